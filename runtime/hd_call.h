@@ -1,0 +1,204 @@
+/* What a generated kernel asks of the runtime. Its driver runs, in this order:
+ *
+ *   hd_call_open       refuses operands that are null, empty, without memory or on another device
+ *   (its own checks)   bounds and require, failing through hd_call_fail
+ *   hd_call_disjoint   for each written operand and each other operand
+ *   hd_call_begin      brings the operands to the queue's side and sets their `data`
+ *   (its launches)     each counted with hd_call_launched
+ *   hd_call_end        exactly once after a begin that succeeded, and never otherwise
+ *
+ * Nothing changes before begin. With arrays that live on the host alone, all of this is inline and takes no lock.
+ * Kernels of earlier versions rely on these structs, so fields are only ever added to hd_queue and hd_storage. */
+#ifndef HD_CALL_H
+#define HD_CALL_H
+
+#include "heddle.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HD_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define HD_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HD_HOST_INLINE static inline __attribute__((always_inline, unused))
+
+/* Returns from the calling function unless `expression` is HD_OK. */
+#define HD_TRY(expression)                                                                                             \
+  do {                                                                                                                 \
+    const hd_status hd_tried = (expression);                                                                           \
+    if (HD_UNLIKELY(hd_tried != HD_OK)) return hd_tried;                                                               \
+  } while (0)
+
+typedef enum hd_device_kind { HD_DEVICE_CPU, HD_DEVICE_DEBUG, HD_DEVICE_CUDA } hd_device_kind;
+
+/* NEON runs the generic code. AVX2 implies FMA, and AVX-512 its F, DQ, BW and VL parts. */
+typedef enum hd_isa { HD_ISA_GENERIC, HD_ISA_AVX2, HD_ISA_AVX512 } hd_isa;
+
+typedef struct hd_gpu_facts {
+  int ordinal;
+  int multiprocessors;
+  int compute_capability; /* 90 for 9.0 */
+  int threads_per_multiprocessor;
+  int shared_bytes_per_block; /* the most that a kernel can opt in to */
+  int shared_bytes_per_multiprocessor;
+  int l2_bytes;
+} hd_gpu_facts;
+
+/* The first failure inside a launch. */
+typedef struct hd_fault {
+  int raised;
+  hd_status status;
+  int dimension; /* negative when `site` is the whole message */
+  int64_t index, lo, hi;
+  char site[216];
+} hd_fault;
+
+enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 256 };
+
+/* The part of a queue that kernels read. */
+struct hd_queue {
+  hd_device_kind kind;
+  hd_isa isa;
+  const char *creator;      /* &hd_this_thread of the thread that made it */
+  int64_t creator_launches; /* that thread alone writes this, so it needs no atomic add */
+  int64_t other_launches;
+  void *stream;       /* CUDA: the cudaStream_t */
+  unsigned *counters; /* CUDA: HD_GPU_COUNTERS zeros in device memory, which each launch must leave as zeros */
+  hd_gpu_facts gpu;
+};
+
+/* The part of a storage that kernels read. */
+struct hd_storage {
+  char *data[2];  /* the first element on the host and on the device */
+  int host_ready; /* the hd_access bits that the host may use with no bookkeeping */
+  int may_alias;  /* whether another storage can reach the same elements */
+};
+
+/* In an array of arrays, `data` is a table on the queue's side with one row per element, found with the outer handle's
+ * strides. A row is HD_ROW_WORDS(R) of int64_t: the address of the inner array's first element (or row), then its R
+ * extents, strides and lower bounds. An empty inner handle gives a row of zeros. */
+#define HD_ROW_WORDS(inner_rank) (1 + 3 * (inner_rank))
+
+typedef struct hd_operand {
+  const char *name;
+  const hd_array *array;
+  hd_access mode; /* may change until begin. HD_OVERWRITE: every element of the view is written and none read before */
+  void *data;     /* from begin on: the view's first element on the queue's side */
+} hd_operand;
+
+typedef struct hd_call {
+  const char *kernel;
+  hd_queue *queue; /* never null */
+  hd_operand *operands;
+  int count;
+  bool plain;      /* a cpu queue, and operands that needed no bookkeeping */
+  hd_fault *fault; /* from begin on: where launches record a failure; a GPU can write to it */
+  hd_fault host_fault;
+} hd_call;
+
+extern __thread char hd_this_thread;
+extern hd_queue *hd_default_queue; /* null until its first use */
+
+/* Set this thread's message and return `status`. hd_call_fail puts the kernel's name first. */
+hd_status hd_fail(hd_status status, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
+hd_status hd_call_fail(const hd_call *call, hd_status status, const char *format, ...)
+    __attribute__((cold, format(printf, 3, 4)));
+
+/* Whether two arrays are the same elements under the same subscripts. */
+bool hd_same_view(const hd_array *a, const hd_array *b);
+
+/* At least `bytes` of uninitialised memory, aligned to 64 bytes: on the GPU for a CUDA queue, else on the host. It is
+ * this call's until the call ends or asks for the slot again, and is kept so that a repeated call allocates nothing. */
+hd_status hd_call_workspace(hd_call *call, int slot, size_t bytes, void **memory);
+/* CUDA: the same, in pinned host memory that kernels write through the same pointer. Read it after hd_call_wait. */
+hd_status hd_call_results(hd_call *call, size_t bytes, void **memory);
+/* Waits for the launches so far, and reports one that could not start or that recorded a fault. */
+hd_status hd_call_wait(hd_call *call);
+
+/* The general forms of the inline functions below. */
+hd_status hd_call_open_general(hd_call *call);
+hd_status hd_call_disjoint_general(const hd_call *call, int written, int other, bool same_view_is_safe);
+hd_status hd_call_begin_general(hd_call *call);
+hd_status hd_call_end_general(hd_call *call, hd_status status);
+
+HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *kernel, hd_operand *operands, int count) {
+  if (!q) q = __atomic_load_n(&hd_default_queue, __ATOMIC_ACQUIRE);
+  bool plain = q && q->kind == HD_DEVICE_CPU;
+  for (int i = 0; plain && i < count; i++) {
+    const hd_array *a = operands[i].array;
+    const int mode = (int)operands[i].mode;
+    plain = a && a->storage && (__atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE) & mode) == mode;
+    if (HD_LIKELY(plain)) operands[i].data = a->storage->data[0] + a->byte_offset;
+  }
+  call->kernel = kernel;
+  call->queue = q;
+  call->operands = operands;
+  call->count = count;
+  call->plain = plain;
+  return HD_LIKELY(plain) ? HD_OK : hd_call_open_general(call);
+}
+
+/* HD_ERR_OVERLAP if the two operands share an element, unless they are one view and `same_view_is_safe`. */
+HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, int written, int other, bool same_view_is_safe) {
+  const hd_storage *a = call->operands[written].array->storage, *b = call->operands[other].array->storage;
+  if (HD_LIKELY(a != b && !(a->may_alias | b->may_alias))) return HD_OK;
+  return hd_call_disjoint_general(call, written, other, same_view_is_safe);
+}
+
+/* On a GPU, the call then has the queue to itself, and the queue's device is the thread's current one, until end. */
+HD_HOST_INLINE hd_status hd_call_begin(hd_call *call) {
+  call->fault = &call->host_fault;
+  call->host_fault.raised = 0;
+  return HD_LIKELY(call->plain) ? HD_OK : hd_call_begin_general(call);
+}
+
+HD_HOST_INLINE bool hd_call_on_gpu(const hd_call *call) { return call->queue->kind == HD_DEVICE_CUDA; }
+HD_HOST_INLINE void *hd_call_stream(const hd_call *call) { return call->queue->stream; }
+HD_HOST_INLINE hd_isa hd_call_isa(const hd_call *call) { return call->queue->isa; }
+
+HD_HOST_INLINE void hd_call_launched(const hd_call *call) {
+  hd_queue *q = call->queue;
+  if (HD_LIKELY(q->creator == &hd_this_thread))
+    __atomic_store_n(&q->creator_launches, q->creator_launches + 1, __ATOMIC_RELAXED);
+  else
+    __atomic_fetch_add(&q->other_launches, 1, __ATOMIC_RELAXED);
+}
+
+/* Returns `status`; in place of HD_OK, a fault of the C kernels or a GPU launch that could not start. Never waits. */
+HD_HOST_INLINE hd_status hd_call_end(hd_call *call, hd_status status) {
+  return HD_LIKELY(call->plain && !call->host_fault.raised) ? status : hd_call_end_general(call, status);
+}
+
+/* Records a failure from any CPU or GPU thread; the first one wins. With a dimension, the message is
+ * "SITE: index I is outside LO..HI in dimension D", so a site reads like "step: heat.lua:12: u". */
+static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE void hd_fault_raise(hd_fault *fault, hd_status status,
+                                                                                  const char *site, int dimension,
+                                                                                  int64_t index, int64_t lo,
+                                                                                  int64_t hi) {
+#ifdef __CUDA_ARCH__
+  if (*(volatile int *)&fault->raised || atomicExch(&fault->raised, 1)) return;
+#else
+  if (__atomic_exchange_n(&fault->raised, 1, __ATOMIC_RELAXED)) return;
+#endif
+  fault->status = status;
+  fault->dimension = dimension;
+  fault->index = index;
+  fault->lo = lo;
+  fault->hi = hi;
+  size_t length = 0;
+  for (; site[length] && length + 1 < sizeof fault->site; length++) fault->site[length] = site[length];
+  fault->site[length] = 0;
+}
+
+/* Whether lo <= index < hi. Records HD_ERR_BOUNDS if not, and the caller must then skip the access. */
+HD_INLINE bool hd_index_fits(hd_fault *fault, const char *site, int dimension, int64_t index, int64_t lo, int64_t hi) {
+  if (index >= lo && index < hi) return true;
+  hd_fault_raise(fault, HD_ERR_BOUNDS, site, dimension, index, lo, hi);
+  return false;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
