@@ -1,0 +1,381 @@
+-- Constructors for the IR. They check their operands' types and fold integer and boolean constants; floating-point
+-- arithmetic is never changed. Wherever an operand is wanted, a Var stands for its value and a Lua integer for a
+-- constant of the other operand's type (`i64` when alone).
+local fold = require("heddle.ir.fold")
+local nodes = require("heddle.ir.nodes")
+local types = require("heddle.ir.types")
+
+local ir = {}
+
+---@alias Operand Expr|Var|integer
+
+local last_id = 0
+
+---@return integer
+local function fresh_id()
+  last_id = last_id + 1
+  return last_id
+end
+
+---A shallow copy of a node, with some fields replaced (`false` removes one). A variable or buffer becomes a new one.
+---@generic T
+---@param node T
+---@param changes? table
+---@return T
+function ir.with(node, changes)
+  local copy = {}
+  for field, value in pairs(node) do copy[field] = value end
+  for field, value in pairs(changes or {}) do copy[field] = value or nil end
+  copy.key = nil
+  if copy.id then copy.id = fresh_id() end
+  return copy
+end
+
+---@param name string
+---@param type? ValueType `i64` by default
+---@param loc? Location
+---@return Var
+function ir.var(name, type, loc)
+  return { tag = "var", id = fresh_id(), name = name, type = type or types.i64, loc = loc }
+end
+
+---@param type ValueType
+---@param value number|boolean
+---@return Expr
+function ir.const(type, value)
+  if type.class == "float" then
+    value = fold.convert(type, types.f64, value) --[[@as number]]
+  elseif type.class == "bool" then
+    value = value ~= false and value ~= 0
+  else
+    value = fold.wrap(type, assert(math.tointeger(value), "an integer constant with a fraction"))
+  end
+  return { tag = "const", type = type, value = value }
+end
+
+---@param operand Operand
+---@param type? ValueType of a Lua number
+---@return Expr
+function ir.expr(operand, type)
+  if math.type(operand) then return ir.const(type or types.i64, operand --[[@as integer]]) end
+  if operand.tag == "var" then return { tag = "ref", type = operand.type, var = operand } end
+  return operand --[[@as Expr]]
+end
+
+---@param operands Operand[]
+---@param node table
+---@return Expr
+local function with_operands(operands, node)
+  for position, operand in ipairs(operands) do node[position] = ir.expr(operand) end
+  return node
+end
+
+---The value of an integer constant, else nil.
+---@param operand Operand
+---@return integer?
+function ir.integer(operand)
+  local expr = ir.expr(operand)
+  return expr.tag == "const" and types.is_integer(expr.type) and expr.value or nil
+end
+
+---Lows default to 0, and strides to those of a dense array with its last index fastest.
+---@param fields table name, element, space, extents, and any other field of Buffer
+---@return Buffer
+function ir.buffer(fields)
+  local buffer = ir.with(fields, { tag = "buffer", id = 0, extents = {}, lows = {}, strides = {} })
+  local stride = ir.expr(1)
+  for dimension = #fields.extents, 1, -1 do
+    buffer.extents[dimension] = ir.expr(fields.extents[dimension])
+    buffer.lows[dimension] = ir.expr(fields.lows and fields.lows[dimension] or 0)
+    buffer.strides[dimension] = ir.expr(fields.strides and fields.strides[dimension] or stride)
+    stride = ir.mul(stride, buffer.extents[dimension])
+  end
+  return buffer
+end
+
+---How many elements a buffer spans, padding included.
+---@param buffer Buffer
+---@return Expr
+function ir.span(buffer)
+  local last = ir.expr(0)
+  for dimension, extent in ipairs(buffer.extents) do
+    last = ir.add(last, ir.mul(ir.sub(extent, 1), buffer.strides[dimension]))
+  end
+  return ir.add(last, 1)
+end
+
+---@param buffer Buffer
+---@param subscripts Operand[]
+---@param origin? { loc: Location?, text: string?, unchecked: boolean? } an earlier load, or where this one is written
+---@return Expr
+function ir.load(buffer, subscripts, origin)
+  assert(#subscripts == #buffer.extents, "a load with the wrong number of subscripts")
+  origin = origin or {}
+  return with_operands(subscripts, {
+    tag = "load", type = buffer.element, buffer = buffer, loc = origin.loc, text = origin.text,
+    unchecked = origin.unchecked,
+  })
+end
+
+---@param place Expr
+---@return Expr
+function ir.address(place)
+  return { tag = "address", type = types.address, place }
+end
+
+---C text that binds like a function call, with a `%s` for each operand.
+---@param type ValueType
+---@param format string
+---@param ... Operand
+---@return Expr
+function ir.native(type, format, ...)
+  return with_operands({ ... }, { tag = "native", type = type, format = format })
+end
+
+---@param type ValueType
+---@param operand Operand
+---@return Expr
+function ir.cast(type, operand)
+  local expr = ir.expr(operand)
+  if expr.type == type then return expr end
+  if expr.tag == "const" and type.class ~= "foreign" then
+    local value = fold.convert(type, expr.type, expr.value)
+    if value ~= nil then return ir.const(type, value) end
+  end
+  return { tag = "cast", type = type, expr }
+end
+
+---@param op "-"|"!"|"~"
+---@param operand Operand
+---@return Expr
+function ir.unary(op, operand)
+  local expr = ir.expr(operand)
+  if expr.tag == "unary" and expr.op == op then return expr[1] end
+  if expr.tag == "const" then
+    if op == "!" then return ir.const(types.bool, not expr.value) end
+    return ir.const(expr.type, op == "-" and -expr.value or ~expr.value)
+  end
+  return { tag = "unary", type = expr.type, op = op, expr }
+end
+
+ir.comparisons = { ["<"] = true, ["<="] = true, [">"] = true, [">="] = true, ["=="] = true, ["!="] = true }
+
+---@param op string
+---@param a Expr
+---@param b Expr
+---@return Expr?
+local function integer_identity(op, a, b)
+  local left, right = ir.integer(a), ir.integer(b)
+  if left and right then
+    local value = fold.integers(op, a.type, left, right)
+    if value == nil then return nil end
+    return ir.const(ir.comparisons[op] and types.bool or a.type, value)
+  end
+  if op == "+" and left == 0 or op == "*" and left == 1 then return b end
+  if op == "*" and (left == 0 or right == 0) or op == "%" and right == 1 then return ir.const(a.type, 0) end
+  if (op == "*" or op == "/") and right == 1 then return a end
+  if op ~= "+" and op ~= "-" or not right then return nil end
+  if right == 0 then return a end
+  if a.type.class ~= "int" then return nil end
+  local sum = op == "+" and right or -right
+  local inner = a.tag == "binary" and (a.op == "+" or a.op == "-") and ir.integer(a[2])
+  if inner then return ir.add(a[1], ir.const(a.type, sum + (a.op == "+" and inner or -inner))) end
+  if right < 0 and fold.wrap(a.type, -right) > 0 then
+    return ir.binary(op == "+" and "-" or "+", a, ir.const(a.type, -right))
+  end
+end
+
+---@param op string
+---@param left Operand
+---@param right Operand
+---@return Expr
+function ir.binary(op, left, right)
+  local a = ir.expr(left, not math.type(right) and right.type or nil)
+  local b = ir.expr(right, a.type)
+  if a.type ~= b.type and op ~= "<<" and op ~= ">>" then
+    error(("operands of %s differ: %s and %s"):format(op, a.type.name, b.type.name))
+  end
+  if op == "&&" or op == "||" then
+    if a.tag == "const" then return a.value == (op == "&&") and b or a end
+    if b.tag == "const" then return b.value == (op == "&&") and a or b end
+  elseif a.type.kind == "scalar" and types.is_integer(a.type) then
+    local folded = integer_identity(op, a, b)
+    if folded then return folded end
+  end
+  local type = a.type
+  if ir.comparisons[op] then
+    type = type.lanes and types.vector(types.signed(type.element.bytes), type.lanes) or types.bool
+  end
+  return { tag = "binary", type = type, op = op, a, b }
+end
+
+---Only the chosen operand is evaluated, unless they are vectors.
+---@param condition Operand
+---@param yes Operand
+---@param no Operand
+---@return Expr
+function ir.select(condition, yes, no)
+  local test = ir.expr(condition)
+  local a = ir.expr(yes, not math.type(no) and no.type or nil)
+  local b = ir.expr(no, a.type)
+  assert(a.type == b.type, "the branches of a select differ in type")
+  if test.tag == "const" then return test.value and a or b end
+  return { tag = "select", type = a.type, test, a, b }
+end
+
+local result_types = { isnan = types.bool, isinf = types.bool, isfinite = types.bool, popcount = types.i32 }
+
+---A function of the language. The operands share one type, which is the result's (but `isnan`, `isinf` and `isfinite`
+---give `bool`, and `popcount` gives `i32`). There is no `clamp`: it is a `min` of a `max`.
+---@param name string
+---@param ... Operand
+---@return Expr
+function ir.call(name, ...)
+  local type = types.i64
+  for _, operand in ipairs { ... } do
+    if not math.type(operand) then type = operand.type end
+  end
+  local node = { tag = "call", type = result_types[name] or type, name = name }
+  for position, operand in ipairs { ... } do node[position] = ir.expr(operand, type) end
+  local a, b = ir.integer(node[1]), #node == 2 and ir.integer(node[2])
+  local value = a and b and fold.integers(name, type, a, b)
+  return value and ir.const(type, value) or node
+end
+
+---@param op string
+---@return fun(a: Operand, b: Operand): Expr
+local function operator(op)
+  return function(a, b) return ir.binary(op, a, b) end
+end
+
+ir.add, ir.sub, ir.mul, ir.div, ir.rem = operator("+"), operator("-"), operator("*"), operator("/"), operator("%")
+ir.lt, ir.le, ir.eq, ir.both, ir.either = operator("<"), operator("<="), operator("=="), operator("&&"), operator("||")
+ir.yes, ir.no = ir.const(types.bool, true), ir.const(types.bool, false)
+
+---The quotient rounded up, for a dividend that is not negative.
+---@param a Operand
+---@param b Operand
+---@return Expr
+function ir.ceil_div(a, b)
+  return ir.div(ir.add(a, ir.sub(b, 1)), b)
+end
+
+---The same operation on other operands, folded anew.
+---@param expr Expr
+---@param operands Expr[]
+---@return Expr
+function ir.rebuild(expr, operands)
+  local tag = expr.tag
+  if tag == "binary" then return ir.binary(expr.op, operands[1], operands[2]) end
+  if tag == "unary" then return ir.unary(expr.op, operands[1]) end
+  if tag == "select" then return ir.select(operands[1], operands[2], operands[3]) end
+  if tag == "cast" then return ir.cast(expr.type, operands[1]) end
+  if tag == "call" then return ir.call(expr.name, table.unpack(operands)) end
+  return with_operands(operands, ir.with(expr))
+end
+
+---A string that two expressions share exactly when they are written alike.
+---@param expr Expr
+---@return string
+function ir.key(expr)
+  if not expr.key then
+    if expr.tag == "const" then
+      expr.key = ("%s:%q"):format(expr.type.name, expr.value)
+    elseif expr.tag == "ref" then
+      expr.key = "v" .. expr.var.id
+    else
+      local keys = {}
+      for position, operand in ipairs(expr) do keys[position] = ir.key(operand) end
+      local head = expr.op or expr.name or expr.format or expr.buffer and expr.buffer.id or expr.type.name
+      expr.key = head .. "(" .. table.concat(keys, ",") .. ")"
+    end
+  end
+  return expr.key
+end
+
+---Builds any statement, checking its fields against its declaration.
+---@param tag string
+---@param fields table
+---@return Stmt
+function ir.stmt(tag, fields)
+  for _, field in ipairs(nodes.fields[tag]) do
+    local value = fields[field.name]
+    if value == nil and not field.optional then error(("%s without %s"):format(tag, field.name)) end
+    if value and field.role == "values" then fields[field.name] = ir.expr(value) end
+  end
+  fields.tag = tag
+  return fields
+end
+
+---@param var Var
+---@param value? Operand
+---@return Stmt
+function ir.let(var, value)
+  return ir.stmt("let", { var = var, value = value and ir.expr(value, var.type) })
+end
+
+---Assigns a variable or stores to a place.
+---@param target Var|Expr
+---@param value Operand
+---@return Stmt
+function ir.set(target, value)
+  local expr = ir.expr(value, target.type)
+  if target.tag == "load" then return ir.stmt("store", { place = target, value = expr, loc = target.loc }) end
+  return ir.stmt("assign", { var = target.var or target, value = expr })
+end
+
+---Declares a variable or a buffer, with no value.
+---@param name Var|Buffer
+---@return Stmt
+function ir.declare(name)
+  return name.tag == "var" and ir.let(name --[[@as Var]]) or ir.stmt("alloc", { buffer = name })
+end
+
+---@param condition Operand
+---@param yes Stmt[]
+---@param no? Stmt[]
+---@return Stmt
+function ir.when(condition, yes, no)
+  return ir.stmt("if", { condition = condition, yes = yes, no = no or {} })
+end
+
+---@param var Var
+---@param lo Operand
+---@param hi Operand
+---@param step? Operand
+---@return Range
+function ir.range(var, lo, hi, step)
+  return { var = var, lo = ir.expr(lo), hi = ir.expr(hi), step = ir.expr(step or 1) }
+end
+
+---@param ranges Range[]
+---@param body Stmt[]
+---@param like? table a loop, or a table, whose `independent`, `carries` and `loc` it takes
+---@return Stmt
+function ir.loop(ranges, body, like)
+  like = like or {}
+  return ir.stmt("loop", {
+    ranges = ranges, body = body, independent = like.independent, carries = like.carries, loc = like.loc,
+  })
+end
+
+---One C statement, with a `%s` for each operand and its own semicolon.
+---@param format string
+---@param ... Operand
+---@return Stmt
+function ir.line(format, ...)
+  return ir.stmt("native", { format = format, operands = with_operands({ ... }, {}), stores = true })
+end
+
+---Appends statements, and lists of them, to `list`.
+---@param list Stmt[]
+---@param ... Stmt|Stmt[]
+---@return Stmt[] list
+function ir.append(list, ...)
+  for _, item in ipairs { ... } do
+    if item.tag then list[#list + 1] = item else table.move(item, 1, #item, #list + 1, list) end
+  end
+  return list
+end
+
+return ir

@@ -1,0 +1,238 @@
+-- Visiting, mapping and copying IR trees, driven by the nodes' declarations.
+local ir = require("heddle.ir")
+local nodes = require("heddle.ir.nodes")
+
+local walk = {}
+
+---@generic A, B
+---@param list A[]
+---@param transform fun(item: A, position: integer): B
+---@return B[]
+function walk.map(list, transform)
+  local result = {}
+  for position, item in ipairs(list) do result[position] = transform(item, position) end
+  return result
+end
+
+---Visits an expression, then its operands unless `visit` returns false.
+---@param expr Expr
+---@param visit fun(expr: Expr): boolean?
+function walk.expr(expr, visit)
+  if visit(expr) == false then return end
+  for position = 1, #expr do walk.expr(expr[position], visit) end
+end
+
+---Rebuilds an expression from its leaves up. `transform` returns a replacement, or nil to keep the node.
+---@param expr Expr
+---@param transform fun(expr: Expr): Expr?
+---@return Expr
+function walk.map_expr(expr, transform)
+  local operands
+  for position = 1, #expr do
+    local operand = walk.map_expr(expr[position], transform)
+    if operand ~= expr[position] then
+      operands = operands or table.move(expr, 1, #expr, 1, {})
+      operands[position] = operand
+    end
+  end
+  if operands then expr = ir.rebuild(expr, operands) end
+  return transform(expr) or expr
+end
+
+---Calls `visit` on each expression that a statement holds itself, places included. An `alloc` holds its extents.
+---@param stmt Stmt
+---@param visit fun(expr: Expr, field: string)
+function walk.values(stmt, visit)
+  for _, field in ipairs(nodes.fields[stmt.tag]) do
+    if field.role == "values" and stmt[field.name] then visit(stmt[field.name], field.name) end
+  end
+  for _, operand in ipairs(stmt.operands or {}) do visit(operand, "operands") end
+  for _, range in ipairs(stmt.ranges or {}) do
+    visit(range.lo, "ranges")
+    visit(range.hi, "ranges")
+    visit(range.step, "ranges")
+  end
+  for dimension, index in ipairs(stmt.group and stmt.group.index or {}) do
+    visit(index, "group")
+    visit(stmt.group.size[dimension], "group")
+  end
+  if stmt.tag == "alloc" then
+    for _, extent in ipairs(stmt.buffer.extents) do visit(extent, "buffer") end
+  end
+end
+
+---The lists of statements directly inside a statement.
+---@param stmt Stmt
+---@return Stmt[][]
+function walk.blocks(stmt)
+  return { stmt.body or stmt.yes, stmt.no }
+end
+
+---The variables and buffers that a statement declares, a loop's indices included.
+---@param stmt Stmt
+---@return (Var|Buffer)[]
+function walk.declared(stmt)
+  local names = {}
+  for _, field in ipairs(nodes.fields[stmt.tag]) do
+    if field.role == "declares" then names[#names + 1] = stmt[field.name] end
+  end
+  for _, range in ipairs(stmt.ranges or {}) do names[#names + 1] = range.var end
+  return names
+end
+
+---Visits each statement, then those inside it unless `visit` returns false.
+---@param stmts Stmt[]
+---@param visit fun(stmt: Stmt): boolean?
+function walk.stmts(stmts, visit)
+  for _, stmt in ipairs(stmts) do
+    if visit(stmt) ~= false then
+      if stmt.body or stmt.yes then walk.stmts(stmt.body or stmt.yes, visit) end
+      if stmt.no then walk.stmts(stmt.no, visit) end
+    end
+  end
+end
+
+---Visits every expression node under `stmts`, places included.
+---@param stmts Stmt[]
+---@param visit fun(expr: Expr): boolean?
+function walk.exprs(stmts, visit)
+  local function root(expr) walk.expr(expr, visit) end
+  walk.stmts(stmts, function(stmt) walk.values(stmt, root) end)
+end
+
+---The first statement, at any depth, that passes `test`.
+---@param stmts Stmt[]
+---@param test fun(stmt: Stmt): any
+---@return Stmt?
+function walk.find(stmts, test)
+  local found
+  walk.stmts(stmts, function(stmt)
+    found = found or test(stmt) and stmt or nil
+    return not found
+  end)
+  return found
+end
+
+---A copy of a statement with its own expressions and its blocks transformed; either function may be absent.
+---@param stmt Stmt
+---@param on_value? fun(expr: Expr, field: string): Expr
+---@param on_block? fun(stmts: Stmt[]): Stmt[]
+---@return Stmt
+function walk.map_stmt(stmt, on_value, on_block)
+  local copy = ir.with(stmt)
+  if on_value then
+    local function each(list, field)
+      return walk.map(list, function(expr) return on_value(expr, field) end)
+    end
+    for _, field in ipairs(nodes.fields[stmt.tag]) do
+      if field.role == "values" and stmt[field.name] then copy[field.name] = on_value(stmt[field.name], field.name) end
+    end
+    copy.operands = stmt.operands and each(stmt.operands, "operands")
+    copy.ranges = stmt.ranges and walk.map(stmt.ranges, function(range)
+      return ir.range(range.var, table.unpack(each({ range.lo, range.hi, range.step }, "ranges")))
+    end)
+    copy.group = stmt.group
+      and ir.with(stmt.group, { index = each(stmt.group.index, "group"), size = each(stmt.group.size, "group") })
+  end
+  if on_block then
+    copy.body = stmt.body and on_block(stmt.body)
+    copy.yes = stmt.yes and on_block(stmt.yes)
+    copy.no = stmt.no and on_block(stmt.no)
+  end
+  return copy
+end
+
+---Rebuilds statements from the inside out. `transform` returns a statement, a list, or nil to keep the statement.
+---@param stmts Stmt[]
+---@param transform fun(stmt: Stmt): Stmt|Stmt[]|nil
+---@return Stmt[]
+function walk.map_stmts(stmts, transform)
+  local function block(list) return walk.map_stmts(list, transform) end
+  local result = {}
+  for _, stmt in ipairs(stmts) do
+    if stmt.body or stmt.yes then stmt = walk.map_stmt(stmt, nil, block) end
+    ir.append(result, transform(stmt) or stmt)
+  end
+  return result
+end
+
+---`walk.map_expr` on every expression under `stmts`, places included.
+---@param stmts Stmt[]
+---@param transform fun(expr: Expr): Expr?
+---@return Stmt[]
+function walk.map_exprs(stmts, transform)
+  local function on_value(expr) return walk.map_expr(expr, transform) end
+  return walk.map_stmts(stmts, function(stmt) return walk.map_stmt(stmt, on_value) end)
+end
+
+---Maps a variable to an operand (to a variable or a place, if it is assigned), a buffer to a buffer, a label to a label.
+---@alias Substitution table<table, any>
+
+---@param expr Expr
+---@param substitution Substitution
+---@return Expr
+function walk.substitute(expr, substitution)
+  return walk.map_expr(expr, function(node)
+    local replacement = substitution[node.var or node.buffer]
+    if not replacement then return nil end
+    return node.var and ir.expr(replacement, node.type) or ir.load(replacement, node, node)
+  end)
+end
+
+---@param carry Carry
+---@param substitution Substitution
+---@return Carry
+local function clone_carry(carry, substitution)
+  local parts = walk.map(carry.parts, function(part)
+    local replacement = substitution[part] or part
+    return replacement.tag == "ref" and replacement.var or replacement
+  end)
+  return ir.with(carry, {
+    parts = parts, reset = walk.clone(carry.reset, substitution), join = walk.clone(carry.join, substitution),
+  })
+end
+
+---@param stmts Stmt[]
+---@param renamed Substitution
+---@return Stmt[]
+local function clone(stmts, renamed)
+  local function on_value(expr) return walk.substitute(expr, renamed) end
+  local function fresh(name)
+    local shape = name.tag == "buffer" and {
+      extents = walk.map(name.extents, on_value), lows = walk.map(name.lows, on_value),
+      strides = walk.map(name.strides, on_value),
+    }
+    renamed[name] = ir.with(name, shape or nil)
+    return renamed[name]
+  end
+  return walk.map(stmts, function(stmt)
+    local copy = walk.map_stmt(stmt, on_value)
+    if stmt.tag == "assign" then
+      return ir.with(ir.set(renamed[stmt.var] or stmt.var, copy.value), { loc = stmt.loc })
+    end
+    for _, field in ipairs(nodes.fields[stmt.tag]) do
+      if field.role == "declares" and stmt[field.name] then copy[field.name] = fresh(stmt[field.name]) end
+    end
+    for _, range in ipairs(copy.ranges or {}) do range.var = fresh(range.var) end
+    if stmt.label then copy.label = stmt.tag == "block" and fresh(stmt.label) or renamed[stmt.label] or stmt.label end
+    copy.writes = stmt.writes and walk.map(stmt.writes, function(var) return renamed[var] or var end)
+    copy.carry = stmt.carry and clone_carry(stmt.carry, renamed)
+    copy.carries = stmt.carries and walk.map(stmt.carries, function(carry) return clone_carry(carry, renamed) end)
+    copy.body = stmt.body and clone(stmt.body, renamed)
+    copy.yes = stmt.yes and clone(stmt.yes, renamed)
+    copy.no = stmt.no and clone(stmt.no, renamed)
+    return copy
+  end)
+end
+
+---A copy in which everything declared is new and the free names are substituted.
+---@param stmts Stmt[]
+---@param substitution? Substitution
+---@return Stmt[] copy
+---@return Substitution renamed what each name, declared or free, became
+function walk.clone(stmts, substitution)
+  local renamed = setmetatable({}, { __index = substitution })
+  return clone(stmts, renamed), renamed
+end
+
+return walk
