@@ -1,0 +1,66 @@
+# The test goals. Tests are found by where they lie:
+#
+#   tests/AREA/NAME_spec.lua                 busted
+#   tests/AREA/NAME.sh                       a script, run from the top of the checkout with an empty $TMPDIR
+#   tests/{runtime,simd,kernels}/NAME.c      Check (see programs.mk)
+#   specs/NAME/                              an example that checks its own answer
+#
+# tests/projects and tests/mpi need more toolchains, so they belong to test-all. test-extra is what test-all adds.
+
+GENERATED := $(BUILD)/generated
+include tests/programs.mk
+
+packages.test := g++ make pkg-config check lua-busted python3-numpy libdlpack-dev locales
+packages.test-extra := $(packages.test) clang libclang-rt-dev libomp-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+  qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev
+packages.test-all := $(packages.test-extra)
+packages.travel := check pkg-config
+packages.lint := $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev
+
+QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
+EXTRA_RUNS := serial clang asan tsan $(if $(filter x86_64,$(MACHINE)),arm) $(if $(and $(NVCC),$(HAS_GPU)),cuda-checked)
+
+SCRIPTS := $(filter-out support/%,$(patsubst tests/%,%,$(wildcard tests/*/*_spec.lua tests/*/*.sh)))
+EXTRA_SCRIPTS := $(filter projects/% mpi/%,$(SCRIPTS))
+QUICK_SCRIPTS := $(filter-out $(EXTRA_SCRIPTS),$(SCRIPTS))
+script_logs = $(if $(RUNS),,$(patsubst %,$(BUILD)/results/%.log,$(call chosen,$1)))
+
+.PHONY: test test-extra test-all travel lint
+test: | $(SETUP)
+	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS)),$(call script_logs,$(QUICK_SCRIPTS)))
+test-extra: | $(SETUP)
+	$(call run_tests,$(or $(RUNS),$(EXTRA_RUNS)),$(call script_logs,$(EXTRA_SCRIPTS)))
+test-all: | $(SETUP)
+	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS) $(EXTRA_RUNS)),$(call script_logs,$(SCRIPTS)))
+
+$(BUILD)/results/%_spec.lua.log: tests/%_spec.lua
+	@sh tests/support/record.sh $@ $(LUA) /usr/bin/busted -o tests/support/busted_output.lua $<
+$(BUILD)/results/%.sh.log: tests/%.sh
+	@sh tests/support/record.sh $@ env OMP_WAIT_POLICY=passive bash $<
+
+SPEC_PROGRAMS := $(foreach program,$(PROGRAMS),$(if $(call spec_of,$(program)),$(program)))
+$(foreach target,cpu reference,$(foreach program,$(SPEC_PROGRAMS),$(eval $(call generate,$(call spec_of,$(program)),$\
+  $(GENERATED)/$(target)/$(program),--no-runtime --target $(target)))))
+
+# A folder that runs the compiled tests on a GPU host with make, cc and nvcc alone. It takes ONLY too.
+TRAVEL ?= $(BUILD)/travel
+TRAVELLERS = $(call chosen,$(filter-out simd/%,$(PROGRAMS)))
+TRAVELLING_SPECS = $(filter $(SPEC_PROGRAMS),$(TRAVELLERS))
+CHECK_LIBDIR = $(shell pkg-config --variable=libdir check)
+
+travel: $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
+	@mkdir -p $(TRAVEL)
+	@cd $(TRAVEL) && rm -rf runtime tests specs generated check && mkdir -p check generated/cpu
+	@cp -R --parents runtime tests/support tests/toolchain.mk tests/programs.mk \
+	  $(wildcard tests/*/rules.mk tests/runtime/*.h tests/runtime/*.py tests/kernels/*.h specs/*.h) \
+	  $(filter specs/%,$(TRAVELLERS)) $(wildcard $(TRAVELLERS:%=tests/%.*)) $(TRAVEL)
+	@for program in $(TRAVELLING_SPECS); do \
+	  mkdir -p $(TRAVEL)/generated/cpu/$$program && cp $(GENERATED)/cpu/$$program/* $(TRAVEL)/generated/cpu/$$program; \
+	done
+	@cp /usr/include/check.h /usr/include/check_stdint.h $(CHECK_LIBDIR)/libcheck_pic.a $(CHECK_LIBDIR)/libsubunit.a \
+	  $(TRAVEL)/check
+	@cp tests/support/travel.mk $(TRAVEL)/Makefile
+	@echo "Copy $(TRAVEL) to the GPU host and run make there."
+
+lint: $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
+	bash tests/support/lint.sh $(BUILD)
