@@ -165,7 +165,7 @@ function walk.map_exprs(stmts, transform)
   return walk.map_stmts(stmts, function(stmt) return walk.map_stmt(stmt, on_value) end)
 end
 
----Maps a variable to an operand (to a variable or a place, if it is assigned), a buffer to a buffer, a label to a label.
+---Maps a variable to an operand (a variable or a place, if it is assigned), a buffer to a buffer, a label to a label.
 ---@alias Substitution table<table, any>
 
 ---@param expr Expr

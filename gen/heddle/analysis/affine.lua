@@ -1,0 +1,172 @@
+-- Integer expressions as sums of terms with constant factors. Whatever is not linear becomes an opaque term, so every
+-- expression has a form, and equal forms mean equal values.
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+
+local affine = {}
+
+---@class Term
+---@field atom Expr `i64`
+---@field factor integer never 0
+
+---@class Affine
+---@field constant integer
+---@field terms Term[] in order of first appearance
+
+---The values of variables that are never assigned, to look through.
+---@alias Definitions table<Var, Expr>
+
+---@param a Affine
+---@param b Affine
+---@param scale integer
+---@return Affine a + scale * b
+function affine.combine(a, b, scale)
+  local merged, by_key = {}, {}
+  for side, form in ipairs { a, b } do
+    for _, term in ipairs(form.terms) do
+      local key = ir.key(term.atom)
+      if not by_key[key] then
+        by_key[key] = { atom = term.atom, factor = 0 }
+        merged[#merged + 1] = by_key[key]
+      end
+      by_key[key].factor = by_key[key].factor + term.factor * (side == 1 and 1 or scale)
+    end
+  end
+  local terms = {}
+  for _, term in ipairs(merged) do
+    if term.factor ~= 0 then terms[#terms + 1] = term end
+  end
+  return { constant = a.constant + scale * b.constant, terms = terms }
+end
+
+---@type Affine
+affine.zero = { constant = 0, terms = {} }
+
+---Signed arithmetic does not overflow in a valid program, so a widening cast distributes over it.
+---@param operand Operand a signed integer, or an opaque value of another integer type
+---@param definitions? Definitions
+---@return Affine
+function affine.of(operand, definitions)
+  local expr = ir.expr(operand)
+  if expr.tag == "const" then return { constant = ir.cast(types.i64, expr).value, terms = {} } end
+  if expr.type.class == "int" then
+    if expr.tag == "ref" and definitions and definitions[expr.var] then
+      return affine.of(definitions[expr.var], definitions)
+    elseif expr.tag == "cast" and expr[1].type.class == "int" and expr[1].type.bytes < expr.type.bytes then
+      return affine.of(expr[1], definitions)
+    elseif expr.op == "-" and expr.tag == "unary" then
+      return affine.combine(affine.zero, affine.of(expr[1], definitions), -1)
+    elseif expr.op == "+" or expr.op == "-" or expr.op == "*" then
+      local a, b = affine.of(expr[1], definitions), affine.of(expr[2], definitions)
+      if expr.op ~= "*" then return affine.combine(a, b, expr.op == "+" and 1 or -1) end
+      if #a.terms == 0 then return affine.combine(affine.zero, b, a.constant) end
+      if #b.terms == 0 then return affine.combine(affine.zero, a, b.constant) end
+    end
+  end
+  return { constant = 0, terms = { { atom = ir.cast(types.i64, expr), factor = 1 } } }
+end
+
+---The form as an expression, added terms first and the constant last.
+---@param form Affine
+---@param type? Scalar the integer type to compute in, `i64` by default
+---@return Expr
+function affine.expr(form, type)
+  type = type or types.i64
+  local function product(term, factor)
+    local atom = term.atom.tag == "cast" and term.atom[1].type == type and term.atom[1] or term.atom
+    return ir.mul(factor, ir.cast(type, atom))
+  end
+  local sum, constant = nil, form.constant
+  for _, term in ipairs(form.terms) do
+    if term.factor > 0 then sum = ir.add(sum or 0, product(term, term.factor)) end
+  end
+  if not sum and constant > 0 then sum, constant = ir.const(type, constant), 0 end
+  for _, term in ipairs(form.terms) do
+    if term.factor < 0 then
+      sum = sum and ir.sub(sum, product(term, -term.factor)) or ir.unary("-", product(term, -term.factor))
+    end
+  end
+  if not sum then return ir.const(type, constant) end
+  return constant < 0 and ir.sub(sum, -constant) or ir.add(sum, constant)
+end
+
+---An `i64` expression with like terms gathered.
+---@param operand Operand
+---@param definitions? Definitions
+---@return Expr
+function affine.normal(operand, definitions)
+  return affine.expr(affine.of(operand, definitions))
+end
+
+---The factor of a variable that stands alone in a term.
+---@param form Affine
+---@param var Var
+---@return integer
+function affine.factor(form, var)
+  for _, term in ipairs(form.terms) do
+    if term.atom.var == var then return term.factor end
+  end
+  return 0
+end
+
+---`a - b`, when that is a constant.
+---@param a Operand
+---@param b Operand
+---@param definitions? Definitions
+---@return integer?
+function affine.difference(a, b, definitions)
+  local form = affine.combine(affine.of(a, definitions), affine.of(b, definitions), -1)
+  return #form.terms == 0 and form.constant or nil
+end
+
+---A string that forms share exactly when they differ by a constant.
+---@param form Affine
+---@return string
+function affine.key(form)
+  local keys = {}
+  for position, term in ipairs(form.terms) do keys[position] = term.factor .. "*" .. ir.key(term.atom) end
+  table.sort(keys)
+  return table.concat(keys, "+")
+end
+
+---How many indices a range has, when that is a constant.
+---@param range Range
+---@return integer?
+function affine.trips(range)
+  local length, step = affine.difference(range.hi, range.lo), ir.integer(range.step)
+  return length and step and math.max(0, (length + step - 1) // step)
+end
+
+---How many indices a range has.
+---@param range Range
+---@return Expr
+function affine.count(range)
+  local trips = affine.trips(range)
+  if trips then return ir.expr(trips) end
+  return ir.ceil_div(ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0), range.step)
+end
+
+---An element's distance from its buffer's first scalar. A product with a run-time stride is an opaque term for each
+---term of the subscript, so that neighbouring elements share most of their terms.
+---@param place Expr
+---@param definitions? Definitions
+---@return Affine
+function affine.offset(place, definitions)
+  local buffer, sum = place.buffer, affine.zero
+  for dimension, subscript in ipairs(place) do
+    local position = affine.combine(affine.of(subscript, definitions), affine.of(buffer.lows[dimension]), -1)
+    local stride = affine.of(buffer.strides[dimension])
+    sum = affine.combine(sum, position, stride.constant)
+    for _, unit in ipairs(stride.terms) do
+      local terms = {}
+      for _, term in ipairs(position.terms) do
+        terms[#terms + 1] = { atom = ir.mul(term.atom, unit.atom), factor = term.factor }
+      end
+      if position.constant ~= 0 then terms[#terms + 1] = { atom = unit.atom, factor = position.constant } end
+      sum = affine.combine(sum, { constant = 0, terms = terms }, unit.factor)
+    end
+  end
+  return sum
+end
+
+return affine

@@ -1,0 +1,151 @@
+-- What statements read, write, declare and leave free, and whether an expression is safe to move.
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local effects = {}
+
+---@class Effects
+---@field read table<Var|Buffer, boolean> shape variables of the buffers touched are read too
+---@field written table<Var|Buffer, boolean> by assignments, stores, atomics and collectives; not by `let`
+---@field declared table<Var|Buffer, boolean>
+---@field free (Var|Buffer)[] touched and not declared, in order of first use
+---@field escapes boolean an `exit` may leave the statements
+---@field opaque boolean holds something other than plain code: an atomic, barrier, collective, check, launch or native
+
+---@param buffer Buffer
+---@param visit fun(expr: Expr): boolean?
+local function visit_shape(buffer, visit)
+  for dimension, low in ipairs(buffer.lows) do
+    walk.expr(low, visit)
+    walk.expr(buffer.strides[dimension], visit)
+  end
+end
+
+local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, native = true }
+
+---@param stmts Stmt[]
+---@return Effects
+function effects.of(stmts)
+  local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
+  local touched, order, labels = {}, {}, {}
+  local visit
+  local function touch(name, set)
+    set[name] = true
+    if touched[name] then return end
+    touched[name] = true
+    order[#order + 1] = name
+    if name.tag == "buffer" then visit_shape(name, visit) end
+  end
+  local function access(place, set)
+    touch(place.buffer, set)
+    for _, extent in ipairs(place.unchecked and place.buffer.extents or {}) do walk.expr(extent, visit) end
+  end
+  function visit(expr)
+    if expr.tag == "ref" then touch(expr.var, found.read) elseif expr.tag == "load" then access(expr, found.read) end
+  end
+  local function update(name)
+    touch(name, found.read)
+    touch(name, found.written)
+  end
+  walk.stmts(stmts, function(stmt)
+    walk.values(stmt, function(expr, field)
+      local place = field == "place" and expr or stmt.stores and expr.tag == "address" and expr[1]
+      if place then access(place, found.written) end
+      if not (place and stmt.tag == "store") then return walk.expr(expr, visit) end
+      for _, subscript in ipairs(place) do walk.expr(subscript, visit) end
+    end)
+    for _, name in ipairs(walk.declared(stmt)) do found.declared[name] = true end
+    if stmt.tag == "assign" then touch(stmt.var, found.written) end
+    for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or {}) do update(name) end
+    for _, carry in ipairs(stmt.carries or { stmt.carry }) do
+      for _, part in ipairs(carry.parts) do update(part) end
+      for _, name in ipairs(effects.of(ir.append({}, carry.reset, carry.join)).free) do
+        local placeholder = false
+        for _, other in ipairs(carry.others) do placeholder = placeholder or name == other end
+        if not placeholder then touch(name, found.read) end
+      end
+    end
+    if stmt.launch then
+      for _, name in ipairs(stmt.launch.inputs) do touch(name, found.read) end
+      for _, name in ipairs(stmt.launch.results) do update(name) end
+      for _, name in ipairs(stmt.launch.buffers) do update(name) end
+    end
+    if stmt.tag == "block" then labels[stmt.label] = true end
+    if stmt.tag == "exit" and not labels[stmt.label] then found.escapes = true end
+    found.opaque = found.opaque or opaque[stmt.tag] or false
+  end)
+  for _, name in ipairs(order) do
+    if not found.declared[name] then found.free[#found.free + 1] = name end
+  end
+  return found
+end
+
+---Whether an expression reads any variable or buffer of a set.
+---@param expr Expr
+---@param names table<Var|Buffer, any>
+---@return boolean
+function effects.mentions(expr, names)
+  if names[expr.var or expr.buffer] then return true end
+  for position = 1, #expr do
+    if effects.mentions(expr[position], names) then return true end
+  end
+  return false
+end
+
+---Whether an expression holds a node that passes `test`.
+---@param expr Expr
+---@param test fun(expr: Expr): any
+---@return boolean
+function effects.contains(expr, test)
+  if test(expr) then return true end
+  for position = 1, #expr do
+    if effects.contains(expr[position], test) then return true end
+  end
+  return false
+end
+
+local divisions = { ["/"] = true, ["%"] = true, floordiv = true, mod = true }
+
+---Whether this node itself is an integer division that may trap.
+---@param expr Expr
+---@return boolean
+function effects.divides(expr)
+  return divisions[expr.op or expr.name] and types.is_integer(expr.type) and (ir.integer(expr[2]) or 0) <= 0 or false
+end
+
+---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
+---@param expr Expr
+---@return boolean
+function effects.harmless(expr)
+  return not effects.contains(expr, function(node)
+    return node.tag == "load" or node.tag == "native" or effects.divides(node)
+  end)
+end
+
+---Whether a store to one buffer may change the other. Two arguments may be one view, unless `distinct`.
+---@param a Buffer
+---@param b Buffer
+---@param distinct? boolean
+---@return boolean
+function effects.may_alias(a, b, distinct)
+  if a == b then return true end
+  if a.space ~= "argument" or b.space ~= "argument" then return false end
+  return a.array == b.array or not distinct
+end
+
+---The `let` values of the integer variables that nothing assigns, and that depend on nothing assigned or in memory.
+---@param stmts Stmt[]
+---@return Definitions
+function effects.definitions(stmts)
+  local written, definitions = effects.of(stmts).written, {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "let" and stmt.value and stmt.var.type.class == "int" and not written[stmt.var]
+      and effects.harmless(stmt.value) and not effects.mentions(stmt.value, written) then
+      definitions[stmt.var] = stmt.value
+    end
+  end)
+  return definitions
+end
+
+return effects
