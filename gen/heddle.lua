@@ -1,0 +1,15 @@
+#!/usr/bin/env lua5.4
+-- The `heddle` command. It finds its modules beside this file, so it runs from any folder.
+local folder = arg[0]:match("^(.*)/") or "."
+package.path = folder .. "/?.lua;" .. folder .. "/?/init.lua;" .. package.path
+os.setlocale("C")
+
+for module, package_name in pairs { lpeg = "lua-lpeg", argparse = "lua-argparse", lfs = "lua-filesystem" } do
+  if not pcall(require, module) then
+    io.stderr:write(("heddle: error: %s cannot load the module '%s'; Debian has it in %s\n")
+      :format(_VERSION, module, package_name))
+    os.exit(1)
+  end
+end
+
+os.exit(require("heddle.cli").main(arg))

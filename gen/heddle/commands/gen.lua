@@ -1,0 +1,135 @@
+-- `heddle gen`: writes the C and CUDA of some specs, and a copy of the runtime, to a folder.
+local files = require("heddle.files")
+local output = require("heddle.output")
+local paths = require("heddle.paths")
+local pipeline = require("heddle.pipeline")
+local text = require("heddle.emit.text")
+
+local gen = { summary = "Write the C and CUDA of specs, with the runtime, to a folder." }
+
+---@param path string
+---@return string? path, string? problem
+local function usable_path(path)
+  if path == "" or path:find("\n") then return nil, "a path may not be empty or hold a line break" end
+  return path
+end
+
+---@param command any
+function gen.define(command)
+  command:description("For NAME.lua, and for each spec that it uses, writes NAME.h, NAME.c and NAME_cuda.cu. "
+    .. "A run that fails changes nothing, and a file whose text is unchanged is not rewritten.")
+  command:epilog("Build the output with:\n  cc -std=c11 -O2 -fopenmp -I DIR app.c DIR/*.c -lm\n"
+    .. "  nvcc -O2 -arch=native -DHD_CUDA -Xcompiler -fopenmp -I DIR app.c DIR/*.c DIR/*.cu")
+  command:argument("specs", "The spec files."):argname("SPEC"):args("+"):convert(usable_path)
+  command:option("-o --output", "The folder to write to; made if missing."):argname("DIR"):count(1):overwrite(false)
+    :convert(usable_path)
+  command:flag("--fortran", "Also write NAME_mod.f90, a module for Fortran.")
+  command:flag("--no-runtime", "Leave out the runtime, for a program that already links one.")
+  command:flag("--check", "Write nothing, and fail if DIR is out of date.")
+  command:option("--depfile", "Write to FILE a Make rule that lists the specs read."):argname("FILE")
+    :convert(usable_path)
+  command:option("--depfile-target", "The target of that rule, in place of the generated files."):argname("NAME")
+    :convert(usable_path)
+  command:flag("--line-directives", "Add #line, so that debuggers and profilers show the spec.")
+  command:option("--target", "'reference' is plain, serial, bounds-checked C with no CUDA.", "cpu")
+    :choices { "cpu", "reference" }
+end
+
+---@param name string
+---@return boolean
+local function is_runtime(name)
+  return name == "heddle.h" or name:find("^hd_") ~= nil
+end
+
+---The runtime's files, as they go into an output folder.
+---@return GeneratedFile[]
+function gen.runtime()
+  local copies = {}
+  for _, name in ipairs(files.list(paths.runtime)) do
+    if is_runtime(name) and name:find("%.%w+$") then
+      local contents = assert(files.read(files.join(paths.runtime, name)))
+      table.insert(copies, { name = name, text = ("/* %s */\n"):format(text.banner()) .. contents })
+    end
+  end
+  assert(#copies > 0, "the runtime is missing from " .. paths.runtime)
+  return copies
+end
+
+---Adds the runtime, and the removal of files that only another version's runtime has, which DIR/*.c would build.
+---@param list OutputFile[]
+---@param folder string
+local function add_runtime(list, folder)
+  local current = {}
+  for _, copy in ipairs(gen.runtime()) do
+    current[copy.name] = true
+    table.insert(list, { path = files.join(folder, copy.name), text = copy.text, owns = text.has_banner })
+  end
+  for _, name in ipairs(files.list(folder)) do
+    if is_runtime(name) and not current[name] then
+      table.insert(list, { path = files.join(folder, name), owns = text.has_banner })
+    end
+  end
+end
+
+---A depfile can hold no comment that Ninja would accept, so it is known by its shape.
+---@param contents string
+---@return boolean
+local function is_depfile(contents)
+  local rest = contents:match("^[^\n]+: [^\n]+\n(.*)$")
+  return contents == "" or rest ~= nil and rest ~= "" and rest:gsub("\n[^\n]+:\n", "") == ""
+end
+
+---Each spec also gets an empty rule, so that Make carries on when one goes away.
+---@param arguments table
+---@param units Unit[]
+---@param generated OutputFile[]
+---@return OutputFile
+local function depfile(arguments, units, generated)
+  local targets, specs = {}, {}
+  for position, file in ipairs(generated) do targets[position] = text.make_word(file.path) end
+  if arguments.depfile_target then targets = { text.make_word(arguments.depfile_target) } end
+  for position, unit in ipairs(units) do specs[position] = text.make_word(unit.spec.path) end
+  local rules = ("%s: %s\n\n%s:\n")
+    :format(table.concat(targets, " "), table.concat(specs, " "), table.concat(specs, ":\n\n"))
+  return { path = arguments.depfile, text = rules, owns = is_depfile }
+end
+
+local OUT_OF_DATE = {
+  absent = "'%s' is missing",
+  different = "'%s' is out of date",
+  foreign = "'%s' was not written by Heddle",
+}
+
+---@param list OutputFile[]
+---@param diagnostics Diagnostics
+local function check(list, diagnostics)
+  for _, file in ipairs(list) do
+    local state = output.compare(file)
+    if state ~= "same" and (file.text or state == "different") then
+      diagnostics:error(nil, OUT_OF_DATE[state]:format(file.path) .. "; run 'heddle gen' without --check")
+    end
+  end
+end
+
+---@param arguments table
+---@param diagnostics Diagnostics
+function gen.run(arguments, diagnostics)
+  local options = {
+    target = arguments.target, fortran = arguments.fortran, line_directives = arguments.line_directives,
+  }
+  local units = pipeline.analyse(arguments.specs, files.read, diagnostics)
+  local generated = units and pipeline.generate(units, options, diagnostics)
+  if not units or not generated then return end
+
+  local list = {}
+  for position, file in ipairs(generated) do
+    list[position] = { path = files.join(arguments.output, file.name), text = file.text, owns = text.has_banner }
+  end
+  local dependencies = arguments.depfile and depfile(arguments, units, list)
+  if not arguments.no_runtime then add_runtime(list, arguments.output) end
+  if arguments.check then return check(list, diagnostics) end
+  list[#list + 1] = dependencies
+  output.write(list, diagnostics)
+end
+
+return gen
