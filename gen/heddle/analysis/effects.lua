@@ -13,33 +13,28 @@ local effects = {}
 ---@field escapes boolean an `exit` may leave the statements
 ---@field opaque boolean holds something other than plain code: an atomic, barrier, collective, check, launch or native
 
----@param buffer Buffer
----@param visit fun(expr: Expr): boolean?
-local function visit_shape(buffer, visit)
-  for dimension, low in ipairs(buffer.lows) do
-    walk.expr(low, visit)
-    walk.expr(buffer.strides[dimension], visit)
-  end
-end
-
 local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, native = true }
 
 ---@param stmts Stmt[]
 ---@return Effects
 function effects.of(stmts)
   local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
-  local touched, order, labels = {}, {}, {}
+  local touched, shaped, order, labels = {}, {}, {}, {}
   local visit
   local function touch(name, set)
     set[name] = true
     if touched[name] then return end
     touched[name] = true
     order[#order + 1] = name
-    if name.tag == "buffer" then visit_shape(name, visit) end
   end
   local function access(place, set)
-    touch(place.buffer, set)
-    for _, extent in ipairs(place.unchecked and place.buffer.extents or {}) do walk.expr(extent, visit) end
+    local buffer = place.buffer
+    touch(buffer, set)
+    if place.flattened or shaped[buffer] and not place.unchecked then return end
+    shaped[buffer] = true
+    for _, shape in ipairs { buffer.lows, buffer.strides, place.unchecked and buffer.extents or nil } do
+      for _, expr in ipairs(shape) do walk.expr(expr, visit) end
+    end
   end
   function visit(expr)
     if expr.tag == "ref" then touch(expr.var, found.read) elseif expr.tag == "load" then access(expr, found.read) end

@@ -61,9 +61,11 @@ local nodes = {}
 ---@field loc? Location load
 ---@field text? string load: the access as the author wrote it
 ---@field unchecked? boolean load: no check before the launch covers it, so `HD_CHECKED` checks it in place
+---@field flattened? boolean load: its one operand is the element's offset
 ---@field op? string unary and binary: C's operator
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
 ---@field format? string native: C text with a `%s` for each operand
+---@field splat? boolean native: its one operand in every lane
 ---@field key? string cached by `ir.key`
 ---@field [integer] Expr
 
@@ -129,6 +131,10 @@ local nodes = {}
 ---@field launch? Launch its fields that the body uses are unpacked first, from `arguments`
 ---@field arguments? string C text before a field's name, such as `args->`
 ---@field bound? table<Var|Buffer, string> C names of what else is free in the body
+---@field fail? string the statement that a failed `check` runs, with `%s` for its status, format and values; by
+---default it records a fault and returns
+---@field restrict? string a qualifier for the unpacked pointers
+---@field offset_type? Scalar what offsets into arguments are computed in, `i64` by default
 
 ---@class StatementSchema
 ---@field values? string[] expressions (a trailing `?` marks an optional field)

@@ -1,0 +1,155 @@
+-- IR expressions as C, with the parentheses that C and its compilers' warnings need and no others. Subscripts must
+-- have been flattened.
+local literals = require("heddle.emit.literals")
+local types = require("heddle.ir.types")
+
+local expression = {}
+
+local SELECT, UNARY, POSTFIX = 3, 14, 15
+local precedence = {
+  ["||"] = 4, ["&&"] = 5, ["|"] = 6, ["^"] = 7, ["&"] = 8, ["=="] = 9, ["!="] = 9,
+  ["<"] = 10, ["<="] = 10, [">"] = 10, [">="] = 10, ["<<"] = 11, [">>"] = 11,
+  ["+"] = 12, ["-"] = 12, ["*"] = 13, ["/"] = 13, ["%"] = 13,
+}
+
+-- What an operand must bind like for -Wparentheses to stay quiet, where that is more than C asks.
+local clear = {
+  ["||"] = 9, ["&&"] = 9, ["|"] = UNARY, ["^"] = UNARY, ["&"] = UNARY, ["<<"] = UNARY, [">>"] = UNARY,
+  ["=="] = 11, ["!="] = 11, ["<"] = 11, ["<="] = 11, [">"] = 11, [">="] = 11,
+}
+local chains = { ["||"] = true, ["&&"] = true, ["|"] = true, ["^"] = true, ["&"] = true }
+
+-- Functions that are the runtime's `hd_NAME_TYPE` rather than libm's.
+local typed = {
+  min = true, max = true, floordiv = true, mod = true, rsqrt = true, popcount = true,
+}
+
+---@type table<string, fun(expr: Expr, names: Names, exact: boolean?): string, integer>
+local printers = {}
+
+---@param expr Expr
+---@param names Names
+---@param least? integer the loosest operator that may stand unparenthesised
+---@param exact? boolean whether a constant must spell its type
+---@return string
+local function operand(expr, names, least, exact)
+  local text, binds = printers[expr.tag](expr, names, exact)
+  return binds < (least or 0) and "(" .. text .. ")" or text
+end
+
+---@param exprs Expr[]
+---@param names Names
+---@return string
+local function list(exprs, names)
+  local texts = {}
+  for position, expr in ipairs(exprs) do texts[position] = operand(expr, names) end
+  return table.concat(texts, ", ")
+end
+
+function printers.const(expr, _, exact)
+  local text = literals.number(expr.type, expr.value, exact)
+  return text, text:find("^[-(]") and UNARY or POSTFIX
+end
+
+function printers.ref(expr, names)
+  return names:of(expr.var), POSTFIX
+end
+
+function printers.load(expr, names)
+  return ("%s[%s]"):format(names:of(expr.buffer), operand(expr[1], names)), POSTFIX
+end
+
+function printers.address(expr, names)
+  if expr[1][1].value == 0 then return names:of(expr[1].buffer), POSTFIX end
+  return "&" .. operand(expr[1], names), UNARY
+end
+
+function printers.unary(expr, names)
+  local inner = operand(expr[1], names, UNARY, true)
+  return expr.op .. (expr.op == "-" and inner:find("^%-") and "(" .. inner .. ")" or inner), UNARY
+end
+
+---C spreads a real scalar over the lanes of the other operand by itself.
+---@param expr Expr
+---@param other Expr
+---@return Expr
+local function unsplat(expr, other)
+  return expr.splat and not other.splat and expr.type.class == "float" and expr[1] or expr
+end
+
+function printers.binary(expr, names)
+  local op, a, b = expr.op, unsplat(expr[1], expr[2]), unsplat(expr[2], expr[1])
+  local binds = precedence[op]
+  local left_least = chains[op] and a.op == op and binds or clear[op] or binds
+  if a.op == "!" and binds > 5 then left_least = POSTFIX end
+  local left = operand(a, names, left_least, b.tag == "const" or binds == 11)
+  local text = ("%s %s %s"):format(left, op, operand(b, names, clear[op] or binds + 1))
+  if expr.type.lanes and (binds == 9 or binds == 10) then return ("(%s)(%s)"):format(expr.type.c, text), UNARY end
+  return text, binds
+end
+
+function printers.select(expr, names)
+  if expr.type.lanes then return ("hd_select(%s)"):format(list(expr, names)), POSTFIX end
+  local exact = expr[2].tag == "const" and expr[3].tag == "const"
+  local text = ("%s ? %s : %s"):format(operand(expr[1], names, SELECT + 1), operand(expr[2], names, SELECT + 1, exact),
+    operand(expr[3], names, SELECT))
+  -- C would widen the operands to int.
+  if expr.type.bytes < 4 and expr.type ~= types.bool then return ("(%s)(%s)"):format(expr.type.c, text), UNARY end
+  return text, SELECT
+end
+
+function printers.cast(expr, names)
+  if expr.type.lanes then return ("hd_convert(%s, %s)"):format(expr.type.c, operand(expr[1], names)), POSTFIX end
+  if expr.type == types.bool then return operand(expr[1], names, clear["!="]) .. " != 0", precedence["!="] end
+  return ("(%s)%s"):format(expr.type.c, operand(expr[1], names, UNARY)), UNARY
+end
+
+---The C function behind a function of the language, on scalars of a type.
+---@param name string
+---@param type ValueType
+---@return string
+function expression.scalar_function(name, type)
+  if typed[name] or type.class ~= "float" then return ("hd_%s_%s"):format(name, type.name) end
+  if name:find("^is") then return name end
+  return (name == "abs" and "fabs" or name) .. (type.bytes == 4 and "f" or "")
+end
+
+function printers.call(expr, names)
+  local name = expr.name == "madd" and "hd_madd"
+    or expr.type.lanes and "hd_v" .. expr.name
+    or expression.scalar_function(expr.name, expr[1].type)
+  local text = ("%s(%s)"):format(name, list(expr, names))
+  -- C's classifiers give any integer for true.
+  if expr.type == types.bool then return "(bool)" .. text, UNARY end
+  return text, POSTFIX
+end
+
+---Fills each `%s` of a format. An operand that is not a whole argument of a call is parenthesised if it needs it.
+---@param format string
+---@param operands Expr[]
+---@param names Names
+---@return string
+function expression.format(format, operands, names)
+  local used = 0
+  return (format:gsub("()%%(.)", function(at, letter)
+    if letter ~= "s" then return letter == "%" and "%" or nil end
+    used = used + 1
+    local before, after = format:sub(math.max(1, at - 3), at - 1), format:sub(at + 2, at + 2)
+    local delimited = (before:find("[(,%[] ?$") or before == " = ") and after:find("^[),;%]]")
+    return operand(operands[used], names, not delimited and POSTFIX or nil)
+  end))
+end
+
+function printers.native(expr, names)
+  return expression.format(expr.format, expr, names), expr.format:find("^[%w_]") and POSTFIX or UNARY
+end
+
+---@param expr Expr
+---@param names Names
+---@param op? string the operator whose right operand it is
+---@return string
+function expression.text(expr, names, op)
+  return operand(expr, names, op and (clear[op] or precedence[op] + 1))
+end
+
+return expression

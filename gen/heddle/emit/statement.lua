@@ -1,0 +1,263 @@
+-- IR statements as C. Launches, leagues, collectives, barriers and dealt loops must have been lowered, and subscripts
+-- flattened.
+local expression = require("heddle.emit.expression")
+local ir = require("heddle.ir")
+local literals = require("heddle.emit.literals")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+---@class Buffer
+---@field qualifier? string C text before the type of its `alloc`, such as `__shared__`
+---@field alignment? integer of its `alloc`, in bytes
+
+---@class Printer
+---@field lines Lines
+---@field names Names
+---@field written table<Var|Buffer, boolean>
+---@field fail? string see Function
+---@field line_directives? boolean
+---@field loops { leave: table?, skip: table? }[] the labels that `break` and `continue` reach in each open loop
+---@field gotos table<table, string>
+---@field goto_names Names
+---@field returns table<table, boolean> labels that `return` reaches
+local Printer = {}
+Printer.__index = Printer
+
+---@type table<string, fun(self: Printer, stmt: Stmt)>
+local printers = {}
+
+---@param expr Expr
+---@param op? string
+---@return string
+function Printer:text(expr, op)
+  return expression.text(expr, self.names, op)
+end
+
+---@param type ValueType
+---@param name string
+---@param constant? boolean
+---@return string
+function Printer.declaration(type, name, constant)
+  if type.c:find("%*$") then return type.c .. (constant and "const " or "") .. name end
+  return (constant and "const " or "") .. type.c .. " " .. name
+end
+
+---@param stmts Stmt[]
+function Printer:statements(stmts)
+  for _, stmt in ipairs(stmts) do
+    if self.line_directives and stmt.loc then
+      self.lines:flush_left(("#line %d %s"):format(stmt.loc.line, literals.string(stmt.loc.file)))
+    end
+    local printer = printers[stmt.tag] or error(("a %s reached the printer"):format(stmt.tag))
+    printer(self, stmt)
+  end
+end
+
+---@param stmts Stmt[]
+function Printer:indented(stmts)
+  self.names:open()
+  self.lines:indent(1)
+  self:statements(stmts)
+  self.lines:indent(-1)
+  self.names:close()
+end
+
+---@param head string
+---@param stmts Stmt[]
+function Printer:braced(head, stmts)
+  self.lines:add(head .. "{")
+  self:indented(stmts)
+  self.lines:add("}")
+end
+
+function printers:let(stmt)
+  local var = stmt.var
+  local value = stmt.value and self:text(stmt.value) or not var.type.lanes and var.type.class ~= "foreign" and "0"
+  local declaration = self.declaration(var.type, self.names:declare(var), stmt.value and not self.written[var])
+  self.lines:add(declaration .. (value and " = " .. value or "") .. ";")
+end
+
+local compounds = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, ["&"] = true, ["|"] = true, ["^"] = true }
+
+---@param target Expr
+---@param value Expr
+function Printer:assignment(target, value)
+  local op = ""
+  if value.tag == "binary" and compounds[value.op] and ir.key(value[1]) == ir.key(target) then
+    op, value = value.op, value[2]
+  end
+  self.lines:add(("%s %s= %s;"):format(self:text(target), op, self:text(value)))
+end
+
+function printers:assign(stmt)
+  self:assignment(ir.expr(stmt.var), stmt.value)
+end
+
+function printers:store(stmt)
+  if not stmt.format then return self:assignment(stmt.place, stmt.value) end
+  local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
+  self.lines:add(expression.format(stmt.format, operands, self.names) .. ";")
+end
+
+function printers:alloc(stmt)
+  local buffer = stmt.buffer
+  local count = assert(ir.integer(ir.span(buffer)), "an alloc whose size is not a constant reached the printer")
+  self.lines:add(("%s%s %s[%d]%s;"):format(buffer.qualifier and buffer.qualifier .. " " or "", buffer.element.c,
+    self.names:declare(buffer), math.max(count, 1),
+    buffer.alignment and (" __attribute__((aligned(%d)))"):format(buffer.alignment) or ""))
+end
+
+function printers:view(stmt)
+  local pointer = (stmt.buffer.read_only and "const " or "") .. stmt.buffer.element.c .. " *"
+  local address = self:text(ir.cast(types.foreign(pointer), stmt.address))
+  self.lines:add(("%sconst %s = %s;"):format(pointer, self.names:declare(stmt.buffer), address))
+end
+
+printers["if"] = function(self, stmt)
+  local head = ("if (%s) "):format(self:text(stmt.condition))
+  local only = #stmt.yes == 1 and #stmt.no == 0 and stmt.yes[1]
+  if only and only.tag == "exit" then return self.lines:add(head .. self:jump(only.label)) end
+  self.lines:add(head .. "{")
+  self:indented(stmt.yes)
+  while #stmt.no == 1 and stmt.no[1].tag == "if" do
+    stmt = stmt.no[1]
+    self.lines:add(("} else if (%s) {"):format(self:text(stmt.condition)))
+    self:indented(stmt.yes)
+  end
+  if #stmt.no > 0 then
+    self.lines:add("} else {")
+    self:indented(stmt.no)
+  end
+  self.lines:add("}")
+end
+
+---@param label table
+---@return string
+function Printer:jump(label)
+  local loop = self.loops[#self.loops] or {}
+  if self.returns[label] then return "return;" end
+  if label == loop.leave then return "break;" end
+  if label == loop.skip then return "continue;" end
+  self.gotos[label] = self.gotos[label] or self.goto_names:declare { name = (label.name or "block") .. "_end" }
+  return ("goto %s;"):format(self.gotos[label])
+end
+
+function printers:exit(stmt)
+  self.lines:add(self:jump(stmt.label))
+end
+
+---@param label table?
+function Printer:landing(label)
+  if self.gotos[label] then
+    self.lines:add(self.gotos[label] .. ":;")
+    self.gotos[label] = nil
+  end
+end
+
+---Whether every exit to `label` stands in `stmts` itself, outside any loop there.
+---@param stmts Stmt[]
+---@param label table
+---@return boolean
+local function exits_directly(stmts, label)
+  return not walk.find(stmts, function(stmt)
+    return (stmt.tag == "loop" or stmt.tag == "while") and walk.find(stmt.body, function(inner)
+      return inner.tag == "exit" and inner.label == label
+    end)
+  end)
+end
+
+---@param head string
+---@param stmt Stmt
+function Printer:repetition(head, stmt)
+  local body, skip = stmt.body, nil
+  local last = body[#body]
+  if last and last.tag == "block" and exits_directly(last.body, last.label) then
+    body, skip = ir.append(table.move(body, 1, #body - 1, 1, {}), last.body), last.label
+  end
+  table.insert(self.loops, { leave = stmt.leave, skip = skip })
+  self:braced(head, body)
+  table.remove(self.loops)
+end
+
+printers["while"] = function(self, stmt)
+  local endless = stmt.condition.value == true
+  self:repetition(endless and "for (;;) " or ("while (%s) "):format(self:text(stmt.condition)), stmt)
+end
+
+function printers:loop(stmt)
+  assert(#stmt.ranges == 1 and not stmt.group, "a nest or a dealt loop reached the printer")
+  local range = stmt.ranges[1]
+  local lo, hi, step = self:text(range.lo), self:text(range.hi, "<"), self:text(range.step)
+  if stmt.pragma then self.lines:flush_left("#pragma " .. stmt.pragma) end
+  self.names:open()
+  local index = self.names:declare(range.var)
+  local advance = step == "1" and index .. "++" or ("%s += %s"):format(index, step)
+  local first = self.declaration(range.var.type, index) .. " = " .. lo
+  self:repetition(("for (%s; %s < %s; %s) "):format(first, index, hi, advance), stmt)
+  self.names:close()
+end
+
+function printers:block(stmt)
+  local only = #stmt.body == 1 and stmt.body[1]
+  if only and (only.tag == "loop" or only.tag == "while") then
+    self:statements { ir.with(only, { leave = stmt.label }) }
+  else
+    self:braced("", stmt.body)
+  end
+  self:landing(stmt.label)
+end
+
+function printers:atomic(stmt)
+  local operands = { ir.address(stmt.place), stmt.expected or stmt.value, stmt.expected and stmt.value }
+  local format = ("hd_atomic_%s_%s(%s)"):format(stmt.op, stmt.place.type.name, ("%s"):rep(#operands, ", "))
+  local call = ir.native(stmt.place.type, format, table.unpack(operands))
+  if stmt.result then return printers.let(self, ir.let(stmt.result, call)) end
+  self.lines:add(self:text(call) .. ";")
+end
+
+local negations = { ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<", ["=="] = "!=", ["!="] = "==" }
+
+---@param condition Expr
+---@return Expr
+local function negated(condition)
+  if negations[condition.op] and condition[1].type.class ~= "float" then
+    return ir.binary(negations[condition.op], condition[1], condition[2])
+  end
+  if condition.op == "&&" then return ir.either(negated(condition[1]), negated(condition[2])) end
+  if condition.op == "||" then return ir.both(negated(condition[1]), negated(condition[2])) end
+  return ir.unary("!", condition)
+end
+
+function printers:check(stmt)
+  local head, action = ("if (%s)"):format(self:text(negated(stmt.condition))), nil
+  if self.fail then
+    local arguments, used = { stmt.status }, 0
+    arguments[2] = literals.string((stmt.message:gsub("%%(.)", function(letter)
+      if letter == "%" then return nil end
+      used = used + 1
+      local operand = stmt.operands[used]
+      local c = letter == "g" and "double" or operand.type == types.u64 and "unsigned long long" or "long long"
+      arguments[used + 2] = self:text(operand.type.c == c and operand or ir.cast(types.foreign(c), operand))
+      return letter == "g" and "%g" or operand.type == types.u64 and "%llu" or "%lld"
+    end)))
+    action = self.fail:format(table.concat(arguments, ", "))
+  else
+    local message = stmt.message:gsub("%%(.)", function(letter) return letter == "%" and "%" or "?" end)
+    action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string(message))
+  end
+  self.lines:add(head)
+  self.lines:indent(1)
+  self.lines:add(action)
+  self.lines:indent(-1)
+end
+
+function printers:comment(stmt)
+  for line in stmt.text:gmatch("[^\n]+") do self.lines:add(("/* %s */"):format(literals.comment(line))) end
+end
+
+function printers:native(stmt)
+  local text = expression.format(stmt.format, stmt.operands or {}, self.names)
+  if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end
+end
+
+return Printer

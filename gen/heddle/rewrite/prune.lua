@@ -1,0 +1,94 @@
+-- Removes what has no effect: declarations that nothing needs, the assignments and stores to them, and the loops, ifs
+-- and blocks that are left empty. Whatever is declared outside the statements counts as needed.
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+---The variable or local buffer whose need decides whether a statement stays.
+---@param stmt Stmt
+---@param allocated table<Buffer, boolean>
+---@return Var|Buffer|nil
+local function product(stmt, allocated)
+  if stmt.tag == "store" then return allocated[stmt.place.buffer] and not stmt.place.unchecked and stmt.place.buffer end
+  return stmt.var or stmt.buffer
+end
+
+local structural = { ["if"] = true, loop = true, block = true, comment = true }
+
+---@param stmts Stmt[]
+---@return table<table, boolean> live the statements that stay, and the names and labels that they need
+local function liveness(stmts)
+  local allocated, declared, producers, parents, roots = {}, {}, {}, {}, {}
+  local function index(list, parent)
+    for _, stmt in ipairs(list) do
+      parents[stmt] = parents[stmt] or {}
+      table.insert(parents[stmt], parent)
+      if stmt.tag == "alloc" then allocated[stmt.buffer] = true end
+      if stmt.tag == "let" or stmt.buffer then declared[stmt.var or stmt.buffer] = true end
+      local name = product(stmt, allocated)
+      if name and declared[name] then
+        producers[name] = producers[name] or {}
+        table.insert(producers[name], stmt)
+      elseif not structural[stmt.tag] then
+        roots[#roots + 1] = stmt
+      end
+      for _, block in ipairs(walk.blocks(stmt)) do index(block, stmt) end
+    end
+  end
+  index(stmts, nil)
+
+  local live = {}
+  local function need(name)
+    if live[name] then return end
+    live[name] = true
+    for _, stmt in ipairs(producers[name] or {}) do roots[#roots + 1] = stmt end
+  end
+  while #roots > 0 do
+    local stmt = table.remove(roots)
+    if not live[stmt] then
+      live[stmt] = true
+      local own = (stmt.body or stmt.yes) and ir.with(walk.map_stmt(stmt, nil, function() return {} end),
+        { carries = stmt.tag == "league" and stmt.carries or stmt.group and stmt.carries or false }) or stmt
+      for _, name in ipairs(effects.of({ own }).free) do need(name) end
+      if stmt.tag == "exit" then need(stmt.label) end
+      table.move(parents[stmt], 1, #parents[stmt], #roots + 1, roots)
+    end
+  end
+  return live
+end
+
+---@param stmts Stmt[]
+---@param live table<table, boolean>
+---@return Stmt[]
+local function sweep(stmts, live)
+  local kept = {}
+  local function block(list) return sweep(list, live) end
+  for _, stmt in ipairs(stmts) do
+    if stmt.tag == "block" and not live[stmt.label] then
+      ir.append(kept, block(stmt.body))
+    elseif stmt.tag == "atomic" and not live[stmt.result] then
+      kept[#kept + 1] = ir.with(stmt, { result = false })
+    elseif live[stmt] or stmt.tag == "comment" then
+      local copy = (stmt.body or stmt.yes) and walk.map_stmt(stmt, nil, block) or stmt
+      if copy.carries and not copy.group and copy.tag == "loop" then
+        local carries = {}
+        for _, carry in ipairs(copy.carries) do
+          local dead = 0
+          for _, part in ipairs(carry.parts) do dead = dead + (live[part] and 0 or 1) end
+          -- What is left of a carry can no longer be joined, so its loop stays serial.
+          if dead == 0 then carries[#carries + 1] = carry elseif dead < #carry.parts then copy.independent = nil end
+        end
+        copy.carries = carries
+      end
+      if copy.tag == "if" and #copy.yes == 0 then copy = ir.when(ir.unary("!", copy.condition), copy.no) end
+      kept[#kept + 1] = copy
+    end
+  end
+  return kept
+end
+
+---@param stmts Stmt[]
+---@return Stmt[]
+return function(stmts)
+  return sweep(stmts, liveness(stmts))
+end
