@@ -1,0 +1,237 @@
+/* The vector vocabulary of generated CPU code, on the vector extensions of gcc and clang.
+ *
+ * Code is written in sections: `#define HD_ISA generic` (or avx2 or avx512, under `#if HD_X86`), functions marked
+ * HD_TARGET, and `#undef HD_ISA`. A section may use every vector type up to its width of 16, 32 or 64 bytes.
+ *
+ * T is the name of a vector type, p points at scalars, and strides and offsets count elements. A mask is a vector of
+ * signed integers, 0 or -1, with the lane count and lane width of its data. Every macro expands and evaluates each
+ * operand once, so they nest freely. exp, log and their kin are in hd_simd_math.h. */
+#ifndef HD_SIMD_H
+#define HD_SIMD_H
+
+#include "hd_simd_generic.h"
+#if HD_X86
+#include "hd_simd_avx512.h"
+#endif
+
+#define HD_TARGET HD_PASTE(HD_TARGET_, HD_ISA)
+/* Whether this section's hd_madd rounds once. */
+#define HD_FUSED HD_PASTE(HD_FUSED_, HD_ISA)
+#define HD_TABLE(name) HD_PASTE(HD_##name##_TABLE_, HD_ISA)
+
+/* The value of body(x, ...), where x names a variable that holds the operand; HD_LET2 binds two operands. */
+#define HD_LET(body, operand, ...) HD_LET_NAMED(body, HD_FRESH, operand, __VA_ARGS__)
+#define HD_LET_NAMED(body, x, operand, ...)                                                                            \
+  __extension__({                                                                                                      \
+    __auto_type x = operand;                                                                                           \
+    body(x, __VA_ARGS__);                                                                                              \
+  })
+#define HD_LET2(body, a, b, ...) HD_LET2_NAMED(body, HD_FRESH, HD_FRESH, a, b, __VA_ARGS__)
+#define HD_LET2_NAMED(body, x, y, a, b, ...)                                                                           \
+  __extension__({                                                                                                      \
+    __auto_type x = a;                                                                                                 \
+    __auto_type y = b;                                                                                                 \
+    body(x, y, __VA_ARGS__);                                                                                           \
+  })
+
+/* Making and rearranging vectors */
+
+/* Subtracting zero changes no value, not even -0. */
+#define hd_splat(T, x) ((T##_lane)(x) - (T){0})
+#define hd_pack(T, ...) ((T){__VA_ARGS__})
+#define hd_convert(T, v) __builtin_convertvector(v, T)
+
+#define hd_select(mask, a, b) HD_LET2(HD_SELECT, mask, a, b)
+#define HD_SELECT(mask, a, b) (__typeof__(a))((mask & (__typeof__(mask))a) | (~mask & (__typeof__(mask))(b)))
+
+#define hd_any(mask) HD_LET(HD_ANY, mask, )
+#define HD_ANY(mask, ...) _Generic(HD_SIZE_OF(mask), HD_TABLE(SIZE)(any))(&mask, sizeof mask)
+
+#define hd_low_half(T, v) HD_LET(HD_HALF, v, T, 0)
+#define hd_high_half(T, v) HD_LET(HD_HALF, v, T, 1)
+#define HD_HALF(v, T, which)                                                                                           \
+  (union {                                                                                                             \
+    __typeof__(v) whole;                                                                                               \
+    T halves[2];                                                                                                       \
+  }){v}                                                                                                                \
+      .halves[which]
+
+#define hd_reverse(v) HD_LET(HD_REVERSE, v, )
+#define HD_REVERSE(v, ...) HD_PERMUTE(v, v, HD_LANE_COUNT(v) - 1 - hd_lane)
+
+/* Lane l gets v[l - n]; the first n lanes get those of fill. */
+#define hd_shift_lanes(v, n, fill) HD_LET2(HD_SHIFT_LANES, v, fill, n)
+#define HD_SHIFT_LANES(v, fill, n) HD_PERMUTE(v, fill, hd_lane < (n) ? HD_LANE_COUNT(v) + hd_lane : hd_lane - (n))
+
+/* Lane hd_lane gets lane `source` of a followed by b. Each compiler folds its own form into one shuffle. */
+#ifdef __clang__
+#define HD_PERMUTE(a, b, source)                                                                                       \
+  __typeof__(a) hd_result = a;                                                                                         \
+  HD_FOR_LANES(hd_lane, a) hd_result[hd_lane] = ((source) < HD_LANE_COUNT(a) ? a : b)[(source) % HD_LANE_COUNT(a)];    \
+  hd_result
+#else
+#define HD_PERMUTE(a, b, source)                                                                                       \
+  HD_MASK_TYPE(a) hd_sources = {0};                                                                                    \
+  HD_FOR_LANES(hd_lane, a) hd_sources[hd_lane] = source;                                                               \
+  __builtin_shuffle(a, b, hd_sources)
+#endif
+
+/* Memory. Only hd_stream needs more than the alignment of an element: that of the vector. */
+
+#define hd_load(T, p) ((T) * (const T##_memory *)(p))
+
+#define hd_store(p, v) HD_LET2(HD_STORE, p, v, )
+#define HD_STORE(p, v, ...)                                                                                            \
+  typedef __typeof__(v) hd_memory __attribute__((aligned(1), may_alias));                                              \
+  (void)(*(hd_memory *)p = v)
+
+/* A store that bypasses the cache. Other threads see it after hd_stream_fence(). */
+#define hd_stream(p, v) HD_LET(HD_STREAM, v, p)
+#define HD_STREAM(v, p) _Generic(HD_SIZE_OF(v), HD_TABLE(SIZE)(stream))(p, &v, sizeof v)
+#if HD_X86
+#define hd_stream_fence() __builtin_ia32_sfence()
+#else
+#define hd_stream_fence() ((void)0)
+#endif
+
+#define hd_prefetch(p) __builtin_prefetch(p)
+
+#define hd_load_strided(T, p, stride) HD_LET2(HD_LOAD_LANES, p, (int64_t)(stride), T, HD_STRIDED_LANE)
+#define hd_gather(T, p, offsets) HD_LET2(HD_LOAD_LANES, p, offsets, T, HD_INDEXED_LANE)
+#define HD_LOAD_LANES(p, where, T, place)                                                                              \
+  (T) { HD_EACH_LANE(T, place, p, where) }
+#define HD_STRIDED_LANE(lane, p, stride) p[lane * stride]
+#define HD_INDEXED_LANE(lane, p, offsets) p[offsets[lane]]
+
+/* Lanes are stored in order, so the last of several with one address wins. */
+#define hd_store_strided(p, stride, v) HD_LET2(HD_STORE_LANES, p, (int64_t)(stride), v, HD_FRESH, HD_STRIDED_LANE)
+#define hd_scatter(p, offsets, v) HD_LET2(HD_STORE_LANES, p, offsets, v, HD_FRESH, HD_INDEXED_LANE)
+#define HD_STORE_LANES(p, where, operand, v, place)                                                                    \
+  __auto_type v = operand;                                                                                             \
+  HD_FOR_LANES(hd_lane, v) place(hd_lane, p, where) = v[hd_lane]
+
+/* Masked accesses: an inactive lane touches no memory and loads as 0. */
+
+#define hd_load_if(T, mask, p) HD_LET2(HD_LOAD_IF, mask, p, T)
+#define HD_LOAD_IF(mask, p, T)                                                                                         \
+  T hd_result = {0};                                                                                                   \
+  if (!_Generic(HD_SHAPE_OF(mask), HD_TABLE(MASKED)(load_if))(&hd_result, &mask, p))                                   \
+    HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) hd_result[hd_lane] = p[hd_lane];                                    \
+  hd_result
+
+#define hd_store_if(mask, p, v) HD_LET2(HD_STORE_IF, mask, p, v, HD_FRESH)
+#define HD_STORE_IF(mask, p, operand, v)                                                                               \
+  __auto_type v = operand;                                                                                             \
+  if (!_Generic(HD_SHAPE_OF(mask), HD_TABLE(MASKED)(store_if))(&v, &mask, p))                                          \
+  HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[hd_lane] = v[hd_lane]
+
+#define HD_INDEXED_KEY(mask, offsets) (void (*)(__typeof__(mask), __typeof__(offsets)))0
+
+#define hd_gather_if(T, mask, p, offsets) HD_LET2(HD_GATHER_IF, mask, p, offsets, HD_FRESH, T)
+#define HD_GATHER_IF(mask, p, operand, offsets, T)                                                                     \
+  __auto_type offsets = operand;                                                                                       \
+  T hd_result = {0};                                                                                                   \
+  if (!_Generic(HD_INDEXED_KEY(mask, offsets), HD_TABLE(GATHER))(&hd_result, &mask, p, &offsets))                      \
+    HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) hd_result[hd_lane] = p[offsets[hd_lane]];                           \
+  hd_result
+
+#define hd_scatter_if(mask, p, offsets, v) HD_LET2(HD_SCATTER_IF, mask, p, offsets, HD_FRESH, v, HD_FRESH)
+#define HD_SCATTER_IF(mask, p, offsets_operand, offsets, operand, v)                                                   \
+  __auto_type offsets = offsets_operand;                                                                               \
+  __auto_type v = operand;                                                                                             \
+  if (!_Generic(HD_INDEXED_KEY(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets))                             \
+  HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[offsets[hd_lane]] = v[hd_lane]
+
+/* Groups of N = 2, 3, 4 or 8 vectors: lane l of the k-th is p[l * stride + k]. Nothing else is touched. */
+
+#define hd_load_group(T, N, p, stride, ...) HD_LET2(HD_LOAD_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
+#define HD_LOAD_GROUP(p, stride, T, N, ...)                                                                            \
+  T hd_group[N];                                                                                                       \
+  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_load##N))(hd_group, p, stride))                           \
+    HD_FOR_FIELDS(hd_field, N) hd_group[hd_field] = HD_LOAD_LANES((p + hd_field), stride, T, HD_STRIDED_LANE);         \
+  (void)(HD_UNPACK_##N(hd_group, __VA_ARGS__))
+#define HD_UNPACK_2(group, a, b) a = (group)[0], b = (group)[1]
+#define HD_UNPACK_3(group, a, b, c) HD_UNPACK_2(group, a, b), c = (group)[2]
+#define HD_UNPACK_4(group, a, b, c, d) HD_UNPACK_3(group, a, b, c), d = (group)[3]
+#define HD_UNPACK_8(group, a, b, c, d, ...) HD_UNPACK_4(group, a, b, c, d), HD_UNPACK_4(group + 4, __VA_ARGS__)
+
+#define hd_store_group(T, N, p, stride, ...) HD_LET2(HD_STORE_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
+#define HD_STORE_GROUP(p, stride, T, N, ...)                                                                           \
+  T hd_group[N] = {__VA_ARGS__};                                                                                       \
+  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_store##N))(hd_group, p, stride))                          \
+    for (int hd_lane = 0; hd_lane < HD_LANES_##T; ++hd_lane)                                                           \
+  HD_FOR_FIELDS(hd_field, N) p[hd_lane * stride + hd_field] = hd_group[hd_field][hd_lane]
+
+/* Arithmetic on floats */
+
+/* a * b + c on vectors or scalars, fused exactly when the section's instruction set can. */
+#define hd_madd(a, b, c) HD_LET(HD_MADD, a, b, c)
+#define HD_MADD(a, b, c) _Generic(a, HD_TABLE(MADD))(a, b, c)
+
+#define hd_vfma(a, b, c) HD_LET(HD_FMA, a, b, c)
+#define HD_FMA(a, b, c) _Generic(a, HD_TABLE(FLOAT)(fma))(a, b, c)
+
+#define hd_vsqrt(v) HD_LET(HD_UNARY, v, sqrt)
+#define hd_vrsqrt(v) (1 / hd_vsqrt(v))
+#define hd_vfloor(v) HD_LET(HD_UNARY, v, floor)
+#define hd_vceil(v) HD_LET(HD_UNARY, v, ceil)
+#define hd_vtrunc(v) HD_LET(HD_UNARY, v, trunc)
+#define HD_UNARY(v, op) _Generic(v, HD_TABLE(FLOAT)(op))(v)
+
+/* Halves go away from zero. Adding a full half would carry the float just below 0.5 up to 1. */
+#define hd_vround(v) HD_LET(HD_ROUND, v, )
+#define HD_ROUND(v, ...)                                                                                               \
+  __typeof__(v) hd_half = _Generic(v[0], float : 0x1.fffffep-2F, default : 0x1.fffffffffffffp-2) - (__typeof__(v)){0}; \
+  v += HD_COPYSIGN(hd_half, v, );                                                                                      \
+  HD_UNARY(v, trunc)
+
+/* The sign bits of a float vector; zero for integers. */
+#define HD_SIGN_BITS(v) ((HD_MASK_TYPE(v))(-(__typeof__(v)){0}))
+
+#define hd_vcopysign(a, b) HD_LET2(HD_COPYSIGN, a, b, )
+#define HD_COPYSIGN(a, b, ...)                                                                                         \
+  (__typeof__(a))(((HD_MASK_TYPE(a))a & ~HD_SIGN_BITS(a)) | ((HD_MASK_TYPE(a))b & HD_SIGN_BITS(a)))
+
+/* hd_vabs, hd_vmin and hd_vmax take integers too. */
+#define hd_vabs(v) HD_LET(HD_ABS, v, )
+#define HD_ABS(v, ...)                                                                                                 \
+  HD_MASK_TYPE(v) hd_bits = (HD_MASK_TYPE(v))v, hd_negative = v < (__typeof__(v)){0};                                  \
+  (__typeof__(v))_Generic(v[0], float                                                                                  \
+                          : hd_bits & ~HD_SIGN_BITS(v), double                                                         \
+                          : hd_bits & ~HD_SIGN_BITS(v), default                                                        \
+                          : (hd_bits ^ hd_negative) - hd_negative)
+
+/* NaN if either operand is. */
+#define hd_vmin(a, b) HD_LET2(HD_EXTREMUM, a, b, min, <)
+#define hd_vmax(a, b) HD_LET2(HD_EXTREMUM, a, b, max, >)
+#define HD_EXTREMUM(a, b, op, beats)                                                                                   \
+  if (!_Generic(a, HD_TABLE(FLOAT)(op), default : hd_no_extremum)(&a, &b)) {                                           \
+    HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(a);                                                              \
+    a = HD_SELECT(hd_keep, a, b);                                                                                      \
+  }                                                                                                                    \
+  a
+
+/* NaN only if both operands are. */
+#define hd_vfmin(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, <)
+#define hd_vfmax(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, >)
+#define HD_EXTREME_NUMBER(a, b, beats)                                                                                 \
+  HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(b);                                                                \
+  HD_SELECT(hd_keep, a, b)
+
+#define HD_IS_NAN(v) (v != (__typeof__(v))(HD_MASK_TYPE(v))v)
+
+/* The scalar function f of each lane. */
+#define hd_per_lane(f, v) HD_PER_LANE(HD_FRESH, v, f)
+#define HD_PER_LANE(v, operand, f)                                                                                     \
+  __extension__({                                                                                                      \
+    __auto_type v = operand;                                                                                           \
+    for (int hd_lane = 0; hd_lane < HD_LANE_COUNT(v); ++hd_lane) v[hd_lane] = f(v[hd_lane]);                           \
+    v;                                                                                                                 \
+  })
+
+#define hd_per_lane2(f, a, b) HD_LET2(HD_PER_LANE2, a, b, f)
+#define HD_PER_LANE2(a, b, f)                                                                                          \
+  for (int hd_lane = 0; hd_lane < HD_LANE_COUNT(a); ++hd_lane) a[hd_lane] = f(a[hd_lane], b[hd_lane]);                 \
+  a
+
+#endif

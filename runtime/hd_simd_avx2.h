@@ -1,0 +1,133 @@
+/* The tables of the AVX2 instruction set (see hd_simd_generic.h). Included by hd_simd.h on x86-64.
+ *
+ * Instructions are named in inline assembly, which is the same for every width and compiler, except where the
+ * compiler has to see through them to fold operands. */
+#ifndef HD_SIMD_AVX2_H
+#define HD_SIMD_AVX2_H
+
+#include "hd_simd_generic.h"
+
+#define HD_TARGET_avx2 __attribute__((target("avx2,fma")))
+#define HD_FUSED_avx2 1
+
+#define HD_FLOATS_TO_32(prefix) HD_FLOATS_TO_16(prefix), hd_f32x8 : prefix##_hd_f32x8, hd_f64x4 : prefix##_hd_f64x4
+#define HD_FLOAT_TABLE_avx2(op) HD_FLOATS_TO_32(hd_avx2_##op)
+#define HD_MADD_TABLE_avx2 float : hd_avx2_fma_float, double : hd_avx2_fma_double, HD_FLOAT_TABLE_avx2(fma)
+#define HD_SIZE_TABLE_avx2(op) HD_SIZE(32) : hd_avx2_##op, HD_SIZE_TABLE_generic(op)
+#define HD_MASKS_TO_32(prefix)                                                                                         \
+  HD_SHAPE(32, 4)                                                                                                      \
+      : prefix##_hd_i32x4, HD_SHAPE(32, 8)                                                                             \
+      : prefix##_hd_i32x8,                                                                                             \
+        HD_SHAPE(64, 2) : prefix##_hd_i64x2, HD_SHAPE(64, 4) : prefix##_hd_i64x4, default : hd_no_masked
+#define HD_MASKED_TABLE_avx2(op) HD_MASKS_TO_32(hd_avx2_##op)
+/* The instructions extend the sign of 32-bit offsets, so unsigned ones go lane by lane. */
+#define HD_INDEXED(prefix, M, offsets) void (*)(M, offsets) : prefix##_##M##_##offsets
+#define HD_INDEXED_64(prefix, M, lanes)                                                                                \
+  HD_INDEXED(prefix, M, hd_i64x##lanes), void (*)(M, hd_u64x##lanes) : prefix##_##M##_hd_i64x##lanes
+#define HD_INDEXED_TO_32(prefix)                                                                                       \
+  HD_INDEXED(prefix, hd_i32x4, hd_i32x4), HD_INDEXED(prefix, hd_i32x8, hd_i32x8),                                      \
+      HD_INDEXED(prefix, hd_i64x4, hd_i32x4), HD_INDEXED_64(prefix, hd_i32x4, 4), HD_INDEXED_64(prefix, hd_i64x2, 2),  \
+      HD_INDEXED_64(prefix, hd_i64x4, 4), default : hd_no_indexed
+#define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
+#define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
+#define HD_GROUP_TABLE_avx2(op)                                                                                        \
+  HD_SHAPE(32, 8) : op##_hd_f32x8, HD_SHAPE(64, 4) : op##_hd_f64x4, HD_GROUP_TABLE_generic(op)
+
+#define HD_AVX2_INTRINSIC HD_TARGET_avx2 HD_INTRINSIC
+
+#if __has_builtin(__builtin_elementwise_fma)
+#define HD_X86_FMA(builtin, a, b, c, ...) __builtin_elementwise_fma(a, b, c)
+#else
+#define HD_X86_FMA(builtin, ...) builtin(__VA_ARGS__)
+#endif
+
+#define HD_DEFINE_X86_UNARY(isa, op, T, registers, instruction)                                                        \
+  HD_TARGET_##isa HD_INTRINSIC T hd_##isa##_##op##_##T(T v) {                                                          \
+    T result;                                                                                                          \
+    __asm__(instruction " %1, %0" : "=" registers(result) : registers(v));                                             \
+    return result;                                                                                                     \
+  }
+
+#define HD_DEFINE_X86_UNARIES(isa, T, registers, suffix, round)                                                        \
+  HD_DEFINE_X86_UNARY(isa, sqrt, T, registers, "vsqrt" suffix)                                                         \
+  HD_DEFINE_X86_UNARY(isa, floor, T, registers, round suffix " $9,")                                                   \
+  HD_DEFINE_X86_UNARY(isa, ceil, T, registers, round suffix " $10,")                                                   \
+  HD_DEFINE_X86_UNARY(isa, trunc, T, registers, round suffix " $11,")
+
+/* The instruction returns b when either operand is NaN, so only a NaN in a has to be put back. */
+#define HD_DEFINE_AVX2_EXTREMUM(op, T, M, suffix)                                                                      \
+  HD_AVX2_INTRINSIC bool hd_avx2_##op##_##T(T *a, const T *b) {                                                        \
+    *a = (T)((M)__builtin_ia32_##op##suffix(*a, *b) | (M)(*a != *a));                                                  \
+    return true;                                                                                                       \
+  }
+
+#define HD_DEFINE_AVX2_FLOAT(T, M, suffix, width)                                                                      \
+  HD_DEFINE_X86_UNARIES(avx2, T, "x", #suffix, "vround")                                                               \
+  HD_DEFINE_AVX2_EXTREMUM(min, T, M, suffix##width)                                                                    \
+  HD_DEFINE_AVX2_EXTREMUM(max, T, M, suffix##width)                                                                    \
+  HD_AVX2_INTRINSIC T hd_avx2_fma_##T(T a, T b, T c) {                                                                 \
+    return HD_X86_FMA(__builtin_ia32_vfmadd##suffix##width, a, b, c);                                                  \
+  }                                                                                                                    \
+  HD_AVX2_INTRINSIC bool hd_avx2_load_if_##M(void *v, const void *mask, const void *p) {                               \
+    *(T##_memory *)v = __builtin_ia32_maskload##suffix##width(p, HD_X86_OPERAND(M, mask));                             \
+    return true;                                                                                                       \
+  }                                                                                                                    \
+  HD_AVX2_INTRINSIC bool hd_avx2_store_if_##M(const void *v, const void *mask, void *p) {                              \
+    __builtin_ia32_maskstore##suffix##width(p, HD_X86_OPERAND(M, mask), *(const T##_memory *)v);                       \
+    return true;                                                                                                       \
+  }
+
+/* The builtins spell their integer lanes char and long long. */
+#define HD_X86_LANE(M) __typeof__(_Generic((M##_lane)0, int8_t : (char)0, int64_t : 0LL, default : (M##_lane)0))
+#define HD_X86_VECTOR(M) HD_X86_LANE(M) __attribute__((vector_size(sizeof(M))))
+#define HD_X86_OPERAND(M, address) ((HD_X86_VECTOR(M)) * (const M##_memory *)(address))
+
+HD_DEFINE_AVX2_FLOAT(hd_f32x4, hd_i32x4, ps, )
+HD_DEFINE_AVX2_FLOAT(hd_f64x2, hd_i64x2, pd, )
+HD_DEFINE_AVX2_FLOAT(hd_f32x8, hd_i32x8, ps, 256)
+HD_DEFINE_AVX2_FLOAT(hd_f64x4, hd_i64x4, pd, 256)
+HD_DEFINE_PAIR_OPERATIONS(avx2)
+
+HD_AVX2_INTRINSIC float hd_avx2_fma_float(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+HD_AVX2_INTRINSIC double hd_avx2_fma_double(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+#define HD_DEFINE_AVX2_GATHER(M, Offsets, suffix, scale)                                                               \
+  HD_AVX2_INTRINSIC bool hd_avx2_gather_##M##_##Offsets(void *v, const void *mask, const void *p,                      \
+                                                        const void *offsets) {                                         \
+    M result = {0}, pending = *(const M##_memory *)mask;                                                               \
+    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
+    __asm__("vpgather" suffix " %1, (%2,%3," scale "), %0"                                                             \
+            : "+&x"(result), "+&x"(pending)                                                                            \
+            : "r"(p), "x"(index)                                                                                       \
+            : "memory");                                                                                               \
+    *(M##_memory *)v = result;                                                                                         \
+    return true;                                                                                                       \
+  }
+
+HD_DEFINE_AVX2_GATHER(hd_i32x4, hd_i32x4, "dd", "4")
+HD_DEFINE_AVX2_GATHER(hd_i32x8, hd_i32x8, "dd", "4")
+HD_DEFINE_AVX2_GATHER(hd_i32x4, hd_i64x4, "qd", "4")
+HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i32x4, "dq", "8")
+HD_DEFINE_AVX2_GATHER(hd_i64x2, hd_i64x2, "qq", "8")
+HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
+
+HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {
+  return __builtin_ia32_pmovmskb256(HD_X86_OPERAND(hd_i8x32, mask)) != 0;
+}
+
+HD_AVX2_INTRINSIC void hd_avx2_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
+  HD_X86_STREAM(hd_f64x4, __builtin_ia32_movntpd256, p, v);
+}
+
+HD_AVX2_INTRINSIC hd_f32x8 hd_avx2_load_blocks(const char *p, int64_t step) {
+  hd_f32x4 low = *(const hd_f32x4_memory *)p, high = *(const hd_f32x4_memory *)(p + step);
+#ifdef __clang__
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+#else
+  return __builtin_ia32_vinsertf128_ps256(__builtin_ia32_ps256_ps(low), high, 1);
+#endif
+}
+
+HD_DEFINE_GROUPS(avx2, hd_f32x8, hd_i32x8, hd_f64x4, hd_i64x4)
+
+#endif

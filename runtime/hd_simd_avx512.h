@@ -1,0 +1,152 @@
+/* The tables of the AVX-512 (F, DQ, BW, VL) instruction set (see hd_simd_generic.h). Included by hd_simd.h on
+ * x86-64. */
+#ifndef HD_SIMD_AVX512_H
+#define HD_SIMD_AVX512_H
+
+#include "hd_simd_avx2.h"
+
+#define HD_TARGET_avx512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
+#define HD_FUSED_avx512 1
+
+#define HD_FLOAT_TABLE_avx512(op)                                                                                      \
+  HD_FLOATS_TO_32(hd_avx512_##op), hd_f32x16 : hd_avx512_##op##_hd_f32x16, hd_f64x8 : hd_avx512_##op##_hd_f64x8
+#define HD_MADD_TABLE_avx512                                                                                           \
+  hd_f32x16:                                                                                                           \
+  hd_avx512_fma_hd_f32x16, hd_f64x8 : hd_avx512_fma_hd_f64x8, HD_MADD_TABLE_avx2
+#define HD_SIZE_TABLE_avx512(op) HD_SIZE(64) : hd_avx512_##op, HD_SIZE_TABLE_avx2(op)
+#define HD_MASKED_TABLE_avx512(op)                                                                                     \
+  HD_SHAPE(8, 16)                                                                                                      \
+      : hd_avx512_##op##_hd_i8x16, HD_SHAPE(8, 32)                                                                     \
+      : hd_avx512_##op##_hd_i8x32, HD_SHAPE(8, 64)                                                                     \
+      : hd_avx512_##op##_hd_i8x64, HD_SHAPE(16, 8)                                                                     \
+      : hd_avx512_##op##_hd_i16x8, HD_SHAPE(16, 16)                                                                    \
+      : hd_avx512_##op##_hd_i16x16, HD_SHAPE(16, 32)                                                                   \
+      : hd_avx512_##op##_hd_i16x32, HD_SHAPE(32, 16)                                                                   \
+      : hd_avx512_##op##_hd_i32x16, HD_SHAPE(64, 8) : hd_avx512_##op##_hd_i64x8, HD_MASKS_TO_32(hd_avx512_##op)
+#define HD_INDEXED_TO_64(prefix)                                                                                       \
+  HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
+      HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
+#define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
+#define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
+#define HD_GROUP_TABLE_avx512(op)                                                                                      \
+  HD_SHAPE(32, 16) : op##_hd_f32x16, HD_SHAPE(64, 8) : op##_hd_f64x8, HD_GROUP_TABLE_avx2(op)
+
+#define HD_AVX512_INTRINSIC HD_TARGET_avx512 HD_INTRINSIC
+
+#define hd_avx512_fma_hd_f32x4 hd_avx2_fma_hd_f32x4
+#define hd_avx512_fma_hd_f64x2 hd_avx2_fma_hd_f64x2
+#define hd_avx512_fma_hd_f32x8 hd_avx2_fma_hd_f32x8
+#define hd_avx512_fma_hd_f64x4 hd_avx2_fma_hd_f64x4
+
+/* The last arguments ask for every lane and the current rounding mode. */
+HD_AVX512_INTRINSIC hd_f32x16 hd_avx512_fma_hd_f32x16(hd_f32x16 a, hd_f32x16 b, hd_f32x16 c) {
+  return HD_X86_FMA(__builtin_ia32_vfmaddps512_mask, a, b, c, -1, 4);
+}
+
+HD_AVX512_INTRINSIC hd_f64x8 hd_avx512_fma_hd_f64x8(hd_f64x8 a, hd_f64x8 b, hd_f64x8 c) {
+  return HD_X86_FMA(__builtin_ia32_vfmaddpd512_mask, a, b, c, -1, 4);
+}
+
+/* The instruction returns b when either operand is NaN; masking it keeps a NaN in a. */
+#define HD_DEFINE_AVX512_EXTREMUM(op, T, suffix)                                                                       \
+  HD_AVX512_INTRINSIC bool hd_avx512_##op##_##T(T *a, const T *b) {                                                    \
+    uint16_t numbers;                                                                                                  \
+    __asm__("vcmpord" suffix " %0, %0, %1\n\tv" #op suffix " %2, %0, %0%{%1%}" : "+v"(*a), "=&Yk"(numbers) : "v"(*b)); \
+    return true;                                                                                                       \
+  }
+
+#define HD_DEFINE_AVX512_FLOAT(T, suffix)                                                                              \
+  HD_DEFINE_X86_UNARIES(avx512, T, "v", suffix, "vrndscale")                                                           \
+  HD_DEFINE_AVX512_EXTREMUM(min, T, suffix)                                                                            \
+  HD_DEFINE_AVX512_EXTREMUM(max, T, suffix)
+
+HD_DEFINE_AVX512_FLOAT(hd_f32x4, "ps")
+HD_DEFINE_AVX512_FLOAT(hd_f64x2, "pd")
+HD_DEFINE_AVX512_FLOAT(hd_f32x8, "ps")
+HD_DEFINE_AVX512_FLOAT(hd_f64x4, "pd")
+HD_DEFINE_AVX512_FLOAT(hd_f32x16, "ps")
+HD_DEFINE_AVX512_FLOAT(hd_f64x8, "pd")
+HD_DEFINE_PAIR_OPERATIONS(avx512)
+
+/* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. */
+#define HD_DEFINE_AVX512_MASKED(M, letter, mode, bits)                                                                 \
+  HD_AVX512_INTRINSIC bool hd_avx512_load_if_##M(void *v, const void *mask, const void *p) {                           \
+    *(M##_memory *)v = (M)__builtin_ia32_loaddqu##mode##bits##_mask(                                                   \
+        p, (HD_X86_VECTOR(M)){0}, __builtin_ia32_cvt##letter##2mask##bits(HD_X86_OPERAND(M, mask)));                   \
+    return true;                                                                                                       \
+  }                                                                                                                    \
+  HD_AVX512_INTRINSIC bool hd_avx512_store_if_##M(const void *v, const void *mask, void *p) {                          \
+    __builtin_ia32_storedqu##mode##bits##_mask(p, HD_X86_OPERAND(M, v),                                                \
+                                               __builtin_ia32_cvt##letter##2mask##bits(HD_X86_OPERAND(M, mask)));      \
+    return true;                                                                                                       \
+  }
+
+HD_DEFINE_AVX512_MASKED(hd_i8x16, b, qi, 128)
+HD_DEFINE_AVX512_MASKED(hd_i8x32, b, qi, 256)
+HD_DEFINE_AVX512_MASKED(hd_i8x64, b, qi, 512)
+HD_DEFINE_AVX512_MASKED(hd_i16x8, w, hi, 128)
+HD_DEFINE_AVX512_MASKED(hd_i16x16, w, hi, 256)
+HD_DEFINE_AVX512_MASKED(hd_i16x32, w, hi, 512)
+HD_DEFINE_AVX512_MASKED(hd_i32x4, d, si, 128)
+HD_DEFINE_AVX512_MASKED(hd_i32x8, d, si, 256)
+HD_DEFINE_AVX512_MASKED(hd_i32x16, d, si, 512)
+HD_DEFINE_AVX512_MASKED(hd_i64x2, q, di, 128)
+HD_DEFINE_AVX512_MASKED(hd_i64x4, q, di, 256)
+HD_DEFINE_AVX512_MASKED(hd_i64x8, q, di, 512)
+
+#define HD_DEFINE_AVX512_INDEXED(M, Offsets, offset_letter, letter, scale)                                             \
+  HD_AVX512_INTRINSIC bool hd_avx512_gather_##M##_##Offsets(void *v, const void *mask, const void *p,                  \
+                                                            const void *offsets) {                                     \
+    M result = {0}, active = *(const M##_memory *)mask;                                                                \
+    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
+    uint16_t pending;                                                                                                  \
+    __asm__("vpmov" letter "2m %2, %1\n\tvpgather" offset_letter letter " (%3,%4," scale "), %0%{%1%}"                 \
+            : "+&v"(result), "=&Yk"(pending)                                                                           \
+            : "v"(active), "r"(p), "v"(index)                                                                          \
+            : "memory");                                                                                               \
+    *(M##_memory *)v = result;                                                                                         \
+    return true;                                                                                                       \
+  }                                                                                                                    \
+  HD_AVX512_INTRINSIC bool hd_avx512_scatter_##M##_##Offsets(const void *v, const void *mask, void *p,                 \
+                                                             const void *offsets) {                                    \
+    M values = *(const M##_memory *)v, active = *(const M##_memory *)mask;                                             \
+    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
+    uint16_t pending;                                                                                                  \
+    __asm__ volatile("vpmov" letter "2m %2, %0\n\tvpscatter" offset_letter letter " %1, (%3,%4," scale ")%{%0%}"       \
+                     : "=&Yk"(pending)                                                                                 \
+                     : "v"(values), "v"(active), "r"(p), "v"(index)                                                    \
+                     : "memory");                                                                                      \
+    return true;                                                                                                       \
+  }
+
+HD_DEFINE_AVX512_INDEXED(hd_i32x4, hd_i32x4, "d", "d", "4")
+HD_DEFINE_AVX512_INDEXED(hd_i32x8, hd_i32x8, "d", "d", "4")
+HD_DEFINE_AVX512_INDEXED(hd_i32x16, hd_i32x16, "d", "d", "4")
+HD_DEFINE_AVX512_INDEXED(hd_i32x4, hd_i64x4, "q", "d", "4")
+HD_DEFINE_AVX512_INDEXED(hd_i32x8, hd_i64x8, "q", "d", "4")
+HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i32x4, "d", "q", "8")
+HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i32x8, "d", "q", "8")
+HD_DEFINE_AVX512_INDEXED(hd_i64x2, hd_i64x2, "q", "q", "8")
+HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i64x4, "q", "q", "8")
+HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
+
+HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {
+  return __builtin_ia32_cvtb2mask512(HD_X86_OPERAND(hd_i8x64, mask)) != 0;
+}
+
+HD_AVX512_INTRINSIC void hd_avx512_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
+  HD_X86_STREAM(hd_f64x8, __builtin_ia32_movntpd512, p, v);
+}
+
+HD_AVX512_INTRINSIC hd_f32x16 hd_avx512_load_blocks(const char *p, int64_t step) {
+  hd_f32x8 low = hd_avx2_load_blocks(p, step), high = hd_avx2_load_blocks(p + 2 * step, step);
+#ifdef __clang__
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+#else
+  return __builtin_ia32_insertf32x8_mask(__builtin_ia32_ps512_256ps(low), high, 1, (hd_f32x16){0}, -1);
+#endif
+}
+
+HD_DEFINE_GROUPS(avx512, hd_f32x16, hd_i32x16, hd_f64x8, hd_i64x8)
+
+#endif
