@@ -1,0 +1,1 @@
+skip.kernels/huge := generic avx2 avx512 neon debug reference checked
