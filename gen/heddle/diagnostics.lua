@@ -3,7 +3,7 @@
 
 ---@class Location
 ---@field file string the path as the user gave it
----@field line integer from 1; 0 for the file as a whole
+---@field line integer from 1
 ---@field column integer from 1, in characters; a tab is one
 ---@field source_line string
 ---@field built? Location the place inside a text that the spec's Lua put together
@@ -115,6 +115,7 @@ end
 ---@param loc Location
 ---@return string
 local function quote(loc)
+  if loc.source_line == "" then return "" end
   local first = loc.column > WIDEST_QUOTE and loc.column - WIDEST_QUOTE // 2 or 1
   local shown, margin, column = {}, {}, 0
   for character in printable(loc.source_line):gmatch(CHARACTER) do
@@ -134,7 +135,6 @@ end
 ---@return string
 local function entry(loc, severity, message)
   if not loc then return printable(("heddle: %s: %s\n"):format(severity, message)) end
-  if loc.line == 0 then return printable(("%s: %s: %s\n"):format(loc.file, severity, message)) end
   local place = ("%s:%d:%d: "):format(loc.file, loc.line, loc.column)
   local text = printable(("%s%s: %s\n"):format(place, severity, message)) .. quote(loc)
   if not loc.built then return text end

@@ -11,7 +11,7 @@ local limits = require("heddle.spec.limits")
 ---@class Spec
 ---@field name string the file's name without its folder and ".lua"; the generated files are named after it
 ---@field path string
----@field loc Location the file as a whole, or the `use` that first named it
+---@field loc Location the file's start, or the `use` that first named it
 ---@field uses Spec[] those it names itself
 ---@field declarations Declaration[] its own, in order
 
@@ -216,10 +216,10 @@ function Loader:globals(file)
 end
 
 ---@param file SpecFile
----@param bytes string
-function Loader:run(file, bytes)
+---@param source Source
+function Loader:run(file, source)
   table.insert(self.running, file)
-  local ok, result = self.sandbox:run(Source.new(file.spec.path, bytes), self:globals(file))
+  local ok, result = self.sandbox:run(source, self:globals(file))
   while table.remove(self.running) ~= file do end
   file.state, file.result = ok and "done" or "failed", result
   if not ok then return end
@@ -243,7 +243,7 @@ function Loader:load(path, use_loc)
   local bytes, detail = self.read_file(path, limits.file_bytes + 1)
   local key = bytes and detail or normalise(path)
   if self.files[key] then return self.files[key] end
-  local loc = use_loc or { file = path, line = 0, column = 0, source_line = "" }
+  local loc = use_loc or { file = path, line = 1, column = 1, source_line = "" }
   local spec = { name = path:match("[^/]*$"):gsub("%.lua$", ""), path = path, loc = loc, uses = {}, declarations = {} }
   local file = { spec = spec, visible = {}, positions = {}, undefined = {}, unfinished = {}, started = {} }
   self.files[key], file.state = file, "failed"
@@ -254,8 +254,9 @@ function Loader:load(path, use_loc)
   elseif bytes:find("^\255\254") or bytes:find("^\254\255") then
     self.diagnostics:error(loc, ("'%s' is saved as UTF-16; save it as UTF-8"):format(path))
   else
-    file.state = "running"
-    self:run(file, bytes)
+    local source = Source.new(path, bytes)
+    file.state, spec.loc = "running", use_loc or source:at(1)
+    self:run(file, source)
   end
   return file
 end
