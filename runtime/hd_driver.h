@@ -1,0 +1,62 @@
+/* What the driver of a generated kernel uses to check its bounds and to start its launches. */
+#ifndef HD_DRIVER_H
+#define HD_DRIVER_H
+
+#include "hd_call.h"
+#include "hd_scalar.h"
+
+/* Bounds that a caller can make huge are checked in this type, where they cannot overflow. */
+__extension__ typedef __int128 hd_wide;
+
+HD_HOST_INLINE hd_wide hd_min_wide(hd_wide a, hd_wide b) { return b < a ? b : a; }
+HD_HOST_INLINE hd_wide hd_max_wide(hd_wide a, hd_wide b) { return b > a ? b : a; }
+HD_HOST_INLINE hd_wide hd_floordiv_wide(hd_wide a, int64_t positive) { return a / positive - (a % positive < 0); }
+
+static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const hd_call *call, const char *site,
+                                                                           int dimension, hd_wide first, hd_wide last,
+                                                                           int64_t lo, int64_t extent) {
+  const hd_wide index = first < lo ? first : last;
+  const long long shown = (long long)hd_max_wide(INT64_MIN, hd_min_wide(index, INT64_MAX));
+  return hd_call_fail(call, HD_ERR_BOUNDS, "%s: index %lld%s is outside %lld..%lld in dimension %d", site, shown,
+                      shown == index ? "" : " or beyond", (long long)lo, (long long)lo + extent, dimension);
+}
+
+/* HD_ERR_BOUNDS unless the indices from `first` to `last` lie in lo..lo + extent. */
+#define HD_CHECK_INDICES(call, site, dimension, first, last, lo, extent)                                               \
+  (HD_LIKELY((first) >= (lo) && (last) < (lo) + (extent))                                                              \
+       ? HD_OK                                                                                                         \
+       : hd_refuse_indices(call, site, dimension, first, last, lo, extent))
+
+/* HD_TRY, after hd_call_begin. */
+#define HD_TRY_OR_END(call, expression)                                                                                \
+  do {                                                                                                                 \
+    const hd_status hd_tried = (expression);                                                                           \
+    if (HD_UNLIKELY(hd_tried != HD_OK)) return hd_call_end(call, hd_tried);                                            \
+  } while (0)
+
+/* A subscript of a fixed array or a table in the driver itself, where a check costs next to nothing. */
+#define HD_DRIVER_INDEX(call, site, dimension, index, extent)                                                          \
+  __extension__({                                                                                                      \
+    const int64_t hd_subscript = (index);                                                                              \
+    HD_TRY_OR_END(call, HD_CHECK_INDICES(call, site, dimension, hd_subscript, hd_subscript, 0, extent));               \
+    hd_subscript;                                                                                                      \
+  })
+
+/* Counts a launch. The C kernels have run by now, so a fault of theirs stops the driver here. */
+HD_HOST_INLINE hd_status hd_launched(hd_call *call, hd_status status) {
+  hd_call_launched(call);
+  return HD_UNLIKELY(call->host_fault.raised) && status == HD_OK ? hd_call_wait(call) : status;
+}
+
+/* Runs the C entry of a launch, which is all that the reference target has. */
+#define HD_RUN(call, entry, args) hd_launched(call, entry(call, args))
+
+/* Runs a launch's CUDA entry on a GPU queue, and its C entry on any other. */
+#ifdef HD_CUDA
+#define HD_LAUNCH(call, entry, cuda_entry, args)                                                                       \
+  hd_launched(call, hd_call_on_gpu(call) ? cuda_entry(call, args) : entry(call, args))
+#else
+#define HD_LAUNCH(call, entry, cuda_entry, args) HD_RUN(call, entry, args)
+#endif
+
+#endif
