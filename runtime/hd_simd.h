@@ -5,7 +5,8 @@
  *
  * T is the name of a vector type, p points at scalars, and strides and offsets count elements. A mask is a vector of
  * signed integers, 0 or -1, with the lane count and lane width of its data. Every macro expands and evaluates each
- * operand once, so they nest freely. exp, log and their kin are in hd_simd_math.h. */
+ * operand once, so they nest freely. Two parts are slow to parse and are included only where they are used:
+ * hd_simd_groups.h (register transposes) and hd_simd_math.h (exp, log and their kin). */
 #ifndef HD_SIMD_H
 #define HD_SIMD_H
 
@@ -141,26 +142,6 @@
   __auto_type v = operand;                                                                                             \
   if (!_Generic(HD_INDEXED_KEY(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets))                             \
   HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[offsets[hd_lane]] = v[hd_lane]
-
-/* Groups of N = 2, 3, 4 or 8 vectors: lane l of the k-th is p[l * stride + k]. Nothing else is touched. */
-
-#define hd_load_group(T, N, p, stride, ...) HD_LET2(HD_LOAD_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
-#define HD_LOAD_GROUP(p, stride, T, N, ...)                                                                            \
-  T hd_group[N];                                                                                                       \
-  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_load##N))(hd_group, p, stride))                           \
-    HD_FOR_FIELDS(hd_field, N) hd_group[hd_field] = HD_LOAD_LANES((p + hd_field), stride, T, HD_STRIDED_LANE);         \
-  (void)(HD_UNPACK_##N(hd_group, __VA_ARGS__))
-#define HD_UNPACK_2(group, a, b) a = (group)[0], b = (group)[1]
-#define HD_UNPACK_3(group, a, b, c) HD_UNPACK_2(group, a, b), c = (group)[2]
-#define HD_UNPACK_4(group, a, b, c, d) HD_UNPACK_3(group, a, b, c), d = (group)[3]
-#define HD_UNPACK_8(group, a, b, c, d, ...) HD_UNPACK_4(group, a, b, c, d), HD_UNPACK_4(group + 4, __VA_ARGS__)
-
-#define hd_store_group(T, N, p, stride, ...) HD_LET2(HD_STORE_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
-#define HD_STORE_GROUP(p, stride, T, N, ...)                                                                           \
-  T hd_group[N] = {__VA_ARGS__};                                                                                       \
-  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_store##N))(hd_group, p, stride))                          \
-    for (int hd_lane = 0; hd_lane < HD_LANES_##T; ++hd_lane)                                                           \
-  HD_FOR_FIELDS(hd_field, N) p[hd_lane * stride + hd_field] = hd_group[hd_field][hd_lane]
 
 /* Arithmetic on floats */
 

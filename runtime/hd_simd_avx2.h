@@ -30,8 +30,6 @@
       HD_INDEXED_64(prefix, hd_i64x4, 4), default : hd_no_indexed
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
 #define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
-#define HD_GROUP_TABLE_avx2(op)                                                                                        \
-  HD_SHAPE(32, 8) : op##_hd_f32x8, HD_SHAPE(64, 4) : op##_hd_f64x4, HD_GROUP_TABLE_generic(op)
 
 #define HD_AVX2_INTRINSIC HD_TARGET_avx2 HD_INTRINSIC
 
@@ -118,16 +116,5 @@ HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) 
 HD_AVX2_INTRINSIC void hd_avx2_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
   HD_X86_STREAM(hd_f64x4, __builtin_ia32_movntpd256, p, v);
 }
-
-HD_AVX2_INTRINSIC hd_f32x8 hd_avx2_load_blocks(const char *p, int64_t step) {
-  hd_f32x4 low = *(const hd_f32x4_memory *)p, high = *(const hd_f32x4_memory *)(p + step);
-#ifdef __clang__
-  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-#else
-  return __builtin_ia32_vinsertf128_ps256(__builtin_ia32_ps256_ps(low), high, 1);
-#endif
-}
-
-HD_DEFINE_GROUPS(avx2, hd_f32x8, hd_i32x8, hd_f64x4, hd_i64x4)
 
 #endif

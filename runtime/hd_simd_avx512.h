@@ -28,8 +28,6 @@
       HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
 #define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
 #define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
-#define HD_GROUP_TABLE_avx512(op)                                                                                      \
-  HD_SHAPE(32, 16) : op##_hd_f32x16, HD_SHAPE(64, 8) : op##_hd_f64x8, HD_GROUP_TABLE_avx2(op)
 
 #define HD_AVX512_INTRINSIC HD_TARGET_avx512 HD_INTRINSIC
 
@@ -137,16 +135,5 @@ HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned byt
 HD_AVX512_INTRINSIC void hd_avx512_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
   HD_X86_STREAM(hd_f64x8, __builtin_ia32_movntpd512, p, v);
 }
-
-HD_AVX512_INTRINSIC hd_f32x16 hd_avx512_load_blocks(const char *p, int64_t step) {
-  hd_f32x8 low = hd_avx2_load_blocks(p, step), high = hd_avx2_load_blocks(p + 2 * step, step);
-#ifdef __clang__
-  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-#else
-  return __builtin_ia32_insertf32x8_mask(__builtin_ia32_ps512_256ps(low), high, 1, (hd_f32x16){0}, -1);
-#endif
-}
-
-HD_DEFINE_GROUPS(avx512, hd_f32x16, hd_i32x16, hd_f64x8, hd_i64x8)
 
 #endif

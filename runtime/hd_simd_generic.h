@@ -7,7 +7,6 @@
 #ifndef HD_SIMD_GENERIC_H
 #define HD_SIMD_GENERIC_H
 
-#include "hd_simd_groups.h"
 #include "hd_simd_types.h"
 
 #define HD_TARGET_generic
@@ -28,11 +27,8 @@
 #define HD_SCATTER_TABLE_generic                                                                                       \
   default:                                                                                                             \
     hd_no_indexed
-#define HD_GROUP_TABLE_generic(op)                                                                                     \
-  HD_SHAPE(32, 4) : op##_hd_f32x4, HD_SHAPE(64, 2) : op##_hd_f64x2, default : hd_no_group
 
 HD_INTRINSIC bool hd_no_extremum(HD_IGNORED void *a, HD_IGNORED const void *b) { return false; }
-HD_INTRINSIC bool hd_no_group(HD_IGNORED void *v, HD_IGNORED const void *p, HD_IGNORED int64_t stride) { return false; }
 HD_INTRINSIC bool hd_no_masked(HD_IGNORED void *v, HD_IGNORED const void *mask, HD_IGNORED const void *p) {
   return false;
 }
@@ -199,11 +195,5 @@ HD_DEFINE_MADD(double, __builtin_fma)
 HD_DEFINE_MADD(hd_f32x2, hd_generic_fma_hd_f32x2)
 HD_DEFINE_MADD(hd_f32x4, hd_generic_fma_hd_f32x4)
 HD_DEFINE_MADD(hd_f64x2, hd_generic_fma_hd_f64x2)
-
-HD_INTRINSIC hd_f32x4 hd_generic_load_blocks(const char *p, HD_IGNORED int64_t step) {
-  return *(const hd_f32x4_memory *)p;
-}
-
-HD_DEFINE_GROUPS(generic, hd_f32x4, hd_i32x4, hd_f64x2, hd_i64x2)
 
 #endif

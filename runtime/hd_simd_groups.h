@@ -1,4 +1,4 @@
-/* The register transposes behind hd_load_group and hd_store_group, written once for every width.
+/* hd_load_group and hd_store_group, which extend hd_simd.h with register transposes, written once for every width.
  *
  * Lane l of vector k is field k of row l. Rows that lie apart are moved in 16-byte blocks (or 8-byte pairs), placed so
  * that only shuffles within a block remain, which are cheap everywhere. Rows that touch are moved as whole vectors
@@ -6,7 +6,36 @@
 #ifndef HD_SIMD_GROUPS_H
 #define HD_SIMD_GROUPS_H
 
-#include "hd_simd_types.h"
+#include "hd_simd.h"
+
+/* Groups of N = 2, 3, 4 or 8 vectors: lane l of the k-th is p[l * stride + k]. Nothing else is touched. */
+
+#define hd_load_group(T, N, p, stride, ...) HD_LET2(HD_LOAD_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
+#define HD_LOAD_GROUP(p, stride, T, N, ...)                                                                            \
+  T hd_group[N];                                                                                                       \
+  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_load##N))(hd_group, p, stride))                           \
+    HD_FOR_FIELDS(hd_field, N) hd_group[hd_field] = HD_LOAD_LANES((p + hd_field), stride, T, HD_STRIDED_LANE);         \
+  (void)(HD_UNPACK_##N(hd_group, __VA_ARGS__))
+#define HD_UNPACK_2(group, a, b) a = (group)[0], b = (group)[1]
+#define HD_UNPACK_3(group, a, b, c) HD_UNPACK_2(group, a, b), c = (group)[2]
+#define HD_UNPACK_4(group, a, b, c, d) HD_UNPACK_3(group, a, b, c), d = (group)[3]
+#define HD_UNPACK_8(group, a, b, c, d, ...) HD_UNPACK_4(group, a, b, c, d), HD_UNPACK_4(group + 4, __VA_ARGS__)
+
+#define hd_store_group(T, N, p, stride, ...) HD_LET2(HD_STORE_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
+#define HD_STORE_GROUP(p, stride, T, N, ...)                                                                           \
+  T hd_group[N] = {__VA_ARGS__};                                                                                       \
+  if (!_Generic(HD_SHAPE_OF(hd_group[0]), HD_TABLE(GROUP)(hd_store##N))(hd_group, p, stride))                          \
+    for (int hd_lane = 0; hd_lane < HD_LANES_##T; ++hd_lane)                                                           \
+  HD_FOR_FIELDS(hd_field, N) p[hd_lane * stride + hd_field] = hd_group[hd_field][hd_lane]
+
+#define HD_GROUP_TABLE_generic(op)                                                                                     \
+  HD_SHAPE(32, 4) : op##_hd_f32x4, HD_SHAPE(64, 2) : op##_hd_f64x2, default : hd_no_group
+#define HD_GROUP_TABLE_avx2(op)                                                                                        \
+  HD_SHAPE(32, 8) : op##_hd_f32x8, HD_SHAPE(64, 4) : op##_hd_f64x4, HD_GROUP_TABLE_generic(op)
+#define HD_GROUP_TABLE_avx512(op)                                                                                      \
+  HD_SHAPE(32, 16) : op##_hd_f32x16, HD_SHAPE(64, 8) : op##_hd_f64x8, HD_GROUP_TABLE_avx2(op)
+
+HD_INTRINSIC bool hd_no_group(HD_IGNORED void *v, HD_IGNORED const void *p, HD_IGNORED int64_t stride) { return false; }
 
 /* The vector whose lane l is lane source(l, lanes, k) of a followed by b. */
 #ifdef __clang__
@@ -190,5 +219,35 @@ typedef double hd_float_pair __attribute__((aligned(1), may_alias));
   HD_DEFINE_GROUP_MOVES(isa, D, load, const)                                                                           \
   HD_DEFINE_GROUP_MOVES(isa, F, store, )                                                                               \
   HD_DEFINE_GROUP_MOVES(isa, D, store, )
+
+HD_INTRINSIC hd_f32x4 hd_generic_load_blocks(const char *p, HD_IGNORED int64_t step) {
+  return *(const hd_f32x4_memory *)p;
+}
+
+HD_DEFINE_GROUPS(generic, hd_f32x4, hd_i32x4, hd_f64x2, hd_i64x2)
+
+#if HD_X86
+HD_AVX2_INTRINSIC hd_f32x8 hd_avx2_load_blocks(const char *p, int64_t step) {
+  hd_f32x4 low = *(const hd_f32x4_memory *)p, high = *(const hd_f32x4_memory *)(p + step);
+#ifdef __clang__
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+#else
+  return __builtin_ia32_vinsertf128_ps256(__builtin_ia32_ps256_ps(low), high, 1);
+#endif
+}
+
+HD_DEFINE_GROUPS(avx2, hd_f32x8, hd_i32x8, hd_f64x4, hd_i64x4)
+
+HD_AVX512_INTRINSIC hd_f32x16 hd_avx512_load_blocks(const char *p, int64_t step) {
+  hd_f32x8 low = hd_avx2_load_blocks(p, step), high = hd_avx2_load_blocks(p + 2 * step, step);
+#ifdef __clang__
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+#else
+  return __builtin_ia32_insertf32x8_mask(__builtin_ia32_ps512_256ps(low), high, 1, (hd_f32x16){0}, -1);
+#endif
+}
+
+HD_DEFINE_GROUPS(avx512, hd_f32x16, hd_i32x16, hd_f64x8, hd_i64x8)
+#endif
 
 #endif
