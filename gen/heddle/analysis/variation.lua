@@ -69,10 +69,19 @@ function Variation:propagate(stmts, facts, depth, depths)
     for _, name in ipairs(walk.declared(stmt)) do
       depths[name] = depth + (stmt.ranges and not uniform and 1 or 0)
       if not uniform or stmt.tag == "atomic" then mark(self.changing, name) end
+      if stmt.tag == "view" then depths[name] = nil end
     end
     local target = stmt.tag == "assign" and stmt.var or stmt.place and stmt.place.buffer
-    if target and depths[target] and (not uniform or depth > depths[target]) then mark(self.changing, target) end
+    if target and depths[target] and (not uniform or depth > depths[target] or stmt.tag == "atomic") then
+      mark(self.changing, target)
+    end
     for _, var in ipairs(stmt.writes or {}) do mark(self.changing, var) end
+    for _, carry in ipairs(stmt.carries or {}) do
+      -- The parts of a carry are joined together, so they change together.
+      local changing = false
+      for _, part in ipairs(carry.parts) do changing = changing or self.changing[part] end
+      for _, part in ipairs(changing and carry.parts or {}) do mark(self.changing, part) end
+    end
     if stmt.tag == "let" and stmt.value and not uniform and not facts.written[stmt.var] then
       local stride = self:stride(stmt.value)
       local lasting = stride and effects.harmless(stride) and not effects.mentions(stride, facts.written)
@@ -89,12 +98,12 @@ function Variation:propagate(stmts, facts, depth, depths)
 end
 
 ---@param body Stmt[] of the loop
----@param range Range
+---@param range? Range its index
 ---@param private? (Var|Buffer)[] names from outside the body of which each iteration has its own
 ---@return Variation
 return function(body, range, private)
   local self = setmetatable({ changing = {}, strides = {}, divergent = {} }, Variation)
-  self.changing[range.var], self.strides[range.var] = true, range.step
+  if range then self.changing[range.var], self.strides[range.var] = true, range.step end
   for _, name in ipairs(private or {}) do self.changing[name] = true end
   local facts = effects.of(body)
   repeat until not self:propagate(body, facts, 0, {})

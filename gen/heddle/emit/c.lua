@@ -1,6 +1,7 @@
 -- The one printer: functions of any target as C text, which CUDA shares.
 local effects = require("heddle.analysis.effects")
 local flatten = require("heddle.rewrite.flatten")
+local ir = require("heddle.ir")
 local Lines = require("heddle.emit.lines")
 local literals = require("heddle.emit.literals")
 local Names = require("heddle.emit.names")
@@ -19,9 +20,7 @@ local field_names = setmetatable({}, { __mode = "k" })
 ---@param launch Launch
 ---@return (Var|Buffer)[]
 local function fields(launch)
-  local all = {}
-  for _, list in ipairs { launch.buffers, launch.inputs, launch.results } do table.move(list, 1, #list, #all + 1, all) end
-  return all
+  return ir.append({}, launch.buffers, launch.inputs, launch.results)
 end
 
 ---@param launch Launch
@@ -131,7 +130,9 @@ local function function_text(fn, options)
   local opening = select(2, text:find(") {\n", 1, true))
   local unused = {}
   for _, name in ipairs(taken) do
-    if not text:find("%f[%w_]" .. name .. "%f[^%w_]", opening) then unused[#unused + 1] = "  (void)" .. name .. ";\n" end
+    if not text:find("%f[%w_]" .. name .. "%f[^%w_]", opening) then
+      table.insert(unused, "  (void)" .. name .. ";\n")
+    end
   end
   return text:sub(1, opening) .. table.concat(unused) .. text:sub(opening + 1) .. "}\n"
 end

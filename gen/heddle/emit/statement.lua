@@ -229,7 +229,7 @@ local function negated(condition)
 end
 
 function printers:check(stmt)
-  local head, action = ("if (%s)"):format(self:text(negated(stmt.condition))), nil
+  local action
   if self.fail then
     local arguments, used = { stmt.status }, 0
     arguments[2] = literals.string((stmt.message:gsub("%%(.)", function(letter)
@@ -245,7 +245,7 @@ function printers:check(stmt)
     local message = stmt.message:gsub("%%(.)", function(letter) return letter == "%" and "%" or "?" end)
     action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string(message))
   end
-  self.lines:add(head)
+  self.lines:add(("if (%s)"):format(self:text(negated(stmt.condition))))
   self.lines:indent(1)
   self.lines:add(action)
   self.lines:indent(-1)

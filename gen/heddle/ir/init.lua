@@ -367,10 +367,11 @@ function ir.line(format, ...)
   return ir.stmt("native", { format = format, operands = with_operands({ ... }, {}), stores = true })
 end
 
----Appends statements, and lists of them, to `list`.
----@param list Stmt[]
----@param ... Stmt|Stmt[]
----@return Stmt[] list
+---Appends nodes, and lists of anything, to `list`.
+---@generic T
+---@param list T[]
+---@param ... table
+---@return T[] list
 function ir.append(list, ...)
   for _, item in ipairs { ... } do
     if item.tag then list[#list + 1] = item else table.move(item, 1, #item, #list + 1, list) end

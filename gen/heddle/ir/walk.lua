@@ -225,6 +225,9 @@ local function clone(stmts, renamed)
   end)
 end
 
+---`walk.clone`, which adds the new names to `renamed` itself, so that later statements can be copied to match.
+walk.clone_into = clone
+
 ---A copy in which everything declared is new and the free names are substituted.
 ---@param stmts Stmt[]
 ---@param substitution? Substitution

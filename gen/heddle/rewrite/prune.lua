@@ -4,16 +4,18 @@ local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
----The variable or local buffer whose need decides whether a statement stays.
+---The variable, local buffer or label whose need decides whether a statement stays.
 ---@param stmt Stmt
 ---@param allocated table<Buffer, boolean>
----@return Var|Buffer|nil
+---@return table?
 local function product(stmt, allocated)
-  if stmt.tag == "store" then return allocated[stmt.place.buffer] and not stmt.place.unchecked and stmt.place.buffer end
-  return stmt.var or stmt.buffer
+  if stmt.tag == "store" then
+    return allocated[stmt.place.buffer] and not stmt.place.unchecked and stmt.place.buffer or nil
+  end
+  return stmt.var or stmt.buffer or stmt.tag == "exit" and stmt.label or nil
 end
 
-local structural = { ["if"] = true, loop = true, block = true, comment = true }
+local structural = { ["if"] = true, ["while"] = true, loop = true, block = true, comment = true }
 
 ---@param stmts Stmt[]
 ---@return table<table, boolean> live the statements that stay, and the names and labels that they need
@@ -24,7 +26,9 @@ local function liveness(stmts)
       parents[stmt] = parents[stmt] or {}
       table.insert(parents[stmt], parent)
       if stmt.tag == "alloc" then allocated[stmt.buffer] = true end
-      if stmt.tag == "let" or stmt.buffer then declared[stmt.var or stmt.buffer] = true end
+      if stmt.tag == "let" or stmt.buffer or stmt.tag == "block" then
+        declared[stmt.var or stmt.buffer or stmt.label] = true
+      end
       local name = product(stmt, allocated)
       if name and declared[name] then
         producers[name] = producers[name] or {}
@@ -50,7 +54,7 @@ local function liveness(stmts)
       local own = (stmt.body or stmt.yes) and ir.with(walk.map_stmt(stmt, nil, function() return {} end),
         { carries = stmt.tag == "league" and stmt.carries or stmt.group and stmt.carries or false }) or stmt
       for _, name in ipairs(effects.of({ own }).free) do need(name) end
-      if stmt.tag == "exit" then need(stmt.label) end
+      if stmt.tag == "block" and producers[stmt.label] then need(stmt.label) end
       table.move(parents[stmt], 1, #parents[stmt], #roots + 1, roots)
     end
   end
@@ -64,7 +68,7 @@ local function sweep(stmts, live)
   local kept = {}
   local function block(list) return sweep(list, live) end
   for _, stmt in ipairs(stmts) do
-    if stmt.tag == "block" and not live[stmt.label] then
+    if stmt.tag == "block" and live[stmt] and not live[stmt.label] then
       ir.append(kept, block(stmt.body))
     elseif stmt.tag == "atomic" and not live[stmt.result] then
       kept[#kept + 1] = ir.with(stmt, { result = false })

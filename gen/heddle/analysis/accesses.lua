@@ -1,0 +1,108 @@
+-- The memory accesses of statements, and estimates of how they move through memory. Estimates steer plans only; no
+-- result depends on them.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+local accesses = {}
+
+---What an extent is taken to be when only the call will tell.
+accesses.USUAL_EXTENT = 256
+
+---@class Access
+---@field place Expr
+---@field write boolean
+---@field conditional boolean under an `if`, `while`, `?:`, `&&` or `||`
+---@field ranges Range[] of the loops round it, within the statements
+
+---@param stmts Stmt[]
+---@return Access[]
+function accesses.of(stmts)
+  local found = {}
+  local function visit(expr, write, conditional, ranges)
+    if expr.tag == "load" then
+      found[#found + 1] = { place = expr, write = write, conditional = conditional, ranges = ranges }
+    end
+    local lazy = expr.tag == "select" or expr.op == "&&" or expr.op == "||"
+    for position, operand in ipairs(expr) do visit(operand, false, conditional or lazy and position > 1, ranges) end
+  end
+  local function block(list, conditional, ranges)
+    for _, stmt in ipairs(list) do
+      walk.values(stmt, function(expr, field) visit(expr, field == "place", conditional, ranges) end)
+      for _, inner in ipairs(walk.blocks(stmt)) do
+        block(inner, conditional or stmt.tag ~= "loop", stmt.ranges and ir.append({}, ranges, stmt.ranges) or ranges)
+      end
+    end
+  end
+  block(stmts, false, {})
+  return found
+end
+
+---The likely size of a stride. Where some strides are not constants, the constant ones are at the fast end.
+---@param buffer Buffer
+---@param dimension integer
+---@return number
+function accesses.likely_stride(buffer, dimension)
+  local known = ir.integer(buffer.strides[dimension])
+  if known then return math.abs(known) end
+  local size = 2.0
+  local toward_fast = ir.integer(buffer.strides[1]) and -1 or 1
+  for other = dimension + toward_fast, toward_fast < 0 and 1 or #buffer.strides, toward_fast do
+    size = size * (ir.integer(buffer.extents[other]) or accesses.USUAL_EXTENT)
+  end
+  return size
+end
+
+---How many scalars an access likely moves by when `var` grows by one: 0 if it stays, and infinity if it jumps about.
+---@param place Expr
+---@param var Var
+---@param definitions? Definitions
+---@return number
+function accesses.distance(place, var, definitions)
+  local sum = 0
+  for dimension, subscript in ipairs(place) do
+    for _, term in ipairs(affine.of(subscript, definitions).terms) do
+      if term.atom.var == var then
+        sum = sum + math.abs(term.factor) * accesses.likely_stride(place.buffer, dimension)
+      elseif effects.mentions(term.atom, { [var] = true }) then
+        return math.huge
+      end
+    end
+  end
+  return sum
+end
+
+---The number of indices that a range likely has: its own if constant, else the least fixed extent that it indexes.
+---@param range Range
+---@param list Access[] those in its loop
+---@return integer
+function accesses.likely_trips(range, list)
+  local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width
+  if trips then return trips end
+  for _, access in ipairs(list) do
+    for dimension, subscript in ipairs(access.place) do
+      local extent = subscript.var == range.var and ir.integer(access.place.buffer.extents[dimension])
+      if extent and not access.conditional then trips = math.min(trips or extent, extent) end
+    end
+  end
+  return trips and math.max(1, trips // (ir.integer(range.step) or 1)) or accesses.USUAL_EXTENT
+end
+
+---Whether two accesses of one iteration may name the same scalar.
+---@param a Expr
+---@param b Expr
+---@param distinct? boolean whether no two arguments are one view
+---@return boolean
+function accesses.may_meet(a, b, distinct)
+  local first, second = a.buffer, b.buffer
+  if not effects.may_alias(first, second, distinct) then return false end
+  if first ~= second and (first.flat or second.flat or first.inner or second.inner) then return true end
+  if first.byte_offset ~= second.byte_offset and first.array == second.array then return false end
+  for dimension = 1, #a == #b and #a or 0 do
+    if (affine.difference(a[dimension], b[dimension]) or 0) ~= 0 then return false end
+  end
+  return true
+end
+
+return accesses

@@ -1,0 +1,67 @@
+-- Splitting: a range into blocks, or into whole groups and a remainder; a body into its full and partial versions.
+local affine = require("heddle.analysis.affine")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+local split = {}
+
+---@class Blocks
+---@field outer Range the first index of each block
+---@field bound Stmt declares where the block ends; it goes between the two loops
+---@field inner Range the original index, over one block
+
+---@param range Range
+---@param size Operand indices in a block
+---@return Blocks
+function split.blocks(range, size)
+  local first, last = ir.var(range.var.name .. "_block"), ir.var(range.var.name .. "_stop")
+  local length = ir.mul(size, range.step)
+  return {
+    outer = ir.range(first, range.lo, range.hi, length),
+    bound = ir.let(last, ir.call("min", ir.add(first, length), range.hi)),
+    inner = ir.range(range.var, first, last, range.step),
+  }
+end
+
+---@class Groups
+---@field bound Stmt declares where the whole groups end
+---@field whole Range the first index of each whole group
+---@field rest Range the indices that are left
+
+---Both ranges keep the original index.
+---@param range Range
+---@param count integer indices in a group
+---@param name? string of the bound
+---@return Groups
+function split.groups(range, count, name)
+  local middle, length = ir.var(name or range.var.name .. "_rest"), ir.mul(count, range.step)
+  -- Division truncates, so an empty range has no group and its remainder stays empty.
+  local trips = affine.trips(range) or ir.ceil_div(affine.normal(ir.sub(range.hi, range.lo)), range.step)
+  local value = ir.add(range.lo, ir.mul(ir.div(trips, count), length))
+  local bound = value.tag == "const" and value or middle
+  return {
+    bound = ir.let(middle, value),
+    whole = ir.range(range.var, range.lo, bound, length),
+    rest = ir.range(range.var, bound, range.hi, range.step),
+  }
+end
+
+---Gives what follows the sizes of spans a version in which they are all full, and so constants.
+---@param stmts Stmt[]
+---@return Stmt[]
+function split.spans(stmts)
+  local result, full, widths = {}, ir.yes, {}
+  for position, stmt in ipairs(stmts) do
+    if stmt.tag == "let" and stmt.var.span_width and stmt.value.tag ~= "const" then
+      full, widths[stmt.var] = ir.both(full, ir.eq(stmt.var, stmt.var.span_width)), stmt.var.span_width
+    elseif full ~= ir.yes and stmt.tag ~= "let" and stmt.tag ~= "comment" then
+      local rest = table.move(stmts, position, #stmts, 1, {})
+      local versions = ir.when(full, split.spans((walk.clone(rest, widths))), rest)
+      return ir.append(result, ir.with(versions, { partial = true }))
+    end
+    result[#result + 1] = walk.map_stmt(stmt, nil, split.spans)
+  end
+  return result
+end
+
+return split
