@@ -1,0 +1,87 @@
+/* hd_vexp, hd_vlog, hd_vsin, hd_vcos, hd_vtanh and hd_vpow, on floats, doubles and vectors of them. Include this once
+ * in each section that uses them, after HD_ISA is defined.
+ *
+ * Results are within 4 ulp, and infinities, NaN, signed zeros and subnormals behave as in C. A section has one function
+ * for each precision, of its full width, and narrower operands are repeated to fill it; so within a section a lane's
+ * result depends on nothing but its own operands. */
+#ifndef HD_SIMD_MATH_H
+#define HD_SIMD_MATH_H
+
+#include "hd_simd.h"
+#include "hd_simd_math_constants.h"
+
+#define hd_vexp(v) HD_LET(HD_MATH_UNARY, v, exp)
+#define hd_vlog(v) HD_LET(HD_MATH_UNARY, v, log)
+#define hd_vsin(v) HD_LET(HD_MATH_UNARY, v, sin)
+#define hd_vcos(v) HD_LET(HD_MATH_UNARY, v, cos)
+#define hd_vtanh(v) HD_LET(HD_MATH_UNARY, v, tanh)
+#define hd_vpow(a, b) HD_LET2(HD_MATH_BINARY, a, b, pow)
+
+#define HD_MATH_UNARY(v, name)                                                                                         \
+  __auto_type hd_result = HD_MATH_FOR(v, name)(HD_MATH_FOR(v, widen)(&v, sizeof v));                                   \
+  __builtin_memcpy(&v, &hd_result, sizeof v);                                                                          \
+  v
+#define HD_MATH_BINARY(a, b, name)                                                                                     \
+  __auto_type hd_result =                                                                                              \
+      HD_MATH_FOR(a, name)(HD_MATH_FOR(a, widen)(&a, sizeof a), HD_MATH_FOR(b, widen)(&b, sizeof b));                  \
+  __builtin_memcpy(&a, &hd_result, sizeof a);                                                                          \
+  a
+
+#define HD_MATH_NAME(name, precision) HD_PASTE(HD_PASTE(hd_##name##_f, precision), HD_PASTE(_, HD_ISA))
+#define HD_MATH_FOR(v, name)                                                                                           \
+  _Generic(v, double                                                                                                   \
+           : HD_MATH_NAME(name, 64), hd_f64x2                                                                          \
+           : HD_MATH_NAME(name, 64), hd_f64x4                                                                          \
+           : HD_MATH_NAME(name, 64), hd_f64x8                                                                          \
+           : HD_MATH_NAME(name, 64), default                                                                           \
+           : HD_MATH_NAME(name, 32))
+
+#define HD_FULL_generic_32 32x4
+#define HD_FULL_generic_64 64x2
+#define HD_FULL_avx2_32 32x8
+#define HD_FULL_avx2_64 64x4
+#define HD_FULL_avx512_32 32x16
+#define HD_FULL_avx512_64 64x8
+
+/* The words of hd_simd_math_functions.h, which depend on HD_ISA and HD_PRECISION. */
+#define HD_FULL(kind) HD_PASTE(kind, HD_PASTE(HD_PASTE(HD_FULL_, HD_ISA), HD_PASTE(_, HD_PRECISION)))
+#define HD_REALS HD_FULL(hd_f)
+#define HD_MASK HD_FULL(hd_i)
+#define HD_BITS HD_FULL(hd_u)
+#define HD_REAL HD_PASTE(HD_REALS, _lane)
+#define HD_MATH(name) HD_MATH_NAME(name, HD_PRECISION)
+#define HD_BY_PRECISION(single, wide) ((HD_REAL)(HD_PRECISION == 32 ? (single) : (wide)))
+#define HD_FRACTION_BITS (HD_PRECISION == 32 ? 23 : 52)
+#define HD_ALL(x) ((HD_REAL)(x) - (HD_REALS){0})
+#define HD_WHERE(condition, a, b) hd_select((HD_MASK)(condition), a, b)
+#define HD_CONSTANTS(name) HD_PASTE(hd_##name##_f, HD_PRECISION)
+#define HD_POLYNOMIAL(name, x) HD_MATH(polynomial)(x, HD_CONSTANTS(name), HD_LANE_COUNT(HD_CONSTANTS(name)))
+#define HD_MATH_STEP HD_TARGET HD_INTRINSIC
+#define HD_MATH_FUNCTION HD_TARGET static __attribute__((noinline, const, unused))
+#define HD_RARELY(mask) __builtin_expect(hd_any(mask), 0)
+
+/* Adding this rounds to an integer, which the low bits of the sum then hold. */
+#define HD_ROUNDER HD_BY_PRECISION(0x1.8p23, 0x1.8p52)
+/* Up to this size of x, exp(x) and its power of two are normal numbers. */
+#define HD_EXP_ORDINARY HD_BY_PRECISION(86, 707)
+/* From this size on, exp(x) is 0 or infinite. */
+#define HD_EXP_SATURATED HD_BY_PRECISION(105, 750)
+/* Up to this size, the parts of pi / 2 reduce an angle accurately. */
+#define HD_SIN_ORDINARY (HD_FUSED ? HD_BY_PRECISION(0x1p17, 0x1p30) : HD_BY_PRECISION(0x1p13, 0x1p20))
+#define HD_SMALLEST_NORMAL HD_BY_PRECISION(0x1p-126, 0x1p-1022)
+#define HD_INFINITE ((HD_REAL)__builtin_inf())
+
+#define HD_REPEATED_LANE(lane, lanes, count) lanes[lane % count]
+#define HD_REPEAT_LANES(T, lanes, count)                                                                               \
+  { HD_EACH_LANE(T, HD_REPEATED_LANE, lanes, count) }
+
+#endif
+
+#ifdef HD_ISA
+#define HD_PRECISION 32
+#include "hd_simd_math_functions.h"
+#undef HD_PRECISION
+#define HD_PRECISION 64
+#include "hd_simd_math_functions.h"
+#undef HD_PRECISION
+#endif

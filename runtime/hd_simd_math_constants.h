@@ -1,0 +1,57 @@
+/* The constants of hd_simd_math.h. Polynomials are listed from the constant term up. They are least-squares fits of
+ * the relative error on Chebyshev nodes, refitted after the rounding of each coefficient. */
+#ifndef HD_SIMD_MATH_CONSTANTS_H
+#define HD_SIMD_MATH_CONSTANTS_H
+
+/* exp(r) = 1 + r + r^2 P(r), for |r| <= log(2) / 2 */
+static const float hd_exp_series_f32[] = {0x1.fffffep-2F, 0x1.5554aep-3F, 0x1.555724p-5F, 0x1.1228e8p-7F,
+                                          0x1.6b635cp-10F};
+static const double hd_exp_series_f64[] = {
+    0x1.0000000000005p-1,  0x1.555555555553dp-3,  0x1.55555555520f4p-5,  0x1.1111111118213p-7,  0x1.6c16c17f39981p-10,
+    0x1.a01a01798ab29p-13, 0x1.a019a677bf8e8p-16, 0x1.71de7e3f1bf17p-19, 0x1.28a2c0e91cee8p-22, 0x1.ae7b03344ef6ap-26};
+
+/* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2), for |s| <= 3 - sqrt(8) */
+static const float hd_log_series_f32[] = {0x1.55557ap-1F, 0x1.995edp-2F, 0x1.31e1a8p-2F};
+static const double hd_log_series_f64[] = {0x1.5555555555595p-1, 0x1.999999997f26cp-2, 0x1.249249427c47dp-2,
+                                           0x1.c71c51a26870dp-3, 0x1.746652b1500b2p-3, 0x1.399fd376aebe3p-3,
+                                           0x1.2f17efa94bb3cp-3};
+
+/* The same = 2 s + 2/3 s^3 + s^5 P(s^2), to about ten more bits */
+static const float hd_log_tail_series_f32[] = {0x1.999a04p-2F, 0x1.245122p-2F, 0x1.dfdaf2p-3F};
+static const double hd_log_tail_series_f64[] = {0x1.9999999999b48p-2, 0x1.2492492455679p-2, 0x1.c71c72306f502p-3,
+                                                0x1.745ce8f051fa9p-3, 0x1.3b1f14b1a9783p-3, 0x1.0f7c6f79aa941p-3,
+                                                0x1.0e614a7ab0ceap-3};
+
+/* sin(r) = r + r^3 P(r^2), for |r| up to a little over pi / 4 */
+static const float hd_sin_series_f32[] = {-0x1.555544p-3F, 0x1.1106bep-7F, -0x1.991766p-13F};
+static const double hd_sin_series_f64[] = {-0x1.5555555555548p-3, 0x1.111111110f767p-7,  -0x1.a01a019bf379cp-13,
+                                           0x1.71de355fe4a41p-19, -0x1.ae5e54c9c46ap-26, 0x1.5d8e3227b646cp-33};
+
+/* cos(r) = 1 + r^2 P(r^2), likewise */
+static const float hd_cos_series_f32[] = {-0x1p-1F, 0x1.55554ap-5F, -0x1.6c0c1p-10F, 0x1.99dc0cp-16F};
+static const double hd_cos_series_f64[] = {-0x1p-1,
+                                           0x1.555555555554bp-5,
+                                           -0x1.6c16c16c1503cp-10,
+                                           0x1.a01a019c94e22p-16,
+                                           -0x1.27e4f7f665b3ap-22,
+                                           0x1.1ee9df48e1db5p-29,
+                                           -0x1.8fa85587540a2p-37};
+
+/* log(2) as a sum whose first part, times any exponent, is exact */
+static const float hd_log_two_f32[] = {0x1.62e4p-1F, 0x1.7f7d1cp-20F};
+static const double hd_log_two_f64[] = {0x1.62e42fefa4p-1, -0x1.8432a1b0e2634p-43};
+
+/* 2/3 as a sum */
+static const float hd_two_thirds_f32[] = {0x1.555556p-1F, -0x1.555556p-26F};
+static const double hd_two_thirds_f64[] = {0x1.5555555555555p-1, 0x1.5555555555555p-55};
+
+/* pi / 2 as a sum, for fused multiply-adds */
+static const float hd_half_pi_f32[] = {0x1.921fb6p+0F, -0x1.777a5cp-25F, -0x1.ee59dap-50F};
+static const double hd_half_pi_f64[] = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+
+/* pi / 2 as a sum of short parts, whose products with integers below 2^13 (float) or 2^20 (double) are exact */
+static const float hd_half_pi_short_f32[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68cp-39F, 0x1.1a6264p-54F};
+static const double hd_half_pi_short_f64[] = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
+                                              0x1.b839a252049c1p-104};
+
+#endif
