@@ -60,9 +60,9 @@ $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) :
 cover.serial := kernels/reductions kernels/scans kernels/atomics
 cover.clang := runtime/% simd/% kernels/loops kernels/functions kernels/teams kernels/tiles kernels/users specs/heat kernels/huge
 env.asan := HEDDLE_DEVICE=debug TEST_SMALL=1 ASAN_OPTIONS=allocator_may_return_null=1
-cover.asan := runtime/% kernels/arrays kernels/nesting kernels/complex kernels/scans kernels/teams kernels/contractions
+cover.asan := runtime/% kernels/transfers kernels/nesting kernels/complex_numbers kernels/scans kernels/teams kernels/contractions
 env.tsan := TEST_SMALL=1 TSAN_OPTIONS=ignore_noninstrumented_modules=1:allocator_may_return_null=1 setarch -R
-cover.tsan := runtime/% kernels/arrays kernels/reductions kernels/scans kernels/atomics
+cover.tsan := runtime/% kernels/transfers kernels/reductions kernels/scans kernels/atomics
 env.arm := TEST_SMALL=1 qemu-aarch64 -L /usr/aarch64-linux-gnu
 cover.arm := simd/% kernels/loops kernels/functions kernels/tiles kernels/contractions
 
