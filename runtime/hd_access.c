@@ -1,0 +1,170 @@
+/* Opens a view for reading or writing on one side, for kernels and for users. For an array of arrays each step goes all
+ * the way down, and `acquire` brings the table that kernels read into line with the handles. */
+#include "hd_internal.h"
+
+#include <string.h>
+
+typedef struct request {
+  hd_queue_state *queue;
+  hd_access mode;
+} request;
+
+hd_status hd_visit(const hd_array *a, hd_visitor visitor, void *context) {
+  HD_TRY(visitor(a, context));
+  if (!hd_is_nested(a) || !hd_store_data(hd_store_of(a), HD_HOST)) return HD_OK;
+  const hd_array_type *expected = a->type->inner;
+  for (int64_t p = 0; p < a->size; p++) {
+    const hd_array *inner = hd_inner_array(a, p);
+    if (!inner->storage) continue;
+    const bool fits = inner->rank == expected->rank && inner->type->element_size == expected->element_size &&
+                      hd_is_nested(inner) == (expected->inner != NULL);
+    const hd_status status =
+        fits ? hd_visit(inner, visitor, context) : hd_fail(HD_ERR_ARGUMENT, "it is an array of the wrong type");
+    if (status != HD_OK) return hd_fail_within(status, "element %lld", (long long)p);
+  }
+  return HD_OK;
+}
+
+hd_status hd_check_handle(const hd_array *a, const char *operation) {
+  if (!a) return hd_type_fail(NULL, operation, HD_ERR_ARGUMENT, "the array is null");
+  if (!a->storage) return hd_type_fail(NULL, operation, HD_ERR_STATE, "the handle is empty");
+  return HD_OK;
+}
+
+static hd_status check_one(const hd_array *a, void *context) {
+  const request *r = context;
+  hd_store *s = hd_store_of(a);
+  hd_store_lock(s);
+  const bool has_memory = s->current[HD_HOST] || s->current[HD_DEVICE];
+  const hd_status status = hd_store_check_device(s, r->queue);
+  hd_store_unlock(s);
+  return has_memory ? status : hd_fail(HD_ERR_STATE, "the array has a shape but no memory; alias some first");
+}
+
+hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode) {
+  return hd_visit(a, check_one, &(request){q, mode});
+}
+
+/* Rewrites the rows of the view that no longer match their handles. Rows that match are only read, so threads can share
+ * a table. The caller holds the lock. */
+static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mode, int64_t *first_row) {
+  const int rank = a->type->inner->rank;
+  const size_t list_bytes = (size_t)rank * sizeof(int64_t), row_bytes = HD_ROW_WORDS(rank) * sizeof(int64_t);
+  for (int64_t p = 0; p < a->size; p++) {
+    const hd_array *inner = hd_inner_array(a, p);
+    int64_t row[HD_ROW_WORDS(HD_MAX_RANK)] = {0};
+    if (inner->storage) {
+      void *data;
+      HD_TRY(hd_access_acquire(inner, q, mode, &data));
+      row[0] = (int64_t)(intptr_t)data;
+      memcpy(row + 1, inner->extent, list_bytes);
+      memcpy(row + 1 + rank, inner->stride, list_bytes);
+      memcpy(row + 1 + rank + rank, inner->lo, list_bytes);
+    }
+    int64_t *kept = first_row + hd_shape_offset(a, p) * HD_ROW_WORDS(rank);
+    if (memcmp(kept, row, row_bytes) == 0) continue;
+    memcpy(kept, row, row_bytes);
+    if (hd_side_of(q) == HD_DEVICE) hd_store_of(a)->rows_changed = true;
+  }
+  return HD_OK;
+}
+
+static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
+  hd_store *s = hd_store_of(a);
+  const hd_side side = hd_side_of(q);
+  const size_t row_bytes = HD_ROW_WORDS(s->type.inner->rank) * sizeof(int64_t);
+  const size_t offset = (size_t)a->byte_offset / sizeof(hd_array) * row_bytes;
+  hd_block *rows = &s->rows[side];
+  HD_TRY(hd_store_allocate(s, q, false));
+  if (!rows->memory) HD_TRY(hd_host_allocate(rows, (size_t)s->whole.size * row_bytes, true));
+  HD_TRY(update_rows(a, q, mode == HD_READ ? HD_READ : HD_READ_WRITE, (int64_t *)(void *)(rows->memory + offset)));
+  *data = (side == HD_HOST ? rows->memory : s->head.data[HD_DEVICE]) + offset;
+  if (side == HD_HOST) return HD_OK;
+
+  HD_TRY(hd_order_use(s, q, s->rows_changed));
+  if (!s->rows_changed) return HD_OK;
+  HD_TRY(q->lane.device->move(&q->lane, s->head.data[HD_DEVICE], rows->memory, rows->bytes, HD_HOST_TO_DEVICE));
+  HD_TRY(hd_lane_wait(&q->lane));
+  s->rows_changed = false;
+  return HD_OK;
+}
+
+hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
+  hd_store *s = hd_store_of(a);
+  hd_status status;
+  hd_store_lock(s);
+  if (hd_is_nested(a)) {
+    status = acquire_table(a, q, mode, data);
+  } else {
+    status = hd_store_acquire(s, q, mode != HD_OVERWRITE || !hd_is_whole(a), mode != HD_READ);
+    if (status == HD_OK) *data = s->head.data[hd_side_of(q)] + a->byte_offset;
+  }
+  hd_store_unlock(s);
+  return status;
+}
+
+static hd_status commit_one(const hd_array *a, void *context) {
+  const request *r = context;
+  hd_store *s = hd_store_of(a);
+  if (hd_is_nested(a)) return HD_OK;
+  hd_store_lock(s);
+  hd_store_make_only_current(s, hd_side_of(r->queue));
+  hd_store_unlock(s);
+  return HD_OK;
+}
+
+void hd_access_commit(const hd_array *a, hd_queue_state *q, hd_access mode) {
+  if (mode != HD_READ) hd_visit(a, commit_one, &(request){q, mode});
+}
+
+static hd_status confirm_one(const hd_array *a, void *context) {
+  const request *r = context;
+  hd_store *s = hd_store_of(a);
+  hd_store_lock(s);
+  hd_order_confirm(s, r->queue, r->mode != HD_READ && !hd_is_nested(a));
+  hd_store_unlock(s);
+  return HD_OK;
+}
+
+void hd_access_confirm(const hd_array *a, hd_queue_state *q, hd_access mode) {
+  if (hd_side_of(q) == HD_DEVICE) hd_visit(a, confirm_one, &(request){q, mode});
+}
+
+hd_status hd_access_open(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
+  HD_TRY(hd_access_check(a, q, mode));
+  HD_TRY(hd_access_acquire(a, q, mode, data));
+  hd_access_commit(a, q, mode);
+  return HD_OK;
+}
+
+static hd_status check_mode(hd_access mode) {
+  if (mode == HD_READ || mode == HD_READ_WRITE || mode == HD_OVERWRITE) return HD_OK;
+  return hd_fail(HD_ERR_ARGUMENT, "the mode %d is none of HD_READ, HD_READ_WRITE and HD_OVERWRITE", (int)mode);
+}
+
+void *hd_array_host_view(const hd_array *a, hd_access mode) {
+  if (hd_check_handle(a, "host_view") != HD_OK) return NULL;
+  void *data;
+  hd_status status = check_mode(mode);
+  const int ready = __atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE);
+  /* Inner arrays track their own sides, so a view of their handles moves nothing. */
+  if (status == HD_OK && (ready & (int)mode) != (int)mode)
+    status = hd_is_nested(a) ? check_one(a, &(request){NULL, mode}) : hd_access_open(a, NULL, mode, &data);
+  return hd_type_result(a->type, "host_view", status) == HD_OK ? hd_array_host_data(a) : NULL;
+}
+
+static hd_status open_device_view(hd_queue *queue, const hd_array *a, hd_access mode, void **data) {
+  hd_queue_state *q;
+  HD_TRY(check_mode(mode));
+  HD_TRY(hd_queue_resolve(queue, &q));
+  HD_TRY(hd_access_open(a, q, mode, data));
+  if (hd_is_nested(a)) *data = hd_array_host_data(a);
+  if (hd_side_of(q) == HD_HOST) __atomic_store_n(&hd_store_of(a)->host_is_device, true, __ATOMIC_RELAXED);
+  return HD_OK;
+}
+
+void *hd_array_device_view(hd_queue *q, const hd_array *a, hd_access mode) {
+  void *data = NULL;
+  if (hd_check_handle(a, "device_view") != HD_OK) return NULL;
+  return hd_type_result(a->type, "device_view", open_device_view(q, a, mode, &data)) == HD_OK ? data : NULL;
+}

@@ -1,0 +1,157 @@
+/* Decides whether two operands share a byte. For two views that is a linear equation in bounded integers, which is
+ * solved exactly at once when they have the same strides. A search that runs long is given up as an overlap. */
+#include "hd_internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_TERMS = 2 * HD_MAX_RANK, SEARCH_STEPS = 1 << 14 };
+
+/* The sums of step[k] * x[k] for 0 <= x[k] <= most[k], with the steps descending. */
+typedef struct sums {
+  int count, budget;
+  int64_t step[MAX_TERMS], most[MAX_TERMS];
+  int64_t reach[MAX_TERMS + 1], divisor[MAX_TERMS + 1]; /* the largest sum, and the gcd, of the terms from k on */
+} sums;
+
+static void add_terms(sums *s, const hd_array *a) {
+  for (int d = 0; d < a->rank; d++) {
+    const int64_t step = llabs(a->stride[d]) * (int64_t)a->type->element_size;
+    if (step == 0 || a->extent[d] == 1) continue;
+    int at = 0;
+    while (at < s->count && s->step[at] > step) at++;
+    if (at == s->count || s->step[at] != step) {
+      for (int k = s->count++; k > at; k--) s->step[k] = s->step[k - 1], s->most[k] = s->most[k - 1];
+      s->step[at] = step;
+      s->most[at] = 0;
+    }
+    s->most[at] += a->extent[d] - 1;
+  }
+}
+
+static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a; }
+
+/* Whether some sum of the terms from k on lies in low..high, both included. */
+static bool can_reach(sums *s, int k, int64_t low, int64_t high) {
+  if (high < 0 || low > s->reach[k]) return false;
+  if (low <= 0 || --s->budget < 0) return true;
+  if (high / s->divisor[k] * s->divisor[k] < low) return false;
+  const int64_t step = s->step[k], short_by = low - s->reach[k + 1];
+  for (int64_t x = short_by > 0 ? (short_by + step - 1) / step : 0; x <= s->most[k] && x * step <= high; x++)
+    if (can_reach(s, k + 1, low - x * step, high - x * step)) return true;
+  return false;
+}
+
+/* A view with its place in memory. Addresses only ever meet as differences. */
+typedef struct placed {
+  int64_t low, end;
+  const hd_array *array;
+  int operand;
+} placed;
+
+static placed place(const hd_array *a, const char *storage_start, int operand) {
+  const hd_span span = hd_shape_span(a);
+  const int64_t first = (int64_t)(intptr_t)storage_start + a->byte_offset;
+  return (placed){first + span.lowest, first + span.end, a, operand};
+}
+
+static bool views_meet(const placed *a, const placed *b) {
+  if (a->end <= b->low || b->end <= a->low) return false;
+  sums s = {.budget = SEARCH_STEPS};
+  add_terms(&s, a->array);
+  add_terms(&s, b->array);
+  for (int k = s.count - 1; k >= 0; k--) {
+    s.reach[k] = s.reach[k + 1] + s.step[k] * s.most[k];
+    s.divisor[k] = gcd(s.step[k], s.divisor[k + 1]);
+  }
+  /* Walk up from a's lowest element and down from b's highest, until the two elements share a byte. */
+  const int64_t a_bytes = (int64_t)a->array->type->element_size, b_bytes = (int64_t)b->array->type->element_size;
+  const int64_t distance = b->end - b_bytes - a->low;
+  return can_reach(&s, 0, distance - (a_bytes - 1), distance + (b_bytes - 1));
+}
+
+static bool flat_arrays_meet(const hd_array *a, const hd_array *b) {
+  if (a->size == 0 || b->size == 0) return false;
+  for (hd_side i = HD_HOST; i <= HD_DEVICE; i++)
+    for (hd_side j = HD_HOST; j <= HD_DEVICE; j++) {
+      const char *a_start = hd_store_data(hd_store_of(a), i), *b_start = hd_store_data(hd_store_of(b), j);
+      if (!a_start || !b_start) continue;
+      const placed x = place(a, a_start, 0), y = place(b, b_start, 1);
+      if (views_meet(&x, &y)) return true;
+    }
+  return false;
+}
+
+bool hd_same_view(const hd_array *a, const hd_array *b) {
+  if (a->rank != b->rank || a->type->element_size != b->type->element_size) return false;
+  for (int d = 0; d < a->rank; d++)
+    if (a->extent[d] != b->extent[d] || a->lo[d] != b->lo[d] || (a->extent[d] > 1 && a->stride[d] != b->stride[d]))
+      return false;
+  for (hd_side side = HD_HOST; side <= HD_DEVICE; side++) {
+    const char *a_start = hd_store_data(hd_store_of(a), side), *b_start = hd_store_data(hd_store_of(b), side);
+    if (a_start && b_start && a_start + a->byte_offset == b_start + b->byte_offset) return true;
+  }
+  return false;
+}
+
+/* The innermost arrays of two operands, once for each side that they have. */
+typedef struct leaves {
+  placed *items; /* null while counting */
+  size_t count, capacity;
+  int operand;
+} leaves;
+
+static hd_status collect(const hd_array *a, void *context) {
+  leaves *list = context;
+  if (hd_is_nested(a) || a->size == 0) return HD_OK;
+  if (!list->items) list->capacity += 2;
+  for (hd_side side = HD_HOST; list->items && side <= HD_DEVICE; side++) {
+    const char *start = hd_store_data(hd_store_of(a), side);
+    if (start) list->items[list->count++] = place(a, start, list->operand);
+  }
+  return HD_OK;
+}
+
+static int by_address(const void *a, const void *b) {
+  const int64_t x = ((const placed *)a)->low, y = ((const placed *)b)->low;
+  return (x > y) - (x < y);
+}
+
+static hd_status nested_arrays_meet(const hd_array *a, const hd_array *b, bool *meet) {
+  leaves list = {0};
+  void *memory;
+  HD_TRY(hd_visit(a, collect, &list));
+  HD_TRY(hd_visit(b, collect, &list));
+  HD_TRY(hd_thread_workspace(HD_RUNTIME_SLOT, list.capacity * sizeof(placed), &memory));
+  list.items = memory;
+  HD_TRY(hd_visit(a, collect, &list));
+  list.operand = 1;
+  HD_TRY(hd_visit(b, collect, &list));
+  qsort(list.items, list.count, sizeof(placed), by_address);
+  const placed *end = list.items + list.count;
+  for (const placed *x = list.items; x < end && !*meet; x++)
+    for (const placed *y = x + 1; y < end && y->low < x->end && !*meet; y++)
+      *meet = x->operand != y->operand && views_meet(x, y);
+  return HD_OK;
+}
+
+hd_status hd_call_disjoint_general(const hd_call *call, int written, int other, bool same_view_is_safe) {
+  const hd_operand *x = &call->operands[written], *y = &call->operands[other];
+  const hd_array *a = x->array, *b = y->array;
+  bool meet = false;
+  if (!hd_is_nested(a) && !hd_is_nested(b)) {
+    meet = flat_arrays_meet(a, b);
+  } else {
+    if (same_view_is_safe && hd_same_view(a, b)) return HD_OK;
+    const hd_status status = nested_arrays_meet(a, b, &meet);
+    if (status != HD_OK) return hd_fail_within(status, "%s", call->kernel);
+  }
+  if (!meet) return HD_OK;
+  if (!hd_same_view(a, b))
+    return hd_call_fail(call, HD_ERR_OVERLAP, "%s (extents %s) is written and shares elements with %s (extents %s)",
+                        x->name, hd_list(a->extent, a->rank).text, y->name, hd_list(b->extent, b->rank).text);
+  if (same_view_is_safe) return HD_OK;
+  return hd_call_fail(call, HD_ERR_OVERLAP,
+                      "%s is written and is the same array as %s, which this kernel cannot do in place", x->name,
+                      y->name);
+}
