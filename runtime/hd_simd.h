@@ -15,6 +15,8 @@
 #include "hd_simd_avx512.h"
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define HD_TARGET HD_PASTE(HD_TARGET_, HD_ISA)
 /* Whether this section's hd_madd rounds once. */
 #define HD_FUSED HD_PASTE(HD_FUSED_, HD_ISA)
@@ -40,10 +42,22 @@
 /* Subtracting zero changes no value, not even -0. */
 #define hd_splat(T, x) ((T##_lane)(x) - (T){0})
 #define hd_pack(T, ...) ((T){__VA_ARGS__})
-#define hd_convert(T, v) __builtin_convertvector(v, T)
 
-#define hd_select(mask, a, b) HD_LET2(HD_SELECT, mask, a, b)
-#define HD_SELECT(mask, a, b) (__typeof__(a))((mask & (__typeof__(mask))a) | (~mask & (__typeof__(mask))(b)))
+#ifdef __clang__
+#define hd_convert(T, v) __builtin_convertvector(v, T)
+#else
+/* Left to itself, gcc widens a vector in halves or lane by lane. */
+#define hd_convert(T, v) HD_LET(HD_CONVERT, v, T)
+#define HD_CONVERT(v, T)                                                                                               \
+  T hd_result;                                                                                                         \
+  if (!_Generic(HD_TYPES_OF(hd_result, v), HD_TABLE(CONVERT))(&hd_result, &v))                                         \
+    hd_result = __builtin_convertvector(v, T);                                                                         \
+  hd_result
+#endif
+
+#define hd_select(mask, a, b) HD_LET2(HD_SELECT, mask, b, a)
+#define HD_SELECT(mask, b, a)                                                                                          \
+  (__typeof__(b))((((__typeof__(mask))(a) ^ (__typeof__(mask))b) & mask) ^ (__typeof__(mask))b)
 
 #define hd_any(mask) HD_LET(HD_ANY, mask, )
 #define HD_ANY(mask, ...) _Generic(HD_SIZE_OF(mask), HD_TABLE(SIZE)(any))(&mask, sizeof mask)
@@ -51,30 +65,41 @@
 #define hd_low_half(T, v) HD_LET(HD_HALF, v, T, 0)
 #define hd_high_half(T, v) HD_LET(HD_HALF, v, T, 1)
 #define HD_HALF(v, T, which)                                                                                           \
-  (union {                                                                                                             \
+  union {                                                                                                              \
     __typeof__(v) whole;                                                                                               \
     T halves[2];                                                                                                       \
-  }){v}                                                                                                                \
-      .halves[which]
+  } hd_result = {v};                                                                                                   \
+  hd_result.halves[which]
 
 #define hd_reverse(v) HD_LET(HD_REVERSE, v, )
-#define HD_REVERSE(v, ...) HD_PERMUTE(v, v, HD_LANE_COUNT(v) - 1 - hd_lane)
-
 /* Lane l gets v[l - n]; the first n lanes get those of fill. */
 #define hd_shift_lanes(v, n, fill) HD_LET2(HD_SHIFT_LANES, v, fill, n)
-#define HD_SHIFT_LANES(v, fill, n) HD_PERMUTE(v, fill, hd_lane < (n) ? HD_LANE_COUNT(v) + hd_lane : hd_lane - (n))
 
-/* Lane hd_lane gets lane `source` of a followed by b. Each compiler folds its own form into one shuffle. */
+/* Each compiler folds its own form into one shuffle. */
 #ifdef __clang__
-#define HD_PERMUTE(a, b, source)                                                                                       \
-  __typeof__(a) hd_result = a;                                                                                         \
-  HD_FOR_LANES(hd_lane, a) hd_result[hd_lane] = ((source) < HD_LANE_COUNT(a) ? a : b)[(source) % HD_LANE_COUNT(a)];    \
+#define HD_REVERSE(v, ...) HD_BY_LANE(v, v[HD_LANE_COUNT(v) - 1 - hd_lane])
+#define HD_SHIFT_LANES(v, fill, n) HD_BY_LANE(v, hd_lane < (n) ? fill[hd_lane] : v[hd_lane - (n)])
+#define HD_BY_LANE(v, value)                                                                                           \
+  __typeof__(v) hd_result = v;                                                                                         \
+  HD_FOR_LANES(hd_lane, v) hd_result[hd_lane] = value;                                                                 \
   hd_result
 #else
-#define HD_PERMUTE(a, b, source)                                                                                       \
-  HD_MASK_TYPE(a) hd_sources = {0};                                                                                    \
-  HD_FOR_LANES(hd_lane, a) hd_sources[hd_lane] = source;                                                               \
-  __builtin_shuffle(a, b, hd_sources)
+#define HD_REVERSE(v, ...) __builtin_shuffle(v, (HD_LANE_COUNT(v) - 1) - HD_LANE_NUMBERS(v))
+#define HD_SHIFT_LANES(v, fill, n)                                                                                     \
+  __auto_type hd_sources = HD_LANE_NUMBERS(v);                                                                         \
+  __auto_type hd_keep = hd_sources >= (n);                                                                             \
+  __builtin_shuffle(v, fill, (hd_keep & (hd_sources - (n))) | (~hd_keep & (hd_sources + HD_LANE_COUNT(v))))
+#define HD_LANE_NUMBERS(v)                                                                                             \
+  (*(const HD_MASK_TYPE(v) *)(const void *)_Generic(HD_SIZE_OF(v[0]), HD_SIZE(1)                                       \
+                                                    : hd_lane_numbers8, HD_SIZE(2)                                     \
+                                                    : hd_lane_numbers16, HD_SIZE(4)                                    \
+                                                    : hd_lane_numbers32, HD_SIZE(8)                                    \
+                                                    : hd_lane_numbers64))
+#define HD_LANE_NUMBER(lane, ...) lane
+static const _Alignas(64) int8_t hd_lane_numbers8[] = {HD_EACH_64(HD_LANE_NUMBER, 0, )};
+static const _Alignas(64) int16_t hd_lane_numbers16[] = {HD_EACH_32(HD_LANE_NUMBER, 0, )};
+static const _Alignas(64) int32_t hd_lane_numbers32[] = {HD_EACH_16(HD_LANE_NUMBER, 0, )};
+static const _Alignas(64) int64_t hd_lane_numbers64[] = {HD_EACH_8(HD_LANE_NUMBER, 0, )};
 #endif
 
 /* Memory. Only hd_stream needs more than the alignment of an element: that of the vector. */
@@ -115,10 +140,11 @@
 
 #define hd_load_if(T, mask, p) HD_LET2(HD_LOAD_IF, mask, p, T)
 #define HD_LOAD_IF(mask, p, T)                                                                                         \
-  T hd_result = {0};                                                                                                   \
+  T hd_result;                                                                                                         \
   if (!_Generic(HD_SHAPE_OF(mask), HD_TABLE(MASKED)(load_if))(&hd_result, &mask, p))                                   \
-    HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) hd_result[hd_lane] = p[hd_lane];                                    \
+    hd_result = (T){HD_EACH_LANE(T, HD_ACTIVE_LANE, mask, HD_STRIDED_LANE, p, 1)};                                     \
   hd_result
+#define HD_ACTIVE_LANE(lane, mask, place, p, where) mask[lane] ? place(lane, p, where) : 0
 
 #define hd_store_if(mask, p, v) HD_LET2(HD_STORE_IF, mask, p, v, HD_FRESH)
 #define HD_STORE_IF(mask, p, operand, v)                                                                               \
@@ -126,21 +152,19 @@
   if (!_Generic(HD_SHAPE_OF(mask), HD_TABLE(MASKED)(store_if))(&v, &mask, p))                                          \
   HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[hd_lane] = v[hd_lane]
 
-#define HD_INDEXED_KEY(mask, offsets) (void (*)(__typeof__(mask), __typeof__(offsets)))0
-
 #define hd_gather_if(T, mask, p, offsets) HD_LET2(HD_GATHER_IF, mask, p, offsets, HD_FRESH, T)
 #define HD_GATHER_IF(mask, p, operand, offsets, T)                                                                     \
   __auto_type offsets = operand;                                                                                       \
-  T hd_result = {0};                                                                                                   \
-  if (!_Generic(HD_INDEXED_KEY(mask, offsets), HD_TABLE(GATHER))(&hd_result, &mask, p, &offsets))                      \
-    HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) hd_result[hd_lane] = p[offsets[hd_lane]];                           \
+  T hd_result;                                                                                                         \
+  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(GATHER))(&hd_result, &mask, p, &offsets))                         \
+    hd_result = (T){HD_EACH_LANE(T, HD_ACTIVE_LANE, mask, HD_INDEXED_LANE, p, offsets)};                               \
   hd_result
 
 #define hd_scatter_if(mask, p, offsets, v) HD_LET2(HD_SCATTER_IF, mask, p, offsets, HD_FRESH, v, HD_FRESH)
 #define HD_SCATTER_IF(mask, p, offsets_operand, offsets, operand, v)                                                   \
   __auto_type offsets = offsets_operand;                                                                               \
   __auto_type v = operand;                                                                                             \
-  if (!_Generic(HD_INDEXED_KEY(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets))                             \
+  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets))                                \
   HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[offsets[hd_lane]] = v[hd_lane]
 
 /* Arithmetic on floats */
@@ -163,7 +187,7 @@
 #define hd_vround(v) HD_LET(HD_ROUND, v, )
 #define HD_ROUND(v, ...)                                                                                               \
   __typeof__(v) hd_half = _Generic(v[0], float : 0x1.fffffep-2F, default : 0x1.fffffffffffffp-2) - (__typeof__(v)){0}; \
-  v += HD_COPYSIGN(hd_half, v, );                                                                                      \
+  v += ({ HD_COPYSIGN(hd_half, v, ); });                                                                               \
   HD_UNARY(v, trunc)
 
 /* The sign bits of a float vector; zero for integers. */
@@ -171,7 +195,16 @@
 
 #define hd_vcopysign(a, b) HD_LET2(HD_COPYSIGN, a, b, )
 #define HD_COPYSIGN(a, b, ...)                                                                                         \
-  (__typeof__(a))(((HD_MASK_TYPE(a))a & ~HD_SIGN_BITS(a)) | ((HD_MASK_TYPE(a))b & HD_SIGN_BITS(a)))
+  __auto_type hd_sign = HD_SIGN_BITS(a)[0];                                                                            \
+  HD_HIDE_CONSTANT(hd_sign);                                                                                           \
+  (__typeof__(a))(((HD_MASK_TYPE(a))a & ~hd_sign) | ((HD_MASK_TYPE(a))b & hd_sign))
+
+/* clang 14 gives vpternlog the wrong truth table when it folds both a constant and a selection into it. */
+#if HD_X86 && defined(__clang__) && __clang_major__ < 19
+#define HD_HIDE_CONSTANT(x) __asm__("" : "+r"(x))
+#else
+#define HD_HIDE_CONSTANT(x) (void)0
+#endif
 
 /* hd_vabs, hd_vmin and hd_vmax take integers too. */
 #define hd_vabs(v) HD_LET(HD_ABS, v, )
@@ -183,12 +216,12 @@
                           : (hd_bits ^ hd_negative) - hd_negative)
 
 /* NaN if either operand is. */
-#define hd_vmin(a, b) HD_LET2(HD_EXTREMUM, a, b, min, <)
-#define hd_vmax(a, b) HD_LET2(HD_EXTREMUM, a, b, max, >)
+#define hd_vmin(a, b) HD_LET2(HD_EXTREMUM, a, b, min, <=)
+#define hd_vmax(a, b) HD_LET2(HD_EXTREMUM, a, b, max, >=)
 #define HD_EXTREMUM(a, b, op, beats)                                                                                   \
-  if (!_Generic(a, HD_TABLE(FLOAT)(op), default : hd_no_extremum)(&a, &b)) {                                           \
+  if (!_Generic(a, HD_TABLE(FLOAT)(op), default : hd_no_binary)(&a, &b)) {                                             \
     HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(a);                                                              \
-    a = HD_SELECT(hd_keep, a, b);                                                                                      \
+    a = HD_SELECT(hd_keep, b, a);                                                                                      \
   }                                                                                                                    \
   a
 
@@ -197,7 +230,7 @@
 #define hd_vfmax(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, >)
 #define HD_EXTREME_NUMBER(a, b, beats)                                                                                 \
   HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(b);                                                                \
-  HD_SELECT(hd_keep, a, b)
+  HD_SELECT(hd_keep, b, a)
 
 #define HD_IS_NAN(v) (v != (__typeof__(v))(HD_MASK_TYPE(v))v)
 
@@ -214,5 +247,7 @@
 #define HD_PER_LANE2(a, b, f)                                                                                          \
   for (int hd_lane = 0; hd_lane < HD_LANE_COUNT(a); ++hd_lane) a[hd_lane] = f(a[hd_lane], b[hd_lane]);                 \
   a
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

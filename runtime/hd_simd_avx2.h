@@ -7,6 +7,8 @@
 
 #include "hd_simd_generic.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define HD_TARGET_avx2 __attribute__((target("avx2,fma")))
 #define HD_FUSED_avx2 1
 
@@ -28,6 +30,14 @@
   HD_INDEXED(prefix, hd_i32x4, hd_i32x4), HD_INDEXED(prefix, hd_i32x8, hd_i32x8),                                      \
       HD_INDEXED(prefix, hd_i64x4, hd_i32x4), HD_INDEXED_64(prefix, hd_i32x4, 4), HD_INDEXED_64(prefix, hd_i64x2, 2),  \
       HD_INDEXED_64(prefix, hd_i64x4, 4), default : hd_no_indexed
+#define HD_WIDENINGS(X, narrow, wide)                                                                                  \
+  X(f64x##narrow, f32x##narrow, "vcvtps2pd")                                                                           \
+  X(f64x##narrow, i32x##narrow, "vcvtdq2pd")                                                                           \
+  X(i64x##narrow, i32x##narrow, "vpmovsxdq") X(i64x##narrow, u32x##narrow, "vpmovzxdq")                                \
+      X(i64x##narrow, i8x##narrow, "vpmovsxbq") X(i64x##narrow, u8x##narrow, "vpmovzxbq")                              \
+          X(i32x##wide, i8x##wide, "vpmovsxbd") X(i32x##wide, u8x##wide, "vpmovzxbd")
+#define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
+#define HD_CONVERT_TABLE_avx2 HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8) HD_CONVERT_TABLE_generic
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
 #define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
 
@@ -52,10 +62,9 @@
   HD_DEFINE_X86_UNARY(isa, ceil, T, registers, round suffix " $10,")                                                   \
   HD_DEFINE_X86_UNARY(isa, trunc, T, registers, round suffix " $11,")
 
-/* The instruction returns b when either operand is NaN, so only a NaN in a has to be put back. */
 #define HD_DEFINE_AVX2_EXTREMUM(op, T, M, suffix)                                                                      \
   HD_AVX2_INTRINSIC bool hd_avx2_##op##_##T(T *a, const T *b) {                                                        \
-    *a = (T)((M)__builtin_ia32_##op##suffix(*a, *b) | (M)(*a != *a));                                                  \
+    *a = (T)((M)__builtin_ia32_##op##suffix(*b, *a) | (M)(*b != *b));                                                  \
     return true;                                                                                                       \
   }
 
@@ -109,6 +118,19 @@ HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i32x4, "dq", "8")
 HD_DEFINE_AVX2_GATHER(hd_i64x2, hd_i64x2, "qq", "8")
 HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
 
+#ifndef __clang__
+/* An operand narrower than a register goes in the low lanes of one. */
+#define HD_DEFINE_WIDENING(isa, to, from, instruction)                                                                 \
+  HD_TARGET_##isa HD_INTRINSIC bool hd_##to##_from_##from(hd_##to *result, const hd_##from *v) {                       \
+    uint64_t low = 0;                                                                                                  \
+    __builtin_memcpy(&low, v, sizeof *v < 8 ? sizeof *v : 8);                                                          \
+    __asm__(instruction " %1, %0" : "=v"(*result) : "v"(__builtin_choose_expr(sizeof *v < 16, (hd_u64x2){low}, *v)));  \
+    return true;                                                                                                       \
+  }
+#define HD_DEFINE_AVX2_WIDENING(...) HD_DEFINE_WIDENING(avx2, __VA_ARGS__)
+HD_WIDENINGS(HD_DEFINE_AVX2_WIDENING, 4, 8)
+#endif
+
 HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {
   return __builtin_ia32_pmovmskb256(HD_X86_OPERAND(hd_i8x32, mask)) != 0;
 }
@@ -116,5 +138,7 @@ HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) 
 HD_AVX2_INTRINSIC void hd_avx2_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
   HD_X86_STREAM(hd_f64x4, __builtin_ia32_movntpd256, p, v);
 }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

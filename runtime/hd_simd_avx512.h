@@ -5,6 +5,8 @@
 
 #include "hd_simd_avx2.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define HD_TARGET_avx512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
 #define HD_FUSED_avx512 1
 
@@ -26,6 +28,7 @@
 #define HD_INDEXED_TO_64(prefix)                                                                                       \
   HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
       HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
+#define HD_CONVERT_TABLE_avx512 HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16) HD_CONVERT_TABLE_avx2
 #define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
 #define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
 
@@ -45,11 +48,15 @@ HD_AVX512_INTRINSIC hd_f64x8 hd_avx512_fma_hd_f64x8(hd_f64x8 a, hd_f64x8 b, hd_f
   return HD_X86_FMA(__builtin_ia32_vfmaddpd512_mask, a, b, c, -1, 4);
 }
 
-/* The instruction returns b when either operand is NaN; masking it keeps a NaN in a. */
+/* Given (b, a), the instruction returns a for a tie or any NaN; masking it keeps a NaN in b. */
 #define HD_DEFINE_AVX512_EXTREMUM(op, T, suffix)                                                                       \
   HD_AVX512_INTRINSIC bool hd_avx512_##op##_##T(T *a, const T *b) {                                                    \
+    T result = *b;                                                                                                     \
     uint16_t numbers;                                                                                                  \
-    __asm__("vcmpord" suffix " %0, %0, %1\n\tv" #op suffix " %2, %0, %0%{%1%}" : "+v"(*a), "=&Yk"(numbers) : "v"(*b)); \
+    __asm__("vcmpord" suffix " %0, %0, %1\n\tv" #op suffix " %2, %0, %0%{%1%}"                                         \
+            : "+v"(result), "=&Yk"(numbers)                                                                            \
+            : "v"(*a));                                                                                                \
+    *a = result;                                                                                                       \
     return true;                                                                                                       \
   }
 
@@ -128,6 +135,11 @@ HD_DEFINE_AVX512_INDEXED(hd_i64x2, hd_i64x2, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i64x4, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
 
+#ifndef __clang__
+#define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)
+HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16)
+#endif
+
 HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {
   return __builtin_ia32_cvtb2mask512(HD_X86_OPERAND(hd_i8x64, mask)) != 0;
 }
@@ -135,5 +147,7 @@ HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned byt
 HD_AVX512_INTRINSIC void hd_avx512_stream(void *p, const void *v, HD_IGNORED unsigned bytes) {
   HD_X86_STREAM(hd_f64x8, __builtin_ia32_movntpd512, p, v);
 }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -9,6 +9,8 @@
 
 #include "hd_simd_types.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define HD_TARGET_generic
 
 #define HD_FLOATS_TO_16(prefix)                                                                                        \
@@ -21,6 +23,9 @@
 #define HD_MASKED_TABLE_generic(op)                                                                                    \
   default:                                                                                                             \
     hd_no_masked
+#define HD_CONVERT_TABLE_generic                                                                                       \
+  default:                                                                                                             \
+    hd_no_binary
 #define HD_GATHER_TABLE_generic                                                                                        \
   default:                                                                                                             \
     hd_no_indexed
@@ -28,7 +33,7 @@
   default:                                                                                                             \
     hd_no_indexed
 
-HD_INTRINSIC bool hd_no_extremum(HD_IGNORED void *a, HD_IGNORED const void *b) { return false; }
+HD_INTRINSIC bool hd_no_binary(HD_IGNORED void *a, HD_IGNORED const void *b) { return false; }
 HD_INTRINSIC bool hd_no_masked(HD_IGNORED void *v, HD_IGNORED const void *mask, HD_IGNORED const void *p) {
   return false;
 }
@@ -122,10 +127,10 @@ HD_DEFINE_FMA_BY_LANE(hd_f64x2, __builtin_fma)
 #define HD_SSE_SQRT(suffix) __builtin_ia32_sqrt##suffix
 #endif
 
-/* The instruction returns b when either operand is NaN, so only a NaN in a has to be put back. */
+/* Given (b, a), the instruction returns a for a tie or any NaN, so only a NaN in b has to be put back. */
 #define HD_DEFINE_SSE_EXTREMUM(op, T, M, suffix)                                                                       \
   HD_INTRINSIC bool hd_generic_##op##_##T(T *a, const T *b) {                                                          \
-    *a = (T)((M)__builtin_ia32_##op##suffix(*a, *b) | (M)(*a != *a));                                                  \
+    *a = (T)((M)__builtin_ia32_##op##suffix(*b, *a) | (M)(*b != *b));                                                  \
     return true;                                                                                                       \
   }
 
@@ -157,8 +162,8 @@ HD_INTRINSIC void hd_generic_stream(void *p, const void *v, HD_IGNORED unsigned 
     HD_FOR_LANES(lane, v) v[lane] = scalar_sqrt(v[lane]);                                                              \
     return v;                                                                                                          \
   }                                                                                                                    \
-  HD_INTRINSIC bool hd_generic_min_##T(T *a, const T *b) { return hd_no_extremum(a, b); }                              \
-  HD_INTRINSIC bool hd_generic_max_##T(T *a, const T *b) { return hd_no_extremum(a, b); }
+  HD_INTRINSIC bool hd_generic_min_##T(T *a, const T *b) { return hd_no_binary(a, b); }                                \
+  HD_INTRINSIC bool hd_generic_max_##T(T *a, const T *b) { return hd_no_binary(a, b); }
 #endif
 
 HD_DEFINE_GENERIC_FLOAT(hd_f32x4, hd_i32x4, ps, __builtin_sqrtf)
@@ -195,5 +200,7 @@ HD_DEFINE_MADD(double, __builtin_fma)
 HD_DEFINE_MADD(hd_f32x2, hd_generic_fma_hd_f32x2)
 HD_DEFINE_MADD(hd_f32x4, hd_generic_fma_hd_f32x4)
 HD_DEFINE_MADD(hd_f64x2, hd_generic_fma_hd_f64x2)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -8,6 +8,8 @@
 
 #include "hd_simd.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 /* Groups of N = 2, 3, 4 or 8 vectors: lane l of the k-th is p[l * stride + k]. Nothing else is touched. */
 
 #define hd_load_group(T, N, p, stride, ...) HD_LET2(HD_LOAD_GROUP, p, (int64_t)(stride), T, N, __VA_ARGS__)
@@ -175,10 +177,11 @@ typedef double hd_float_pair __attribute__((aligned(1), may_alias));
   }
 
 /* hd_load2_T to hd_store8_T, which choose among the moves. A store may overwrite the vectors that it is given.
- * Only AVX-512 shuffles two whole vectors in one instruction, so only there do four and eight fields move whole. */
+ * Only AVX-512 shuffles two whole vectors in one instruction, so only there do four and eight fields move whole;
+ * and AVX2 moves pairs of doubles faster as blocks. */
 #define HD_DEFINE_GROUP_MOVES(isa, T, move, qualifier)                                                                 \
   HD_TARGET_##isa HD_INTRINSIC bool hd_##move##2_##T(void *v, qualifier void *p, int64_t stride) {                     \
-    if (HD_IS_DENSE(stride, 2))                                                                                        \
+    if (HD_IS_DENSE(stride, 2) && !(sizeof(T) == 32 && HD_LANES_##T == 4))                                             \
       hd_##move##_whole_##T(v, p, HD_LANES_##T, 2);                                                                    \
     else                                                                                                               \
       hd_##move##_two_##T(v, p, stride);                                                                               \
@@ -249,5 +252,7 @@ HD_AVX512_INTRINSIC hd_f32x16 hd_avx512_load_blocks(const char *p, int64_t step)
 
 HD_DEFINE_GROUPS(avx512, hd_f32x16, hd_i32x16, hd_f64x8, hd_i64x8)
 #endif
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

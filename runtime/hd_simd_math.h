@@ -10,6 +10,8 @@
 #include "hd_simd.h"
 #include "hd_simd_math_constants.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define hd_vexp(v) HD_LET(HD_MATH_UNARY, v, exp)
 #define hd_vlog(v) HD_LET(HD_MATH_UNARY, v, log)
 #define hd_vsin(v) HD_LET(HD_MATH_UNARY, v, sin)
@@ -74,6 +76,8 @@
 #define HD_REPEATED_LANE(lane, lanes, count) lanes[lane % count]
 #define HD_REPEAT_LANES(T, lanes, count)                                                                               \
   { HD_EACH_LANE(T, HD_REPEATED_LANE, lanes, count) }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
 

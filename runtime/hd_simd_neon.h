@@ -3,6 +3,8 @@
 #ifndef HD_SIMD_NEON_H
 #define HD_SIMD_NEON_H
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define HD_DEFINE_NEON_UNARY(op, T, instruction, lanes)                                                                \
   HD_INTRINSIC T hd_generic_##op##_##T(T v) {                                                                          \
     T result;                                                                                                          \
@@ -39,5 +41,7 @@ HD_INTRINSIC hd_f64x2 hd_generic_fma_hd_f64x2(hd_f64x2 a, hd_f64x2 b, hd_f64x2 c
   return __builtin_aarch64_fmav2df(a, b, c);
 }
 #endif
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

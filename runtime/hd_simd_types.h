@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #ifdef __x86_64__
 #define HD_X86 1
 #else
@@ -20,6 +22,7 @@
 #define HD_INTRINSIC static inline __attribute__((always_inline, unused))
 #define HD_IGNORED __attribute__((unused))
 
+/* gcc 11 misplaces a pragma inside a macro's argument, so only statements may use this there, never operands. */
 #ifdef __clang__
 #define HD_UNROLLED _Pragma("clang loop unroll(full)")
 #else
@@ -36,6 +39,8 @@
 #define HD_SIZE_OF(v) (HD_SIZE(sizeof(v)))0
 #define HD_SHAPE(lane_bits, lanes) char(*)[lane_bits][lanes]
 #define HD_SHAPE_OF(v) (HD_SHAPE(8 * sizeof((v)[0]), HD_LANE_COUNT(v)))0
+/* A key for two types at once. */
+#define HD_TYPES_OF(a, b) (void (*)(__typeof__(a), __typeof__(b)))0
 
 /* f(0, ...), f(1, ...), up to the last lane of the vector type T. */
 #define HD_EACH_LANE(T, f, ...) HD_PASTE(HD_EACH_, HD_LANES_##T)(f, 0, __VA_ARGS__)
@@ -138,5 +143,7 @@ HD_DEFINE_VECTOR(hd_f64x2, double)
 HD_DEFINE_VECTOR(hd_f64x4, double)
 #define HD_LANES_hd_f64x8 8
 HD_DEFINE_VECTOR(hd_f64x8, double)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -8,6 +8,8 @@ enum { ROUNDS = 400, MAX_RESULTS = 20 };
 /* Writes the results of several operations on a, b and c to consecutive vectors. */
 typedef void operations(any_vector *results, const any_vector *a, const any_vector *b, const any_vector *c);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define OPERATIONS(name, T)                                                                                            \
   HD_TARGET static void LOCAL(name##_##T)(any_vector * results, const any_vector *pa, const any_vector *pb,            \
                                           const any_vector *pc)
@@ -49,7 +51,7 @@ static void check_rearranging(vector_type type, operations *run) {
       set_integer(&mask, type.lane_bytes, lane, -active);
       copy_lane(type, &expected[REVERSED], lane, &a, type.lanes - 1 - lane);
       copy_lane(type, &expected[SHIFTED_BY_ONE], lane, lane < 1 ? &b : &a, lane < 1 ? lane : lane - 1);
-      copy_lane(type, &expected[SHIFTED_BY_HALF], lane, lane < half ? &b : &a, lane % half);
+      copy_lane(type, &expected[SHIFTED_BY_HALF], lane, lane < half ? &b : &a, lane < half ? lane : lane - half);
       copy_lane(type, &expected[SELECTED], lane, active ? &a : &b, lane);
       copy_lane(type, &expected[SPLAT], lane, &a, 1);
     }
@@ -191,14 +193,16 @@ static void check_float(vector_type type, bool fused, operations *run) {
 #define HALVES_avx512(X) HALVES_avx2(X) X(hd_f32x16, hd_f32x8) X(hd_f64x8, hd_f64x4) X(hd_u8x64, hd_u8x32)
 #define CONVERSIONS_generic(X)                                                                                         \
   X(hd_f64x2, hd_f32x2)                                                                                                \
-  X(hd_f32x2, hd_f64x2) X(hd_f64x2, hd_i32x2) X(hd_i64x2, hd_i32x2) X(hd_i32x4, hd_f32x4) X(hd_i32x4, hd_i8x4)         \
-      X(hd_f32x4, hd_u8x4)
+  X(hd_f32x2, hd_f64x2)                                                                                                \
+  X(hd_f64x2, hd_i32x2) X(hd_i64x2, hd_i32x2) X(hd_i32x4, hd_f32x4) X(hd_i32x4, hd_i8x4) X(hd_f32x4, hd_u8x4)
 #define CONVERSIONS_avx2(X)                                                                                            \
-  CONVERSIONS_generic(X) X(hd_f64x4, hd_f32x4) X(hd_f64x4, hd_i32x4) X(hd_i64x4, hd_i32x4) X(hd_i64x4, hd_u32x4)       \
-      X(hd_f64x4, hd_i64x4) X(hd_i32x4, hd_i64x4)
+  CONVERSIONS_generic(X) X(hd_i64x4, hd_i8x4) X(hd_i64x4, hd_u8x4) X(hd_i32x8, hd_i8x8) X(hd_i32x8, hd_u8x8)           \
+      X(hd_f64x4, hd_f32x4) X(hd_f64x4, hd_i32x4) X(hd_i64x4, hd_i32x4) X(hd_i64x4, hd_u32x4) X(hd_f64x4, hd_i64x4)    \
+          X(hd_i32x4, hd_i64x4)
 #define CONVERSIONS_avx512(X)                                                                                          \
-  CONVERSIONS_avx2(X) X(hd_f64x8, hd_f32x8) X(hd_f64x8, hd_i32x8) X(hd_i64x8, hd_i32x8) X(hd_i64x8, hd_u32x8)          \
-      X(hd_f32x8, hd_f64x8) X(hd_i8x8, hd_i64x8)
+  CONVERSIONS_avx2(X) X(hd_i64x8, hd_i8x8) X(hd_i64x8, hd_u8x8) X(hd_i32x16, hd_i8x16) X(hd_i32x16, hd_u8x16)          \
+      X(hd_f64x8, hd_f32x8) X(hd_f64x8, hd_i32x8) X(hd_i64x8, hd_i32x8) X(hd_i64x8, hd_u32x8) X(hd_f32x8, hd_f64x8)    \
+          X(hd_i8x8, hd_i64x8)
 
 #define RANDOM_VECTOR(T, v)                                                                                            \
   T v = {0};                                                                                                           \
@@ -230,6 +234,8 @@ static int counted_one(void) {
 /* Nested 24 deep, which would never finish compiling if a macro repeated an operand. */
 #define STEP(v) hd_vmax(hd_madd(hd_reverse(v), one, hd_splat(hd_f64x2, counted_one())), hd_vabs(one))
 #define STEP4(v) STEP(STEP(STEP(STEP(v))))
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SECTION "arithmetic_section.h"
 #include "sections.h"

@@ -98,6 +98,8 @@ static void check_access(vector_type type, access_pattern how, access_function *
   }
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
+
 #define VECTOR(T, k) (*(T##_memory *)&in->vectors[k])
 #define MASK(bits, lanes) hd_load(hd_i##bits##x##lanes, &in->mask)
 #define OFFSETS(O) hd_load(O, &in->offsets)
@@ -146,8 +148,10 @@ static void check_access(vector_type type, access_pattern how, access_function *
 /* Every pairing that has an instruction, and some that have none. */
 #define INDEXED_generic(X)                                                                                             \
   X(hd_f32x4, 32, 4, hd_i32x4)                                                                                         \
-  X(hd_f64x2, 64, 2, hd_i64x2) X(hd_i64x2, 64, 2, hd_u64x2) X(hd_f64x2, 64, 2, hd_i32x2) X(hd_u32x4, 32, 4, hd_u32x4)  \
-      X(hd_f32x2, 32, 2, hd_i64x2) X(hd_u8x4, 8, 4, hd_i16x4) X(hd_i16x8, 16, 8, hd_u8x8)
+  X(hd_f64x2, 64, 2, hd_i64x2)                                                                                         \
+  X(hd_i64x2, 64, 2, hd_u64x2)                                                                                         \
+  X(hd_f64x2, 64, 2, hd_i32x2) X(hd_u32x4, 32, 4, hd_u32x4) X(hd_f32x2, 32, 2, hd_i64x2) X(hd_u8x4, 8, 4, hd_i16x4)    \
+      X(hd_i16x8, 16, 8, hd_u8x8)
 #define INDEXED_avx2(X)                                                                                                \
   INDEXED_generic(X) X(hd_f32x8, 32, 8, hd_i32x8) X(hd_i32x4, 32, 4, hd_i64x4) X(hd_f64x4, 64, 4, hd_i32x4)            \
       X(hd_f64x4, 64, 4, hd_i64x4)
@@ -171,6 +175,8 @@ static void check_access(vector_type type, access_pattern how, access_function *
 #define DEFINE_GROUPS(kind, bits, lanes) EACH_SIZE(DEFINE_GROUP, hd_##kind##bits##x##lanes)
 #define CHECK_GROUPS(kind, bits, lanes) EACH_SIZE(CHECK_GROUP, hd_##kind##bits##x##lanes)
 #define INTEGER_GROUPS(X) X(hd_i32x4, 4) X(hd_u64x2, 3) X(hd_u8x8, 3) X(hd_i16x4, 2)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SECTION "memory_section.h"
 #include "sections.h"
