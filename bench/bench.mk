@@ -1,0 +1,53 @@
+# The benchmark goals; docs/performance.md describes them. This part generates the specs and writes the reports, and
+# bench/Makefile builds and runs the programs.
+
+packages.bench := g++ lua-dkjson libopenblas-dev libxsmm-dev libtrilinos-kokkos-dev
+packages.bench-report := lua-dkjson
+packages.bench-docs := lua-dkjson
+
+ifneq ($(filter bench bench-%,$(MAKECMDGOALS)),)
+
+BENCH_DEVICES := $(or $(DEVICE),cpu $(if $(and $(NVCC),$(HAS_GPU)),cuda))
+include bench/families.mk
+$(foreach word,$(ONLY),$(if $(filter $(word)%,$(ALL_FAMILIES)),, \
+  $(error ONLY=$(word): the families are $(ALL_FAMILIES))))
+
+BENCH := $(BUILD)/bench
+BENCH_SPECS := $(sort $(foreach family,$(CHOSEN),$(specs.$(family))))
+BENCH_STAMPS := $(BENCH_SPECS:%=$(BENCH)/generated/%/.generated)
+$(foreach spec,$(BENCH_SPECS),$(eval $(call generate,bench/specs/$(spec).lua,$(BENCH)/generated/$(spec),--no-runtime)))
+
+BENCH_MAKE = $(MAKE) -s -f bench/Makefile GENERATED=$(BENCH)/generated RUNTIME_DIR=runtime OUT=$(BENCH) \
+  NVCC='$(NVCC)' CUDA_ARCH=$(CUDA_ARCH) BENCH_HEDDLE='$(HEDDLE)'
+BENCH_REPORT := $(LUA) bench/report/main.lua
+BENCH_RESULTS := $(foreach config,$(subst cpu,$(ISA),$(BENCH_DEVICES)),$(CHOSEN:%=$(BENCH)/$(config)/results/%.jsonl))
+RESULTS ?= $(wildcard $(BENCH_RESULTS))
+PACK ?= $(BENCH)/pack
+
+.PHONY: bench bench-programs bench-pack bench-report bench-docs
+
+bench-programs: $(BENCH_STAMPS) | $(SETUP)
+	@echo "Building the benchmarks: $(CHOSEN)"
+	@for device in $(BENCH_DEVICES); do $(BENCH_MAKE) -j$(JOBS) programs DEVICE=$$device || exit; done
+
+# The report is printed even when a row is wrong, and then the goal fails.
+bench: bench-programs
+	@status=0; for device in $(BENCH_DEVICES); do $(BENCH_MAKE) run DEVICE=$$device || status=1; done; \
+	$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg \
+	  $$(ls $(BENCH_RESULTS) 2>/dev/null) && exit $$status
+
+bench-report: | $(SETUP)
+	@mkdir -p $(BENCH)
+	@$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg $(if $(MARKDOWN),--markdown) $(RESULTS)
+
+bench-docs: | $(SETUP)
+	@$(BENCH_REPORT) --page docs/performance.md --chart docs/performance.svg $(RESULTS)
+
+bench-pack: $(BENCH_STAMPS)
+	@mkdir -p $(PACK)/generated
+	cp -Rp bench/Makefile bench/families.mk bench/harness bench/families bench/peers runtime $(PACK)
+	$(if $(BENCH_SPECS),cp -Rp $(BENCH_SPECS:%=$(BENCH)/generated/%) $(PACK)/generated)
+	@echo 'ONLY ?= $(CHOSEN)' >$(PACK)/packed.mk
+	@echo "Copy $(PACK) to the GPU's host and run make -j16 in it; then here: make bench-report RESULTS=results.jsonl"
+
+endif

@@ -1,0 +1,82 @@
+-- Turns the benchmark programs' result files into tables, one JSON file and a chart, or puts the tables in a page.
+package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
+
+local argparse = require "argparse"
+local json = require "dkjson"
+
+local chart = require "chart"
+local results = require "results"
+local tables = require "tables"
+
+local BEGIN, END = "<!-- figures begin -->", "<!-- figures end -->"
+
+---Passes on a value, or ends the program with the fault that came in its place.
+---@generic T
+---@param value T?
+---@param fault string?
+---@return T
+local function insist(value, fault)
+  if value then return value end
+  io.stderr:write("bench report: ", fault, "\n")
+  os.exit(1)
+end
+
+---@param path string
+---@return string
+local function read(path)
+  local file <close> = insist(io.open(path, "rb"))
+  local text, fault = file:read("a")
+  return insist(text, ("%s: %s"):format(path, fault))
+end
+
+---@param path string
+---@param text string
+local function write(path, text)
+  local file = insist(io.open(path .. ".new", "wb"))
+  insist(file:write(text))
+  insist(file:close())
+  insist(os.rename(path .. ".new", path))
+end
+
+---@param rows BenchRow[]
+---@return string
+local function json_text(rows)
+  local order, lines = { table.unpack(results.TEXT_FIELDS) }, {}
+  table.move(results.NUMBER_FIELDS, 1, #results.NUMBER_FIELDS, #order + 1, order)
+  table.move({ "peer", "note" }, 1, 2, #order + 1, order)
+  for i, row in ipairs(rows) do lines[i] = json.encode(row, { keyorder = order }) end
+  return "[\n" .. table.concat(lines, ",\n") .. "\n]\n"
+end
+
+---@param path string
+---@param figures string
+local function replace_figures(path, figures)
+  local page = read(path)
+  local _, begin_at = page:find(BEGIN, 1, true)
+  local end_at = begin_at and page:find(END, begin_at, true)
+  insist(end_at, ("%s lacks the lines %s and %s"):format(path, BEGIN, END))
+  write(path, page:sub(1, begin_at) .. "\n\n" .. figures .. "\n" .. page:sub(end_at))
+end
+
+local parser = argparse("report", "Reports benchmark results.")
+parser:argument("results", "Files or logs with the programs' result lines."):args("*")
+parser:flag("--markdown", "Print the tables as Markdown.")
+parser:option("--json", "Write all rows to this file.")
+parser:option("--chart", "Write an SVG chart to this file.")
+parser:option("--page", "Put the tables between the markers of this page, which the chart lies beside.")
+local options = parser:parse()
+
+local files = {}
+for i, path in ipairs(options.results) do files[i] = { path = path, text = read(path) } end
+local rows = insist(results.parse(files))
+local runs = results.runs(rows)
+
+if options.page then
+  local picture = options.chart and ("![The rows that have targets, and the sweeps](%s)\n\n"):format(
+    options.chart:match("[^/]*$"))
+  replace_figures(options.page, (picture or "") .. tables.markdown(runs))
+else
+  io.write(options.markdown and tables.markdown(runs) or tables.plain(runs))
+end
+if options.json then write(options.json, json_text(rows)) end
+if options.chart then write(options.chart, chart.svg(runs)) end

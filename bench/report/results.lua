@@ -1,0 +1,101 @@
+-- Reads the result lines that the benchmark programs write, and groups them by run and family in their first order.
+-- Lines that are not JSON objects are passed over, so a whole log will do. A later row replaces one of the same name.
+local json = require "dkjson"
+
+local results = {}
+
+---@class BenchRow
+---@field family string
+---@field name string
+---@field size string
+---@field machine string
+---@field target string an instruction set, or "cuda"
+---@field verdict "met"|"short"|"measured"|"wrong"|"skipped"
+---@field [string] any the optional figures listed in docs/performance.md
+
+---@class BenchFamily
+---@field name string
+---@field rows BenchRow[]
+
+---@class BenchRun
+---@field title string
+---@field on_gpu boolean
+---@field families BenchFamily[]
+
+results.TEXT_FIELDS = { "family", "name", "size", "machine", "target", "verdict" }
+results.NUMBER_FIELDS = {
+  "threads", "copy_rate", "x", "bytes", "flops", "work", "generated_bytes", "seconds", "peer_seconds", "ratio", "share",
+  "goal_ratio", "goal_share", "goal_seconds",
+}
+
+---@param line string
+---@return BenchRow? row
+---@return string? fault
+local function decode(line)
+  local row, _, fault = json.decode(line)
+  if not row then return nil, fault end
+  for _, field in ipairs(results.TEXT_FIELDS) do
+    if type(row[field]) ~= "string" then return nil, ("'%s' must be a string"):format(field) end
+  end
+  for _, field in ipairs(results.NUMBER_FIELDS) do
+    if row[field] ~= nil and not (type(row[field]) == "number" and row[field] > 0) then
+      return nil, ("'%s' must be a positive number"):format(field)
+    end
+  end
+  return row
+end
+
+---@param files {path: string, text: string}[]
+---@return BenchRow[]? rows
+---@return string? fault
+function results.parse(files)
+  local rows, place_of = {}, {}
+  for _, file in ipairs(files) do
+    local number = 0
+    for line in file.text:gsub("^\239\187\191", ""):gmatch("([^\n]*)\n?") do
+      number = number + 1
+      if line:find('^{"') then
+        local row, fault = decode(line)
+        if not row then return nil, ("%s:%d: %s"):format(file.path, number, fault) end
+        local key = table.concat({ row.machine, row.target, row.family, row.name, row.size }, "\0")
+        place_of[key] = place_of[key] or #rows + 1
+        rows[place_of[key]] = row
+      end
+    end
+  end
+  if #rows == 0 then return nil, "no results were found" end
+  return rows
+end
+
+---Splits `rows` into lists that share a key, in the order in which the keys first appear.
+---@param rows BenchRow[]
+---@param key_of fun(row: BenchRow): string
+---@return {name: string, rows: BenchRow[]}[]
+function results.group(rows, key_of)
+  local groups, by_key = {}, {}
+  for _, row in ipairs(rows) do
+    local key = key_of(row)
+    if not by_key[key] then
+      by_key[key] = { name = key, rows = {} }
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key].rows, row)
+  end
+  return groups
+end
+
+---@param rows BenchRow[]
+---@return BenchRun[]
+function results.runs(rows)
+  local runs = {}
+  for i, run in ipairs(results.group(rows, function(row) return ("%s (%s)"):format(row.machine, row.target) end)) do
+    runs[i] = {
+      title = run.name,
+      on_gpu = run.rows[1].target == "cuda",
+      families = results.group(run.rows, function(row) return row.family end),
+    }
+  end
+  return runs
+end
+
+return results

@@ -1,0 +1,19 @@
+#!/bin/bash
+# The benchmark harness must not pass a wrong result. Runs the rows of trial.c, which are named for their verdicts.
+set -eu
+cc -std=gnu11 -D_GNU_SOURCE -DFAMILY=trial -fopenmp -Iruntime -Ibench/harness tests/bench/trial.c \
+  bench/harness/{main,race,row,results,device_cpu}.c runtime/*.c -lm -o "$TMPDIR/trial"
+
+# expect STATUS ROWS FILTER
+expect() {
+  local status=0
+  "$TMPDIR/trial" -s 0.001 -r "$3" -o "$TMPDIR/rows.jsonl" || status=$?
+  [ "$status" = "$1" ]
+  [ "$(wc -l <"$TMPDIR/rows.jsonl")" = "$2" ]
+  [ "$(grep -cE '"name":"([a-z]+)".*"verdict":"\1"' "$TMPDIR/rows.jsonl")" = "$2" ]
+}
+
+expect 1 10 ""
+expect 0 3 "met,short"
+expect 0 2 "skipped"
+lua5.4 bench/report/main.lua "$TMPDIR/rows.jsonl" | grep -F 'skipped: a "library" is not installed'

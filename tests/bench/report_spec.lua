@@ -1,0 +1,43 @@
+local chart, results, tables
+
+local function line(fields)
+  return ('{"family":"stream","size":"2^25","machine":"M","target":"avx2",%s}'):format(fields)
+end
+
+local function parse(...)
+  return results.parse { { path = "run.log", text = table.concat({ ... }, "\r\n") } }
+end
+
+local TRIAD =
+  line '"name":"triad","seconds":0.002,"bytes":8e7,"peer":"plain","ratio":1.5,"goal_ratio":1.25,"verdict":"met"'
+
+describe("the benchmark report", function()
+  setup(function()
+    package.path = "bench/report/?.lua;" .. package.path
+    chart, results, tables = require "chart", require "results", require "tables"
+  end)
+
+  it("tabulates the rows of a log, with the columns that they fill", function()
+    local text = tables.markdown(results.runs(assert(parse("\239\187\191" .. TRIAD, "make: done"))))
+    assert.matches("| Kernel | Size | Heddle | Rate | Peer | Speed-up | Target | Result |", text, 1, true)
+    assert.matches("| triad | 2^25 | 2 ms | 40.0 GB/s | plain | 1.50x | 1.25x | met |", text, 1, true)
+    assert.matches("Targets met: 1 of 1.", text, 1, true)
+  end)
+
+  it("lets a later row replace an earlier one", function()
+    local rows = assert(parse(TRIAD, line '"name":"dot","verdict":"met"', line '"name":"triad","verdict":"short"'))
+    assert.same({ 2, "triad", "short" }, { #rows, rows[1].name, rows[1].verdict })
+  end)
+
+  it("keeps a row's text from becoming markup", function()
+    local runs = results.runs(assert(parse((TRIAD:gsub("triad", "<a>|&")))))
+    assert.matches("| \\<a\\>\\|\\& |", tables.markdown(runs), 1, true)
+    assert.matches(">&lt;a&gt;|&amp;, 2^25<", chart.svg(runs), 1, true)
+  end)
+
+  it("names the line of a damaged row", function()
+    assert.matches("^run.log:2: ", select(2, parse(TRIAD, TRIAD:sub(1, 50))))
+    assert.equal("run.log:1: 'ratio' must be a positive number", select(2, parse((TRIAD:gsub("1%.5", '"fast"')))))
+    assert.equal("no results were found", select(2, parse "nothing"))
+  end)
+end)
