@@ -33,9 +33,10 @@
 #define HD_WIDENINGS(X, narrow, wide)                                                                                  \
   X(f64x##narrow, f32x##narrow, "vcvtps2pd")                                                                           \
   X(f64x##narrow, i32x##narrow, "vcvtdq2pd")                                                                           \
-  X(i64x##narrow, i32x##narrow, "vpmovsxdq") X(i64x##narrow, u32x##narrow, "vpmovzxdq")                                \
-      X(i64x##narrow, i8x##narrow, "vpmovsxbq") X(i64x##narrow, u8x##narrow, "vpmovzxbq")                              \
-          X(i32x##wide, i8x##wide, "vpmovsxbd") X(i32x##wide, u8x##wide, "vpmovzxbd")
+  X(i64x##narrow, i32x##narrow, "vpmovsxdq")                                                                           \
+  X(i64x##narrow, u32x##narrow, "vpmovzxdq")                                                                           \
+  X(i64x##narrow, i8x##narrow, "vpmovsxbq")                                                                            \
+  X(i64x##narrow, u8x##narrow, "vpmovzxbq") X(i32x##wide, i8x##wide, "vpmovsxbd") X(i32x##wide, u8x##wide, "vpmovzxbd")
 #define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
 #define HD_CONVERT_TABLE_avx2 HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8) HD_CONVERT_TABLE_generic
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
@@ -44,7 +45,8 @@
 #define HD_AVX2_INTRINSIC HD_TARGET_avx2 HD_INTRINSIC
 
 #if __has_builtin(__builtin_elementwise_fma)
-#define HD_X86_FMA(builtin, a, b, c, ...) __builtin_elementwise_fma(a, b, c)
+#define HD_X86_FMA(builtin, ...) HD_ELEMENTWISE_FMA(__VA_ARGS__, )
+#define HD_ELEMENTWISE_FMA(a, b, c, ...) __builtin_elementwise_fma(a, b, c)
 #else
 #define HD_X86_FMA(builtin, ...) builtin(__VA_ARGS__)
 #endif

@@ -150,8 +150,8 @@ static void check_access(vector_type type, access_pattern how, access_function *
   X(hd_f32x4, 32, 4, hd_i32x4)                                                                                         \
   X(hd_f64x2, 64, 2, hd_i64x2)                                                                                         \
   X(hd_i64x2, 64, 2, hd_u64x2)                                                                                         \
-  X(hd_f64x2, 64, 2, hd_i32x2) X(hd_u32x4, 32, 4, hd_u32x4) X(hd_f32x2, 32, 2, hd_i64x2) X(hd_u8x4, 8, 4, hd_i16x4)    \
-      X(hd_i16x8, 16, 8, hd_u8x8)
+  X(hd_f64x2, 64, 2, hd_i32x2)                                                                                         \
+  X(hd_u32x4, 32, 4, hd_u32x4) X(hd_f32x2, 32, 2, hd_i64x2) X(hd_u8x4, 8, 4, hd_i16x4) X(hd_i16x8, 16, 8, hd_u8x8)
 #define INDEXED_avx2(X)                                                                                                \
   INDEXED_generic(X) X(hd_f32x8, 32, 8, hd_i32x8) X(hd_i32x4, 32, 4, hd_i64x4) X(hd_f64x4, 64, 4, hd_i32x4)            \
       X(hd_f64x4, 64, 4, hd_i64x4)
