@@ -50,11 +50,11 @@
 #define HD_REALS HD_FULL(hd_f)
 #define HD_MASK HD_FULL(hd_i)
 #define HD_BITS HD_FULL(hd_u)
-#define HD_REAL HD_PASTE(HD_REALS, _lane)
+#define HD_SCALAR HD_PASTE(HD_REALS, _lane)
 #define HD_MATH(name) HD_MATH_NAME(name, HD_PRECISION)
-#define HD_BY_PRECISION(single, wide) ((HD_REAL)(HD_PRECISION == 32 ? (single) : (wide)))
+#define HD_BY_PRECISION(single, wide) ((HD_SCALAR)(HD_PRECISION == 32 ? (single) : (wide)))
 #define HD_FRACTION_BITS (HD_PRECISION == 32 ? 23 : 52)
-#define HD_ALL(x) ((HD_REAL)(x) - (HD_REALS){0})
+#define HD_ALL(x) ((HD_SCALAR)(x) - (HD_REALS){0})
 #define HD_WHERE(condition, a, b) hd_select((HD_MASK)(condition), a, b)
 #define HD_CONSTANTS(name) HD_PASTE(hd_##name##_f, HD_PRECISION)
 #define HD_POLYNOMIAL(name, x) HD_MATH(polynomial)(x, HD_CONSTANTS(name), HD_LANE_COUNT(HD_CONSTANTS(name)))
@@ -71,7 +71,7 @@
 /* Up to this size, the parts of pi / 2 reduce an angle accurately. */
 #define HD_SIN_ORDINARY (HD_FUSED ? HD_BY_PRECISION(0x1p17, 0x1p30) : HD_BY_PRECISION(0x1p13, 0x1p20))
 #define HD_SMALLEST_NORMAL HD_BY_PRECISION(0x1p-126, 0x1p-1022)
-#define HD_INFINITE ((HD_REAL)__builtin_inf())
+#define HD_INFINITE ((HD_SCALAR)__builtin_inf())
 
 #define HD_REPEATED_LANE(lane, lanes, count) lanes[lane % count]
 #define HD_REPEAT_LANES(T, lanes, count)                                                                               \

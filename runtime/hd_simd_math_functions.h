@@ -3,12 +3,12 @@
 
 HD_MATH_STEP HD_REALS HD_MATH(widen)(const void *v, unsigned bytes) {
   if (bytes == sizeof(HD_REALS)) return *(const HD_REALS *)v;
-  const HD_REAL *lanes = v;
+  const HD_SCALAR *lanes = v;
   unsigned count = bytes / sizeof *lanes;
   return (HD_REALS)HD_REPEAT_LANES(HD_REALS, lanes, count);
 }
 
-HD_MATH_STEP HD_REALS HD_MATH(polynomial)(HD_REALS x, const HD_REAL *coefficients, int count) {
+HD_MATH_STEP HD_REALS HD_MATH(polynomial)(HD_REALS x, const HD_SCALAR *coefficients, int count) {
   HD_REALS sum = HD_ALL(coefficients[count - 1]);
   HD_UNROLLED for (int k = count - 2; k >= 0; --k) sum = hd_madd(sum, x, HD_ALL(coefficients[k]));
   return sum;
@@ -79,7 +79,7 @@ HD_MATH_STEP HD_REALS HD_MATH(log_parts)(HD_REALS x, bool may_be_subnormal, HD_R
   HD_REALS bias = HD_ALL(HD_ROUNDER + HD_BY_PRECISION(127, 1023));
   if (may_be_subnormal) {
     bias = HD_WHERE(x < HD_SMALLEST_NORMAL, bias + 60, bias);
-    x = HD_WHERE(x < HD_SMALLEST_NORMAL, x * (HD_REAL)0x1p60, x);
+    x = HD_WHERE(x < HD_SMALLEST_NORMAL, x * (HD_SCALAR)0x1p60, x);
   }
   HD_BITS one = (HD_BITS)HD_ALL(1), lowest = (HD_BITS)HD_ALL(0x1.6a09e667f3bcdp-1);
   HD_BITS shifted = (HD_BITS)x + (one - lowest);
@@ -182,7 +182,7 @@ HD_MATH_FUNCTION HD_REALS HD_MATH(sin_far_lanes)(HD_REALS x, HD_REALS result, bo
   for (int lane = 0; lane < HD_LANE_COUNT(x); ++lane) {
     double angle = x[lane];
     if (__builtin_fabs(angle) > HD_SIN_ORDINARY)
-      result[lane] = (HD_REAL)(cosine ? __builtin_cos(angle) : __builtin_sin(angle));
+      result[lane] = (HD_SCALAR)(cosine ? __builtin_cos(angle) : __builtin_sin(angle));
   }
   return result;
 }
