@@ -27,12 +27,11 @@ SPECS := $(sort $(shell find specs -name '*.lua'))
 spec_name = $(basename $(notdir $1))
 
 # $(call generate,SPEC,DIR,OPTIONS,MORE_INPUTS) keeps DIR up to date. heddle leaves unchanged files alone, so the time
-# of its last run is kept in DIR/.generated, which also takes over the depfile's list of specs.
+# of its last run is kept in DIR/.generated.
 define generate
 $2/.generated: $1 $$(GENERATOR) $4 | $$(SETUP)
 	@mkdir -p $$(@D)
-	$$(HEDDLE) gen $1 -o $2 $3 --depfile $2/.heddle.d
-	@grep -o '[^ :]*\.lua' $2/.heddle.d | sort -u | sed 's|.*|$$@: &\n&:|' >$2/.specs.d
+	$$(HEDDLE) gen $1 -o $2 $3 --depfile $2/.specs.d --depfile-target $$@
 	@touch $$@
 $(addprefix $2/$(call spec_name,$1),.c .h _cuda.cu): $2/.generated ;
 -include $2/.specs.d
@@ -50,7 +49,7 @@ EXAMPLE ?= heat
 EXAMPLE_COMPILER = $(if $(and $(NVCC),$(HAS_GPU)),$(NVCC) $(NVCCFLAGS) $(<D)/*.cu,$(CC) $(CFLAGS) -fopenmp)
 
 .SECONDEXPANSION:
-$(BUILD)/bin/%: $(BUILD)/gen/%/.generated $$(wildcard specs/$$*/*.[ch])
+$(BUILD)/bin/%: $(BUILD)/gen/%/.generated $$(wildcard specs/$$*/*.[ch]) specs/example.h
 	@mkdir -p $(@D)
 	$(EXAMPLE_COMPILER) -I $(<D) specs/$*/*.c $(<D)/*.c -lm -o $@
 

@@ -71,6 +71,7 @@ config_of = $(or $(config.$1),$1)
 
 # An area's rules.mk may set flags.PROGRAM (to compile and link with) and skip.PROGRAM (runs to leave out).
 -include $(wildcard tests/*/rules.mk)
+arguments.specs/heat := 50 20
 
 covered = $(foreach program,$(call chosen,$(filter $(or $(COVER),$(cover.$1)),$(PROGRAMS))), \
   $(if $(filter $1,$(skip.$(program))),,$(if $(call sources,$(call config_of,$1),$(program)),$(program))))
@@ -127,7 +128,7 @@ endef
 define run_rules
 $(BUILD)/results/$1/%.log: $(BUILD)/$(call config_of,$1)/%
 	@sh tests/support/record.sh $$@ env HEDDLE_DEVICE=cpu OMP_WAIT_POLICY=passive $(env.$1) \
-	  $$(if $$(filter specs/%,$$*),sh tests/support/example.sh) $$<
+	  $$(if $$(filter specs/%,$$*),sh tests/support/example.sh) $$< $$(arguments.$$*)
 endef
 
 # Only the sub-make of run_tests pays for reading these rules.

@@ -71,8 +71,8 @@ TEST_EACH(division_of_indices, 2) {
 
 TEST(constants_arrive_bit_for_bit) {
   const double tiny = -8.1210806288895422e-09;
-  const double wanted[] = {tiny,     tiny, 1.0 / 3, 5e-324, -0.0,  0x1.921fb54442d18p+1, -INFINITY,
-                           INFINITY, 0.1F, 0,       0.5,    1e308, 2.5,                  NAN};
+  const double wanted[] = {tiny, tiny, 1.0 / 3, 5e-324, -0.0, 0x1.921fb54442d18p+1, -INFINITY, INFINITY, 0.1F,
+                           0,    0.5,  1e308,   2.5,    NAN};
   NEW(Vec, r, COUNT_OF(wanted));
   NEW(Longs, n, 9);
   OK(exact_constants(Q, &r, &n));

@@ -25,8 +25,8 @@ TEST_EACH(team_collectives, COUNT_OF(teams)) {
 
 static int64_t in_warps(int64_t width, int64_t team, int64_t member, int64_t column) {
   const int64_t first = member / width * width, lane = member - first;
-  return LIST(width * (first + team) + width * (width - 1) / 2, lane * first + lane * (lane - 1) / 2,
-              first + width - 1, 7 * (member ^ (width - 1)), first)[column];
+  return LIST(width * (first + team) + width * (width - 1) / 2, lane * first + lane * (lane - 1) / 2, first + width - 1,
+              7 * (member ^ (width - 1)), first)[column];
 }
 
 TEST_EACH(warp_collectives, 3) {

@@ -28,7 +28,7 @@ LABEL_TEST(6, 19, 2, 3, 5, 7, 11)
 LABEL_TEST(7, 2, 3, 2, 3, 2, 3, 9)
 LABEL_TEST(8, 3, 5, 2, 4, 3, 5, 2, 7)
 
-static const int64_t boxes[][3] = {{1, 5, 5}, {2, 2, 2},   {3, 3, 3},    {4, 5, 6},     {10, 3, 11},
+static const int64_t boxes[][3] = {{1, 5, 5},  {2, 2, 2},   {3, 3, 3},    {4, 5, 6},     {10, 3, 11},
                                    {3, 40, 3}, {18, 7, 19}, {35, 34, 33}, {67, 50, 130}, {170, 163, 161}};
 
 static int64_t box_extent(int box, int d) { return test_large(boxes[box][d], boxes[box][d] % 71); }

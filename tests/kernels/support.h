@@ -99,7 +99,8 @@ static inline void expect_equal(long double got, long double wanted, const char 
 }
 
 static inline int64_t edge_size(int64_t index) {
-  static const int64_t sizes[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 129, 257, 1000, 4099};
+  static const int64_t sizes[] = {0,  1,  2,  3,  4,  5,  7,   8,   9,   15,   16,  17,
+                                  31, 32, 33, 63, 64, 65, 127, 129, 257, 1000, 4099};
   if (index < COUNT_OF(sizes)) return sizes[index];
   return index == COUNT_OF(sizes) ? test_large(300007, 70001) : -1;
 }
