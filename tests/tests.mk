@@ -15,7 +15,7 @@ packages.test-extra := $(packages.test) clang libclang-rt-dev libomp-dev gcc-aar
   qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev
 packages.test-all := $(packages.test-extra)
 packages.travel := check pkg-config
-packages.lint := $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev
+packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev $(packages.bench)
 
 QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
 EXTRA_RUNS := serial clang asan tsan $(if $(filter x86_64,$(MACHINE)),arm) $(if $(and $(NVCC),$(HAS_GPU)),cuda-checked)
@@ -62,5 +62,14 @@ travel: $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
 	@cp tests/support/travel.mk $(TRAVEL)/Makefile
 	@echo "Copy $(TRAVEL) to the GPU host and run make there."
 
-lint: $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
-	bash tests/support/lint.sh $(BUILD)
+# clang-tidy needs the header of every spec that some C file includes.
+ifneq ($(filter lint,$(MAKECMDGOALS)),)
+OTHER_SPECS := $(filter-out $(foreach program,$(SPEC_PROGRAMS),$(call spec_of,$(program))), \
+  $(shell grep -rlE --include='*.lua' --exclude='*_spec.lua' --exclude-dir=gen '^ *kernel\b' specs bench templates tests))
+lint_folder = $(GENERATED)/cpu/$(patsubst tests/%,%,$(basename $1))
+$(foreach spec,$(OTHER_SPECS),$(eval $(call generate,$(spec),$(call lint_folder,$(spec)),--no-runtime --target reference)))
+LINT_FOLDERS := $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%) $(foreach spec,$(OTHER_SPECS),$(call lint_folder,$(spec)))
+endif
+
+lint: $(LINT_FOLDERS:=/.generated) | $(SETUP)
+	@bash tests/support/lint.sh $(BUILD) $(LINT_FOLDERS)

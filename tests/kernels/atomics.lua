@@ -19,7 +19,9 @@ end
 
 kernel "bit_masks" {
   args = "List_u64 places",
-  body = [=[ forall (i in 1..64 step 2) { atomic_or(places[0], u64(1) << i); atomic_and(places[1], ~(u64(1) << i)); } ]=],
+  body = [=[
+    forall (i in 1..64 step 2) { atomic_or(places[0], u64(1) << i); atomic_and(places[1], ~(u64(1) << i)); }
+  ]=],
 }
 
 kernel "take_tickets" {

@@ -1,7 +1,9 @@
 #!/bin/bash
-# Usage: lint.sh BUILD
-# Runs every linter, also after one has failed. The specs' headers must have been generated into BUILD/generated/cpu.
+# Usage: lint.sh BUILD SPEC_FOLDER...
+# Runs every linter, also after one has failed. Each SPEC_FOLDER is BUILD/generated/cpu/PATH, with PATH that of a spec.
 build=$1
+shift
+export generated="$*" build
 status=0
 
 luacheck --quiet --no-color . || status=1
@@ -12,24 +14,26 @@ server=$(command -v lua-language-server || echo "$build/luals/bin/lua-language-s
   --metapath="$build/luals-meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
 [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 
-find runtime tests specs bench -regextype egrep -regex '.*\.(c|h|cpp|cu|cuh)' -print0 |
-  xargs -0 clang-format --dry-run --Werror || status=1
+sources() { find runtime templates tests specs bench -regextype egrep -regex ".*\.($1)" -print0; }
 
-# clang-tidy sees each file with the headers of the spec of its own name, or else of the specs in its folder.
+sources 'c|h|cpp|cu|cuh' | xargs -0 clang-format --dry-run --Werror || status=1
+
+# Specs in different places may share a name, so a file sees the generated headers of its own area first.
 tidy() {
-  local file=$1 folder name spec flags=(-std=c11)
-  folder=$(dirname "$file") name=$(basename "${file%.*}")
+  local file=$1 flags=(-std=c11) area folder
+  area=$(dirname "${file#tests/}")
   [[ $file == *.cpp ]] && flags=(-std=c++17 -isystem /usr/include/trilinos)
-  for spec in $([ -f "$folder/$name.lua" ] && echo "$folder/$name.lua" || find "$folder" -name '*.lua' ! -name '*_spec.lua'); do
-    flags+=(-isystem "$build/lint/${spec%.lua}")
-  done
+  [[ $file == *bench/* ]] && flags+=(-D_GNU_SOURCE -DFAMILY=stream -Ibench/harness -Ibench/peers)
   [[ $file == *mpi* ]] && flags+=(-DHD_MPI $(pkg-config --cflags mpich))
+  for folder in $(for prefix in "$area" "${area%%/*}" specs; do
+    printf '%s\n' $generated | grep -F "$build/generated/cpu/$prefix"
+  done); do
+    flags+=(-isystem "$folder")
+  done
   clang-tidy --quiet "$file" -- "${flags[@]}" -fopenmp -Iruntime -Itests/support 2>&1 | grep -v ' generated\.$'
   return "${PIPESTATUS[0]}"
 }
 export -f tidy
-export build
-find runtime tests specs bench \( -name '*.c' -o -name '*.cpp' \) -print0 |
-  xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$0"' || status=1
+sources 'c|cpp' | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$0"' || status=1
 
 exit $status

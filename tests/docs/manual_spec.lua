@@ -1,0 +1,1 @@
+describe("the manual", function() require("tests.docs.pages").declare(it, false) end)
