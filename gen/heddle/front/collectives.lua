@@ -1,0 +1,126 @@
+-- Barriers, the collectives of teams and warps, and the atomic functions.
+local carries = require("heddle.front.carries")
+local copying = require("heddle.front.copying")
+local groups = require("heddle.front.groups")
+local ir = require("heddle.ir")
+local names = require("heddle.front.names")
+local storage = require("heddle.front.storage")
+local syntax = require("heddle.front.syntax")
+local tiles = require("heddle.front.tiles")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+---An element of an array or of scratch that is written atomically.
+---@param ctx Context
+---@param call Node
+---@param position integer of the argument
+---@param allow_complex? boolean
+---@return Value
+local function shared_place(ctx, call, position, allow_complex)
+  local node = call.arguments[position]
+  local place = ctx:evaluate(node)
+  local buffer = (place.expr or place.re and place.re.expr or {}).buffer
+  if not buffer or buffer.space ~= "argument" and buffer.space ~= "scratch" then
+    ctx:fail(node, "'%s' works on an element of an array or of scratch%s", call.callee.name,
+      place.at and (", as in %s[i]"):format(syntax.text(node)) or "; for a variable use a reduce clause")
+  elseif not place.writable then
+    ctx:fail(node, "'%s' writes '%s', which is read-only", call.callee.name, syntax.text(node))
+  elseif place.im and not allow_complex then
+    ctx:fail(node, "'%s' does not apply to complex numbers", call.callee.name)
+  end
+  return place
+end
+
+---Emits a collective on a copy of `value`, and gives the copy.
+---@param ctx Context
+---@param fields table `op`, `scope`, and `rank` for a broadcast
+---@param operator Operator
+---@param value Value
+---@param type? Type what to convert it to
+---@param node Node
+---@param place? Value
+---@return Value
+local function collective(ctx, fields, operator, value, type, node, place)
+  local name, at = node.callee.name:gsub("reduce", "total"), node.arguments[fields.op == "reduce" and 2 or 1]
+  local copy
+  if value.kind == "tile" then
+    copy = tiles.store(ctx, value, name, node, true)
+  else
+    if not value.type or value.kind == "type" then values.refuse(ctx, at, "a number, a record or a fixed array", value) end
+    local adds = fields.op ~= "broadcast" and (operator.name == "+" or operator.name == "*")
+    type = not value.at and type or adds and types.promoted(value.type) or value.type
+    copy = copying.initialise(ctx, storage.new(ctx, type, name, node, true), value, at)
+  end
+  local places = place and { place.re or place, place.im } or {}
+  for position, carry in ipairs(carries.of(ctx, fields.op == "scan" and "scan" or "reduce", operator, copy, at)) do
+    ctx:emit(ir.stmt("collective", ir.with(fields, { carry = carry, place = (places[position] or {}).expr })), node)
+  end
+  return values.read_only(copy)
+end
+
+for _, scope in ipairs { "team", "warp" } do
+  ---@param op string
+  ---@param least integer
+  ---@param most? integer
+  ---@param action fun(ctx: Context, node: Node, fields: table, members: integer): Value
+  local function define(op, least, most, action)
+    local name = scope .. "_" .. op
+    names.define(name, function(ctx, node)
+      local what = name .. "()"
+      local members = scope == "warp" and groups.warp(ctx, node, what) or groups.league(ctx, node, what).team.members
+      names.count_arguments(ctx, node, least, most)
+      return action(ctx, node, { op = op, scope = scope }, members)
+    end)
+  end
+
+  define("barrier", 0, nil, function(ctx, node)
+    ctx:emit(ir.stmt("barrier", { scope = scope }), node)
+    return values.nothing
+  end)
+
+  define("reduce", 2, nil, function(ctx, node, fields)
+    local operator = carries.operator(ctx, node.arguments[1])
+    local type = operator.reducer and operator.reducer.value_type
+    return collective(ctx, fields, operator, ctx:evaluate(node.arguments[2]), type, node)
+  end)
+
+  define("scan", 1, 2, function(ctx, node, fields)
+    local value = ctx:evaluate(node.arguments[1])
+    local place = node.arguments[2] and shared_place(ctx, node, 2, true)
+    if place then values.number(ctx, value, node.arguments[1]) end
+    return collective(ctx, fields, carries.built_in("+"), value, place and place.type, node, place)
+  end)
+
+  define("broadcast", 2, nil, function(ctx, node, fields, members)
+    local value, from = ctx:evaluate(node.arguments[1]), node.arguments[2]
+    fields.rank = ctx:pin("source", values.integer(ctx, ctx:evaluate(from), from), from)
+    local known = ir.integer(fields.rank)
+    if known and (known < 0 or known >= members) then
+      ctx:fail(from, "there is no rank %d in a %s of %d members", known, scope, members)
+    end
+    return collective(ctx, fields, carries.built_in("+"), value, nil, node)
+  end)
+end
+
+for _, op in ipairs { "add", "min", "max", "and", "or", "exchange", "cas" } do
+  names.define("atomic_" .. op, function(ctx, node, unused)
+    names.count_arguments(ctx, node, op == "cas" and 3 or 2)
+    local place = shared_place(ctx, node, 1, op == "add")
+    if place.type.class == "float" and (op == "and" or op == "or") then
+      ctx:fail(node.arguments[1], "'atomic_%s' takes integers, not %s", op, place.type.name)
+    end
+    local operands = walk.map({ table.unpack(node.arguments, 2) }, function(argument)
+      local operand = values.convert(ctx, ctx:evaluate(argument), place.type, argument)
+      return place.im and values.hold(ctx, operand, "term", argument) or operand
+    end)
+    local old, value = storage.new(ctx, place.type, "old", node), operands[#operands]
+    for _, part in ipairs(place.im and { "re", "im" } or { false }) do
+      ctx:emit(ir.stmt("atomic", {
+        op = op, place = (place[part] or place).expr, value = (value[part] or value).expr,
+        expected = op == "cas" and operands[1].expr or nil, result = not unused and (old[part] or old).expr.var or nil,
+      }), node)
+    end
+    return values.read_only(old)
+  end)
+end

@@ -1,0 +1,330 @@
+-- The state of checking one declaration: the names in scope, the statements written so far, and what encloses them.
+-- Every part of the checker emits IR and reports faults through it.
+local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
+local walk = require("heddle.ir.walk")
+
+---@class Binding
+---@field value? Value absent when the declaration had a fault
+---@field node Node
+---@field why? string why it cannot be assigned
+---@field carried? Carried
+
+---@class Scope
+---@field names table<string, Binding>
+---@field parent? Scope
+
+---The kernel, or one call of a func.
+---@class Frame
+---@field declaration Declaration
+---@field writes table<string, boolean> the names that its body may change
+---@field call? Location
+---@field caller? Frame
+---@field returns? Type
+---@field result? Value
+---@field last? Node its last statement
+---@field is_direct? boolean `result` is the value of its only `return`, not a variable
+
+---Where `break`, `continue` and `return` go. One that is absent would leave `within`.
+---@class Jumps
+---@field [string] any
+
+---What is dynamically scoped: `capture` and `attempt` put it back.
+---@class Surroundings
+---@field out Stmt[]
+---@field scope Scope
+---@field frame Frame
+---@field jumps Jumps
+---@field views table<string, Value> the inner arrays that are in scope already
+---@field depth integer
+---@field diagnostics Diagnostics
+---@field hoisted Stmt[]|false within a parallel statement: the checks to put before it
+---@field league League|false
+---@field team Declaration|false of the league, which its head can see too
+---@field dealt Group|false the group of the innermost dealt loop
+
+---@class Context: Surroundings
+---@field evaluate fun(ctx: Context, node: Node, purpose?: "shape"|"place"): Value
+---@field execute fun(ctx: Context, node: Node)
+---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
+---@field mutable table<Var, boolean>
+---@field definitions table<Var, Expr> of the variables that are not mutable
+---@field assigned table<Var, integer> `clock` at the latest assignment
+---@field clock integer
+---@field failures integer statements abandoned so far
+---@field expansion integer nodes checked inside funcs
+---@field implicit table<Var, Dimension[]> the dimensions that each index with no range has indexed alone
+---@field updates table<Node, boolean> the mentions of reduce and scan variables that are part of their own updates
+local Context = {}
+Context.__index = Context
+
+local SURROUNDINGS = {
+  "out", "scope", "frame", "jumps", "views", "depth", "diagnostics", "hoisted", "league", "team", "dealt",
+}
+
+---@param declaration Declaration
+---@param diagnostics Diagnostics
+---@param evaluate function
+---@param execute function
+---@return Context
+function Context.new(declaration, diagnostics, evaluate, execute)
+  return setmetatable({
+    out = {}, scope = { names = {} }, frame = { declaration = declaration, writes = {} }, jumps = {}, views = {},
+    depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
+    evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
+    failures = 0, expansion = 0, implicit = {}, updates = {},
+  }, Context)
+end
+
+---@param node Node
+---@return Location
+function Context:locate(node)
+  if self.frame.declaration.predefined then return self.frame.call end
+  node.loc = node.loc or node.source.locate(node.at or node.from)
+  return node.loc
+end
+
+---@param loc Location
+---@param message string
+---@param notes? Note[]
+function Context:raise(loc, message, notes)
+  notes = notes or {}
+  local frame = self.frame
+  while frame.call and #notes < 4 do
+    table.insert(notes, { loc = frame.call, message = ("in this call of '%s'"):format(frame.declaration.name) })
+    frame = frame.caller
+  end
+  self.diagnostics:raise(loc, message, notes)
+end
+
+---Reports a fault and abandons the current statement.
+---@param node Node
+---@param format string
+---@return any never
+function Context:fail(node, format, ...)
+  self:raise(self:locate(node), format:format(...))
+end
+
+---Abandons the current statement because of a fault that is reported already.
+function Context:abandon()
+  local first = self.diagnostics.faults[1] or { message = "an earlier fault" }
+  self.diagnostics:raise(first.loc, first.message)
+end
+
+---@param changes table
+---@return table earlier
+function Context:change(changes)
+  local earlier = {}
+  for field, value in pairs(changes) do earlier[field], self[field] = self[field], value end
+  return earlier
+end
+
+---Runs `action` with some of the surroundings changed.
+---@generic T
+---@param changes table
+---@param action fun(): T
+---@return T
+function Context:within(changes, action)
+  local earlier = self:change(changes)
+  local result = action()
+  self:change(earlier)
+  return result
+end
+
+---Runs `action` in a new scope, and gives what it emitted instead of emitting that.
+---@param action fun(): any
+---@param changes? table
+---@return Stmt[] stmts, any result
+function Context:capture(action, changes)
+  changes = changes or {}
+  changes.out, changes.views = {}, setmetatable({}, { __index = self.views })
+  changes.scope = changes.scope or { names = {}, parent = self.scope }
+  return changes.out, self:within(changes, action)
+end
+
+---Runs `action`, and goes on after a fault in it.
+---@param node Node
+---@param action fun(): any
+---@return boolean ok, any result
+function Context:attempt(node, action)
+  if self.depth >= limits.nesting then
+    self:fail(node, "with the funcs that it calls, this is nested past the limit of %d levels", limits.nesting)
+  end
+  local earlier = {}
+  for _, field in ipairs(SURROUNDINGS) do earlier[field] = self[field] end
+  self.depth = self.depth + 1
+  local ok, result = self.diagnostics:attempt(action)
+  self:change(earlier)
+  if not ok then self.failures = self.failures + 1 end
+  return ok, result
+end
+
+---The result of `action` if it has no fault. Nothing is reported or emitted.
+---@param node Node
+---@param action fun(): any
+---@return any result, Stmt[]? dropped
+function Context:probe(node, action)
+  local muted, failures, dropped = self.diagnostics.new(), self.failures, nil
+  local _, result = self:attempt(node, function()
+    local value
+    dropped, value = self:capture(action, { diagnostics = muted, hoisted = self.hoisted and {} })
+    return value
+  end)
+  self.failures = failures
+  if muted:failed() then return nil end
+  return result, dropped
+end
+
+---@param stmts Stmt|Stmt[]
+---@param node? Node where a single statement was written
+function Context:emit(stmts, node)
+  if node then stmts.loc = stmts.loc or self:locate(node) end
+  ir.append(self.out, stmts)
+end
+
+---@param name string
+---@param type Type
+---@param node Node
+---@return Var
+function Context:variable(name, type, node)
+  local var = ir.var(name, type --[[@as Scalar]], self:locate(node))
+  self.inner[var] = self.hoisted
+  return var
+end
+
+---Gives a variable its first value.
+---@param var Var
+---@param value Operand
+---@param node Node
+function Context:initialise(var, value, node)
+  local let = ir.let(var, value)
+  self:emit(let, node)
+  if not self.mutable[var] and self:is_stable(let.value) then self.definitions[var] = let.value end
+end
+
+---Evaluates an expression now, into a variable that never changes.
+---@param name string
+---@param expr Expr
+---@param node Node
+---@return Expr
+function Context:let(name, expr, node)
+  local var = self:variable(name, expr.type, node)
+  self:initialise(var, expr, node)
+  return ir.expr(var)
+end
+
+---@param place Expr a ref or a load
+---@param value Operand
+---@param node Node
+function Context:set(place, value, node)
+  self.clock = self.clock + 1
+  if place.var then self.assigned[place.var], self.mutable[place.var] = self.clock, true end
+  self:emit(ir.set(place, value), node)
+end
+
+---Whether any node of an expression passes `test`.
+---@param expr Expr
+---@param test fun(expr: Expr): any
+---@return boolean
+function Context.contains(expr, test)
+  local found = false
+  walk.expr(expr, function(node)
+    found = found or not not test(node)
+    return not found
+  end)
+  return found
+end
+
+---Whether an expression has one value wherever it is in scope.
+---@param expr Expr
+---@return boolean
+function Context:is_stable(expr)
+  return not Context.contains(expr, function(node) return node.buffer or self.mutable[node.var] end)
+end
+
+---An expression with the value that `expr` has now, whatever follows.
+---@param name string
+---@param expr Expr
+---@param node Node
+---@return Expr
+function Context:pin(name, expr, node)
+  return self:is_stable(expr) and expr or self:let(name, expr, node)
+end
+
+---The same value in terms of what is known before the enclosing parallel statement starts, if that is possible.
+---@param expr Expr
+---@return Expr?
+function Context:outside(expr)
+  if not self.hoisted then return expr end
+  local possible, steps = true, 0
+  local function replace(node)
+    steps = steps + 1
+    possible = possible and steps < limits.operators and not node.observes
+      and not (node.buffer and (node.buffer.space ~= "constant" or not self:is_stable(node[1])))
+    if not possible or not self.inner[node.var] then return nil end
+    possible = self.definitions[node.var] ~= nil
+    return possible and walk.map_expr(self.definitions[node.var], replace) or nil
+  end
+  local result = walk.map_expr(expr, replace)
+  return possible and result or nil
+end
+
+---Fails the call unless `condition` holds: before the enclosing parallel statement, if the operands allow.
+---@param node Node
+---@param condition Expr
+---@param status string
+---@param message string
+---@param operands Expr[]
+function Context:check(node, condition, status, message, operands)
+  if condition.tag == "const" and condition.value then return end
+  local check = ir.stmt("check",
+    { condition = condition, status = status, message = message, operands = operands, loc = self:locate(node) })
+  local movable = self.hoisted
+  local moved = walk.map_stmt(check, function(expr)
+    local outside = self:outside(expr)
+    movable = outside and movable
+    return outside or expr
+  end)
+  if not movable then return self:emit(check) end
+  local key = ir.key(moved.condition)
+  for position = math.max(#movable - 16, 1), #movable do
+    if ir.key(movable[position].condition) == key then return end
+  end
+  table.insert(movable, moved)
+end
+
+---Runs `action`, which emits a parallel statement. The checks hoisted out of an outermost one come first.
+---@generic T
+---@param action fun(): T
+---@return T
+function Context:parallel(action)
+  if self.hoisted then return action() end
+  local checks, stmts = {}, {}
+  local result = self:within({ hoisted = checks, out = stmts }, action)
+  ir.append(self.out, checks, stmts)
+  return result
+end
+
+---@param node Node with a `name`
+---@param value? Value
+---@param why? string why it cannot be assigned
+---@return Binding
+function Context:bind(node, value, why)
+  local earlier = self.scope.names[node.name]
+  if earlier then
+    self:raise(self:locate(node), ("'%s' is already declared"):format(node.name),
+      { { loc = self:locate(earlier.node), message = "it is declared here" } })
+  end
+  self.scope.names[node.name] = { value = value, node = node, why = why }
+  return self.scope.names[node.name]
+end
+
+---@param name? string
+---@return Binding?
+function Context:binding(name)
+  local scope = self.scope
+  while scope and not scope.names[name] do scope = scope.parent end
+  return scope and scope.names[name]
+end
+
+return Context

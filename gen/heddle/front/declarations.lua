@@ -1,0 +1,179 @@
+-- Resolves the types in a spec's declarations, and checks the funcs and reducers apart from any use of them.
+local arrays = require("heddle.front.arrays")
+local carries = require("heddle.front.carries")
+local funcs = require("heddle.front.funcs")
+local ir = require("heddle.ir")
+local kernels = require("heddle.front.kernels")
+local limits = require("heddle.front.limits")
+local locals = require("heddle.front.locals")
+local names = require("heddle.front.names")
+local scalars = require("heddle.ir.types")
+local storage = require("heddle.front.storage")
+local syntax = require("heddle.front.syntax")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local declarations = {}
+
+---The type in a declaration's field `type`.
+---@param ctx Context
+---@param declaration Declaration
+---@param wanted string
+---@param kinds string the kinds of type that it may be
+---@return Type
+local function element_type(ctx, declaration, wanted, kinds)
+  local loc = declaration.field_loc("type")
+  local value = names.resolve(ctx, declaration.type, loc)
+  if value.kind ~= "type" or not kinds:find(value.type.kind) then
+    local given = value.kind == "type" and ("the %s '%s'"):format(value.type.kind, value.type.name)
+    ctx:raise(loc, ("the 'type' of the %s '%s' must be %s, not %s"):format(declaration.kind, declaration.name, wanted,
+      given or values.describe(value)))
+  end
+  return value.type
+end
+
+---@param ctx Context
+---@param declaration Declaration
+function declarations.array(ctx, declaration)
+  declaration.element = element_type(ctx, declaration, "a scalar, a record or an array", "scalar complex record array")
+  declaration.depth = (declaration.element.depth or 0) + 1
+  if declaration.depth > limits.type_depth then
+    ctx:raise(declaration.loc, ("'%s' is nested past the limit of %d types"):format(declaration.name, limits.type_depth))
+  end
+end
+
+---@param ctx Context
+---@param declaration Declaration
+function declarations.tile(ctx, declaration)
+  declaration.element = element_type(ctx, declaration, "a scalar", "scalar complex")
+end
+
+---@param offset integer
+---@param alignment integer
+---@return integer
+local function aligned(offset, alignment)
+  return (offset + alignment - 1) // alignment * alignment
+end
+
+---@param ctx Context
+---@param record Declaration
+---@param line Node
+---@param node Node one of its declarators
+local function add_field(ctx, record, line, node)
+  if line.qualifier or not line.type then
+    ctx:fail(line, "a field is a type and a name, with no '%s'", line.qualifier or "auto")
+  end
+  local element = names.type(ctx, line.type)
+  if element.kind == "array" or element.kind == "tile" then
+    ctx:fail(line.type, "a record holds scalars, fixed arrays and records, not the %s '%s'", element.kind, element.name)
+  elseif node.value then
+    ctx:fail(node.value, "a field has no initialiser")
+  end
+  local type = locals.type_of(ctx, element, node)
+  local offset = aligned(record.bytes, types.alignment(type))
+  ctx:bind(node)
+  table.insert(record.fields, { name = node.name, type = type, offset = offset, loc = ctx:locate(node) })
+  record.bytes, record.align = offset + types.bytes(type), math.max(record.align, types.alignment(type))
+  record.leaves, record.depth = record.leaves + (element.leaves or 1), math.max(record.depth, (element.depth or 0) + 1)
+end
+
+---@param ctx Context
+---@param record Declaration
+function declarations.record(ctx, record)
+  record.fields, record.bytes, record.align, record.leaves, record.depth = {}, 0, 1, 0, 1
+  for _, line in ipairs(syntax.fields(record.text, ctx.diagnostics) or ctx:abandon()) do
+    for _, node in ipairs(line.declarators) do ctx:attempt(node, function() add_field(ctx, record, line, node) end) end
+  end
+  record.bytes = aligned(record.bytes, record.align)
+  if ctx.failures == 0 and not record.fields[1] then
+    ctx:raise(record.loc, ("the record '%s' has no fields"):format(record.name))
+  elseif record.leaves > limits.record_members or record.depth > limits.type_depth then
+    ctx:raise(record.loc, ("the record '%s' is past the limit of %d fields, those of inner records included, in %d levels")
+      :format(record.name, limits.record_members, limits.type_depth))
+  end
+end
+
+---Reports a `with` that names nothing, even if the body never uses it.
+---@param ctx Context
+---@param declaration Declaration
+local function check_bindings(ctx, declaration)
+  local bound = {}
+  for name in pairs(declaration.with) do table.insert(bound, name) end
+  table.sort(bound)
+  for _, name in ipairs(bound) do
+    if type(declaration.with[name]) == "string" then names.find(ctx, name) end
+  end
+end
+
+---@param ctx Context
+---@param declaration Declaration
+function declarations.func(ctx, declaration)
+  if not funcs.parse(declaration, ctx.diagnostics) then ctx:abandon() end
+  check_bindings(ctx, declaration)
+  for _, parameter in ipairs((funcs.signature(ctx))) do ctx:bind(parameter.node) end
+end
+
+---@param ctx Context
+---@param declaration Declaration
+function declarations.kernel(ctx, declaration)
+  if not funcs.parse(declaration, ctx.diagnostics) then ctx:abandon() end
+  check_bindings(ctx, declaration)
+  kernels(ctx, declaration)
+end
+
+---@param ctx Context
+---@param reducer Declaration
+function declarations.reducer(ctx, reducer)
+  local type, loc = element_type(ctx, reducer, "a scalar or a record", "scalar complex record"), reducer.field_loc("join")
+  local join = names.resolve(ctx, reducer.join, loc)
+  if join.kind ~= "func" then ctx:raise(loc, ("'join' must name a func, not %s"):format(values.describe(join))) end
+  local parameters, fits = {}, false
+  ctx:within({ frame = { declaration = join.declaration, writes = {} } }, function()
+    local returns
+    parameters, returns = funcs.signature(ctx)
+    fits = returns == type and #parameters == 2
+  end)
+  for _, parameter in ipairs(parameters) do
+    fits = fits and parameter.type == type and parameter.qualifier ~= "out" and not parameter.node.extents
+  end
+  if not fits then
+    ctx:raise(loc, ("the join of '%s' must take two values of type %s and return one"):format(reducer.name, type.name),
+      { { loc = join.declaration.loc, message = ("'%s' is declared here"):format(join.name) } })
+  end
+  reducer.value_type, reducer.func = type, join.declaration
+  reducer.parsed_identity = syntax.expression(reducer.identity, ctx.diagnostics) or ctx:abandon()
+  carries.set_identity(ctx, reducer, storage.new(ctx, type, "identity", reducer.parsed_identity))
+end
+
+---Checks the body of a func that nothing has called, for arguments about which nothing is known.
+---@param ctx Context
+---@param declaration Declaration
+function declarations.unused_func(ctx, declaration)
+  local body, parameters = declaration.parsed.body, funcs.signature(ctx)
+  local function unknown(name) return ir.expr(ctx:variable(name, scalars.i64, body)) end
+  local function call()
+    local arguments = walk.map(parameters, function(parameter, position)
+      local node = parameter.node
+      if parameter.type.kind == "array" then return (arrays.argument(ctx, parameter.type, node, position, false)) end
+      if not node.extents then return storage.new(ctx, parameter.type, node.name, node) end
+      local extents = walk.map(node.extents, function(extent)
+        return ctx:probe(extent, function() return values.integer(ctx, ctx:evaluate(extent), extent) end)
+          or unknown("extent")
+      end)
+      return storage.array(parameter.type, storage.build(parameter.type, node.name, function(leaf)
+        local all = storage.joined(extents, leaf.extents)
+        return ir.buffer { name = leaf.name, element = leaf.element, space = "scratch", extents = all }
+      end), extents, true)
+    end)
+    return funcs.inline(ctx, declaration, arguments, walk.map(parameters, function(each) return each.node end), body)
+  end
+  local league = {
+    team = { size = { 8, 8, 16 }, members = 1024, warp = 32 }, size = unknown("size").var, index = unknown("index").var,
+    member = unknown("member").var, extents = { unknown("x"), unknown("y"), unknown("z") }, scratch = {},
+  }
+  local function call_in_league() return ctx:within({ league = league, hoisted = {} }, call) end
+  if not ctx:probe(body, call_in_league) then call() end
+end
+
+return declarations

@@ -1,0 +1,168 @@
+-- The predefined functions of numbers. Each works lane by lane on tiles, and gives an untyped result for untyped
+-- operands.
+local arithmetic = require("heddle.front.arithmetic")
+local complex = require("heddle.front.complex")
+local ir = require("heddle.ir")
+local names = require("heddle.front.names")
+local scalars = require("heddle.ir.types")
+local tiles = require("heddle.front.tiles")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local functions = {}
+
+---@param x number
+---@return number
+local function truncate(x)
+  return x >= 0 and x // 1 or -(-x // 1)
+end
+
+---The functions that fold, beside `pow`: those whose results are exact. The others are left to the C compiler.
+local EXACT = {
+  abs = math.abs, sqrt = math.sqrt, fmod = math.fmod, trunc = truncate,
+  floor = function(x) return x // 1 end,
+  ceil = function(x) return -(-x // 1) end,
+  round = function(x) return math.abs(x - truncate(x)) < 0.5 and truncate(x) or truncate(x) + (x < 0 and -1 or 1) end,
+  min = function(x, y) return (y ~= y or y < x) and y or x end,
+  max = function(x, y) return (y ~= y or y > x) and y or x end,
+  isnan = function(x) return x ~= x end,
+  isinf = function(x) return math.abs(x) == math.huge end,
+  isfinite = function(x) return math.abs(x) < math.huge end,
+}
+
+---@param name string
+---@param operands Value[]
+---@param type Type
+---@param untyped boolean
+---@return Value
+local function call(name, operands, type, untyped)
+  local exprs, known = walk.map(operands, function(operand) return values.cast(operand, type) end), {}
+  for _, expr in ipairs(exprs) do known[#known + 1] = expr.value end
+  if #known == #exprs and EXACT[name] and (untyped and type == scalars.f64 or name == "abs" and type.class == "int") then
+    local result = EXACT[name](table.unpack(known))
+    return math.type(result) and values.scalar(ir.const(type --[[@as Scalar]], result), untyped) or values.constant(result)
+  end
+  local expr = ir.call(name, table.unpack(exprs))
+  return values.scalar(expr, untyped and expr.type == type)
+end
+
+---@param ctx Context
+---@param operands Value[]
+---@param node Node
+---@return Type type, boolean untyped
+local function real_type(ctx, operands, node)
+  for position, operand in ipairs(operands) do values.real(ctx, operand, (node.arguments or {})[position] or node) end
+  return values.common(operands)
+end
+
+---`min` or `max` of two real numbers.
+---@param ctx Context
+---@param name string
+---@param a Value
+---@param b Value
+---@param node Node
+---@return Value
+function functions.extreme(ctx, name, a, b, node)
+  return call(name, { a, b }, real_type(ctx, { a, b }, node))
+end
+
+---@param ctx Context
+---@param name string
+---@param operands Value[]
+---@param node Node
+---@return Value
+local function on_floats(ctx, name, operands, node)
+  if complex.defines(name) and (operands[1].im or operands[#operands].im) then
+    for position, operand in ipairs(operands) do values.number(ctx, operand, node.arguments[position]) end
+    return complex.call(ctx, name, operands, node)
+  end
+  local type, untyped = real_type(ctx, operands, node)
+  return call(name, operands, type.class == "float" and type or scalars.f64, untyped)
+end
+
+---@param name string
+---@param arity integer
+---@param apply fun(ctx: Context, node: Node, ...: Value): Value
+local function define(name, arity, apply)
+  names.define(name, function(ctx, node)
+    return tiles.map(ctx, names.arguments(ctx, node, arity), node, function(...) return apply(ctx, node, ...) end)
+  end)
+end
+
+for arity, list in ipairs {
+  "sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc floor ceil "
+    .. "round trunc isnan isinf isfinite",
+  "atan2 hypot fmod copysign fmin fmax",
+  "fma",
+} do
+  for name in list:gmatch("%S+") do
+    define(name, arity, function(ctx, node, ...) return on_floats(ctx, name, { ... }, node) end)
+  end
+end
+
+define("pow", 2, function(ctx, node, base, exponent)
+  local known = values.known(exponent)
+  if base.kind == "scalar" and base.untyped and math.type(values.known(base)) and exponent.untyped and known then
+    return values.constant(values.known(base) ^ known)
+  elseif not exponent.untyped or known ~= 2 or not (base.im or base.expr and base.type.class == "float") then
+    return on_floats(ctx, "pow", { base, exponent }, node)
+  end
+  base = values.share(ctx, base, "base", node)
+  return arithmetic.binary(ctx, "*", base, base, node)
+end)
+
+define("abs", 1, function(ctx, node, value)
+  if value.im then return complex.call(ctx, "abs", { value }, node) end
+  local type, untyped = real_type(ctx, { value }, node)
+  return type.class == "uint" and values.scalar(value.expr) or call("abs", { value }, type, untyped)
+end)
+
+define("clamp", 3, function(ctx, node, value, lo, hi)
+  local type, untyped = real_type(ctx, { value, lo, hi }, node)
+  return call("min", { call("max", { value, lo }, type, untyped), hi }, type, untyped)
+end)
+
+define("popcount", 1, function(ctx, node, value)
+  if values.real(ctx, value, node.arguments[1]).type.class == "float" then
+    ctx:fail(node.arguments[1], "'popcount' takes an integer, not %s", value.type.name)
+  end
+  local bits = ir.cast(scalars["u" .. value.type.bytes * 8], value.expr)
+  if bits.tag ~= "const" then
+    return values.scalar(ir.call("popcount", ir.cast(bits.type.bytes < 8 and scalars.u32 or scalars.u64, bits)))
+  end
+  local count = 0
+  for bit = 0, 63 do count = count + (bits.value >> bit & 1) end
+  return values.scalar(ir.const(value.untyped and scalars.i64 or scalars.i32, count), value.untyped)
+end)
+
+for _, name in ipairs { "floordiv", "mod" } do
+  define(name, 2, function(ctx, node, a, b)
+    local type, untyped = real_type(ctx, { a, b }, node)
+    if type.class == "int" and values.known(b) ~= 0 then return call(name, { a, b }, type, untyped) end
+    if type.class ~= "float" then return arithmetic.binary(ctx, name == "mod" and "%" or "/", a, b, node) end
+    if name == "floordiv" then return call("floor", { arithmetic.binary(ctx, "/", a, b, node) }, type, untyped) end
+    if untyped and values.known(a) and values.known(b) then
+      return values.constant(values.known(a) * 1.0 % values.known(b))
+    end
+    local divisor = values.share(ctx, values.convert(ctx, b, type, node), "divisor", node)
+    local rest = ctx:let("remainder", call("fmod", { a, divisor }, type, false).expr, node)
+    local wraps = ir.select(ir.lt(divisor.expr, 0), ir.binary(">", rest, 0), ir.lt(rest, 0))
+    return values.scalar(ir.select(wraps, ir.add(rest, divisor.expr), rest))
+  end)
+end
+
+define("conj", 1, function(ctx, node, value)
+  if not values.number(ctx, value, node.arguments[1]).im then return values.read_only(value) end
+  local im = arithmetic.unary(ctx, "-", value.im, node)
+  return ir.with(values.complex(values.read_only(value.re), im), { imaginary = value.imaginary })
+end)
+
+for _, name in ipairs { "norm", "arg" } do
+  define(name, 1, function(ctx, node, value)
+    local type = values.number(ctx, value, node.arguments[1]).type
+    return complex.call(ctx, name, { value.im and value or values.convert(ctx, value, types.complex(type), node) }, node)
+  end)
+end
+
+return functions

@@ -1,0 +1,86 @@
+-- What to write in place of each habit from C, CUDA or Lua that the language lacks.
+local habits = {}
+
+local NO_POINTERS = "there are no pointers; pass an array, or return a value through an 'out' argument"
+local NO_SWITCH = "there is no 'switch'; write a chain of 'if' and 'else if'"
+local NO_TEXT = "a body has no strings or characters; write a character as its number"
+
+---Words that start a statement.
+habits.statements = {
+  switch = NO_SWITCH,
+  case = NO_SWITCH,
+  default = NO_SWITCH,
+  ["do"] = "there is no 'do ... while'; write 'while (true) { ...; if (!condition) break; }'",
+  ["goto"] = "there is no 'goto'; write 'break', 'continue' or 'return'",
+  struct = "there is no 'struct'; declare a record in the spec, as in record \"Pair\" [=[ f64 a, b; ]=], and use its "
+    .. "name alone",
+  union = "there is no 'union'; declare a record with a field for each use",
+  enum = "there is no 'enum'; declare the names in the spec with constants { ... }",
+  typedef = "there is no 'typedef'; name a type with the field with = { real = \"f32\" }",
+  static = "there is no 'static'; declare a table in the spec with constants { ... }, or leave the word out",
+  extern = "there is no 'extern'; pass the value as an argument",
+  register = "there is no 'register'; leave the word out",
+  volatile = "there is no 'volatile'; use the atomic functions or a barrier",
+  inline = "a body cannot define a function; declare a func in the spec",
+  __shared__ = "write 'scratch' for '__shared__', inside a league",
+  ["local"] = "a local is declared with its type, as in 'f64 x = 0;', or with 'auto'",
+}
+
+---Symbols and stray characters, wherever the parser did not expect them.
+habits.symbols = {
+  ["->"] = "there are no pointers; write '.' for '->'",
+  ["**"] = "there is no '**'; write pow(x, y)",
+  ["~="] = "write '!=' for '~='",
+  ["::"] = "there are no namespaces; write the function's name alone, as in sqrt(x)",
+  ["++"] = "'++' is a statement, not part of an expression; write it on its own, as in 'i++;'",
+  ["--"] = "'--' is a statement, not part of an expression; write it on its own, as in 'i--;' (comments start "
+    .. "with '//')",
+  ["="] = "assignment is a statement, not part of an expression; write it on its own, or '==' to compare",
+  [".."] = "'lo..hi' belongs in the head of a loop, as in 'for (i in lo..hi)'; for a run of elements write "
+    .. "span(begin, size, W)",
+  ["#"] = "there is no preprocessor; use constants { ... }, 'with' and the spec's Lua",
+  ['"'] = NO_TEXT,
+  ["'"] = NO_TEXT,
+  ["and"] = "write '&&' for 'and'",
+  ["or"] = "write '||' for 'or'",
+}
+for operator in ("+= -= *= /= %= &= |= ^= <<= >>="):gmatch("%S+") do
+  habits.symbols[operator] = ("'%s' is a statement, not part of an expression; write it on its own"):format(operator)
+end
+
+habits.pointers = NO_POINTERS
+
+---Names that are not declared.
+habits.names = {
+  sizeof = "there is no 'sizeof'; write a.size for the number of elements of an array",
+  printf = "a kernel cannot print; return the value through an 'out' argument",
+  assert = "write require(condition); for 'assert'",
+  malloc = "a kernel cannot allocate; declare a fixed array or scratch, or pass an array",
+  void = "there is no 'void'; a func that gives no value leaves out 'returns'",
+  NULL = NO_POINTERS,
+  ["not"] = "write '!' for 'not'",
+}
+
+local replacements = {
+  char = "i8", short = "i16", long = "i64", signed = "i32", unsigned = "u32", size_t = "i64", ptrdiff_t = "i64",
+  _Bool = "bool", complex = "cf64", _Complex = "cf64", I = "1i", M_PI = "pi", INFINITY = "inf", NAN = "nan",
+  HUGE_VAL = "inf", fabs = "abs", fabsf = "abs", labs = "abs", llabs = "abs", cabs = "abs", carg = "arg", cexp = "exp",
+  clog = "log", csqrt = "sqrt", cpow = "pow", creal = "z.re", cimag = "z.im", threadIdx = "team_rank()",
+  blockIdx = "league_rank()", blockDim = "team_size()", gridDim = "league_size()", __syncthreads = "team_barrier()",
+  __syncwarp = "warp_barrier()", atomicAdd = "atomic_add", atomicMin = "atomic_min", atomicMax = "atomic_max",
+  atomicCAS = "atomic_cas", atomicExch = "atomic_exchange", ["elseif"] = "else if",
+}
+for _, bits in ipairs { 8, 16, 32, 64 } do
+  replacements[("int%d_t"):format(bits)], replacements[("uint%d_t"):format(bits)] = "i" .. bits, "u" .. bits
+end
+for name in ("sqrt exp log pow sin cos tan tanh atan2 floor ceil fmin fmax fma fmod"):gmatch("%S+") do
+  replacements[name .. "f"] = name
+end
+for name, replacement in pairs(replacements) do
+  habits.names[name] = ("'%s' is not defined; write %s"):format(name, replacement)
+end
+for _, name in ipairs { "unsigned", "signed", "long", "short" } do
+  habits.statements[name] = ("there is no '%s'; write one of i8, i16, i32, i64, u8, u16, u32 and u64"):format(name)
+end
+
+return habits

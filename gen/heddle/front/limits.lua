@@ -1,0 +1,12 @@
+-- What the text of a kernel, func or record may take. docs/language.md states the same figures.
+return {
+  nesting = 64,
+  operators = 2000,
+  branches = 500,
+  expansion = 200000,
+  fixed_elements = 1 << 20,
+  record_members = 1024,
+  type_depth = 16,
+  tile_view_lanes = 4096,
+  scratch_bytes = 1 << 40,
+}

@@ -1,0 +1,148 @@
+-- Declarations of locals, and assignments.
+local arithmetic = require("heddle.front.arithmetic")
+local clauses = require("heddle.front.clauses")
+local copying = require("heddle.front.copying")
+local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
+local names = require("heddle.front.names")
+local reductions = require("heddle.front.reductions")
+local storage = require("heddle.front.storage")
+local syntax = require("heddle.front.syntax")
+local teams = require("heddle.front.teams")
+local tiles = require("heddle.front.tiles")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local locals = {}
+
+---The type of a declarator: `element`, or a fixed array of it.
+---@param ctx Context
+---@param element Type
+---@param node Node
+---@return Type
+function locals.type_of(ctx, element, node)
+  if not node.extents then return element end
+  if element.kind == "array" or element.kind == "tile" then
+    ctx:fail(node, "the elements of a fixed array are numbers or records, not the %s '%s'", element.kind, element.name)
+  end
+  local count = 1.0 * types.bytes(element) / types.alignment(element)
+  local shape = walk.map(node.extents, function(extent)
+    local listed = extent.tag == "whole" and #node.extents == 1 and node.value and node.value.items
+    local size = listed and listed[1] and #listed
+      or values.fixed_integer(ctx, extent, "the extent of a fixed array", 1, limits.fixed_elements)
+    count = count * size
+    return size
+  end)
+  if count > limits.fixed_elements then
+    ctx:fail(node, "'%s' has %.0f scalars; the limit for a fixed array is %d", node.name, count, limits.fixed_elements)
+  end
+  return types.fixed(element, shape)
+end
+
+---`auto` keeps the active lanes of a tile, and gives another name to an array, a span, a range or a group.
+---@param ctx Context
+---@param node Node
+---@return Value
+local function inferred(ctx, node)
+  if not node.value or node.extents then ctx:fail(node, "'auto' needs an initialiser, and takes no extents") end
+  local value = ctx:evaluate(node.value)
+  if value.kind == "tile" then return tiles.store(ctx, value, node.name, node, true) end
+  if value.whole or value.kind == "span" or value.kind == "group" then return value end
+  if value.kind == "box" then
+    local function pinned(list) return walk.map(list, function(bound) return ctx:pin(node.name, bound, node) end) end
+    return ir.with(value, { lows = pinned(value.lows), highs = pinned(value.highs) })
+  end
+  if value.kind == "array" and not value.type then return value end
+  if not value.type or value.kind == "type" then values.refuse(ctx, node.value, "a value", value) end
+  return copying.new(ctx, value.type, node.name, value, node, ctx.frame.writes[node.name])
+end
+
+---@param ctx Context
+---@param declaration Node
+---@param node Node one of its declarators
+---@return Value
+local function define(ctx, declaration, node)
+  if declaration.qualifier == "out" then ctx:fail(declaration, "only an argument can be 'out'") end
+  if not declaration.type then return inferred(ctx, node) end
+  local element = names.type(ctx, declaration.type)
+  if declaration.qualifier == "scratch" then return teams.scratch(ctx, element, node) end
+  local type = locals.type_of(ctx, element, node)
+  local value = node.value and ctx:evaluate(node.value)
+  if type.kind == "array" then
+    if value and value.declaration == type then return value end
+    ctx:fail(node, "a kernel cannot make an array; pass it as an argument, or declare a fixed array such as 'f64 %s[8]'",
+      node.name)
+  elseif not value and declaration.qualifier == "const" then
+    ctx:fail(node, "a const needs an initialiser")
+  elseif value and declaration.qualifier == "const" and type.kind == "scalar" and type.class ~= "float" and value.expr then
+    local constant = values.convert(ctx, value, type, node.value)
+    if constant.expr.tag == "const" then return constant end
+  end
+  local variable = storage.new(ctx, type, node.name, node, ctx.frame.writes[node.name])
+  if value or type.kind ~= "fixed" then return tiles.initialise(ctx, variable, value or copying.zero, node.value or node) end
+  storage.declare(ctx, variable)
+  return variable
+end
+
+---@param ctx Context
+---@param node Node
+function locals.declare(ctx, node)
+  for _, declarator in ipairs(node.declarators) do
+    local _, value = ctx:attempt(declarator, function() return define(ctx, node, declarator) end)
+    local is_const = node.qualifier == "const"
+    ctx:bind(declarator, value and is_const and values.read_only(value) or value, is_const and "it is const" or nil)
+  end
+end
+
+---@param ctx Context
+---@param target Value
+---@param node Node
+---@param binding? Binding
+local function check_target(ctx, target, node, binding)
+  local text, root = syntax.text(node), syntax.root(node)
+  if target.whole then
+    ctx:fail(node, "%s cannot be assigned as a whole; write a forall over its elements", target.whole)
+  elseif target.writable then
+    return
+  elseif binding and binding.why and not binding.value.writable then
+    ctx:fail(node, "'%s' cannot be assigned: %s", text, text == root and binding.why or binding.why:gsub("^it", "'" .. root .. "'"))
+  elseif root and not binding then
+    ctx:fail(node, "'%s' cannot be assigned: '%s' is fixed at generation time", text, root)
+  end
+  ctx:fail(node, "'%s' cannot be assigned", text)
+end
+
+---@param ctx Context
+---@param node Node
+function locals.assign(ctx, node)
+  local binding, op = ctx:binding(syntax.root(node.target)), node.op
+  local carried = binding and binding.carried
+  if binding and carried then clauses.update(ctx, binding, node) end
+  local target = ctx:evaluate(node.target)
+  check_target(ctx, target, node.target, binding)
+  local value, seeded
+  if op == "+" and node.value.tag == "reduction" and not carried and not target.at then
+    value, seeded = reductions.evaluate(ctx, node.value, target)
+  else
+    value = ctx:evaluate(node.value)
+  end
+  local function combine(old, operand)
+    if op == "+" and carried then return arithmetic.accumulate(ctx, old, operand, node) end
+    return arithmetic.binary(ctx, op, old, operand, node)
+  end
+  if value.kind == "list" then
+    ctx:fail(node.value, "braces only initialise a declaration%s", target.fields and ("; write %s(...)"):format(target.type.name) or "")
+  elseif target.kind ~= "tile" then
+    if value.kind == "tile" and target.at then
+      ctx:fail(node.target, "to take a tile, index '%s' with ':' or spans", syntax.text(node.target))
+    end
+    return copying.assign(ctx, target, op and not seeded and combine(target, value) or value, node.value)
+  end
+  tiles.assign(ctx, target, value, node, op and function(old, indices, operand)
+    if op == "+" and operand.seeded then return operand.at(indices, nil, old) end
+    return combine(old, operand.at and operand.at(indices) or operand)
+  end)
+end
+
+return locals

@@ -1,0 +1,165 @@
+-- `while`, both kinds of `for`, and `forall`. A C-style `for` that plainly counts up becomes a loop over a range.
+local check_scan = require("heddle.front.scans")
+local clauses = require("heddle.front.clauses")
+local funcs = require("heddle.front.funcs")
+local groups = require("heddle.front.groups")
+local ir = require("heddle.ir")
+local jumps = require("heddle.front.jumps")
+local names = require("heddle.front.names")
+local ranges = require("heddle.front.ranges")
+local scalars = require("heddle.ir.types")
+local syntax = require("heddle.front.syntax")
+local values = require("heddle.front.values")
+
+local loops = {}
+
+---Emits a loop's body, with `continue` going to its end.
+---@param ctx Context
+---@param body Node
+---@param targets Jumps where the other jumps go
+local function emit_body(ctx, body, targets)
+  local label = { name = "next" }
+  local stmts = ctx:capture(function() ctx:execute(body) end, { jumps = ir.with(targets, { continue = label }) })
+  ctx:emit(jumps.block(stmts, label))
+end
+
+---Emits what `action` does, in a scope of its own, with `break` going to its end.
+---@param ctx Context
+---@param action fun(targets: Jumps)
+local function breakable(ctx, action)
+  local label = { name = "done" }
+  local stmts = ctx:capture(function() action(ir.with(ctx.jumps, { ["break"] = label })) end)
+  local loop = table.remove(stmts)
+  ctx:emit(ir.append(stmts, jumps.block({ loop }, label)))
+end
+
+---@param ctx Context
+---@param axes Axis[]
+---@param fields table
+---@param action fun() emits the body
+---@param changes? table to the surroundings of the body
+---@return Stmt
+local function emit_loop(ctx, axes, fields, action, changes)
+  local since = ctx.clock
+  local body = ctx:capture(function()
+    ranges.bind(ctx, axes)
+    action()
+  end, changes)
+  local loop = ranges.loop(ctx, axes, body, since, fields)
+  ctx:emit(loop)
+  return loop
+end
+
+---@param ctx Context
+---@param node Node
+function loops.ranged(ctx, node)
+  local runs = ranges.runs(node.ranges)
+  breakable(ctx, function(targets)
+    local function nest(level)
+      if not runs[level] then return emit_body(ctx, node.body, targets) end
+      emit_loop(ctx, ranges.read(ctx, runs[level]), { loc = ctx:locate(node) }, function() nest(level + 1) end)
+    end
+    nest(1)
+  end)
+end
+
+---@param ctx Context
+---@param node Node
+function loops.forall(ctx, node)
+  local _, dependence = ranges.runs(node.ranges)
+  if dependence then
+    ctx:fail(node, "the bounds of a forall cannot depend on its own index '%s'; nest a second loop inside it", dependence)
+  end
+  local axes = ranges.read(ctx, node.ranges)
+  for _, clause in ipairs(node.clauses) do
+    if clause.kind == "scan" and #axes > 1 then ctx:fail(clause, "a scan runs over one index, not %d", #axes) end
+  end
+  local group = (ctx.league or node.group) and groups.of_loop(ctx, node.group, #axes, #node.clauses > 0, node) or nil
+  ctx:parallel(function()
+    local carries, scope = clauses.read(ctx, node)
+    local fields = { independent = true, carries = carries, group = group, loc = ctx:locate(node) }
+    local loop = emit_loop(ctx, axes, fields, function() emit_body(ctx, node.body, { within = "forall" }) end,
+      { scope = { names = {}, parent = scope }, dealt = group or ctx.dealt })
+    ctx:attempt(node, function() check_scan(ctx, node, loop) end)
+  end)
+end
+
+---The parts of `for (T i = lo; i < hi; i += step)`, if the loop has that form and its body changes none of them.
+---@param ctx Context
+---@param node Node
+---@return Node? declarator, Type? type
+local function counter_of(ctx, node)
+  local setup, test, next = node.setup[1], node.condition, node.next[1]
+  if not (setup and setup.tag == "declare" and #setup.declarators == 1 and not setup.qualifier and test and next) then
+    return nil
+  end
+  local counter = setup.declarators[1]
+  local type = setup.type and names.type(ctx, setup.type)
+  if type ~= scalars.i64 and type ~= scalars.i32 or not counter.value or counter.extents or #node.next > 1
+    or test.op ~= "<" and test.op ~= "<=" or test.left.tag ~= "name" or test.left.name ~= counter.name
+    or next.op ~= "+" or next.target.tag ~= "name" or next.target.name ~= counter.name then
+    return nil
+  end
+  local writes, mentions = funcs.writes(ctx.frame.declaration, node.body), syntax.mentions { test.right, next.value }
+  for name in pairs(mentions) do
+    local binding = ctx:binding(name)
+    if writes[name] and not (binding and binding.value and binding.value.at) then return nil end
+  end
+  if writes[counter.name] or mentions[counter.name] then return nil end
+  return counter, type
+end
+
+---A signed integer that needs no statements and reads nothing that can be written.
+---@param ctx Context
+---@param node Node
+---@return Expr?
+local function plain_bound(ctx, node)
+  local value, stmts = ctx:probe(node, function() return ctx:evaluate(node) end)
+  if not value or #stmts > 0 or not value.expr or value.type.class ~= "int" then return nil end
+  local is_volatile = ctx.contains(value.expr, function(part) return part.buffer and not part.buffer.read_only end)
+  return not is_volatile and values.cast(value, scalars.i64) or nil
+end
+
+---@param ctx Context
+---@param node Node
+---@return boolean is_counting
+local function counting(ctx, node)
+  local counter, type = counter_of(ctx, node)
+  local hi = counter and plain_bound(ctx, node.condition.right)
+  local step = hi and plain_bound(ctx, node.next[1].value)
+  if not (counter and type and hi and step) or (ir.integer(step) or 0) < 1 then return false end
+  breakable(ctx, function(targets)
+    local lo = values.cast(values.convert(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
+    local axis = ranges.axis(ctx, counter, lo, node.condition.op == "<=" and ir.add(hi, 1) or hi, step)
+    emit_loop(ctx, { axis }, { loc = ctx:locate(node) }, function()
+      axis.var.fits_i32 = type == scalars.i32 or nil
+      ctx:binding(counter.name).value = values.scalar(ir.cast(type --[[@as Scalar]], axis.var))
+      emit_body(ctx, node.body, targets)
+    end)
+  end)
+  return true
+end
+
+---@param ctx Context
+---@param node Node
+loops["for"] = function(ctx, node)
+  if counting(ctx, node) then return end
+  breakable(ctx, function(targets)
+    for _, setup in ipairs(node.setup) do ctx:execute(setup) end
+    local body, test = ctx:capture(function()
+      return node.condition and values.truth(ctx, ctx:evaluate(node.condition), node.condition) or ir.yes
+    end)
+    ir.append(body, (ctx:capture(function()
+      if #body > 0 then
+        local leave = ctx:capture(function() jumps.exit(ctx, "break", node) end, { jumps = targets })
+        ctx:emit(ir.when(ir.unary("!", test), leave), node.condition)
+        test = ir.yes
+      end
+      emit_body(ctx, node.body, targets)
+      for _, next in ipairs(node.next) do ctx:execute(next) end
+    end)))
+    ctx:emit(ir.stmt("while", { condition = test, body = body }), node)
+  end)
+end
+
+return loops

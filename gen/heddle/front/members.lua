@@ -1,0 +1,114 @@
+-- `x.name` and `x.name(...)`: fields of records, parts of complex numbers, and what arrays, spans and groups tell
+-- about themselves.
+local Diagnostics = require("heddle.diagnostics")
+local arrays = require("heddle.front.arrays")
+local groups = require("heddle.front.groups")
+local ir = require("heddle.ir")
+local syntax = require("heddle.front.syntax")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local members = {}
+
+local KNOWN = {
+  array = { "size", "extent", "lo", "hi", "flat", "axis", "interior" }, tile = { "size", "extent", "axis", "re", "im" },
+  complex = { "re", "im" }, span = { "begin", "size" }, group = { "idx", "size", "strided", "contiguous", "linear" },
+}
+local METHODS = { extent = true, lo = true, hi = true, axis = true, interior = true }
+
+---The indices of an array, a tile or a span.
+---@param value Value
+---@return Value?
+function members.box(value)
+  if value.kind == "span" then return { kind = "box", lows = { value.begin }, highs = { ir.add(value.begin, value.size) } } end
+  if not value.at then return value.kind == "box" and value or nil end
+  local lows = value.lows or walk.map(value.extents, function() return ir.expr(0) end)
+  return { kind = "box", lows = lows, highs = walk.map(lows, function(lo, dimension)
+    return ir.add(lo, value.extents[dimension])
+  end) }
+end
+
+---@param ctx Context
+---@param base Value
+---@param node Node
+---@return any never
+local function refuse(ctx, base, node)
+  local known = base.fields and walk.map(base.type.fields, function(field) return field.name end) or KNOWN[base.kind]
+  local hint = Diagnostics.hint(node.name, known or {})
+  if hint == "" and known and #known <= 12 then hint = "; it has " .. table.concat(known, ", ") end
+  ctx:fail(node, "'%s' is %s, which has no member '%s'%s", syntax.text(node.base), values.describe(base), node.name, hint)
+end
+
+---@param ctx Context
+---@param node Node
+---@param purpose? string
+---@return Value
+local function evaluate_base(ctx, node, purpose)
+  local is_shape = METHODS[node.name] or node.name == "size"
+  return ctx:evaluate(node.base, purpose == "place" and purpose or is_shape and "shape" or nil)
+end
+
+---@param ctx Context
+---@param node Node
+---@param purpose? string
+---@return Value
+function members.value(ctx, node, purpose)
+  local base, name = evaluate_base(ctx, node, purpose), node.name
+  for position, field in ipairs(base.fields and base.type.fields or {}) do
+    if field.name == name then return base.fields[position] end
+  end
+  local is_part = name == "re" or name == "im"
+  if base.kind == "complex" and is_part then return base[name] end
+  if base.kind == "tile" and base.element.real and is_part then
+    return ir.with(base, {
+      element = base.element.real, type = false, storage = false, seeded = false,
+      at = function(indices) return base.at(indices)[name] end,
+    })
+  end
+  if base.kind == "span" and (name == "begin" or name == "size") then return values.scalar(base[name]) end
+  if base.at and name == "size" then return values.scalar(arrays.size(base.extents)) end
+  if base.kind == "array" and name == "flat" then return arrays.flat(base) end
+  if base.at and METHODS[name] then
+    ctx:fail(node, "'%s' takes %s, as in %s(%s)", name, name == "interior" and "a width" or "a dimension",
+      syntax.text(node), name == "interior" and "1" or "0")
+  end
+  return base.kind == "group" and groups.member(base, name) or refuse(ctx, base, node)
+end
+
+---@param ctx Context
+---@param box Value
+---@param node Node the call
+---@return Value
+local function interior(ctx, box, node)
+  if #node.arguments ~= 1 and #node.arguments ~= #box.lows then
+    ctx:fail(node, "'interior' takes the number of layers to leave out: one, or one for each dimension")
+  end
+  local widths = walk.map(node.arguments, function(argument)
+    return values.share(ctx, values.scalar(values.integer(ctx, ctx:evaluate(argument), argument)), "layers", node).expr
+  end)
+  return {
+    kind = "box", lows = walk.map(box.lows, function(lo, dimension) return ir.add(lo, widths[dimension] or widths[1]) end),
+    highs = walk.map(box.highs, function(hi, dimension) return ir.sub(hi, widths[dimension] or widths[1]) end),
+  }
+end
+
+---@param ctx Context
+---@param node Node a call whose callee is a member
+---@return Value
+function members.call(ctx, node)
+  local base, name = evaluate_base(ctx, node.callee), node.callee.name
+  if base.kind == "group" and (name == "idx" or name == "size") then
+    return values.scalar(groups.pick(ctx, node, base.group[name == "idx" and "index" or "size"])[1])
+  elseif name == "size" and (base.at or base.size) then
+    ctx:fail(node.callee, "'size' takes no parentheses; write .extent(d) for one dimension")
+  elseif not (base.at and METHODS[name]) then
+    refuse(ctx, base, node.callee)
+  end
+  local box = members.box(base) --[[@as Value]]
+  if name == "interior" then return interior(ctx, box, node) end
+  local extent, lo, hi = table.unpack(groups.pick(ctx, node, base.extents, box.lows, box.highs))
+  if name == "axis" then return { kind = "box", lows = { lo }, highs = { hi } } end
+  return values.scalar(name == "extent" and extent or name == "lo" and lo or hi)
+end
+
+return members

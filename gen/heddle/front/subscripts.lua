@@ -1,0 +1,139 @@
+-- `a[...]`: an element where all subscripts are integers, and a tile where some are spans or a tile of integers.
+local ir = require("heddle.ir")
+local scalars = require("heddle.ir.types")
+local syntax = require("heddle.front.syntax")
+local tiles = require("heddle.front.tiles")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+---A dimension that an index with no range of its own has indexed alone.
+---@class Dimension
+---@field lo Expr
+---@field extent Expr
+---@field number integer from 0
+---@field array string
+---@field node Node
+
+---@param ctx Context
+---@param array Value
+---@param dimension integer
+---@param first Expr
+---@param count Expr
+---@param node Node the whole access
+local function check_fixed_bounds(ctx, array, dimension, first, count, node)
+  local lo, extent = ir.integer(array.lows and array.lows[dimension] or 0), ir.integer(array.extents[dimension])
+  local index, size = ir.integer(first), ir.integer(count)
+  extent = array.widths and array.widths[dimension] or extent
+  if not (lo and index and size and extent) or size == 0 or index >= lo and index <= lo + extent - size then return end
+  ctx:fail(node.subscripts[dimension], "the index %d is outside dimension %d of '%s', which runs over %d..%d",
+    index < lo and index or index + size - 1, dimension - 1, syntax.text(node.base), lo, lo + extent)
+end
+
+---@param ctx Context
+---@param array Value
+---@param dimension integer
+---@param node Node the whole access
+---@return Value # an `i64`, a span or a tile
+local function subscript(ctx, array, dimension, node)
+  local written, lo = node.subscripts[dimension], array.lows and array.lows[dimension] or ir.expr(0)
+  local extent = array.extents[dimension]
+  if written.tag == "whole" then
+    local width = array.widths and array.widths[dimension] or ir.integer(extent)
+      or ctx:fail(written, "':' needs a fixed extent, and dimension %d of '%s' has none; loop over it with 'tile W'",
+        dimension - 1, syntax.text(node.base))
+    return { kind = "span", begin = lo, size = extent, width = width }
+  end
+  local value = ctx:evaluate(written)
+  if value.kind == "span" then
+    check_fixed_bounds(ctx, array, dimension, value.begin, value.size, node)
+    if not array.widths or ir.integer(extent) == array.widths[dimension] then return value end
+    return ir.with(value, { size = ir.call("min", value.size, ir.call("max", ir.sub(extent, value.begin), 0)) })
+  elseif value.kind == "tile" then
+    if #value.widths ~= 1 or not scalars.is_integer(value.element --[[@as Scalar]]) then
+      values.refuse(ctx, written, "a rank-1 tile of integers", value)
+    end
+    return value
+  end
+  local index = values.integer(ctx, value, written)
+  check_fixed_bounds(ctx, array, dimension, index, ir.expr(1), node)
+  if ctx.implicit[index.var] then
+    table.insert(ctx.implicit[index.var],
+      { lo = lo, extent = extent, number = dimension - 1, array = syntax.text(node.base), node = written })
+  end
+  return values.scalar(index)
+end
+
+---@param ctx Context
+---@param array Value
+---@param subscripts Value[]
+---@param origin Origin
+---@param node Node
+---@param purpose? string
+---@return Value
+local function tile_of(ctx, array, subscripts, origin, node, purpose)
+  local tile = { element = array.element, writable = array.writable, widths = {}, extents = {}, lane_names = {} }
+  if not types.is_number(array.element) then
+    ctx:fail(node, "a tile holds numbers, and the elements of '%s' are of type %s", syntax.text(node.base),
+      array.element.name)
+  end
+  for dimension, value in ipairs(subscripts) do
+    if value.kind == "tile" then
+      if tile.scatter then ctx:fail(node.subscripts[dimension], "only one subscript can be a tile of integers") end
+      if purpose == "place" and not value.storage then subscripts[dimension] = tiles.store(ctx, value, "indices", node) end
+      tile.scatter = true
+    end
+    if value.kind ~= "scalar" then
+      table.insert(tile.widths, value.width or value.widths[1])
+      table.insert(tile.extents, value.size or value.extents[1])
+      tile.lane_names[#tile.widths] = value.name or value.lane_names and value.lane_names[1]
+    end
+  end
+  if #tile.widths > 2 then ctx:fail(node, "a tile has one or two dimensions, and this has %d spans", #tile.widths) end
+  tile.direct = (array.kind == "array" or array.direct) and not tile.scatter
+  function tile.at(indices)
+    local axis = 0
+    return array.at(walk.map(subscripts, function(value)
+      if value.expr then return value.expr end
+      axis = axis + 1
+      return value.begin and ir.add(value.begin, indices[axis]) or values.cast(value.at { indices[axis] }, scalars.i64)
+    end), origin)
+  end
+  return tiles.new(ctx, tile, node)
+end
+
+---@param ctx Context
+---@param node Node
+---@param purpose? string "place" pins the subscripts; "shape" will touch no element of an inner array
+---@return Value
+return function(ctx, node, purpose)
+  local array = ctx:evaluate(node.base, purpose == "place" and purpose or nil)
+  if not array.at then
+    local inner = node.base.tag == "index" and "; write a[i, j] for a[i][j]" or ""
+    ctx:fail(node, "'%s' is %s, which takes no subscripts%s", syntax.text(node.base), values.describe(array), inner)
+  elseif #node.subscripts ~= #array.extents then
+    local is_chained = node.source.text:find("^%s*%[", node.to + 1) and array.element.kind ~= "array"
+    ctx:fail(node, "'%s' has %d dimension%s, and %d subscript%s given%s", syntax.text(node.base), #array.extents,
+      #array.extents > 1 and "s" or "", #node.subscripts, #node.subscripts > 1 and "s are" or " is",
+      is_chained and ("; write %s[i, j] for %s[i][j]"):format(syntax.text(node.base), syntax.text(node.base)) or "")
+  end
+  if array.kind == "tile" and not array.storage and not tiles.is_full(array) then
+    array = values.read_only(tiles.store(ctx, array, "lanes", node, true))
+  end
+  local origin = { loc = ctx:locate(node), text = syntax.text(node), shape_only = purpose == "shape" }
+  local is_tile = false
+  local subscripts = walk.map(node.subscripts, function(_, dimension)
+    local value = subscript(ctx, array, dimension, node)
+    is_tile = is_tile or value.kind ~= "scalar"
+    return value
+  end)
+  local is_repeated = is_tile or array.element.kind ~= "scalar" or array.kind == "tile" and not array.direct
+  for dimension, value in ipairs(subscripts) do
+    local loads = value.expr and ctx.contains(value.expr, function(expr) return expr.buffer end)
+    if value.expr and purpose == "place" or loads and is_repeated then
+      subscripts[dimension] = values.scalar(ctx:pin("index", value.expr, node))
+    end
+  end
+  if is_tile then return tile_of(ctx, array, subscripts, origin, node, purpose) end
+  return array.at(walk.map(subscripts, function(value) return value.expr end), origin)
+end

@@ -1,0 +1,66 @@
+-- A spec's constant tables as arrays. An element at constant subscripts is an untyped constant; any other is loaded
+-- from a constant buffer, which is `f32` where the element meets an `f32`.
+local ir = require("heddle.ir")
+local scalars = require("heddle.ir.types")
+local storage = require("heddle.front.storage")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local tables = {}
+
+---@type table<table, Value>
+local made = setmetatable({}, { __mode = "k" })
+
+---@param rows table
+---@param list number[]
+---@return number[]
+local function flatten(rows, list)
+  for _, row in ipairs(rows) do
+    if type(row) == "table" then flatten(row, list) else list[#list + 1] = row end
+  end
+  return list
+end
+
+---@param name string
+---@param rows table
+---@return Value
+local function make(name, rows)
+  local shape, row, element, fits_f32 = {}, rows, scalars.i64, true
+  while type(row) == "table" do shape[#shape + 1], row = #row, row[1] end
+  local numbers = flatten(rows, {})
+  for _, number in ipairs(numbers) do
+    if math.type(number) == "float" then element = scalars.f64 end
+    if math.abs(number) > 0x1.fffffep127 and math.abs(number) < math.huge then fits_f32 = false end
+  end
+  local buffers = {}
+  local function buffer(type)
+    buffers[type] = buffers[type] or ir.buffer {
+      name = name, element = type, space = "constant", extents = shape, read_only = true,
+      values = walk.map(numbers, function(number) return ir.const(type, number).value end),
+    }
+    return buffers[type]
+  end
+  local array = storage.array(element, {}, shape)
+  function array.at(subscripts, origin)
+    local number = rows
+    for _, subscript in ipairs(subscripts) do
+      local known = ir.integer(subscript)
+      number = number and known and number[known + 1]
+    end
+    if number then return values.constant(number) end
+    local value = values.scalar(ir.load(buffer(element), subscripts, origin), element == scalars.f64 and fits_f32)
+    value.as_f32 = value.untyped and function() return ir.load(buffer(scalars.f32), subscripts, origin) end
+    return value
+  end
+  return array
+end
+
+---@param name string
+---@param rows table a rectangular nest of lists of numbers
+---@return Value
+function tables.value(name, rows)
+  made[rows] = made[rows] or make(name, rows)
+  return made[rows]
+end
+
+return tables

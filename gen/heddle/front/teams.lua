@@ -1,0 +1,132 @@
+-- `league` and `scratch`, with the checks of their sizes that a call makes first.
+local arrays = require("heddle.front.arrays")
+local clauses = require("heddle.front.clauses")
+local groups = require("heddle.front.groups")
+local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
+local names = require("heddle.front.names")
+local scalars = require("heddle.ir.types")
+local storage = require("heddle.front.storage")
+local syntax = require("heddle.front.syntax")
+local types = require("heddle.front.types")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local teams = {}
+
+local MOST_MEMBERS = 1 << 62
+
+---The value that an integer expression would have if its sums and products could not overflow.
+---@param expr Expr
+---@return Expr # an `f64`
+local function unbounded(expr)
+  if expr.tag ~= "binary" or not expr.op:find("^[-+*]$") then return values.cast(values.scalar(expr), scalars.f64) end
+  return ir.binary(expr.op, unbounded(expr[1]), unbounded(expr[2]))
+end
+
+---Checks that no extent is negative and that their product is at most `most`.
+---@param ctx Context
+---@param extents Expr[]
+---@param nodes Node[]
+---@param what string
+---@param most integer
+---@param unit string
+local function check_extents(ctx, extents, nodes, what, most, unit)
+  local fixed, varying, may_overflow = 1.0, nil, false
+  for position, extent in ipairs(extents) do
+    local known = ir.integer(extent)
+    if known and known < 0 then ctx:fail(nodes[position], "%s cannot have the extent %d", what, known) end
+    fixed = fixed * (known or 1)
+    if not known then
+      may_overflow = may_overflow or varying ~= nil or unbounded(extent).tag == "binary"
+      varying = varying and ir.mul(varying, unbounded(extent)) or unbounded(extent)
+    end
+  end
+  if not varying and fixed > most then
+    ctx:fail(nodes[1], "%s has %.0f %s; the limit is %d", what, fixed, unit, most)
+  elseif varying and may_overflow then
+    local total = fixed == 1 and varying or ir.mul(varying, ir.const(scalars.f64, fixed))
+    ctx:check(nodes[1], ir.le(ir.call("abs", total), ir.const(scalars.f64, most)), "HD_ERR_ARGUMENT",
+      ("%s would have %%g %s; the limit is %d"):format(what, unit, most), { total })
+  end
+  local largest = math.tointeger(most // math.max(fixed, 1))
+  for position, extent in ipairs(varying and extents or {}) do
+    local text = syntax.text(nodes[position]):gsub("%%", "%%%%")
+    local fits = ir.both(ir.binary(">=", extent, 0), ir.integer(extent) and ir.yes or ir.le(extent, largest))
+    ctx:check(nodes[position], fits, "HD_ERR_ARGUMENT",
+      ("the extent '%s' of %s is %%d, and must be from 0 to %d"):format(text, what, largest), { extent })
+  end
+end
+
+---@param ctx Context
+---@param node Node
+function teams.league(ctx, node)
+  local named = names.global(ctx, node.team)
+  if named.kind ~= "team" then values.refuse(ctx, node.team, "the name of a team", named) end
+  if ctx.hoisted then
+    ctx:fail(node, "a league starts from serial code, not from inside a forall, a league or a reduction")
+  elseif #node.counts > 3 then
+    ctx:fail(node.counts[4], "a league has at most 3 dimensions")
+  elseif node.group then
+    ctx:fail(node.group, "a league takes no 'by'; deal out a forall inside it")
+  end
+  for _, clause in ipairs(node.clauses) do
+    if clause.kind == "scan" then ctx:fail(clause, "a league takes no scan, because its teams have no order") end
+  end
+  local team = named.declaration
+  local extents = walk.map(node.counts, function(count)
+    local value = ctx:within({ team = team }, function() return ctx:evaluate(count) end)
+    return ctx:pin("teams", values.integer(ctx, value, count), count)
+  end)
+  check_extents(ctx, extents, node.counts, "the league", MOST_MEMBERS // team.members, "teams")
+  ctx:parallel(function()
+    local carries, scope = clauses.read(ctx, node)
+    local league = { team = team, scratch = {} }
+    for _, field in ipairs { { "size", "league_size" }, { "index", "league_rank" }, { "member", "team_rank" } } do
+      league[field[1]] = ctx:variable(field[2], scalars.i64, node)
+    end
+    league.extents = #extents > 1 and extents or { ir.expr(league.size) }
+    ctx.definitions[league.size] = extents[1] and arrays.size(extents)
+    local body = ctx:capture(function()
+      league.top = ctx.out
+      ctx:execute(node.body)
+    end, { scope = { names = {}, parent = scope }, league = league, team = team, jumps = { within = "league" } })
+    ctx:emit(ir.stmt("league", {
+      team = { size = team.size, members = team.members, warp = team.warp }, count = ctx.definitions[league.size],
+      size = league.size, index = league.index, member = league.member, carries = carries,
+      body = ir.append(league.scratch, body),
+    }), node)
+  end)
+end
+
+---Allocates scratch at the top level of the league.
+---@param ctx Context
+---@param type Type
+---@param node Node the declarator
+---@return Value
+function teams.scratch(ctx, type, node)
+  local league = groups.league(ctx, node, "'scratch'")
+  if node.value then
+    ctx:fail(node.value, "scratch has no initialiser; fill it with a forall")
+  elseif type.kind == "array" or type.kind == "tile" then
+    ctx:fail(node, "scratch holds numbers or records, not the %s '%s'", type.kind, type.name)
+  end
+  local extents = walk.map(node.extents or {}, function(extent)
+    return extent.tag ~= "whole" and ctx:outside(values.integer(ctx, ctx:evaluate(extent), extent))
+      or ctx:fail(extent, "an extent of scratch may depend only on constants, team_size() and the kernel's arguments")
+  end)
+  check_extents(ctx, extents, node.extents or { node }, ("the scratch '%s'"):format(node.name),
+    limits.scratch_bytes // types.bytes(type), "elements")
+  local tree = storage.build(type, node.name, function(leaf)
+    local all = storage.joined(extents, leaf.extents)
+    local buffer = ir.buffer { name = leaf.name, element = leaf.element, space = "scratch", extents = all }
+    buffer.loc = ctx:locate(node)
+    table.insert(ctx.out == league.top and ctx.out or league.scratch, ir.with(ir.declare(buffer), { loc = buffer.loc }))
+    return buffer
+  end)
+  local array = storage.array(type, tree, extents, true)
+  if node.extents then return ir.with(array, { whole = "scratch" }) end
+  return ir.with(array.at({}, { loc = ctx:locate(node), text = node.name }), { storage = false })
+end
+
+return teams

@@ -1,0 +1,211 @@
+-- Tiles as functions of their lane indices. A whole expression becomes one loop over the lanes that are active in all
+-- its operands; a tile is stored only where the author or the order of reads and writes needs it.
+local copying = require("heddle.front.copying")
+local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
+local storage = require("heddle.front.storage")
+local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
+
+local tiles = {}
+
+---@param ctx Context
+---@param fields table element, widths, extents, at, and any other field of a tile
+---@param node Node
+---@return Value
+function tiles.new(ctx, fields, node)
+  if fields.widths[1] * 1.0 * (fields.widths[2] or 1) > limits.tile_view_lanes then
+    ctx:fail(node, "a tile of %s has too many lanes for registers; the limit is %d", values.show_shape(fields.widths),
+      limits.tile_view_lanes)
+  end
+  fields.kind = "tile"
+  return fields
+end
+
+---How many lanes are active in both of two runs of `width`.
+---@param a Expr
+---@param b Expr
+---@param width integer
+---@return Expr
+function tiles.overlap(a, b, width)
+  if ir.integer(b) == width or ir.key(a) == ir.key(b) then return a end
+  if a.name == "min" and (ir.key(a[1]) == ir.key(b) or ir.key(a[2]) == ir.key(b)) then return a end
+  return ir.integer(a) == width and b or ir.call("min", a, b)
+end
+
+---@param tile Value
+---@return boolean
+function tiles.is_full(tile)
+  return values.show_shape(tile.extents) == values.show_shape(tile.widths)
+end
+
+---@param tile Value
+---@param dimension integer
+---@return string
+function tiles.lane_name(tile, dimension)
+  return (tile.lane_names or {})[dimension] or #tile.widths == 1 and "lane" or dimension == 1 and "row" or "column"
+end
+
+---The widths, active lanes and lane names that the tiles among `operands` have in common.
+---@param ctx Context
+---@param operands Value[]
+---@param node Node
+---@return table
+local function common_lanes(ctx, operands, node)
+  local lanes, first
+  for _, operand in ipairs(operands) do
+    if operand.kind == "tile" then
+      first = first or operand
+      lanes = lanes or { widths = operand.widths, extents = operand.extents }
+      if values.show_shape(operand.widths) ~= values.show_shape(lanes.widths) then
+        ctx:fail(node, "the shapes differ: %s and %s", values.describe(first), values.describe(operand))
+      end
+      lanes.lane_names = lanes.lane_names or operand.lane_names
+      lanes.extents = walk.map(lanes.extents, function(extent, dimension)
+        return tiles.overlap(extent, operand.extents[dimension], lanes.widths[dimension])
+      end)
+    end
+  end
+  return lanes
+end
+
+---@param operands Value[]
+---@return boolean
+function tiles.among(operands)
+  for _, operand in ipairs(operands) do
+    if operand.kind == "tile" then return true end
+  end
+  return false
+end
+
+---Applies `action` lane by lane. It gets a function for each operand, which gives its lane; numbers are evaluated first.
+---@param ctx Context
+---@param operands Value[] at least one is a tile
+---@param node Node
+---@param action fun(...: fun(): Value): Value
+---@return Value
+function tiles.map_lazily(ctx, operands, node, action)
+  local result = common_lanes(ctx, operands, node)
+  operands = walk.map(operands, function(operand)
+    return operand.at and operand or values.hold(ctx, operand, "scalar", node)
+  end)
+  local function apply(lane_of)
+    return action(table.unpack(walk.map(operands, function(operand)
+      return function() return operand.kind == "tile" and lane_of(operand) or operand end
+    end)))
+  end
+  local _, sample = ctx:capture(function()
+    return apply(function(tile) return storage.new(ctx, tile.element, "lane", node) end)
+  end)
+  result.element = values.number(ctx, sample, node).type
+  function result.at(indices)
+    return apply(function(tile) return tile.at(indices) end)
+  end
+  return tiles.new(ctx, result, node)
+end
+
+---Applies `action` to numbers at once, and lane by lane if any operand is a tile.
+---@param ctx Context
+---@param operands Value[]
+---@param node Node
+---@param action fun(...: Value): Value
+---@return Value
+function tiles.map(ctx, operands, node, action)
+  if not tiles.among(operands) then return action(table.unpack(operands)) end
+  return tiles.map_lazily(ctx, operands, node, function(...)
+    return action(table.unpack(walk.map({ ... }, function(lane) return lane() end)))
+  end)
+end
+
+---@param ctx Context
+---@param target Value
+---@param value Value
+---@param node Node
+---@param update? fun(old: Value, indices: Expr[], value: Value): Value
+---@return Stmt
+local function lane_loop(ctx, target, value, node, update)
+  local lanes = common_lanes(ctx, { target, value }, node)
+  local loop = storage.each_index(ctx, lanes.extents, node, function(indices)
+    local place = target.at(indices)
+    copying.assign(ctx, place, update and update(place, indices, value) or value.at and value.at(indices) or value, node)
+  end, walk.map(lanes.widths, function(_, dimension) return tiles.lane_name(lanes, dimension) end))
+  loop.independent = not target.scatter or nil
+  return loop
+end
+
+---Declares a variable of any type from `storage.new`. It has zeros where a tile `value` has no active lane.
+---@param ctx Context
+---@param variable Value
+---@param value Value
+---@param node Node
+---@return Value variable
+function tiles.initialise(ctx, variable, value, node)
+  if value.kind ~= "tile" then return copying.initialise(ctx, variable, value, node) end
+  if not variable.at then values.refuse(ctx, node, "a value of type " .. variable.type.name, value) end
+  local lanes = ir.with(variable, { kind = "tile", widths = variable.type.shape })
+  storage.declare(ctx, variable)
+  if not tiles.is_full(value) then ctx:emit(lane_loop(ctx, lanes, values.constant(0), node)) end
+  ctx:emit(lane_loop(ctx, lanes, value, node))
+  return variable
+end
+
+---Evaluates a tile into a new variable that has the same active lanes.
+---@param ctx Context
+---@param tile Value
+---@param name string
+---@param node Node
+---@param zeroed? boolean its inactive lanes may be read
+---@return Value
+function tiles.store(ctx, tile, name, node, zeroed)
+  local variable = storage.new(ctx, { kind = "tile", element = tile.element, shape = tile.widths }, name, node)
+  if zeroed then
+    tiles.initialise(ctx, variable, tile, node)
+  else
+    storage.declare(ctx, variable)
+    ctx:emit(lane_loop(ctx, variable, tile, node))
+  end
+  return ir.with(variable, { extents = tile.extents, lane_names = tile.lane_names })
+end
+
+---Whether a lane of the loop reads what another lane may write.
+---@param loop Stmt
+---@param scatter? boolean
+---@return boolean
+local function reads_other_lanes(loop, scatter)
+  local written, conflict = {}, false
+  walk.stmts(loop.body, function(stmt)
+    if stmt.tag == "store" then
+      written[ir.key(stmt.place)] = not scatter
+      written[stmt.place.buffer.array or stmt.place.buffer] = true
+    end
+  end)
+  walk.stmts(loop.body, function(stmt)
+    walk.values(stmt, function(root, field)
+      walk.expr(root, function(expr)
+        local is_read = expr.buffer and (field ~= "place" or expr ~= root)
+        conflict = conflict or is_read and written[expr.buffer.array or expr.buffer] and not written[ir.key(expr)]
+      end)
+    end)
+  end)
+  return conflict or false
+end
+
+---Assigns to the lanes that are active on both sides, having read all that it needs.
+---@param ctx Context
+---@param target Value
+---@param value Value a tile or a number
+---@param node Node
+---@param update? fun(old: Value, indices: Expr[], value: Value): Value the new value of a lane
+function tiles.assign(ctx, target, value, node, update)
+  if value.kind ~= "tile" then value = values.hold(ctx, values.number(ctx, value, node.value or node), "scalar", node) end
+  local loop = lane_loop(ctx, target, value, node, update)
+  if not reads_other_lanes(loop, target.scatter) then return ctx:emit(loop) end
+  local result = common_lanes(ctx, { target, value }, node)
+  result.kind, result.element = "tile", target.element
+  function result.at(indices)
+    return update and update(target.at(indices), indices, value) or value.at and value.at(indices) or value
+  end
+  ctx:emit(lane_loop(ctx, target, tiles.store(ctx, result, "result", node), node))
+end
+
+return tiles
