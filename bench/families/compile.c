@@ -25,7 +25,10 @@ static double generated_bytes(const char *pattern) {
   return bytes;
 }
 
-static bool absent(const char *variable) { return !getenv(variable) || !*getenv(variable); }
+static bool absent(const char *variable) {
+  const char *value = getenv(variable);
+  return !value || !*value;
+}
 
 /* `command` has a %s for the row's size, which is a list of specs. */
 static void race_commands(Row row, const char *command, const char *pattern, const char *kokkos_command) {

@@ -15,7 +15,7 @@ void race_mass(Row row, int64_t elements, bool against_kokkos) {
     if (against_kokkos)
       CPU_ONLY(LAP("Kokkos teams", kokkos_mass(peer_y, peer_x, peer_basis, peer_w, elements)));
     else
-      LAP("plain", plain_mass(peer_y, peer_x, peer_basis, peer_w, elements, 5));
+      LAP("plain", plain_mass(peer_y, peer_x, peer_basis, peer_w, elements));
   }
   CHECK(Nodal, y);
   row_end();

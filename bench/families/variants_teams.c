@@ -50,7 +50,7 @@ static void vary_mass(Change change) {
   ARRAY(Nodal, y0, ELEMENTS);
   ARRAY(Nodal, x0, ELEMENTS);
   ARRAY(Weights, w0, ELEMENTS);
-  plain_mass(peer_y, peer_x, peer_basis, peer_w, n, 5);
+  plain_mass(peer_y, peer_x, peer_basis, peer_w, n);
   add_term(change, peer_y, peer_d, 64 * n);
   FINISH_VARIANT(CHANGED(change, mass_apply, filter_cubes, mass_reordered, mass_added, &d, &y, &x, &basis, &w),
                  CHECK(Nodal, y), mass_apply(queue, &y0, &x0, &basis, &w0));
@@ -66,7 +66,7 @@ static void vary_quadrature(void) {
   INPUT(Weights6, w, ELEMENTS);
   ARRAY(Basis, basis0);
   ARRAY(Weights, w0, ELEMENTS);
-  plain_mass(peer_y, peer_x, peer_basis, peer_w, ELEMENTS, 6);
+  plain_mass6(peer_y, peer_x, peer_basis, peer_w, ELEMENTS);
   FINISH_VARIANT(mass_apply6(queue, &y, &x, &basis, &w), CHECK(Nodal, y), mass_apply(queue, &y, &x, &basis0, &w0));
 }
 

@@ -34,8 +34,8 @@ void lap_stop(void);
 /* The untimed lead-in call brings the entrant's data back into cache, and keeps a GPU busy while the lap is queued. */
 #define LAP(name, call)                                                                                                \
   do {                                                                                                                 \
-    if (lap_needs_lead_in()) call;                                                                                     \
-    for (int64_t calls_left = lap_start(name); calls_left > 0; calls_left--) call;                                     \
+    if (lap_needs_lead_in()) (call);                                                                                   \
+    for (int64_t calls_left = lap_start(name); calls_left > 0; calls_left--) (call);                                   \
     lap_stop();                                                                                                        \
   } while (0)
 

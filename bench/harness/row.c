@@ -96,7 +96,7 @@ static bool wanted(const Row *row) {
   }
 }
 
-bool row_begin(Row row) {
+bool row_start(Row row) {
   mean.begun++;
   if (!wanted(&row)) return false;
   current = (OpenRow){.result.row = row};

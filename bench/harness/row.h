@@ -53,7 +53,9 @@ void rows_open(const char *family, const char *filter, const char *results_path,
 int rows_close(void);
 
 /* False if the row is filtered out or skipped. */
-bool row_begin(Row row);
+bool row_start(Row row);
+/* The same, in a form from which a static analyser can see that a missing peer is never called. */
+static inline bool row_begin(Row row) { return row_start(row) && !row.missing; }
 void row_fail(const char *why);
 void row_set_generated_bytes(double bytes);
 void row_end(void);

@@ -5,10 +5,11 @@
 
 #include "device.h"
 
+#define SERIAL(i, lo, hi) for (int64_t i = (lo); i < (hi); i++) // NOLINT(bugprone-macro-parentheses): OpenMP wants none
+
 #ifndef __CUDACC__
 
 #define IN_LOOP static inline __attribute__((always_inline))
-#define SERIAL(i, lo, hi) for (int64_t i = (lo); i < (hi); i++)
 
 /* Told that the arrays do not overlap, as Heddle is; gcc would otherwise leave the wider stencils scalar. */
 #ifdef __clang__
@@ -67,7 +68,6 @@ template <typename Body> void launch_3d(int64_t lo, int64_t hi, Body body) {
 }
 
 #define IN_LOOP static __device__ __forceinline__
-#define SERIAL(i, lo, hi) for (int64_t i = (lo); i < (hi); i++)
 #define FOR_1D(i, lo, hi, ...) launch_1d(lo, hi, [=] __device__(int64_t i) __VA_ARGS__)
 #define FOR_2D(i, i0, i1, j, j0, j1, ...) launch_2d(i0, i1, j0, j1, [=] __device__(int64_t i, int64_t j) __VA_ARGS__)
 #define FOR_3D(i, j, k, lo, hi, ...) launch_3d(lo, hi, [=] __device__(int64_t i, int64_t j, int64_t k) __VA_ARGS__)

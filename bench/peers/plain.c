@@ -74,12 +74,12 @@ IN_LOOP void mass_element(double *y, const double *x, const double *B, const dou
   }
 }
 
-void plain_mass(double *y, const double *x, const double *basis, const double *w, int64_t elements, int points) {
-  if (points == 5) {
-    FOR_1D(e, 0, elements, { mass_element(y + e * 64, x + e * 64, basis, w + e * 125, 5); });
-  } else {
-    FOR_1D(e, 0, elements, { mass_element(y + e * 64, x + e * 64, basis, w + e * 216, 6); });
-  }
+void plain_mass(double *y, const double *x, const double *basis, const double *w, int64_t elements) {
+  FOR_1D(e, 0, elements, { mass_element(y + e * 64, x + e * 64, basis, w + e * 125, 5); });
+}
+
+void plain_mass6(double *y, const double *x, const double *basis, const double *w, int64_t elements) {
+  FOR_1D(e, 0, elements, { mass_element(y + e * 64, x + e * 64, basis, w + e * 216, 6); });
 }
 
 /* Along one axis: the cells within one of cell i, and the total of that for the cells before i. */

@@ -20,7 +20,8 @@ void plain_transpose(double *to, const double *from, int64_t n);
 void plain_reverse_axes(double *to, const double *from, int64_t n);
 
 /* With 4 nodes and 5 or 6 quadrature points along an edge. */
-void plain_mass(double *y, const double *x, const double *basis, const double *w, int64_t elements, int points);
+void plain_mass(double *y, const double *x, const double *basis, const double *w, int64_t elements);
+void plain_mass6(double *y, const double *x, const double *basis, const double *w, int64_t elements);
 
 /* The pattern of the 27-point stencil on n^3 cells, which has (3n - 2)^3 entries, in compressed rows. */
 void stencil_pattern(int32_t *start, int32_t *column, int64_t n);
