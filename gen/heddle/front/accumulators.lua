@@ -67,7 +67,7 @@ end
 ---@param node Node
 ---@return Value result
 function accumulators.start(ctx, accumulator, node)
-  return values.read_only(copying.initialise(ctx, accumulator.variable, accumulator.first, node))
+  return values.temporary(copying.initialise(ctx, accumulator.variable, accumulator.first, node))
 end
 
 ---Reduces over lanes. With a `seed`, gives `seed` plus the sum.

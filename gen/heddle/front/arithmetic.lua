@@ -1,5 +1,5 @@
--- C's operators on numbers, real and complex. Untyped constants fold here; typed floating-point arithmetic is left
--- as it is written.
+-- C's operators on numbers, real and complex. Constants fold here; other floating-point arithmetic is left as it is
+-- written.
 local complex = require("heddle.front.complex")
 local ir = require("heddle.ir")
 local scalars = require("heddle.ir.types")
@@ -28,8 +28,10 @@ local ON_FLOATS = {
 ---@return Value
 local function combine(op, a, b, untyped)
   local is_comparison = ir.comparisons[op]
-  if a.type.class == "float" and a.tag == "const" and b.tag == "const" and (untyped or is_comparison) then
-    return values.constant(ON_FLOATS[op](a.value, b.value))
+  if a.type.class == "float" and a.tag == "const" and b.tag == "const" then
+    -- An f64 has bits enough that rounding its result again gives the right f32.
+    local result = ON_FLOATS[op](a.value, b.value)
+    return is_comparison and values.constant(result) or values.scalar(ir.const(a.type, result), untyped)
   end
   return values.scalar(ir.binary(op, a, b), untyped and not is_comparison)
 end

@@ -112,7 +112,6 @@ function inner_array(ctx, array, declaration, rows, subscripts, origin)
   if ctx.views[key] then return ctx.views[key] end
   local shape = shape_of(declaration, function(what, dimension)
     local load = word(1 + ROW_ORDER[what] * declaration.rank + dimension)
-    if origin.shape_only then return load end
     local var = ir.var(("%s_%s%d"):format(name, what, dimension), scalars.i64, origin.loc)
     ctx.inner[var] = ctx.hoisted
     ctx:emit(ir.with(ir.let(var, load), { loc = origin.loc, opens_view = true }))
@@ -120,7 +119,6 @@ function inner_array(ctx, array, declaration, rows, subscripts, origin)
   end)
   local tree = buffers_of(array, declaration.element, name, shape, { inner = true })
   local value = value_of(ctx, array, declaration, shape, tree)
-  if origin.shape_only then return value end
   for _, buffer in ipairs(storage.parts(tree)) do
     local address = ir.cast(scalars.address, word(0))
     ctx:emit(ir.stmt("view", { buffer = buffer, address = address, loc = origin.loc, opens_view = true }))

@@ -56,7 +56,7 @@ local function collective(ctx, fields, operator, value, type, node, place)
   for position, carry in ipairs(carries.of(ctx, fields.op == "scan" and "scan" or "reduce", operator, copy, at)) do
     ctx:emit(ir.stmt("collective", ir.with(fields, { carry = carry, place = (places[position] or {}).expr })), node)
   end
-  return values.read_only(copy)
+  return values.temporary(copy)
 end
 
 for _, scope in ipairs { "team", "warp" } do
@@ -121,6 +121,6 @@ for _, op in ipairs { "add", "min", "max", "and", "or", "exchange", "cas" } do
         expected = op == "cas" and operands[1].expr or nil, result = not unused and (old[part] or old).expr.var or nil,
       }), node)
     end
-    return values.read_only(old)
+    return values.temporary(old)
   end)
 end

@@ -59,11 +59,13 @@ local function choose(ctx, test, yes, no, node)
     local result = storage.new(ctx, type, "chosen", node, true)
     storage.declare(ctx, result)
     emit_if(ctx, test, { yes, no }, node, function(value, at) copying.assign(ctx, result, value, at) end)
-    return values.read_only(result)
+    return values.temporary(result)
   end
   local a, b = values.convert(ctx, yes.value, type, yes.node), values.convert(ctx, no.value, type, no.node)
   if a.expr then return values.scalar(ir.select(test, a.expr, b.expr)) end
-  test = values.share(ctx, values.scalar(test), "condition", node).expr
+  if ctx.contains(test, function(part) return part.tag == "select" or part.name end) then
+    test = ctx:let("condition", test, node)
+  end
   return values.complex(values.scalar(ir.select(test, a.re.expr, b.re.expr)),
     values.scalar(ir.select(test, a.im.expr, b.im.expr)))
 end
@@ -147,7 +149,7 @@ local function short_circuit(ctx, left, right, node)
   local result = copying.new(ctx, scalars.bool, node.op == "&&" and "both" or "either", values.scalar(left), node, true)
   local pending = node.op == "&&" and result.expr or ir.unary("!", result.expr)
   ctx:emit(ir.when(pending, ir.append(right.stmts, (ctx:capture(function() ctx:set(result.expr, test, node) end)))), node)
-  return values.read_only(result)
+  return values.temporary(result)
 end
 
 ---@param ctx Context

@@ -44,7 +44,7 @@ local walk = require("heddle.ir.walk")
 ---@field dealt Group|false the group of the innermost dealt loop
 
 ---@class Context: Surroundings
----@field evaluate fun(ctx: Context, node: Node, purpose?: "shape"|"place"): Value
+---@field evaluate fun(ctx: Context, node: Node, purpose?: "place"|"unused"): Value
 ---@field execute fun(ctx: Context, node: Node)
 ---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
 ---@field mutable table<Var, boolean>

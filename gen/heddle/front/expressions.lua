@@ -146,7 +146,7 @@ end
 
 ---@param ctx Context
 ---@param node Node
----@param purpose? "shape"|"place"|"unused"
+---@param purpose? "place"|"unused" a place is used more than once, so its subscripts are pinned
 ---@return Value
 function expressions.evaluate(ctx, node, purpose)
   expressions.spend(ctx)

@@ -303,7 +303,7 @@ function funcs.inline(ctx, declaration, arguments, nodes, node)
   if has_effects and frame.is_direct then
     result = tiles.initialise(ctx, storage.new(ctx, frame.returns, declaration.name .. "_result", node), result, node)
   end
-  return values.read_only(result)
+  return (result.storage and (has_effects or not frame.is_direct) and values.temporary or values.read_only)(result)
 end
 
 ---Checks a call by the author. A func of numbers works lane by lane on tiles.

@@ -18,9 +18,13 @@ local function truncate(x)
   return x >= 0 and x // 1 or -(-x // 1)
 end
 
----The functions that fold, beside `pow`: those whose results are exact. The others are left to the C compiler.
-local EXACT = {
-  abs = math.abs, sqrt = math.sqrt, fmod = math.fmod, trunc = truncate,
+---The functions that fold here, beside `pow`. Those that Lua lacks are left to the C compiler, and stay untyped too.
+local FOLDED = {
+  abs = math.abs, sqrt = math.sqrt, fmod = math.fmod, trunc = truncate, exp = math.exp, log = math.log, sin = math.sin,
+  cos = math.cos, tan = math.tan, asin = math.asin, acos = math.acos, atan = math.atan, atan2 = math.atan,
+  exp2 = function(x) return 2 ^ x end,
+  log2 = function(x) return math.log(x, 2) end,
+  log10 = function(x) return math.log(x, 10) end,
   floor = function(x) return x // 1 end,
   ceil = function(x) return -(-x // 1) end,
   round = function(x) return math.abs(x - truncate(x)) < 0.5 and truncate(x) or truncate(x) + (x < 0 and -1 or 1) end,
@@ -39,8 +43,8 @@ local EXACT = {
 local function call(name, operands, type, untyped)
   local exprs, known = walk.map(operands, function(operand) return values.cast(operand, type) end), {}
   for _, expr in ipairs(exprs) do known[#known + 1] = expr.value end
-  if #known == #exprs and EXACT[name] and (untyped and type == scalars.f64 or name == "abs" and type.class == "int") then
-    local result = EXACT[name](table.unpack(known))
+  if #known == #exprs and FOLDED[name] and (untyped and type == scalars.f64 or name == "abs" and type.class == "int") then
+    local result = FOLDED[name](table.unpack(known))
     return math.type(result) and values.scalar(ir.const(type --[[@as Scalar]], result), untyped) or values.constant(result)
   end
   local expr = ir.call(name, table.unpack(exprs))

@@ -40,6 +40,22 @@ function locals.type_of(ctx, element, node)
   return types.fixed(element, shape)
 end
 
+---A variable with a first value. One that never changes takes over the temporary that holds the value, if there is one.
+---@param ctx Context
+---@param type Type
+---@param value Value
+---@param node Node its declarator
+---@return Value
+local function variable_with(ctx, type, value, node)
+  local variable = storage.new(ctx, type, node.name, node, ctx.frame.writes[node.name])
+  if not value.temporary or value.type ~= type or ctx.frame.writes[node.name] then
+    return tiles.initialise(ctx, variable, value, node.value or node)
+  end
+  local named = storage.parts(variable.storage)
+  for position, part in ipairs(storage.parts(value.storage)) do part.name, ctx.mutable[part] = named[position].name, nil end
+  return ir.with(value, { temporary = false })
+end
+
 ---`auto` keeps the active lanes of a tile, and gives another name to an array, a span, a range or a group.
 ---@param ctx Context
 ---@param node Node
@@ -55,7 +71,7 @@ local function inferred(ctx, node)
   end
   if value.kind == "array" and not value.type then return value end
   if not value.type or value.kind == "type" then values.refuse(ctx, node.value, "a value", value) end
-  return copying.new(ctx, value.type, node.name, value, node, ctx.frame.writes[node.name])
+  return variable_with(ctx, value.type, value, node)
 end
 
 ---@param ctx Context
@@ -79,8 +95,8 @@ local function define(ctx, declaration, node)
     local constant = values.convert(ctx, value, type, node.value)
     if constant.expr.tag == "const" then return constant end
   end
-  local variable = storage.new(ctx, type, node.name, node, ctx.frame.writes[node.name])
-  if value or type.kind ~= "fixed" then return tiles.initialise(ctx, variable, value or copying.zero, node.value or node) end
+  if value or type.kind ~= "fixed" then return variable_with(ctx, type, value or copying.zero, node) end
+  local variable = storage.new(ctx, type, node.name, node)
   storage.declare(ctx, variable)
   return variable
 end
@@ -119,10 +135,12 @@ function locals.assign(ctx, node)
   local binding, op = ctx:binding(syntax.root(node.target)), node.op
   local carried = binding and binding.carried
   if binding and carried then clauses.update(ctx, binding, node) end
-  local target = ctx:evaluate(node.target)
+  local names_itself = node.target.base and (syntax.mentions(node.target)[syntax.root(node.target)] or 0) > 1
+  local target = ctx:evaluate(node.target, names_itself and "place" or nil)
   check_target(ctx, target, node.target, binding)
   local value, seeded
-  if op == "+" and node.value.tag == "reduction" and not carried and not target.at then
+  if op == "+" and node.value.tag == "reduction" and not carried and not target.at
+    and (ctx.hoisted or target.storage) then
     value, seeded = reductions.evaluate(ctx, node.value, target)
   else
     value = ctx:evaluate(node.value)

@@ -10,6 +10,7 @@ local ranges = require("heddle.front.ranges")
 local scalars = require("heddle.ir.types")
 local syntax = require("heddle.front.syntax")
 local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
 
 local loops = {}
 
@@ -109,15 +110,18 @@ local function counter_of(ctx, node)
   return counter, type
 end
 
----A signed integer that needs no statements and reads nothing that can be written.
+---The value of a signed integer that has no side effects and reads nothing that can be written.
 ---@param ctx Context
 ---@param node Node
 ---@return Expr?
 local function plain_bound(ctx, node)
   local value, stmts = ctx:probe(node, function() return ctx:evaluate(node) end)
-  if not value or #stmts > 0 or not value.expr or value.type.class ~= "int" then return nil end
-  local is_volatile = ctx.contains(value.expr, function(part) return part.buffer and not part.buffer.read_only end)
-  return not is_volatile and values.cast(value, scalars.i64) or nil
+  if not value or not value.expr or value.type.class ~= "int" then return nil end
+  local is_plain = not walk.find(stmts or {}, function(stmt) return not stmt.opens_view end)
+  local function visit(part) is_plain = is_plain and (not part.buffer or part.buffer.read_only == true) end
+  walk.expr(value.expr, visit)
+  walk.exprs(stmts or {}, visit)
+  return is_plain and value.expr or nil
 end
 
 ---@param ctx Context
@@ -125,12 +129,12 @@ end
 ---@return boolean is_counting
 local function counting(ctx, node)
   local counter, type = counter_of(ctx, node)
-  local hi = counter and plain_bound(ctx, node.condition.right)
-  local step = hi and plain_bound(ctx, node.next[1].value)
-  if not (counter and type and hi and step) or (ir.integer(step) or 0) < 1 then return false end
+  local step = counter and plain_bound(ctx, node.condition.right) and plain_bound(ctx, node.next[1].value)
+  if not (counter and type and step) or (ir.integer(step) or 0) < 1 then return false end
   breakable(ctx, function(targets)
     local lo = values.cast(values.convert(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
-    local axis = ranges.axis(ctx, counter, lo, node.condition.op == "<=" and ir.add(hi, 1) or hi, step)
+    local hi = ir.add(values.cast(ctx:evaluate(node.condition.right), scalars.i64), node.condition.op == "<=" and 1 or 0)
+    local axis = ranges.axis(ctx, counter, lo, hi, ir.cast(scalars.i64, step))
     emit_loop(ctx, { axis }, { loc = ctx:locate(node) }, function()
       axis.var.fits_i32 = type == scalars.i32 or nil
       ctx:binding(counter.name).value = values.scalar(ir.cast(type --[[@as Scalar]], axis.var))

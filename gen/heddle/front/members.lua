@@ -43,17 +43,8 @@ end
 ---@param node Node
 ---@param purpose? string
 ---@return Value
-local function evaluate_base(ctx, node, purpose)
-  local is_shape = METHODS[node.name] or node.name == "size"
-  return ctx:evaluate(node.base, purpose == "place" and purpose or is_shape and "shape" or nil)
-end
-
----@param ctx Context
----@param node Node
----@param purpose? string
----@return Value
 function members.value(ctx, node, purpose)
-  local base, name = evaluate_base(ctx, node, purpose), node.name
+  local base, name = ctx:evaluate(node.base, purpose == "place" and purpose or nil), node.name
   for position, field in ipairs(base.fields and base.type.fields or {}) do
     if field.name == name then return base.fields[position] end
   end
@@ -96,7 +87,7 @@ end
 ---@param node Node a call whose callee is a member
 ---@return Value
 function members.call(ctx, node)
-  local base, name = evaluate_base(ctx, node.callee), node.callee.name
+  local base, name = ctx:evaluate(node.callee.base), node.callee.name
   if base.kind == "group" and (name == "idx" or name == "size") then
     return values.scalar(groups.pick(ctx, node, base.group[name == "idx" and "index" or "size"])[1])
   elseif name == "size" and (base.at or base.size) then

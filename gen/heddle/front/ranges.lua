@@ -47,7 +47,7 @@ local function read_box(ctx, node)
     local lo = values.integer(ctx, ctx:evaluate(node.lo), node.lo)
     return { kind = "box", lows = { lo }, highs = { values.integer(ctx, ctx:evaluate(node.hi), node.hi) } }
   end
-  local over = ctx:evaluate(node.over, "shape")
+  local over = ctx:evaluate(node.over)
   local box = members.box(over) or ctx:fail(node.over, "expected an array or a range, not %s%s", values.describe(over),
     over.expr and ("; write 0..%s"):format(syntax.text(node.over)) or "")
   if #box.lows ~= #node.indices then

@@ -7,6 +7,7 @@ local ir = require("heddle.ir")
 local names = require("heddle.front.names")
 local ranges = require("heddle.front.ranges")
 local scalars = require("heddle.ir.types")
+local storage = require("heddle.front.storage")
 local types = require("heddle.front.types")
 local values = require("heddle.front.values")
 local walk = require("heddle.ir.walk")
@@ -43,7 +44,7 @@ local function search(ctx, name, term, axis, node)
     reset = { ir.set(best, worst), ir.set(position, math.maxinteger) },
     join = ctx:capture(function() take(others[1], others[2]) end),
   }
-  local variable = ir.with(values.scalar(best), { storage = best })
+  local variable = storage.value(type, best)
   return { variable = variable, carries = { joined }, first = values.scalar(worst) }, position
 end
 
@@ -197,7 +198,7 @@ function reductions.evaluate(ctx, node, seed)
     local total = accumulators.start(ctx, accumulator, node)
     if position then ctx:initialise(position, loop.ranges[1].hi, node) end
     ctx:emit(loop)
-    return position and values.scalar(position) or total
+    return position and values.temporary(storage.value(scalars.i64, position)) or total
   end)
   -- What the expression gives belongs to the code round it.
   for _, part in ipairs(accumulator.carries) do

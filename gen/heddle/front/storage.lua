@@ -115,6 +115,9 @@ function storage.value(type, tree, writable, subscripts, origin)
   local value
   if type.kind == "scalar" then
     value = values.scalar(tree.tag == "var" and tree or ir.load(tree, subscripts, origin))
+    if origin and tree.array then
+      value.expr.subscript_key, value.expr.subscript_vars = origin.subscript_key, origin.subscript_vars
+    end
   elseif type.real then
     value = values.complex(table.unpack(walk.map({ 0, 1 }, function(part)
       return storage.value(type.real, tree[part + 1] or tree, writable, storage.joined(subscripts, { part }), origin)
@@ -173,7 +176,7 @@ end
 ---@return Stmt
 function storage.each_index(ctx, extents, node, action, names)
   local ranges = walk.map(extents, function(extent, dimension)
-    return ir.range(ctx:variable(names and names[dimension] or "e", extent.type, node), 0, extent)
+    return ir.range(ctx:variable(names and names[dimension] or "e" .. (#extents > 1 and dimension - 1 or ""), extent.type, node), 0, extent)
   end)
   local indices = walk.map(ranges, function(range) return ir.expr(range.var) end)
   local body = ctx:capture(function() action(indices) end)

@@ -64,6 +64,20 @@ local function subscript(ctx, array, dimension, node)
   return values.scalar(index)
 end
 
+---Records a tile's subscript list as it is written, which decides whether two arguments may be the same view.
+---@param origin Origin
+---@param subscripts Value[]
+---@param node Node
+local function describe_subscripts(origin, subscripts, node)
+  origin.subscript_vars = {}
+  origin.subscript_key = table.concat(walk.map(subscripts, function(value, dimension)
+    if node.subscripts[dimension].tag == "whole" then return ":" end
+    if value.kind == "tile" then return ("tile at %d"):format(node.from) end
+    walk.expr(value.expr or value.begin, function(expr) origin.subscript_vars[#origin.subscript_vars + 1] = expr.var end)
+    return value.expr and ir.key(value.expr) or ir.key(value.begin) .. "+" .. ir.key(value.size)
+  end), " ")
+end
+
 ---@param ctx Context
 ---@param array Value
 ---@param subscripts Value[]
@@ -90,6 +104,7 @@ local function tile_of(ctx, array, subscripts, origin, node, purpose)
     end
   end
   if #tile.widths > 2 then ctx:fail(node, "a tile has one or two dimensions, and this has %d spans", #tile.widths) end
+  describe_subscripts(origin, subscripts, node)
   tile.direct = (array.kind == "array" or array.direct) and not tile.scatter
   function tile.at(indices)
     local axis = 0
@@ -104,7 +119,7 @@ end
 
 ---@param ctx Context
 ---@param node Node
----@param purpose? string "place" pins the subscripts; "shape" will touch no element of an inner array
+---@param purpose? string "place" pins the subscripts
 ---@return Value
 return function(ctx, node, purpose)
   local array = ctx:evaluate(node.base, purpose == "place" and purpose or nil)
@@ -120,7 +135,7 @@ return function(ctx, node, purpose)
   if array.kind == "tile" and not array.storage and not tiles.is_full(array) then
     array = values.read_only(tiles.store(ctx, array, "lanes", node, true))
   end
-  local origin = { loc = ctx:locate(node), text = syntax.text(node), shape_only = purpose == "shape" }
+  local origin = { loc = ctx:locate(node), text = syntax.text(node) }
   local is_tile = false
   local subscripts = walk.map(node.subscripts, function(_, dimension)
     local value = subscript(ctx, array, dimension, node)

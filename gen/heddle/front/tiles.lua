@@ -167,27 +167,38 @@ function tiles.store(ctx, tile, name, node, zeroed)
   return ir.with(variable, { extents = tile.extents, lane_names = tile.lane_names })
 end
 
----Whether a lane of the loop reads what another lane may write.
+---Whether a load in a lane loop may read what a store writes in another lane. Two arguments may be the same view in
+---serial code, and in a parallel statement where their subscript lists are the same.
+---@param ctx Context
+---@param load Expr
+---@param place Expr
+---@param scatter? boolean
+---@return boolean
+local function crosses_lanes(ctx, load, place, scatter)
+  if not copying.may_alias(load, place) then return false end
+  local is_same_array = (load.buffer.array or load.buffer) == (place.buffer.array or place.buffer)
+  if ctx.hoisted and not is_same_array and load.subscript_key ~= place.subscript_key then return false end
+  return scatter or load.buffer.flat ~= place.buffer.flat or (load.buffer.inner or place.buffer.inner) and load.buffer ~= place.buffer
+    or table.concat(walk.map(load, ir.key), ",") ~= table.concat(walk.map(place, ir.key), ",")
+end
+
+---@param ctx Context
 ---@param loop Stmt
 ---@param scatter? boolean
 ---@return boolean
-local function reads_other_lanes(loop, scatter)
-  local written, conflict = {}, false
-  walk.stmts(loop.body, function(stmt)
-    if stmt.tag == "store" then
-      written[ir.key(stmt.place)] = not scatter
-      written[stmt.place.buffer.array or stmt.place.buffer] = true
-    end
-  end)
+local function reads_other_lanes(ctx, loop, scatter)
+  local places, conflict = {}, false
+  walk.stmts(loop.body, function(stmt) places[#places + 1] = stmt.place end)
   walk.stmts(loop.body, function(stmt)
     walk.values(stmt, function(root, field)
       walk.expr(root, function(expr)
-        local is_read = expr.buffer and (field ~= "place" or expr ~= root)
-        conflict = conflict or is_read and written[expr.buffer.array or expr.buffer] and not written[ir.key(expr)]
+        for _, place in ipairs(expr.buffer and (field ~= "place" or expr ~= root) and places or {}) do
+          conflict = conflict or crosses_lanes(ctx, expr, place, scatter)
+        end
       end)
     end)
   end)
-  return conflict or false
+  return conflict
 end
 
 ---Assigns to the lanes that are active on both sides, having read all that it needs.
@@ -199,7 +210,7 @@ end
 function tiles.assign(ctx, target, value, node, update)
   if value.kind ~= "tile" then value = values.hold(ctx, values.number(ctx, value, node.value or node), "scalar", node) end
   local loop = lane_loop(ctx, target, value, node, update)
-  if not reads_other_lanes(loop, target.scatter) then return ctx:emit(loop) end
+  if not reads_other_lanes(ctx, loop, target.scatter) then return ctx:emit(loop) end
   local result = common_lanes(ctx, { target, value }, node)
   result.kind, result.element = "tile", target.element
   function result.at(indices)

@@ -14,6 +14,7 @@ local values = {}
 ---@field type Type of a number, a record or a type's name, and of a fixed array or tile that is stored
 ---@field writable? boolean
 ---@field storage? Storage where it is the whole of a variable
+---@field temporary? boolean a variable that nothing else refers to, so a local can take it over
 ---@field untyped? boolean a constant that takes the type of what it meets
 ---@field expr Expr scalar
 ---@field as_f32? fun(): Expr scalar: a better form than a cast
@@ -48,7 +49,12 @@ local values = {}
 ---@class Origin
 ---@field loc? Location
 ---@field text? string
----@field shape_only? boolean no element of the inner array will be touched
+---@field subscript_key? string
+---@field subscript_vars? Var[]
+
+---@class Expr
+---@field subscript_key? string load of a tile's lane: equal where the subscript lists, spans and all, are the same
+---@field subscript_vars? Var[] the variables in that list
 
 values.nothing = { kind = "nothing" }
 
@@ -166,8 +172,8 @@ function values.cast(value, type)
   ---@cast type Scalar
   local expr = value.expr
   if type == scalars.f32 and value.as_f32 then return value.as_f32() end
-  if expr.tag == "select" and expr[2].tag == "const" and expr[3].tag == "const" then
-    return ir.select(expr[1], ir.cast(type, expr[2]), ir.cast(type, expr[3]))
+  if expr.tag == "select" and expr.type ~= type and (expr[2].tag == "const" or expr[3].tag == "const") then
+    return ir.select(expr[1], values.cast(values.scalar(expr[2]), type), values.cast(values.scalar(expr[3]), type))
   elseif type == scalars.bool and expr.type ~= type and expr.tag ~= "const" then
     return ir.binary("!=", ir.cast(types.promoted(expr.type) --[[@as Scalar]], expr), 0)
   elseif type == scalars.f64 and expr.tag == "const" and expr.type == scalars.i64 then
@@ -285,7 +291,7 @@ end
 ---@return Value
 function values.map(value, transform, suffix)
   suffix = suffix or ""
-  local copy = ir.with(value, { writable = false })
+  local copy = ir.with(value, { writable = false, temporary = false })
   if value.expr then
     copy.expr = transform(value.expr, suffix)
     if copy.expr ~= value.expr then copy.as_f32 = nil end
@@ -308,6 +314,13 @@ end
 ---@return Value
 function values.read_only(value)
   return values.map(value, function(expr) return expr end)
+end
+
+---A variable of the checker's own as the result of an expression.
+---@param variable Value
+---@return Value
+function values.temporary(variable)
+  return ir.with(values.read_only(variable), { temporary = true })
 end
 
 ---Whether writing an expression out twice costs less than a variable for it.
