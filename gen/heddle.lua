@@ -1,6 +1,6 @@
 #!/usr/bin/env lua5.4
--- The `heddle` command. It finds its modules beside this file, so it runs from any folder.
-local folder = arg[0]:match("^(.*)/") or "."
+-- The `heddle` command. It finds its modules beside this file (LuaRocks moves it to a bin/ beside gen/).
+local folder = (arg[0]:match("^(.*)/") or "."):gsub("/bin$", "/gen")
 package.path = folder .. "/?.lua;" .. folder .. "/?/init.lua;" .. package.path
 os.setlocale("C")
 

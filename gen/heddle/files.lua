@@ -43,4 +43,12 @@ function files.join(folder, name)
   return folder:gsub("/+$", "") .. "/" .. name
 end
 
+---Checks a path on the command line.
+---@param path string
+---@return string? path, string? problem
+function files.usable_path(path)
+  if path == "" or path:find("\n") then return nil, "a path may not be empty or hold a line break" end
+  return path
+end
+
 return files

@@ -7,29 +7,23 @@ local text = require("heddle.emit.text")
 
 local gen = { summary = "Write the C and CUDA of specs, with the runtime, to a folder." }
 
----@param path string
----@return string? path, string? problem
-local function usable_path(path)
-  if path == "" or path:find("\n") then return nil, "a path may not be empty or hold a line break" end
-  return path
-end
-
 ---@param command any
 function gen.define(command)
   command:description("For NAME.lua, and for each spec that it uses, writes NAME.h, NAME.c and NAME_cuda.cu. "
     .. "A run that fails changes nothing, and a file whose text is unchanged is not rewritten.")
   command:epilog("Build the output with:\n  cc -std=c11 -O2 -fopenmp -I DIR app.c DIR/*.c -lm\n"
     .. "  nvcc -O2 -arch=native -DHD_CUDA -Xcompiler -fopenmp -I DIR app.c DIR/*.c DIR/*.cu")
-  command:argument("specs", "The spec files."):argname("SPEC"):args("+"):convert(usable_path)
+  command:argument("specs", "The spec files."):argname("SPEC"):args("+"):convert(files.usable_path)
   command:option("-o --output", "The folder to write to; made if missing."):argname("DIR"):count(1):overwrite(false)
-    :convert(usable_path)
+    :convert(files.usable_path)
   command:flag("--fortran", "Also write NAME_mod.f90, a module for Fortran.")
   command:flag("--no-runtime", "Leave out the runtime, for a program that already links one.")
+  command:flag("--prune", "Remove from DIR what Heddle wrote earlier and this run does not.")
   command:flag("--check", "Write nothing, and fail if DIR is out of date.")
   command:option("--depfile", "Write to FILE a Make rule that lists the specs read."):argname("FILE")
-    :convert(usable_path)
+    :convert(files.usable_path)
   command:option("--depfile-target", "The target of that rule, in place of the generated files."):argname("NAME")
-    :convert(usable_path)
+    :convert(files.usable_path)
   command:flag("--line-directives", "Add #line, so that debuggers and profilers show the spec.")
   command:option("--target", "'reference' is plain, serial, bounds-checked C with no CUDA.", "cpu")
     :choices { "cpu", "reference" }
@@ -55,18 +49,28 @@ function gen.runtime()
   return copies
 end
 
----Adds the runtime, and the removal of files that only another version's runtime has, which DIR/*.c would build.
----@param list OutputFile[]
+---@param generated GeneratedFile[]
 ---@param folder string
-local function add_runtime(list, folder)
-  local current = {}
-  for _, copy in ipairs(gen.runtime()) do
-    current[copy.name] = true
-    table.insert(list, { path = files.join(folder, copy.name), text = copy.text, owns = text.has_banner })
+---@param list OutputFile[] to add to
+---@return OutputFile[]
+local function place(generated, folder, list)
+  for _, file in ipairs(generated) do
+    table.insert(list, { path = files.join(folder, file.name), text = file.text, owns = text.has_banner })
   end
-  for _, name in ipairs(files.list(folder)) do
-    if is_runtime(name) and not current[name] then
-      table.insert(list, { path = files.join(folder, name), owns = text.has_banner })
+  return list
+end
+
+---Adds the removal of Heddle's earlier files: all with --prune, and always those that only another version's runtime
+---has, which DIR/*.c would build.
+---@param arguments table
+---@param list OutputFile[]
+local function add_removals(arguments, list)
+  local written = {}
+  for _, file in ipairs(list) do written[file.path] = true end
+  for _, name in ipairs(files.list(arguments.output)) do
+    local path = files.join(arguments.output, name)
+    if not written[path] and (arguments.prune or is_runtime(name) and not arguments.no_runtime) then
+      table.insert(list, { path = path, owns = text.has_banner })
     end
   end
 end
@@ -121,12 +125,10 @@ function gen.run(arguments, diagnostics)
   local generated = units and pipeline.generate(units, options, diagnostics)
   if not units or not generated then return end
 
-  local list = {}
-  for position, file in ipairs(generated) do
-    list[position] = { path = files.join(arguments.output, file.name), text = file.text, owns = text.has_banner }
-  end
+  local list = place(generated, arguments.output, {})
   local dependencies = arguments.depfile and depfile(arguments, units, list)
-  if not arguments.no_runtime then add_runtime(list, arguments.output) end
+  if not arguments.no_runtime then place(gen.runtime(), arguments.output, list) end
+  add_removals(arguments, list)
   if arguments.check then return check(list, diagnostics) end
   list[#list + 1] = dependencies
   output.write(list, diagnostics)

@@ -177,6 +177,8 @@ function Loader:use(relative)
   local loc = fields:locate()
   if type(relative) ~= "string" or not relative:find("%.lua$") or relative:find("%c") then
     self.sandbox:stop(loc, "'use' takes the path of a spec, as in use \"common.lua\", not " .. Fields.show(relative))
+  elseif coroutine.isyieldable() then
+    self.sandbox:stop(loc, "'use' cannot be called in a coroutine")
   elseif #self.running >= limits.use_depth then
     self.sandbox:stop(loc, ("'use' is nested past the limit of %d files"):format(limits.use_depth))
   end
@@ -220,7 +222,7 @@ end
 function Loader:run(file, source)
   table.insert(self.running, file)
   local ok, result = self.sandbox:run(source, self:globals(file))
-  while table.remove(self.running) ~= file do end
+  table.remove(self.running)
   file.state, file.result = ok and "done" or "failed", result
   if not ok then return end
   for _, declaration in ipairs(file.started) do

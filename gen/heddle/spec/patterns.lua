@@ -43,7 +43,8 @@ end
 local function parse(pattern)
   local items, open, captures, position = {}, {}, 0, 1
   while position <= #pattern do
-    local piece, item = match(pattern, "^[()]", position) or match(pattern, "^%%%d", position), nil
+    local piece = match(pattern, "^[()]", position) or match(pattern, "^%%%d", position)
+    local item
     if piece == "(" then
       captures = captures + 1
       open[#open + 1], item = captures, { opens = captures }

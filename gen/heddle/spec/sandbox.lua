@@ -29,13 +29,18 @@ end
 function Sandbox.new(diagnostics)
   local self = setmetatable({ diagnostics = diagnostics, sources = {}, chunks = 0, running = false }, Sandbox)
   function self.watch()
-    if self.fatal then return end
-    debug.sethook(self.watch, "", HOOK_PERIOD)
+    if self.fatal then
+      -- A __close handler may still start while the spec unwinds.
+      if self.sources[debug.getinfo(2, "S").source] then error(self.fatal, 0) end
+      if select(3, debug.gethook()) ~= 1 then debug.sethook(self.watch, "", 1) end
+      return
+    end
+    if select(3, debug.gethook()) ~= HOOK_PERIOD then debug.sethook(self.watch, "", HOOK_PERIOD) end
     if collectgarbage("count") > self.most_kilobytes then collectgarbage() end
     if collectgarbage("count") > self.most_kilobytes then
       self:stop(nil, ("the spec's Lua passed the memory limit of %d MiB"):format(limits.memory_bytes >> 20))
     elseif os.clock() > self.deadline then
-      self:stop(nil, ("the spec's Lua passed the time limit of %d seconds"):format(limits.seconds))
+      self:stop(nil, ("the spec's Lua passed the time limit of %g seconds"):format(limits.seconds))
     end
   end
   return self
@@ -190,8 +195,13 @@ function Sandbox:confine(action, globals)
     setmetatable({}, sentinel)
   end
   string_metatable.__index = setmetatable(library.strings(), { __index = globals.string })
-  debug.sethook(self.watch, "", HOOK_PERIOD)
-  local ok, result = xpcall(action, function(thrown)
+  local ok, result = xpcall(function()
+    debug.sethook(self.watch, "", HOOK_PERIOD)
+    local returned = action()
+    self.running = not outermost
+    debug.sethook()
+    return returned
+  end, function(thrown)
     if not self.fatal then
       self.fatal = STOPPED
       string_metatable.__index = methods

@@ -127,7 +127,8 @@ function DATA.tile(tile)
     run_length = shape[fast],
     run_in_tile = ("&t.data[%s]"):format(run),
     run_in_pointed_tile = ("&t->data[%s]"):format(run),
-    run_in_memory = ("&r.pointer[first%s]"):format(slow and (" + %s * r.stride[%d]"):format(INDICES[slow], slow - 1) or ""),
+    run_in_memory = slow and ("&r.pointer[first + %s * r.stride[%d]]"):format(INDICES[slow], slow - 1)
+      or "&r.pointer[first]",
     formats = each(", ", "%lld"),
     strides = each(", ", "(long long)r.stride[$d]"),
     begins = each(", ", "(long long)r.tile.begin[$d]"),
