@@ -27,7 +27,7 @@ typedef struct hd_member {
 
 struct hd_league {
   /* Set by the kernel. */
-  void (*body)(hd_league *league, void *args, hd_fault *fault, int64_t size, int64_t index, int64_t member);
+  void (*body)(hd_league *league, int64_t member);
   void *args;
   int64_t size;
   int members, warp, scratch_count;
@@ -77,7 +77,7 @@ static inline void *hd_league_scratch(hd_league *league, int number, int64_t cou
 static inline void hd_member_run(void) {
   hd_league *league = hd_running_league;
   const int member = league->running;
-  league->body(league, league->args, league->fault, league->size, league->index, member);
+  league->body(league, member);
   league->team[member].finished = true;
 }
 

@@ -1,0 +1,297 @@
+-- Every access of an outlined kernel, with the loops and conditions round it and its subscripts in terms of their
+-- indices. It works on a copy in which no node is shared, so that a rewrite can tell the accesses apart.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local inequalities = require("heddle.analysis.inequalities")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local footprint = {}
+
+---One index of a loop or league. One with a constant step is replaced by a counter from 0.
+---@class Index
+---@field var Var as it appears in subscripts
+---@field own Var as the loop declares it
+---@field range Range of `own`, in terms of outer indices
+---@field rows System what bounds `var`
+---@field irregular? boolean its step is not a constant, so it skips values that `rows` allow
+---@field rank? "league"|"team" it is a rank in the league, or in the team
+---@field erratic? boolean a jump may end its loop early, or the target picks its count
+
+---A stretch of code that runs under the same loops and conditions.
+---@class Region
+---@field parent? Region
+---@field stmt? Stmt the statement whose block it is
+---@field indices Index[]
+---@field conditional? boolean reaching `parent` does not mean reaching this, even where the ranges are not empty
+---@field condition? Expr of an `if`; it is false in the region when `otherwise`
+---@field otherwise? boolean
+---@field facts? System from a check of the driver
+---@field league? Stmt the enclosing one
+
+---Where a statement of the driver stands.
+---@class Site
+---@field list Stmt[]
+---@field position integer
+---@field floor integer the first position from which this one is sure to be reached
+---@field region Region
+---@field parent? Site
+
+---@class Access
+---@field place Expr
+---@field subscripts Expr[] with the values of constant variables written out, as are `lows` and `extents`
+---@field lows Expr[]
+---@field extents Expr[]
+---@field writes boolean
+---@field atomic boolean
+---@field region Region
+---@field site Site the innermost statement of the driver that holds it
+
+---@class Footprint
+---@field body Stmt[]
+---@field accesses Access[] in the order of the source
+---@field checks { stmt: Stmt, region: Region, site: Site, expanded: Stmt }[] those of the driver
+---@field values table<Var, Expr> of all the variables that are never assigned, expanded
+---@field private definitions Definitions
+---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
+---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
+---@field private changing table<Var|Buffer, boolean>
+local Footprint = {}
+Footprint.__index = Footprint
+
+-- Definitions that use each other can grow exponentially when they are written out.
+local LONGEST_DEFINITION = 300
+
+---@param expr Expr
+---@return Expr
+function Footprint:expanded(expr)
+  return walk.map_expr(expr, function(node)
+    if node.tag == "cast" and node.type == types.i64 and node[1].tag == "cast" then
+      -- The counter of `for (i32 i = ...)`.
+      local counter = node[1][1]
+      return self.counters[ir.key(counter)] and counter or nil
+    end
+    return self.definitions[node.var] or (node.op == "/" or node.op == "%") and self.digits[ir.key(node)] or nil
+  end)
+end
+
+---@param expr Expr
+---@return boolean
+function Footprint:is_steady(expr)
+  return not effects.contains(expr, function(node)
+    return node.tag == "load" or node.tag == "native" or self.changing[node.var]
+  end)
+end
+
+---Forms whose least value is that of `form`, with each `min` taken apart.
+---@param form Affine
+---@param room integer
+---@return Affine[]
+local function pieces(form, room)
+  for _, term in ipairs(room > 0 and form.terms or {}) do
+    if term.atom.name == (term.factor > 0 and "min" or "max") then
+      local rest = affine.combine(form, affine.of(term.atom), -term.factor)
+      return ir.append(pieces(affine.combine(rest, affine.of(term.atom[1]), term.factor), room - 1),
+        pieces(affine.combine(rest, affine.of(term.atom[2]), term.factor), room - 1))
+    end
+  end
+  return { form }
+end
+
+---An end that is held at or above the start makes no difference to a range.
+---@param hi Expr
+---@param lo Expr
+---@return Expr
+local function unclamped(hi, lo)
+  if hi.name == "min" then return ir.call("min", unclamped(hi[1], lo), unclamped(hi[2], lo)) end
+  for side = 1, hi.name == "max" and 2 or 0 do
+    if (affine.difference(hi[side], lo) or 1) <= 0 then return unclamped(hi[3 - side], lo) end
+  end
+  return hi
+end
+
+---@param range Range
+---@return Index
+function Footprint:index(range)
+  local lo, hi, step = self:expanded(range.lo), self:expanded(range.hi), self:expanded(range.step)
+  local index = { var = range.var, own = range.var, range = ir.range(range.var, lo, hi, step) }
+  local stride, value = ir.integer(step), affine.of(range.var)
+  if stride and stride > 1 then
+    index.var = ir.var(range.var.name)
+    self.definitions[range.var] = ir.add(lo, ir.mul(stride, index.var))
+    value, index.rows = affine.of(self.definitions[range.var]), { affine.of(index.var) }
+  else
+    index.irregular, index.rows = stride ~= 1, pieces(inequalities.at_least(value, affine.of(lo)), 3)
+  end
+  self.counters[ir.key(self:expanded(ir.expr(range.var)))] = range.var.fits_i32
+  ir.append(index.rows, pieces(inequalities.at_least(affine.of(unclamped(hi, lo)), value, 1), 3))
+  return index
+end
+
+---@param region Region
+---@param fields table
+---@return Region
+local function within(region, fields)
+  fields.parent, fields.indices, fields.league = region, fields.indices or {}, fields.league or region.league
+  return fields
+end
+
+---@param expr Expr
+---@param region Region
+---@param site Site
+---@param writer? Stmt the statement whose place it is
+---@return Expr copy
+function Footprint:value(expr, region, site, writer)
+  if #expr == 0 and expr.tag ~= "load" then return expr end
+  local copy, lazy = ir.with(expr), expr.tag == "select" or expr.op == "&&" or expr.op == "||"
+  for position, operand in ipairs(expr) do
+    copy[position] = self:value(operand, lazy and position > 1 and within(region, { conditional = true }) or region, site)
+  end
+  if expr.tag == "load" then
+    local function expanded(list) return walk.map(list, function(each) return self:expanded(each) end) end
+    self.accesses[#self.accesses + 1] = {
+      place = copy, subscripts = expanded(expr), lows = expanded(expr.buffer.lows),
+      extents = expanded(expr.buffer.extents), writes = writer ~= nil, atomic = writer and writer.tag ~= "store" or false,
+      region = region, site = site,
+    }
+  end
+  return copy
+end
+
+---The indices of a rank below `count`: one for each factor of a product, as a league has one for each dimension.
+---@param rank Var
+---@param count Expr
+---@return Index[] indices, Expr rank in terms of them
+function Footprint:digits_of(rank, count)
+  if count.op ~= "*" then return { self:index(ir.range(rank, 0, count)) }, ir.expr(rank) end
+  local indices, slow = self:digits_of(ir.with(rank), count[1])
+  local fast = ir.with(rank)
+  local whole = ir.add(ir.mul(slow, count[2]), fast)
+  self.digits[ir.key(ir.div(whole, count[2]))], self.digits[ir.key(ir.rem(whole, count[2]))] = slow, ir.expr(fast)
+  indices[#indices + 1] = self:index(ir.range(fast, 0, count[2]))
+  return indices, whole
+end
+
+---@param stmt Stmt
+---@param region Region
+---@return Region
+function Footprint:league(stmt, region)
+  local count, by_dimension = self:expanded(stmt.count or ir.expr(stmt.size)), false
+  if stmt.count and self:is_steady(stmt.count) then self.definitions[stmt.size] = count end
+  walk.exprs(count.op == "*" and stmt.body or {}, function(expr)
+    by_dimension = by_dimension or (expr.op == "/" or expr.op == "%") and expr[1].var == stmt.index
+      and ir.key(self:expanded(expr[2])) == ir.key(count[2])
+  end)
+  local indices = { self:index(ir.range(stmt.index, 0, count)) }
+  if by_dimension then indices, self.definitions[stmt.index] = self:digits_of(stmt.index, count) end
+  for _, index in ipairs(indices) do index.rank, index.erratic = "league", not stmt.count end
+  indices[#indices + 1] = ir.with(self:index(ir.range(stmt.member, 0, stmt.team.members)), { rank = "team" })
+  return within(region, { stmt = stmt, league = stmt, indices = indices })
+end
+
+---The region of a statement's first block.
+---@param stmt Stmt
+---@param region Region
+---@return Region
+function Footprint:entered(stmt, region)
+  if stmt.tag == "league" then return self:league(stmt, region) end
+  local inner = within(region, { stmt = stmt, conditional = stmt.condition ~= nil })
+  if stmt.tag == "if" and self:is_steady(stmt.condition) then inner.condition = self:expanded(stmt.condition) end
+  local jumps = stmt.ranges and effects.of(stmt.body).escapes
+  for position, range in ipairs(stmt.ranges or {}) do
+    inner.indices[position] = self:index(range)
+    inner.indices[position].erratic = jumps
+  end
+  for _, size in ipairs(stmt.group and stmt.group.origin == "explicit" and stmt.group.size or {}) do
+    inner.conditional = inner.conditional or ir.integer(size) ~= 1
+  end
+  return inner
+end
+
+---@param stmt Stmt
+---@param region Region
+---@param site Site
+---@param in_driver boolean
+---@return Stmt copy
+function Footprint:statement(stmt, region, site, in_driver)
+  if stmt.launch then
+    local outer = self.changing
+    self.changing = effects.of(stmt.launch.body).written
+    local body = self:block(stmt.launch.body, within(region, {}), site, false)
+    self.changing = outer
+    return ir.with(stmt, { launch = ir.with(stmt.launch, { body = body }) })
+  end
+  local repeated = stmt.tag == "while" and within(region, { conditional = true })
+  local copy = walk.map_stmt(stmt, function(expr, field)
+    -- What a check shows is read only when it fails.
+    local own = repeated or field == "operands" and within(region, { conditional = true }) or region
+    return self:value(expr, own, site, field == "place" and stmt or nil)
+  end)
+  if stmt.tag == "let" and stmt.value and not self.changing[stmt.var] then
+    local value = self:expanded(stmt.value)
+    if value.type == types.i64 then value = affine.normal(value) end
+    self.values[stmt.var] = value
+    self.definitions[stmt.var] = self:is_steady(stmt.value) and #ir.key(value) <= LONGEST_DEFINITION and value or nil
+  elseif stmt.body or stmt.yes then
+    local inner, field = self:entered(copy, region), stmt.body and "body" or "yes"
+    copy[field] = self:block(stmt[field], inner, site, in_driver)
+    copy.no = stmt.no and self:block(stmt.no, ir.with(inner, { otherwise = true }), site, in_driver)
+  end
+  return copy
+end
+
+---@param stmts Stmt[]
+---@param region Region
+---@param outer? Site
+---@param in_driver boolean
+---@return Stmt[] copy
+function Footprint:block(stmts, region, outer, in_driver)
+  local list, floor = {}, 1
+  for position, stmt in ipairs(stmts) do
+    local site = in_driver and { list = list, position = position, floor = floor, region = region, parent = outer }
+      or outer --[[@as Site]]
+    list[position] = self:statement(stmt, region, site, in_driver)
+    if stmt.tag == "check" and in_driver then
+      local expanded, facts = walk.map_stmt(stmt, function(expr) return self:expanded(expr) end), {}
+      self.checks[#self.checks + 1] = { stmt = list[position], region = region, site = site, expanded = expanded }
+      if self:is_steady(stmt.condition) then inequalities.of_condition(expanded.condition, true, facts) end
+      if #facts > 0 then region = within(region, { facts = facts }) end
+    elseif (stmt.body or stmt.yes or stmt.tag == "exit") and effects.of({ stmt }).escapes then
+      region, floor = within(region, { conditional = true }), position + 1
+    end
+  end
+  return list
+end
+
+---@param driver Stmt[]
+---@return Footprint
+function footprint.of(driver)
+  local self = setmetatable({
+    accesses = {}, checks = {}, values = {}, definitions = {}, digits = {}, counters = {},
+    changing = effects.of(driver).written,
+  }, Footprint)
+  self.body = self:block(driver, { indices = {} }, nil, true)
+  return self
+end
+
+-- A proof looks only at the latest checks, so that a kernel with many takes no longer for each.
+local MOST_FACTS = 24
+
+---What is known in a region, whichever way its conditions go.
+---@param region Region
+---@return System
+function footprint.known(region)
+  local system, facts = {}, 0
+  while region do
+    for _, index in ipairs(region.indices) do ir.append(system, index.rows) end
+    if region.facts and facts < MOST_FACTS then
+      ir.append(system, region.facts)
+      facts = facts + 1
+    end
+    region = region.parent
+  end
+  return system
+end
+
+return footprint

@@ -1,0 +1,114 @@
+-- From the front end's kernel to what every target starts from: the faults that need the whole kernel are reported,
+-- the launches are outlined, and the driver gets its checks.
+local checks = require("heddle.rewrite.checks")
+local conflicts = require("heddle.analysis.conflicts")
+local effects = require("heddle.analysis.effects")
+local footprint = require("heddle.analysis.footprint")
+local ir = require("heddle.ir")
+local liveness = require("heddle.analysis.liveness")
+local operands = require("heddle.analysis.operands")
+local outline = require("heddle.rewrite.outline")
+local prune = require("heddle.rewrite.prune")
+local uniformity = require("heddle.analysis.uniformity")
+local walk = require("heddle.ir.walk")
+
+local prepare = {}
+
+---@class Prepared
+---@field name string
+---@field kernel Kernel
+---@field operands ArrayOperand[]
+---@field launches Launch[]
+---@field entry Stmt[] runs before anything changes
+---@field body Stmt[] runs while the arrays are on the queue's side
+---@field outputs Stmt[] stores the `out` parameters, after success
+
+---@class Launch
+---@field kernel string its name
+---@field distinct boolean no array that it writes can be the same view as another that it touches
+
+---@param kernel Kernel
+local function describe_shapes(kernel)
+  for _, array in ipairs(kernel.arrays) do
+    for dimension, extent in ipairs(array.extents) do
+      local low = array.lows[dimension].var
+      if extent.var then extent.var.natural, extent.var.shape = true, true end
+      if low then low.shape = true end
+    end
+  end
+end
+
+---Takes the statements that store to `out` parameters off the end of a body.
+---@param stmts Stmt[]
+---@return Stmt[] body, Stmt[] outputs
+local function split_outputs(stmts)
+  local first = #stmts + 1
+  while first > 1 and walk.find({ stmts[first - 1] }, function(stmt)
+    return stmt.tag == "store" and stmt.place.buffer.space == "host"
+  end) do
+    first = first - 1
+  end
+  return table.move(stmts, 1, first - 1, 1, {}), table.move(stmts, first, #stmts, 1, {})
+end
+
+---@param stmts Stmt[]
+---@return Stmt[] entry, Stmt[] rest from the first that starts a launch or may fail inside an expression
+local function split_entry(stmts)
+  local first = 1
+  while stmts[first] do
+    local late = walk.find({ stmts[first] }, function(stmt) return stmt.launch end) ~= nil
+    walk.exprs({ stmts[first] }, function(expr) late = late or expr.unchecked ~= nil end)
+    if late then break end
+    first = first + 1
+  end
+  return table.move(stmts, 1, first - 1, 1, {}), table.move(stmts, first, #stmts, 1, {})
+end
+
+---Names the launches, and gives them what the targets need to know.
+---@param driver Stmt[]
+---@param kernel Kernel
+---@param arrays ArrayOperand[]
+---@return Stmt[] driver, Launch[] launches
+local function finish_launches(driver, kernel, arrays)
+  local launches = {}
+  local function with_kernel_name(stmt)
+    if stmt.tag == "check" then return ir.with(stmt, { message = kernel.name .. ": " .. stmt.message }) end
+  end
+  driver = walk.map_stmts(driver, function(stmt)
+    if not stmt.launch then return nil end
+    local launch = ir.with(stmt.launch, {
+      name = ("%s_%d"):format(kernel.name, #launches + 1), kernel = kernel.name,
+      body = walk.map_stmts(stmt.launch.body, with_kernel_name), loc = stmt.launch.loc or kernel.declaration.loc,
+    })
+    launch.distinct, launches[#launches + 1] = operands.are_distinct(arrays, effects.of(launch.body)), launch
+    return ir.with(stmt, { launch = launch })
+  end)
+  driver = prune(driver)
+  local needed = liveness(driver)
+  for _, launch in ipairs(launches) do launch.needed = needed[launch] end
+  return driver, launches
+end
+
+---@param kernel Kernel
+---@param diagnostics Diagnostics
+---@return Prepared
+function prepare.kernel(kernel, diagnostics)
+  describe_shapes(kernel)
+  conflicts.assignments(kernel.body, diagnostics)
+  walk.stmts(kernel.body, function(stmt)
+    if stmt.tag == "league" then uniformity.check(stmt, diagnostics) end
+  end)
+
+  local facts = footprint.of(outline(kernel.body))
+  conflicts.elements(facts, diagnostics)
+  local arrays = operands.of(kernel, facts)
+  local driver, launches = finish_launches(checks(facts, kernel.name), kernel, arrays)
+  local work, outputs = split_outputs(driver)
+  local entry, body = split_entry(work)
+  return {
+    name = kernel.name, kernel = kernel, operands = arrays, launches = launches, entry = entry, body = body,
+    outputs = outputs,
+  }
+end
+
+return prepare

@@ -1,0 +1,115 @@
+-- Affine forms as expressions for a driver to evaluate on any arguments at all: they cannot overflow, as they are
+-- computed in 128 bits where a caller can make them huge, and they cannot divide by zero.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local inequalities = require("heddle.analysis.inequalities")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local bounds = {}
+
+---@class Var
+---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
+
+-- The runtime's `hd_wide`. Its constants all fit in 64 bits, which is what `bytes` decides.
+local WIDE = { kind = "scalar", name = "wide", class = "int", bytes = 8, c = "hd_wide" }
+
+local SHAPE, ROOM = 2.0 ^ 56, 2.0 ^ 62
+
+---@param expr Expr
+---@return number a bound on its magnitude
+local function magnitude(expr)
+  if expr.tag == "const" then return math.abs(expr.value * 1.0) end
+  if expr.tag == "ref" and expr.var.shape then return SHAPE end
+  if expr.tag == "cast" and expr[1].type.bytes < 8 and expr[1].type.class ~= "float" then return 2.0 ^ 32 end
+  local op = expr.type == types.i64 and (expr.op or expr.name)
+  if op == "+" or op == "-" or op == "min" or op == "max" then
+    return magnitude(expr[1]) + (expr[2] and magnitude(expr[2]) or 0)
+  elseif op == "*" then
+    return magnitude(expr[1]) * magnitude(expr[2])
+  end
+  return (op == "/" or op == "floordiv" or op == "%") and magnitude(expr[1]) or 2.0 ^ 63
+end
+
+local widening = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, min = true, max = true }
+
+---@param expr Expr
+---@return boolean
+local function is_arithmetic(expr)
+  return expr.type == types.i64 and (widening[expr.op or expr.name] or inequalities.divisor(expr) ~= nil)
+end
+
+---@param expr Expr
+---@return boolean
+local function may_overflow(expr)
+  if not is_arithmetic(expr) then return false end
+  if expr.tag ~= "call" and expr.op ~= "/" then return magnitude(expr) > ROOM end
+  return may_overflow(expr[1]) or may_overflow(expr[2])
+end
+
+---@param expr Expr
+---@return Expr
+local function widened(expr)
+  if not may_overflow(expr) then return ir.cast(WIDE, expr) end
+  return ir.rebuild(expr, walk.map(expr, widened))
+end
+
+---An expression that gives some value where it would divide by zero: a check that comes early may meet a divisor
+---that the kernel itself never would.
+---@param expr Expr
+---@return Expr
+function bounds.untrapped(expr)
+  return walk.map_expr(expr, function(node)
+    if not effects.divides(node) then return nil end
+    return ir.rebuild(node, { node[1], ir.select(ir.eq(node[2], 0), 1, node[2]) })
+  end)
+end
+
+---@param exprs Expr[]
+---@return Expr[] in one type
+local function safe(exprs)
+  local wide = false
+  for _, expr in ipairs(exprs) do wide = wide or may_overflow(expr) end
+  return walk.map(exprs, function(expr) return bounds.untrapped(wide and widened(expr) or expr) end)
+end
+
+---The least or greatest of some forms.
+---@param name "min"|"max"
+---@param forms Affine[]
+---@param shift integer
+---@return Expr
+function bounds.extreme(name, forms, shift)
+  local result
+  for _, expr in ipairs(safe(walk.map(forms, function(form)
+    return affine.expr(inequalities.scaled(form, 1, shift))
+  end))) do
+    result = result and ir.call(name, result, expr) or expr
+  end
+  return result
+end
+
+---@param row Affine
+---@return Expr
+local function comparison(row)
+  local more, less = { constant = 0, terms = {} }, { constant = 0, terms = {} }
+  for _, term in ipairs(row.terms) do
+    table.insert((term.factor > 0 and more or less).terms, { atom = term.atom, factor = math.abs(term.factor) })
+  end
+  local strict = row.constant < 0 and #more.terms > 0
+  if #more.terms == 0 then more.constant = row.constant else less.constant = -row.constant - (strict and 1 or 0) end
+  local sides = safe { affine.expr(more), affine.expr(less) }
+  if #more.terms == 0 then return ir.le(sides[2], sides[1]) end
+  return ir.binary(strict and ">" or ">=", sides[1], sides[2])
+end
+
+---Whether all the rows hold.
+---@param system System
+---@return Expr
+function bounds.condition(system)
+  local condition = ir.yes
+  for _, row in ipairs(system) do condition = ir.both(condition, comparison(row)) end
+  return condition
+end
+
+return bounds
