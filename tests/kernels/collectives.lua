@@ -33,9 +33,11 @@ for _, warp in ipairs { 1, 4, 32 } do
         shelf[m] = 7 * m;
         warp_barrier();
         r[t, m, 3] = shelf[m ^ (W - 1)];
-        i64 rounds = 0;
-        for (k in 0..warps_in_team.idx) rounds += warp_reduce(+, 1);
-        r[t, m, 4] = rounds;
+        forall (w in 0..3) by warps_in_team {
+          i64 rounds = 0;
+          for (k in 0..w) rounds += warp_reduce(+, 1);
+          r[t, w * W + threads_in_warp.idx, 4] = rounds;
+        }
       }
     ]=],
   }

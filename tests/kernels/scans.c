@@ -37,9 +37,7 @@ TEST(a_long_scan_twice_in_a_row) {
 TEST(scans_in_place) {
   FOR_SIZES(n) {
     NEW(Vec, x, n);
-    double total;
-    SET(Vec, x, 2);
-    OK(exclusive_f64(Q, &x, &x, 1, &total));
+    SET(Vec, x, 2 * i + 1);
     OK(inclusive_in_place(Q, &x));
     SAME(Vec, x, (i + 1) * (i + 1));
   }

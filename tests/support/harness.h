@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#undef fail // Check's macro would break the streams of C++
+
 #ifdef __cplusplus
 extern "C" {
 #endif
