@@ -34,6 +34,7 @@ hd_status hd_check_handle(const hd_array *a, const char *operation) {
 static hd_status check_one(const hd_array *a, void *context) {
   const request *r = context;
   hd_store *s = hd_store_of(a);
+  if (s->read_only && r->mode != HD_READ) return hd_fail(HD_ERR_STATE, "the array is read-only");
   hd_store_lock(s);
   const bool has_memory = s->current[HD_HOST] || s->current[HD_DEVICE];
   const hd_status status = hd_store_check_device(s, r->queue);
@@ -137,7 +138,7 @@ hd_status hd_access_open(const hd_array *a, hd_queue_state *q, hd_access mode, v
   return HD_OK;
 }
 
-static hd_status check_mode(hd_access mode) {
+hd_status hd_check_mode(hd_access mode) {
   if (mode == HD_READ || mode == HD_READ_WRITE || mode == HD_OVERWRITE) return HD_OK;
   return hd_fail(HD_ERR_ARGUMENT, "the mode %d is none of HD_READ, HD_READ_WRITE and HD_OVERWRITE", (int)mode);
 }
@@ -145,7 +146,7 @@ static hd_status check_mode(hd_access mode) {
 void *hd_array_host_view(const hd_array *a, hd_access mode) {
   if (hd_check_handle(a, "host_view") != HD_OK) return NULL;
   void *data;
-  hd_status status = check_mode(mode);
+  hd_status status = hd_check_mode(mode);
   const int ready = __atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE);
   /* Inner arrays track their own sides, so a view of their handles moves nothing. */
   if (status == HD_OK && (ready & (int)mode) != (int)mode)
@@ -155,7 +156,7 @@ void *hd_array_host_view(const hd_array *a, hd_access mode) {
 
 static hd_status open_device_view(hd_queue *queue, const hd_array *a, hd_access mode, void **data) {
   hd_queue_state *q;
-  HD_TRY(check_mode(mode));
+  HD_TRY(hd_check_mode(mode));
   HD_TRY(hd_queue_resolve(queue, &q));
   HD_TRY(hd_access_open(a, q, mode, data));
   if (hd_is_nested(a)) *data = hd_array_host_data(a);

@@ -60,7 +60,7 @@ static HD_COLD hd_status check_alias(const hd_array *a, hd_queue_state *q, const
   return q->lane.device->check_pointer(&q->lane, p);
 }
 
-static HD_COLD hd_status alias(hd_array *a, hd_queue_state *q, void *p) {
+HD_COLD hd_status hd_array_alias(hd_array *a, hd_queue_state *q, void *p) {
   /* Stands in for the null pointer that an empty buffer may have, since a null side is an absent one. */
   static _Alignas(HD_ALIGNMENT) char nothing;
   hd_store *s = hd_store_of(a);
@@ -74,14 +74,14 @@ static HD_COLD hd_status alias(hd_array *a, hd_queue_state *q, void *p) {
 
 hd_status hd_array_alias_host(hd_array *a, void *p) {
   HD_TRY(hd_check_handle(a, "alias_host"));
-  return hd_type_result(a->type, "alias_host", alias(a, NULL, p));
+  return hd_type_result(a->type, "alias_host", hd_array_alias(a, NULL, p));
 }
 
 hd_status hd_array_alias_device(hd_queue *queue, hd_array *a, void *p) {
   hd_queue_state *q;
   HD_TRY(hd_check_handle(a, "alias_device"));
   const hd_status status = hd_queue_resolve(queue, &q);
-  return hd_type_result(a->type, "alias_device", status == HD_OK ? alias(a, q, p) : status);
+  return hd_type_result(a->type, "alias_device", status == HD_OK ? hd_array_alias(a, q, p) : status);
 }
 
 HD_COLD hd_status hd_array_offset(hd_array *a, const int64_t lo[]) {
@@ -99,7 +99,7 @@ HD_COLD hd_status hd_array_offset(hd_array *a, const int64_t lo[]) {
   return HD_OK;
 }
 
-static HD_COLD hd_status set_strides(hd_array *a, const int64_t stride[]) {
+HD_COLD hd_status hd_array_set_strides(hd_array *a, const int64_t stride[]) {
   hd_store *s = hd_store_of(a);
   if (!stride) return hd_fail(HD_ERR_ARGUMENT, "the list of strides is null");
   if (hd_array_is_alloc(a)) return hd_fail(HD_ERR_STATE, "the array has memory already; set strides before aliasing");
@@ -112,7 +112,7 @@ static HD_COLD hd_status set_strides(hd_array *a, const int64_t stride[]) {
 
 hd_status hd_array_strides(hd_array *a, const int64_t stride[]) {
   HD_TRY(hd_check_handle(a, "strides"));
-  return hd_type_result(a->type, "strides", set_strides(a, stride));
+  return hd_type_result(a->type, "strides", hd_array_set_strides(a, stride));
 }
 
 void hd_array_destroy(hd_array *a) {

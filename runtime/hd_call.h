@@ -69,9 +69,10 @@ struct hd_queue {
 
 /* The part of a storage that kernels read. */
 struct hd_storage {
-  char *data[2];  /* the first element on the host and on the device */
-  int host_ready; /* the hd_access bits that the host may use with no bookkeeping */
-  int may_alias;  /* whether another storage can reach the same elements */
+  char *data[2];                /* the first element on the host and on the device */
+  int host_ready;               /* the hd_access bits that the host may use with no bookkeeping */
+  int may_alias;                /* whether another storage can reach the same elements */
+  uintptr_t host_low, host_end; /* the addresses that the host side spans */
 };
 
 /* In an array of arrays, `data` is a table on the queue's side with one row per element, found with the outer handle's
@@ -142,6 +143,7 @@ HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *ke
 HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, int written, int other, bool same_view_is_safe) {
   const hd_storage *a = call->operands[written].array->storage, *b = call->operands[other].array->storage;
   if (HD_LIKELY(a != b && !(a->may_alias | b->may_alias))) return HD_OK;
+  if (call->plain && (a->host_end <= b->host_low || b->host_end <= a->host_low)) return HD_OK;
   return hd_call_disjoint_general(call, written, other, same_view_is_safe);
 }
 

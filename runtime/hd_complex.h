@@ -63,8 +63,8 @@ template <class Real> struct __attribute__((may_alias)) hd_complex {
   friend HD_HOST_DEVICE hd_complex operator/(hd_complex a, hd_complex b) {
     if (b.im == 0) return a / b.re;
     if (a.is_huge() || b.is_huge()) {
-      a *= Real(0.5);
-      b *= Real(0.5);
+      a = a * Real(0.5);
+      b = b * Real(0.5);
     }
     if (magnitude(b.re) < magnitude(b.im)) {
       a = {a.im, -a.re};

@@ -157,6 +157,11 @@ static void fill_run(const plan *p, char *to, const char *value, int64_t count) 
 
 static void copy_tile(const plan *p, tile t) {
   const int64_t unit = p->outer.unit;
+  if (t.along * unit < LINE && t.along < t.across) { /* the longer loop goes inside */
+    for (int64_t i = 0; i < t.along; i++)
+      move_units(t.to + i * p->to_along, p->to_across, t.from + i * p->from_along, p->from_across, t.across, unit);
+    return;
+  }
   for (int64_t j = 0; j < t.across; j++, t.to += p->to_across, t.from += p->from_across) {
     if (p->to_along == unit && p->from_along == unit)
       write_run(p, t.to, t.from, t.along * unit);

@@ -98,7 +98,7 @@ typedef struct hd_store {
   int64_t references;
   hd_array_type type;
   hd_array whole; /* the shape of all of it */
-  bool repeats;
+  bool repeats, read_only;
   void (*on_release)(void *context); /* gives imported memory back to its owner */
   void *context;
 
@@ -156,9 +156,11 @@ hd_queue_state *hd_order_writer(const hd_store *s);
 
 typedef enum hd_contents { HD_NO_MEMORY, HD_UNWRITTEN, HD_ZEROS } hd_contents;
 
-/* A new array on the queue's side. */
+/* The public functions without their names in the message. A null or cpu queue means the host side. */
 hd_status hd_array_make(hd_queue_state *q, hd_array *a, const hd_array_type *type, const int64_t extent[],
                         hd_contents wanted);
+hd_status hd_array_set_strides(hd_array *a, const int64_t stride[]);
+hd_status hd_array_alias(hd_array *a, hd_queue_state *q, void *p);
 
 /* ---- Access to views, all the way down (hd_access.c) ---- */
 
@@ -168,6 +170,7 @@ hd_status hd_visit(const hd_array *a, hd_visitor visitor, void *context);
 
 /* Refuses a null or empty handle, in the name of an array function. */
 hd_status hd_check_handle(const hd_array *a, const char *operation);
+hd_status hd_check_mode(hd_access mode);
 /* The steps of an access. Only `check` may refuse; `commit` makes the other side stale unless the mode is HD_READ. */
 hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode);
 hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data);

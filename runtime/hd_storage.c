@@ -40,12 +40,17 @@ void hd_store_lock(hd_store *s) { pthread_mutex_lock(&s->lock); }
 void hd_store_unlock(hd_store *s) {
   int ready = 0;
   if (s->current[HD_HOST] && !s->type.inner)
-    ready = s->current[HD_DEVICE] || s->uploading || s->repeats ? HD_READ : HD_READ_WRITE;
+    ready = s->current[HD_DEVICE] || s->uploading || s->repeats || s->read_only ? HD_READ : HD_READ_WRITE;
   __atomic_store_n(&s->head.host_ready, ready, __ATOMIC_RELEASE);
   pthread_mutex_unlock(&s->lock);
 }
 
 static void set_data(hd_store *s, hd_side side, char *data) {
+  if (side == HD_HOST && data) {
+    const hd_span span = hd_shape_span(&s->whole);
+    s->head.host_low = (uintptr_t)data + (uintptr_t)span.lowest;
+    s->head.host_end = (uintptr_t)data + (uintptr_t)span.end;
+  }
   __atomic_store_n(&s->head.data[side], data, __ATOMIC_RELEASE);
 }
 

@@ -1,0 +1,120 @@
+// Arrays of arrays: ownership, transfers all the way down, and the tables that kernels read.
+#include "support.h"
+
+static hd_array *handles(const hd_array *a) { return hd_array_host_view(a, HD_READ_WRITE); }
+
+// Element i counts up to i + 1, except that the last is an empty handle.
+static hd_array ragged(int64_t count) {
+  const hd_array a = zeros(&Ragged, &count);
+  for (int64_t i = 0; i + 1 < count; i++) handles(&a)[i] = counting(&Vec, LIST(i + 1));
+  return a;
+}
+
+static hd_array forest(void) {
+  const hd_array a = zeros(&Forest, LIST(2));
+  handles(&a)[0] = ragged(3);
+  handles(&a)[1] = ragged(4);
+  return a;
+}
+
+static hd_array *leaf(const hd_array *a, int i, int j) { return &handles(&handles(a)[i])[j]; }
+
+TEST(the_outer_array_owns_its_elements) {
+  hd_array a = forest(), kept, uninitialised;
+  hd_array_share(&kept, leaf(&a, 1, 2));
+  DESTROY(&a);
+  ck_assert_int_eq(hd_array_use_count(&kept), 1);
+  OK(hd_array_create_uninit(&uninitialised, &Ragged, LIST(5)));
+  OK(hd_array_fill(test_queue(), &uninitialised, &kept));
+  OK(hd_array_fill(test_queue(), &uninitialised, &handles(&uninitialised)[0]));
+  ck_assert_int_eq(hd_array_use_count(&kept), 6);
+  DESTROY(&uninitialised);
+  expect_counting(&kept);
+  DESTROY(&kept);
+}
+
+TEST(transfers_and_copies_go_all_the_way_down) {
+  hd_queue *q = new_queue(test_device());
+  hd_array a = forest(), copy;
+  OK(hd_array_move_to_device(q, &a));
+  EXPECT_MOVED(q, 9, 0);
+  ck_assert(hd_array_is_device_alloc(&a) && hd_array_is_host_alloc(leaf(&a, 1, 2)) != test_has_two_sides());
+  OK(hd_array_deep_copy(&copy, &a));
+  fill(q, leaf(&a, 1, 2), 8);
+  OK(hd_array_copy_to_host(&a));
+  EXPECT_MOVED(q, 9, 9);
+  ck_assert(((double *)hd_array_host_data(leaf(&a, 1, 2)))[2] == 8);
+  OK(hd_array_move_to_host(&copy));
+  ck_assert(!hd_array_is_device_alloc(leaf(&copy, 1, 2)) && !leaf(&copy, 1, 3)->storage);
+  expect_counting(leaf(&copy, 1, 2));
+  DESTROY(&a, &copy);
+  hd_queue_destroy(q);
+}
+
+TEST(one_inner_refusal_stops_the_whole_transfer) {
+  hd_array a = ragged(4), shared;
+  double x = 0;
+  hd_array_share(&shared, &handles(&a)[2]);
+  REFUSED(hd_array_move_to_device(test_queue(), &a), HD_ERR_STATE);
+  MESSAGE_HAS("element 2: the storage is shared");
+  ck_assert(!hd_array_is_device_alloc(&handles(&a)[0]));
+  REFUSED(hd_array_copy_out(test_queue(), &a, &x, HD_HOST_TO_HOST, 0, 0), HD_ERR_ARGUMENT);
+  REFUSED(hd_array_alias_device(test_queue(), &a, &x), HD_ERR_ARGUMENT);
+  REFUSED(hd_array_save(&a, "never.npy"), HD_ERR_ARGUMENT);
+  handles(&a)[3] = zeros(&Mat, LIST(1, 1));
+  ck_assert_ptr_null(hd_array_device_view(test_queue(), &a, HD_READ));
+  MESSAGE_HAS("element 3: it is an array of the wrong type");
+  DESTROY(&a, &shared);
+}
+
+// What a generated kernel would do: adds 1 to every element of a forest through its tables, and counts them.
+static int64_t increment(hd_queue *q, const hd_array *a) {
+  hd_operand operand = {"a", a, HD_READ_WRITE, NULL};
+  hd_call call;
+  int64_t count = 0;
+  OK(hd_call_open(&call, q, "increment", &operand, 1));
+  OK(hd_call_begin(&call));
+  struct row {
+    void *first;
+    int64_t extent, stride, lo;
+  } const *trees = operand.data;
+  for (int64_t i = 0; i < a->size; i++)
+    for (int64_t j = 0; j < trees[i].extent; j++) {
+      const struct row *row = (const struct row *)trees[i].first + j;
+      for (int64_t k = 0; k < row->extent; k++, count++) ((double *)row->first)[k * row->stride] += 1;
+    }
+  OK(hd_call_end(&call, HD_OK));
+  return count;
+}
+
+TEST_EACH(tables_follow_the_handles, 2) {
+  hd_queue *q = new_queue(_i ? "debug" : "cpu");
+  hd_array a = forest();
+  hd_array second = slice(&a, LIST(1), LIST(2));
+  ck_assert_int_eq(increment(q, &a), 9);
+  ck_assert_int_eq(increment(q, &second), 6);
+  ck_assert_int_eq(hd_queue_stats(q).bytes_to_device, _i ? 72 : 0);
+  view(leaf(&a, 0, 1), HD_READ_WRITE)[0] = 50;
+  *leaf(&a, 1, 3) = counting(&Vec, LIST(10));
+  ck_assert_int_eq(increment(q, &a), 19);
+  ck_assert_int_eq(hd_queue_stats(q).bytes_to_device, _i ? 72 + 16 + 80 : 0);
+  ck_assert(element(leaf(&a, 0, 1), 0) == 51 && element(leaf(&a, 1, 2), 2) == 5 && element(leaf(&a, 1, 3), 9) == 10);
+  DESTROY(&a, &second);
+  hd_queue_destroy(q);
+}
+
+TEST(overlap_reaches_inner_arrays) {
+  hd_array a = ragged(5), b = ragged(5);
+  hd_operand operands[] = {
+      {"a", &a, HD_READ_WRITE, NULL}, {"b", &b, HD_READ, NULL}, {"x", &handles(&a)[1], HD_READ, NULL}};
+  hd_call call;
+  OK(hd_call_open(&call, test_queue(), "gather", operands, 3));
+  OK(hd_call_disjoint(&call, 0, 1, false));
+  OK(hd_call_disjoint(&call, 1, 2, false));
+  OK(hd_call_disjoint(&call, 0, 0, true));
+  REFUSED(hd_call_disjoint(&call, 0, 0, false), HD_ERR_OVERLAP);
+  REFUSED(hd_call_disjoint(&call, 0, 2, true), HD_ERR_OVERLAP);
+  handles(&b)[4] = slice(&handles(&a)[3], LIST(2), LIST(3));
+  REFUSED(hd_call_disjoint(&call, 0, 1, true), HD_ERR_OVERLAP);
+  DESTROY(&a, &b);
+}

@@ -1,0 +1,5 @@
+# These flags reach the compile step too, where clang would call them unused.
+flags.runtime/allocation := -Wno-unused-command-line-argument \
+  $(foreach name,malloc calloc strdup realpath posix_memalign free mmap munmap,-Wl,--wrap=$(name))
+# The CUDA library is linked statically, and would be counted too.
+skip.runtime/allocation := cuda cuda-checked
