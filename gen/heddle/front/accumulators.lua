@@ -40,11 +40,11 @@ end
 function accumulators.update(ctx, name, term, node, seed)
   local op, at = accumulators.operators[name], node.value or node
   if term.kind == "tile" then
-    ctx:fail(at, "the terms of a reduction are numbers, not tiles; reduce each tile too, as in %s(%s(...) for ...)", name,
-      name)
+    ctx:fail(at, "the terms of a reduction are numbers, not tiles; write %s(%s(...) for ...)", name, name)
   end
   local type = accumulators.type(name, (VARIABLE_NAMES[name] and values.real or values.number)(ctx, term, at).type)
-  local variable, updated = storage.new(ctx, type, VARIABLE_NAMES[name] or name, node, true), nil
+  local variable = storage.new(ctx, type, VARIABLE_NAMES[name] or name, node, true)
+  local updated
   if op == "&&" or op == "||" then
     updated = values.scalar(ir.binary(op, values.truth(ctx, term, at), variable.expr))
   elseif VARIABLE_NAMES[name] then

@@ -103,7 +103,9 @@ function carries.of(ctx, kind, operator, variable, node)
   end
   return walk.map(storage.parts(variable.storage), function(part)
     local type = part.type or part.element
-    if type.class == "float" and op:find("^[&|^]$") then ctx:fail(node, "'%s' takes integers, not %s", op, type.name) end
+    if type.class == "float" and op:find("^[&|^]$") then
+      ctx:fail(node, "'%s' takes integers, not %s", op, type.name)
+    end
     return carry.builtin(kind, op, part)
   end)
 end

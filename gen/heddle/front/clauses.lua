@@ -35,7 +35,7 @@ end
 local function refuse(ctx, node, carried, text)
   ctx:raise(ctx:locate(node), ("in this loop '%s' can only %s, as in '%s'"):format(carried.node.variable.name,
     carried.kind == "reduce" and "appear in its own update" or "change by its own update", example(carried, text)),
-    { { loc = ctx:locate(carried.node), message = ("it is a %s variable because of this clause"):format(carried.kind) } })
+    { { loc = ctx:locate(carried.node), message = ("this clause makes it a %s variable"):format(carried.kind) } })
 end
 
 ---@param ctx Context
@@ -46,7 +46,8 @@ local function variable_of(ctx, clause, operator)
   local name = clause.variable.name
   local binding = ctx:binding(name) or { value = names.global(ctx, clause.variable) }
   local value, outer = binding.value or ctx:abandon(), binding.carried
-  if outer and (outer.kind ~= "reduce" or clause.kind ~= "reduce" or outer.operator.name ~= operator.name or ctx.league) then
+  local nests = outer and outer.kind == "reduce" and clause.kind == "reduce" and outer.operator.name == operator.name
+  if outer and (not nests or ctx.league) then
     refuse(ctx, clause, outer, name)
   elseif not value.storage or value.whole then
     ctx:fail(clause, "a %s variable is a local or an 'out' argument: a scalar, a record or a fixed array; '%s' is %s",

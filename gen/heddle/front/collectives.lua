@@ -47,7 +47,9 @@ local function collective(ctx, fields, operator, value, type, node, place)
   if value.kind == "tile" then
     copy = tiles.store(ctx, value, name, node, true)
   else
-    if not value.type or value.kind == "type" then values.refuse(ctx, at, "a number, a record or a fixed array", value) end
+    if not value.type or value.kind == "type" then
+      values.refuse(ctx, at, "a number, a record or a fixed array", value)
+    end
     local adds = fields.op ~= "broadcast" and (operator.name == "+" or operator.name == "*")
     type = not value.at and type or adds and types.promoted(value.type) or value.type
     copy = copying.initialise(ctx, storage.new(ctx, type, name, node, true), value, at)

@@ -89,7 +89,8 @@ end
 ---@param node Node
 ---@return Value
 local function choose_tile(ctx, test, yes, no, node)
-  local _, form = ctx:capture(function() return choose_lanes(ctx, { values.scalar(test), yes.value, no.value }, node) end)
+  local operands = { values.scalar(test), yes.value, no.value }
+  local _, form = ctx:capture(function() return choose_lanes(ctx, operands, node) end)
   local result = storage.new(ctx, { kind = "tile", element = form.element, shape = form.widths }, "chosen", node)
   local sizes = walk.map(form.widths, function(width)
     if tiles.is_full(form) then return ir.expr(width) end
@@ -148,7 +149,8 @@ local function short_circuit(ctx, left, right, node)
   if #right.stmts == 0 then return values.scalar(ir.binary(node.op, left, test)) end
   local result = copying.new(ctx, scalars.bool, node.op == "&&" and "both" or "either", values.scalar(left), node, true)
   local pending = node.op == "&&" and result.expr or ir.unary("!", result.expr)
-  ctx:emit(ir.when(pending, ir.append(right.stmts, (ctx:capture(function() ctx:set(result.expr, test, node) end)))), node)
+  local decide = ctx:capture(function() ctx:set(result.expr, test, node) end)
+  ctx:emit(ir.when(pending, ir.append(right.stmts, decide)), node)
   return values.temporary(result)
 end
 

@@ -36,7 +36,9 @@ local walk = require("heddle.ir.walk")
 ---@field frame Frame
 ---@field jumps Jumps
 ---@field views table<string, Value> the inner arrays that are in scope already
----@field depth integer
+---@field implicit table<Var, Dimension[]> the dimensions that each index with no range has indexed alone
+---@field depth integer of statements
+---@field height integer of expressions
 ---@field diagnostics Diagnostics
 ---@field hoisted Stmt[]|false within a parallel statement: the checks to put before it
 ---@field league League|false
@@ -53,13 +55,13 @@ local walk = require("heddle.ir.walk")
 ---@field clock integer
 ---@field failures integer statements abandoned so far
 ---@field expansion integer nodes checked inside funcs
----@field implicit table<Var, Dimension[]> the dimensions that each index with no range has indexed alone
 ---@field updates table<Node, boolean> the mentions of reduce and scan variables that are part of their own updates
 local Context = {}
 Context.__index = Context
 
 local SURROUNDINGS = {
-  "out", "scope", "frame", "jumps", "views", "depth", "diagnostics", "hoisted", "league", "team", "dealt",
+  "out", "scope", "frame", "jumps", "views", "implicit", "depth", "height", "diagnostics", "hoisted", "league", "team",
+  "dealt",
 }
 
 ---@param declaration Declaration
@@ -72,7 +74,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     out = {}, scope = { names = {} }, frame = { declaration = declaration, writes = {} }, jumps = {}, views = {},
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
-    failures = 0, expansion = 0, implicit = {}, updates = {},
+    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {},
   }, Context)
 end
 
@@ -167,7 +169,7 @@ function Context:probe(node, action)
   local muted, failures, dropped = self.diagnostics.new(), self.failures, nil
   local _, result = self:attempt(node, function()
     local value
-    dropped, value = self:capture(action, { diagnostics = muted, hoisted = self.hoisted and {} })
+    dropped, value = self:capture(action, { diagnostics = muted, hoisted = self.hoisted and {}, implicit = {} })
     return value
   end)
   self.failures = failures
@@ -233,6 +235,12 @@ function Context.contains(expr, test)
     return not found
   end)
   return found
+end
+
+---@param expr Expr
+---@return boolean
+function Context.loads(expr)
+  return Context.contains(expr, function(node) return node.buffer end)
 end
 
 ---Whether an expression has one value wherever it is in scope.

@@ -119,7 +119,8 @@ function collect(ctx, target, value, node, moves)
       return value.at(subscripts)
     end)
   elseif target.at then
-    local held = value.fields and copying.new(ctx, value.type, "fill", value, node) or values.hold(ctx, value, "fill", node)
+    local held = value.fields and copying.new(ctx, value.type, "fill", value, node)
+      or values.hold(ctx, value, "fill", node)
     return each_element(ctx, target, node, function() return held end)
   end
   value = values.convert(ctx, value, target.type, node)
@@ -134,10 +135,9 @@ end
 ---@param position integer
 ---@return boolean
 local function is_read_later(moves, position)
+  local function is_place(expr) return copying.may_alias(expr, moves[position].place) end
   for later = position + 1, #moves do
-    if Context.contains(moves[later].value, function(expr) return copying.may_alias(expr, moves[position].place) end) then
-      return true
-    end
+    if Context.contains(moves[later].value, is_place) then return true end
   end
   return false
 end
@@ -171,7 +171,8 @@ function copying.initialise(ctx, variable, value, node)
   storage.declare(ctx, variable, "buffer")
   collect(ctx, variable, value, node, moves)
   for _, move in ipairs(moves) do
-    if move.place.var then ctx:initialise(move.place.var, move.value, node) else ctx:set(move.place, move.value, node) end
+    local var = move.place.var
+    if var then ctx:initialise(var, move.value, node) else ctx:set(move.place, move.value, node) end
   end
   return variable
 end

@@ -39,7 +39,7 @@ function declarations.array(ctx, declaration)
   declaration.element = element_type(ctx, declaration, "a scalar, a record or an array", "scalar complex record array")
   declaration.depth = (declaration.element.depth or 0) + 1
   if declaration.depth > limits.type_depth then
-    ctx:raise(declaration.loc, ("'%s' is nested past the limit of %d types"):format(declaration.name, limits.type_depth))
+    ctx:raise(declaration.loc, ("this type is nested past the limit of %d levels"):format(limits.type_depth))
   end
 end
 
@@ -70,7 +70,7 @@ local function add_field(ctx, record, line, node)
   elseif node.value then
     ctx:fail(node.value, "a field has no initialiser")
   end
-  local type = locals.type_of(ctx, element, node)
+  local type = ctx:within({ scope = { names = {} } }, function() return locals.type_of(ctx, element, node) end)
   local offset = aligned(record.bytes, types.alignment(type))
   ctx:bind(node)
   table.insert(record.fields, { name = node.name, type = type, offset = offset, loc = ctx:locate(node) })
@@ -89,8 +89,8 @@ function declarations.record(ctx, record)
   if ctx.failures == 0 and not record.fields[1] then
     ctx:raise(record.loc, ("the record '%s' has no fields"):format(record.name))
   elseif record.leaves > limits.record_members or record.depth > limits.type_depth then
-    ctx:raise(record.loc, ("the record '%s' is past the limit of %d fields, those of inner records included, in %d levels")
-      :format(record.name, limits.record_members, limits.type_depth))
+    ctx:raise(record.loc, ("this record is past the limit of %d fields (with those of inner records) in %d levels")
+      :format(limits.record_members, limits.type_depth))
   end
 end
 
@@ -125,7 +125,8 @@ end
 ---@param ctx Context
 ---@param reducer Declaration
 function declarations.reducer(ctx, reducer)
-  local type, loc = element_type(ctx, reducer, "a scalar or a record", "scalar complex record"), reducer.field_loc("join")
+  local type = element_type(ctx, reducer, "a scalar or a record", "scalar complex record")
+  local loc = reducer.field_loc("join")
   local join = names.resolve(ctx, reducer.join, loc)
   if join.kind ~= "func" then ctx:raise(loc, ("'join' must name a func, not %s"):format(values.describe(join))) end
   local parameters, fits = {}, false
@@ -173,7 +174,9 @@ function declarations.unused_func(ctx, declaration)
     member = unknown("member").var, extents = { unknown("x"), unknown("y"), unknown("z") }, scratch = {},
   }
   local function call_in_league() return ctx:within({ league = league, hoisted = {} }, call) end
-  if not ctx:probe(body, call_in_league) then call() end
+  local is_serial = declaration.parsed.mentions.require ~= nil
+  syntax.each(body, function(node) is_serial = is_serial or node.tag == "league" end)
+  if not ctx:probe(body, call) then (is_serial and call or call_in_league)() end
 end
 
 return declarations

@@ -30,7 +30,8 @@ local evaluators = { index = subscripts, member = members.value, conditional = c
 function evaluators.number(_, node)
   local value = node.type and values.scalar(ir.const(node.type, node.value)) or values.constant(node.value)
   if not node.imaginary then return value end
-  return ir.with(values.complex(values.scalar(ir.const(value.expr.type, 0), value.untyped), value), { imaginary = true })
+  local zero = values.scalar(ir.const(value.expr.type, 0), value.untyped)
+  return ir.with(values.complex(zero, value), { imaginary = true })
 end
 
 function evaluators.name(ctx, node)
@@ -150,7 +151,13 @@ end
 ---@return Value
 function expressions.evaluate(ctx, node, purpose)
   expressions.spend(ctx)
-  return evaluators[node.tag](ctx, node, purpose)
+  ctx.height = ctx.height + 1
+  if ctx.height > 2 * limits.operators then
+    ctx:fail(node, "with the funcs that it calls, this expression is past the limit of %d levels", 2 * limits.operators)
+  end
+  local value = evaluators[node.tag](ctx, node, purpose)
+  ctx.height = ctx.height - 1
+  return value
 end
 
 return expressions

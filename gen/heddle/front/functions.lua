@@ -43,9 +43,11 @@ local FOLDED = {
 local function call(name, operands, type, untyped)
   local exprs, known = walk.map(operands, function(operand) return values.cast(operand, type) end), {}
   for _, expr in ipairs(exprs) do known[#known + 1] = expr.value end
-  if #known == #exprs and FOLDED[name] and (untyped and type == scalars.f64 or name == "abs" and type.class == "int") then
+  local folds = untyped and type == scalars.f64 or name == "abs" and type.class == "int"
+  if folds and FOLDED[name] and #known == #exprs then
     local result = FOLDED[name](table.unpack(known))
-    return math.type(result) and values.scalar(ir.const(type --[[@as Scalar]], result), untyped) or values.constant(result)
+    if not math.type(result) then return values.constant(result) end
+    return values.scalar(ir.const(type --[[@as Scalar]], result), untyped)
   end
   local expr = ir.call(name, table.unpack(exprs))
   return values.scalar(expr, untyped and expr.type == type)
@@ -165,7 +167,8 @@ end)
 for _, name in ipairs { "norm", "arg" } do
   define(name, 1, function(ctx, node, value)
     local type = values.number(ctx, value, node.arguments[1]).type
-    return complex.call(ctx, name, { value.im and value or values.convert(ctx, value, types.complex(type), node) }, node)
+    if not value.im then value = values.convert(ctx, value, types.complex(type), node) end
+    return complex.call(ctx, name, { value }, node)
   end)
 end
 

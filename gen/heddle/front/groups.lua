@@ -68,7 +68,8 @@ end
 ---@return Value
 local function group(origin, unit, index, extents, size)
   extents = walk.map(extents, function(extent) return ir.expr(extent) end)
-  local linear = { origin = origin, unit = unit, index = { ir.expr(index) }, size = { ir.expr(size or arrays.size(extents)) } }
+  local count = ir.expr(size or arrays.size(extents))
+  local linear = { origin = origin, unit = unit, index = { ir.expr(index) }, size = { count } }
   local shaped = ir.with(linear, { index = arrays.unflatten(ir.expr(index), extents), size = extents })
   return { kind = "group", group = shaped, linear = linear }
 end
@@ -131,7 +132,8 @@ function groups.member(value, name)
   if name == "idx" or name == "size" then return values.scalar(value.linear[name == "idx" and "index" or name][1]) end
   if name == "linear" then return ir.with(value, { group = value.linear }) end
   if name ~= "strided" and name ~= "contiguous" then return nil end
-  return ir.with(value, { group = ir.with(value.group, { order = name }), linear = ir.with(value.linear, { order = name }) })
+  local order = { order = name }
+  return ir.with(value, { group = ir.with(value.group, order), linear = ir.with(value.linear, order) })
 end
 
 ---The group that a loop of `rank` indices is dealt to, if it is dealt at all.

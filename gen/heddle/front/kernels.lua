@@ -62,14 +62,17 @@ end
 ---@param ctx Context
 ---@param declaration Declaration parsed already
 return function(ctx, declaration)
-  local kernel = { name = declaration.name, declaration = declaration, arrays = {}, scalars = {}, host = {}, body = ctx.out }
+  local kernel = {
+    name = declaration.name, declaration = declaration, arrays = {}, scalars = {}, host = {}, body = ctx.out,
+  }
   local parsed, parameters, results = declaration.parsed, {}, {}
   ctx.frame.writes = parsed.writes
   for position, argument in ipairs(parsed.arguments) do
     local _, value = ctx:attempt(argument, function()
       local parameter = funcs.parameter(ctx, argument)
       local received, mode = receive(ctx, kernel, parameter, position, results)
-      parameters[position] = { name = parameter.node.name, type = parameter.type, mode = mode, loc = ctx:locate(parameter.node) }
+      local node = parameter.node
+      parameters[position] = { name = node.name, type = parameter.type, mode = mode, loc = ctx:locate(node) }
       return received
     end)
     ctx:attempt(argument, function() ctx:bind(argument.declarators[1], value, "it is const") end)

@@ -1,6 +1,7 @@
 -- What the text of a kernel, func or record may take. docs/language.md states the same figures.
 return {
   nesting = 64,
+  parentheses = 200,
   operators = 2000,
   branches = 500,
   expansion = 200000,

@@ -52,7 +52,9 @@ local function variable_with(ctx, type, value, node)
     return tiles.initialise(ctx, variable, value, node.value or node)
   end
   local named = storage.parts(variable.storage)
-  for position, part in ipairs(storage.parts(value.storage)) do part.name, ctx.mutable[part] = named[position].name, nil end
+  for position, part in ipairs(storage.parts(value.storage)) do
+    part.name, ctx.mutable[part] = named[position].name, nil
+  end
   return ir.with(value, { temporary = false })
 end
 
@@ -84,14 +86,13 @@ local function define(ctx, declaration, node)
   local element = names.type(ctx, declaration.type)
   if declaration.qualifier == "scratch" then return teams.scratch(ctx, element, node) end
   local type = locals.type_of(ctx, element, node)
-  local value = node.value and ctx:evaluate(node.value)
+  local value, is_const = node.value and ctx:evaluate(node.value), declaration.qualifier == "const"
   if type.kind == "array" then
     if value and value.declaration == type then return value end
-    ctx:fail(node, "a kernel cannot make an array; pass it as an argument, or declare a fixed array such as 'f64 %s[8]'",
-      node.name)
-  elseif not value and declaration.qualifier == "const" then
+    ctx:fail(node, "a kernel cannot make an array; pass one in, or declare a fixed array: 'f64 %s[8]'", node.name)
+  elseif not value and is_const then
     ctx:fail(node, "a const needs an initialiser")
-  elseif value and declaration.qualifier == "const" and type.kind == "scalar" and type.class ~= "float" and value.expr then
+  elseif value and value.expr and is_const and type.kind == "scalar" and type.class ~= "float" then
     local constant = values.convert(ctx, value, type, node.value)
     if constant.expr.tag == "const" then return constant end
   end
@@ -122,7 +123,7 @@ local function check_target(ctx, target, node, binding)
   elseif target.writable then
     return
   elseif binding and binding.why and not binding.value.writable then
-    ctx:fail(node, "'%s' cannot be assigned: %s", text, text == root and binding.why or binding.why:gsub("^it", "'" .. root .. "'"))
+    ctx:fail(node, "'%s' cannot be assigned: %s", text, (binding.why:gsub("^it", text == root and "it" or root)))
   elseif root and not binding then
     ctx:fail(node, "'%s' cannot be assigned: '%s' is fixed at generation time", text, root)
   end
@@ -150,7 +151,8 @@ function locals.assign(ctx, node)
     return arithmetic.binary(ctx, op, old, operand, node)
   end
   if value.kind == "list" then
-    ctx:fail(node.value, "braces only initialise a declaration%s", target.fields and ("; write %s(...)"):format(target.type.name) or "")
+    local hint = target.fields and ("; write %s(...)"):format(target.type.name) or ""
+    ctx:fail(node.value, "braces only initialise a declaration%s", hint)
   elseif target.kind ~= "tile" then
     if value.kind == "tile" and target.at then
       ctx:fail(node.target, "to take a tile, index '%s' with ':' or spans", syntax.text(node.target))
@@ -159,7 +161,7 @@ function locals.assign(ctx, node)
   end
   tiles.assign(ctx, target, value, node, op and function(old, indices, operand)
     if op == "+" and operand.seeded then return operand.at(indices, nil, old) end
-    return combine(old, operand.at and operand.at(indices) or operand)
+    return combine(old, tiles.lane(operand, indices))
   end)
 end
 

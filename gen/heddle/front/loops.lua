@@ -69,7 +69,7 @@ end
 function loops.forall(ctx, node)
   local _, dependence = ranges.runs(node.ranges)
   if dependence then
-    ctx:fail(node, "the bounds of a forall cannot depend on its own index '%s'; nest a second loop inside it", dependence)
+    ctx:fail(node, "the bounds of a forall cannot depend on its own index '%s'; nest a second loop in it", dependence)
   end
   local axes = ranges.read(ctx, node.ranges)
   for _, clause in ipairs(node.clauses) do
@@ -82,6 +82,8 @@ function loops.forall(ctx, node)
     local loop = emit_loop(ctx, axes, fields, function() emit_body(ctx, node.body, { within = "forall" }) end,
       { scope = { names = {}, parent = scope }, dealt = group or ctx.dealt })
     ctx:attempt(node, function() check_scan(ctx, node, loop) end)
+    -- A loop by `this_thread` is a plain serial one.
+    if node.group and not group then loop.independent, loop.carries = nil, nil end
   end)
 end
 
@@ -133,8 +135,8 @@ local function counting(ctx, node)
   if not (counter and type and step) or (ir.integer(step) or 0) < 1 then return false end
   breakable(ctx, function(targets)
     local lo = values.cast(values.convert(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
-    local hi = ir.add(values.cast(ctx:evaluate(node.condition.right), scalars.i64), node.condition.op == "<=" and 1 or 0)
-    local axis = ranges.axis(ctx, counter, lo, hi, ir.cast(scalars.i64, step))
+    local hi = values.cast(ctx:evaluate(node.condition.right), scalars.i64)
+    local axis = ranges.axis(ctx, counter, lo, node.condition.op == "<=" and ir.add(hi, 1) or hi, ir.cast(scalars.i64, step))
     emit_loop(ctx, { axis }, { loc = ctx:locate(node) }, function()
       axis.var.fits_i32 = type == scalars.i32 or nil
       ctx:binding(counter.name).value = values.scalar(ir.cast(type --[[@as Scalar]], axis.var))

@@ -20,7 +20,9 @@ local METHODS = { extent = true, lo = true, hi = true, axis = true, interior = t
 ---@param value Value
 ---@return Value?
 function members.box(value)
-  if value.kind == "span" then return { kind = "box", lows = { value.begin }, highs = { ir.add(value.begin, value.size) } } end
+  if value.kind == "span" then
+    return { kind = "box", lows = { value.begin }, highs = { ir.add(value.begin, value.size) } }
+  end
   if not value.at then return value.kind == "box" and value or nil end
   local lows = value.lows or walk.map(value.extents, function() return ir.expr(0) end)
   return { kind = "box", lows = lows, highs = walk.map(lows, function(lo, dimension)
@@ -36,7 +38,8 @@ local function refuse(ctx, base, node)
   local known = base.fields and walk.map(base.type.fields, function(field) return field.name end) or KNOWN[base.kind]
   local hint = Diagnostics.hint(node.name, known or {})
   if hint == "" and known and #known <= 12 then hint = "; it has " .. table.concat(known, ", ") end
-  ctx:fail(node, "'%s' is %s, which has no member '%s'%s", syntax.text(node.base), values.describe(base), node.name, hint)
+  ctx:fail(node, "'%s' is %s, which has no member '%s'%s", syntax.text(node.base), values.describe(base), node.name,
+    hint)
 end
 
 ---@param ctx Context
@@ -78,7 +81,8 @@ local function interior(ctx, box, node)
     return values.share(ctx, values.scalar(values.integer(ctx, ctx:evaluate(argument), argument)), "layers", node).expr
   end)
   return {
-    kind = "box", lows = walk.map(box.lows, function(lo, dimension) return ir.add(lo, widths[dimension] or widths[1]) end),
+    kind = "box",
+    lows = walk.map(box.lows, function(lo, dimension) return ir.add(lo, widths[dimension] or widths[1]) end),
     highs = walk.map(box.highs, function(hi, dimension) return ir.sub(hi, widths[dimension] or widths[1]) end),
   }
 end

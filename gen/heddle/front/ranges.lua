@@ -21,7 +21,8 @@ local ranges = {}
 ---@param node Node
 ---@return Expr
 local function without_loads(ctx, name, expr, node)
-  return ctx.contains(expr, function(part) return part.buffer or part.observes end) and ctx:let(name, expr, node) or expr
+  local varies = ctx.contains(expr, function(part) return part.buffer or part.observes end)
+  return varies and ctx:let(name, expr, node) or expr
 end
 
 ---@param ctx Context

@@ -67,8 +67,8 @@ local function agree(ctx, axis, dimensions)
   for _, other in ipairs(dimensions) do
     local fits = ir.both(same(chosen.lo, other.lo), same(chosen.extent, other.extent))
     if fits.value == false then
-      ctx:raise(ctx:locate(other.node), ("the dimensions that give '%s' its range differ: %s has %d elements, and %s has %d")
-        :format(name, show(chosen), chosen.extent.value, show(other), other.extent.value))
+      ctx:fail(other.node, "the dimensions that give '%s' its range differ: %s has %d elements, and %s has %d", name,
+        show(chosen), chosen.extent.value, show(other), other.extent.value)
     elseif not seen[ir.key(fits)] then
       seen[ir.key(fits)] = true
       local message = ("the dimensions that give '%s' its range differ: %s runs over \0..\0, and %s over \0..\0")
@@ -88,7 +88,7 @@ local function split_views(body, inside)
   local views, rest = {}, {}
   for _, stmt in ipairs(body) do
     local is_free = stmt.opens_view
-    if is_free then walk.exprs({ stmt }, function(expr) is_free = is_free and not inside[expr.var or expr.buffer] end) end
+    walk.exprs({ is_free and stmt }, function(expr) is_free = is_free and not inside[expr.var or expr.buffer] end)
     table.insert(is_free and views or rest, stmt)
     walk.stmts(is_free and {} or { stmt }, function(inner)
       for _, name in ipairs(walk.declared(inner)) do inside[name] = true end

@@ -33,7 +33,7 @@ names.define("require", function(ctx, node)
   local written = node.arguments[1]
   local condition = values.truth(ctx, names.arguments(ctx, node, 1)[1], written)
   if ctx.hoisted then
-    ctx:fail(node, "'require' refuses the whole call, so it belongs in serial code; move it before the parallel statement")
+    ctx:fail(node, "'require' refuses the whole call, so it cannot be inside a parallel statement; move it out")
   elseif condition.value == true then
     return values.nothing
   end
@@ -44,7 +44,7 @@ names.define("require", function(ctx, node)
       local value, stmts = ctx:probe(term, function() return ctx:evaluate(term) end)
       local expr = value and #stmts == 0 and value.expr
       -- A load may be guarded by the rest of the condition.
-      if expr and not (expr.tag == "const" and value.untyped) and not ctx.contains(expr, function(part) return part.buffer end) then
+      if expr and not value.untyped and not ctx.loads(expr) then
         local is_real = expr.type.class == "float"
         table.insert(shown, escaped(text) .. (is_real and " = %g" or " = %d"))
         table.insert(operands, ir.cast(is_real and scalars.f64 or scalars.i64, expr))

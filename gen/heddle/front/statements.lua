@@ -32,7 +32,8 @@ function executors.expression(ctx, node)
   local value = node.value
   if value.tag ~= "call" then
     ctx:evaluate(value)
-    ctx:fail(value, "'%s' does nothing by itself%s", syntax.text(value), value.op == "==" and "; write '=' to assign" or "")
+    local hint = value.op == "==" and "; write '=' to assign" or ""
+    ctx:fail(value, "'%s' does nothing by itself%s", syntax.text(value), hint)
   end
   ctx:evaluate(value, "unused")
 end

@@ -36,7 +36,8 @@ local function deepened(leaf, element, shape, layout)
     local dimension = layout == "left" and step or #shape + 1 - step
     strides[dimension], stride = stride, stride * shape[dimension]
   end
-  return ir.with(leaf, { extents = storage.joined(leaf.extents, shape), strides = storage.joined(leaf.strides, strides) })
+  local extents = storage.joined(leaf.extents, shape)
+  return ir.with(leaf, { extents = extents, strides = storage.joined(leaf.strides, strides) })
 end
 
 ---@param type Type
@@ -176,7 +177,8 @@ end
 ---@return Stmt
 function storage.each_index(ctx, extents, node, action, names)
   local ranges = walk.map(extents, function(extent, dimension)
-    return ir.range(ctx:variable(names and names[dimension] or "e" .. (#extents > 1 and dimension - 1 or ""), extent.type, node), 0, extent)
+    local name = names and names[dimension] or "e" .. (#extents > 1 and dimension - 1 or "")
+    return ir.range(ctx:variable(name, extent.type, node), 0, extent)
   end)
   local indices = walk.map(ranges, function(range) return ir.expr(range.var) end)
   local body = ctx:capture(function() action(indices) end)

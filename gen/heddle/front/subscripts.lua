@@ -69,11 +69,12 @@ end
 ---@param subscripts Value[]
 ---@param node Node
 local function describe_subscripts(origin, subscripts, node)
-  origin.subscript_vars = {}
+  local vars = {}
+  origin.subscript_vars = vars
   origin.subscript_key = table.concat(walk.map(subscripts, function(value, dimension)
     if node.subscripts[dimension].tag == "whole" then return ":" end
     if value.kind == "tile" then return ("tile at %d"):format(node.from) end
-    walk.expr(value.expr or value.begin, function(expr) origin.subscript_vars[#origin.subscript_vars + 1] = expr.var end)
+    walk.expr(value.expr or value.begin, function(expr) vars[#vars + 1] = expr.var end)
     return value.expr and ir.key(value.expr) or ir.key(value.begin) .. "+" .. ir.key(value.size)
   end), " ")
 end
@@ -94,7 +95,7 @@ local function tile_of(ctx, array, subscripts, origin, node, purpose)
   for dimension, value in ipairs(subscripts) do
     if value.kind == "tile" then
       if tile.scatter then ctx:fail(node.subscripts[dimension], "only one subscript can be a tile of integers") end
-      if purpose == "place" and not value.storage then subscripts[dimension] = tiles.store(ctx, value, "indices", node) end
+      if purpose == "place" then subscripts[dimension] = tiles.store(ctx, value, "indices", node) end
       tile.scatter = true
     end
     if value.kind ~= "scalar" then
@@ -144,8 +145,7 @@ return function(ctx, node, purpose)
   end)
   local is_repeated = is_tile or array.element.kind ~= "scalar" or array.kind == "tile" and not array.direct
   for dimension, value in ipairs(subscripts) do
-    local loads = value.expr and ctx.contains(value.expr, function(expr) return expr.buffer end)
-    if value.expr and purpose == "place" or loads and is_repeated then
+    if value.expr and (purpose == "place" or is_repeated and ctx.loads(value.expr)) then
       subscripts[dimension] = values.scalar(ctx:pin("index", value.expr, node))
     end
   end

@@ -79,12 +79,14 @@ end
 
 names.define("dot", function(ctx, node)
   local u, v = table.unpack(names.arguments(ctx, node, 2))
-  return algebra.product(ctx, tile_operand(ctx, u, node.arguments[1], 1), tile_operand(ctx, v, node.arguments[2], 1), node)
+  tile_operand(ctx, u, node.arguments[1], 1)
+  return algebra.product(ctx, u, tile_operand(ctx, v, node.arguments[2], 1), node)
 end)
 
 names.define("outer", function(ctx, node)
   local u, v = table.unpack(walk.map(names.arguments(ctx, node, 2), function(operand, position)
-    return reusable(ctx, tile_operand(ctx, operand, node.arguments[position], 1), position == 1 and "left" or "right", node)
+    tile_operand(ctx, operand, node.arguments[position], 1)
+    return reusable(ctx, operand, position == 1 and "left" or "right", node)
   end))
   return tile_along(ctx, { { u, 1 }, { v, 1 } }, {
     element = types.common(u.element, v.element),
@@ -116,7 +118,8 @@ local function reduce_tile(ctx, name, tile, node)
   return tile_along(ctx, { { tile, 2 - along } }, {
     element = accumulators.type(name, tile.element), seeded = name == "sum",
     at = function(indices, _, seed)
-      return accumulators.over_lanes(ctx, name, { tile.extents[along + 1] }, { lane_names[along + 1] }, node, function(k)
+      local extent, lane = tile.extents[along + 1], lane_names[along + 1]
+      return accumulators.over_lanes(ctx, name, { extent }, { lane }, node, function(k)
         return tile.at(along == 0 and { k[1], indices[1] } or { indices[1], k[1] })
       end, seed)
     end,

@@ -33,6 +33,13 @@ function tiles.overlap(a, b, width)
   return ir.integer(a) == width and b or ir.call("min", a, b)
 end
 
+---@param value Value a tile, or a number that every lane gets
+---@param indices Expr[]
+---@return Value
+function tiles.lane(value, indices)
+  return value.at and value.at(indices) or value
+end
+
 ---@param tile Value
 ---@return boolean
 function tiles.is_full(tile)
@@ -78,7 +85,7 @@ function tiles.among(operands)
   return false
 end
 
----Applies `action` lane by lane. It gets a function for each operand, which gives its lane; numbers are evaluated first.
+---Applies `action` lane by lane. It gets a function that gives each operand's lane; numbers are evaluated first.
 ---@param ctx Context
 ---@param operands Value[] at least one is a tile
 ---@param node Node
@@ -127,7 +134,7 @@ local function lane_loop(ctx, target, value, node, update)
   local lanes = common_lanes(ctx, { target, value }, node)
   local loop = storage.each_index(ctx, lanes.extents, node, function(indices)
     local place = target.at(indices)
-    copying.assign(ctx, place, update and update(place, indices, value) or value.at and value.at(indices) or value, node)
+    copying.assign(ctx, place, update and update(place, indices, value) or tiles.lane(value, indices), node)
   end, walk.map(lanes.widths, function(_, dimension) return tiles.lane_name(lanes, dimension) end))
   loop.independent = not target.scatter or nil
   return loop
@@ -178,7 +185,8 @@ local function crosses_lanes(ctx, load, place, scatter)
   if not copying.may_alias(load, place) then return false end
   local is_same_array = (load.buffer.array or load.buffer) == (place.buffer.array or place.buffer)
   if ctx.hoisted and not is_same_array and load.subscript_key ~= place.subscript_key then return false end
-  return scatter or load.buffer.flat ~= place.buffer.flat or (load.buffer.inner or place.buffer.inner) and load.buffer ~= place.buffer
+  return scatter or load.buffer.flat ~= place.buffer.flat
+    or (load.buffer.inner or place.buffer.inner) and load.buffer ~= place.buffer
     or table.concat(walk.map(load, ir.key), ",") ~= table.concat(walk.map(place, ir.key), ",")
 end
 
@@ -208,13 +216,15 @@ end
 ---@param node Node
 ---@param update? fun(old: Value, indices: Expr[], value: Value): Value the new value of a lane
 function tiles.assign(ctx, target, value, node, update)
-  if value.kind ~= "tile" then value = values.hold(ctx, values.number(ctx, value, node.value or node), "scalar", node) end
+  if value.kind ~= "tile" then
+    value = values.hold(ctx, values.number(ctx, value, node.value or node), "scalar", node)
+  end
   local loop = lane_loop(ctx, target, value, node, update)
   if not reads_other_lanes(ctx, loop, target.scatter) then return ctx:emit(loop) end
   local result = common_lanes(ctx, { target, value }, node)
   result.kind, result.element = "tile", target.element
   function result.at(indices)
-    return update and update(target.at(indices), indices, value) or value.at and value.at(indices) or value
+    return update and update(target.at(indices), indices, value) or tiles.lane(value, indices)
   end
   ctx:emit(lane_loop(ctx, target, tiles.store(ctx, result, "result", node), node))
 end

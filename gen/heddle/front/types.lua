@@ -22,7 +22,9 @@ types.cf32 = { kind = "complex", name = "cf32", real = scalars.f32 }
 types.cf64 = { kind = "complex", name = "cf64", real = scalars.f64 }
 
 ---@type table<string, Type>
-types.predefined = { cf32 = types.cf32, cf64 = types.cf64, double = scalars.f64, float = scalars.f32, int = scalars.i32 }
+types.predefined = {
+  cf32 = types.cf32, cf64 = types.cf64, double = scalars.f64, float = scalars.f32, int = scalars.i32,
+}
 for _, scalar in ipairs(scalars.scalars) do types.predefined[scalar.name] = scalar end
 
 ---@param real Type

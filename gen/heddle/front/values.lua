@@ -10,7 +10,8 @@ local walk = require("heddle.ir.walk")
 local values = {}
 
 ---@class Value
----@field kind "scalar"|"complex"|"record"|"array"|"tile"|"span"|"box"|"group"|"list"|"type"|"team"|"func"|"reducer"|"builtin"|"nothing"
+---@field kind string scalar, complex, record, array, tile, span, box (a range), group, list, nothing, type, builtin,
+---or the kind of a declaration
 ---@field type Type of a number, a record or a type's name, and of a fixed array or tile that is stored
 ---@field writable? boolean
 ---@field storage? Storage where it is the whole of a variable

@@ -18,7 +18,7 @@ local limits = require("heddle.front.limits")
 ---@field tokens Token[]
 ---@field position integer
 ---@field token Token the current one
----@field depth integer
+---@field depth { nesting: integer, parentheses: integer } of statements and of expressions
 ---@field operators integer in the current expression
 ---@field failed boolean
 local Cursor = {}
@@ -33,8 +33,8 @@ for word in ("if else for while break continue return const auto"):gmatch("%S+")
 function Cursor.new(source, diagnostics)
   local tokens = lex(source.text)
   return setmetatable({
-    source = source, diagnostics = diagnostics, tokens = tokens, position = 1, token = tokens[1], depth = 0,
-    operators = 0, failed = false,
+    source = source, diagnostics = diagnostics, tokens = tokens, position = 1, token = tokens[1],
+    depth = { nesting = 0, parentheses = 0 }, operators = 0, failed = false,
   }, Cursor)
 end
 
@@ -126,14 +126,15 @@ end
 ---Parses one level further in.
 ---@generic T
 ---@param parse fun(cursor: Cursor): T
+---@param limit "nesting"|"parentheses"
 ---@return T
-function Cursor:nested(parse)
-  self.depth = self.depth + 1
-  if self.depth > limits.nesting then
-    self:fail(self.token, "this is nested past the limit of %d levels", limits.nesting)
+function Cursor:nested(parse, limit)
+  self.depth[limit] = self.depth[limit] + 1
+  if self.depth[limit] > limits[limit] then
+    self:fail(self.token, "this is nested past the limit of %d levels", limits[limit])
   end
   local node = parse(self)
-  self.depth = self.depth - 1
+  self.depth[limit] = self.depth[limit] - 1
   return node
 end
 

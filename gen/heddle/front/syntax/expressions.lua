@@ -155,7 +155,7 @@ local function unary(cursor)
   if token.text == "-" and cursor:accept("9223372036854775808") then
     return cursor:node("number", token, { value = math.mininteger })
   end
-  return cursor:node("unary", token, { op = token.text, operand = cursor:nested(unary) })
+  return cursor:node("unary", token, { op = token.text, operand = cursor:nested(unary, "parentheses") })
 end
 
 ---@param cursor Cursor
@@ -187,7 +187,7 @@ end
 ---@param cursor Cursor
 ---@return Node
 function expressions.parse(cursor)
-  return cursor:nested(conditional)
+  return cursor:nested(conditional, "parentheses")
 end
 
 ---An expression that is part of no other.

@@ -1,6 +1,6 @@
 -- Parses statements. After a fault it skips to the next one, so that one run finds several. The nodes:
---   block {body}, declare, assign {target, op?, value}, expression {value}, if {branches {condition, body}, otherwise?},
---   for {setup, condition?, next, body} (also `while`), ranged {ranges, body},
+--   block {body}, declare, assign {target, op?, value}, expression {value}, ranged {ranges, body},
+--   if {branches {condition, body}, otherwise?}, for {setup, condition?, next, body} (also `while`),
 --   forall {ranges, clauses, group?, body}, league {team, counts, clauses, body}, clause {kind, operator, variable},
 --   break, continue, return {value?}. Any of them may have `comments`.
 local declarations = require("heddle.front.syntax.declarations")
@@ -123,7 +123,8 @@ end
 keywords["for"] = function(cursor, first)
   cursor:expect("(")
   local fields, second = {}, cursor:peek(1).text
-  if second == "in" and cursor:peek(2).text ~= "=" or second == "," or cursor:peek(2).text == "in" then
+  if second == "in" and cursor:peek(2).text ~= "=" or second == ","
+    or cursor:at_name(1) and cursor:peek(2).text == "in" then
     fields.ranges = ranges(cursor)
     clauses(cursor, fields)
     if fields.group or fields.clauses[1] then
@@ -220,7 +221,7 @@ end
 ---@return Node
 function statements.parse(cursor)
   local before = cursor.token.comments or {}
-  local node = cursor:nested(statement)
+  local node = cursor:nested(statement, "nesting")
   local after = cursor.token
   for _ = 1, after.trailing or 0 do table.insert(before, table.remove(after.comments, 1)) end
   node.comments, after.trailing = before[1] and before, nil
@@ -249,12 +250,12 @@ end
 function statements.sequence(cursor)
   local body = {}
   while cursor.token.kind ~= "end" and cursor.token.text ~= "}" do
-    local start, depth = cursor.position, cursor.depth
+    local start, depth = cursor.position, cursor.depth.nesting
     local ok, node = cursor.diagnostics:attempt(statements.parse, cursor)
     if ok then
       table.insert(body, node)
     else
-      cursor.depth = depth
+      cursor.depth = { nesting = depth, parentheses = 0 }
       cursor:seek(start)
       skip(cursor)
     end
