@@ -1,0 +1,56 @@
+-- The CUDA target. Each launch goes to the first strategy that takes it; a plan is plain data that names its strategy.
+local cuda = {}
+
+---@class CudaPlan
+---@field strategy? string
+---@field notes { loc: Location?, text: string }[]
+---@field [string] any the strategy's own choices
+
+---@class CudaOptions
+---@field random? fun(count: integer): integer asks for a random legal plan
+
+---@class Strategy
+---@field name string
+---@field plan fun(launch: Launch, options: CudaOptions): CudaPlan? nothing if the launch is not of its kind
+---@field lower fun(launch: Launch, plan: CudaPlan): (Function|Struct)[]
+---@field optional? boolean whether a later strategy could take all its launches
+
+---@type Strategy[]
+local strategies = {
+  require("heddle.target.cuda.league"),
+  require("heddle.target.cuda.scan"),
+  require("heddle.target.cuda.slices"),
+  require("heddle.target.cuda.transpose"),
+  require("heddle.target.cuda.march"),
+  require("heddle.target.cuda.stream"),
+  require("heddle.target.cuda.serial"),
+}
+
+---@param launch Launch
+---@param options? CudaOptions
+---@return CudaPlan
+function cuda.plan(launch, options)
+  options = options or {}
+  for _, strategy in ipairs(strategies) do
+    local passed_over = strategy.optional and options.random and options.random(4) == 1
+    local plan = not passed_over and strategy.plan(launch, options)
+    if plan then
+      plan.strategy = strategy.name
+      return plan
+    end
+  end
+  error("no strategy takes the launch " .. launch.name)
+end
+
+---The launch's structs and kernels, and last its entry.
+---@param launch Launch
+---@param plan CudaPlan
+---@return (Function|Struct)[]
+function cuda.lower(launch, plan)
+  for _, strategy in ipairs(strategies) do
+    if strategy.name == plan.strategy then return strategy.lower(launch, plan) end
+  end
+  error("a plan of the unknown strategy " .. tostring(plan.strategy))
+end
+
+return cuda

@@ -1,0 +1,177 @@
+-- Turns a batch's accesses to neighbouring scalars into wide ones of up to 16 bytes, and gives the condition on the
+-- arguments under which they are aligned, for the host to test.
+local affine = require("heddle.analysis.affine")
+local Batch = require("heddle.target.cuda.batch")
+local Entry = require("heddle.target.cuda.entry")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local runs = {}
+
+runs.BYTES = 16
+
+---Indices that are `origin` plus a multiple of `lanes` in every thread.
+---@class Lanes
+---@field vars table<Var, boolean>
+---@field origin Expr
+---@field lanes integer
+---@field guards? integer if lanes outside the range are guarded: how many different guards there are
+
+---@class Runs
+---@field statements table<Transfer, Stmt[]> for Batch:statements
+---@field conditions Expr[]
+---@field count integer of wide accesses
+---@field narrow_stores integer stores that are left as they were
+
+---Accesses that lie at constant distances from each other.
+---@class Row
+---@field place Expr one of them
+---@field at table<integer, Transfer>
+---@field offsets integer[]
+
+---@param transfers Transfer[]
+---@return Row[]
+local function rows_of(transfers)
+  local rows, by_key = {}, {}
+  for _, transfer in ipairs(transfers) do
+    local place = transfer.place
+    if place.buffer.space == "argument" and not place.buffer.inner and not place.unchecked then
+      local form = affine.offset(place)
+      local key, offset = place.buffer.id .. ":" .. affine.key(form), form.constant
+      if not by_key[key] then
+        by_key[key] = { place = place, at = {}, offsets = {} }
+        rows[#rows + 1] = by_key[key]
+      end
+      by_key[key].at[offset] = transfer
+      table.insert(by_key[key].offsets, offset)
+    end
+  end
+  return rows
+end
+
+---@param expr Expr
+---@param width integer
+---@return Expr
+local function is_multiple(expr, width)
+  return ir.eq(ir.rem(expr, width), 0)
+end
+
+---What must hold for the offsets of a row that are multiples of `width` to be aligned; nothing if the host cannot tell.
+---@param launch Launch
+---@param place Expr
+---@param width integer
+---@param index Lanes?
+---@return Expr[]?
+local function alignment(launch, place, width, index)
+  local buffer, known = place.buffer, { constant = 0, terms = {} }
+  local conditions = { ir.native(types.bool, "hd_is_aligned(%s, %s)", Entry.pointer(buffer), width) }
+  for dimension, subscript in ipairs(place) do
+    local stride = ir.integer(buffer.strides[dimension])
+    local position = affine.combine(affine.of(subscript), affine.of(buffer.lows[dimension]), -1)
+    if not stride then conditions[#conditions + 1] = is_multiple(buffer.strides[dimension], width) end
+    for _, term in ipairs(stride and position.terms or {}) do
+      local step = term.factor * stride
+      if index and index.vars[term.atom.var] and step % width ~= 0 then
+        if step * index.lanes % width ~= 0 then return nil end
+        known = affine.combine(known, affine.of(index.origin), step)
+        -- A run with lanes outside the range must still lie within the array.
+        if index.guards then table.insert(conditions, is_multiple(ir.mul(buffer.extents[dimension], stride), width)) end
+      elseif step % width ~= 0 then
+        if not Entry.is_known(launch, term.atom) then return nil end
+        known = affine.combine(known, affine.of(term.atom), step)
+      end
+    end
+  end
+  conditions[#conditions + 1] = is_multiple(affine.expr(known), width)
+  for _, condition in ipairs(conditions) do
+    if condition.value == false then return nil end
+  end
+  return conditions
+end
+
+---@param members Transfer[]
+---@param index Lanes?
+---@return Stmt[]
+local function wide_load(members, index)
+  local element, guards = members[1].var.type, {} --[[@as Expr[]|false]]
+  for _, member in ipairs(members) do
+    if not member.guards then guards = false end
+    for _, guard in ipairs(member.guards or {}) do guards = Batch.add_guard(guards, guard) end
+  end
+  -- A thread has at least one lane within the range.
+  if guards and index and #guards == index.guards then guards = false end
+  local type = types.foreign(("hd_run<%s, %d>"):format(element.c, #members))
+  local run, call = ir.var(members[1].place.buffer.name .. "_run", type), ("hd_load_run<%d>"):format(#members)
+  local address = ir.address(members[1].place)
+  local stmts = { ir.let(run, guards and ir.native(type, call .. "(%s, %s)", address, Batch.any(guards))
+    or ir.native(type, call .. "(%s)", address)) }
+  for position, member in ipairs(members) do
+    stmts[#stmts + 1] = ir.let(member.var, ir.native(element, ("%%s.at[%d]"):format(position - 1), run))
+  end
+  return stmts
+end
+
+---@param members Transfer[]
+---@return Stmt[]
+local function wide_store(members)
+  local values, all, singly = walk.map(members, function(member) return member.var end), ir.yes, {}
+  local format = ("hd_store_run(%%s, %s);"):format(("%s"):rep(#members, ", "))
+  local store = ir.line(format, ir.address(members[1].place), table.unpack(values))
+  for position, member in ipairs(members) do
+    -- The lanes within the range are consecutive.
+    if position == 1 or position == #members then all = ir.both(all, Batch.any(member.guards)) end
+    ir.append(singly, Batch.scalar_store(member))
+  end
+  return { all.value == true and store or ir.when(all, { store }, singly) }
+end
+
+---@param batch Batch
+---@param index Lanes?
+---@return Runs
+function runs.of(batch, index)
+  local found, tested = { statements = {}, conditions = {}, count = 0, narrow_stores = #batch.stores }, {}
+  ---@param transfers Transfer[]
+  ---@param build fun(members: Transfer[], index: Lanes?): Stmt[]
+  local function widen(transfers, build)
+    local order = {}
+    for position, transfer in ipairs(transfers) do order[transfer] = position end
+    for _, row in ipairs(rows_of(transfers)) do
+      local width = runs.BYTES // row.place.type.bytes
+      while width > 1 do
+        local conditions = #row.offsets >= width and alignment(batch.launch, row.place, width, index)
+        for _, offset in ipairs(conditions and row.offsets or {}) do
+          local members, first = {}, nil
+          for position = 1, offset % width == 0 and width or 0 do
+            local member = row.at[offset + position - 1]
+            if not member or found.statements[member] then break end
+            members[position], first = member, first and order[first] < order[member] and first or member
+          end
+          if #members == width then
+            for _, member in ipairs(members) do found.statements[member] = {} end
+            found.statements[first], found.count = build(members, index), found.count + 1
+            if build == wide_store then found.narrow_stores = found.narrow_stores - width end
+            for _, condition in ipairs(conditions or {}) do
+              if not tested[ir.key(condition)] then table.insert(found.conditions, condition) end
+              tested[ir.key(condition)] = true
+            end
+          end
+        end
+        width = width // 2
+      end
+    end
+  end
+  widen(batch.loads, wide_load)
+  widen(batch.stores, wide_store)
+  return found
+end
+
+---@param conditions Expr[]
+---@return Expr
+function runs.all(conditions)
+  local all = ir.yes
+  for _, condition in ipairs(conditions) do all = ir.both(all, condition) end
+  return all
+end
+
+return runs

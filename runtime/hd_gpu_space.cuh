@@ -1,0 +1,41 @@
+/* A nest of loops is numbered through, and a thread finds its indices by dividing its number by their counts. The host
+ * turns each count into a multiplication and a shift, in 32 bits where the numbers allow. */
+#ifndef HD_GPU_SPACE_CUH
+#define HD_GPU_SPACE_CUH
+
+#include "hd_gpu_launch.cuh"
+
+struct hd_divisor {
+  uint64_t factor;
+  int64_t count;
+  int shift;
+  bool narrow;
+};
+
+/* For dividends under `limit`. With 2^(s-1) < count <= 2^s and dividends of b bits, the factor 2^(b+s) / count, rounded
+ * up, has b + 1 bits and is off by too little to change a quotient. */
+static inline hd_divisor hd_divide_by(int64_t count, int64_t limit) {
+  const bool narrow = limit <= INT32_MAX;
+  if (count <= 1 || limit == 0) return {(uint64_t)1 << (narrow ? 31 : 63), 1, 0, narrow};
+  const int shift = 64 - __builtin_clzll((uint64_t)count - 1);
+  const uint64_t factor = narrow ? (((uint64_t)1 << (31 + shift)) - 1) / (uint64_t)count
+                                 : (uint64_t)((((unsigned __int128)1 << (63 + shift)) - 1) / (uint64_t)count);
+  return {factor + 1, count, shift, narrow};
+}
+
+HD_DEVICE int64_t hd_quotient(int64_t n, const hd_divisor &by) {
+  if (by.narrow) return __umulhi(2 * (unsigned)n, (unsigned)by.factor) >> by.shift;
+  return (int64_t)(__umul64hi(2 * (uint64_t)n, by.factor) >> by.shift);
+}
+
+/* The width, at most `most`, that cuts `count` columns into patches with the fewest to spare. Whole warps where there
+ * are several patches, so that each starts on a cache line if the first does. */
+static inline int64_t hd_patch_width(int64_t count, int64_t most) {
+  if (count <= most) return count > 0 ? count : 1;
+  int64_t best = most;
+  for (int64_t width = most / 2; width >= 32; width /= 2)
+    if (hd_pieces(count, width) * width < hd_pieces(count, best) * best - count / 16) best = width;
+  return best;
+}
+
+#endif

@@ -1,0 +1,164 @@
+/* Barriers and collectives of N threads, on any carry. More than 32 threads are a whole block. Up to 32 are
+ * neighbouring lanes of a warp that start at a multiple of hd_width(N), and several such groups may share the warp. */
+#ifndef HD_GPU_TEAM_CUH
+#define HD_GPU_TEAM_CUH
+
+#include "hd_gpu_launch.cuh"
+
+static constexpr __host__ __device__ int hd_width(int n) { return n <= 1 ? 1 : 2 * hd_width((n + 1) / 2); }
+
+/* Loops over the words of a carry are unrolled only while it may live in registers. */
+template <class T> struct hd_words {
+  static constexpr int count = (sizeof(T) + 3) / 4, unrolled = count <= 32 ? count : 1;
+  unsigned at[count];
+
+  __device__ hd_words() {}
+  __device__ explicit hd_words(const T &value) {
+    at[count - 1] = 0;
+    memcpy(at, &value, sizeof value);
+  }
+  __device__ T value() const {
+    T result;
+    memcpy(&result, at, sizeof result);
+    return result;
+  }
+};
+
+/* The lanes of this warp that belong to the thread's group of N. */
+template <int N> struct hd_lanes {
+  static constexpr int width = N < 32 ? hd_width(N) : 32;
+  int rank, count;
+  unsigned mask;
+
+  __device__ hd_lanes() {
+    rank = (int)(threadIdx.x % width);
+    count = N <= 32 ? N : N % 32 == 0 || (int)threadIdx.x < N / 32 * 32 ? 32 : N % 32;
+    mask = ~0u >> (32 - count) << (threadIdx.x % 32 - rank);
+  }
+
+  template <class T> __device__ T fetch(const T &value, int from) const {
+    hd_words<T> words(value);
+#pragma unroll hd_words < T> ::unrolled
+    for (int w = 0; w < words.count; w++) words.at[w] = __shfl_sync(mask, words.at[w], from, width);
+    return words.value();
+  }
+
+  /* Only the first lane gets the total. */
+  template <class T> __device__ void reduce(T &value) const {
+#pragma unroll hd_words < T> ::unrolled
+    for (int step = 1; step < width; step *= 2) {
+      const bool there = rank + step < count;
+      const T next = fetch(value, there ? rank + step : rank);
+      if (there) value.join(next);
+    }
+  }
+
+  template <class T> __device__ void inclusive_scan(T &value) const {
+#pragma unroll
+    for (int step = 1; step < width; step *= 2) {
+      T earlier = fetch(value, rank >= step ? rank - step : rank);
+      if (rank >= step) {
+        earlier.join(value);
+        value = earlier;
+      }
+    }
+  }
+
+  /* Returns the total. */
+  template <class T> __device__ T exclusive_scan(T &value) const {
+    inclusive_scan(value);
+    const T total = fetch(value, count - 1);
+    value = fetch(value, rank > 0 ? rank - 1 : 0);
+    if (rank == 0) value.reset();
+    return total;
+  }
+};
+
+template <int N> HD_DEVICE void hd_barrier() {
+  if constexpr (N > 32)
+    __syncthreads();
+  else if constexpr (N > 1)
+    __syncwarp(hd_lanes<N>().mask);
+}
+
+/* The shared memory through which the warps of a block pass values; it is free again after every collective. */
+enum { HD_EXCHANGE_WORDS = 256 };
+
+HD_DEVICE unsigned *hd_exchange() {
+  __shared__ __align__(16) unsigned words[HD_EXCHANGE_WORDS];
+  return words;
+}
+
+/* Gives the whole block the value of the one thread that is the `source`. */
+template <class T> HD_DEVICE T hd_block_fetch(const T &value, bool source) {
+  hd_words<T> words(value);
+  for (int first = 0; first < words.count; first += HD_EXCHANGE_WORDS) {
+    const int count = words.count - first < HD_EXCHANGE_WORDS ? words.count - first : HD_EXCHANGE_WORDS;
+    if (source)
+      for (int w = 0; w < count; w++) hd_exchange()[w] = words.at[first + w];
+    __syncthreads();
+    for (int w = 0; w < count; w++) words.at[first + w] = hd_exchange()[w];
+    __syncthreads();
+  }
+  return words.value();
+}
+
+/* From a value in each warp's first lane, gives every thread of the block their total, and in `before` that of the
+ * warps before its own. */
+template <int N, class T> HD_DEVICE T hd_join_warps(const T &value, T &before) {
+  constexpr int warps = (N + 31) / 32;
+  constexpr bool at_once = warps * hd_words<T>::count <= HD_EXCHANGE_WORDS;
+  hd_words<T> *const posted = reinterpret_cast<hd_words<T> *>(hd_exchange());
+  const int mine = (int)(threadIdx.x / 32);
+  if constexpr (at_once) {
+    if (threadIdx.x % 32 == 0) posted[mine] = hd_words<T>(value);
+    __syncthreads();
+  }
+  T total;
+  total.reset();
+#pragma unroll at_once ? 8 : 1
+  for (int warp = 0; warp < warps; warp++) {
+    if (warp == mine) before = total;
+    if constexpr (at_once)
+      total.join(posted[warp].value());
+    else
+      total.join(hd_block_fetch(value, (int)threadIdx.x == 32 * warp));
+  }
+  if constexpr (at_once) __syncthreads();
+  return total;
+}
+
+/* Every thread gets the same bits. */
+template <int N, class T> HD_DEVICE T hd_reduce(T value) {
+  const hd_lanes<N> lanes;
+  lanes.reduce(value);
+  if constexpr (N > 32) {
+    T before;
+    return hd_join_warps<N>(value, before);
+  } else {
+    return lanes.fetch(value, 0);
+  }
+}
+
+/* Leaves in `value` the join of the threads before this one, and returns the total. */
+template <int N, class T> HD_DEVICE T hd_scan(T &value) {
+  const T of_warp = hd_lanes<N>().exclusive_scan(value);
+  if constexpr (N > 32) {
+    T before = of_warp;
+    const T total = hd_join_warps<N>(of_warp, before);
+    before.join(value);
+    value = before;
+    return total;
+  } else {
+    return of_warp;
+  }
+}
+
+template <int N, class T> HD_DEVICE T hd_broadcast(const T &value, int64_t from) {
+  if constexpr (N > 32)
+    return hd_block_fetch(value, threadIdx.x == from);
+  else
+    return hd_lanes<N>().fetch(value, (int)from);
+}
+
+#endif
