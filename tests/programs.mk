@@ -13,12 +13,14 @@ stem = $(if $(filter specs/%,$1),$1/$(notdir $1),tests/$1)
 spec_of = $(wildcard $(call stem,$1).lua)
 generated = $(GENERATED)/$(or $(target.$1),cpu)/$2
 is_cuda = $(filter cuda%,$1)
+is_emulated = $(filter emulated%,$1)
+has_cu = $(call is_cuda,$1)$(call is_emulated,$1)
 sources = $(wildcard $(if $(filter specs/%,$2),$2/*.c, \
   $(addprefix tests/$2.,c $(if $(cxx.$1),cpp) $(if $(call is_cuda,$1),cu))))
 chosen = $(if $(ONLY),$(filter $(addsuffix %,$(ONLY)),$1),$1)
 
 # Configs: cc and cxx compile, with flags; `target` is the generator's.
-CONFIGS := cpu checked reference serial clang asan tsan arm cuda cuda-checked
+CONFIGS := cpu checked reference serial clang asan tsan arm cuda cuda-checked emulated emulated-checked
 $(foreach config,$(CONFIGS),$(eval cc.$(config) = $$(CC))$(eval cxx.$(config) = $$(CXX)))
 flags.cpu := -fopenmp
 flags.checked := -fopenmp -O1 -DHD_CHECKED
@@ -33,7 +35,9 @@ cc.arm := aarch64-linux-gnu-gcc
 cxx.arm :=
 flags.arm := -fopenmp -O1
 flags.cuda := -fopenmp -DHD_CUDA
-flags.cuda-checked := -fopenmp -DHD_CUDA -DHD_CHECKED
+flags.cuda-checked := $(flags.cuda) -DHD_CHECKED
+flags.emulated := $(flags.cuda) -O1 -DTEST_EMULATED
+flags.emulated-checked := $(flags.emulated) -DHD_CHECKED
 
 # Runs: `config` (by default of the same name), `env`, and the programs that they `cover`.
 ISAS := generic $(if $(filter x86_64,$(MACHINE)),avx2 avx512,neon)
@@ -53,6 +57,10 @@ env.cuda := HEDDLE_DEVICE=cuda $(call unless,$(HAS_GPU),no GPU: compiled only)
 cover.cuda := runtime/% kernels/% specs/%
 env.cuda-checked := $(env.cuda)
 cover.cuda-checked := kernels/%
+env.emulated := HEDDLE_DEVICE=cuda TEST_SMALL=1
+cover.emulated := kernels/% specs/%
+env.emulated-checked := $(env.emulated)
+cover.emulated-checked := kernels/calls kernels/nesting
 $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) := runtime/% kernels/%) \
   $(eval env.$(tool) := $(env.cuda) TEST_SMALL=1 compute-sanitizer --tool $(tool) --error-exitcode 1))
 
@@ -82,7 +90,10 @@ CHECK_LIBS ?= $(shell pkg-config --libs check)
 INCLUDES = -Iruntime -Itests/support $(CHECK_INCLUDES)
 compile_c = $(cc.$1) $(CFLAGS) $(WERROR) $(flags.$1) $(INCLUDES)
 compile_cpp = $(cxx.$1) $(filter-out -std=%,$(CFLAGS)) -std=c++17 $(WERROR) $(flags.$1) $(INCLUDES)
-compile_cu = $(NVCC) $(NVCCFLAGS) $(if $(WERROR),-Werror all-warnings) $(filter -D%,$(flags.$1)) $(INCLUDES)
+compile_cu = $(call $(if $(call is_emulated,$1),emulate_cu,nvcc_cu),$1)
+emulate_cu = $(compile_cpp) -x c++ -Wno-unknown-pragmas -Itests/emulator -fsanitize=alignment \
+  -fsanitize-undefined-trap-on-error
+nvcc_cu = $(NVCC) $(NVCCFLAGS) $(if $(WERROR),-Werror all-warnings) $(filter -D%,$(flags.$1)) $(INCLUDES)
 link = $(if $(call is_cuda,$1),$(NVCC) $(NVCCFLAGS),$(or $(cxx.$1),$(cc.$1)) $(flags.$1))
 SHOW = $(if $(V),,@)
 
@@ -93,7 +104,8 @@ $(BUILD)/$1/obj/%.$(kind).o: %.$(kind)
 	@mkdir -p $$(@D)
 	$$(SHOW)$$(call compile_$(kind),$1) $$(PROGRAM_FLAGS) -MMD -MP -MF $$@.d -c $$< -o $$@
 )
-$(BUILD)/$1/libheddle.a: $(patsubst %,$(BUILD)/$1/obj/%.o,$(wildcard runtime/*.c $(if $(call is_cuda,$1),runtime/*.cu)))
+$(BUILD)/$1/libheddle.a: $(patsubst %,$(BUILD)/$1/obj/%.o,$(wildcard runtime/*.c $(if $(call has_cu,$1),runtime/*.cu) \
+  $(if $(call is_emulated,$1),tests/emulator/*.cpp)))
 	@mkdir -p $$(@D) && rm -f $$@
 	$$(SHOW)$$(AR) rcs $$@ $$^
 harness.$1 := $(patsubst %,$(BUILD)/$1/obj/tests/support/%.c.o,harness $(if $(filter arm,$1),cross_main,main))
@@ -101,7 +113,7 @@ endef
 
 # $(call kernel_rules,CONFIG,PROGRAM,DIR,OBJECT_DIR): a spec may `use` others, so all of DIR is compiled.
 define kernel_rules
-$(foreach kind,c $(if $(call is_cuda,$1),cu),
+$(foreach kind,c $(if $(call has_cu,$1),cu),
 $4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind) runtime/*.h runtime/*.cuh)
 	@mkdir -p $$(@D) && rm -f $$@ $$(@D)/*.$(kind).o
 	$$(SHOW)for file in $3/*.$(kind); do \
@@ -138,7 +150,7 @@ $(foreach config,$(CONFIGS_WANTED),$(eval $(call config_rules,$(config))))
 $(foreach config,$(CONFIGS_WANTED),$(foreach program,$(call chosen,$(PROGRAMS)),$(eval $(call program_rules,$(config),$(program), \
   $(patsubst %,$(BUILD)/$(config)/obj/%.o,$(call sources,$(config),$(program)))))))
 $(foreach run,$(RUNS_WANTED),$(eval $(call run_rules,$(run))))
--include $(wildcard $(BUILD)/*/obj/runtime/*.d $(BUILD)/*/obj/tests/support/*.d)
+-include $(wildcard $(BUILD)/*/obj/runtime/*.d $(BUILD)/*/obj/tests/support/*.d $(BUILD)/*/obj/tests/emulator/*.d)
 endif
 
 # $(call run_tests,RUNS,MORE_LOGS): whatever does not build leaves no log, which the tally counts as a failure.
