@@ -4,6 +4,10 @@ local folder = (arg[0]:match("^(.*)/") or "."):gsub("/bin$", "/gen")
 package.path = folder .. "/?.lua;" .. folder .. "/?/init.lua;" .. package.path
 os.setlocale("C")
 
+if _VERSION < "Lua 5.4" then
+  io.stderr:write(("heddle: error: Heddle needs Lua 5.4, and was started with %s\n"):format(_VERSION))
+  os.exit(1)
+end
 for module, package_name in pairs { lpeg = "lua-lpeg", argparse = "lua-argparse", lfs = "lua-filesystem" } do
   if not pcall(require, module) then
     io.stderr:write(("heddle: error: %s cannot load the module '%s'; Debian has it in %s\n")

@@ -44,10 +44,15 @@ HD_COLD hd_status hd_fortran_wrap(hd_array *a, const hd_array_type *type, const 
   return HD_OK;
 }
 
+static hd_status open_on_host(const hd_array *a, hd_access mode) {
+  void *unused;
+  HD_TRY(hd_check_mode(mode));
+  return hd_access_open(a, NULL, mode, &unused);
+}
+
 hd_status hd_fortran_access(const hd_array *a, hd_access mode) {
-  void *data;
   HD_TRY(hd_check_handle(a, "access"));
-  return hd_type_result(a->type, "access", hd_access_open(a, NULL, mode, &data));
+  return hd_type_result(a->type, "access", open_on_host(a, mode));
 }
 
 HD_COLD hd_status hd_fortran_view(const hd_array *a, hd_access mode, hd_fortran_box *view) {
@@ -69,5 +74,7 @@ HD_COLD hd_status hd_fortran_view(const hd_array *a, hd_access mode, hd_fortran_
   }
   view->box[a->rank] = previous_extent;
   for (int d = 0; a->size == 0 && d < a->rank; d++) view->box[d + 1] = view->extent[d];
-  return hd_type_result(a->type, "pointer", hd_access_open(a, NULL, mode, &view->data));
+  HD_TRY(hd_type_result(a->type, "pointer", open_on_host(a, mode)));
+  view->data = hd_array_host_data(a);
+  return HD_OK;
 }

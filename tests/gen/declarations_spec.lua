@@ -11,7 +11,8 @@ describe("declarations", function()
       team "Plane" { size = { 4, 8 }, warp = 8 }
       kernel "k" { body = "" }
     ]]
-    assert.same({ 2, { false, false }, "right", "i64", false }, { d.A.rank, d.A.shape, d.A.layout, d.A.index, d.A.offset })
+    assert.same({ 2, { false, false }, "right", "i64", false },
+      { d.A.rank, d.A.shape, d.A.layout, d.A.index, d.A.offset })
     assert.same({ 2, { false, 4 }, "left", "u32", true }, { d.B.rank, d.B.shape, d.B.layout, d.B.index, d.B.offset })
     assert.same({ { 4, 8 }, "right" }, { d.T.shape, d.T.layout })
     assert.same({ { 128 }, 32, 8 }, { d.Auto.size, d.Plane.members, d.Plane.warp })
@@ -41,8 +42,9 @@ describe("declarations", function()
   end)
 
   for _, case in ipairs {
-    { 'array "A" { type = "f64", rank = 1, layuot = "left" }', "1:37: error: array 'A' has no field 'layuot'; did you" },
+    { 'array "A" { type = "f64", rank = 1, layuot = "left" }', "1:37: error: array 'A' has no field 'layuot'; did" },
     { 'array "A" { type = "f64", rank = 9 }', "1:34: error: 'rank' must be an integer from 1 to 8, not 9" },
+    { 'team "S" { warp = 2 } team "T" { warp = 5 }', "1:41: error: 'warp'" },
     { 'array "A" { type = "f64", rank = 1.5 }', "not 1.5" },
     { 'array "A" { type = "f64" }', "needs the field 'rank' or 'shape'" },
     { 'array "A" { rank = 1 }', "needs the field 'type'" },
@@ -155,8 +157,9 @@ describe("names", function()
   local function array_named(name) return ('array "%s" { type = "f64", rank = 1 }\n'):format(name) end
 
   for name, owner in pairs {
-    double = "a keyword of C", class = "a keyword of C++", write = "declared in <unistd.h>", sinf = "declared in <math.h>",
-    I = "a macro of <complex.h>", threadIdx = "a built-in variable of CUDA", float4 = "a name of CUDA's",
+    double = "a keyword of C", class = "a keyword of C++", write = "declared in <unistd.h>",
+    sinf = "declared in <math.h>", I = "a macro of <complex.h>",
+    threadIdx = "a built-in variable of CUDA", float4 = "a name of CUDA's",
     hd_x = "reserved for Heddle", main = "the entry point", __x = "reserved for the compiler", f64 = "a type of Heddle",
   } do
     it("refuse a kernel named " .. name, function()

@@ -80,7 +80,7 @@ describe("a spec's Lua", function()
     contains(loading.faults "\nlocal s = ('x'):rep()", "t.lua:2:1: error: bad argument")
     contains(loading.faults "local function f() return 1 + f() end f()", "t.lua:1:1: error: stack overflow")
     contains(loading.faults "x = = 1", "t.lua:1:3: error: unexpected symbol")
-    contains(loading.faults("x = " .. ("{"):rep(1000)), "t.lua:1:1: error:")
+    contains(loading.faults("x = " .. ("{"):rep(1000)), "t.lua:1:1: error: the Lua is nested past its limit")
   end)
 
   describe("is stopped", function()

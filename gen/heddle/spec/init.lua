@@ -116,11 +116,12 @@ end
 
 ---A reader for the declaration that the spec is in the middle of.
 ---@param word string
+---@param name? any
 ---@return Fields
-function Loader:fields(word)
+function Loader:fields(word, name)
   local source, line = self.sandbox:caller()
   ---@cast source Source
-  local offset = source:find_in_line(line, word)
+  local offset = source:find_in_line(line, word, Fields.is_name(name) and name or nil)
   return Fields.new { source = source, offset = offset, diagnostics = self.diagnostics, title = word }
 end
 
@@ -130,7 +131,7 @@ end
 ---@param surplus any
 ---@return function
 function Loader:declare(kind, name, surplus)
-  local fields, file = self:fields(kind), self.running[#self.running]
+  local fields, file = self:fields(kind, name), self.running[#self.running]
   local example = kind == "record" and "[=[ f64 x; ]=]" or "{ ... }"
   local declaration = { kind = kind, name = name, loc = fields:locate() }
   if type(name) ~= "string" or surplus ~= nil then

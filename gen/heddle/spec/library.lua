@@ -210,7 +210,7 @@ function library.globals()
   globals.table = tables()
   globals.utf8 = copy(utf8, "char charpattern codepoint codes len offset")
   globals.math = copy(math, [[abs acos asin atan ceil cos deg exp floor fmod huge log max maxinteger min mininteger modf
-    pi rad sin sqrt tan tointeger type ult]])
+    pi rad sin sqrt tan tointeger type ult cosh frexp ldexp log10 pow sinh tanh]])
 
   function globals.getmetatable(value)
     if type(value) ~= "table" then return nil end

@@ -222,8 +222,10 @@ function Sandbox:run(source, globals)
   self.chunks = self.chunks + 1
   local name = "=spec" .. self.chunks
   self.sources[name] = source
-  local chunk, problem = load((source.text:gsub("^#!", "--")), name, "t", globals)
+  -- Under pcall, since the parser would pass "C stack overflow" through the caller's message handler.
+  local _, chunk, problem = pcall(load, (source.text:gsub("^#!", "--")), name, "t", globals)
   if not chunk then
+    problem = tostring(problem):gsub("^C stack overflow", "the Lua is nested past its limit of 200 levels")
     self:report(problem, globals, long_string_hint)
     return false
   end

@@ -15,6 +15,7 @@ local lpeg = require("lpeg")
 ---@field path string
 ---@field text string without a byte-order mark, and with LF line ends
 ---@field private line_starts integer[]
+---@field private keys table<integer, table<string, integer>> by the offset of a declaration
 ---@field private token_list? LuaToken[]
 ---@field private literals? table<string, integer[]> the tokens that spell each string
 local Source = {}
@@ -41,10 +42,11 @@ local function token_of(kind, pattern)
 end
 
 local letter = R("az", "AZ") + "_"
+local number = R("09") * (S("eE") * S("+-") + letter + R("09") + ".") ^ 0
 local blank = S(" \t\n\v\f") ^ 1 + "--" * (long_bracket + (1 - P("\n")) ^ 0)
 local token = token_of("string", long_bracket + quoted('"') + quoted("'"))
   + token_of("name", letter * (letter + R("09")) ^ 0)
-  + token_of("other", R("09") * (letter + R("09") + ".") ^ 0 + "==" + 1)
+  + token_of("other", number * (S(", \n") ^ 1 * P("-") ^ -1 * number) ^ 0 + "==" + 1) -- a list of numbers is one
 local tokens = lpeg.Ct((blank + token) ^ 0)
 
 ---The last position in an ascending sequence whose value is at most `value`, or 0.
@@ -68,7 +70,7 @@ function Source.new(path, bytes)
   local text = bytes:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")
   local line_starts = { 1 }
   for start in text:gmatch("\n()") do line_starts[#line_starts + 1] = start end
-  return setmetatable({ path = path, text = text, line_starts = line_starts }, Source)
+  return setmetatable({ path = path, text = text, line_starts = line_starts, keys = {} }, Source)
 end
 
 -- Columns and source lines are worked out when read, so that a long line with many tokens costs linear time.
@@ -95,13 +97,15 @@ end
 ---The offset of `word` in a line, or else of the line's first character that is not blank.
 ---@param line integer
 ---@param word? string
+---@param name? string picks, among several, the `word "name"`
 ---@return integer
-function Source:find_in_line(line, word)
+function Source:find_in_line(line, word, name)
   line = math.max(1, math.min(line, #self.line_starts))
   local start = self.line_starts[line]
   local text = self.text:sub(start, math.min((self.line_starts[line + 1] or #self.text + 1) - 1, start + 1000))
-  local found = word and (word:find("^[%a_][%w_]*$") and text:find("%f[%w_]" .. word .. "%f[^%w_]")
-    or text:find(word, 1, true))
+  local found = name and text:find(word .. "[ (]*['\"]" .. name .. "['\"]")
+    or word and word:find("^[%a_][%w_]*$") and text:find("%f[%w_]" .. word .. "%f[^%w_]")
+    or word and text:find(word, 1, true)
   return start - 1 + (found or text:find("%S") or 1)
 end
 
@@ -118,41 +122,35 @@ function Source:token_at(offset)
   return math.max(1, last_at_most(#list, function(position) return list[position].at end, offset))
 end
 
----The key of the field `key = ...` in the table of the declaration that starts at `offset`, if it is written there.
+---The keys that are written in the table of the declaration that starts at `offset`.
+---@private
 ---@param offset integer
----@param key string
----@return integer? position among the tokens
-function Source:field(offset, key)
-  local list, depth = self:tokens(), 0
-  local first = self:token_at(offset)
-  for position = first + 1, #list - 1 do
+---@return table<string, integer> positions among the tokens
+function Source:scan_keys(offset)
+  local list, keys, depth, table_depth = self:tokens(), {}, 0, nil
+  for position = self:token_at(offset) + 1, #list - 1 do
     local raw = list[position].raw
     if raw == "{" or raw == "(" then
       depth = depth + 1
+      if raw == "{" and (depth == 1 or depth == 2 and list[position - 1].raw == "(") then table_depth = depth end
     elseif raw == "}" or raw == ")" then
+      if depth == table_depth or depth == 0 then break end
       depth = depth - 1
-      if depth < 0 or depth == 0 and raw == "}" then return nil end
     elseif depth == 0 and list[position].kind ~= "string" then
-      return nil
-    elseif raw == key and depth <= 2 and list[position + 1].raw == "=" and (depth == 1 or self:in_call(position)) then
-      return position
+      break
+    elseif depth == table_depth and list[position + 1].raw == "=" then
+      keys[raw] = position
     end
   end
-  return nil
+  return keys
 end
 
----Whether the table around a token is written as `({ ... })`.
----@private
----@param position integer
----@return boolean
-function Source:in_call(position)
-  local list, depth = self:tokens(), 0
-  for earlier = position, 2, -1 do
-    local raw = list[earlier].raw
-    depth = depth + (raw == "}" and 1 or raw == "{" and -1 or 0)
-    if depth < 0 then return list[earlier - 1].raw == "(" end
-  end
-  return false
+---@param offset integer of a declaration
+---@param key string
+---@return integer? position among the tokens of its `key = ...`, if that is written there
+function Source:field(offset, key)
+  self.keys[offset] = self.keys[offset] or self:scan_keys(offset)
+  return self.keys[offset][key]
 end
 
 ---For each byte of a string literal's value, and for its end, the offset in the file that spells it.
@@ -174,7 +172,7 @@ local function spelling(literal)
   return function(offset) return offsets[math.max(1, math.min(offset, #offsets))] end
 end
 
----The literal that spells `value`: the first from token `start` on, if `near`, or else the last one before it.
+---The literal that spells `value`: the first from token `start` on if it is near, or else the last one before it.
 ---@private
 ---@param value string
 ---@param start integer

@@ -104,9 +104,6 @@ function DATA.tile(tile)
       return (pattern:gsub("%$(%a)", { d = d - 1, i = INDICES[d], n = shape[d] }))
     end)
   end
-  local function loop(d)
-    return d and ("for (int64_t %s = 0; %s < %d; %s++)"):format(INDICES[d], INDICES[d], shape[d], INDICES[d])
-  end
   local run = slow and scaled(INDICES[slow], shape[fast]) or "0"
   return {
     name = tile.name,
@@ -122,8 +119,9 @@ function DATA.tile(tile)
     is_active = each(" && ", "$i < r.tile.size[$d]"),
     first = each(" + ", "r.tile.begin[$d] * r.stride[$d]"),
     element = "first + " .. each(" + ", "$i * r.stride[$d]"),
-    each_lane = (slow and loop(slow) .. "\n" or "") .. loop(fast) .. " ",
-    each_run = slow and loop(slow) .. "\n  " or "",
+    lane_indices = slow and ("%s = lane / %d, %s = lane %% %d")
+      :format(INDICES[slow], shape[fast], INDICES[fast], shape[fast]) or "i = lane",
+    each_run = slow and ("for (int64_t $ = 0; $ < %d; $++)\n  "):format(shape[slow]):gsub("%$", INDICES[slow]) or "",
     run_length = shape[fast],
     run_in_tile = ("&t.data[%s]"):format(run),
     run_in_pointed_tile = ("&t->data[%s]"):format(run),

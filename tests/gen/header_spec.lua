@@ -1,0 +1,92 @@
+local Scratch = require("tests.gen.scratch")
+local collisions = require("heddle.spec.collisions")
+local contains = Scratch.contains
+
+-- Types named like the wrappers' own parameters, and fields and arguments named like keywords, macros and types.
+local AWKWARD = [==[
+record "Range" [=[ f64 lo; f64 hi; ]=]
+record "r" [=[ Range Range; Range other[2]; i8 class; cf32 I; i32 class_; f32 m[2, 3]; bool errno; i64 time; ]=]
+for _, name in ipairs { "a", "v", "q", "p", "value", "extent", "n0" } do array(name) { type = "r", rank = 2 } end
+array "Nested" { type = "a", shape = { 2, "*" }, layout = "strided", offset = true }
+array "Deep" { type = "cf64", rank = 8, layout = "left", index = "u32" }
+tile "t" { type = "cf64", shape = { 3, 5 }, layout = "left" }
+tile "Lanes" { type = "i8", shape = { 7 } }
+kernel "k" { args = "v v, a q, Range Range, Range queue, f64 new, t int64_t, out t I, out cf64 hd_queue", body = "" }
+]==]
+
+local PROGRAM = [[
+#include <complex.h>
+#include <errno.h>
+#include "awkward.h"
+int64_t use_fields(const r *x) { return x->time + x->class_ + x->class__ + (int64_t)x->Range_.lo; }
+]]
+
+describe("a generated header", function()
+  for _, compiler in ipairs {
+    "gcc -std=c11 -pedantic", "clang -std=c11", "g++ -std=c++17 -pedantic -x c++", "clang++ -std=c++17 -x c++",
+  } do
+    local test = Scratch.has(compiler:match("%S+")) and it or pending
+    test("is clean with awkward names under " .. compiler, function()
+      local scratch <close> = Scratch.new { ["awkward.lua"] = AWKWARD, ["use.c"] = PROGRAM }
+      scratch:ok("heddle gen awkward.lua -o out; " .. compiler .. " -Wall -Wextra -Werror -O2 -I out -c use.c")
+    end)
+  end
+
+  local with_nvcc = Scratch.has("nvcc") and it or pending
+  with_nvcc("compiles in a user's own CUDA kernel", function()
+    local scratch <close> = Scratch.new { ["awkward.lua"] = AWKWARD, ["use.cu"] = [[
+      #include "awkward.h"
+      __global__ void own(Deep_view z, t_ref ref) {
+        *Deep_last(z) += *Deep_begin(z) + *Deep_at(z, 0, 0, 0, 0, 0, 0, 0, 1);
+        t lanes = t_load(ref);
+        *t_at(&lanes, 1, 2) *= 2.0;
+        t_store(ref, &lanes);
+        t_ref_print(ref);
+      }
+    ]] }
+    scratch:ok "heddle gen awkward.lua -o out; nvcc -arch=sm_90 -ptx -Werror all-warnings -I out use.cu"
+  end)
+
+  it("declares exactly the names that are checked for collisions", function()
+    local scratch <close> = Scratch.new {
+      ["s.lua"] = 'array "X" { type = "f64", rank = 1 } tile "Y" { type = "f64", shape = { 2 } }',
+    }
+    local header = scratch:ok "heddle gen s.lua -o out --no-runtime; cat out/s.h"
+    for kind, name in pairs { array = "X", tile = "Y" } do
+      local declared, listed = {}, {}
+      for suffix in header:gmatch("%f[%w_]" .. name .. "_([%w_]+)") do declared[suffix] = true end
+      for suffix in collisions.suffixes[kind]:gmatch("%S+") do listed[suffix] = true end
+      assert.same(listed, declared)
+    end
+  end)
+
+  it("refuses an older runtime at build time", function()
+    local scratch <close> = Scratch.new { ["s.lua"] = "" }
+    local status, output = scratch:run [[
+      heddle gen s.lua -o out
+      sed -i -E 's/(define HD_VERSION_M[A-Z]+) .*/\1 0/' out/heddle.h
+      cc -fsyntax-only out/s.c
+    ]]
+    assert.equal(1, status)
+    contains(output, "The Heddle runtime is older than these kernels")
+  end)
+end)
+
+describe("a Fortran module", function()
+  for spec, message in pairs {
+    ['array "Heat" { type = "f64", rank = 1 } kernel "heat" { body = "" }'] = "'heat' and 'Heat' collide in Fortran",
+    ['array "V" { type = "f64", rank = 1 } kernel "V_wrap" { body = "" }'] = "'V_wrap' and 'V_wrap' collide",
+    ['record "R" "f64 x; f64 X;"'] = "'X' and 'x' collide in Fortran, which is blind to case",
+    ['kernel "S_mod" { body = "" }'] = "'S_mod' and 's_mod' collide",
+    ['record "Real" "f64 x;"'] = "'Real' is intrinsic",
+    ['kernel(("k"):rep(64)) { body = "" }'] = "is longer than 63 characters",
+  } do
+    it("refuses what C allows: " .. message, function()
+      local scratch <close> = Scratch.new { ["s.lua"] = spec }
+      local status, output = scratch:run "heddle gen s.lua -o c --no-runtime; heddle gen s.lua -o out --fortran"
+      contains(output, message)
+      assert.equal(1, status)
+      scratch:ok "[ -d c ] && [ ! -e out ]"
+    end)
+  end
+end)

@@ -1,0 +1,58 @@
+local project = require("tests.projects.project")
+local contains = require("tests.gen.scratch").contains
+
+local with_cmake = project.needing("cmake", it, pending)
+
+-- The project in a folder with a space in its name, beside an installation, with no other heddle to find.
+local function app()
+  local scratch = project.copy "tests/projects/app"
+  scratch:ok(([[
+    mkdir 'my app'; mv *.* 'my app'
+    make -s -C %s install PREFIX="$PWD/prefix"
+    rm ../bin/heddle
+  ]]):format(project.checkout))
+  return scratch
+end
+
+describe("the CMake package", function()
+  with_cmake("builds libraries from specs, follows changes, and builds their output with no Heddle", function()
+    local scratch <close> = app()
+    assert.equal("20 in 2 launches\n", scratch:ok [[
+      cmake -S 'my app' -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DCMAKE_BUILD_TYPE=Debug >log
+      cmake --build build -j2 >log; build/app
+    ]])
+    assert.equal("kernels.c.o\n30 in 2 launches\n", scratch:ok [[
+      sed -i s/2/3/ 'my app/common.lua'
+      cmake --build build -j2 >log; grep Building log | sed 's|.*/||'; build/app
+    ]])
+    assert.equal("30 in 2 launches\n", scratch:ok [[
+      (cd 'my app'; sed -i -e '1r common.lua' -e 1d kernels.lua; rm common.lua)
+      cmake --build build -j2 >log; build/app
+    ]])
+    assert.equal("30 in 2 launches\n", scratch:ok [[
+      cp "$(prefix/bin/heddle where cmake)/HeddleConfig.cmake" 'my app'
+      rm -r prefix build 'my app'/*.lua
+      cmake -S 'my app' -B build -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_EXECUTABLE=OFF >log
+      cmake --build build -j2 >log; build/app
+    ]])
+  end)
+
+  with_cmake("shows a fault in a spec", function()
+    local scratch <close> = app()
+    local status, output = scratch:run [[
+      echo 'kernl "k" {}' >>'my app/kernels.lua'
+      cmake -S 'my app' -B build -DCMAKE_PREFIX_PATH="$PWD/prefix"
+    ]]
+    assert.equal(1, status)
+    contains(output, "kernels.lua:4:1: error:")
+  end)
+
+  project.needing("nvcc", with_cmake, pending)("builds and links the CUDA", function()
+    local scratch <close> = app()
+    assert.equal("20 in 2 launches\n", scratch:ok [[
+      cmake -S 'my app' -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DWITH=CUDA -DCMAKE_CUDA_ARCHITECTURES=90 >log
+      cmake --build build -j2 >log; build/app
+    ]])
+    contains(scratch:read "log", "kernels_cuda.cu.o")
+  end)
+end)

@@ -1,0 +1,1 @@
+array "Deep" { type = "bool", rank = 8 }
