@@ -59,20 +59,7 @@ template <class Real> struct __attribute__((may_alias)) hd_complex {
   friend HD_HOST_DEVICE hd_complex operator*(hd_complex a, hd_complex b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   }
-  /* Smith's method, on halves when a sum could overflow, so that a quotient that fits is found. */
-  friend HD_HOST_DEVICE hd_complex operator/(hd_complex a, hd_complex b) {
-    if (b.im == 0) return a / b.re;
-    if (a.is_huge() || b.is_huge()) {
-      a = a * Real(0.5);
-      b = b * Real(0.5);
-    }
-    if (magnitude(b.re) < magnitude(b.im)) {
-      a = {a.im, -a.re};
-      b = {b.im, -b.re};
-    }
-    const Real ratio = b.im / b.re;
-    return hd_complex(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio);
-  }
+  friend HD_HOST_DEVICE hd_complex operator/(hd_complex a, hd_complex b) { return quotient(a, b); }
 
   HD_HOST_DEVICE hd_complex &operator+=(hd_complex z) { return *this = *this + z; }
   HD_HOST_DEVICE hd_complex &operator-=(hd_complex z) { return *this = *this - z; }
@@ -82,6 +69,16 @@ template <class Real> struct __attribute__((may_alias)) hd_complex {
   HD_HOST_DEVICE hd_complex &operator/=(Real x) { return *this = *this / x; }
 
 private:
+  /* Smith's method, on halves when a sum could overflow, so that a quotient that fits is found. It has no `if`, on
+   * which clang 14 crashes here. */
+  static HD_HOST_DEVICE hd_complex quotient(hd_complex a, hd_complex b) {
+    const Real scale = Real(a.is_huge() || b.is_huge() ? 0.5 : 1);
+    const bool turn = magnitude(b.re) < magnitude(b.im);
+    const hd_complex x = scale * (turn ? hd_complex(a.im, -a.re) : a), y = scale * (turn ? hd_complex(b.im, -b.re) : b);
+    const Real ratio = y.im / y.re;
+    return b.im == 0 ? a / b.re : hd_complex(x.re + x.im * ratio, x.im - x.re * ratio) / (y.re + y.im * ratio);
+  }
+
   static HD_HOST_DEVICE Real magnitude(Real x) { return x < 0 ? -x : x; }
   HD_HOST_DEVICE bool is_huge() const {
     const Real limit = Real(sizeof(Real) == sizeof(float) ? 1e38 : 8e307);

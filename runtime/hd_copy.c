@@ -12,7 +12,7 @@ enum {
   PARALLEL_BYTES = 256 << 10, /* below this, starting the threads costs more than they save */
   STREAMING_BYTES = 12 << 20,
   RUN_BYTES = 32 << 10, /* of a tile that needs no transposing */
-  TILE_TO_BYTES = 256,  /* of a transposed tile, along the target's dense dimension */
+  TILE_TO_BYTES = 512,  /* of a transposed tile, along the target's dense dimension */
   TILE_FROM_UNITS = 64, /* and along the source's */
   STAGE_PITCH = TILE_TO_BYTES + LINE
 };
@@ -31,13 +31,14 @@ typedef struct tile {
   char *to;
   const char *from;
   int64_t along, across;
+  bool first, last; /* along */
 } tile;
 
 typedef struct plan {
   hd_copy outer; /* the dimensions outside the rectangle */
   int64_t along, across, to_along, to_across, from_along, from_across;
   int64_t tile_along, tile_across, tiles_along, tiles_across;
-  int64_t lead; /* the first tiles are this much shorter, so that the others start on a cache line */
+  int64_t lead; /* units that a transposed tile takes over from the one before, to start its rows on cache lines */
   bool transposes, streams;
 } plan;
 
@@ -126,8 +127,7 @@ static int64_t transpose_4(char *stage, const char *from, int64_t pitch, int64_t
   return j;
 }
 
-static void transpose_tile(const plan *p, tile t) {
-  _Alignas(LINE) char stage[TILE_FROM_UNITS * STAGE_PITCH];
+static void fill_stage(const plan *p, tile t, char *stage) {
   const int64_t unit = p->outer.unit, pitch = p->from_along;
   for (int64_t i = 0; i < t.along; i += 4) {
     const int64_t rows = t.along - i < 4 ? t.along - i : 4;
@@ -140,7 +140,27 @@ static void transpose_tile(const plan *p, tile t) {
       move_units(to + r * unit + done * STAGE_PITCH, STAGE_PITCH, from + r * pitch + done * unit, unit, t.across - done,
                  unit);
   }
-  for (int64_t j = 0; j < t.across; j++) write_run(p, t.to + j * p->to_across, stage + j * STAGE_PITCH, t.along * unit);
+}
+
+static void transpose_tile(const plan *p, tile t) {
+  _Alignas(LINE) char stage[TILE_FROM_UNITS * STAGE_PITCH];
+  const int64_t unit = p->outer.unit, lead = t.first ? 0 : p->lead;
+  t.to -= lead * unit;
+  t.from -= lead * p->from_along;
+  t.along += lead;
+  fill_stage(p, t, stage);
+
+  /* The source rows are too many and too short for the hardware to prefetch, so the writes make way for it. */
+  const int64_t row_bytes = t.across * unit, rows_per_write = p->streams ? (t.along + t.across - 1) / t.across : 0;
+  for (int64_t j = 0, i = 0; j < t.across; j++) {
+    for (int64_t r = 0; r < rows_per_write && i < t.along; r++, i++)
+      for (int64_t at = row_bytes; at < 2 * row_bytes; at += LINE) __builtin_prefetch(t.from + i * p->from_along + at);
+    char *to = t.to + j * p->to_across;
+    int64_t start = lead * unit, end = t.along * unit;
+    if (lead) start -= (int64_t)((uintptr_t)(to + start) % LINE);
+    if (p->lead && !t.last) end -= (int64_t)((uintptr_t)(to + end) % LINE);
+    write_run(p, to + start, stage + j * STAGE_PITCH + start, end - start);
+  }
 }
 
 /* Fills a dense run from a pattern that is a whole number of units and of cache lines. */
@@ -178,10 +198,10 @@ static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static void run_tiles(const plan *p, int64_t first, int64_t end) {
   for (int64_t number = first; number < end; number++) {
     int64_t rest = number;
-    tile t = {p->outer.to, p->outer.from, 0, 0};
+    tile t = {.to = p->outer.to, .from = p->outer.from};
     const int64_t j = rest % p->tiles_across * p->tile_across;
     rest /= p->tiles_across;
-    const int64_t start = rest % p->tiles_along * p->tile_along - p->lead, i = start < 0 ? 0 : start;
+    const int64_t i = rest % p->tiles_along * p->tile_along;
     rest /= p->tiles_along;
     for (int d = p->outer.rank - 1; d >= 0; rest /= p->outer.extent[d--]) {
       t.to += rest % p->outer.extent[d] * p->outer.to_stride[d];
@@ -189,7 +209,9 @@ static void run_tiles(const plan *p, int64_t first, int64_t end) {
     }
     t.to += i * p->to_along + j * p->to_across;
     t.from += i * p->from_along + j * p->from_across;
-    t.along = smaller(start + p->tile_along, p->along) - i;
+    t.along = smaller(p->tile_along, p->along - i);
+    t.first = i == 0;
+    t.last = i + t.along == p->along;
     t.across = smaller(p->tile_across, p->across - j);
     (p->transposes ? transpose_tile : copy_tile)(p, t);
   }
@@ -220,11 +242,13 @@ static plan make_plan(const hd_copy *copy, int64_t bytes) {
   if (p.outer.rank > 0)
     take_dimension(&p.outer, p.transposes ? dense : p.outer.rank - 1, &p.across, &p.to_across, &p.from_across);
 
-  const int64_t unit = p.outer.unit, misalignment = (int64_t)((uintptr_t)copy->to % LINE);
+  const int64_t unit = p.outer.unit;
   p.tile_along = (p.transposes ? TILE_TO_BYTES : RUN_BYTES) / unit;
   p.tile_across = p.transposes ? TILE_FROM_UNITS : p.tile_along / smaller(p.along, p.tile_along);
-  if (p.streams && p.to_along == unit && LINE % unit == 0) p.lead = misalignment / unit;
-  p.tiles_along = (p.along + p.lead + p.tile_along - 1) / p.tile_along;
+  uintptr_t row_starts = (uintptr_t)copy->to;
+  for (int d = 0; d < copy->rank - 1; d++) row_starts |= (uintptr_t)copy->to_stride[d];
+  if (p.transposes && p.streams && LINE % unit == 0 && row_starts % LINE != 0) p.lead = LINE / unit;
+  p.tiles_along = (p.along + p.tile_along - 1) / p.tile_along;
   p.tiles_across = (p.across + p.tile_across - 1) / p.tile_across;
   return p;
 }
