@@ -67,7 +67,7 @@ function cli.main(words)
   local survived, outcome, status = pcall(diagnostics.attempt, diagnostics, run, words, diagnostics)
   io.stderr:write(diagnostics:render())
   if survived then return status or diagnostics:failed() and 1 or 0 end
-  if Diagnostics.is_bug(outcome) and outcome.message:find("interrupted!$") then return INTERRUPTED end
+  if tostring(outcome):find("^[^\n]*interrupted!") then return INTERRUPTED end
   report_bug(outcome)
   return 1
 end

@@ -101,7 +101,7 @@ function output.write(list, diagnostics)
     if taken[file.path] then
       diagnostics:error(nil, ("'%s' would be written twice"):format(file.path))
     elseif state == "foreign" and file.text then
-      diagnostics:error(nil, ("'%s' is in the way: Heddle did not write it, and will not overwrite it")
+      diagnostics:error(nil, ("'%s' was not written by Heddle and will not be overwritten; move it away")
         :format(file.path))
     elseif state ~= "same" and state ~= "foreign" then
       table.insert(changed, file)

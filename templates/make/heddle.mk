@@ -37,9 +37,13 @@ heddle_building := $(filter-out clean distclean,$(or $(MAKECMDGOALS),all))
 
 # $(call heddle_remember,FILE,TEXT) is a rule that renews FILE only when TEXT changes.
 define heddle_remember
+heddle_text.$1 := $$(strip $2)
+ifneq ($$(heddle_text.$1),$$(strip $$(shell cat $1 2>/dev/null)))
 $1: heddle_always
+endif
+$1:
 	@mkdir -p $$(@D)
-	@text='$$(subst ','\'',$2)'; [ -f $$@ ] && [ "$$$$(cat $$@)" = "$$$$text" ] || printf '%s\n' "$$$$text" >$$@
+	@printf '%s\n' '$$(subst ','\'',$$(heddle_text.$1))' >$$@
 endef
 
 # The stamp is included as a makefile, so Make renews it first and then starts again and sees the new sources.

@@ -10,7 +10,7 @@ end
 describe("heddle.mk", function()
   it("builds in parallel, and then only what a change needs", function()
     local scratch <close> = app()
-    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j8; ./app")
+    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j8; make -q; ./app")
 
     local function compiled(change)
       return scratch:ok(change .. "; make -j8 >log; grep -o -e '-c [^ ]*' log | sort | tr '\\n' ' '; ./app")

@@ -4,14 +4,14 @@ local library = require("heddle.spec.library")
 local limits = require("heddle.spec.limits")
 
 ---@class Sandbox
----@field private diagnostics Diagnostics
----@field private sources table<string, Source> by chunk name
----@field private chunks integer
----@field private fatal? any an error that the spec may not catch
----@field private watch function the hook that enforces the limits
----@field private deadline number
----@field private most_kilobytes number
----@field private running boolean
+---@field package diagnostics Diagnostics
+---@field package sources table<string, Source> by chunk name
+---@field package chunks integer
+---@field package fatal? any an error that the spec may not catch
+---@field package watch function the hook that enforces the limits
+---@field package deadline number
+---@field package most_kilobytes number
+---@field package running boolean
 local Sandbox = {}
 Sandbox.__index = Sandbox
 

@@ -69,7 +69,7 @@ end
 function Source.new(path, bytes)
   local text = bytes:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")
   local line_starts = { 1 }
-  for start in text:gmatch("\n()") do line_starts[#line_starts + 1] = start end
+  for start in text:gmatch("\n()") do table.insert(line_starts, start) end
   return setmetatable({ path = path, text = text, line_starts = line_starts, keys = {} }, Source)
 end
 

@@ -79,7 +79,7 @@ function DATA.array(array)
     dtype = nested and "NULL" or '"' .. spelling.dtype(element) .. '"',
     inner = nested and "&" .. element.name .. "_type" or "NULL",
     extent_parameters = joined(rank, "", function(d) return not shape[d] and ", int64_t n" .. d - 1 end),
-    extents = joined(rank, ", ", function(d) return shape[d] or "n" .. d - 1 end),
+    extents = joined(rank, ", ", function(d) return shape[d] or ("n" .. d - 1) end),
     bound_parameters = joined(rank, "", function(d) return ", int64_t lo" .. d - 1 end),
     bounds = joined(rank, ", ", function(d) return "lo" .. d - 1 end),
     index_parameters = index_parameters(rank),

@@ -8,7 +8,7 @@ local spelling = {}
 ---Joins what `item` gives for 1 to `count`, leaving out what is nil or false.
 ---@param count integer
 ---@param separator string
----@param item fun(position: integer): (string|integer|false)?
+---@param item fun(position: integer): string|integer|false|nil
 ---@return string
 function spelling.joined(count, separator, item)
   local parts = {}
