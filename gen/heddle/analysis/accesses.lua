@@ -80,7 +80,7 @@ end
 function accesses.likely_trips(range, list)
   local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width
   if trips then return trips end
-  for _, access in ipairs(list) do
+  for _, access in ipairs(range.var.unbounded and {} or list) do
     for dimension, subscript in ipairs(access.place) do
       local extent = subscript.var == range.var and ir.integer(access.place.buffer.extents[dimension])
       if extent and not access.conditional then trips = math.min(trips or extent, extent) end

@@ -169,4 +169,17 @@ function affine.offset(place, definitions)
   return sum
 end
 
+---An element's offset, when that is a constant and every subscript is within its extent.
+---@param place Expr
+---@return integer?
+function affine.constant_offset(place)
+  for dimension, subscript in ipairs(place) do
+    local position = ir.integer(subscript) and affine.difference(subscript, place.buffer.lows[dimension])
+    local extent = ir.integer(place.buffer.extents[dimension])
+    if not (position and extent and position >= 0 and position < extent) then return nil end
+  end
+  local offset = affine.offset(place)
+  return #offset.terms == 0 and offset.constant or nil
+end
+
 return affine

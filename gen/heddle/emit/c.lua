@@ -110,8 +110,10 @@ local function function_text(fn, options)
   local body = prune(flatten(prune(fn.body), fn.offset_type))
   local facts, lines = effects.of(body), Lines.new()
   local taken = walk.map(fn.parameters, function(parameter) return parameter:match("([%w_]+)[%[%]%d]*$") end)
+  local kept_clear = ir.append({ "fault" }, taken, fn.reserved or {})
+  for _, line in ipairs(fn.preamble or {}) do kept_clear[#kept_clear + 1] = line:match("([%w_]+) =") end
   local printer = setmetatable({
-    lines = lines, names = Names.new { "fault", table.unpack(taken) }, written = facts.written, fail = fn.fail,
+    lines = lines, names = Names.new(kept_clear), written = facts.written, fail = fn.fail,
     line_directives = options.line_directives, loops = {}, gotos = {}, goto_names = Names.new(), returns = {},
   }, Printer)
   for subject, name in pairs(fn.bound or {}) do printer.names:bind(subject, name) end
@@ -119,6 +121,7 @@ local function function_text(fn, options)
   local parameters = #fn.parameters > 0 and table.concat(fn.parameters, ", ") or "void"
   lines:add(("%s %s(%s) {"):format(fn.prefix, fn.name, parameters))
   lines:indent(1)
+  for _, line in ipairs(fn.preamble or {}) do lines:add(line) end
   prologue(printer, fn, facts)
   while #body > 0 and body[#body].tag == "block" and fn.prefix:find("%f[%w]void%f[%W]") do
     local block = table.remove(body)

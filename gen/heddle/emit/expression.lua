@@ -124,7 +124,8 @@ function printers.call(expr, names)
   return text, POSTFIX
 end
 
----Fills each `%s` of a format. An operand that is not a whole argument of a call is parenthesised if it needs it.
+---Fills each `%s` of a format with the next operand, and `%1` to `%9` with that one. An operand that is not a whole
+---argument of a call is parenthesised if it needs it.
 ---@param format string
 ---@param operands Expr[]
 ---@param names Names
@@ -132,8 +133,8 @@ end
 function expression.format(format, operands, names)
   local used = 0
   return (format:gsub("()%%(.)", function(at, letter)
-    if letter ~= "s" then return letter == "%" and "%" or nil end
-    used = used + 1
+    if not letter:find("[s%d]") then return letter == "%" and "%" or nil end
+    used = letter == "s" and used + 1 or tonumber(letter) --[[@as integer]]
     local before, after = format:sub(math.max(1, at - 3), at - 1), format:sub(at + 2, at + 2)
     local delimited = (before:find("[(,%[] ?$") or before == " = ") and after:find("^[),;%]]")
     return operand(operands[used], names, not delimited and POSTFIX or nil)

@@ -72,7 +72,8 @@ end
 
 function printers:let(stmt)
   local var = stmt.var
-  local value = stmt.value and self:text(stmt.value) or not var.type.lanes and var.type.class ~= "foreign" and "0"
+  local value = stmt.value and self:text(stmt.value)
+    or var.type.class ~= "foreign" and (var.type.lanes and "{0}" or "0")
   local declaration = self.declaration(var.type, self.names:declare(var), stmt.value and not self.written[var])
   self.lines:add(declaration .. (value and " = " .. value or "") .. ";")
 end
@@ -230,7 +231,7 @@ end
 
 function printers:check(stmt)
   local action
-  if self.fail then
+  if stmt.fail or self.fail then
     local arguments, used = { stmt.status }, 0
     arguments[2] = literals.string((stmt.message:gsub("%%(.)", function(letter)
       if letter == "%" then return nil end
@@ -240,7 +241,7 @@ function printers:check(stmt)
       arguments[used + 2] = self:text(operand.type.c == c and operand or ir.cast(types.foreign(c), operand))
       return letter == "g" and "%g" or operand.type == types.u64 and "%llu" or "%lld"
     end)))
-    action = self.fail:format(table.concat(arguments, ", "))
+    action = (stmt.fail or self.fail):format(table.concat(arguments, ", "))
   else
     local message = stmt.message:gsub("%%(.)", function(letter) return letter == "%" and "%" or "?" end)
     action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string(message))

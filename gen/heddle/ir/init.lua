@@ -106,7 +106,7 @@ end
 
 ---@param buffer Buffer
 ---@param subscripts Operand[]
----@param origin? { loc: Location?, text: string?, unchecked: boolean? } an earlier load, or where this one is written
+---@param origin? { loc: Location?, text: string?, unchecked: string? } an earlier load, or where this one is written
 ---@return Expr
 function ir.load(buffer, subscripts, origin)
   assert(#subscripts == #buffer.extents, "a load with the wrong number of subscripts")

@@ -9,6 +9,7 @@ local nodes = {}
 ---@field name string the author's, where there is one; the printer makes it unique
 ---@field type ValueType
 ---@field loc? Location
+---@field unbounded? boolean an index that runs on past the end of its dimension, into the next row
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or
@@ -60,7 +61,7 @@ local nodes = {}
 ---@field buffer? Buffer load; the operands are its subscripts, counted from the buffer's lows
 ---@field loc? Location load
 ---@field text? string load: the access as the author wrote it
----@field unchecked? boolean load: no check before the launch covers it, so `HD_CHECKED` checks it in place
+---@field unchecked? string load: no earlier check covers it, so `HD_CHECKED` checks it in place and names it by this
 ---@field flattened? boolean load: its one operand is the element's offset
 ---@field op? string unary and binary: C's operator
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
@@ -128,6 +129,8 @@ local nodes = {}
 ---@field parameters string[] C declarations; their names are kept clear of the body's
 ---@field body Stmt[]
 ---@field comment? string
+---@field reserved? string[] names that its native statements declare
+---@field preamble? string[] lines of C that come first
 ---@field launch? Launch its fields that the body uses are unpacked first, from `arguments`
 ---@field arguments? string C text before a field's name, such as `args->`
 ---@field bound? table<Var|Buffer, string> C names of what else is free in the body
@@ -177,7 +180,7 @@ nodes.statements = {
   },
   -- Fails the call unless `condition` holds. `message` is a printf format for `operands`, with each `%d` an integer
   -- and each `%g` a real. `assumed`: the author's `require`.
-  check = { values = { "condition" }, data = { "status", "message", "operands?", "assumed?" } },
+  check = { values = { "condition" }, data = { "status", "message", "operands?", "assumed?", "fail?" } },
   launch = { data = { "launch" } },
   comment = { data = { "text" } },
   -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,

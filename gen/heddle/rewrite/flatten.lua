@@ -16,8 +16,8 @@ local walk = require("heddle.ir.walk")
 ---@param place Expr
 ---@return Expr
 local function with_index_checks(place)
-  local buffer, where = place.buffer, place.loc and ("%s:%d: "):format(place.loc.file, place.loc.line) or ""
-  local site = literals.string(where .. (place.text or buffer.name)):gsub("%%", "%%%%")
+  local buffer = place.buffer
+  local site = literals.string(place.unchecked):gsub("%%", "%%%%")
   return ir.load(buffer, walk.map(place, function(subscript, dimension)
     local position, extent = affine.difference(subscript, buffer.lows[dimension]), ir.integer(buffer.extents[dimension])
     if position and extent and position >= 0 and position < extent then return subscript end

@@ -89,7 +89,9 @@ function reorder.merge(stmts, distinct)
     if not loop.independent and carried(loop) == "" and never_meet(loop, distinct) then
       loop = ir.with(loop, { independent = true })
     end
-    local inner = #loop.body == 1 and loop.body[1]
+    local code, comments = {}, {}
+    for _, stmt in ipairs(loop.body) do table.insert(stmt.tag == "comment" and comments or code, stmt) end
+    local inner = #code == 1 and code[1]
     if not (inner and reorder.is_free(loop) and reorder.is_free(inner) and carried(loop) == carried(inner)) then
       return loop
     end
@@ -99,7 +101,7 @@ function reorder.merge(stmts, distinct)
       rectangular = rectangular and effects.harmless(bound) and not effects.mentions(bound, indices)
     end)
     if not rectangular then return loop end
-    return ir.with(loop, { ranges = ir.append({}, loop.ranges, inner.ranges), body = inner.body })
+    return ir.with(loop, { ranges = ir.append({}, loop.ranges, inner.ranges), body = ir.append(comments, inner.body) })
   end)
 end
 

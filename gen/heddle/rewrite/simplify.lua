@@ -3,28 +3,16 @@
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
+local promote = require("heddle.rewrite.promote")
 local prune = require("heddle.rewrite.prune")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
-
----An element's offset, when that is a constant and every subscript is within its extent.
----@param place Expr
----@return integer?
-local function constant_offset(place)
-  for dimension, subscript in ipairs(place) do
-    local position = ir.integer(subscript) and affine.difference(subscript, place.buffer.lows[dimension])
-    local extent = ir.integer(place.buffer.extents[dimension])
-    if not (position and extent and position >= 0 and position < extent) then return nil end
-  end
-  local offset = affine.offset(place)
-  return #offset.terms == 0 and offset.constant or nil
-end
 
 ---@param expr Expr
 ---@return Expr?
 local function fold(expr)
   if expr.tag == "load" and expr.buffer.values then
-    local offset = constant_offset(expr)
+    local offset = affine.constant_offset(expr)
     return offset and ir.const(expr.type, expr.buffer.values[offset + 1])
   end
   local orders = ir.comparisons[expr.op] or expr.name == "min" or expr.name == "max"
@@ -83,51 +71,6 @@ local function propagate(stmts)
     return result
   end
   return block(stmts, {})
-end
-
----@param stmts Stmt[]
----@return table<Buffer, table<integer, Var>|false> elements of each local array; false if it must stay in memory
-local function promotable(stmts)
-  local elements = {}
-  local function note(expr)
-    local place = expr.tag == "address" and expr[1] or expr.tag == "load" and expr
-    if not (place and elements[place.buffer]) then return end
-    local offset = expr.tag == "load" and constant_offset(place)
-    if not offset then
-      elements[place.buffer] = false
-    elseif not elements[place.buffer][offset] then
-      local suffix = table.concat(walk.map(place, function(subscript) return subscript.value end), "_")
-      elements[place.buffer][offset] = ir.var(place.buffer.name .. "_" .. suffix, place.buffer.element)
-    end
-  end
-  walk.stmts(stmts, function(stmt)
-    if stmt.tag == "alloc" and stmt.buffer.space == "local" then elements[stmt.buffer] = {} end
-    walk.values(stmt, function(expr) walk.expr(expr, note) end)
-    if stmt.place and (stmt.tag ~= "store" or stmt.format) then elements[stmt.place.buffer] = false end
-    for _, carry in ipairs(stmt.carries or { stmt.carry }) do
-      for _, part in ipairs(carry.parts) do elements[part] = false end
-    end
-  end)
-  return elements
-end
-
----@param stmts Stmt[]
----@return Stmt[]
-local function promote(stmts)
-  local elements = promotable(stmts)
-  local function variable(expr)
-    return elements[expr.buffer] and ir.expr(elements[expr.buffer][constant_offset(expr)]) or nil
-  end
-  return walk.map_stmts(stmts, function(stmt)
-    if stmt.tag == "alloc" and elements[stmt.buffer] then
-      local offsets = {}
-      for offset in pairs(elements[stmt.buffer]) do offsets[#offsets + 1] = offset end
-      table.sort(offsets)
-      return walk.map(offsets, function(offset) return ir.let(elements[stmt.buffer][offset]) end)
-    end
-    local mapped = walk.map_stmt(stmt, function(expr) return walk.map_expr(expr, variable) end)
-    return mapped.tag == "store" and mapped.place.tag == "ref" and ir.set(mapped.place, mapped.value) or mapped
-  end)
 end
 
 ---Moves each declaration without a value down to the assignment that first gives it one.

@@ -46,6 +46,29 @@ function split.groups(range, count, name)
   }
 end
 
+---How many indices a product of ranges has.
+---@param ranges Range[]
+---@return Expr
+function split.volume(ranges)
+  local volume = ir.expr(1)
+  for _, range in ipairs(ranges) do volume = ir.mul(volume, affine.count(range)) end
+  return volume
+end
+
+---Declares the indices of a product of ranges from a position in it, last index fastest. It never divides by zero.
+---@param ranges Range[]
+---@param position Operand
+---@return Stmt[]
+function split.unflatten(ranges, position)
+  local lets = {}
+  for place = #ranges, 1, -1 do
+    local range, count = ranges[place], ir.call("max", affine.count(ranges[place]), 1)
+    lets[place] = ir.let(range.var, ir.add(range.lo, ir.mul(place > 1 and ir.rem(position, count) or position, range.step)))
+    position = ir.div(position, count)
+  end
+  return lets
+end
+
 ---Gives what follows the sizes of spans a version in which they are all full, and so constants.
 ---@param stmts Stmt[]
 ---@return Stmt[]

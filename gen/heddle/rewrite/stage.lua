@@ -10,6 +10,7 @@ local walk = require("heddle.ir.walk")
 
 ---@class Staged
 ---@field buffer Buffer
+---@field copy Stmt the store that copies one element, in terms of the original indices
 ---@field fill Stmt an independent loop that copies the box
 ---@field element Expr the copy of the expression, in terms of the original indices
 
@@ -28,5 +29,5 @@ return function(expr, axes, options)
   end))
   local ranges = walk.map(axes, function(axis) return axis.range end)
   local fill = walk.clone { ir.loop(ranges, { ir.set(element, expr) }, { independent = true }) }[1]
-  return { buffer = buffer, fill = fill, element = element }
+  return { buffer = buffer, copy = ir.set(element, expr), fill = fill, element = element }
 end

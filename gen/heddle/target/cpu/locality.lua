@@ -1,0 +1,95 @@
+-- How a vector loop meets the caches: which stores may bypass them, and which range to block.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local machines = require("heddle.target.cpu.machines")
+local variation = require("heddle.analysis.variation")
+local walk = require("heddle.ir.walk")
+
+local locality = {}
+
+---The bytes of the fixed arrays that statements declare.
+---@param stmts Stmt[]
+---@return number
+function locality.local_bytes(stmts)
+  local bytes = 0
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "alloc" then bytes = bytes + (ir.integer(ir.span(stmt.buffer)) or 0) * stmt.buffer.element.bytes end
+  end)
+  return bytes
+end
+
+---Whether every access to an array stays put or moves by one element along a range.
+---@param body Stmt[]
+---@param range Range
+---@return boolean
+function locality.is_contiguous(body, range)
+  local along = variation(body, range)
+  for _, access in ipairs(accesses.of(body)) do
+    local stride = along:address_stride(access.place)
+    local step = stride and ir.integer(stride)
+    if step ~= 0 and step ~= 1 then return false end
+  end
+  return true
+end
+
+---The places that a body overwrites line after line, in arrays that it never reads. Their subscripts mean the same
+---ahead of the loop.
+---@param body Stmt[]
+---@param range Range
+---@return Expr[]
+function locality.streamable(body, range)
+  local facts, along, uses, places = effects.of(body), variation(body, range), {}, {}
+  for _, access in ipairs(accesses.of(body)) do
+    local array = access.place.buffer.array or access.place.buffer
+    uses[array] = (uses[array] or 0) + (access.write and not access.conditional and 1 or 2)
+  end
+  for _, stmt in ipairs(body) do
+    local place = stmt.tag == "store" and stmt.place
+    local stride = place and place.buffer.space == "argument" and along:address_stride(place)
+    if stride and ir.integer(stride) == 1 and uses[place.buffer.array] == 1
+      and not effects.mentions(place, facts.declared) then
+      places[#places + 1] = place
+    end
+  end
+  return places
+end
+
+---@class Blocking
+---@field position integer of the range to block
+---@field bytes integer that one index of it keeps in cache for each index of the range in lanes
+
+---A stencil reads each plane again at the next steps of its outermost index. Blocking the range in between keeps
+---those planes in cache.
+---@param loop Stmt
+---@param choice LanesChoice
+---@return Blocking?
+function locality.blocking(loop, choice)
+  local depth = #choice.order - choice.inside
+  if depth < 3 or not loop.outermost or affine.trips(loop.ranges[choice.order[depth - 1]]) then return nil end
+  local outer, planes, arrays, bytes = loop.ranges[choice.order[depth - 2]].var, {}, 0, 0
+  for _, access in ipairs(accesses.of(loop.body)) do
+    local buffer = access.place.buffer
+    for _, subscript in ipairs(access.place) do
+      local form = affine.of(subscript)
+      if affine.factor(form, outer) ~= 0 then
+        if not planes[buffer] then planes[buffer], arrays = {}, arrays + buffer.element.bytes end
+        if not planes[buffer][form.constant] then bytes = bytes + buffer.element.bytes end
+        planes[buffer][form.constant] = true
+      end
+    end
+  end
+  return bytes > arrays and { position = choice.order[depth - 1], bytes = bytes } or nil
+end
+
+---How many indices of the blocked range fit in cache.
+---@param blocking Blocking
+---@param row Range the one in lanes
+---@return Expr
+function locality.block_size(blocking, row)
+  local budget = machines.second_level_bytes // 2 // blocking.bytes
+  return ir.call("max", ir.div(budget, ir.call("max", affine.normal(ir.sub(row.hi, row.lo)), 1)), 8)
+end
+
+return locality

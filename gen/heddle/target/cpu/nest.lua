@@ -1,0 +1,234 @@
+-- Builds the loops of a vector choice from the shared rewrites: split, privatise, and spread as lanes and then copies.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local jam = require("heddle.rewrite.spread.jam")
+local locality = require("heddle.target.cpu.locality")
+local machines = require("heddle.target.cpu.machines")
+local partials = require("heddle.target.cpu.partials")
+local reorder = require("heddle.rewrite.reorder")
+local simplify = require("heddle.rewrite.simplify")
+local split = require("heddle.rewrite.split")
+local spread = require("heddle.rewrite.spread.lanes")
+local tile = require("heddle.target.cpu.tile")
+local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
+local walk = require("heddle.ir.walk")
+
+local nest = {}
+
+local WHOLE_BODY, PART_OF_BODY, GROUP, SMALL_BODY = 900, 200, 8, 12
+
+---The ranges of the inner loops along which an access moves to its neighbours while the lanes stride.
+---@param body Stmt[]
+---@param var Var the index in lanes
+---@return table<Var, boolean>
+local function transposed_ranges(body, var)
+  local found, definitions = {}, effects.definitions(body)
+  for _, access in ipairs(accesses.of(body)) do
+    local distance = accesses.distance(access.place, var, definitions)
+    for _, range in ipairs(distance > 1 and distance < math.huge and access.ranges or {}) do
+      local own = accesses.distance(access.place, range.var, definitions)
+      found[range.var] = found[range.var] or own > 0 and own < distance and own <= GROUP or nil
+    end
+  end
+  return found
+end
+
+---What one lane runs. Inner loops that walk across the lanes' stride are written out, so that their accesses can be
+---grouped.
+---@param loop Stmt
+---@param choice LanesChoice
+---@return Stmt[]
+function nest.body(loop, choice)
+  local ranges, body = reorder.apply(loop, choice.order).ranges, loop.body
+  if choice.inside > 0 then body = { ir.loop({ table.unpack(ranges, #ranges - choice.inside + 1) }, body) } end
+  local var = loop.ranges[choice.axis].var
+  if not next(transposed_ranges(body, var)) then return body end
+  local whole = unroll.small(body, WHOLE_BODY)
+  local flat = unroll.size(whole) <= WHOLE_BODY and not walk.find(whole, function(stmt) return stmt.tag == "loop" end)
+  body = simplify(flat and whole or unroll.small(body, PART_OF_BODY))
+  local transposed = transposed_ranges(body, var)
+  return walk.map_stmts(body, function(inner)
+    local range = inner.ranges and inner.ranges[#inner.ranges]
+    if not (range and transposed[range.var] and unroll.size(inner.body) <= SMALL_BODY) then return nil end
+    local groups, first = split.groups(range, GROUP), ir.var(range.var.name)
+    local copies = unroll.range(ir.range(range.var, first, ir.add(first, ir.mul(GROUP, range.step)), range.step), inner.body)
+    return ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, {
+      groups.bound, ir.loop({ ir.with(groups.whole, { var = first }) }, copies), ir.loop({ groups.rest }, inner.body),
+    })
+  end)
+end
+
+---@class TileShape
+---@field offsets? integer[] of each vector's first lane, in indices; `columns` vectors side by side by default
+---@field rows? integer
+---@field stop? Expr see LaneOptions
+---@field partials? Substitution[] the carried vectors of each column
+
+---One step of a vector loop.
+---@param loop Stmt
+---@param choice LanesChoice
+---@param body Stmt[]
+---@param shape? TileShape
+---@return Stmt[]
+function nest.tile(loop, choice, body, shape)
+  shape = shape or {}
+  local range, row = loop.ranges[choice.axis], loop.ranges[choice.row]
+  local sets = shape.partials or partials.declare(loop.carries or {}, choice, {})
+  local options = { lanes = choice.lanes, mask_bytes = choice.mask_bytes, private_parts = sets[1], stop = shape.stop }
+  local columns, rows, instances = shape.offsets and #shape.offsets or choice.columns, shape.rows or choice.rows, {}
+  for column = 1, columns do
+    local offset = shape.offsets and shape.offsets[column] or (column - 1) * choice.lanes
+    for down = 1, rows do
+      local names = { [range.var] = columns > 1 and ir.add(range.var, ir.mul(offset, range.step)) or nil }
+      if rows > 1 then names[row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) end
+      for part, first in pairs(sets[1]) do names[first] = sets[column][part] end
+      instances[choice.by_columns and (column - 1) * rows + down or (down - 1) * columns + column] = names
+    end
+  end
+  return jam(spread.spread(body, range, options), instances)
+end
+
+---The loops along a range of fixed length, whose last vector overlaps the one before it.
+---@param loop Stmt
+---@param choice LanesChoice
+---@param body Stmt[]
+---@param rows integer
+---@return Stmt[]
+local function overlapped(loop, choice, body, rows)
+  local range = loop.ranges[choice.axis]
+  local trips, stmts, done = affine.trips(range), {}, 0
+  local function run(size, count, pulled_back)
+    local offsets = {}
+    for column = 1, size do offsets[column] = (column - 1) * choice.lanes - (column == size and pulled_back or 0) end
+    local length = ir.mul(size * choice.lanes, range.step)
+    local first = ir.add(range.lo, ir.mul(done, range.step))
+    local steps = ir.range(range.var, first, ir.add(first, ir.mul(count, length)), length)
+    ir.append(stmts, ir.loop({ steps }, nest.tile(loop, choice, body, { offsets = offsets, rows = rows })))
+    done = done + size * count * choice.lanes
+  end
+  local runs, excess = tile.runs((trips + choice.lanes - 1) // choice.lanes, choice.columns), -trips % choice.lanes
+  for position, next_run in ipairs(runs) do
+    local last_apart = position == #runs and excess > 0
+    if next_run.count > (last_apart and 1 or 0) then run(next_run.size, next_run.count - (last_apart and 1 or 0), 0) end
+    if last_apart then run(next_run.size, 1, excess) end
+  end
+  return stmts
+end
+
+---Makes the stores to `places` bypass the cache where the call is large and they start on a line.
+---@param stmts Stmt[] one step of the loop
+---@param places Expr[] at the loop's first index
+---@param choice LanesChoice
+---@param stream Expr
+---@return Stmt[] flags, Stmt[] step
+local function streaming(stmts, places, choice, stream)
+  local flags, flag_of = {}, {}
+  for _, place in ipairs(places) do
+    if choice.lanes * choice.columns * place.type.bytes % machines.line_bytes == 0 then
+      flag_of[place.buffer] = ir.var("stream_" .. place.buffer.name, types.bool)
+      local aligned = ir.native(types.bool, "hd_starts_line(%s)", ir.address(place))
+      flags[#flags + 1] = ir.let(flag_of[place.buffer], ir.both(stream, aligned))
+    end
+  end
+  return flags, walk.map(stmts, function(stmt)
+    local flag = stmt.pattern == "whole" and flag_of[stmt.place.buffer]
+    return flag and ir.with(stmt, { format = "hd_store_or_stream(%s, %s, %s)", operands = { ir.expr(flag) } }) or stmt
+  end)
+end
+
+---The loops along a range of any length: up to the first cache line, whole steps, single vectors, and the end.
+---@param loop Stmt
+---@param choice LanesChoice
+---@param body Stmt[]
+---@param shape TileShape
+---@param planner Planner
+---@return Stmt[]
+local function stepped(loop, choice, body, shape, planner)
+  local range, row, stmts = loop.ranges[choice.axis], loop.ranges[choice.row], {}
+  local function remainder(part)
+    if choice.ends == "masked" then
+      local steps = ir.range(part.var, part.lo, part.hi, ir.mul(choice.lanes, part.step))
+      return ir.loop({ steps }, nest.tile(loop, choice, body, ir.with(shape, { offsets = { 0 }, stop = part.hi })))
+    end
+    local rows = {}
+    for down = 1, shape.rows do rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {} end
+    return ir.loop({ part }, jam(body, rows))
+  end
+  local function places_at(index)
+    return walk.map(locality.streamable(body, range), function(place) return walk.substitute(place, { [range.var] = index }) end)
+  end
+  local streams = choice.streams and shape.rows == 1
+  -- Where a reduction's steps began would depend on an address, and so would its rounding.
+  if streams and #(loop.carries or {}) == 0 then
+    local aligned, place = ir.var(range.var.name .. "_aligned"), places_at(range.lo)[1]
+    local gap = ir.native(types.i64, "hd_to_line(%s)", ir.address(place))
+    local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
+    stmts[1] = ir.let(aligned, ir.select(planner.stream --[[@as Expr]], reached, range.lo))
+    stmts[2] = remainder(ir.range(range.var, range.lo, aligned, range.step))
+    range = ir.range(range.var, aligned, range.hi, range.step)
+  end
+  local groups, step, flags = split.groups(range, choice.lanes * choice.columns), nest.tile(loop, choice, body, shape), {}
+  if streams then flags, step = streaming(step, places_at(range.lo), choice, planner.stream --[[@as Expr]]) end
+  ir.append(stmts, groups.bound, flags, ir.loop({ groups.whole }, step, { loc = loop.loc }))
+  if choice.columns > 1 and choice.ends == "scalar" and not streams then
+    groups = split.groups(groups.rest, choice.lanes, range.var.name .. "_tail")
+    ir.append(stmts, groups.bound,
+      ir.loop({ groups.whole }, nest.tile(loop, choice, body, ir.with(shape, { offsets = { 0 } }))))
+  end
+  return ir.append(stmts, remainder(groups.rest))
+end
+
+---The loops along the range of rows, round those that `columns` gives for a number of rows in step.
+---@param range Range
+---@param most integer
+---@param columns fun(rows: integer): Stmt[]
+---@return Stmt[]
+local function down_rows(range, most, columns)
+  local trips = affine.trips(range)
+  if not trips then
+    local groups = split.groups(range, most)
+    return { groups.bound, ir.loop({ groups.whole }, columns(most)), ir.loop({ groups.rest }, columns(1)) }
+  end
+  local first = range.lo
+  return walk.map(tile.runs(trips, most), function(run)
+    local length = ir.mul(run.size, range.step)
+    local steps = ir.range(range.var, first, ir.add(first, ir.mul(run.count, length)), length)
+    first = steps.hi
+    return ir.loop({ steps }, columns(run.size))
+  end)
+end
+
+---@param loop Stmt
+---@param choice LanesChoice
+---@param planner Planner
+---@return Stmt[]
+function nest.build(loop, choice, planner)
+  local body, carries, before = nest.body(loop, choice), loop.carries or {}, {}
+  local sets = partials.declare(carries, choice, before)
+  local function columns(rows)
+    if choice.ends == "overlapped" then return overlapped(loop, choice, body, rows) end
+    return stepped(loop, choice, body, { rows = rows, partials = sets }, planner)
+  end
+  local stmts = choice.row and down_rows(loop.ranges[choice.row], choice.rows, columns) or columns(1)
+  local outer, blocks = {}, nil
+  for place = 1, #choice.order - choice.inside - 1 do
+    local position = choice.order[place]
+    if choice.blocking and choice.blocking.position == position then
+      local size = ir.var("block")
+      ir.append(before, ir.let(size, planner.random and planner.random(4)
+        or locality.block_size(choice.blocking, loop.ranges[choice.axis])))
+      blocks = split.blocks(loop.ranges[position], size)
+    end
+    outer[#outer + 1] = blocks and blocks.inner.var == loop.ranges[position].var and blocks.inner
+      or position ~= choice.row and loop.ranges[position] or nil
+  end
+  stmts = { ir.loop(outer, stmts, { loc = loop.loc }) }
+  if blocks then stmts = { ir.loop({ blocks.outer }, ir.append({ blocks.bound }, stmts)) } end
+  -- The copies of the body all declare the same indices, and must not share them.
+  return (walk.clone(ir.append(before, stmts, partials.join(carries, choice, sets))))
+end
+
+return nest

@@ -1,0 +1,84 @@
+-- The partial results of a vector reduction: a vector for each column of the loop, joined pairwise and then by halves,
+-- in an order that depends on nothing but the plan.
+local carry = require("heddle.ir.carry")
+local ir = require("heddle.ir")
+local privatise = require("heddle.rewrite.privatise")
+local spread = require("heddle.rewrite.spread.lanes")
+local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+
+local partials = {}
+
+---Runs statements about scalar parts on vectors that stand for them.
+---@param stmts Stmt[]
+---@param wide Substitution
+---@param lanes integer
+---@param mask_bytes integer
+---@return Stmt[]
+local function in_lanes(stmts, wide, lanes, mask_bytes)
+  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide }
+  return (spread.spread(stmts, ir.range(ir.var("lane"), 0, lanes), options))
+end
+
+---@param carries Carry[]
+---@param choice LanesChoice
+---@param stmts Stmt[] gets the declarations, each at its identity
+---@return Substitution[] sets the vector for each part, in each column
+function partials.declare(carries, choice, stmts)
+  local parts, sets = privatise.parts(carries), {}
+  for column = 1, choice.columns do
+    sets[column] = spread.widen_parts(parts, choice, choice.columns > 1 and "_lanes" .. column or "_lanes")
+    ir.append(stmts, walk.map(parts, function(part) return ir.declare(sets[column][part]) end))
+    ir.append(stmts, in_lanes(privatise.reset(carries, {}), sets[column], choice.lanes, choice.mask_bytes))
+  end
+  return sets
+end
+
+---@param carries Carry[]
+---@param into Substitution
+---@param from Substitution
+---@param lanes integer
+---@param mask_bytes integer
+---@return Stmt[]
+local function join_vectors(carries, into, from, lanes, mask_bytes)
+  if lanes == 1 then return privatise.join(carries, into, from) end
+  local others, wide = privatise.copies(carries, ""), {}
+  for part, other in pairs(others) do wide[part], wide[other] = into[part], from[part] end
+  return in_lanes(privatise.join(carries, {}, others), wide, lanes, mask_bytes)
+end
+
+---Joins all the lanes of all the sets into the parts themselves.
+---@param carries Carry[]
+---@param choice LanesChoice
+---@param sets Substitution[]
+---@return Stmt[]
+function partials.join(carries, choice, sets)
+  local parts, stmts, gap = privatise.parts(carries), {}, 1
+  while gap < #sets do
+    for column = 1, #sets - gap, 2 * gap do
+      ir.append(stmts, join_vectors(carries, sets[column], sets[column + gap], choice.lanes, choice.mask_bytes))
+    end
+    gap = 2 * gap
+  end
+  local whole, lanes = sets[1], choice.lanes
+  while lanes > 1 do
+    lanes = lanes // 2
+    local halves = walk.map({ "_low", "_high" }, function(suffix, which)
+      local half = lanes == 1 and privatise.copies(carries, suffix)
+        or spread.widen_parts(parts, { lanes = lanes, mask_bytes = choice.mask_bytes }, suffix .. lanes)
+      for _, part in ipairs(parts) do
+        ir.append(stmts, ir.declare(half[part]), carry.each_element({ half[part], whole[part] }, function(to, from)
+          local value = vector.half(from, which)
+          return ir.set(to, to.type == types.bool and ir.cast(types.bool, value) or value)
+        end))
+      end
+      return half
+    end)
+    ir.append(stmts, join_vectors(carries, halves[1], halves[2], lanes, choice.mask_bytes))
+    whole = halves[1]
+  end
+  return ir.append(stmts, privatise.join(carries, {}, whole))
+end
+
+return partials

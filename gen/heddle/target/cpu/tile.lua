@@ -1,0 +1,97 @@
+-- Chooses a register tile: how many vectors along one index, and how many rows along another, run in step through an
+-- inner loop, so that it is bound by arithmetic rather than by loads or latency.
+local accesses = require("heddle.analysis.accesses")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+local tile = {}
+
+---One step of the inner loop, for one element of the tile.
+---@class Profile
+---@field accumulators integer
+---@field operations integer
+---@field column_loads integer loads that all rows share
+---@field row_loads integer loads that all columns share
+---@field own_loads integer
+
+---@class Tile
+---@field columns integer
+---@field rows integer
+---@field by_columns? boolean whether the rows' operands stay in registers while the columns' pass through
+---@field cycles number for one step over all the columns and rows
+
+---@param inner Stmt a loop
+---@param column table<Var, boolean> what changes from one column to the next
+---@param row table<Var, boolean>
+---@return Profile
+function tile.profile(inner, column, row)
+  local profile = { accumulators = 0, operations = 0, column_loads = 0, row_loads = 0, own_loads = 0 }
+  local facts, seen = effects.of(inner.body), {}
+  for _, name in ipairs(facts.free) do
+    if name.tag == "var" and facts.written[name] then profile.accumulators = profile.accumulators + 1 end
+  end
+  for _, access in ipairs(accesses.of(inner.body)) do
+    local by_column, by_row = effects.mentions(access.place, column), effects.mentions(access.place, row)
+    local kind = by_column and (by_row and "own_loads" or "column_loads") or by_row and "row_loads"
+    if kind and not seen[ir.key(access.place)] then profile[kind] = profile[kind] + 1 end
+    seen[ir.key(access.place)] = true
+  end
+  walk.exprs(inner.body, function(expr)
+    if expr.tag == "binary" or expr.tag == "call" then profile.operations = profile.operations + 1 end
+    return expr.tag ~= "load"
+  end)
+  return profile
+end
+
+---Splits `total` into as few runs of at most `most` as possible, as evenly as possible, the longer ones last.
+---@param total integer
+---@param most integer
+---@return { size: integer, count: integer }[]
+function tile.runs(total, most)
+  local count = (total + most - 1) // most
+  local size, longer = total // count, total % count
+  if longer == 0 then return { { size = size, count = count } } end
+  return { { size = size, count = count - longer }, { size = size + 1, count = longer } }
+end
+
+---Two arithmetic operations and two loads can start in a cycle, and a result takes four.
+---@param profile Profile
+---@param columns integer
+---@param rows integer
+---@return number
+local function step_cycles(profile, columns, rows)
+  local operations = columns * rows * profile.operations
+  local loads = columns * profile.column_loads + rows * profile.row_loads + columns * rows * profile.own_loads
+  return math.max(operations / 2, loads / 2, 4.6) + 0.06 * loads + 0.2
+end
+
+---@param profile Profile
+---@param registers integer
+---@param extents { columns: integer, rows: integer, most_columns: integer, most_rows: integer, padded: boolean? }
+---@return Tile
+function tile.choose(profile, registers, extents)
+  local best
+  for columns = 1, math.min(extents.columns, extents.most_columns) do
+    for rows = 1, math.min(extents.rows, extents.most_rows) do
+      local held_columns, held_rows = columns * profile.column_loads, rows * profile.row_loads
+      local needed = columns * rows * math.max(profile.accumulators, 1) + math.min(held_columns, held_rows) + 1
+      if needed <= registers or not best then
+        local row_runs = extents.padded and { { size = rows, count = (extents.rows + rows - 1) // rows } }
+        local cycles = 0
+        for _, across in ipairs(tile.runs(extents.columns, columns)) do
+          for _, down in ipairs(row_runs or tile.runs(extents.rows, rows)) do
+            cycles = cycles + across.count * down.count * step_cycles(profile, across.size, down.size)
+          end
+        end
+        local uneven = extents.padded and extents.columns % columns > 0
+        if not best or cycles * (uneven and 1.03 or 1) < best.cycles * 0.995 then
+          best = { columns = columns, rows = rows, by_columns = held_rows < held_columns or nil, cycles = cycles }
+        end
+      end
+    end
+  end
+  return best
+end
+
+return tile

@@ -1,0 +1,121 @@
+-- The workers of a launch: for each instruction set, a function that runs the plan over one part of the box.
+local affine = require("heddle.analysis.affine")
+local carried = require("heddle.target.cpu.carried")
+local effects = require("heddle.analysis.effects")
+local group = require("heddle.rewrite.group")
+local ir = require("heddle.ir")
+local machines = require("heddle.target.cpu.machines")
+local Planner = require("heddle.target.cpu.planner")
+local simplify = require("heddle.rewrite.simplify")
+local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
+local walk = require("heddle.ir.walk")
+
+local worker = {}
+
+---@class Worker: Function
+---@field section string an instruction set, or "checked"
+---@field workspace Expr bytes
+---@field vectors boolean
+---@field math boolean whether it needs hd_simd_math.h
+---@field checked_out? boolean whether `HD_CHECKED` builds leave it out
+
+local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES = 160, 1500, 2048
+local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = true, pow = true }
+
+---Whether a loop's index picks elements of a local array that is small enough for registers.
+---@param loop Stmt
+---@return boolean
+local function indexes_registers(loop)
+  local indices, found = {}, false
+  for _, range in ipairs(loop.ranges) do indices[range.var] = true end
+  walk.exprs(loop.body, function(expr)
+    local span = expr.buffer and expr.buffer.space == "local" and ir.integer(ir.span(expr.buffer))
+    found = found or span and span * expr.buffer.element.bytes <= MOST_REGISTER_BYTES and effects.mentions(expr, indices)
+  end)
+  return found or false
+end
+
+---Moves the arrays that are large, or of no fixed size, to the thread's workspace.
+---@param stmts Stmt[]
+---@return Stmt[] stmts, Expr bytes
+local function place_arrays(stmts)
+  local definitions, bytes, stack = effects.definitions(stmts), ir.expr(0), 0
+  local function from_arguments(expr)
+    return walk.map_expr(expr, function(node) return definitions[node.var] and from_arguments(definitions[node.var]) end)
+  end
+  return walk.map_stmts(stmts, function(stmt)
+    if stmt.tag ~= "alloc" then return nil end
+    local size = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
+    local fixed = ir.integer(size)
+    if fixed and fixed <= machines.stack_array_bytes and stack + fixed <= 4 * machines.stack_array_bytes then
+      stack = stack + fixed
+      stmt.buffer.alignment = fixed >= machines.line_bytes and machines.line_bytes or nil
+      return nil
+    end
+    local address = ir.native(types.address, "hd_workspace_at(task, %s)", bytes)
+    local lines = ir.ceil_div(ir.call("max", from_arguments(size), 1), machines.line_bytes)
+    bytes = affine.normal(ir.add(bytes, ir.mul(lines, machines.line_bytes)))
+    return ir.stmt("view", { buffer = stmt.buffer, address = address })
+  end), bytes
+end
+
+---@param stmts Stmt[]
+---@param test fun(expr: Expr): any
+---@return boolean
+local function any_expr(stmts, test)
+  local found = false
+  walk.exprs(stmts, function(expr) found = found or test(expr) and true or false end)
+  return found
+end
+
+---Whether any access is checked in place under `HD_CHECKED`.
+---@param stmts Stmt[]
+---@return boolean
+function worker.has_checks(stmts)
+  return any_expr(stmts, function(expr) return expr.unchecked end)
+end
+
+---@param launch Launch
+---@param plan CpuPlan
+---@param stmts Stmt[] the plan's body or its totals
+---@param machine? Machine absent for the scalar worker of `HD_CHECKED` builds
+---@return Worker
+function worker.of(launch, plan, stmts, machine)
+  local stream = ir.var("stream", types.bool)
+  local planner = Planner.new {
+    machine = machine or machines.all[1], distinct = launch.distinct, random = plan.random, scalar = not machine,
+    choices = machine and plan.choices[machine.name] or {}, stream = ir.expr(stream),
+  }
+  local body = { ir.let(stream, ir.native(types.bool, "task->stream")) }
+  for place, dimension in ipairs(plan.dimensions) do
+    ir.append(body, ir.let(dimension.first, ir.native(types.i64, ("task->lo[%d]"):format(place - 1))),
+      ir.let(dimension.last, ir.native(types.i64, ("task->hi[%d]"):format(place - 1))))
+  end
+  body = simplify(ir.append(body, carried.round(launch, plan, planner:lower(stmts))))
+  local vectors = any_expr(body, function(expr) return expr.type.lanes end)
+  if vectors then
+    body = simplify(unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers))
+    body = group(body, launch.distinct)
+  end
+  local math = any_expr(body, function(expr) return vector_math[expr.name] and expr.type.lanes end)
+  -- The ends of loops must round as their vectors do.
+  body = walk.map_exprs(body, function(expr)
+    if math and vector_math[expr.name] and not expr.type.lanes then
+      return ir.native(expr.type, ("hd_v%s(%s)"):format(expr.name, ("%s"):rep(#expr, ", ")), table.unpack(expr))
+    end
+    return machine and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
+  end)
+  local placed, workspace = place_arrays(body)
+  local preamble = { ("const struct %s_args *const args = arguments;"):format(launch.name) }
+  if not machine or walk.find(body, function(stmt) return stmt.tag == "check" end) then
+    preamble[#preamble + 1] = "hd_fault *const fault = task->fault;"
+  end
+  return {
+    name = "", prefix = "HD_TARGET static void", parameters = { "const void *arguments", "const hd_task *task" },
+    preamble = ir.append(preamble, carried.preamble(launch, plan)), launch = launch, arguments = "args->", body = placed,
+    section = machine and machine.name or "checked", workspace = workspace, vectors = vectors, math = math,
+  }
+end
+
+return worker

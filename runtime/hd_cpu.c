@@ -1,0 +1,189 @@
+/* Shares the box of a large loop among OpenMP threads. */
+#define _POSIX_C_SOURCE 200809L
+#include "hd_cpu.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#define HD_OMP(directive) _Pragma(#directive)
+#else
+#define HD_OMP(directive)
+static int omp_get_max_threads(void) { return 1; }
+static int omp_get_thread_num(void) { return 0; }
+#endif
+
+#define HD_ISA generic
+
+enum {
+  MOST_PARTS = 256,             /* of a reduction */
+  MOST_CARRIED_BYTES = 1 << 22, /* in all its parts together, unless that leaves fewer than FEWEST_PARTS */
+  FEWEST_PARTS = 16,
+  PARTS_PER_THREAD = 8,       /* where one each would not come out even */
+  SCAN_BLOCK_BYTES = 1 << 18, /* what is summed must still be in cache when it is replayed */
+  CARRIED_SLOT = 0,
+  WORKSPACE_SLOT = 1,
+};
+
+/* A box cut into a grid of parts, and what the workers need besides. */
+typedef struct hd_job {
+  const hd_loop *loop;
+  const void *arguments;
+  const hd_box *box;
+  int64_t grains[HD_BOX_RANK], cuts[HD_BOX_RANK], parts;
+  int threads;
+  hd_isa isa;
+  hd_task task;
+  size_t workspace_bytes; /* of one thread */
+  char *carried;          /* a copy for each part in flight */
+  size_t carried_bytes;   /* from one copy to the next */
+} hd_job;
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static size_t whole_lines(size_t bytes) { return (bytes + HD_LINE_BYTES - 1) / HD_LINE_BYTES * HD_LINE_BYTES; }
+
+static uint64_t steps(const hd_box *box, int d) {
+  return ((uint64_t)box->hi[d] - (uint64_t)box->lo[d] - 1) / (uint64_t)box->step[d] + 1;
+}
+
+/* Past this, stores that bypass the cache win. A server's last level is shared by many cores, so it counts for less. */
+static double stream_bytes(void) {
+  static long cached;
+  long bytes = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+  if (!bytes) {
+    const long most = 32L << 20;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+    if (bytes <= 0 || bytes > most) bytes = most;
+    __atomic_store_n(&cached, bytes, __ATOMIC_RELAXED);
+  }
+  return (double)bytes;
+}
+
+/* Cuts the box into about `wanted` parts, and at most twice that. */
+static void cut(hd_job *job, int64_t wanted) {
+  job->parts = 1;
+  for (int place = 0; place < job->loop->rank; place++) {
+    const int d = job->loop->order[place];
+    job->cuts[d] = least(job->grains[d], (wanted + job->parts - 1) / job->parts);
+    job->parts *= job->cuts[d];
+  }
+}
+
+static void run_part(const hd_job *job, hd_worker *worker, int64_t part, void *carried) {
+  const hd_box *box = job->box;
+  int64_t lo[HD_BOX_RANK] = {0}, hi[HD_BOX_RANK] = {0};
+  for (int place = job->loop->rank - 1; place >= 0; place--) {
+    const int d = job->loop->order[place];
+    const int64_t cuts = job->cuts[d], which = part % cuts, each = job->grains[d] / cuts, extra = job->grains[d] % cuts;
+    const int64_t unit = box->step[d] * job->loop->grain[d];
+    lo[d] = box->lo[d] + (which * each + least(which, extra)) * unit;
+    hi[d] = which == cuts - 1 ? box->hi[d] : lo[d] + (each + (which < extra)) * unit;
+    part /= cuts;
+  }
+  hd_task task = job->task;
+  task.lo = lo;
+  task.hi = hi;
+  task.carried = carried;
+  if (task.workspace && job->threads > 1) task.workspace += job->workspace_bytes * (size_t)omp_get_thread_num();
+  worker(job->arguments, &task);
+  if (task.stream) hd_stream_fence();
+}
+
+static void *copy_of(const hd_job *job, int64_t slot) { return job->carried + (size_t)slot * job->carried_bytes; }
+
+static void *fresh_copy(const hd_job *job, int64_t slot, const void *identity) {
+  return identity ? memcpy(copy_of(job, slot), identity, job->loop->carried_bytes) : NULL;
+}
+
+static void run_parts(const hd_job *job, const void *identity) {
+  hd_worker *worker = job->loop->workers[job->isa];
+  if (job->threads == 1) {
+    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
+  } else if (job->loop->uneven) {
+    HD_OMP(omp parallel for schedule(dynamic) num_threads(job->threads))
+    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
+  } else {
+    HD_OMP(omp parallel for schedule(static) num_threads(job->threads))
+    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
+  }
+}
+
+/* In rounds of one block a thread: sum the blocks, turn the sums into starting values, and replay. */
+static void run_scan(const hd_job *job, void *carried, const void *identity) {
+  const hd_loop *loop = job->loop;
+  const int64_t width = job->threads;
+  HD_OMP(omp parallel num_threads(job->threads))
+  for (int64_t first = 0; first < job->parts + width; first += width) {
+    const int64_t count = least(width, job->parts - first), before = first ? least(width, count + width) : 0;
+    HD_OMP(omp for schedule(static, 1))
+    for (int64_t b = 0; b < count; b++)
+      run_part(job, loop->totals[job->isa], first + b, fresh_copy(job, width + b, identity));
+    HD_OMP(omp single) {
+      for (int64_t b = 0; loop->join && b < before; b++) loop->join(carried, copy_of(job, b));
+      for (int64_t b = 0; b < count; b++) {
+        loop->advance(fresh_copy(job, b, identity), carried);
+        loop->advance(carried, copy_of(job, width + b));
+      }
+    }
+    HD_OMP(omp for schedule(static, 1) nowait)
+    for (int64_t b = 0; b < count; b++) run_part(job, loop->workers[job->isa], first + b, copy_of(job, b));
+  }
+}
+
+static int64_t wanted_parts(const hd_job *job, double work, double bytes) {
+  const hd_loop *loop = job->loop;
+  const int64_t worthwhile = work < HD_SMALL_WORK ? 1 : (int64_t)(work < 1e15 ? 2 * work / HD_SMALL_WORK : 1e9);
+  if (loop->advance) return least(worthwhile, 1 + (int64_t)(bytes / SCAN_BLOCK_BYTES + work / (50 * HD_SMALL_WORK)));
+  if (loop->join) {
+    const int64_t fitting = MOST_CARRIED_BYTES / (int64_t)loop->carried_bytes;
+    int64_t parts = fitting < FEWEST_PARTS ? FEWEST_PARTS : MOST_PARTS;
+    /* A power of two comes out even on most machines. */
+    while (parts > worthwhile || (parts > fitting && parts > FEWEST_PARTS)) parts /= 2;
+    return parts;
+  }
+  const int64_t threads = least(job->threads, worthwhile), first = job->grains[loop->order[0]];
+  if (threads == 1 || (!loop->uneven && (first % threads == 0 || first >= PARTS_PER_THREAD * threads))) return threads;
+  return least(worthwhile, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
+}
+
+hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
+                       int64_t workspace_bytes, void *carried, const void *identity) {
+  hd_job job = {.loop = loop, .arguments = arguments, .box = box, .threads = omp_get_max_threads()};
+  double bytes = loop->bytes_per_index;
+  for (int d = 0; d < loop->rank; d++) {
+    if (box->hi[d] <= box->lo[d]) return HD_OK;
+    job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
+    bytes *= (double)steps(box, d);
+  }
+  cut(&job, wanted_parts(&job, work, bytes));
+  job.threads = (int)least(job.threads, job.parts);
+  job.isa = hd_call_isa(call);
+  job.task = (hd_task){.fault = call->fault, .stream = bytes >= stream_bytes()};
+  job.workspace_bytes = whole_lines((size_t)workspace_bytes);
+  job.carried_bytes = whole_lines(loop->carried_bytes);
+
+  size_t all_workspaces;
+  if (workspace_bytes < 0 || __builtin_mul_overflow(job.workspace_bytes, (size_t)job.threads, &all_workspaces))
+    return hd_call_fail(call, HD_ERR_MEMORY, "its scratch is too large for %d threads", job.threads);
+  void *memory = NULL;
+  if (all_workspaces) HD_TRY(hd_call_workspace(call, WORKSPACE_SLOT, all_workspaces, &memory));
+  job.task.workspace = memory;
+  if (job.parts == 1) {
+    run_part(&job, loop->workers[job.isa], 0, carried);
+    return HD_OK;
+  }
+
+  const int64_t copies = loop->advance ? 2 * (int64_t)job.threads : job.parts;
+  if (identity) HD_TRY(hd_call_workspace(call, CARRIED_SLOT, job.carried_bytes * (size_t)copies, &memory));
+  job.carried = memory;
+  if (loop->advance) {
+    run_scan(&job, carried, identity);
+    return HD_OK;
+  }
+  run_parts(&job, identity);
+  for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(carried, copy_of(&job, part));
+  return HD_OK;
+}

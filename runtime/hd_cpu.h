@@ -1,0 +1,97 @@
+/* How a generated loop runs on the CPU. Its indices form a box, and a worker, one for each instruction set, runs the
+ * loop over any part of it. Small calls go straight to the worker; large ones are shared among OpenMP threads.
+ *
+ * A loop that carries values is cut in a way that depends on its size alone, and the parts are joined in order, so its
+ * result is the same for any number of threads. */
+#ifndef HD_CPU_H
+#define HD_CPU_H
+
+#include "hd_call.h"
+#include "hd_simd.h"
+
+enum { HD_BOX_RANK = 4, HD_LINE_BYTES = 64 };
+
+/* Below this many simple operations, a parallel region costs more than it saves. */
+#define HD_SMALL_WORK 2e4
+
+typedef struct hd_box {
+  int64_t lo[HD_BOX_RANK], hi[HD_BOX_RANK], step[HD_BOX_RANK];
+} hd_box;
+
+typedef struct hd_task {
+  const int64_t *lo, *hi; /* this worker's part of the box */
+  void *carried;          /* the values that it adds into */
+  char *workspace;        /* this thread's own, aligned to a cache line */
+  hd_fault *fault;
+  bool stream; /* the call moves more than the caches hold */
+} hd_task;
+
+typedef void hd_worker(const void *arguments, const hd_task *task);
+typedef void hd_join(void *total, const void *part);
+
+typedef struct hd_loop {
+  hd_worker *workers[3]; /* by hd_isa */
+  hd_worker *totals[3];  /* of a scan: they add up its values over a part, and change nothing else */
+  hd_join *join;         /* joins the reductions */
+  hd_join *advance;      /* joins the scans */
+  size_t carried_bytes;
+  int rank;
+  int order[HD_BOX_RANK]; /* the dimensions, as they should be cut */
+  int grain[HD_BOX_RANK]; /* a cut falls on a multiple of so many steps */
+  int bytes_per_index;
+  bool uneven; /* some indices cost more than others */
+} hd_loop;
+
+#if HD_X86
+#define HD_WORKERS(generic, avx2, avx512)                                                                              \
+  { generic, avx2, avx512 }
+#else
+#define HD_WORKERS(generic, avx2, avx512)                                                                              \
+  { generic, generic, generic }
+#endif
+
+#ifdef HD_CHECKED
+#define HD_WORKERS_OR_CHECKED(generic, avx2, avx512, checked) HD_WORKERS(checked, checked, checked)
+#else
+#define HD_WORKERS_OR_CHECKED(generic, avx2, avx512, checked) HD_WORKERS(generic, avx2, avx512)
+#endif
+
+#define hd_workspace_at(task, offset) ((task)->workspace + (offset))
+#define hd_starts_line(p) ((uintptr_t)(p) % HD_LINE_BYTES == 0)
+/* How many elements lie from `p` up to the next start of a cache line. */
+#define hd_to_line(p) ((int64_t)(-(uintptr_t)(p) % HD_LINE_BYTES / sizeof *(p)))
+#define hd_store_or_stream(p, v, stream)                                                                               \
+  do {                                                                                                                 \
+    __auto_type const hd_stored = (v);                                                                                 \
+    if (stream)                                                                                                        \
+      hd_stream(p, hd_stored);                                                                                         \
+    else                                                                                                               \
+      hd_store(p, hd_stored);                                                                                          \
+  } while (0)
+
+HD_HOST_INLINE int64_t hd_box_length(const hd_box *box, int dimension) {
+  return box->hi[dimension] > box->lo[dimension] ? box->hi[dimension] - box->lo[dimension] : 0;
+}
+
+/* Makes `inner` run on through all of `outer`, for arrays in which each row begins where the one before it ends. */
+HD_HOST_INLINE void hd_box_join(hd_box *box, int outer, int inner) {
+  box->hi[inner] = box->lo[inner] + hd_box_length(box, inner) * hd_box_length(box, outer);
+  box->hi[outer] = box->lo[outer] + 1;
+}
+
+hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
+                       int64_t workspace_bytes, void *carried, const void *identity);
+
+/* `cost` is that of one index, in simple operations. `carried` holds the earlier values, and gets the results. */
+HD_HOST_INLINE hd_status hd_run(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box,
+                                double cost, int64_t workspace_bytes, void *carried, const void *identity) {
+  double work = cost;
+  for (int d = 0; d < loop->rank; d++) work *= ((double)box->hi[d] - (double)box->lo[d]) / (double)box->step[d];
+  if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes))
+    return hd_run_large(call, loop, arguments, box, work, workspace_bytes, carried, identity);
+  const hd_task task = {box->lo, box->hi, carried, NULL, call->fault, false};
+  loop->workers[hd_call_isa(call)](arguments, &task);
+  return HD_OK;
+}
+
+#endif
