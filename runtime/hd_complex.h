@@ -17,7 +17,9 @@ typedef double _Complex hd_cf64;
 #define HD_EITHER_SIDE
 #endif
 
+/* The namespace is needed: clang 14 miscompiles the friends of a template that is directly in a linkage block. */
 extern "C++" {
+namespace hd_cxx {
 
 /* Has a member only when Other is some library's complex number over Real; neither header needs to be included. */
 template <class Real, class Other, class Part = typename Other::value_type, class = decltype(Other().imag())>
@@ -69,8 +71,7 @@ template <class Real> struct __attribute__((may_alias)) hd_complex {
   HD_HOST_DEVICE hd_complex &operator/=(Real x) { return *this = *this / x; }
 
 private:
-  /* Smith's method, on halves when a sum could overflow, so that a quotient that fits is found. It has no `if`, on
-   * which clang 14 crashes here. */
+  /* Smith's method, on halves when a sum could overflow, so that a quotient that fits is found. */
   static HD_HOST_DEVICE hd_complex quotient(hd_complex a, hd_complex b) {
     const Real scale = Real(a.is_huge() || b.is_huge() ? 0.5 : 1);
     const bool turn = magnitude(b.re) < magnitude(b.im);
@@ -85,10 +86,12 @@ private:
     return magnitude(re) > limit || magnitude(im) > limit;
   }
 };
+
+} // namespace hd_cxx
 }
 
-typedef hd_complex<float> hd_cf32;
-typedef hd_complex<double> hd_cf64;
+typedef hd_cxx::hd_complex<float> hd_cf32;
+typedef hd_cxx::hd_complex<double> hd_cf64;
 
 #endif
 
