@@ -60,6 +60,16 @@ describe("a generated header", function()
     end
   end)
 
+  it("may declare names that look like those inside a kernel's source", function()
+    local scratch <close> = Scratch.new { ["s.lua"] = [[
+      array "V" { type = "f64", rank = 1 }
+      for name in ("k k_1 k_1_body k_1_reference k_launch k_launch_1_body call args q i"):gmatch("%S+") do
+        kernel(name) { args = "V V, const V x", body = "forall (i in V) V[i] = x[i];" }
+      end
+    ]] }
+    scratch:ok "heddle gen s.lua -o out --target reference; cc -std=c11 -Wall -Wextra -Werror -fsyntax-only out/s.c"
+  end)
+
   it("refuses an older runtime at build time", function()
     local scratch <close> = Scratch.new { ["s.lua"] = "" }
     local status, output = scratch:run [[

@@ -82,12 +82,30 @@ local function check_file(spec, taken, diagnostics)
   if problem then diagnostics:error(spec.loc, ("the spec '%s' needs another name: %s"):format(spec.path, problem)) end
 end
 
+---A kernel's own functions are named STEM_1_args and so on. The stem is its name, unless a declared name looks so.
+---@param spec Spec
+local function choose_stems(spec)
+  local last = spec.declarations[#spec.declarations]
+  if not last then return end
+  local declared, numbered = {}, {}
+  for _, name in ipairs { last.name, table.unpack(last.names_in_scope()) } do
+    declared[name] = true
+    for stop in name:gmatch("()_%d+%f[_]") do numbered[name:sub(1, stop - 1)] = true end
+  end
+  for _, declaration in ipairs(spec.declarations) do
+    local stem = declaration.name
+    while numbered[stem] or declared[stem] and stem ~= declaration.name do stem = stem .. "_launch" end
+    declaration.stem = declaration.kind == "kernel" and stem or nil
+  end
+end
+
 ---@param specs Spec[]
 ---@param diagnostics Diagnostics
 function collisions.check(specs, diagnostics)
   local files, names = {}, {}
   for _, spec in ipairs(specs) do
     check_file(spec, files, diagnostics)
+    choose_stems(spec)
     for _, declaration in ipairs(spec.declarations) do check_declaration(declaration, names, diagnostics) end
   end
 end

@@ -7,6 +7,7 @@ local limits = require("heddle.spec.limits")
 ---@field body Text
 ---@field with table<string, TypeRef|Constant>
 ---@field doc? string
+---@field stem string what the names of its launches start with
 ---@field sample? table plain data
 
 local kernel = { fields = { "args", "body", "with", "doc", "sample" } }
