@@ -17,7 +17,7 @@
     hd_subscript;                                                                                                      \
   })
 #else
-#define HD_INDEX(index, lo, extent, site, dimension) (index)
+#define HD_INDEX(index, lo, extent, site, dimension) ((void)(lo), (void)(extent), (index))
 #endif
 
 /* A failed check inside a launch. */

@@ -38,6 +38,17 @@ local function describe_shapes(kernel)
   end
 end
 
+---A member's own forall may add to the member's locals. It is then no more than a serial loop.
+---@param stmt Stmt
+---@return Stmt?
+local function with_honest_loops(stmt)
+  if stmt.tag ~= "league" then return nil end
+  return ir.with(stmt, { body = walk.map_stmts(stmt.body, function(loop)
+    if not loop.independent or loop.lanes or loop.group then return nil end
+    return not outline.changes_only_its_own(loop) and ir.with(loop, { independent = false, carries = false }) or nil
+  end) })
+end
+
 ---Takes the statements that store to `out` parameters off the end of a body.
 ---@param stmts Stmt[]
 ---@return Stmt[] body, Stmt[] outputs
@@ -99,7 +110,7 @@ function prepare.kernel(kernel, diagnostics)
     if stmt.tag == "league" then uniformity.check(stmt, diagnostics) end
   end)
 
-  local facts = footprint.of(outline(kernel.body))
+  local facts = footprint.of(outline.driver(walk.map_stmts(kernel.body, with_honest_loops)))
   conflicts.elements(facts, diagnostics)
   local arrays = operands.of(kernel, facts)
   local driver, launches = finish_launches(checks(facts, kernel.name), kernel, arrays)

@@ -90,7 +90,8 @@ local function usage(accesses, values)
     local statement, parallel = parallel_indices(access)
     if statement then
       local buffer, named = access.place.buffer, {}
-      local list = not buffer.inner and spelling(access, buffer.flat and 1 or #buffer.array.extents, parallel)
+      local list = not buffer.inner
+        and (access.place.subscript_key or spelling(access, buffer.flat and 1 or #buffer.array.extents, parallel))
       for _, subscript in ipairs(access.subscripts) do sources(subscript, values, named) end
       for _, index in ipairs(parallel) do list = named[index.var] and list or false end
       lists[statement] = (lists[statement] == nil or lists[statement] == list) and list

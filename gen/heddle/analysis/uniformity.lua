@@ -18,6 +18,9 @@ local levels = uniformity.levels
 ---@field level integer
 ---@field cause? Stmt
 
+---@class Stmt
+---@field results? Parts of a reduce or broadcast that leaves its parts as they are: where the result goes
+
 ---@class Uniformity
 ---@field league Stmt
 ---@field control table<Stmt, Control> under which a statement is reached
@@ -139,8 +142,9 @@ function Uniformity:statement(stmt, control, exits)
   elseif stmt.tag == "collective" then
     for _, part in ipairs(stmt.carry.parts) do
       if self.alias[part] == stmt then self.alias[part] = nil end
-      self:lower(part, stmt.op == "scan" and VARYING or math.min(control.level, levels[stmt.scope]))
+      self:lower(part, (stmt.op == "scan" or stmt.results) and VARYING or math.min(control.level, levels[stmt.scope]))
     end
+    for _, result in ipairs(stmt.results or {}) do self:lower(result, math.min(control.level, levels[stmt.scope])) end
   elseif stmt.tag == "exit" then
     exits[#exits + 1] = { label = stmt.label, control = control }
   elseif stmt.tag == "loop" or stmt.tag == "while" then
@@ -162,7 +166,7 @@ function Uniformity:block(stmts, control, exits)
   local declared = {}
   for _, stmt in ipairs(stmts) do
     declared[stmt.tag == "let" and stmt.var or stmt.buffer or stmt] = true
-    for _, part in ipairs(stmt.carry and stmt.carry.parts or {}) do
+    for _, part in ipairs(stmt.carry and not stmt.results and stmt.carry.parts or {}) do
       if declared[part] then self.alias[part], declared[part] = stmt, nil end
     end
   end
@@ -181,8 +185,8 @@ end
 ---@return Uniformity
 function uniformity.of(league)
   local self = setmetatable({
-    league = league, control = {}, operands = {}, inside = {}, escape = {}, names = { [league.member] = VARYING },
-    atomic = {}, alias = {}, repeats = {},
+    league = league, control = {}, operands = {}, inside = {}, escape = {},
+    names = { [league.member] = league.team.warp == 1 and WARP or VARYING }, atomic = {}, alias = {}, repeats = {},
   }, Uniformity)
   for _, carry in ipairs(league.carries or {}) do
     for _, part in ipairs(carry.parts) do self.names[part] = VARYING end

@@ -45,7 +45,7 @@ function source.c(spec, prepared, options)
   end)
 
   return template.render("source.c.in", {
-    checked = reference, header = text.include(spec.name .. ".h"), kernels = kernels,
+    checked = reference, header = text.include(spec.name .. ".h"), kernels = kernels, has_kernels = #kernels > 0,
     includes = #kernels > 0 and { "hd_driver.h", table.unpack(target.includes(all_functions)) },
   })
 end

@@ -159,27 +159,34 @@ local function scanned(work, scans, group, league)
   local stmts, mapping = {}, {}
   local privates = walk.map(scans, function(carry) return private_parts(stmts, carry, mapping) end)
   ir.append(stmts, contribution(work, mapping))
+  -- Each worker goes on from its own prefix in a copy, so that the variable itself stays uniform.
+  local running, totals = {}, {}
+  local last = (group.origin == "warp" and league.team.warp or league.team.members) - 1
   for position, carry in ipairs(scans) do
     local parts = privates[position]
+    local own, declarations = carries.fresh(carry, "_here")
+    carries.mapping(carry.parts, own, running)
     ir.append(stmts, group.unit == "warp" and once_per_warp(league, carry, parts) or {},
-      collective("scan", group.origin, carry, parts), carries.join(carry, carry.parts, parts))
+      collective("scan", group.origin, carry, parts), declarations, carries.copy(own, carry.parts),
+      carries.join(carry, own, parts))
+    local total, more = carries.fresh(carry, "_total")
+    ir.append(totals, more, carries.copy(total, own), collective("broadcast", group.origin, carry, total, last),
+      carries.copy(carry.parts, total))
   end
-  ir.append(stmts, work)
-  local last = (group.origin == "warp" and league.team.warp or league.team.members) - 1
-  for _, carry in ipairs(scans) do ir.append(stmts, collective("broadcast", group.origin, carry, carry.parts, last)) end
-  return stmts
+  return ir.append(stmts, (walk.clone(work, running)), totals)
 end
 
----A strided scan goes in rounds of one iteration for each worker.
+---A loop of one index as rounds of one iteration for each worker, which is how a strided scan must go.
 ---@param loop Stmt
 ---@param scans Carry[]
 ---@param league Stmt
 ---@return Stmt[]
-local function scanned_in_rounds(loop, scans, league)
+function deal.in_rounds(loop, scans, league)
   local range, round = loop.ranges[1], ir.var("round")
   local index, size = deal.worker(loop.group, league)
+  local work = { ir.when(ir.lt(range.var, range.hi), loop.body) }
   local body = ir.append({ ir.let(range.var, ir.add(round, ir.mul(index, range.step))) },
-    scanned({ ir.when(ir.lt(range.var, range.hi), loop.body) }, scans, loop.group, league))
+    #scans > 0 and scanned(work, scans, loop.group, league) or work)
   return { ir.loop({ ir.range(round, range.lo, range.hi, ir.mul(size, range.step)) }, body, { loc = loop.loc }) }
 end
 
@@ -207,7 +214,7 @@ function deal.loop(loop, league, order)
   end
   if #joins > 0 then loop = ir.with(loop, { body = (walk.clone(loop.body, mapping)) }) end
   local work = #scans == 0 and deal.own_share(loop, league, order)
-    or order == "strided" and not loop.uneven and scanned_in_rounds(loop, scans, league)
+    or order == "strided" and not loop.uneven and deal.in_rounds(loop, scans, league)
     or scanned(deal.own_share(loop, league, "contiguous"), scans, loop.group, league)
   return ir.append(stmts, work, joins)
 end

@@ -51,6 +51,15 @@ local function reservation(stmt, total, each_slot, wide)
   }
 end
 
+---The slot that a broadcast takes its value from. As in a GPU's warp, a rank that is too large wraps round.
+---@param stmt Stmt
+---@param first Operand
+---@param count integer
+---@return Expr
+function exchange.source(stmt, first, count)
+  return ir.add(first, ir.call("mod", stmt.rank, count))
+end
+
 ---Replaces what members `first` to `first + count - 1` have put in `wide` by what the collective gives them.
 ---@param stmt Stmt
 ---@param wide Buffer[] one for each part
@@ -65,9 +74,7 @@ function exchange.collective(stmt, wide, first, count)
     return ir.loop({ ir.range(slot, first, ir.add(first, count)) }, body(slot))
   end
   if stmt.op == "broadcast" then
-    -- As on a GPU's warp, a rank outside the team wraps round.
-    ir.append(stmts, exchange.move(total, wide, ir.add(first, ir.call("mod", ir.cast(ir.expr(0).type, stmt.rank), count)),
-      "fetch"))
+    ir.append(stmts, exchange.move(total, wide, exchange.source(stmt, first, count), "fetch"))
   else
     ir.append(stmts, carries.reset(carry, total), each_slot(function(slot)
       local own, body = carries.fresh(carry, "_own")

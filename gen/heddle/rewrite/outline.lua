@@ -6,6 +6,8 @@ local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
+local outline = {}
+
 -- A loop of at most this many iterations in all, that touches no array, is not worth a launch.
 local SMALL = 4096
 
@@ -37,16 +39,16 @@ local function work(stmts)
   return total
 end
 
----Whether a loop changes only arrays and what it carries. One that fills a fixed array of the driver runs serially.
+---Whether a loop changes no outer variable or fixed array but those that it carries. Any other runs serially.
 ---@param loop Stmt
 ---@return boolean
-local function is_self_contained(loop)
+function outline.changes_only_its_own(loop)
   local facts, carried = effects.of({ loop }), {}
   for _, carry in ipairs(loop.carries or {}) do
     for _, part in ipairs(carry.parts) do carried[part] = true end
   end
   for _, name in ipairs(facts.free) do
-    if facts.written[name] and name.space ~= "argument" and not carried[name] then return false end
+    if facts.written[name] and (name.tag == "var" or name.space == "local") and not carried[name] then return false end
   end
   return not facts.escapes
 end
@@ -56,7 +58,7 @@ end
 local function is_parallel(stmt)
   if stmt.tag ~= "loop" or stmt.lanes or #stmt.ranges == 0 then return stmt.tag == "league" end
   return (stmt.independent or #(stmt.carries or {}) > 0) and (touches_arrays { stmt } or work { stmt } > SMALL)
-    and is_self_contained(stmt)
+    and outline.changes_only_its_own(stmt)
 end
 
 ---Gives a name to each of a statement's own expressions that reads an array, so that a launch can compute it.
@@ -162,7 +164,8 @@ local function serial_launch(stmts, used_later)
       ir.append(declarations, ir.declare(name))
       ir.append(body, ir.with(stmt, { result = old }), ir.set(name --[[@as Var]], old --[[@as Var]]))
     else
-      ir.append(declarations, ir.declare(name))
+      ir.append(declarations, name.type == types.address and ir.let(stmt.var, ir.native(types.address, "NULL"))
+        or ir.declare(name))
       ir.append(body, stmt.value and ir.set(stmt.var, stmt.value) or {})
     end
   end
@@ -210,7 +213,7 @@ end
 ---The driver's statements. Launches have no names yet.
 ---@param stmts Stmt[]
 ---@return Stmt[]
-local function outline(stmts)
+function outline.driver(stmts)
   local items, last_use, result = classified(stmts), {}, {}
   for position, item in ipairs(items) do
     item.facts = effects.of { item.stmt }
@@ -235,7 +238,7 @@ local function outline(stmts)
       ir.append(result, stmt)
     elseif role == "parallel" or role == "control" then
       flush()
-      ir.append(result, role == "control" and walk.map_stmt(stmt, nil, outline)
+      ir.append(result, role == "control" and walk.map_stmt(stmt, nil, outline.driver)
         or launch_of({ kind = stmt.tag == "league" and "league" or "forall", loc = first_location { stmt } }, { stmt }))
     else
       gathering = gathering or { stmts = {}, last = 0, read = {}, changed = {}, jumps = false }
