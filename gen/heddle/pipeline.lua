@@ -36,8 +36,7 @@ function pipeline.analyse(paths, read_file, diagnostics)
     units[position] = { spec = spec, prepared = {}, named = is_named[spec] or false }
     for _, declaration in ipairs(spec.declarations) do
       if declaration.kind == "kernel" then
-        local prepare = require("heddle.prepare").kernel
-        local ok, prepared = diagnostics:attempt(prepare, declaration.ir, diagnostics, declaration.stem)
+        local ok, prepared = diagnostics:attempt(require("heddle.prepare").kernel, declaration.ir, diagnostics)
         if ok and prepared then table.insert(units[position].prepared, prepared) end
       end
     end
