@@ -1,5 +1,6 @@
 -- The stages from spec files to generated text, in order. Touches no file: specs come through `read_file`, and the
 -- output goes back as text. Each stage runs only if the earlier ones found no fault.
+local positions = require("heddle.emit.positions")
 local text = require("heddle.emit.text")
 
 ---@class Unit
@@ -54,7 +55,9 @@ function pipeline.generate(units, options, diagnostics)
   for _, unit in ipairs(units) do
     local spec = unit.spec
     local function add(suffix, comment, contents)
-      table.insert(generated, { name = spec.name .. suffix, text = comment:format(text.banner(spec)) .. contents })
+      local file = { name = spec.name .. suffix, text = comment:format(text.banner(spec)) .. contents }
+      if options.line_directives then file.text = positions.complete(file.text, file.name) end
+      table.insert(generated, file)
     end
     add(".h", "/* %s */\n", require("heddle.emit.api").header(spec))
     add(".c", "/* %s */\n", require("heddle.emit.source").c(spec, unit.prepared, options))

@@ -152,6 +152,31 @@ describe("heddle gen", function()
     ]]
   end)
 
+  it("gives a debugger the spec's lines with --line-directives, and true ones elsewhere", function()
+    local scratch <close> = Scratch.new { ["s.lua"] = [==[
+      array "V" { type = "f64", rank = 1 }
+      kernel "k" { args = "V x, V y", body = [=[
+        forall (i in x) {
+          x[i] = 3;
+
+          y[i] = x[i] * x[i];
+        }
+      ]=] }]==] }
+    local lines = scratch:ok [[
+      heddle gen s.lua -o out --line-directives
+      cc -std=c11 -g -Wall -Wextra -Werror -c out/s.c
+      objdump --dwarf=decodedline s.o | awk '$1 == "s.lua" && $2 != "-" { print $2 }' | sort -nu | tr '\n' ' '
+    ]]
+    assert.matches("^3 4 6 $", lines)
+    local number, returns = 0, 0
+    for line in scratch:read("out/s.c"):gmatch("(.-)\n") do
+      local stated = line:match('^#line (%d+) "s.c"')
+      number, returns = number + 1, returns + (stated and 1 or 0)
+      if stated then assert.equal(number + 1, tonumber(stated)) end
+    end
+    assert.is_true(returns > 0)
+  end)
+
   it("keeps odd file names and docs as text in C", function()
     local name = [[o'd "d" $x <\ ??= *]]
     local scratch <close> = Scratch.new {

@@ -95,7 +95,7 @@ local function choose_stems(spec)
   for _, declaration in ipairs(spec.declarations) do
     local stem = declaration.name
     while numbered[stem] or declared[stem] and stem ~= declaration.name do stem = stem .. "_launch" end
-    declaration.stem = declaration.kind == "kernel" and stem or nil
+    declaration.stem, declared[stem] = declaration.kind == "kernel" and stem or nil, true
   end
 end
 
