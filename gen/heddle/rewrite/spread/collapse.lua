@@ -4,6 +4,7 @@ local deal = require("heddle.rewrite.deal")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local privatise = require("heddle.rewrite.privatise")
+local sites = require("heddle.ir.sites")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
@@ -90,6 +91,10 @@ end
 ---@return Stmt[]
 local function dealt_out(loop, league)
   local group = loop.group
+  -- Members that have no iteration left must not look ahead, as vector lanes may for an access that is known safe.
+  loop = ir.with(loop, { body = walk.map_exprs(loop.body, function(expr)
+    return expr.tag == "load" and not expr.unchecked and ir.with(expr, { unchecked = sites.access(expr) }) or nil
+  end) })
   if group.order == "strided" and group.unit == "thread" and uniformity.is_dealt(loop) and #loop.ranges == 1
     and #(loop.carries or {}) == 0 and not loop.uneven then
     -- Member by member, each would stride through all the memory.

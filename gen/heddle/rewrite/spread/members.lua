@@ -56,7 +56,7 @@ end
 return function(league, distinct)
   league = synchronise(league, { distinct = distinct })
   league = ir.with(league, { body = walk.map_stmts(league.body, function(stmt) return stmt.owner and stmt.yes end) })
-  league = levels.without_divergent_exits(collapse.loops(collapse.inlined(league)))
+  league = levels.without_divergent_exits(collapse.inlined(collapse.loops(collapse.inlined(league))))
   league = ir.with(league, { body = levels.with_results(league.body) })
   local team, once = phases(league), { level = uniformity.TEAM }
 

@@ -8,6 +8,7 @@ local exchange = require("heddle.rewrite.exchange")
 local hazards = require("heddle.analysis.hazards")
 local ir = require("heddle.ir")
 local levels = require("heddle.rewrite.spread.levels")
+local narrowed = require("heddle.rewrite.narrow")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
@@ -173,6 +174,7 @@ function Phases:loop(phase, place)
   local ranges = walk.map(sizes, function(size) return ir.range(ir.var(place.warp and "lane" or "member"), 0, size) end)
   local digits = walk.map(ranges, function(range) return range.var end)
   body = place.warp and self:ranked(body, { place.warp, digits[1] }, { 0, team.warp }) or self:ranked(body, digits, sizes)
+  if #ranges == 1 then ranges[1], body = narrowed(ranges[1], body) end
   local loop = self:independent_loop(ranges, body, phase.carries, { loc = phase.stmts[1].loc or self.league.loc })
   return (walk.clone { loop })[1]
 end

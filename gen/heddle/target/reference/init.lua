@@ -11,14 +11,21 @@ local reference = {}
 
 ---@class ReferencePlan
 ---@field reverse boolean run what is independent from last to first
+---@field order Order of the dealt loops that leave it open
+---@field few_barriers boolean only those that a GPU would get
 ---@field notes { loc: Location, text: string }[]
 
 ---@param launch Launch
----@param options { reverse: boolean? }
+---@param options { reverse: boolean?, random: (fun(count: integer): integer)? }
 ---@return ReferencePlan
 function reference.plan(launch, options)
-  local text = options.reverse and "serial and checked, independent loops in reverse" or "serial and checked"
-  return { reverse = options.reverse or false, notes = { { loc = launch.loc, text = text } } }
+  local function either() return options.random ~= nil and options.random(2) == 1 end
+  local reverse = options.reverse or either()
+  local text = reverse and "serial and checked, independent loops in reverse" or "serial and checked"
+  return {
+    reverse = reverse, order = (options.reverse or either()) and "contiguous" or "strided",
+    few_barriers = options.random ~= nil, notes = { { loc = launch.loc, text = text } },
+  }
 end
 
 ---@param stmt Stmt
@@ -58,7 +65,7 @@ function reference.lower(launch, plan)
     body = { ir.line(worker.name .. "(args, call->fault);"), ir.line("return HD_OK;") }, launch = launch,
     arguments = "args->",
   }
-  if launch.kind == "league" then return teams(worker, entry, plan.reverse) end
+  if launch.kind == "league" then return teams(worker, entry, plan) end
   return { worker, entry }
 end
 

@@ -39,10 +39,11 @@ end
 
 ---@param worker Function whose body is the league
 ---@param entry Function
----@param reverse boolean
+---@param plan ReferencePlan
 ---@return Function[]
-return function(worker, entry, reverse)
-  local league = deal.league(synchronise(worker.body[1], { every = true }), reverse and "contiguous" or "strided")
+return function(worker, entry, plan)
+  local options = { every = not plan.few_barriers, order = plan.order, distinct = worker.launch.distinct }
+  local league = deal.league(synchronise(worker.body[1], options), plan.order)
   local scratches, waits, local_bytes = 0, false, 0
   local body = walk.map_stmts(league.body, function(stmt) return stmt.carry and exchanged(stmt, league) end)
   body = walk.map_stmts(body, function(stmt)
@@ -74,7 +75,7 @@ return function(worker, entry, reverse)
   local stack = waits and (STACK_BYTES + 8 * local_bytes) // 4096 * 4096 or 0
   local fields = (".body = %s, .args = args, .size = %%s, .members = %d, .warp = %d, .scratch_count = %d, "
     .. ".stack_bytes = %d, .reverse = %s"):format(adapter.name, league.team.members, league.team.warp or 1, scratches,
-    stack, reverse)
+    stack, plan.reverse)
   return { member, adapter, ir.with(entry, {
     bound = { [{ name = "league" }] = "league" },
     body = {
