@@ -35,7 +35,7 @@ TEST(each_old_value_is_handed_out_once) {
     OK(take_tickets(Q, &owner, &next));
     int64_t total = 0;
     EACH_CELL(Longs, owner, HD_READ, total += *element);
-    EQUAL(total, n * (n + 1) / 2);
+    EQUAL(2 * total, n * (n + 1));
     SAME(Longs, next, n);
   }
 }

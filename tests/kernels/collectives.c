@@ -45,7 +45,7 @@ TEST(every_operator_and_collectives_in_funcs_and_loops) {
 TEST(two_scans_in_a_row) {
   NEW(Table, r, 3, 4, 2);
   OK(scan_twice(Q, &r));
-  for (int p = 0; p < 8; ++p) EQUAL(READ(Table, r)[16 + p], LIST(0, 4, 9, 15)[p / 2]);
+  SAME(Table, r, LIST(0, 4, 9, 15)[j] + (i - 2) * j);
 }
 
 TEST(reserved_runs_tile_the_whole) {

@@ -8,7 +8,7 @@ static const int64_t shapes[][3] = {{1, 1, 1},    {0, 3, 3},    {3, 3, 0},     {
                                     {24, 24, 24}, {65, 63, 17}, {9, 11, 1100}, {130, 257, 300}, {300, 1100, 33}};
 
 #define SHAPE(m, n, depth)                                                                                             \
-  const int64_t m = test_large(shapes[_i][0], shapes[_i][0] % 59), n = shapes[_i][1], depth = shapes[_i][2]
+  const int64_t m = test_large(shapes[_i][0], shapes[_i][0] % 59), (n) = shapes[_i][1], (depth) = shapes[_i][2]
 
 static int left_at(int64_t batch, int64_t i, int64_t k) { return noise3(2 * batch, i, k); }
 static int right_at(int64_t batch, int64_t k, int64_t j) { return noise3(2 * batch + 1, k, j); }

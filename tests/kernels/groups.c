@@ -9,8 +9,9 @@ static const int64_t lengths[] = {0, 2, 10, 37, 997};
 
 // Balanced blocks, the longer ones first.
 static int64_t block_owner(int64_t index, int64_t length, int64_t count) {
-  const int64_t least = length / count, in_longer = length % count * (least + 1);
-  return index < in_longer ? index / (least + 1) : length % count + (index - in_longer) / least;
+  int64_t worker = -1;
+  for (int64_t end = 0; end <= index; end += length / count + (worker < length % count)) ++worker;
+  return worker;
 }
 
 TEST_EACH(each_group_deals_each_index_once, COUNT_OF(lengths)) {

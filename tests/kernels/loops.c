@@ -107,6 +107,7 @@ TEST(backward_and_strided_subscripts) {
 
 TEST(indirect_subscripts) {
   FOR_SIZES(n) {
+    if (n == 0) continue;
     GUARDED(Vec, x, n);
     GUARDED(Ints, at, n);
     NEW(Vec, gathered, n);

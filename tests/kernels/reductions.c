@@ -101,9 +101,10 @@ TEST(integer_sums_accumulate_in_64_bits) {
     int32_t least;
     uint8_t most;
     OK(integer_summary(Q, &values, &b, &total, &bytes, &positive, &least, &most));
-    EQUAL(total, (n - n / 4) * INT32_MAX - n / 4 * 7);
+    const int64_t negative = n / 4;
+    EQUAL(total, (n - negative) * INT32_MAX - negative * 7);
     EQUAL(bytes, n ? 200 * n + 55 : 0);
-    EQUAL(positive, n - n / 4);
+    EQUAL(positive, n - negative);
     EQUAL(least, n > 3 ? -7 : INT32_MAX);
     EQUAL(most, n ? 255 : 0);
   }
