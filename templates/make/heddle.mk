@@ -88,6 +88,11 @@ heddle_default_goal := $$(.DEFAULT_GOAL)
 .PHONY: heddle_always
 ifneq ($(and $(heddle_version),$(heddle_building)),)
 $(call heddle_generate,$(basename $1).work,$2,$3,$4)
+else
+$1: | $(basename $1).work/warned
+$(basename $1).work/warned: $(wildcard $3)
+	$$(if $$^,@echo 'No heddle: building $2 as it is, whatever $3 says' >&2)
+	@mkdir -p $$(@D) && touch $$@
 endif
 $$(eval $$(call heddle_compile,$(basename $1).work,$2,$1))
 .DEFAULT_GOAL := $$(heddle_default_goal)

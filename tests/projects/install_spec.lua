@@ -71,6 +71,7 @@ describe("an installation", function()
     local scratch <close> = unpacked()
     scratch:ok 'cd source; luarocks --lua-version=5.4 make --deps-mode=none --tree="$PWD/../tree"'
     works(scratch, "../tree/bin/heddle")
+    scratch:ok "tree/bin/heddle init starter; make -s -C starter build/libkernels.work/stamp.mk; ls starter/generated"
   end)
 end)
 

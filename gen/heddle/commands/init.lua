@@ -32,7 +32,10 @@ end
 ---@param arguments table
 ---@param diagnostics Diagnostics
 function init.run(arguments, diagnostics)
-  local command = ("%s %s"):format(shell_word(arg[-1] or "lua5.4"), shell_word(paths.launcher))
+  -- The interpreter and its options, with which LuaRocks sets the module path.
+  local words = { shell_word(paths.launcher) }
+  while arg[-#words] do table.insert(words, 1, shell_word(arg[-#words])) end
+  local command = table.concat(words, " ")
   local data = { command = command:gsub("%$", "$$"):gsub("(\\*)#", "%1%1\\#") }
   local list = {}
   for position, file in ipairs(STARTER) do
