@@ -91,7 +91,7 @@ $(call heddle_generate,$(basename $1).work,$2,$3,$4)
 else
 $1: | $(basename $1).work/warned
 $(basename $1).work/warned: $(wildcard $3)
-	$$(if $$^,@echo 'No heddle: building $2 as it is, whatever $3 says' >&2)
+	$$(if $$^,@echo 'No heddle: changes to $3 do not reach $2' >&2)
 	@mkdir -p $$(@D) && touch $$@
 endif
 $$(eval $$(call heddle_compile,$(basename $1).work,$2,$1))

@@ -42,7 +42,7 @@ describe("heddle.mk", function()
       ./app
     ]])
     assert.equal("scale\n", scratch:ok "nm -D --defined-only -j build/libkernels.so | grep -v -e ^hd_ -e ^scale_")
-    contains(scratch:ok "touch kernels.lua; make -s HEDDLE=absent KIND=so HEDDLE_OPENMP=", "whatever kernels.lua says")
+    contains(scratch:ok "touch kernels.lua; make -s HEDDLE=absent KIND=so HEDDLE_OPENMP=", "No heddle: changes")
   end)
 
   project.needing("clang", it, pending)("builds with clang", function()
