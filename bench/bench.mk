@@ -34,7 +34,7 @@ bench-programs: $(BENCH_STAMPS) | $(SETUP)
 bench: bench-programs
 	@status=0; for device in $(BENCH_DEVICES); do $(BENCH_MAKE) run DEVICE=$$device || status=1; done; \
 	$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg \
-	  $$(ls $(BENCH_RESULTS) 2>/dev/null) && exit $$status
+	  $$(ls -U $(BENCH_RESULTS) 2>/dev/null) && exit $$status
 
 bench-report: | $(SETUP)
 	@mkdir -p $(BENCH)
