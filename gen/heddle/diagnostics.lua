@@ -142,11 +142,25 @@ local function entry(loc, severity, message)
   return text .. printable(origin) .. quote(loc.built)
 end
 
+---The faults file by file and line by line, whichever stage found them.
+---@param faults Fault[]
+---@return Fault[]
+local function in_reading_order(faults)
+  local sorted, keys, file_ranks = {}, {}, {}
+  for position, fault in ipairs(faults) do
+    local loc = fault.loc or { file = "", line = 0 }
+    file_ranks[loc.file] = file_ranks[loc.file] or position
+    sorted[position], keys[fault] = fault, ("%09d %09d %09d"):format(file_ranks[loc.file], loc.line, position)
+  end
+  table.sort(sorted, function(a, b) return keys[a] < keys[b] end)
+  return sorted
+end
+
 ---@return string
 function Diagnostics:render()
-  local parts = {}
-  for position = 1, math.min(#self.faults, MOST_SHOWN) do
-    local fault = self.faults[position]
+  local parts, faults = {}, in_reading_order(self.faults)
+  for position = 1, math.min(#faults, MOST_SHOWN) do
+    local fault = faults[position]
     table.insert(parts, entry(fault.loc, "error", fault.message))
     for _, note in ipairs(fault.notes) do table.insert(parts, entry(note.loc, "note", note.message)) end
   end

@@ -1,5 +1,5 @@
 -- The stages from spec files to generated text, in order. Touches no file: specs come through `read_file`, and the
--- output goes back as text. Each stage runs only if the earlier ones found no fault.
+-- output goes back as text. Checking goes on past a fault, with the declarations that it leaves whole.
 local positions = require("heddle.emit.positions")
 local text = require("heddle.emit.text")
 
@@ -20,6 +20,15 @@ local text = require("heddle.emit.text")
 
 local pipeline = {}
 
+---@param specs Spec[]
+---@return boolean
+local function all_complete(specs)
+  for _, spec in ipairs(specs) do
+    if not spec.complete then return false end
+  end
+  return true
+end
+
 ---Loads, checks and prepares specs and those that they use.
 ---@param paths string[]
 ---@param read_file ReadFile
@@ -27,16 +36,15 @@ local pipeline = {}
 ---@return Unit[]? units each after those that it uses; nothing after a fault
 function pipeline.analyse(paths, read_file, diagnostics)
   local specs, named = require("heddle.spec").load_all(paths, read_file, diagnostics)
-  if diagnostics:failed() then return nil end
+  if not all_complete(specs) or not all_complete(named) then return nil end
   for _, spec in ipairs(specs) do diagnostics:attempt(require("heddle.front").check, spec, diagnostics) end
-  if diagnostics:failed() then return nil end
 
   local units, is_named = {}, {}
   for _, spec in ipairs(named) do is_named[spec] = true end
   for position, spec in ipairs(specs) do
     units[position] = { spec = spec, prepared = {}, named = is_named[spec] or false }
     for _, declaration in ipairs(spec.declarations) do
-      if declaration.kind == "kernel" then
+      if declaration.kind == "kernel" and not declaration.broken then
         local ok, prepared = diagnostics:attempt(require("heddle.prepare").kernel, declaration.ir, diagnostics)
         if ok and prepared then table.insert(units[position].prepared, prepared) end
       end

@@ -103,6 +103,18 @@ describe("heddle gen", function()
     scratch:ok "[ ! -e new ]"
   end)
 
+  it("reports the faults of every stage in one run, and none that follows from another", function()
+    local scratch <close> = Scratch.new { ["s.lua"] = [[
+      array "V" { type = "f64", rank = 1 }
+      kernel "race" { args = "V a", body = "forall (i in 1..a.size) a[i] = a[i - 1];" }
+      kernel "typo" { args = "V a", body = "a[0] = oops;" }
+      array "W" { type = "f64", rnak = 1, shape = { 2 } }
+      kernel "victim" { args = "W w", body = "w[0, 0] = 1;" }
+      kernel "write" { body = "" }
+    ]] }
+    assert.equal("2 3 4 6 ", scratch:ok "heddle gen s.lua -o out 2>&1 | grep error: | cut -d: -f2 | tr '\\n' ' '")
+  end)
+
   it("names an unwritable folder", function()
     local scratch <close> = project()
     fails(scratch, [[

@@ -14,6 +14,7 @@ local limits = require("heddle.spec.limits")
 ---@field source Source
 ---@field offset integer of the declaration in the source
 ---@field diagnostics Diagnostics
+---@field failed? boolean
 local Fields = {}
 Fields.__index = Fields
 
@@ -80,6 +81,7 @@ end
 ---@param format string
 ---@return nil
 function Fields:fault(key, format, ...)
+  self.failed = true
   self.diagnostics:error(self:locate(key), format:format(...))
 end
 
@@ -101,6 +103,7 @@ function Fields:allow(known, undefined)
       local hint = type(key) == "string" and Diagnostics.hint(key, known) or ""
       if hint == "" then hint = "; its fields are " .. table.concat(known, ", ") end
       local what = type(key) == "string" and "no field " .. Fields.show(key) or "a value with no field name"
+      self.failed = true
       self.diagnostics:error(self:locate(key, true), ("%s has %s%s"):format(self.title, what, hint))
     end
   end

@@ -13,13 +13,15 @@ local limits = require("heddle.spec.limits")
 ---@field path string
 ---@field loc Location the file's start, or the `use` that first named it
 ---@field uses Spec[] those it names itself
----@field declarations Declaration[] its own, in order
+---@field declarations Declaration[] its own, in order, without those that are broken
+---@field complete? boolean whether it ran to its end with every name declared, so that checking it makes sense
 
 ---@class Declaration
 ---@field kind "array"|"record"|"tile"|"team"|"constant"|"func"|"reducer"|"kernel"
 ---@field name string
 ---@field loc Location
 ---@field spec Spec
+---@field broken? boolean it has a fault that is reported; what uses it is not checked
 ---@field scope fun(name: string): Declaration? what was declared before it, here or in a used spec
 ---@field names_in_scope fun(): string[]
 ---@field field_loc fun(key: string): Location where the value of one of its fields is written
@@ -35,6 +37,7 @@ local limits = require("heddle.spec.limits")
 ---@field undefined table<string, boolean> the globals that it read without their being set
 ---@field unfinished table<Declaration, boolean> those that have a name and no table yet
 ---@field started Declaration[]
+---@field lacks_names? boolean
 ---@field state "running"|"done"|"failed"
 ---@field result any what `use` returns
 
@@ -86,6 +89,7 @@ function Loader:reveal(file, declaration, use_loc)
     local notes = { { loc = earlier.loc, message = ("the earlier %s is declared here"):format(earlier.kind) } }
     if use_loc then table.insert(notes, { loc = use_loc, message = "this 'use' brings the two together" }) end
     self.diagnostics:error(declaration.loc, ("'%s' is already declared"):format(declaration.name), notes)
+    file.lacks_names = true
   end
   return false
 end
@@ -111,7 +115,8 @@ function Loader:add(declaration, fields)
     return names
   end
   function declaration.field_loc(key) return fields:locate(key) end
-  if self:reveal(file, declaration) then table.insert(file.spec.declarations, declaration) end
+  declaration.broken = fields.failed
+  if self:reveal(file, declaration) and not declaration.broken then table.insert(file.spec.declarations, declaration) end
 end
 
 ---A reader for the declaration that the spec is in the middle of.
@@ -139,6 +144,7 @@ function Loader:declare(kind, name, surplus)
   elseif not Fields.is_name(name) then
     fields:fault(nil, "%s is not a name: use up to %d ASCII letters, digits and '_', and do not start with a digit",
       Fields.show(name), limits.name_length)
+    file.lacks_names = true
   end
   fields.title = ("%s %s"):format(kind, Fields.show(name))
   file.unfinished[declaration] = true
@@ -168,6 +174,7 @@ function Loader:constants(given)
     local loc = fields:locate(constant.name, true)
     self:add({ kind = "constant", name = constant.name, value = constant.value, loc = loc }, fields)
   end
+  if fields.failed then self.running[#self.running].lacks_names = true end
   return given
 end
 
@@ -230,8 +237,10 @@ function Loader:run(file, source)
     if file.unfinished[declaration] then
       self.diagnostics:error(declaration.loc,
         ("%s '%s' has a name and nothing after it"):format(declaration.kind, declaration.name))
+      file.lacks_names = true
     end
   end
+  file.spec.complete = not file.lacks_names
   if result == nil then
     file.result = {}
     for _, declaration in ipairs(file.visible) do file.result[declaration.name] = handles.new(declaration) end
@@ -266,11 +275,11 @@ end
 
 local spec = {}
 
----Loads the specs of one run. What it gives is incomplete if `diagnostics` has failed.
+---Loads the specs of one run.
 ---@param paths string[]
 ---@param read_file ReadFile
 ---@param diagnostics Diagnostics
----@return Spec[] all each once, after those that it uses
+---@return Spec[] all that ran to their end, each once, after those that it uses
 ---@return Spec[] named one for each path
 function spec.load_all(paths, read_file, diagnostics)
   local loader = setmetatable({
