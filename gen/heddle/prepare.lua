@@ -88,7 +88,7 @@ local function finish_launches(driver, kernel, arrays)
   driver = walk.map_stmts(driver, function(stmt)
     if not stmt.launch then return nil end
     local launch = ir.with(stmt.launch, {
-      name = ("%s_%d"):format(kernel.name, #launches + 1), kernel = kernel.name,
+      name = ("%s_%d"):format(kernel.declaration.stem or kernel.name, #launches + 1), kernel = kernel.name,
       body = walk.map_stmts(stmt.launch.body, with_kernel_name), loc = stmt.launch.loc or kernel.declaration.loc,
     })
     launch.distinct, launches[#launches + 1] = operands.are_distinct(arrays, effects.of(launch.body)), launch

@@ -112,21 +112,6 @@ function Hazards:all(stmts, setting, list)
   return list
 end
 
----@param a Expr
----@param b Expr
----@return boolean
-function Hazards:may_meet(a, b)
-  local x, y = a.buffer, b.buffer
-  if not effects.may_alias(x, y, self.options.distinct) then return false end
-  if x.inner or y.inner or x.flat ~= y.flat then return true end
-  if (x.byte_offset or 0) ~= (y.byte_offset or 0) or x.element ~= y.element or #a ~= #b then return false end
-  for dimension, subscript in ipairs(a) do
-    local left, right = ir.integer(subscript), ir.integer(b[dimension])
-    if left and right and left ~= right then return false end
-  end
-  return true
-end
-
 ---Whether any of the `earlier` accesses must be over before one of the `later` ones starts.
 ---@param earlier SharedAccess[]
 ---@param later SharedAccess[]
@@ -139,7 +124,9 @@ function Hazards:between(earlier, later, matters)
         if self.options.every then return true end
         local write = a.writes and a or b.writes and b
         if write and not (a.owner and a.owner == b.owner) and not (a.commutes and a.commutes == b.commutes)
-          and (not matters or matters(write)) and self:may_meet(a.place, b.place) then
+          and (not matters or matters(write))
+          and effects.may_alias(a.place.buffer, b.place.buffer, self.options.distinct)
+          and uniformity.may_coincide(a.place, b.place) then
           return true
         end
       end

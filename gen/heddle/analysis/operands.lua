@@ -20,16 +20,16 @@ local operands = {}
 ---@param access Access
 ---@return Stmt? statement, Index[] indices
 local function parallel_indices(access)
-  local region, statement, indices, across_league = access.region, nil, {}, false
-  local outermost = {}
+  local region, statement, indices, outermost = access.region, nil, {}, {}
+  local across_league ---@type Index[]? of a loop that is dealt across the league, which stand in for its rank
   while region do
     local stmt = region.stmt or {}
     if stmt.tag == "league" or stmt.tag == "loop" and stmt.independent and not stmt.lanes then
-      statement, outermost = stmt, {}
+      statement, outermost = stmt, stmt.tag == "league" and across_league or {}
       for _, index in ipairs(region.indices) do
         if index.rank ~= "team" and not (index.rank and across_league) then outermost[#outermost + 1] = index end
       end
-      across_league = across_league or stmt.group and stmt.group.origin == "league" or false
+      if stmt.group and stmt.group.origin == "league" then across_league = ir.append({}, outermost) end
       -- Reading one element in all the iterations of an inner loop is harmless.
       if access.writes then ir.append(indices, outermost) end
     end
@@ -65,7 +65,7 @@ local function spelling(access, count, parallel)
     for _, index in ipairs(region.indices) do
       local range, name = index.range, region.stmt.lanes and "lane" or index.var.name
       local bounds = region.stmt.lanes and "" or ir.key(range.lo) .. ir.key(range.hi)
-      aliases[index.var] = not kept[index.var] and ir.native(index.var.type, name .. bounds) or nil
+      aliases[index.var] = ir.native(index.var.type, name .. (index.rank and index.var.id or bounds))
     end
     region = region.parent
   end

@@ -28,7 +28,7 @@ local levels = uniformity.levels
 ---@field inside table<Stmt, integer> the control in the blocks of a compound statement
 ---@field escape table<Stmt, integer> the least control of the exits that leave a statement
 ---@field private names table<table, integer>
----@field private atomic table<table, boolean>
+---@field private atomic table<table, Expr[]> the places that atomics update, by array or scratch
 ---@field private alias table<table, table> what a part stands for before its collective, or inside its dealt loop
 ---@field private repeats table<Stmt, Control> of the exits that leave a loop
 ---@field private changed boolean
@@ -40,6 +40,21 @@ Uniformity.__index = Uniformity
 ---@return boolean
 function uniformity.is_dealt(stmt)
   return stmt.group ~= nil and stmt.group.origin ~= "explicit"
+end
+
+---Whether two places in one array, or in one view of it, may be the same scalar.
+---@param a Expr
+---@param b Expr
+---@return boolean
+function uniformity.may_coincide(a, b)
+  local x, y = a.buffer, b.buffer
+  if x.inner or y.inner or x.flat ~= y.flat then return x.inner == y.inner end
+  if (x.byte_offset or 0) ~= (y.byte_offset or 0) or x.element ~= y.element or #a ~= #b then return false end
+  for dimension, subscript in ipairs(a) do
+    local left, right = ir.integer(subscript), ir.integer(b[dimension])
+    if left and right and left ~= right then return false end
+  end
+  return true
 end
 
 ---The level of a variable or fixed array; for the carry of a dealt loop, that of a worker's partial result.
@@ -64,7 +79,9 @@ function Uniformity:of_value(expr)
   if expr.tag == "ref" then return self:of_name(expr.var) end
   local warp, divisor = self.league.team.warp, expr.op == "/" and ir.integer(expr[2])
   if warp and divisor and divisor % warp == 0 and expr[1].var == self.league.member then return WARP end
-  if expr.tag == "load" and self.atomic[expr.buffer.array or expr.buffer] then return VARYING end
+  for _, place in ipairs(expr.buffer and self.atomic[expr.buffer.array or expr.buffer] or {}) do
+    if uniformity.may_coincide(place, expr) then return VARYING end
+  end
   local level = expr.buffer and self:of_name(expr.buffer) or TEAM
   for _, operand in ipairs(expr) do level = math.min(level, self:of_value(operand)) end
   return level
@@ -192,7 +209,8 @@ function uniformity.of(league)
     for _, part in ipairs(carry.parts) do self.names[part] = VARYING end
   end
   walk.stmts(league.body, function(stmt)
-    if stmt.place and stmt.tag ~= "store" then self.atomic[stmt.place.buffer.array or stmt.place.buffer] = true end
+    local memory = stmt.place and stmt.tag ~= "store" and (stmt.place.buffer.array or stmt.place.buffer)
+    if memory then self.atomic[memory] = ir.append(self.atomic[memory] or {}, stmt.place) end
   end)
   repeat
     self.changed = false
@@ -253,12 +271,14 @@ end
 ---@param league Stmt
 ---@param diagnostics Diagnostics
 function uniformity.check(league, diagnostics)
-  local facts = uniformity.of(league)
+  local facts, blamed = uniformity.of(league), {}
   walk.stmts(league.body, function(stmt)
     local what, scope = meeting(stmt)
     if not what then return true end
     local control, loc = facts.control[stmt], stmt.loc or league.loc
     if control.level < levels[scope] then
+      if blamed[control.cause] then return false end
+      blamed[control.cause] = true
       local note = explanation(control.cause, scope)
       diagnostics:error(loc, ("%s must be reached by all members of a %s, but its control is not uniform"):format(what,
         scope), note.loc and { note })

@@ -1,0 +1,210 @@
+-- What a call checks, against running every iteration.
+local preparing = require("tests.gen.preparing")
+
+local function random_arguments(random)
+  local values = { n = random(-2, 7), k = random(-2, 4), s_lo0 = random(-3, 3) }
+  for _, name in ipairs { "a_extent0", "b_extent0", "idx_extent0", "m_extent0", "m_extent1", "s_extent0" } do
+    values[name] = random(0, 3) == 0 and random(0, 40) or random(0, 9)
+  end
+  return values
+end
+
+local function describe_call(body, values)
+  local words = {}
+  for name, value in pairs(values) do words[#words + 1] = name .. "=" .. value end
+  table.sort(words)
+  return body .. "\nwith " .. table.concat(words, " ")
+end
+
+-- Compares the driver with the truth over many calls. Gives how many were refused, and how many skip a transfer.
+local function compare(body, calls)
+  local prepared, refused, overwritten = preparing.run(body), 0, 0
+  for _ = 1, calls do
+    local values = random_arguments(math.random)
+    local outcome, machine = preparing.outcome(prepared, values)
+    local truth = preparing.machine(values)
+    local invalid = truth:run(prepared.kernel.body) == "refused" or truth.outside
+    assert(invalid or outcome == "accepted", "a valid call is refused: " .. describe_call(body, values))
+    assert(not machine.unguarded, "an access is neither covered nor marked: " .. describe_call(body, values))
+    refused = refused + (outcome == "accepted" and 0 or 1)
+    local condition = prepared.operands[1].overwritten
+    if not invalid and condition and truth:value(condition) then
+      overwritten = overwritten + 1
+      for index = 0, values.a_extent0 - 1 do
+        assert(truth.first["a" .. index] == "written", "old contents are lost: " .. describe_call(body, values))
+      end
+    end
+  end
+  return refused, overwritten
+end
+
+describe("bounds checks", function()
+  before_each(function() math.randomseed(7) end)
+
+  for _, body in ipairs {
+    "forall (i in a) a[i] = b[i + 1] + b[i - k];",
+    "forall (i in k..n step 3) a[2 * i + 1] = s[n - i];",
+    "require(k > 0); forall (i in 0..n step k) a[i] = 1;",
+    "forall (i in 0..n) for (j in 0..i) m[i, j] = b[j + 1] + b[i - 1];",
+    "forall (i in 0..n) for (j in i + 1..k + 3) for (l in j..n) m[i, l - j] = b[l];",
+    "forall (i in 0..n, j in 0..k) m[i, j] = b[i * k + j];",
+    "forall (i in 0..n) a[i] = b[i / 2] + b[i % 3] + s[floordiv(i - 3, 2)];",
+    "forall (i in k..n tile 4) a[i] = b[i + 1];",
+    "forall (i, j in m tile T) m[i, j] = outer(a[i], b[j]);",
+    "forall (i in 0..n) a[i] = b[i + n / k];",
+    "forall (i in 0..n) for (i32 j = 0; j < 3; j++) m[i, j] = b[j];",
+    "a[n] = b[k];",
+    "for (i in 1..n) a[i] = a[i - 1];",
+    "for (t in 0..k) forall (i in 0..n) m[t, i] = b[i];",
+    "forall (i in a) a[i] = 0; forall (i in 0..n) m[i, 0] = 1;",
+    "league (Few, n) a[league_rank() * team_size() + team_rank()] = b[team_rank(1)];",
+    "league (Few, n, k) m[league_rank(0), league_rank(1)] = b[league_rank()];",
+    "league (Few) forall (i in 0..n) by threads_in_league a[i] = 1;",
+  } do
+    it("are exact, and made at entry, for " .. body, function()
+      local prepared = preparing.kernel(body)
+      assert.same({}, preparing.unchecked(prepared))
+      local divides = body:find("n / k")
+      for _ = 1, 100 do
+        local values = random_arguments(math.random)
+        if divides and values.k == 0 then values.n = 0 end
+        local truth = preparing.machine(values)
+        local invalid = truth:run(prepared.kernel.body) == "refused" or truth.outside
+        assert.equal(invalid and "refused at entry" or "accepted", (preparing.outcome(prepared, values)),
+          describe_call(body, values))
+      end
+    end)
+  end
+
+  it("never refuse a valid call and never miss an access, in random nests", function()
+    local random, refused, overwritten = math.random, 0, 0
+    local function pick(list) return list[random(#list)] end
+    local function linear(indices)
+      local text = pick { "0", "0", "1", "-1", "n", "k", "a.size", "a.size - 1" }
+      for _, index in ipairs(indices) do
+        text = text .. pick { "", "", " + @", " + @", " - @", " + 2 * @", " + @ / 2", " + k * @" }:gsub("@", index)
+      end
+      return text
+    end
+    local function nest(indices, depth)
+      if depth == 0 then
+        local target = pick { indices[#indices], linear(indices) }
+        return ("%s a[%s] = %s[%s];"):format(pick { "", "", "", ("if (%s > 1)"):format(linear(indices)),
+          ("if (%s > 2) %s;"):format(linear(indices), pick { "break", "continue", "return" }) }, target,
+          pick { "b", "s" }, linear(indices))
+      end
+      local name = "i" .. depth
+      local bounds = pick { "a", ("%s..%s"):format(linear(indices), linear(indices)), "0.." .. linear(indices),
+        ("0..min(%s, n)"):format(linear(indices)), ("max(%s, 0)..n"):format(linear(indices)) }
+      return ("for (%s in %s%s) { %s }"):format(name, bounds, bounds ~= "a" and pick { "", "", " step 2", " step 3" } or "",
+        nest({ name, table.unpack(indices) }, depth - 1))
+    end
+    for _ = 1, tonumber(os.getenv("NESTS")) or 150 do
+      local more_refused, more_overwritten = compare(nest({}, random(3)), 20)
+      refused, overwritten = refused + more_refused, overwritten + more_overwritten
+    end
+    assert.is_true(refused > 200 and overwritten > 20, refused .. " refused, " .. overwritten .. " overwritten")
+  end)
+
+  for body, expected in pairs {
+    ["forall (i in a) a[i] = b[idx[i]];"] = { "b[idx[i]]" },
+    ["forall (i in a) if (i < b.size) a[i] = b[i];"] = { "b[i]" },
+    ["forall (i in a) a[i] = i < n && b[i] > 0 ? b[i + 1] : 0;"] = { "b[i + 1]", "b[i]" },
+    ["forall (i in a) a[i] = b[i] > 0 ? b[i] : 0;"] = {},
+    ["forall (i in a) { if (a[i] > 0) continue; a[i] = b[i]; }"] = { "b[i]" },
+    ["forall (i in a) for (j in 0..n) { a[i] += b[j]; if (a[i] > 9) break; }"] = { "b[j]" },
+    ["forall (i in a) if (c > 0) a[i] = m[min(i, 0), 0] + a[max(i - 1, 0) * 0 + i];"] = { "m[min(i, 0), 0]" },
+    ["forall (i in b) if (c > 0) m[0, i] = b[max(i - 1, 0)] + b[min(i + 1, b.size - 1)];"] = { "m[0, i]" },
+    ["forall (i in a) if (c > 0) a[i] = w[i % 3] + w[i & 1];"] = {},
+    ["require(a.size <= b.size); forall (i in a) if (c > 0) a[i] = b[i];"] = {},
+    ["league (Few) a[league_rank()] = 1;"] = { "a[league_rank()]" },
+    ["league (Few, 1) forall (i in 0..n) m[i, team_rank()] = 1;"] = { "m[i, team_rank()]" },
+    ["league (Few, 1) forall (i in 0..n) by workers(team_rank(), 9) a[i] = 1;"] = { "a[i]" },
+  } do
+    it("leave to HD_CHECKED what they cannot cover in " .. body, function()
+      assert.same(expected, preparing.unchecked(preparing.kernel(body)))
+    end)
+  end
+
+  it("come just before their launch when the arguments do not decide them", function()
+    local values = { a_extent0 = 3, b_extent0 = 2, idx_extent0 = 1, n = 1 }
+    assert.equal("refused later", (preparing.outcome(preparing.kernel("forall (i in 0..idx[0] + 4) a[i] = 1;"), values)))
+    local guarded = preparing.kernel("if (n > 0) forall (i in a) a[i] = b[i];")
+    assert.equal("refused later", (preparing.outcome(guarded, values)))
+    assert.equal("accepted", (preparing.outcome(guarded, { a_extent0 = 3, b_extent0 = 2, n = 0 })))
+  end)
+
+  it("take along a require that the arguments decide", function()
+    local prepared = preparing.kernel("forall (i in a) a[i] = 0; require(n > 0);")
+    assert.equal("refused at entry", (preparing.outcome(prepared, { a_extent0 = 3, n = 0 })))
+  end)
+
+  it("are computed in 128 bits only where an argument can make them overflow", function()
+    local function last_index_type(body)
+      local guard = preparing.kernel(body).entry[1]
+      return guard.yes[1].operands[2].type.c
+    end
+    assert.equal("hd_wide", last_index_type("forall (i in 0..n) a[2 * i] = 1;"))
+    assert.equal("int64_t", last_index_type("forall (i in b) a[2 * i] = 1;"))
+  end)
+end)
+
+describe("operands", function()
+  local function first(body, arguments) return preparing.kernel(body, arguments or "V a, V b, i64 n, out f64 r").operands[1] end
+
+  for body, expected in pairs {
+    ["forall (i in a) a[i] = 2 * b[i];"] = true,
+    ["r = sum(b[i] for i); forall (i in a) a[i] = b[i] / r;"] = true,
+    ["forall (i in a tile 4) a[i] = b[i];"] = true,
+    ["for (i in 1..n) a[i] = b[i - 1];"] = true,
+    ["league (Block, n) { i64 i = league_rank() * team_size() + team_rank(); a[i] = b[i]; }"] = true,
+    ["league (Block) forall (i in a) by threads_in_league a[i] = b[i];"] = true,
+    ["forall (i in a) a[i] = b[i + 1];"] = false,
+    ["forall (i in a) a[i] = b[i] / sum(b[j] for j);"] = false,
+    ["forall (i in a tile 4) a[i] = b[i + 1];"] = false,
+    ["league (Block, n) forall (i in a) if (a[i] < 0) a[i] = b[i];"] = false,
+  } do
+    it((expected and "may" or "may not") .. " be one view in " .. body, function()
+      assert.equal(expected, first(body).rivals[1].may_be_same)
+    end)
+  end
+
+  it("may be one view in a product of tiles, which reads all before it writes", function()
+    assert.is_true(first("forall (i in A.axis(0)) A[i, :, :] = B[i, :, :] @ B[i, :, :];", "Batch A, const Batch B")
+      .rivals[1].may_be_same)
+  end)
+
+  it("mark a launch as distinct unless it may meet one view twice", function()
+    local launches = preparing.kernel("forall (i in a) a[i] = b[i]; forall (i in a) a[i] += 1;", "V a, V b").launches
+    assert.same({ false, true }, { launches[1].distinct, launches[2].distinct })
+  end)
+
+  it("are only read if nothing writes them, and then have no rivals", function()
+    local operand = first("r = sum(a[i] * b[i] for i);")
+    assert.same({ false, {} }, { operand.written, operand.rivals })
+  end)
+
+  for body, expected in pairs {
+    ["forall (i in a) a[i] = b[i];"] = true,
+    ["forall (i in 0..n) a[i] = 1;"] = true,
+    ["forall (i in a tile 4) a[i] = b[i];"] = true,
+    ["forall (i in a) if (b[i] > 0) a[i] = 1; else a[i] = 2;"] = true,
+    ["forall (i in a) a[i] = 0; forall (i in a) a[i] += b[i];"] = true,
+    ["forall (i in 0..n - 1) a[i] = 1;"] = false,
+    ["forall (i in 0..n step 2) a[i] = 1;"] = false,
+    ["forall (i in a) a[i] += 1;"] = false,
+    ["forall (i in a) if (b[i] > 0) a[i] = 1;"] = false,
+    ["if (b[0] > 0) return; forall (i in a) a[i] = 1;"] = false,
+    ["r = a[0]; forall (i in a) a[i] = 1;"] = false,
+  } do
+    it((expected and "need" or "keep") .. (expected and " no old contents" or " their contents") .. " in " .. body, function()
+      local condition = first(body).overwritten
+      assert.equal(expected, condition ~= nil and preparing.machine { a_extent0 = 6, b_extent0 = 6, n = 6 }:value(condition))
+    end)
+  end
+
+  it("are overwritten only if every part of an element is", function()
+    assert.truthy(first("forall (i in z) z[i] = 1;", "Z z").overwritten)
+    assert.falsy(first("forall (i in z) z[i].re = 1;", "Z z").overwritten)
+  end)
+end)
