@@ -1,5 +1,6 @@
 -- Integer expressions as sums of terms with constant factors. Whatever is not linear becomes an opaque term, so every
 -- expression has a form, and equal forms mean equal values.
+local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 
@@ -21,6 +22,7 @@ local affine = {}
 ---@param scale integer
 ---@return Affine a + scale * b
 function affine.combine(a, b, scale)
+  if #b.terms == 0 then return { constant = a.constant + scale * b.constant, terms = a.terms } end
   local merged, by_key = {}, {}
   for side, form in ipairs { a, b } do
     for _, term in ipairs(form.terms) do
@@ -43,11 +45,10 @@ end
 affine.zero = { constant = 0, terms = {} }
 
 ---Signed arithmetic does not overflow in a valid program, so a widening cast distributes over it.
----@param operand Operand a signed integer, or an opaque value of another integer type
+---@param expr Expr
 ---@param definitions? Definitions
 ---@return Affine
-function affine.of(operand, definitions)
-  local expr = ir.expr(operand)
+local function form_of(expr, definitions)
   if expr.tag == "const" then return { constant = ir.cast(types.i64, expr).value, terms = {} } end
   if expr.type.class == "int" then
     if expr.tag == "ref" and definitions and definitions[expr.var] then
@@ -64,6 +65,17 @@ function affine.of(operand, definitions)
     end
   end
   return { constant = 0, terms = { { atom = ir.cast(types.i64, expr), factor = 1 } } }
+end
+
+---The form is shared, and must not be changed.
+---@param operand Operand a signed integer, or an opaque value of another integer type
+---@param definitions? Definitions
+---@return Affine
+function affine.of(operand, definitions)
+  local expr = ir.expr(operand)
+  if definitions and effects.mentions(expr, definitions) then return form_of(expr, definitions) end
+  expr.form = expr.form or form_of(expr)
+  return expr.form
 end
 
 ---The form as an expression, added terms first and the constant last.

@@ -15,45 +15,67 @@ local effects = {}
 
 local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, native = true }
 
+local none = {}
+
+---@param list (Var|Buffer)[]
+---@param seen table<Var|Buffer, boolean>
+---@param exprs Expr[]
+local function gather(list, seen, exprs)
+  for position = 1, #exprs do
+    local names = effects.names(exprs[position])
+    for at = 1, #names do
+      if not seen[names[at]] then seen[names[at]], list[#list + 1] = true, names[at] end
+    end
+  end
+end
+
+---The variables and buffers that an expression reads, the shapes of its buffers included. A load's own buffer is first.
+---@param expr Expr
+---@return (Var|Buffer)[]
+function effects.names(expr)
+  if expr.names then return expr.names end
+  local buffer, list = expr.buffer, none
+  if buffer or #expr > 1 then
+    local seen = {}
+    list = { buffer }
+    if buffer and not expr.flattened then
+      gather(list, seen, buffer.lows)
+      gather(list, seen, buffer.strides)
+      gather(list, seen, expr.unchecked and buffer.extents or none)
+    end
+    gather(list, seen, expr)
+  elseif expr.var or expr[1] then
+    list = expr.var and { expr.var } or effects.names(expr[1])
+  end
+  expr.names = list
+  return list
+end
+
 ---@param stmts Stmt[]
 ---@return Effects
 function effects.of(stmts)
   local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
-  local touched, shaped, order, labels = {}, {}, {}, {}
-  local visit
+  local touched, order, labels, current = {}, {}, {}, nil
   local function touch(name, set)
     set[name] = true
-    if touched[name] then return end
-    touched[name] = true
-    order[#order + 1] = name
-  end
-  local function access(place, set)
-    local buffer = place.buffer
-    touch(buffer, set)
-    if place.flattened or shaped[buffer] and not place.unchecked then return end
-    shaped[buffer] = true
-    for _, shape in ipairs { buffer.lows, buffer.strides, place.unchecked and buffer.extents or nil } do
-      for _, expr in ipairs(shape) do walk.expr(expr, visit) end
-    end
-  end
-  function visit(expr)
-    if expr.tag == "ref" then touch(expr.var, found.read) elseif expr.tag == "load" then access(expr, found.read) end
+    if not touched[name] then touched[name], order[#order + 1] = true, name end
   end
   local function update(name)
     touch(name, found.read)
     touch(name, found.written)
   end
+  local function on_value(expr, field)
+    local names, place = effects.names(expr), field == "place" or current.stores and expr.tag == "address"
+    if place then touch(names[1], found.written) end
+    for at = place and current.tag == "store" and 2 or 1, #names do touch(names[at], found.read) end
+  end
   walk.stmts(stmts, function(stmt)
-    walk.values(stmt, function(expr, field)
-      local place = field == "place" and expr or stmt.stores and expr.tag == "address" and expr[1]
-      if place then access(place, found.written) end
-      if not (place and stmt.tag == "store") then return walk.expr(expr, visit) end
-      for _, subscript in ipairs(place) do walk.expr(subscript, visit) end
-    end)
+    current = stmt
+    walk.values(stmt, on_value)
     for _, name in ipairs(walk.declared(stmt)) do found.declared[name] = true end
     if stmt.tag == "assign" then touch(stmt.var, found.written) end
-    for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or {}) do update(name) end
-    for _, carry in ipairs(stmt.carries or { stmt.carry }) do
+    for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or none) do update(name) end
+    for _, carry in ipairs(stmt.carries or stmt.carry and { stmt.carry } or none) do
       for _, part in ipairs(carry.parts) do update(part) end
       for _, name in ipairs(effects.of(ir.append({}, carry.reset, carry.join)).free) do
         local placeholder = false
@@ -81,9 +103,9 @@ end
 ---@param names table<Var|Buffer, any>
 ---@return boolean
 function effects.mentions(expr, names)
-  if names[expr.var or expr.buffer] then return true end
-  for position = 1, #expr do
-    if effects.mentions(expr[position], names) then return true end
+  local own = expr.names or effects.names(expr)
+  for at = 1, #own do
+    if names[own[at]] then return true end
   end
   return false
 end

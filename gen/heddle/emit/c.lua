@@ -107,7 +107,7 @@ end
 ---@param options PrintOptions
 ---@return string
 local function function_text(fn, options)
-  local body = prune(flatten(prune(fn.body), fn.offset_type))
+  local body = flatten(prune(fn.body), fn.offset_type)
   local facts, lines = effects.of(body), Lines.new()
   local taken = walk.map(fn.parameters, function(parameter) return parameter:match("([%w_]+)[%[%]%d]*$") end)
   local kept_clear = ir.append({ "fault" }, taken, fn.reserved or {})

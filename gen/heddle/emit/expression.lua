@@ -136,7 +136,7 @@ function expression.format(format, operands, names)
     if not letter:find("[s%d]") then return letter == "%" and "%" or nil end
     used = letter == "s" and used + 1 or tonumber(letter) --[[@as integer]]
     local before, after = format:sub(math.max(1, at - 3), at - 1), format:sub(at + 2, at + 2)
-    local delimited = (before:find("[(,%[] ?$") or before == " = ") and after:find("^[),;%]]")
+    local delimited = (before:find("[(,%[{] ?$") or before == " = ") and after:find("^[),;%]}]")
     return operand(operands[used], names, not delimited and POSTFIX or nil)
   end))
 end

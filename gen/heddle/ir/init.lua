@@ -9,7 +9,7 @@ local ir = {}
 
 ---@alias Operand Expr|Var|integer
 
-local last_id = 0
+local last_id, number_type = 0, math.type
 
 ---@return integer
 local function fresh_id()
@@ -25,8 +25,10 @@ end
 function ir.with(node, changes)
   local copy = {}
   for field, value in pairs(node) do copy[field] = value end
-  for field, value in pairs(changes or {}) do copy[field] = value or nil end
-  copy.key = nil
+  if changes then
+    for field, value in pairs(changes) do copy[field] = value or nil end
+  end
+  copy.key, copy.names, copy.form = nil, nil, nil
   if copy.id then copy.id = fresh_id() end
   return copy
 end
@@ -57,7 +59,7 @@ end
 ---@param type? ValueType of a Lua number
 ---@return Expr
 function ir.expr(operand, type)
-  if math.type(operand) then return ir.const(type or types.i64, operand --[[@as integer]]) end
+  if number_type(operand) then return ir.const(type or types.i64, operand --[[@as integer]]) end
   if operand.tag == "var" then return { tag = "ref", type = operand.type, var = operand } end
   return operand --[[@as Expr]]
 end
@@ -74,8 +76,8 @@ end
 ---@param operand Operand
 ---@return integer?
 function ir.integer(operand)
-  local expr = ir.expr(operand)
-  return expr.tag == "const" and types.is_integer(expr.type) and expr.value or nil
+  if number_type(operand) then return operand --[[@as integer]] end
+  return operand.tag == "const" and types.is_integer(operand.type) and operand.value or nil
 end
 
 ---Lows default to 0, and strides to those of a dense array with its last index fastest.
@@ -280,7 +282,7 @@ end
 function ir.key(expr)
   if not expr.key then
     if expr.tag == "const" then
-      expr.key = ("%s:%q"):format(expr.type.name, expr.value)
+      expr.key = expr.type == types.i64 and "#" .. expr.value or ("%s:%q"):format(expr.type.name, expr.value)
     elseif expr.tag == "ref" then
       expr.key = "v" .. expr.var.id
     else

@@ -68,6 +68,8 @@ local nodes = {}
 ---@field format? string native: C text with a `%s` for each operand
 ---@field splat? boolean native: its one operand in every lane
 ---@field key? string cached by `ir.key`
+---@field form? Affine cached by `affine.of`
+---@field names? (Var|Buffer)[] cached by `effects.names`
 ---@field [integer] Expr
 
 ---@class Range
@@ -195,12 +197,17 @@ nodes.statements = {
 
 ---@type table<string, Field[]>
 nodes.fields = {}
+---The names of each statement's fields in each role.
+---@type table<string, table<string, string[]>>
+nodes.roles = {}
 for tag, schema in pairs(nodes.statements) do
-  nodes.fields[tag] = {}
+  nodes.fields[tag], nodes.roles[tag] = {}, {}
   for _, role in ipairs { "values", "declares", "uses", "blocks", "data" } do
+    nodes.roles[tag][role] = {}
     for _, field in ipairs(schema[role] or {}) do
       local name, mark = field:match("^(.-)(%??)$")
       table.insert(nodes.fields[tag], { name = name, role = role, optional = mark == "?" })
+      table.insert(nodes.roles[tag][role], name)
     end
   end
 end

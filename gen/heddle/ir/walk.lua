@@ -4,6 +4,8 @@ local nodes = require("heddle.ir.nodes")
 
 local walk = {}
 
+local none = {}
+
 ---@generic A, B
 ---@param list A[]
 ---@param transform fun(item: A, position: integer): B
@@ -22,20 +24,29 @@ function walk.expr(expr, visit)
   for position = 1, #expr do walk.expr(expr[position], visit) end
 end
 
----Rebuilds an expression from its leaves up. `transform` returns a replacement, or nil to keep the node.
+---An expression with each of its own operands transformed; itself, if none changes.
 ---@param expr Expr
----@param transform fun(expr: Expr): Expr?
+---@param transform fun(operand: Expr, context: any): Expr
+---@param context? any
 ---@return Expr
-function walk.map_expr(expr, transform)
+function walk.map_operands(expr, transform, context)
   local operands
   for position = 1, #expr do
-    local operand = walk.map_expr(expr[position], transform)
+    local operand = transform(expr[position], context)
     if operand ~= expr[position] then
       operands = operands or table.move(expr, 1, #expr, 1, {})
       operands[position] = operand
     end
   end
-  if operands then expr = ir.rebuild(expr, operands) end
+  return operands and ir.rebuild(expr, operands) or expr
+end
+
+---Rebuilds an expression from its leaves up. `transform` returns a replacement, or nil to keep the node.
+---@param expr Expr
+---@param transform fun(expr: Expr): Expr?
+---@return Expr
+function walk.map_expr(expr, transform)
+  if expr[1] then expr = walk.map_operands(expr, walk.map_expr, transform) end
   return transform(expr) or expr
 end
 
@@ -43,16 +54,18 @@ end
 ---@param stmt Stmt
 ---@param visit fun(expr: Expr, field: string)
 function walk.values(stmt, visit)
-  for _, field in ipairs(nodes.fields[stmt.tag]) do
-    if field.role == "values" and stmt[field.name] then visit(stmt[field.name], field.name) end
+  local fields = nodes.roles[stmt.tag].values
+  for at = 1, #fields do
+    if stmt[fields[at]] then visit(stmt[fields[at]], fields[at]) end
   end
-  for _, operand in ipairs(stmt.operands or {}) do visit(operand, "operands") end
-  for _, range in ipairs(stmt.ranges or {}) do
+  if not (stmt.operands or stmt.ranges or stmt.buffer) then return end
+  for _, operand in ipairs(stmt.operands or none) do visit(operand, "operands") end
+  for _, range in ipairs(stmt.ranges or none) do
     visit(range.lo, "ranges")
     visit(range.hi, "ranges")
     visit(range.step, "ranges")
   end
-  for dimension, index in ipairs(stmt.group and stmt.group.index or {}) do
+  for dimension, index in ipairs(stmt.group and stmt.group.index or none) do
     visit(index, "group")
     visit(stmt.group.size[dimension], "group")
   end
@@ -65,18 +78,18 @@ end
 ---@param stmt Stmt
 ---@return Stmt[][]
 function walk.blocks(stmt)
-  return { stmt.body or stmt.yes, stmt.no }
+  return (stmt.body or stmt.yes) and { stmt.body or stmt.yes, stmt.no } or none
 end
 
 ---The variables and buffers that a statement declares, a loop's indices included.
 ---@param stmt Stmt
 ---@return (Var|Buffer)[]
 function walk.declared(stmt)
+  local fields = nodes.roles[stmt.tag].declares
+  if #fields == 0 and not stmt.ranges then return none end
   local names = {}
-  for _, field in ipairs(nodes.fields[stmt.tag]) do
-    if field.role == "declares" then names[#names + 1] = stmt[field.name] end
-  end
-  for _, range in ipairs(stmt.ranges or {}) do names[#names + 1] = range.var end
+  for at = 1, #fields do names[#names + 1] = stmt[fields[at]] end
+  for _, range in ipairs(stmt.ranges or none) do names[#names + 1] = range.var end
   return names
 end
 
@@ -124,8 +137,8 @@ function walk.map_stmt(stmt, on_value, on_block)
     local function each(list, field)
       return walk.map(list, function(expr) return on_value(expr, field) end)
     end
-    for _, field in ipairs(nodes.fields[stmt.tag]) do
-      if field.role == "values" and stmt[field.name] then copy[field.name] = on_value(stmt[field.name], field.name) end
+    for _, field in ipairs(nodes.roles[stmt.tag].values) do
+      if stmt[field] then copy[field] = on_value(stmt[field], field) end
     end
     copy.operands = stmt.operands and each(stmt.operands, "operands")
     copy.ranges = stmt.ranges and walk.map(stmt.ranges, function(range)
@@ -172,11 +185,11 @@ end
 ---@param substitution Substitution
 ---@return Expr
 function walk.substitute(expr, substitution)
-  return walk.map_expr(expr, function(node)
-    local replacement = substitution[node.var or node.buffer]
-    if not replacement then return nil end
-    return node.var and ir.expr(replacement, node.type) or ir.load(replacement, node, node)
-  end)
+  if expr[1] then expr = walk.map_operands(expr, walk.substitute, substitution) end
+  local name = expr.var or expr.buffer
+  local replacement = name and substitution[name]
+  if not replacement then return expr end
+  return expr.var and ir.expr(replacement, expr.type) or ir.load(replacement, expr, expr)
 end
 
 ---@param carry Carry
@@ -210,8 +223,8 @@ local function clone(stmts, renamed)
     if stmt.tag == "assign" then
       return ir.with(ir.set(renamed[stmt.var] or stmt.var, copy.value), { loc = stmt.loc })
     end
-    for _, field in ipairs(nodes.fields[stmt.tag]) do
-      if field.role == "declares" and stmt[field.name] then copy[field.name] = fresh(stmt[field.name]) end
+    for _, field in ipairs(nodes.roles[stmt.tag].declares) do
+      if stmt[field] then copy[field] = fresh(stmt[field]) end
     end
     for _, range in ipairs(copy.ranges or {}) do range.var = fresh(range.var) end
     if stmt.label then copy.label = stmt.tag == "block" and fresh(stmt.label) or renamed[stmt.label] or stmt.label end

@@ -10,6 +10,7 @@ local walk = require("heddle.ir.walk")
 ---Where shared parts of offsets are named.
 ---@class Hoist
 ---@field changing table<Var|Buffer, boolean> what such a part may not mention
+---@field in_loop? boolean
 ---@field lets Stmt[]
 ---@field named table<string, Var>
 
@@ -26,13 +27,13 @@ local function with_index_checks(place)
   end))
 end
 
----Whether a term is a plain multiple of one of the buffer's strides, as the step to a neighbour is.
+---Whether a term is a plain multiple of a buffer's low or stride; the step to a neighbouring row is the latter.
 ---@param term Term
----@param buffer Buffer
+---@param shape Expr[]
 ---@return boolean
-local function is_displacement(term, buffer)
-  for _, stride in ipairs(buffer.strides) do
-    if term.atom.var and affine.factor(affine.of(stride), term.atom.var) ~= 0 then return true end
+local function is_among(term, shape)
+  for _, expr in ipairs(shape) do
+    if term.atom.var and effects.mentions(expr, { [term.atom.var] = true }) then return true end
   end
   return false
 end
@@ -72,8 +73,9 @@ local function flat_access(place, hoist, offset_type)
   local form = affine.offset(place.unchecked and with_index_checks(place) or place)
   local steady, rest = { constant = 0, terms = {} }, { constant = form.constant, terms = {} }
   for _, term in ipairs(form.terms) do
-    local stays = effects.harmless(term.atom) and not effects.mentions(term.atom, hoist.changing)
-    table.insert((stays and not is_displacement(term, buffer) and steady or rest).terms, term)
+    local along_row = not hoist.in_loop and term.atom.var and not is_among(term, buffer.lows)
+    local stays = not along_row and effects.harmless(term.atom) and not effects.mentions(term.atom, hoist.changing)
+    table.insert((stays and not is_among(term, buffer.strides) and steady or rest).terms, term)
   end
   if #steady.terms > 2 then
     local key = type.name .. affine.key(steady)
@@ -87,13 +89,19 @@ local function flat_access(place, hoist, offset_type)
 end
 
 ---@param stmt Stmt
----@return Stmt
+---@return boolean
+local function repeats(stmt)
+  return stmt.tag == "loop" or stmt.tag == "while"
+end
+
+---@param stmt Stmt
+---@return Stmt|Stmt[]
 local function unnest(stmt)
   local body = stmt.body
   for position = #stmt.ranges, 1, -1 do
     body = { ir.with(stmt, { ranges = { stmt.ranges[position] }, body = body, carries = false }) }
   end
-  return #stmt.ranges > 0 and body[1] or ir.stmt("block", { label = {}, body = body })
+  return #stmt.ranges > 0 and body[1] or body
 end
 
 ---@param stmts Stmt[]
@@ -116,9 +124,10 @@ return function(stmts, offset_type)
         end)
       end
       local function inner(body) return block(body, outer, own.named) end
-      if stmt.tag == "loop" or stmt.tag == "while" then
+      if repeats(stmt) and not walk.find(stmt.body, repeats) then
         -- Neighbouring loops, such as a vector loop and its remainder, share the names.
-        local ahead = ir.with(own, { changing = setmetatable(effects.of({ stmt }).declared, { __index = assigned }) })
+        local changing = setmetatable(effects.of({ stmt }).declared, { __index = assigned })
+        local ahead = ir.with(own, { changing = changing, in_loop = true })
         inner = function(body) return block(body, ahead, own.named) end
       end
       local flat = walk.map_stmt(stmt, on_value, inner)

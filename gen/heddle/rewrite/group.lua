@@ -169,8 +169,8 @@ local function group_run(stmts, distinct)
   local before, after = walk.map(stmts, function() return {} end), walk.map(stmts, function() return {} end)
   local loaded, held, result = group_loads(run, before), group_stores(run, after), {}
   local function replace(expr)
-    if expr.lazy or #expr == 0 then return expr end
-    return expr.pattern == "strided" and loaded[ir.key(expr)] or ir.rebuild(expr, walk.map(expr, replace))
+    if expr.lazy then return expr end
+    return expr.pattern == "strided" and loaded[ir.key(expr)] or walk.map_operands(expr, replace)
   end
   for position, stmt in ipairs(stmts) do
     local own = walk.map_stmt(held[position] and ir.let(held[position], stmt.value) or stmt, replace)

@@ -53,13 +53,15 @@ end
 ---@return Stmt[]
 return function(stmts)
   if not walk.find(stmts, function(stmt) return stmt.tag == "alloc" end) then return stmts end
-  local registers = registers_of(stmts)
+  local registers, any = registers_of(stmts), false
+  for _, of_buffer in pairs(registers) do any = any or of_buffer ~= false end
+  if not any then return stmts end
   local function register(place)
     return place and registers[place.buffer] and registers[place.buffer][affine.constant_offset(place)]
   end
   local function replace(expr)
     local var = register(place_read(expr))
-    return var and ir.expr(var) or #expr == 0 and expr or ir.rebuild(expr, walk.map(expr, replace))
+    return var and ir.expr(var) or walk.map_operands(expr, replace)
   end
   return walk.map_stmts(stmts, function(stmt)
     if stmt.tag == "alloc" and registers[stmt.buffer] then

@@ -47,13 +47,18 @@ local function liveness(stmts)
     live[name] = true
     for _, stmt in ipairs(producers[name] or {}) do roots[#roots + 1] = stmt end
   end
+  local function need_operands(expr)
+    for _, name in ipairs(effects.names(expr)) do need(name) end
+  end
   while #roots > 0 do
     local stmt = table.remove(roots)
     if not live[stmt] then
       live[stmt] = true
-      local own = (stmt.body or stmt.yes) and ir.with(walk.map_stmt(stmt, nil, function() return {} end),
-        { carries = stmt.tag == "league" and stmt.carries or stmt.group and stmt.carries or false }) or stmt
-      for _, name in ipairs(effects.of({ own }).free) do need(name) end
+      walk.values(stmt, need_operands)
+      if stmt.var then need(stmt.var) end
+      if stmt.writes or stmt.carry or stmt.launch or stmt.carries and (stmt.group or stmt.tag == "league") then
+        for _, name in ipairs(effects.of({ ir.with(stmt, { body = stmt.body and {} }) }).free) do need(name) end
+      end
       if stmt.tag == "block" and producers[stmt.label] then need(stmt.label) end
       table.move(parents[stmt], 1, #parents[stmt], #roots + 1, roots)
     end

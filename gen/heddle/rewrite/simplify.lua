@@ -36,7 +36,11 @@ local function propagate(stmts)
     end
   end)
   local function on_value(expr)
-    return walk.map_expr(expr, function(node) return values[node.var] or fold(node) end)
+    if #expr == 0 then return values[expr.var] or expr end
+    local subject = expr.tag == "address" and expr[1] or expr
+    local rebuilt = walk.map_operands(subject, on_value)
+    if subject ~= expr then return rebuilt == subject and expr or ir.address(rebuilt) end
+    return fold(rebuilt) or rebuilt
   end
   local function block(list, result)
     for _, original in ipairs(list) do
@@ -100,5 +104,7 @@ end
 ---@param stmts Stmt[]
 ---@return Stmt[]
 return function(stmts)
-  return prune(propagate(declare_late(promote(prune(propagate(stmts))))))
+  local tidy = prune(declare_late(propagate(stmts)))
+  local promoted = promote(tidy)
+  return promoted == tidy and tidy or prune(propagate(declare_late(promoted)))
 end

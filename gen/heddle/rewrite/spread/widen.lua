@@ -81,7 +81,7 @@ end
 function Widener:scalar(expr, mask)
   if not mask.maybe_empty then return expr end
   if expr.unchecked or effects.divides(expr) then return ir.select(vector.any(mask.active), expr, 0) end
-  return #expr == 0 and expr or ir.rebuild(expr, walk.map(expr, function(operand) return self:scalar(operand, mask) end))
+  return walk.map_operands(expr, function(operand) return self:scalar(operand, mask) end)
 end
 
 ---An element of a local array of vectors.

@@ -67,7 +67,7 @@ function carried.round(launch, plan, stmts)
       ir.append(before, ir.stmt("view", { buffer = part, address = ir.native(types.address, field) }))
     end
   end
-  return (walk.clone(ir.append(before, stmts, after)))
+  return #before > 0 and walk.clone(ir.append(before, stmts, after)) or stmts
 end
 
 ---The function that joins one struct's values of some carries into another's.

@@ -75,8 +75,8 @@ end
 function cost.of(stmts, machine, of_loop)
   local total, seen = 0, {}
   local function visit(expr)
-    if seen[ir.key(expr)] then return false end
-    seen[ir.key(expr)] = not effects.contains(expr, function(node) return node.var and seen[node.var] end)
+    if #expr == 0 and not expr.buffer or seen[ir.key(expr)] then return false end
+    seen[ir.key(expr)] = not effects.mentions(expr, seen)
     total = total + operation(expr, machine)
     if expr.pattern then
       for _, subscript in ipairs(expr[1].tag == "address" and expr[1][1] or {}) do walk.expr(subscript, visit) end

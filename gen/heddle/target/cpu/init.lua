@@ -15,10 +15,10 @@ local cpu = { plan = require("heddle.target.cpu.plan") }
 ---@param earlier Worker
 ---@return boolean
 local function repeats(candidate, earlier)
-  if candidate.math or candidate.vectors ~= earlier.vectors then return false end
+  if candidate.math or candidate.vector_bytes ~= earlier.vector_bytes then return false end
   local text = c.functions { candidate }
   return text == c.functions { ir.with(earlier, { name = "" }) }
-    and (earlier.section ~= "generic" or not (candidate.vectors or text:find("hd_madd") or text:find("fma")))
+    and (earlier.section ~= "generic" or not (candidate.vector_bytes > 0 or text:find("hd_madd") or text:find("fma")))
 end
 
 ---Appends the workers for some statements.

@@ -41,7 +41,7 @@ end
 ---@param loop Stmt
 ---@param choice LanesChoice
 ---@return Stmt[]
-function nest.body(loop, choice)
+local function lane_body(loop, choice)
   local ranges, body = reorder.apply(loop, choice.order).ranges, loop.body
   if choice.inside > 0 then body = { ir.loop({ table.unpack(ranges, #ranges - choice.inside + 1) }, body) } end
   local var = loop.ranges[choice.axis].var
@@ -59,6 +59,19 @@ function nest.body(loop, choice)
       groups.bound, ir.loop({ ir.with(groups.whole, { var = first }) }, copies), ir.loop({ groups.rest }, inner.body),
     })
   end)
+end
+
+---@type table<Stmt, table<string, Stmt[]>>
+local bodies = setmetatable({}, { __mode = "k" })
+
+---@param loop Stmt
+---@param choice LanesChoice
+---@return Stmt[]
+function nest.body(loop, choice)
+  local key = choice.axis .. ":" .. table.concat(choice.order, ",", #choice.order - choice.inside + 1)
+  bodies[loop] = bodies[loop] or {}
+  bodies[loop][key] = bodies[loop][key] or lane_body(loop, choice)
+  return bodies[loop][key]
 end
 
 ---@class TileShape

@@ -50,7 +50,7 @@ function packed.step(found, replacement)
     operands[ir.key(operand)] = replacement(operand)
   end
   local function replace(expr)
-    return operands[ir.key(expr)] or #expr == 0 and expr or ir.rebuild(expr, walk.map(expr, replace))
+    return operands[ir.key(expr)] or walk.map_operands(expr, replace)
   end
   return walk.map(found.inner.body, function(stmt) return walk.map_stmt(stmt, replace) end)
 end

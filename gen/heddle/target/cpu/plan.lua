@@ -3,6 +3,7 @@ local box = require("heddle.target.cpu.box")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
+local members = require("heddle.rewrite.spread.members")
 local Planner = require("heddle.target.cpu.planner")
 local privatise = require("heddle.rewrite.privatise")
 local reorder = require("heddle.rewrite.reorder")
@@ -23,7 +24,7 @@ local walk = require("heddle.ir.walk")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
-  local body = launch.kind == "league" and { require("heddle.rewrite.spread.members")(launch.body[1], launch.distinct) } or launch.body
+  local body = launch.kind == "league" and { members(launch.body[1], launch.distinct) } or launch.body
   local function tidy(stmts) return simplify(split.spans(simplify(fuse(stmts)))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end

@@ -16,7 +16,7 @@ local worker = {}
 ---@class Worker: Function
 ---@field section string an instruction set, or "checked"
 ---@field workspace Expr bytes
----@field vectors boolean
+---@field vector_bytes integer of its widest vector
 ---@field math boolean whether it needs hd_simd_math.h
 ---@field checked_out? boolean whether `HD_CHECKED` builds leave it out
 
@@ -60,20 +60,13 @@ local function place_arrays(stmts)
   end), bytes
 end
 
----@param stmts Stmt[]
----@param test fun(expr: Expr): any
----@return boolean
-local function any_expr(stmts, test)
-  local found = false
-  walk.exprs(stmts, function(expr) found = found or test(expr) and true or false end)
-  return found
-end
-
 ---Whether any access is checked in place under `HD_CHECKED`.
 ---@param stmts Stmt[]
 ---@return boolean
 function worker.has_checks(stmts)
-  return any_expr(stmts, function(expr) return expr.unchecked end)
+  local found = false
+  walk.exprs(stmts, function(expr) found = found or expr.unchecked ~= nil end)
+  return found
 end
 
 ---@param launch Launch
@@ -92,16 +85,19 @@ function worker.of(launch, plan, stmts, machine)
     ir.append(body, ir.let(dimension.first, ir.native(types.i64, ("task->lo[%d]"):format(place - 1))),
       ir.let(dimension.last, ir.native(types.i64, ("task->hi[%d]"):format(place - 1))))
   end
-  body = simplify(ir.append(body, carried.round(launch, plan, planner:lower(stmts))))
-  local vectors = any_expr(body, function(expr) return expr.type.lanes end)
-  if vectors then
-    body = simplify(unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers))
-    body = group(body, launch.distinct)
+  ir.append(body, carried.round(launch, plan, planner:lower(stmts)))
+  local vector_bytes, has_math = 0, false
+  walk.exprs(body, function(expr)
+    vector_bytes = math.max(vector_bytes, expr.type.lanes and expr.type.bytes or 0)
+    has_math = has_math or vector_math[expr.name] and expr.type.lanes ~= nil or false
+  end)
+  if vector_bytes > 0 then
+    body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
-  local math = any_expr(body, function(expr) return vector_math[expr.name] and expr.type.lanes end)
+  body = group(simplify(body), launch.distinct)
   -- The ends of loops must round as their vectors do.
   body = walk.map_exprs(body, function(expr)
-    if math and vector_math[expr.name] and not expr.type.lanes then
+    if has_math and vector_math[expr.name] and not expr.type.lanes then
       return ir.native(expr.type, ("hd_v%s(%s)"):format(expr.name, ("%s"):rep(#expr, ", ")), table.unpack(expr))
     end
     return machine and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
@@ -114,7 +110,8 @@ function worker.of(launch, plan, stmts, machine)
   return {
     name = "", prefix = "HD_TARGET static void", parameters = { "const void *arguments", "const hd_task *task" },
     preamble = ir.append(preamble, carried.preamble(launch, plan)), launch = launch, arguments = "args->", body = placed,
-    section = machine and machine.name or "checked", workspace = workspace, vectors = vectors, math = math,
+    section = machine and machine.name or "checked", workspace = workspace, vector_bytes = vector_bytes,
+    math = has_math,
   }
 end
 

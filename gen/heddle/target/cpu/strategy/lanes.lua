@@ -32,6 +32,9 @@ local lanes = { apply = nest.build }
 ---@field streams? boolean
 ---@field blocking? Blocking
 
+---What each body showed, which is the same for every instruction set.
+local surveys = setmetatable({}, { __mode = "k" })
+
 local SHORT, SMALL_BODY, ACCUMULATORS = 32, 40, 4
 
 ---@param number number
@@ -119,7 +122,8 @@ end
 local function complete(loop, choice, planner)
   local range, parts, machine = loop.ranges[choice.axis], privatise.parts(loop.carries), planner.machine
   local body = nest.body(loop, choice)
-  local widest, refusal = spread.survey(body, range, parts)
+  if not surveys[body] then surveys[body] = { spread.survey(body, range, parts) } end
+  local widest, refusal = table.unpack(surveys[body], 1, 2)
   if not widest then
     planner.refusals[loop] = planner.refusals[loop] or refusal
     return nil
@@ -148,6 +152,8 @@ local function complete(loop, choice, planner)
   choice.cost = all * (vectors * step + rest) + #parts * (6 * math.log(choice.lanes, 2) + choice.columns)
   choice.grain = { [choice.axis] = choice.lanes * choice.columns, [choice.row or 0] = choice.rows }
   choice.reason = describe(choice, loop)
+  local wide = choice.lanes >= math.min(4, machine.vector_bytes // widest)
+  choice.decisive = contiguous and wide and choice.cost * 1.3 < planner:plain_cost { loop } or nil
   return choice
 end
 
@@ -177,6 +183,7 @@ function lanes.propose(loop, planner)
     local axis, others = layout[place], { table.unpack(layout) }
     table.remove(others, place)
     if place == #layout or runs_along(loop, loop.ranges[axis]) then offer(ir.append({}, others, { axis }), axis, 0) end
+    if offers[1] and offers[1].decisive and not planner.random then break end
     if place < #layout and short then offer(layout, axis, #layout - place) end
     if loop.staging and place == #layout then offer(ir.append({ axis }, others), axis, #others) end
     short = short and (affine.trips(loop.ranges[axis]) or math.huge) <= SHORT
