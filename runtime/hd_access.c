@@ -46,6 +46,15 @@ hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode) 
   return hd_visit(a, check_one, &(request){q, mode});
 }
 
+hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode) {
+  if (!a) return hd_fail(HD_ERR_ARGUMENT, "the array is null");
+  if (!a->storage) return hd_fail(HD_ERR_STATE, "the handle is empty");
+  HD_TRY(hd_access_check(a, q, mode));
+  if (mode == HD_READ || !hd_store_of(a)->repeats || !hd_shape_repeats(a)) return HD_OK;
+  return hd_fail(HD_ERR_OVERLAP, "the array is written, but with extents %s and strides %s it repeats elements",
+                 hd_list(a->extent, a->rank).text, hd_list(a->stride, a->rank).text);
+}
+
 /* Rewrites the rows of the view that no longer match their handles. Rows that match are only read, so threads can share
  * a table. The caller holds the lock. */
 static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mode, int64_t *first_row) {

@@ -7,23 +7,13 @@ static HD_COLD hd_status operand_failed(const hd_call *call, const hd_operand *o
   return hd_fail_within(status, "%s: %s", call->kernel, operand->name);
 }
 
-static hd_status check_operand(const hd_operand *operand, hd_queue_state *q) {
-  const hd_array *a = operand->array;
-  if (!a) return hd_fail(HD_ERR_ARGUMENT, "the array is null");
-  if (!a->storage) return hd_fail(HD_ERR_STATE, "the handle is empty");
-  HD_TRY(hd_access_check(a, q, operand->mode));
-  if (operand->mode == HD_READ || !hd_store_of(a)->repeats || !hd_shape_repeats(a)) return HD_OK;
-  return hd_fail(HD_ERR_OVERLAP, "the array is written, but with extents %s and strides %s it repeats elements",
-                 hd_list(a->extent, a->rank).text, hd_list(a->stride, a->rank).text);
-}
-
 hd_status hd_call_open_general(hd_call *call) {
   hd_queue_state *q;
   hd_status status = hd_queue_resolve(call->queue, &q);
   if (status != HD_OK) return hd_fail_within(status, "%s", call->kernel);
   call->queue = &q->head;
   for (int i = 0; i < call->count; i++) {
-    status = check_operand(&call->operands[i], q);
+    status = hd_check_operand(call->operands[i].array, q, call->operands[i].mode);
     if (status != HD_OK) return operand_failed(call, &call->operands[i], status);
   }
   return HD_OK;

@@ -9,6 +9,7 @@
 
 enum {
   LINE = 64,
+  SMALL_BYTES = 1 << 10,      /* up to this, planning costs more than it saves */
   PARALLEL_BYTES = 256 << 10, /* below this, starting the threads costs more than they save */
   STREAMING_BYTES = 12 << 20,
   RUN_BYTES = 32 << 10, /* of a tile that needs no transposing */
@@ -253,14 +254,25 @@ static plan make_plan(const hd_copy *copy, int64_t bytes) {
   return p;
 }
 
+static void copy_small(const hd_copy *copy) {
+  const int last = copy->rank ? copy->rank - 1 : 0;
+  for (int64_t j = 0; j < (last ? copy->extent[0] : 1); j++)
+    move_units(copy->to + j * copy->to_stride[0], copy->to_stride[last], copy->from + j * copy->from_stride[0],
+               copy->from_stride[last], copy->rank ? copy->extent[last] : 1, copy->unit);
+}
+
 void hd_host_copy(const hd_copy *copy) {
   int64_t bytes = copy->unit;
   for (int d = 0; d < copy->rank; d++) bytes *= copy->extent[d];
+  if (copy->rank <= 2 && bytes <= SMALL_BYTES) {
+    copy_small(copy);
+    return;
+  }
   const plan p = make_plan(copy, bytes);
   int64_t tiles = p.tiles_along * p.tiles_across;
   for (int d = 0; d < p.outer.rank; d++) tiles *= p.outer.extent[d];
 #ifdef _OPENMP
-  if (bytes >= PARALLEL_BYTES) {
+  if (bytes >= PARALLEL_BYTES && !copy->one_thread) {
     const int64_t batch = (tiles + 255) / 256;
 #pragma omp parallel for schedule(static)
     for (int64_t first = 0; first < tiles; first += batch) run_tiles(&p, first, smaller(first + batch, tiles));

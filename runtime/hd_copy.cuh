@@ -157,13 +157,9 @@ template <class Word, int width, int side> transposer transposer_of() {
   return {hd_copy_transposed<Word, width, side>, side};
 }
 
-#ifndef SIDE8
-#define SIDE8 64
-#endif
-
 transposer choose_transposer(int64_t unit, bool wide) {
   if (unit == 16) return transposer_of<uint4, 1, 32>();
-  if (unit == 8) return wide ? transposer_of<uint64_t, 2, SIDE8>() : transposer_of<uint64_t, 1, 32>();
+  if (unit == 8) return wide ? transposer_of<uint64_t, 2, 32>() : transposer_of<uint64_t, 1, 32>();
   if (unit == 4) return wide ? transposer_of<uint32_t, 4, 64>() : transposer_of<uint32_t, 1, 64>();
   return unit == 2 ? transposer_of<uint16_t, 1, 64>() : transposer_of<uint8_t, 1, 64>();
 }
@@ -205,7 +201,7 @@ cudaError_t launch_fill(hd_copy copy, cudaStream_t stream) {
   if (dense && widest % unit == 0 && uintptr_t(copy.to) % widest == 0 && copy.extent[0] * unit % widest == 0) {
     for (int64_t at = 0; at < widest; at += unit) memcpy(piece.bytes + at, value, size_t(unit));
     const box_of_words box =
-        words_of({copy.to, nullptr, widest, 1, {copy.extent[0] * unit / widest}, {widest}, {0}}, widest);
+        words_of({copy.to, nullptr, widest, 1, {copy.extent[0] * unit / widest}, {widest}, {0}, false}, widest);
     return launch(hd_copy_words, blocks_for(box.size, 8 * block_threads), stream, box, widest, piece);
   }
   cudaError_t error = cudaSuccess;

@@ -34,10 +34,11 @@ typedef struct hd_copy {
   int64_t unit;
   int rank;
   int64_t extent[HD_MAX_RANK], to_stride[HD_MAX_RANK], from_stride[HD_MAX_RANK];
+  bool one_thread;
 } hd_copy;
 
 /* Rewrites a copy of a box that is not empty with the fewest dimensions and the largest unit, ordered so that the
- * target's strides are positive and descend. The functions that run a copy expect this form. */
+ * target's strides are positive and descend. The functions that run a copy are fastest on this form. */
 void hd_copy_simplify(hd_copy *copy);
 /* The dimension along which the source is dense, if the target is dense along the last; else -1. */
 int hd_copy_transposed_dimension(const hd_copy *copy);

@@ -176,6 +176,8 @@ hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode);
 hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data);
 void hd_access_commit(const hd_array *a, hd_queue_state *q, hd_access mode);
 void hd_access_confirm(const hd_array *a, hd_queue_state *q, hd_access mode);
+/* The check of an argument that a kernel would take: it may be null or empty, and must not repeat what is written. */
+hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode);
 /* Check, acquire and commit. */
 hd_status hd_access_open(const hd_array *a, hd_queue_state *q, hd_access mode, void **data);
 
