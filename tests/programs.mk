@@ -91,8 +91,8 @@ INCLUDES = -Iruntime -Itests/support $(CHECK_INCLUDES)
 compile_c = $(cc.$1) $(CFLAGS) $(WERROR) $(flags.$1) $(INCLUDES)
 compile_cpp = $(cxx.$1) $(filter-out -std=%,$(CFLAGS)) -std=c++17 $(WERROR) $(flags.$1) $(INCLUDES)
 compile_cu = $(call $(if $(call is_emulated,$1),emulate_cu,nvcc_cu),$1)
-emulate_cu = $(compile_cpp) -x c++ -Wno-unknown-pragmas -Itests/emulator -fsanitize=alignment \
-  -fsanitize-undefined-trap-on-error
+emulate_cu = $(compile_cpp) -x c++ -Itests/emulator -Wno-unknown-pragmas -Wno-unused-parameter \
+  -fsanitize=alignment -fsanitize-undefined-trap-on-error
 nvcc_cu = $(NVCC) $(NVCCFLAGS) $(if $(WERROR),-Werror all-warnings) $(filter -D%,$(flags.$1)) $(INCLUDES)
 link = $(if $(call is_cuda,$1),$(NVCC) $(NVCCFLAGS),$(or $(cxx.$1),$(cc.$1)) $(flags.$1))
 SHOW = $(if $(V),,@)

@@ -8,9 +8,7 @@ status=0
 
 luacheck --quiet --no-color . || status=1
 
-server=$(command -v lua-language-server || echo "$build/luals/bin/lua-language-server")
-[ -x "$server" ] || micromamba create -q -y -p "$(realpath -m "$build/luals")" -c conda-forge lua-language-server
-"$server" --check=gen --configpath="$PWD/.luarc.json" --checklevel=Warning --logpath="$build/luals-log" \
+lua-language-server --check=gen --configpath="$PWD/.luarc.json" --checklevel=Warning --logpath="$build/luals-log" \
   --metapath="$build/luals-meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
 [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 

@@ -1,1 +1,0 @@
-describe("the manual", function() require("tests.docs.pages").declare(it, false) end)
