@@ -3,6 +3,8 @@
 local folder = (arg[0]:match("^(.*)/") or "."):gsub("/bin$", "/gen")
 package.path = folder .. "/?.lua;" .. folder .. "/?/init.lua;" .. package.path
 os.setlocale("C")
+-- Rewrites make much short-lived garbage, and collecting it less often halves the time that they take.
+collectgarbage("incremental", 500)
 
 if _VERSION < "Lua 5.4" then
   io.stderr:write(("heddle: error: Heddle needs Lua 5.4, and was started with %s\n"):format(_VERSION))
