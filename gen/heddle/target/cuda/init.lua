@@ -19,6 +19,8 @@ local cuda = {}
 local strategies = {
   require("heddle.target.cuda.league"),
   require("heddle.target.cuda.scan"),
+  require("heddle.target.cuda.slabs"),
+  require("heddle.target.cuda.contraction"),
   require("heddle.target.cuda.slices"),
   require("heddle.target.cuda.transpose"),
   require("heddle.target.cuda.march"),
