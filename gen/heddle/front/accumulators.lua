@@ -58,7 +58,7 @@ function accumulators.update(ctx, name, term, node, seed)
   local seeded = seed ~= nil and seed.type == type
   return {
     variable = variable, carries = carries.of(ctx, "reduce", carries.built_in(op), variable, node), seeded = seeded,
-    first = seeded and seed or values.scalar(carry.identity(op, type.real or type --[[@as Scalar]])),
+    first = seeded and seed or values.scalar(carry.identity(op, type.real or type)),
   }
 end
 

@@ -18,7 +18,7 @@ local arrays = {}
 ---The words of a row in the runtime's table of inner arrays: an address, then the extents, strides and lows.
 local ROW_ORDER = { extent = 0, stride = 1, lo = 2 }
 
----@param declaration Type
+---@param declaration table
 ---@param unknown fun(what: "extent"|"stride"|"lo", dimension: integer): Expr gives what the type leaves open
 ---@return Shape
 local function shape_of(declaration, unknown)
@@ -83,7 +83,7 @@ local inner_array
 
 ---@param ctx Context
 ---@param array Array
----@param declaration Type
+---@param declaration Declaration
 ---@param shape Shape
 ---@param tree Storage
 ---@return Value
@@ -101,7 +101,7 @@ end
 ---Emits the shape and the views of an inner array, unless they are in scope already.
 ---@param ctx Context
 ---@param array Array
----@param declaration Type
+---@param declaration table
 ---@param rows Buffer the table that describes it
 ---@param subscripts Expr[]
 ---@param origin Origin
@@ -129,7 +129,7 @@ function inner_array(ctx, array, declaration, rows, subscripts, origin)
 end
 
 ---@param ctx Context
----@param declaration Type
+---@param declaration table
 ---@param node Node the argument's declarator
 ---@param parameter integer
 ---@param read_only boolean

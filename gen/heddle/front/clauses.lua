@@ -45,7 +45,8 @@ end
 local function variable_of(ctx, clause, operator)
   local name = clause.variable.name
   local binding = ctx:binding(name) or { value = names.global(ctx, clause.variable) }
-  local value, outer = binding.value or ctx:abandon(), binding.carried
+  local value, outer = binding.value, binding.carried
+  if not value then return ctx:abandon() end
   local nests = outer and outer.kind == "reduce" and clause.kind == "reduce" and outer.operator.name == operator.name
   if outer and (not nests or ctx.league) then
     refuse(ctx, clause, outer, name)

@@ -65,7 +65,7 @@ local BINDINGS = {
   },
 }
 
----@type table<string, Declaration>
+---@type table<string, table>
 local declarations = {}
 
 ---@param name string
@@ -86,7 +86,7 @@ function complex.call(ctx, name, operands, node)
     declarations[key] = {
       kind = "func", name = key, predefined = true, with = BINDINGS[type], scope = function() end,
       args = { text = source.args }, returns = { text = source.returns }, body = { text = source.body },
-    } --[[@as Declaration]]
+    }
     funcs.parse(declarations[key], ctx.diagnostics)
   end
   local result = funcs.inline(ctx, declarations[key], operands, walk.map(operands, function() return node end), node)

@@ -92,7 +92,7 @@ end
 function Context:raise(loc, message, notes)
   notes = notes or {}
   local frame = self.frame
-  while frame.call and #notes < 4 do
+  while frame and frame.call and #notes < 4 do
     table.insert(notes, { loc = frame.call, message = ("in this call of '%s'"):format(frame.declaration.name) })
     frame = frame.caller
   end
@@ -108,6 +108,7 @@ function Context:fail(node, format, ...)
 end
 
 ---Abandons the current statement because of a fault that is reported already.
+---@return any never
 function Context:abandon()
   local first = self.diagnostics.faults[1] or { message = "an earlier fault" }
   self.diagnostics:raise(first.loc, first.message)
@@ -122,10 +123,9 @@ function Context:change(changes)
 end
 
 ---Runs `action` with some of the surroundings changed.
----@generic T
 ---@param changes table
----@param action fun(): T
----@return T
+---@param action function
+---@return any
 function Context:within(changes, action)
   local earlier = self:change(changes)
   local result = action()
@@ -290,7 +290,7 @@ function Context:check(node, condition, status, message, operands)
   local movable = self.hoisted
   local moved = walk.map_stmt(check, function(expr)
     local outside = self:outside(expr)
-    movable = outside and movable
+    if not outside then movable = false end
     return outside or expr
   end)
   if not movable then return self:emit(check) end
@@ -302,9 +302,8 @@ function Context:check(node, condition, status, message, operands)
 end
 
 ---Runs `action`, which emits a parallel statement. The checks hoisted out of an outermost one come first.
----@generic T
----@param action fun(): T
----@return T
+---@param action function
+---@return any
 function Context:parallel(action)
   if self.hoisted then return action() end
   local checks, stmts = {}, {}

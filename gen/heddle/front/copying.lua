@@ -13,8 +13,8 @@ copying.zero = { kind = "list", items = {}, nodes = {} }
 ---@param b Expr
 ---@return boolean
 function copying.may_alias(a, b)
-  if not a.buffer or not b.buffer then return a.var ~= nil and a.var == b.var end
   local first, second = a.buffer, b.buffer
+  if not first or not second then return a.var ~= nil and a.var == b.var end
   if first ~= second and not (first.array and second.array and first.element == second.element
     and first.byte_offset == second.byte_offset) then
     return false

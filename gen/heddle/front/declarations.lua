@@ -129,12 +129,8 @@ function declarations.reducer(ctx, reducer)
   local loc = reducer.field_loc("join")
   local join = names.resolve(ctx, reducer.join, loc)
   if join.kind ~= "func" then ctx:raise(loc, ("'join' must name a func, not %s"):format(values.describe(join))) end
-  local parameters, fits = {}, false
-  ctx:within({ frame = { declaration = join.declaration, writes = {} } }, function()
-    local returns
-    parameters, returns = funcs.signature(ctx)
-    fits = returns == type and #parameters == 2
-  end)
+  local parameters = join.declaration.parsed.parameters
+  local fits = join.declaration.parsed.result_type == type and #parameters == 2
   for _, parameter in ipairs(parameters) do
     fits = fits and parameter.type == type and parameter.qualifier ~= "out" and not parameter.node.extents
   end

@@ -139,7 +139,7 @@ function expressions.spend(ctx)
   ctx.expansion = ctx.expansion + 1
   if ctx.expansion <= limits.expansion then return end
   local frame = ctx.frame
-  while frame.caller.call do frame = frame.caller end
+  while frame.caller and frame.caller.call do frame = frame.caller --[[@as Frame]] end
   if ctx.expansion > limits.expansion + 1 then ctx:abandon() end
   ctx.diagnostics:raise(frame.call, ("with its funcs inlined, this body is past the limit of %d operations")
     :format(limits.expansion))

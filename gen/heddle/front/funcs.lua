@@ -13,11 +13,15 @@ local walk = require("heddle.ir.walk")
 
 local funcs = {}
 
+local LARGEST_IN_PLACE = 40
+
 ---What parsing adds to a func or a kernel, as its field `parsed`.
 ---@class Parsed
 ---@field arguments Node[]
 ---@field body Node
 ---@field returns? Node
+---@field parameters? Parameter[] with `result_type`, once the types are resolved
+---@field result_type? Type
 ---@field writes table<string, boolean>
 ---@field mentions table<string, integer>
 
@@ -89,11 +93,14 @@ end
 ---@return Parameter[] parameters, Type? returns
 function funcs.signature(ctx)
   local parsed = ctx.frame.declaration.parsed
+  if parsed.parameters then return parsed.parameters, parsed.result_type end
   local returns = parsed.returns and names.type(ctx, parsed.returns)
   if returns and returns.kind == "array" then
     ctx:fail(parsed.returns, "a func cannot return an array; pass it as an argument")
   end
-  return walk.map(parsed.arguments, function(argument) return funcs.parameter(ctx, argument) end), returns
+  parsed.parameters = walk.map(parsed.arguments, function(argument) return funcs.parameter(ctx, argument) end)
+  parsed.result_type = returns
+  return parsed.parameters, returns
 end
 
 ---@param a Type
@@ -153,7 +160,12 @@ local function needs_no_copy(ctx, parsed, parameter, value, has_effects)
   local is_formula = #parsed.body.body == 1 and parsed.body.body[1].tag == "return"
   local is_single = is_formula and not value.im and (parsed.mentions[parameter.node.name] or 0) <= 1
   for _, part in ipairs { value.re or value, value.im } do
-    local expr = part.expr
+    local expr, size = part.expr, 0
+    walk.expr(expr, function()
+      size = size + 1
+      return size <= LARGEST_IN_PLACE
+    end)
+    if size > LARGEST_IN_PLACE then return false end
     local may_change = has_effects and not ctx:is_stable(expr) or Context.contains(expr, function(node)
       return node.buffer and (not is_formula or node.buffer.space == "scratch")
     end)
@@ -312,9 +324,7 @@ end
 ---@param node Node
 ---@return Value
 function funcs.call(ctx, declaration, node)
-  local frame = { declaration = declaration, writes = {} }
-  local parameters = inside(ctx, frame, { names = {} }, function() return (funcs.signature(ctx)) end)
-  local is_numeric = true
+  local parameters, is_numeric = declaration.parsed.parameters, true
   local arguments = walk.map(node.arguments, function(argument, position)
     local parameter = parameters[position] or { type = types.cf64, node = node }
     local is_shared = parameter.qualifier == "out" or parameter.node.extents ~= nil

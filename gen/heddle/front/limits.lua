@@ -1,10 +1,10 @@
--- What the text of a kernel, func or record may take. docs/language.md states the same figures.
+-- What the text of a kernel, func or record may take. docs/limits.md states the same figures.
 return {
   nesting = 64,
   parentheses = 200,
   operators = 2000,
   branches = 500,
-  expansion = 200000,
+  expansion = 100000,
   fixed_elements = 1 << 20,
   record_members = 1024,
   type_depth = 16,

@@ -123,7 +123,8 @@ local function check_target(ctx, target, node, binding)
   elseif target.writable then
     return
   elseif binding and binding.why and not binding.value.writable then
-    ctx:fail(node, "'%s' cannot be assigned: %s", text, (binding.why:gsub("^it", text == root and "it" or root)))
+    local subject = text == root and "it" or ("'%s'"):format(root)
+    ctx:fail(node, "'%s' cannot be assigned: %s", text, (binding.why:gsub("^it", subject)))
   elseif root and not binding then
     ctx:fail(node, "'%s' cannot be assigned: '%s' is fixed at generation time", text, root)
   end

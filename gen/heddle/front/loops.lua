@@ -136,7 +136,8 @@ local function counting(ctx, node)
   breakable(ctx, function(targets)
     local lo = values.cast(values.convert(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
     local hi = values.cast(ctx:evaluate(node.condition.right), scalars.i64)
-    local axis = ranges.axis(ctx, counter, lo, node.condition.op == "<=" and ir.add(hi, 1) or hi, ir.cast(scalars.i64, step))
+    if node.condition.op == "<=" then hi = ir.add(hi, 1) end
+    local axis = ranges.axis(ctx, counter, lo, hi, ir.cast(scalars.i64, step))
     emit_loop(ctx, { axis }, { loc = ctx:locate(node) }, function()
       axis.var.fits_i32 = type == scalars.i32 or nil
       ctx:binding(counter.name).value = values.scalar(ir.cast(type --[[@as Scalar]], axis.var))

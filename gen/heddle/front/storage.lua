@@ -12,7 +12,7 @@ local storage = {}
 ---A scalar or an array of scalars within a type, where C would put it.
 ---@class Leaf
 ---@field name string
----@field element Scalar
+---@field element? Scalar absent until the leaf is reached
 ---@field extents integer[]
 ---@field strides integer[] in bytes
 ---@field offset integer in bytes

@@ -42,14 +42,14 @@ local function make(name, rows)
   end
   local array = storage.array(element, {}, shape)
   function array.at(subscripts, origin)
-    local number = rows
+    local number = rows ---@type any
     for _, subscript in ipairs(subscripts) do
       local known = ir.integer(subscript)
       number = number and known and number[known + 1]
     end
     if number then return values.constant(number) end
     local value = values.scalar(ir.load(buffer(element), subscripts, origin), element == scalars.f64 and fits_f32)
-    value.as_f32 = value.untyped and function() return ir.load(buffer(scalars.f32), subscripts, origin) end
+    function value.as_f32() return ir.load(buffer(scalars.f32), subscripts, origin) end
     return value
   end
   return array

@@ -49,7 +49,7 @@ local function check_extents(ctx, extents, nodes, what, most, unit)
     ctx:check(nodes[1], ir.le(ir.call("abs", total), ir.const(scalars.f64, most)), "HD_ERR_ARGUMENT",
       ("%s would have %%g %s; the limit is %d"):format(what, unit, most), { total })
   end
-  local largest = math.tointeger(most // math.max(fixed, 1))
+  local largest = math.floor(most / math.max(fixed, 1))
   for position, extent in ipairs(varying and extents or {}) do
     local text = syntax.text(nodes[position]):gsub("%%", "%%%%")
     local fits = ir.both(ir.binary(">=", extent, 0), ir.integer(extent) and ir.yes or ir.le(extent, largest))

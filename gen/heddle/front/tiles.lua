@@ -28,9 +28,11 @@ end
 ---@param width integer
 ---@return Expr
 function tiles.overlap(a, b, width)
-  if ir.integer(b) == width or ir.key(a) == ir.key(b) then return a end
-  if a.name == "min" and (ir.key(a[1]) == ir.key(b) or ir.key(a[2]) == ir.key(b)) then return a end
-  return ir.integer(a) == width and b or ir.call("min", a, b)
+  local function at_most(small, large)
+    return ir.integer(large) == width or ir.key(small) == ir.key(large)
+      or small.name == "min" and (at_most(small[1], large) or at_most(small[2], large))
+  end
+  return at_most(a, b) and a or at_most(b, a) and b or ir.call("min", a, b)
 end
 
 ---@param value Value a tile, or a number that every lane gets

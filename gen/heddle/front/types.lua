@@ -13,10 +13,8 @@ local types = {}
 ---@field element Type
 ---@field shape integer[]
 
----A Scalar, a Complex, a Fixed, or the Declaration of an array, record or tile.
----@class Type
----@field kind string
----@field [string] any
+---A Declaration is that of an array, a record or a tile.
+---@alias Type ValueType|Complex|Fixed|Declaration|table
 
 types.cf32 = { kind = "complex", name = "cf32", real = scalars.f32 }
 types.cf64 = { kind = "complex", name = "cf64", real = scalars.f64 }

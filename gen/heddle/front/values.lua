@@ -9,9 +9,8 @@ local walk = require("heddle.ir.walk")
 
 local values = {}
 
----@class Value
----@field kind string scalar, complex, record, array, tile, span, box (a range), group, list, nothing, type, builtin,
----or the kind of a declaration
+---Each is present in the kinds of value that its comment names.
+---@class ValueFields
 ---@field type Type of a number, a record or a type's name, and of a fixed array or tile that is stored
 ---@field writable? boolean
 ---@field storage? Storage where it is the whole of a variable
@@ -46,6 +45,10 @@ local values = {}
 ---@field nodes Node[] list
 ---@field declaration Declaration team, func, reducer, and an array argument
 ---@field call fun(ctx: Context, node: Node, unused?: boolean): Value builtin
+
+---@class (partial) Value: ValueFields
+---@field kind string scalar, complex, record, array, tile, span, box (a range), group, list, nothing, type, builtin,
+---or the kind of a declaration
 
 ---@class Origin
 ---@field loc? Location

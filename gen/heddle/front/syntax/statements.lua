@@ -58,7 +58,7 @@ local function clauses(cursor, fields)
     elseif is_clause and (word.text == "reduce" or word.text == "scan") then
       cursor:seek(cursor.position + 2)
       local operator
-      cursor:list(function()
+      repeat
         if cursor:peek(1).text == ":" then
           local token = cursor:advance()
           operator = cursor:node("operator", token, { name = token.text })
@@ -67,7 +67,7 @@ local function clauses(cursor, fields)
         local variable = cursor:name("the name of a variable")
         table.insert(fields.clauses,
           cursor:node("clause", variable, { kind = word.text, operator = operator, variable = variable }))
-      end)
+      until not cursor:accept(",")
       cursor:expect(")")
     elseif is_clause and cursor:at_name() then
       cursor:fail(word, "there is no clause '%s'; write reduce(op: variable) or scan(op: variable)", word.text)
