@@ -158,6 +158,8 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
     job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
     bytes *= (double)steps(box, d);
   }
+  for (int i = 0; !loop->bytes_per_index && i < call->count; i++)
+    bytes += (double)call->operands[i].array->size * (double)call->operands[i].array->type->element_size;
   cut(&job, wanted_parts(&job, work, bytes));
   job.threads = (int)least(job.threads, job.parts);
   job.isa = hd_call_isa(call);

@@ -38,7 +38,7 @@ typedef struct hd_loop {
   int rank;
   int order[HD_BOX_RANK]; /* the dimensions, as they should be cut */
   int grain[HD_BOX_RANK]; /* a cut falls on a multiple of so many steps */
-  int bytes_per_index;
+  int bytes_per_index; /* 0 when loops inside make it unknown */
   bool uneven; /* some indices cost more than others */
 } hd_loop;
 
@@ -57,6 +57,7 @@ typedef struct hd_loop {
 #endif
 
 #define hd_workspace_at(task, offset) ((task)->workspace + (offset))
+#define hd_prefetch_past(p, bytes) hd_prefetch((const char *)(p) + (bytes))
 #define hd_starts_line(p) ((uintptr_t)(p) % HD_LINE_BYTES == 0)
 /* How many elements lie from `p` up to the next start of a cache line. */
 #define hd_to_line(p) ((int64_t)(-(uintptr_t)(p) % HD_LINE_BYTES / sizeof *(p)))
@@ -68,6 +69,12 @@ typedef struct hd_loop {
     else                                                                                                               \
       hd_store(p, hd_stored);                                                                                          \
   } while (0)
+
+HD_HOST_INLINE void hd_box_set(hd_box *box, int dimension, int64_t lo, int64_t hi, int64_t step) {
+  box->lo[dimension] = lo;
+  box->hi[dimension] = hi;
+  box->step[dimension] = step;
+}
 
 HD_HOST_INLINE int64_t hd_box_length(const hd_box *box, int dimension) {
   return box->hi[dimension] > box->lo[dimension] ? box->hi[dimension] - box->lo[dimension] : 0;

@@ -78,7 +78,7 @@ end
 ---@param list Access[] those in its loop
 ---@return integer
 function accesses.likely_trips(range, list)
-  local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width
+  local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width or range.lo.var and range.lo.var.leaves
   if trips then return trips end
   for _, access in ipairs(range.var.unbounded and {} or list) do
     for dimension, subscript in ipairs(access.place) do
@@ -86,7 +86,7 @@ function accesses.likely_trips(range, list)
       if extent and not access.conditional then trips = math.min(trips or extent, extent) end
     end
   end
-  return trips and math.max(1, trips // (ir.integer(range.step) or 1)) or accesses.USUAL_EXTENT
+  return math.max(1, (trips or accesses.USUAL_EXTENT) // (ir.integer(range.step) or 1))
 end
 
 ---Whether two accesses of one iteration may name the same scalar.

@@ -10,6 +10,7 @@ local nodes = {}
 ---@field type ValueType
 ---@field loc? Location
 ---@field unbounded? boolean an index that runs on past the end of its dimension, into the next row
+---@field leaves? integer on the start of a remainder: how many indices it likely has
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or

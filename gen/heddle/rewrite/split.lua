@@ -35,6 +35,7 @@ end
 ---@return Groups
 function split.groups(range, count, name)
   local middle, length = ir.var(name or range.var.name .. "_rest"), ir.mul(count, range.step)
+  middle.leaves = count // 2
   -- Division truncates, so an empty range has no group and its remainder stays empty.
   local trips = affine.trips(range) or ir.ceil_div(affine.normal(ir.sub(range.hi, range.lo)), range.step)
   local value = ir.add(range.lo, ir.mul(ir.div(trips, count), length))

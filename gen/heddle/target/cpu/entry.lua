@@ -82,6 +82,7 @@ local function box_fields(plan)
     local buffer = access.place.buffer
     if buffer.space == "argument" and not counted[buffer] then counted[buffer], bytes = true, bytes + buffer.element.bytes end
   end
+  if walk.find(plan.loop.body, function(stmt) return stmt.tag == "loop" end) then bytes = 0 end
   return {
     (".rank = %d"):format(#grains), (".order = {%s}"):format(table.concat(order, ", ")),
     (".grain = {%s}"):format(table.concat(grains, ", ")), (".bytes_per_index = %d"):format(bytes),
@@ -107,14 +108,10 @@ end
 ---@return Function
 return function(launch, plan, fields, workspace)
   local body, bound, parts = {}, {}, carried.parts(launch, plan)
-  local task, values, index_cost, uneven = {}, {}, ir.const(types.f64, 0), false
+  local index_cost, uneven = ir.const(types.f64, 0), false
   if #plan.dimensions > 0 then
     index_cost, uneven = cost_of_index(plan)
     ir.append(fields, box_fields(plan), uneven and { ".uneven = true" } or {})
-    for _, bound_name in ipairs { "lo", "hi", "step" } do
-      task[#task + 1] = (".%s = {%s}"):format(bound_name, ("%s"):rep(#plan.dimensions, ", "))
-      ir.append(values, walk.map(plan.dimensions, function(dimension) return dimension.whole[bound_name] end))
-    end
   end
   local own, given = carried.fields(launch, parts, "carried.", bound), carried.fields(launch, parts, "args->", bound)
   local shared = #parts > 0 and #plan.dimensions > 0
@@ -125,7 +122,11 @@ return function(launch, plan, fields, workspace)
     if shared then ir.append(body, privatise.reset(plan.loop.carries, carried.fields(launch, parts, "identity.", bound))) end
   end
   table.insert(body, 1, ir.line(("static const hd_loop loop = {%s};"):format(table.concat(fields, ", "))))
-  ir.append(body, ir.line(("hd_box box = {%s};"):format(#task > 0 and table.concat(task, ", ") or "0"), table.unpack(values)))
+  ir.append(body, ir.line(#plan.dimensions > 0 and "hd_box box;" or "static const hd_box box;"))
+  for place, dimension in ipairs(plan.dimensions) do
+    local range = dimension.whole
+    ir.append(body, ir.line(("hd_box_set(&box, %d, %%s, %%s, %%s);"):format(place - 1), range.lo, range.hi, range.step))
+  end
   ir.append(body, join_rows(plan, #plan.dimensions - 1))
   local run = ("hd_run(call, &loop, args, &box, %%s, %%s, %s, %s)"):format(#parts > 0 and "&carried" or "NULL",
     shared and "&identity" or "NULL")

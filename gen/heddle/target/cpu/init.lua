@@ -85,8 +85,7 @@ function cpu.text(functions, options)
   return table.concat(walk.map(functions, function(fn, position)
     local text, guard = c.functions({ fn }, options), condition(fn)
     if fn.section then
-      text = ("#define HD_ISA %s\n%s%s#undef HD_ISA\n"):format(fn.section == "checked" and "generic" or fn.section,
-        fn.math and '#include "hd_simd_math.h"\n' or "", text)
+      text = ("#define HD_ISA %s\n%s#undef HD_ISA\n"):format(fn.section == "checked" and "generic" or fn.section, text)
     end
     local opens = guard and not (position > 1 and condition(functions[position - 1]) == guard)
     local closes = guard and condition(functions[position + 1]) ~= guard
@@ -95,13 +94,14 @@ function cpu.text(functions, options)
   end), "\n")
 end
 
----@param functions Function[] of a whole file
+---@param functions Worker[] of a whole file
 ---@return string[]
 function cpu.includes(functions)
+  local has_math, has_groups
   for _, fn in ipairs(functions) do
-    if walk.find(fn.body, function(stmt) return stmt.group_of end) then return { "hd_cpu.h", "hd_simd_groups.h" } end
+    has_math, has_groups = has_math or fn.math, has_groups or walk.find(fn.body, function(stmt) return stmt.group_of end)
   end
-  return { "hd_cpu.h" }
+  return ir.append({ "hd_cpu.h" }, { has_math and "hd_cpu_math.h" or nil }, { has_groups and "hd_simd_groups.h" or nil })
 end
 
 return cpu

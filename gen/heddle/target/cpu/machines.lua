@@ -16,6 +16,7 @@ return {
     { name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true },
   },
   line_bytes = 64,
+  prefetch_bytes = 4096,
   -- What a loop may count on keeping in the first and second levels of cache.
   first_level_bytes = 32 * 1024,
   second_level_bytes = 512 * 1024,

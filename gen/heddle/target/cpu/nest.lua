@@ -185,6 +185,10 @@ local function stepped(loop, choice, body, shape, planner)
   end
   local groups, step, flags = split.groups(range, choice.lanes * choice.columns), nest.tile(loop, choice, body, shape), {}
   if streams then flags, step = streaming(step, places_at(range.lo), choice, planner.stream --[[@as Expr]]) end
+  if planner.machine.streams and not loop.staging then
+    local prefetches = locality.prefetches(loop, body, range, choice.lanes * choice.columns)
+    table.insert(step, 1, ir.when(planner.stream --[[@as Expr]], prefetches))
+  end
   ir.append(stmts, groups.bound, flags, ir.loop({ groups.whole }, step, { loc = loop.loc }))
   if choice.columns > 1 and choice.ends == "scalar" and not streams then
     groups = split.groups(groups.rest, choice.lanes, range.var.name .. "_tail")
