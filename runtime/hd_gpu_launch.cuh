@@ -87,11 +87,12 @@ static hd_status hd_launch(const hd_call *call, void (*kernel)(Parameters...), h
   return hd_cuda_status(call, cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-/* Pinned memory in which a kernel leaves a value for the host, to be read after hd_call_wait. */
-template <class T> static hd_status hd_result(hd_call *call, T **result) {
+/* Pinned memory in which a kernel leaves a value for the host, `offset` bytes into the call's own. Only a launch that
+ * the host waits for may write there. */
+template <class T> static hd_status hd_result(hd_call *call, T **result, size_t offset = 0) {
   void *memory = nullptr;
-  HD_TRY(hd_call_results(call, sizeof(T), &memory));
-  *result = static_cast<T *>(memory);
+  HD_TRY(hd_call_results(call, offset + sizeof(T), &memory));
+  *result = reinterpret_cast<T *>(static_cast<char *>(memory) + offset);
   return HD_OK;
 }
 
@@ -117,6 +118,6 @@ static inline hd_status hd_copy_local(const hd_call *call, void *to, const void 
 }
 
 /* Whether any thread has recorded a failure, and so may have left the kernel and will never be heard from. */
-HD_DEVICE bool hd_has_failed(const hd_fault *fault) { return *(const volatile int *)&fault->raised != 0; }
+HD_INLINE bool hd_has_failed(const hd_fault *fault) { return *(const volatile int *)&fault->raised != 0; }
 
 #endif

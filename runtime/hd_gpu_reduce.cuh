@@ -27,7 +27,8 @@ static inline hd_status hd_clear_counters(const hd_call *call, bool may_fail) {
 /* ---- One result from a whole grid ---- */
 
 template <class T> struct hd_reduction {
-  T *parts, *result;
+  T *parts;
+  hd_post<T> *result; /* in pinned memory; null if nothing reads it */
   unsigned *counter;
 };
 
@@ -38,14 +39,36 @@ static inline hd_shape hd_reduction_shape(const hd_call *call, int64_t threads, 
   return {hd_pieces(threads < most ? threads : most, block), block, 0};
 }
 
-/* May lower the number of blocks, which must loop over the work. */
-template <class T> static hd_status hd_prepare_reduction(hd_call *call, hd_shape &shape, hd_reduction<T> &reduction) {
-  const int64_t most = 1 + (1 << 23) / (int64_t)sizeof(T);
-  if (shape.blocks > most) shape.blocks = most;
-  if (shape.blocks == 0) shape.blocks = 1;
+/* For a kernel whose blocks loop over the work: at least one block, and few if each has much to join. */
+template <class T> static hd_shape hd_fit_reduction(hd_shape shape) {
+  const int64_t most = 1 + (1 << 19) / (int64_t)sizeof(T);
+  shape.blocks = shape.blocks < 1 ? 1 : shape.blocks < most ? shape.blocks : most;
+  return shape;
+}
+
+template <class T>
+static hd_status hd_prepare_reduction(hd_call *call, hd_shape shape, bool wanted, hd_reduction<T> &reduction) {
   reduction = {nullptr, nullptr, call->queue->counters};
   if (shape.blocks > 1) HD_TRY(hd_workspace(call, HD_SLOT_PARTIALS, shape.blocks, &reduction.parts));
-  return hd_result(call, &reduction.result);
+  if (!wanted) return HD_OK;
+  HD_TRY(hd_result(call, &reduction.result));
+  for (volatile unsigned long long &word : reduction.result->flagged) word = 0;
+  return HD_OK;
+}
+
+/* Waits for the result of a reduction's one launch. That of a short one shows some microseconds before its stream
+ * reports the end, so the host watches for it first, unless it must also learn whether the kernel failed. */
+template <class T> static hd_status hd_await(hd_call *call, const hd_reduction<T> &reduction, bool may_fail) {
+  T value;
+  for (int words = 0; !may_fail && words < 1 << 17; words += hd_words<T>::count)
+    if (reduction.result->read(value) && !hd_has_failed(call->fault)) return HD_OK;
+  return hd_call_wait(call);
+}
+
+template <class T> static T hd_result_of(const hd_reduction<T> &reduction) {
+  T value;
+  reduction.result->read(value);
+  return value;
 }
 
 /* Every thread of every block of N calls this once. A `continued` launch joins into the result of the one before. */
@@ -59,9 +82,10 @@ HD_DEVICE void hd_reduce_grid(T value, const hd_reduction<T> &reduction, bool co
     for (unsigned block = threadIdx.x; block < gridDim.x; block += N) value.join(reduction.parts[block]);
     value = hd_reduce<N>(value);
   }
-  if (threadIdx.x != 0) return;
-  if (continued) value.join(*reduction.result);
-  *reduction.result = value;
+  if (threadIdx.x != 0 || !reduction.result) return;
+  T earlier;
+  if (continued && reduction.result->read(earlier)) value.join(earlier);
+  reduction.result->write(value);
 }
 
 /* ---- A result for each of many outputs, each cut into slices that threads share ---- */
@@ -131,9 +155,9 @@ template <class T> HD_DEVICE void hd_join_in_block(T &value, const hd_slicing &s
   }
 }
 
-/* Joins all the slices of each output. False in the blocks that share their outputs and do not get the result. */
-template <class T> HD_DEVICE bool hd_join_slices(T &value, const hd_slicing &slicing, int64_t group) {
-  hd_join_in_block(value, slicing);
+/* After that, joins across the blocks that share outputs. Only the last of them gets the result, and true. */
+template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &slicing) {
+  const int64_t group = slicing.group();
   if (slicing.block_bits == 0) return true;
   const int blocks = 1 << slicing.block_bits;
   T *const parts = static_cast<T *>(slicing.parts) + slicing.output(group) * blocks;

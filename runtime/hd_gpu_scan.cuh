@@ -12,27 +12,6 @@
 /* A longer range takes several launches, which bounds the workspace. */
 enum { HD_SCAN_TILES = 1 << 16, HD_SCAN_WINDOW = 8 };
 
-/* A value that one block writes once for others to poll. Each word carries its own flag, so no fence is needed. */
-template <class T> struct hd_post {
-  volatile unsigned long long flagged[hd_words<T>::count];
-
-  __device__ void write(const T &value) {
-    const hd_words<T> words(value);
-    for (int w = 0; w < words.count; w++) flagged[w] = 1ull << 32 | words.at[w];
-  }
-  __device__ bool read(T &value) const {
-    hd_words<T> words;
-    unsigned long long all = ~0ull;
-    for (int w = 0; w < words.count; w++) {
-      const unsigned long long word = flagged[w];
-      all &= word;
-      words.at[w] = (unsigned)word;
-    }
-    value = words.value();
-    return all >> 32;
-  }
-};
-
 template <class T> struct hd_chain {
   T earlier;          /* the value before the range */
   const T *carried;   /* in its place, the total of the launch before */
@@ -138,7 +117,7 @@ static inline hd_shape hd_scan_launch(hd_shape shape) {
 }
 
 /* Runs a kernel whose first parameter is the chain, with a block for each tile and at least one. The value after the
- * range arrives in `*result`. */
+ * range arrives in `*result`, unless that is null. */
 template <class T, class... Parameters, class... Arguments>
 static hd_status hd_launch_scan(hd_call *call, void (*kernel)(hd_chain<T>, Parameters...), hd_shape shape,
                                 const T &earlier, T *result, const Arguments &...arguments) {
@@ -151,7 +130,7 @@ static hd_status hd_launch_scan(hd_call *call, void (*kernel)(hd_chain<T>, Param
   for (int turn = 0; chain.first_tile < tiles; turn ^= 1) {
     shape.blocks = tiles - chain.first_tile < most ? tiles - chain.first_tile : most;
     const bool last = chain.first_tile + shape.blocks == tiles;
-    chain.total = last ? result : reinterpret_cast<T *>(chain.tiles + posts + turn);
+    chain.total = last && result ? result : reinterpret_cast<T *>(chain.tiles + posts + turn);
     if (shape.blocks > 1)
       HD_TRY(hd_cuda_status(call, cudaMemsetAsync(chain.tiles, 0, posts * sizeof *chain.tiles, hd_stream(call))));
     HD_TRY(hd_launch(call, kernel, shape, chain, arguments...));

@@ -12,15 +12,37 @@ template <class T> struct hd_words {
   static constexpr int count = (sizeof(T) + 3) / 4, unrolled = count <= 32 ? count : 1;
   unsigned at[count];
 
-  __device__ hd_words() {}
+  __host__ __device__ hd_words() {}
   __device__ explicit hd_words(const T &value) {
     at[count - 1] = 0;
     memcpy(at, &value, sizeof value);
   }
-  __device__ T value() const {
+  __host__ __device__ T value() const {
     T result;
     memcpy(&result, at, sizeof result);
     return result;
+  }
+};
+
+/* A value that is written once, over zeros, for other blocks or the host to poll. Each word carries its own flag, so no
+ * fence is needed. */
+template <class T> struct hd_post {
+  volatile unsigned long long flagged[hd_words<T>::count];
+
+  __device__ void write(const T &value) {
+    const hd_words<T> words(value);
+    for (int w = 0; w < words.count; w++) flagged[w] = 1ull << 32 | words.at[w];
+  }
+  __host__ __device__ bool read(T &value) const {
+    hd_words<T> words;
+    unsigned long long all = ~0ull;
+    for (int w = 0; w < words.count; w++) {
+      const unsigned long long word = flagged[w];
+      all &= word;
+      words.at[w] = (unsigned)word;
+    }
+    value = words.value();
+    return all >> 32;
   }
 };
 

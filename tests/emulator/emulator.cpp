@@ -9,7 +9,7 @@
 #include <ucontext.h>
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
-__thread uint4 hd_shared_memory[cudaDevAttrMaxSharedMemoryPerBlockOptin / sizeof(uint4)];
+thread_local uint4 hd_shared_memory[cudaDevAttrMaxSharedMemoryPerBlockOptin / sizeof(uint4)];
 
 namespace {
 
@@ -48,8 +48,8 @@ machine &device = *new machine();
 }
 
 // swapcontext would make a system call at every switch.
-__attribute__((noinline)) void jump(void **to) { __builtin_longjmp(to, 1); }
-__attribute__((noinline)) void switch_to(void **from, void **to) {
+__attribute__((noipa)) void jump(void **to) { __builtin_longjmp(to, 1); }
+__attribute__((noipa)) void switch_to(void **from, void **to) {
   if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -66,7 +66,7 @@ void run_threads() {
   }
 }
 
-__attribute__((noinline)) void start(fiber &first) {
+__attribute__((noipa)) void start(fiber &first) {
   static ucontext_t context;
   first.started = true;
   getcontext(&context);

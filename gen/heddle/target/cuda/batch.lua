@@ -22,6 +22,7 @@ local walk = require("heddle.ir.walk")
 
 ---@class BatchOptions
 ---@field sink_stores? boolean
+---@field unaffected? table<Var|Buffer, boolean> what the language says that no store to another buffer changes
 ---@field ordered? boolean the iterations may depend on each other, so only what the launch never changes is loaded early
 
 ---@class Batch
@@ -145,7 +146,7 @@ function Batch:lift(stmts, guard)
       if not all_early(subscript) then return false end
     end
     if self.options.ordered then return aliasing.is_steady(self.launch, buffer) end
-    return not self:meets(buffer, stored)
+    return (self.options.unaffected or {})[buffer] and not facts.written[buffer] or not self:meets(buffer, stored)
   end
   local function lift(expr, is_place)
     if #expr == 0 and expr.tag ~= "load" or expr.tag == "address" then return expr end

@@ -271,16 +271,24 @@ function Entry:clear_counters()
   if may_fail then self:add(Entry.try(("hd_clear_counters(call, %s)"):format(may_fail))) end
 end
 
+---Whether the driver reads any of these after the launch.
+---@param parts? (Var|Buffer)[]
+---@return boolean
+function Entry:needs(parts)
+  for _, part in ipairs(parts or {}) do
+    if self.launch.needed[part] then return true end
+  end
+  return false
+end
+
 ---Ends the entry, or a branch of it. It waits only if the driver reads something that the launch computed.
----@param parts? (Var|Buffer)[] values to hand back to the driver
----@param fetch? Stmt[] sets them, once the launch has ended
-function Entry:leave(parts, fetch)
-  local needed = false
-  for _, part in ipairs(parts or {}) do needed = needed or self.launch.needed[part] end
+---@param fetch? Stmt[] sets the launch's results, if they are needed, once it has ended
+---@param wait? Stmt in place of a wait for the whole stream
+function Entry:leave(fetch, wait)
   self:add(self.copies_back)
-  if needed or #self.copies_back > 0 then self:add(Entry.try("hd_call_wait(call)")) end
-  if needed then
-    self:add(fetch or {})
+  if fetch or #self.copies_back > 0 then self:add(wait or Entry.try("hd_call_wait(call)")) end
+  if fetch then
+    self:add(fetch)
     for _, result in ipairs(self.launch.results) do
       self:add(ir.line(("args->%s = %%s;"):format(c.field(self.launch, result)), result))
     end

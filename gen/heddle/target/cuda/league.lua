@@ -14,11 +14,12 @@ local simplify = require("heddle.rewrite.simplify")
 local synchronise = require("heddle.rewrite.synchronise")
 local Totals = require("heddle.target.cuda.totals")
 local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
 local league = { name = "league" }
 
-local PACKED_THREADS, PACKED_SCRATCH_BYTES = 128, 24 * 1024
+local PACKED_THREADS, PACKED_SCRATCH_BYTES, LIGHT_OPERATIONS = 128, 24 * 1024, 100
 
 -- Every GPU from sm_75 on lets a block have this much, beside what the collectives use.
 local SURELY_SHARED_BYTES = 62 * 1024
@@ -71,8 +72,8 @@ function league.plan(launch, options)
   while teams > 1 and teams * (bytes or 0) > PACKED_SCRATCH_BYTES do teams = teams // 2 end
   local plan = {
     teams = nest.choose(options, teams, { 1, teams }), order = nest.choose(options, "strided", { "strided", "contiguous" }),
-    copies = nest.choose(options, 4, { 1, 2, 3 }), waves = nest.choose(options, stmt.count and 8 or 1, { 1, 2 }),
-    kept = {}, notes = {},
+    copies = nest.choose(options, 4, { 1, 2, 3 }), waves = nest.choose(options, stmt.count and (#(stmt.carries or {}) > 0 and 4 or 32) or 1, { 1, 2 }),
+    light = unroll.size(stmt.body) <= LIGHT_OPERATIONS and nest.is_light(stmt.body), kept = {}, notes = {},
   }
   local function note(loc, format, ...) table.insert(plan.notes, { loc = loc or launch.loc, text = format:format(...) }) end
   if members > 32 then
@@ -175,7 +176,8 @@ local function lower_variant(entry, stmt, plan, totals, wide)
   local scratch = { offsets = offsets, bytes = bytes, workspace = ir.var("workspace", bytes_type) }
   local work, aligned = kernel_body(ir.with(stmt, { body = body }), plan, scratch, early.lasting), runs.all(early.conditions)
   local kernel = entry:kernel {
-    body = totals and totals:around(work, threads) or work, threads = threads, blocks = plan.blocks,
+    body = totals and totals:around(work, threads) or work, threads = threads,
+    blocks = plan.light and threads >= 64 and nest.LIGHT_RESIDENTS // threads or nil,
     suffix = aligned.value ~= true and "wide" or nil,
   }
   entry:under(aligned, function()

@@ -16,7 +16,10 @@ local walk = require("heddle.ir.walk")
 
 local march = { name = "march", optional = true }
 
-local STEPS, MOST_REGISTERS, MOST_OPERATIONS = 4, 112, 1200
+local STEPS, MOST_OPERATIONS = 4, 1200
+
+-- What the loads of a march may fill. They are not all live at once, so the lesser figure fits in 64 registers.
+local LIGHT_REGISTERS, MOST_REGISTERS = 80, 112
 
 -- Narrow kernels start their rows at a multiple of this many scalars, so that warps do not straddle sectors.
 local ROW_ALIGNMENT = 16
@@ -87,6 +90,7 @@ local function fitting(launch, body, fast, slow, lanes)
     if lanes * steps * unroll.size(body) <= MOST_OPERATIONS then
       local batch, wide = trial(launch, body, fast, slow, variant)
       if lanes > 1 and not stream.pays(batch, wide, lanes) then return nil end
+      variant.light = batch:registers() <= LIGHT_REGISTERS and nest.is_light(body) or nil
       if batch:registers() <= MOST_REGISTERS then return variant end
     end
   end
@@ -195,7 +199,8 @@ local function lower_variant(entry, loop, plan, variant)
 
   local kernel = entry:kernel {
     body = { ir.let(item, ir.native(types.i64, "hd_thread()")), ir.when(ir.lt(item, numbering.size), stmts) },
-    threads = plan.threads, blocks = plan.blocks, suffix = variant.wide and "wide" or nil,
+    threads = plan.threads, blocks = variant.light and nest.LIGHT_RESIDENTS // plan.threads or nil,
+    suffix = variant.wide and "wide" or nil,
   }
   entry:under(runs.all(wide and wide.conditions or {}), function()
     entry:start(kernel, entry:shape("hd_thread_each(call, %s, %s)", numbering.size, plan.threads))

@@ -16,6 +16,9 @@ local nest = {}
 
 nest.THREADS = 256
 
+-- The threads of a multiprocessor when each has 64 registers.
+nest.LIGHT_RESIDENTS = 1024
+
 local UNROLLED_TRIPS, UNROLLED_SIZE = 16, 600
 
 ---@param loop Stmt
@@ -103,6 +106,21 @@ end
 ---@return boolean
 function nest.is_simple(body, most)
   return unroll.size(body) <= (most or 150) and not walk.find(body, function(stmt) return stmt.body end)
+end
+
+local cheap_calls = { madd = true, min = true, max = true, abs = true, fma = true }
+
+---Whether code needs few registers beyond its values: it has no fixed arrays, and nothing that nvcc makes a routine of.
+---Such a kernel is told to fit in 64, which it can; left alone, nvcc aims at 32 by issuing loads one at a time.
+---@param stmts Stmt[]
+---@return boolean
+function nest.is_light(stmts)
+  local light = not walk.find(stmts, function(stmt) return stmt.tag == "alloc" and stmt.buffer.space == "local" end)
+  walk.exprs(stmts, function(expr)
+    local divides = expr.op == "/" and expr.type.class == "float" or effects.divides(expr)
+    light = light and not divides and (expr.tag ~= "call" or cheap_calls[expr.name] or false)
+  end)
+  return light
 end
 
 ---The accesses to arguments that move by one scalar when a range's index does: stores first.

@@ -19,6 +19,16 @@ local scan = { name = "scan" }
 
 local MOST_BYTES, REGISTERS = 128, 48
 
+-- Larger tiles wait less for each other, if their threads fit in 64 registers.
+local LIGHT_THREADS = 512
+
+---What is scanned may not depend on the body's stores, so it can be loaded ahead of them.
+---@param loop Stmt
+---@return BatchOptions
+local function batch_options(loop)
+  return { sink_stores = true, unaffected = effects.of(privatise.totals(loop).body).read }
+end
+
 ---@param launch Launch
 ---@param options CudaOptions
 ---@return CudaPlan?
@@ -30,12 +40,14 @@ function scan.plan(launch, options)
   local batched, lanes, rounds = nest.is_simple(loop.body, 60), 1, bytes <= 16 and 4 or 1
   if batched then
     lanes = math.min(4, nest.lanes(loop.body, range))
-    local each = lanes * Batch.new(launch, loop.body, { { indices = {} } }):registers() + (bytes + 3) // 4
+    local each = lanes * Batch.new(launch, loop.body, { { indices = {} } }, batch_options(loop)):registers() + (bytes + 3) // 4
     rounds = math.max(1, math.min(8, REGISTERS // each))
   end
+  local is_light = batched and bytes <= 16 and nest.is_light(loop.body)
   local plan = {
     batched = batched, lanes = nest.choose(options, lanes, { 1, lanes }), rounds = nest.choose(options, rounds, { 1, 2, 3 }),
-    threads = nest.choose(options, nest.THREADS, { 64, 128 }),
+    threads = nest.choose(options, is_light and LIGHT_THREADS or nest.THREADS, { 64, 128 }),
+    blocks = is_light and 2 or nil,
   }
   local text = "one pass: blocks of %d threads take tiles of %d iterations, and join their totals in a fixed order"
   plan.notes = { { loc = launch.loc, text = text:format(plan.threads, plan.threads * plan.lanes * plan.rounds) } }
@@ -110,7 +122,7 @@ local function whole_tile(self)
       instances[#instances + 1] = { indices = { [range.var] = index } }
     end
   end
-  local batch = Batch.new(self.launch, self.loop.body, instances, { sink_stores = true })
+  local batch = Batch.new(self.launch, self.loop.body, instances, batch_options(self.loop))
   local wide = runs.of(batch, { vars = { [first] = true }, origin = range.lo, lanes = plan.lanes })
   local passes = two_passes(self, function(action)
     local stmts = {}
@@ -149,14 +161,19 @@ function scan.lower(launch, plan)
   local kernel = entry:kernel { body = work, threads = plan.threads, blocks = plan.blocks, first = self.chain }
 
   local shape = entry:shape("hd_shape{%s, %s, 0}", Numbering.pieces(self.count, size), plan.threads)
-  if totals then totals:prepare(entry:shape("hd_scan_launch(%s)", shape)) end
+  if totals then totals:prepare(ir.native(shape.type, "hd_scan_launch(%s)", shape)) end
   local earlier, pack = state:pack("earlier")
-  local result = ir.var("result", types.foreign(state.name .. " *"))
-  entry:add(pack, ir.let(result), Entry.try("hd_result(call, &%s)", result))
+  local result, fetch = ir.var("result", types.foreign(state.name .. " *")), totals and totals:fetch()
+  entry:add(pack, ir.let(result, ir.native(result.type, "nullptr")))
+  if entry:needs(state.parts) then
+    -- It lies after the reductions' result, whose flags double its size.
+    local place = Entry.try("hd_result(call, &%s, %s)", result, totals and 2 * MOST_BYTES or 0)
+    entry:add(ir.with(place, { writes = { result } }))
+    fetch = ir.append(fetch or {}, state:unpack(ir.native(state.type, "*%s", result)))
+  end
   entry:start(kernel, shape, "hd_launch_scan", earlier, result)
   if totals then entry:clear_counters() end
-  entry:leave(State.parts_of(loop.carries),
-    ir.append(state:unpack(ir.native(state.type, "*%s", result)), totals and totals:fetch() or {}))
+  entry:leave(fetch)
   return entry:functions()
 end
 

@@ -25,7 +25,7 @@ function serial.lower(launch)
   end
   ir.append(body, (walk.clone(launch.body, own)))
   local fetch
-  if #launch.results > 0 then
+  if entry:needs(launch.results) then
     local state = entry:state({}, launch.results)
     local results = ir.var("results", types.foreign(state.name .. " *"))
     entry:add(ir.let(results), Entry.try("hd_result(call, &%s)", results))
@@ -33,7 +33,7 @@ function serial.lower(launch)
     fetch = state:unpack(ir.native(state.type, "*%s", results))
   end
   entry:start(entry:kernel { body = simplify(body), threads = 1 }, ir.native(Entry.shape_type, "hd_shape{1, 1, 0}"))
-  entry:leave(launch.results, fetch)
+  entry:leave(fetch)
   return entry:functions()
 end
 

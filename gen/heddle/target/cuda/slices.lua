@@ -17,7 +17,7 @@ local walk = require("heddle.ir.walk")
 
 local slices = { name = "slices", optional = true }
 
--- hd_join_slices keeps a carry for each thread of a block in shared memory.
+-- hd_join_in_block keeps a carry for each thread of a block in shared memory.
 local MOST_BYTES, MOST_LOOPS = 32, 4
 
 -- Taken for a length that only the data tell, such as that of a row of a sparse matrix.
@@ -61,12 +61,39 @@ local function sliced_loops(loop)
   for position, stmt in ipairs(body) do
     local pure = is_pure(stmt, own)
     if is_sliceable(stmt, own, totals) and (pure or position == #body) and #found < MOST_LOOPS then found[#found + 1] = position end
-    if not pure then break end
+    if not pure or loop.active and #found > 0 then break end
   end
   return found
 end
 
----How far the accesses of a loop's body move when an index grows by one, as a cost.
+---@class Stmt
+---@field active? Var of a loop: whether the iteration does anything
+
+---A loop whose body ends with an `if` round all its work, with that work brought to the top level. The declarations
+---ahead of its inner loop get their values only if the condition holds; `active` must guard all else.
+---@param loop Stmt
+---@return Stmt
+local function unguarded(loop)
+  local branch, inner = loop.body[#loop.body], 0
+  if not branch or branch.tag ~= "if" or #branch.no > 0 then return loop end
+  local own, active = effects.of(loop.body).declared, ir.var("active", types.bool)
+  local body = ir.append(table.move(loop.body, 1, #loop.body - 1, 1, {}), ir.let(active, branch.condition))
+  for _, stmt in ipairs(body) do
+    if stmt.body or not is_pure(stmt, own) then return loop end
+  end
+  for position, stmt in ipairs(branch.yes) do
+    if stmt.tag == "loop" and is_sliceable(stmt, own, {}) then inner = position end
+    if stmt.tag ~= "let" and stmt.tag ~= "comment" then break end
+  end
+  if inner == 0 then return loop end
+  for position, stmt in ipairs(branch.yes) do
+    local risky = position < inner and stmt.value and not effects.harmless(stmt.value)
+    ir.append(body, risky and ir.let(stmt.var, ir.select(active, stmt.value, ir.const(stmt.var.type, 0))) or stmt)
+  end
+  return ir.with(loop, { body = body, active = active })
+end
+
+---How many of the accesses of a loop's body move far when an index grows by one.
 ---@param body Stmt[]
 ---@param var Var
 ---@param definitions Definitions
@@ -84,6 +111,7 @@ end
 ---@return CudaPlan?
 function slices.plan(launch, options)
   local loop = nest.free(launch)
+  loop = loop and unguarded(loop)
   local positions = loop and sliced_loops(loop) or {}
   if not loop or #positions == 0 then return nil end
   local order, inner = nest.fastest_first(loop, options), loop.body[positions[1]]
@@ -144,19 +172,21 @@ local function slice_of(entry, inner, slicing, copies)
   return sliced
 end
 
----@param launch Launch
+---Adds the kernel of a plan to an entry, and ends it.
+---@param entry Entry
 ---@param plan CudaPlan
----@return (Function|Struct)[]
-function slices.lower(launch, plan)
-  local loop = assert(nest.of(launch))
-  local entry, ranges = Entry.new(launch, loop.carries), nest.ranges(loop, plan.order)
+function slices.add(entry, plan)
+  local launch = entry.launch
+  local loop = unguarded(assert(nest.of(launch)))
+  local ranges = nest.ranges(loop, plan.order)
   local totals, numbering = Totals.new(entry, loop.carries), Numbering.of_ranges(entry, ranges, "outputs")
   local slicing, group, output = ir.var("slicing", types.foreign("hd_slicing")), ir.var("group"), ir.var("output")
   -- Threads past the last output repeat it, without its effects, as the whole block meets at the joins.
   local indices, stmts = numbering:indices(ranges, ir.call("min", output, ir.sub(numbering.size, 1)))
   table.insert(stmts, 1, ir.let(output, ir.native(types.i64, "%s.output(%s)", slicing, group)))
-  local body, exists, last = walk.clone(loop.body, indices), ir.lt(output, numbering.size), plan.loops[#plan.loops]
-  local own, is_sliced, part_bytes, has_result = effects.of(body).declared, {}, 0, ir.yes
+  local body, renamed = walk.clone(loop.body, indices)
+  local exists, last = ir.both(ir.lt(output, numbering.size), renamed[loop.active] or ir.yes), plan.loops[#plan.loops]
+  local own, is_sliced, part_bytes = effects.of(body).declared, {}, 0
   for _, position in ipairs(plan.loops) do is_sliced[position] = true end
   for position = 1, last do
     local stmt = body[position]
@@ -166,21 +196,23 @@ function slices.lower(launch, plan)
       if #(stmt.carries or {}) == 0 or not pure then
         ir.append(stmts, ir.when(exists, { slice }))
       else
-        local state, joined = entry:state(stmt.carries), ir.var("joined", types.bool)
+        local state = entry:state(stmt.carries)
         local earlier, save = state:pack("earlier")
         local mine, pack = state:pack("mine")
-        ir.append(stmts, save, state:reset(), ir.when(exists, { slice }), pack, ir.let(joined, ir.no),
-          ir.with(ir.line("%s = hd_join_slices(%s, %s, %s);", joined, mine, slicing, group), { writes = { joined, mine } }),
-          State.update("%s.join(%s);", earlier, mine), state:unpack(earlier))
-        has_result = ir.expr(joined)
+        ir.append(stmts, save, state:reset(), ir.when(exists, { slice }), pack,
+          State.update("hd_join_in_block(%s, %s);", mine, slicing))
         -- Blocks can share an output only if one join at the end is all that they need of each other.
-        part_bytes = #plan.loops == 1 and not totals and State.bytes(state.parts) or 0
+        if #plan.loops == 1 and not totals then
+          part_bytes = State.bytes(state.parts)
+          ir.append(stmts, State.update("if (!hd_join_blocks(%s, %s)) return;", mine, slicing))
+        end
+        ir.append(stmts, State.update("%s.join(%s);", earlier, mine), state:unpack(earlier))
       end
     else
       ir.append(stmts, stmt)
     end
   end
-  local leads = ir.both(ir.both(has_result, exists), ir.eq(ir.native(types.i32, "%s.slice_in_block()", slicing), 0))
+  local leads = ir.both(exists, ir.eq(ir.native(types.i32, "%s.slice_in_block()", slicing), 0))
   ir.append(stmts, ir.when(leads, table.move(body, last + 1, #body, 1, {})))
 
   local groups = ir.native(types.i64, "%s.groups", slicing)
@@ -194,7 +226,18 @@ function slices.lower(launch, plan)
   entry:add(ir.let(shape), ir.let(slicing), Entry.try("hd_prepare_slices(call, %s, %s, %s, %s, %s, %s)", numbering.size,
     length, plan.contiguous and ir.yes or ir.no, part_bytes, shape, slicing))
   if totals then entry:add(ir.set(shape, ir.native(Entry.shape_type, ("hd_in_waves(call, %s, %%s, 4)"):format(kernel.name), shape))) end
-  Totals.run(entry, totals, kernel, shape, part_bytes > 0)
+  if totals then return Totals.run(entry, totals, kernel, shape) end
+  entry:start(kernel, shape)
+  if part_bytes > 0 then entry:clear_counters() end
+  entry:leave()
+end
+
+---@param launch Launch
+---@param plan CudaPlan
+---@return (Function|Struct)[]
+function slices.lower(launch, plan)
+  local entry = Entry.new(launch, launch.body[1].carries)
+  slices.add(entry, plan)
   return entry:functions()
 end
 

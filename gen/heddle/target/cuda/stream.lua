@@ -21,6 +21,7 @@ local stream = { name = "stream" }
 ---@field lanes integer
 ---@field copies integer
 ---@field wide? boolean
+---@field light? boolean it fits in 64 registers
 
 -- What a thread should have in flight for the device to reach its bandwidth.
 local BYTES_IN_FLIGHT, REDUCTION_BYTES_IN_FLIGHT = 32, 64

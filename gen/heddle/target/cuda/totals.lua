@@ -36,30 +36,37 @@ function Totals:around(work, threads, continued)
     ir.line(format, mine, self.reduction, continued))
 end
 
----@param shape Var may get fewer blocks, so they must loop over the work
+---@param shape Operand
 function Totals:prepare(shape)
+  local wanted = self.entry:needs(self.state.parts) and ir.yes or ir.no
   self.entry:add(ir.let(self.reduction),
-    State.update("HD_TRY(hd_prepare_reduction(call, %s, %s));", shape, self.reduction))
+    ir.line("HD_TRY(hd_prepare_reduction(call, %s, %s, %s));", shape, wanted, self.reduction))
 end
 
----The host's statements that join the result into the driver's values.
----@return Stmt[]
+---The host's statements that join the result into the driver's values, if it needs them.
+---@return Stmt[]?
 function Totals:fetch()
+  if not self.entry:needs(self.state.parts) then return nil end
   local total, stmts = self.state:pack("total")
-  return ir.append(stmts, State.update("%s.join(*%s.result);", total, self.reduction), self.state:unpack(total))
+  return ir.append(stmts, State.update("%s.join(hd_result_of(%s));", total, self.reduction), self.state:unpack(total))
 end
 
----Starts a kernel whose blocks loop over the work, and ends the entry.
+---Starts a kernel and ends the entry. If there are totals, the kernel's blocks must loop over the work.
 ---@param entry Entry
 ---@param totals Totals?
 ---@param kernel CudaKernel
 ---@param shape Var
----@param counts_blocks? boolean whether the kernel uses the counters even with no totals
-function Totals.run(entry, totals, kernel, shape, counts_blocks)
-  if totals then totals:prepare(shape) end
+function Totals.run(entry, totals, kernel, shape)
+  if not totals then
+    entry:start(kernel, shape)
+    return entry:leave()
+  end
+  entry:add(ir.set(shape, ir.native(shape.type, ("hd_fit_reduction<%s>(%%s)"):format(totals.state.name), shape)))
+  totals:prepare(shape)
   entry:start(kernel, shape)
-  if totals or counts_blocks then entry:clear_counters() end
-  entry:leave(totals and totals.state.parts, totals and totals:fetch())
+  entry:clear_counters()
+  local wait = entry.try(("hd_await(call, %%s, %s)"):format(entry:may_fail() or "false"), totals.reduction)
+  entry:leave(totals:fetch(), wait)
 end
 
 return Totals

@@ -36,6 +36,23 @@ local function crossing(batch, loop, fast, across)
   return found
 end
 
+---The loop's ranges from the fastest, but first one along which its first store is coalesced.
+---@param loop Stmt
+---@return integer[]
+local function stores_first(loop)
+  local order = nest.fastest_first(loop)
+  for _, access in ipairs(accesses.of(loop.body)) do
+    for position = 1, access.write and access.place.buffer.space == "argument" and #order or 0 do
+      local distance = accesses.distance(access.place, loop.ranges[order[position]].var)
+      if distance > 0 and distance <= NEAR then
+        table.insert(order, 1, table.remove(order, position))
+        return order
+      end
+    end
+  end
+  return order
+end
+
 ---@param range Range
 ---@return boolean
 local function is_long(range)
@@ -48,7 +65,7 @@ end
 function transpose.plan(launch, options)
   local loop = nest.free(launch)
   if not loop or #(loop.carries or {}) > 0 or not nest.is_simple(loop.body) then return nil end
-  local order, best, loads = nest.fastest_first(loop), nil, {}
+  local order, best, loads = stores_first(loop), nil, {}
   local fast, batch = loop.ranges[order[1]], Batch.new(launch, loop.body, { { indices = {} } })
   for position = 2, is_long(fast) and #order or 0 do
     local range = loop.ranges[order[position]]
