@@ -116,7 +116,7 @@ function Loader:add(declaration, fields)
   end
   function declaration.field_loc(key) return fields:locate(key) end
   declaration.broken = fields.failed
-  if self:reveal(file, declaration) and not declaration.broken then table.insert(file.spec.declarations, declaration) end
+  if self:reveal(file, declaration) and not fields.failed then table.insert(file.spec.declarations, declaration) end
 end
 
 ---A reader for the declaration that the spec is in the middle of.
