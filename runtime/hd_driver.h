@@ -42,6 +42,10 @@ static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const
     hd_subscript;                                                                                                      \
   })
 
+/* An operand's first element. The load is atomic only to keep compilers from pairing it with its neighbour in one
+ * wide load, which would stall on the store just before it and cost a small call a quarter of its time. */
+HD_HOST_INLINE void *hd_data(const hd_operand *operand) { return __atomic_load_n(&operand->data, __ATOMIC_RELAXED); }
+
 /* Counts a launch. The C kernels have run by now, so a fault of theirs stops the driver here. */
 HD_HOST_INLINE hd_status hd_launched(hd_call *call, hd_status status) {
   hd_call_launched(call);

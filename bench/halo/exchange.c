@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RANK = 3, ROUNDS = 15 };
+enum { RANK = 3, ROUNDS = 40 };
 
 static void must(hd_status status) {
   if (status == HD_OK) return;
@@ -92,7 +92,7 @@ static bool race(hd_queue *q, int process, int64_t n, int width, bool periodic, 
   double *their_data = hd_array_host_view(&theirs, HD_READ_WRITE);
   by_hand h = plan_by_hand(g, &theirs, width, periodic);
 
-  const int repeats = (int)(200000 / (n * n)) + 2;
+  const int repeats = (int)(5000 / (n * n)) + 1;
   double best[2] = {INFINITY, INFINITY};
   for (int turn = 0; turn < 2 * ROUNDS; turn++) {
     MPI_Barrier(MPI_COMM_WORLD);

@@ -1,10 +1,12 @@
 -- Random team kernels without races must give the same bits on the reference, on the reference with only the barriers
--- that a GPU gets and its members in either order, and with each team on one thread.
+-- that a GPU gets and its members in either order, and with each team on one thread and its independent loops in either
+-- order. For a longer run, set KERNELS and SEED, and TARGET=cpu to add the CPU target.
+local members = require("heddle.rewrite.spread.members")
 local pipeline = require("heddle.pipeline")
 local Diagnostics = require("heddle.diagnostics")
 local Scratch = require("tests.gen.scratch")
 
-local KERNELS, SEED = tonumber(os.getenv("KERNELS")) or 10, tonumber(os.getenv("SEED")) or 1
+local KERNELS, SEED = tonumber(os.getenv("KERNELS")) or 24, tonumber(os.getenv("SEED")) or 1
 local TEAMS = { "size = 1, warp = 1", "size = 4, warp = 2", "size = 12, warp = 4", "size = { 2, 4 }, warp = 8" }
 
 local function pick(list) return list[math.random(#list)] end
@@ -103,15 +105,21 @@ describe("random team kernels", function()
       return scratch:ok(("cc -std=c11 -I %s main.c t.c hd_*.o -lm -pthread -o main && ./main"):format(runtime))
     end
     local expected = results { target = "reference" }
-    for _, options in ipairs {
-      { target = "reference", random = function() return 1 end }, { target = "reference", random = function() return 2 end },
-      { target = "cpu" },
-    } do
+    local function compare(way, options)
       local got = results(options)
       for number, line in expected:gmatch("k(%d+)( %d+\n)") do
-        assert(got:find("k" .. number .. line, 1, true), options.target .. " differs on\n" .. kernels[number + 1])
+        assert(got:find("k" .. number .. line, 1, true), way .. " differs on\n" .. kernels[number + 1])
       end
       assert.equal(expected, got)
     end
+    compare("few barriers, backwards", { target = "reference", random = function() return 1 end })
+    compare("few barriers, forwards", { target = "reference", random = function() return 2 end })
+    if os.getenv("TARGET") then compare("the target", { target = os.getenv("TARGET") }) end
+    for _, prepared in ipairs(units[1].prepared) do
+      local launch = prepared.launches[1]
+      launch.kind, launch.body = "forall", { members(launch.body[1], launch.distinct) }
+    end
+    compare("one thread, forwards", { target = "reference" })
+    compare("one thread, backwards", { target = "reference", reverse = true })
   end)
 end)

@@ -104,7 +104,7 @@ end
 ---@return Expr
 local function pointer_to(context, buffer)
   if not buffer.array or buffer.inner then return ir.address(ir.load(buffer, buffer.lows)) end
-  local data = ("operands[%d].data"):format(context.operand[buffer.array])
+  local data = ("hd_data(&operands[%d])"):format(context.operand[buffer.array])
   local offset = buffer.byte_offset or 0
   return ir.native(types.address, offset == 0 and data or ("(void *)((char *)%s + %d)"):format(data, offset))
 end
