@@ -79,21 +79,31 @@ function c.arguments(launch)
   return lines:text()
 end
 
----Declares the constant tables and the launch's fields that a body uses.
+---@param fn Function
+---@param facts Effects
+---@param names Names
+---@return (Var|Buffer)[]
+local function fields_used(fn, facts, names)
+  local used = {}
+  for _, field in ipairs(fn.launch and fields(fn.launch) or {}) do
+    local touched = facts.read[field] or facts.written[field]
+    if touched and not facts.declared[field] and not names:has(field) then used[#used + 1] = field end
+  end
+  return used
+end
+
+---Declares the launch's fields and the constant tables that a body uses.
 ---@param printer Printer
 ---@param fn Function
 ---@param facts Effects
-local function prologue(printer, fn, facts)
-  local unpacked = {}
-  for _, field in ipairs(fn.launch and fields(fn.launch) or {}) do
-    if (facts.read[field] or facts.written[field]) and not facts.declared[field] and not printer.names:has(field) then
-      local type = field.tag == "buffer" and pointer_type(field) .. (fn.restrict or "const")
-        or (facts.written[field] and "" or "const ") .. field.type.c
-      local text = ("%s = %s%s"):format(printer.names:declare(field), fn.arguments, c.field(fn.launch, field))
-      unpacked[#unpacked + 1] = { type = type, text = text }
-    end
-  end
-  declare_together(printer.lines, unpacked)
+---@param used (Var|Buffer)[]
+local function prologue(printer, fn, facts, used)
+  declare_together(printer.lines, walk.map(used, function(field)
+    local type = field.tag == "buffer" and pointer_type(field) .. (fn.restrict or "const")
+      or (facts.written[field] and "" or "const ") .. field.type.c
+    local text = ("%s = %s%s"):format(printer.names:declare(field), fn.arguments, c.field(fn.launch, field))
+    return { type = type, text = text }
+  end))
   for _, name in ipairs(facts.free) do
     if name.values and not printer.names:has(name) then
       local values = walk.map(name.values, function(value) return literals.number(name.element, value) end)
@@ -113,7 +123,7 @@ local function function_text(fn, options)
   local kept_clear = ir.append({ "fault" }, taken, fn.reserved or {})
   for _, line in ipairs(fn.preamble or {}) do kept_clear[#kept_clear + 1] = line:match("([%w_]+) =") end
   local printer = setmetatable({
-    lines = lines, names = Names.new(kept_clear), written = facts.written, fail = fn.fail,
+    lines = lines, names = Names.new(kept_clear), read = facts.read, written = facts.written, fail = fn.fail,
     line_directives = options.line_directives, loops = {}, gotos = {}, goto_names = Names.new(), returns = {},
   }, Printer)
   for subject, name in pairs(fn.bound or {}) do printer.names:bind(subject, name) end
@@ -121,8 +131,10 @@ local function function_text(fn, options)
   local parameters = #fn.parameters > 0 and table.concat(fn.parameters, ", ") or "void"
   lines:add(("%s %s(%s) {"):format(fn.prefix, fn.name, parameters))
   lines:indent(1)
+  local unpacked = fields_used(fn, facts, printer.names)
+  if #unpacked > 0 and fn.unpacking then lines:add(fn.unpacking) end
   for _, line in ipairs(fn.preamble or {}) do lines:add(line) end
-  prologue(printer, fn, facts)
+  prologue(printer, fn, facts, unpacked)
   while #body > 0 and body[#body].tag == "block" and fn.prefix:find("%f[%w]void%f[%W]") do
     local block = table.remove(body)
     printer.returns[block.label] = true

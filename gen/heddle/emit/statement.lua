@@ -13,6 +13,7 @@ local walk = require("heddle.ir.walk")
 ---@class Printer
 ---@field lines Lines
 ---@field names Names
+---@field read table<Var|Buffer, boolean>
 ---@field written table<Var|Buffer, boolean>
 ---@field fail? string see Function
 ---@field line_directives? boolean
@@ -103,9 +104,12 @@ end
 function printers:alloc(stmt)
   local buffer = stmt.buffer
   local count = assert(ir.integer(ir.span(buffer)), "an alloc whose size is not a constant reached the printer")
+  local attributes = { buffer.alignment and ("aligned(%d)"):format(buffer.alignment) }
+  -- An array that nothing reads stays for the sake of the checks on its stores.
+  attributes[#attributes + 1] = not self.read[buffer] and "unused" or nil
   self.lines:add(("%s%s %s[%d]%s;"):format(buffer.qualifier and buffer.qualifier .. " " or "", buffer.element.c,
     self.names:declare(buffer), math.max(count, 1),
-    buffer.alignment and (" __attribute__((aligned(%d)))"):format(buffer.alignment) or ""))
+    attributes[1] and (" __attribute__((%s))"):format(table.concat(attributes, ", ")) or ""))
 end
 
 function printers:view(stmt)

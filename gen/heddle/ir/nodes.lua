@@ -136,6 +136,7 @@ local nodes = {}
 ---@field preamble? string[] lines of C that come first
 ---@field launch? Launch its fields that the body uses are unpacked first, from `arguments`
 ---@field arguments? string C text before a field's name, such as `args->`
+---@field unpacking? string a line of C that `arguments` needs, printed only if a field is used
 ---@field bound? table<Var|Buffer, string> C names of what else is free in the body
 ---@field fail? string the statement that a failed `check` runs, with `%s` for its status, format and values; by
 ---default it records a fault and returns

@@ -5,13 +5,10 @@ local carried = require("heddle.target.cpu.carried")
 local cost = require("heddle.target.cpu.cost")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
-local machines = require("heddle.target.cpu.machines")
 local Planner = require("heddle.target.cpu.planner")
 local privatise = require("heddle.rewrite.privatise")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
-
-local widest = machines.all[#machines.all]
 
 ---@param value number
 ---@return Expr
@@ -23,10 +20,13 @@ end
 ---@param plan CpuPlan
 ---@return Expr cost, boolean uneven whether it varies from index to index
 local function cost_of_index(plan)
+  local widest, shared = plan.machines[#plan.machines], {}
   local planner, loop = Planner.new { machine = widest }, plan.loop --[[@as Stmt]]
   local each, declared, uneven = planner.trips(loop), effects.of({ loop }).declared, false
   local estimate, lengths = plan.choices[widest.name][loop].cost, nil
-  for _, dimension in ipairs(plan.dimensions) do estimate = estimate / math.max(each[dimension.position], 1) end
+  for _, dimension in ipairs(plan.dimensions) do
+    estimate, shared[dimension.position] = estimate / math.max(each[dimension.position], 1), true
+  end
   local function correct(range, assumed)
     if affine.trips(range) then return end
     local count = affine.count(range)
@@ -38,7 +38,7 @@ local function cost_of_index(plan)
     estimate, lengths = estimate / assumed, lengths and ir.mul(lengths, count) or count
   end
   for position, range in ipairs(loop.ranges) do
-    if not range.lo.var or range.lo.var.name ~= range.var.name .. "_begin" then correct(range, each[position]) end
+    if not shared[position] then correct(range, each[position]) end
   end
   local function descend(stmts)
     local heaviest, most = nil, 0
@@ -72,12 +72,13 @@ local function box_fields(plan)
   local grains, order, place_of, bytes, counted = {}, {}, {}, 0, {}
   for place, dimension in ipairs(plan.dimensions) do
     grains[place], place_of[dimension.position] = 1, place - 1
-    for _, machine in ipairs(machines.all) do
+    for _, machine in ipairs(plan.machines) do
       local grain = plan.choices[machine.name][plan.loop].grain
       grains[place] = common_multiple(grains[place], grain and grain[dimension.position] or 1)
     end
   end
-  for _, position in ipairs(plan.choices[widest.name][plan.loop].order) do order[#order + 1] = place_of[position] end
+  local widest = plan.choices[plan.machines[#plan.machines].name][plan.loop]
+  for _, position in ipairs(widest.order) do order[#order + 1] = place_of[position] end
   for _, access in ipairs(accesses.of(plan.loop.body)) do
     local buffer = access.place.buffer
     if buffer.space == "argument" and not counted[buffer] then counted[buffer], bytes = true, bytes + buffer.element.bytes end

@@ -30,7 +30,7 @@ end
 ---@return string table the C initialiser that lists them by instruction set
 local function add_workers(functions, launch, plan, stmts, stem)
   local names, checks, previous = {}, worker.has_checks(stmts), nil
-  for _, machine in ipairs(machines.all) do
+  for _, machine in ipairs(plan.machines) do
     local own = worker.of(launch, plan, stmts, machine)
     if not (previous and repeats(own, previous)) then
       previous = ir.with(own, { name = stem .. "_" .. machine.name, checked_out = checks })
@@ -38,6 +38,7 @@ local function add_workers(functions, launch, plan, stmts, stem)
     end
     names[#names + 1] = previous.name
   end
+  for position = #names + 1, #machines.all do names[position] = previous.name end
   if not checks then return ("HD_WORKERS(%s)"):format(table.concat(names, ", ")) end
   functions[#functions + 1] = ir.with(worker.of(launch, plan, stmts), { name = stem .. "_checked" })
   return ("HD_WORKERS_OR_CHECKED(%s, %s_checked)"):format(table.concat(names, ", "), stem)

@@ -107,7 +107,7 @@ function locality.prefetches(loop, body, range, indices)
   for _, run in ipairs(#runs <= MOST_RUNS and runs or {}) do
     local place = leaders[run].place
     for line = 0, indices * leaders[run].stride * place.type.bytes - 1, machines.line_bytes do
-      stmts[#stmts + 1] = locality.prefetch(place, tonumber(os.getenv("PD") or machines.prefetch_bytes) + line)
+      stmts[#stmts + 1] = locality.prefetch(place, machines.prefetch_bytes + line)
     end
   end
   return stmts

@@ -8,7 +8,7 @@
 ---@field streams? boolean whether it has stores that bypass the cache
 ---@field wide_integers? boolean whether 64-bit integers multiply and convert in vector registers
 
-return {
+local machines = {
   ---@type Machine[] in the order of `hd_isa`; NEON runs the generic code
   all = {
     { name = "generic", vector_bytes = 16, registers = 16 },
@@ -25,3 +25,14 @@ return {
   -- Larger local arrays go to the thread's workspace.
   stack_array_bytes = 16 * 1024,
 }
+
+---@param name string
+---@return Machine
+function machines.named(name)
+  for _, machine in ipairs(machines.all) do
+    if machine.name == name then return machine end
+  end
+  error("no instruction set is called " .. name)
+end
+
+return machines

@@ -17,6 +17,7 @@ local walk = require("heddle.ir.walk")
 ---@field loop? Stmt the loop that threads share, which is all of `body`
 ---@field dimensions Dimension[]
 ---@field length? Var see box.of
+---@field machines Machine[] those that get workers of their own, the widest last
 ---@field choices table<string, table<Stmt, Choice>> by instruction set
 ---@field random? fun(count: integer): integer
 ---@field notes { loc: Location, text: string }[]
@@ -45,10 +46,11 @@ local function explain(stmts, choices, note)
 end
 
 ---@param launch Launch
----@param options { random: (fun(count: integer): integer)? }
+---@param options { random: (fun(count: integer): integer)?, machine: string? } machine: plan for this one alone
 ---@return CpuPlan
 return function(launch, options)
   local plan = { body = normal_form(launch), dimensions = {}, choices = {}, notes = {}, random = options.random }
+  plan.machines = options.machine and { machines.named(options.machine) } or machines.all
   local function note(loc, text) table.insert(plan.notes, { loc = loc or launch.loc, text = text }) end
   if launch.kind ~= "serial" and plan.body[1].independent then
     plan.loop, plan.dimensions, plan.length = box.of(box.join_fixed(plan.body[1]))
@@ -58,7 +60,7 @@ return function(launch, options)
   local shared = walk.map(plan.dimensions, function(dimension) return dimension.whole.var.name end)
   note(nil, #shared == 0 and "one thread" or ("threads share %s when the call is large%s"):format(
     table.concat(shared, ", "), plan.totals and "; each block is summed, then replayed from its prefix" or ""))
-  for _, machine in ipairs(machines.all) do
+  for _, machine in ipairs(plan.machines) do
     local planner = Planner.new { machine = machine, distinct = launch.distinct, random = options.random }
     planner:cost(ir.append({}, plan.body, plan.totals or {}))
     plan.choices[machine.name] = planner.choices

@@ -103,13 +103,14 @@ function worker.of(launch, plan, stmts, machine)
     return machine and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
   end)
   local placed, workspace = place_arrays(body)
-  local preamble = { ("const struct %s_args *const args = arguments;"):format(launch.name) }
-  if not machine or walk.find(body, function(stmt) return stmt.tag == "check" end) then
-    preamble[#preamble + 1] = "hd_fault *const fault = task->fault;"
+  local preamble = carried.preamble(launch, plan)
+  if worker.has_checks(body) or walk.find(body, function(stmt) return stmt.tag == "check" end) then
+    preamble[#preamble + 1] = "hd_fault *const fault HD_IGNORED = task->fault;"
   end
   return {
     name = "", prefix = "HD_TARGET static void", parameters = { "const void *arguments", "const hd_task *task" },
-    preamble = ir.append(preamble, carried.preamble(launch, plan)), launch = launch, arguments = "args->", body = placed,
+    unpacking = ("const struct %s_args *const args = arguments;"):format(launch.name), reserved = { "args" },
+    preamble = preamble, launch = launch, arguments = "args->", body = placed,
     section = machine and machine.name or "checked", workspace = workspace, vector_bytes = vector_bytes,
     math = has_math,
   }

@@ -88,7 +88,7 @@ function product.propose(loop, planner)
   local width = choice.columns * lanes
   choice.depth = planner:size(math.max(1, math.min(DEPTH_BYTES // widest,
     depths[#depths] < accesses.USUAL_EXTENT and depths[#depths] or math.huge)), 9)
-  local panels = math.min(tonumber(os.getenv("PB") or machines.second_level_bytes) // (choice.depth * width * bytes), 512 // width)
+  local panels = math.min(machines.second_level_bytes // (choice.depth * width * bytes), 512 // width)
   choice.panels = planner:size(math.max(panels, 1), 3)
   local sums_per_tile_row = choice.panels * width * choice.rows * widest * #found.accumulators
   choice.height = planner:size(math.max(machines.partial_sums_bytes // sums_per_tile_row, 1), 3)

@@ -74,8 +74,8 @@ function transpose.propose(loop, planner)
       for _, position in ipairs(order) do
         if position ~= along and position ~= across then outer[#outer + 1] = position end
       end
-      local height = planner:size(tonumber(os.getenv("TH") or HEIGHT), 20)
-      local length = height * planner:size(tonumber(os.getenv("TL") or LENGTH_BYTES) // (height * loads[1].type.bytes), 2)
+      local height = planner:size(HEIGHT, 20)
+      local length = height * planner:size(LENGTH_BYTES // (height * loads[1].type.bytes), 2)
       return { {
         cost = all * planner:plain_cost(loop.body) / 2, decisive = true, along = along, across = across,
         length = length, height = height, order = ir.append(outer, { along, across }),
