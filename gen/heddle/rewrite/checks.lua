@@ -249,6 +249,15 @@ local function element_key(access, dimension)
   return key_of { form } .. ir.key(access.lows[dimension]) .. ir.key(access.extents[dimension])
 end
 
+---A marked access reads its buffer's extents too, so what is cached on it and on the expressions round it is stale.
+---@param stmts Stmt[]
+local function forget_names(stmts)
+  walk.exprs(stmts, function(expr) expr.names = nil end)
+  walk.stmts(stmts, function(stmt)
+    if stmt.launch then forget_names(stmt.launch.body) end
+  end)
+end
+
 ---@param facts Footprint its accesses are marked in place
 ---@param kernel string its name
 ---@return Stmt[] driver
@@ -275,5 +284,6 @@ return function(facts, kernel)
     while region and not (covered[region] or {})[item.key] do region = region.parent end
     if not region then item.access.place.unchecked = kernel .. ": " .. sites.access(item.access.place) end
   end
+  forget_names(facts.body)
   return self:rebuilt(facts.body)
 end
