@@ -8,7 +8,7 @@ local text = require("heddle.emit.text")
 ---@field prepared Prepared[] its kernels
 ---@field named boolean whether it was asked for, and not only used
 
----@class GenerateOptions
+---@class GenerateOptions: PrintOptions, CudaOptions
 ---@field target "cpu"|"reference" the reference is plain serial C, and comes without CUDA
 ---@field fortran? boolean
 ---@field line_directives? boolean

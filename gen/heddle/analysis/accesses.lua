@@ -10,14 +10,14 @@ local accesses = {}
 ---What an extent is taken to be when only the call will tell.
 accesses.USUAL_EXTENT = 256
 
----@class Access
+---@class LoopAccess
 ---@field place Expr
 ---@field write boolean
 ---@field conditional boolean under an `if`, `while`, `?:`, `&&` or `||`
 ---@field ranges Range[] of the loops round it, within the statements
 
 ---@param stmts Stmt[]
----@return Access[]
+---@return LoopAccess[]
 function accesses.of(stmts)
   local found = {}
   local function visit(expr, write, conditional, ranges)
@@ -75,7 +75,7 @@ end
 
 ---The number of indices that a range likely has: its own if constant, else the least fixed extent that it indexes.
 ---@param range Range
----@param list Access[] those in its loop
+---@param list LoopAccess[] those in its loop
 ---@return integer
 function accesses.likely_trips(range, list)
   local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width or range.lo.var and range.lo.var.leaves

@@ -55,7 +55,8 @@ end
 ---@return Effects
 function effects.of(stmts)
   local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
-  local touched, order, labels, current = {}, {}, {}, nil
+  local touched, order, labels = {}, {}, {}
+  local current ---@type Stmt
   local function touch(name, set)
     set[name] = true
     if not touched[name] then touched[name], order[#order + 1] = true, name end

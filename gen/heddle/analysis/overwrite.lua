@@ -139,7 +139,7 @@ return function(array, accesses, kernel)
     if needs and is_known_at_entry(needs, kernel) then
       local pattern, slice, slices = slice_of(access)
       local key = access.place.buffer.id .. ":" .. pattern
-      local seen = progress[key] or { count = 0, rows = {} }
+      local seen = progress[key] or { count = 0, rows = {} } ---@type table
       if not seen[slice] then
         progress[key], seen[slice], seen.count = seen, true, seen.count + 1
         ir.append(seen.rows, needs)

@@ -27,11 +27,11 @@ local levels = uniformity.levels
 ---@field operands table<Stmt, integer> the least level among a statement's own expressions
 ---@field inside table<Stmt, integer> the control in the blocks of a compound statement
 ---@field escape table<Stmt, integer> the least control of the exits that leave a statement
----@field private names table<table, integer>
----@field private atomic table<table, Expr[]> the places that atomics update, by array or scratch
+---@field package names table<table, integer>
+---@field package atomic table<table, Expr[]> the places that atomics update, by array or scratch
 ---@field private alias table<table, table> what a part stands for before its collective, or inside its dealt loop
 ---@field private repeats table<Stmt, Control> of the exits that leave a loop
----@field private changed boolean
+---@field package changed boolean
 local Uniformity = {}
 Uniformity.__index = Uniformity
 

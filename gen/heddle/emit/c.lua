@@ -71,7 +71,8 @@ function c.arguments(launch)
   lines:add(("struct %s_args {"):format(launch.name))
   lines:indent(1)
   declare_together(lines, walk.map(fields(launch), function(field)
-    return { type = field.tag == "var" and field.type.c or pointer_type(field), text = c.field(launch, field) }
+    local type = field.tag == "var" and field.type.c or pointer_type(field --[[@as Buffer]])
+    return { type = type, text = c.field(launch, field) }
   end))
   if #fields(launch) == 0 then lines:add("char unused;") end
   lines:indent(-1)

@@ -19,7 +19,7 @@ end
 ---@param options GenerateOptions
 ---@return string
 local function definition_text(definition, options)
-  if not definition.fields then return trimmed(c.functions({ definition }, options)) end
+  if not definition.fields then return trimmed(c.functions({ definition --[[@as Function]] }, options)) end
   local members = #definition.members > 0 and trimmed(c.functions(definition.members, options))
   return trimmed(template.render("struct.cu.in", { name = definition.name, fields = definition.fields, members = members }))
 end

@@ -19,7 +19,7 @@ local looseness = { ["||"] = 1, ["?"] = 1, [":"] = 1, ["&&"] = 2, ["+"] = 3, ["-
 ---@return { at: integer, cost: integer }[]
 local function fold_points(text)
   local points, nesting, quoted, escaped = {}, 0, false, 0
-  for at, char in text:gmatch('()([ "\\()%[%]])') do
+  for at, char in text:gmatch('()([ "\\()%[%]])') do ---@cast at integer
     if at == escaped or quoted and char ~= '"' then
       if char == "\\" and at ~= escaped then escaped = at + 1 end
     elseif char == '"' then

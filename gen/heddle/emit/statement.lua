@@ -71,7 +71,7 @@ function Printer:braced(head, stmts)
   self.lines:add("}")
 end
 
-function printers:let(stmt)
+function printers.let(self, stmt)
   local var = stmt.var
   local value = stmt.value and self:text(stmt.value)
     or var.type.class ~= "foreign" and (var.type.lanes and "{0}" or "0")
@@ -91,17 +91,17 @@ function Printer:assignment(target, value)
   self.lines:add(("%s %s= %s;"):format(self:text(target), op, self:text(value)))
 end
 
-function printers:assign(stmt)
+function printers.assign(self, stmt)
   self:assignment(ir.expr(stmt.var), stmt.value)
 end
 
-function printers:store(stmt)
+function printers.store(self, stmt)
   if not stmt.format then return self:assignment(stmt.place, stmt.value) end
   local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
   self.lines:add(expression.format(stmt.format, operands, self.names) .. ";")
 end
 
-function printers:alloc(stmt)
+function printers.alloc(self, stmt)
   local buffer = stmt.buffer
   local count = assert(ir.integer(ir.span(buffer)), "an alloc whose size is not a constant reached the printer")
   local attributes = { buffer.alignment and ("aligned(%d)"):format(buffer.alignment) }
@@ -112,7 +112,7 @@ function printers:alloc(stmt)
     attributes[1] and (" __attribute__((%s))"):format(table.concat(attributes, ", ")) or ""))
 end
 
-function printers:view(stmt)
+function printers.view(self, stmt)
   local pointer = (stmt.buffer.read_only and "const " or "") .. stmt.buffer.element.c .. " *"
   local address = self:text(ir.cast(types.foreign(pointer), stmt.address))
   self.lines:add(("%sconst %s = %s;"):format(pointer, self.names:declare(stmt.buffer), address))
@@ -147,13 +147,13 @@ function Printer:jump(label)
   return ("goto %s;"):format(self.gotos[label])
 end
 
-function printers:exit(stmt)
+function printers.exit(self, stmt)
   self.lines:add(self:jump(stmt.label))
 end
 
 ---@param label table?
 function Printer:landing(label)
-  if self.gotos[label] then
+  if label and self.gotos[label] then
     self.lines:add(self.gotos[label] .. ":;")
     self.gotos[label] = nil
   end
@@ -189,7 +189,7 @@ printers["while"] = function(self, stmt)
   self:repetition(endless and "for (;;) " or ("while (%s) "):format(self:text(stmt.condition)), stmt)
 end
 
-function printers:loop(stmt)
+function printers.loop(self, stmt)
   assert(#stmt.ranges == 1 and not stmt.group, "a nest or a dealt loop reached the printer")
   local range = stmt.ranges[1]
   local lo, hi, step = self:text(range.lo), self:text(range.hi, "<"), self:text(range.step)
@@ -202,9 +202,9 @@ function printers:loop(stmt)
   self.names:close()
 end
 
-function printers:block(stmt)
-  local only = #stmt.body == 1 and stmt.body[1]
-  if only and (only.tag == "loop" or only.tag == "while") then
+function printers.block(self, stmt)
+  local only = stmt.body[1]
+  if #stmt.body == 1 and (only.tag == "loop" or only.tag == "while") then
     self:statements { ir.with(only, { leave = stmt.label }) }
   else
     self:braced("", stmt.body)
@@ -212,7 +212,7 @@ function printers:block(stmt)
   self:landing(stmt.label)
 end
 
-function printers:atomic(stmt)
+function printers.atomic(self, stmt)
   local operands = { ir.address(stmt.place), stmt.expected or stmt.value, stmt.expected and stmt.value }
   local format = ("hd_atomic_%s_%s(%s)"):format(stmt.op, stmt.place.type.name, ("%s"):rep(#operands, ", "))
   local call = ir.native(stmt.place.type, format, table.unpack(operands))
@@ -233,7 +233,7 @@ local function negated(condition)
   return ir.unary("!", condition)
 end
 
-function printers:check(stmt)
+function printers.check(self, stmt)
   local action
   if stmt.fail or self.fail then
     local arguments, used = { stmt.status }, 0
@@ -256,11 +256,11 @@ function printers:check(stmt)
   self.lines:indent(-1)
 end
 
-function printers:comment(stmt)
+function printers.comment(self, stmt)
   for line in stmt.text:gmatch("[^\n]+") do self.lines:add(("/* %s */"):format(literals.comment(line))) end
 end
 
-function printers:native(stmt)
+function printers.native(self, stmt)
   local text = expression.format(stmt.format, stmt.operands or {}, self.names)
   if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end
 end

@@ -9,7 +9,7 @@ local carry = {}
 ---@alias Parts (Var|Buffer)[]
 
 ---Statements for each element of equally shaped variables or buffers.
----@param parts Parts
+---@param parts table[] variables or buffers
 ---@param action fun(...: Expr): Stmt|Stmt[] gets a ref or a place for each part
 ---@return Stmt[]
 function carry.each_element(parts, action)
@@ -53,7 +53,9 @@ function carry.builtin(kind, op, part)
   local other = ir.with(part, { name = part.name .. "_other" })
   return {
     kind = kind, op = op, parts = { part }, others = { other },
-    reset = carry.each_element({ part }, function(a) return ir.set(a, carry.identity(op, a.type)) end),
+    reset = carry.each_element({ part }, function(a)
+      return ir.set(a, carry.identity(op, a.type --[[@as Scalar]]))
+    end),
     join = carry.each_element({ part, other }, function(a, b) return ir.set(a, carry.apply(op, a, b)) end),
   }
 end

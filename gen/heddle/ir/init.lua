@@ -233,7 +233,7 @@ local result_types = { isnan = types.bool, isinf = types.bool, isfinite = types.
 ---@param ... Operand
 ---@return Expr
 function ir.call(name, ...)
-  local type = types.i64
+  local type = types.i64 ---@type ValueType
   for _, operand in ipairs { ... } do
     if not math.type(operand) then type = operand.type end
   end

@@ -59,7 +59,7 @@ local nodes = {}
 ---@field type ValueType
 ---@field value? any const
 ---@field var? Var ref
----@field buffer? Buffer load; the operands are its subscripts, counted from the buffer's lows
+---@field buffer Buffer load only; the operands are its subscripts, counted from the buffer's lows
 ---@field loc? Location load
 ---@field text? string load: the access as the author wrote it
 ---@field unchecked? string load: no earlier check covers it, so `HD_CHECKED` checks it in place and names it by this

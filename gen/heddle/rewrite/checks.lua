@@ -116,7 +116,8 @@ function Checker:hoisted(site, attempt)
     local earliest = result and self:earliest(site, exprs)
     if not earliest then break end
     best, anchor = result, site.list[math.min(self:timeline(site.list).launch[math.max(earliest, 1)], site.position)]
-    site = earliest == 0 and site.parent
+    if earliest > 0 then break end
+    site = site.parent
   end
   return best, anchor
 end
@@ -165,7 +166,7 @@ end
 function Checker:is_in_bounds(access, dimension)
   local subscript, lo, extent = access.subscripts[dimension], access.lows[dimension], access.extents[dimension]
   local region = access.region
-  while region.parent and #region.indices == 0 and not region.facts do region = region.parent end
+  while region.parent and #region.indices == 0 and not region.facts do region = region.parent --[[@as Region]] end
   return self:memo(region, ir.key(subscript) .. ir.key(lo) .. ir.key(extent), function()
     local known = footprint.known(region)
     local position = inequalities.at_least(reach.form(subscript, known), affine.of(lo))

@@ -64,7 +64,7 @@ end
 
 ---@class Run
 ---@field stmts Stmt[]
----@field accesses Access[][] of each statement
+---@field accesses LoopAccess[][] of each statement
 ---@field assigned table<Var|Buffer, boolean>
 ---@field distinct? boolean
 

@@ -54,18 +54,18 @@ local function if_any_lane(stmts, mask)
   return mask.maybe_empty and { ir.when(vector.any(mask.active), stmts) } or stmts
 end
 
-function spreaders:view(stmt, mask)
+function spreaders.view(self, stmt, mask)
   if self.variation.changing[stmt.buffer] then self.refuse("each index has another inner array") end
   return shared(self, stmt, mask)
 end
 
-function spreaders:let(stmt, mask)
+function spreaders.let(self, stmt, mask)
   if not self.variation.changing[stmt.var] or self.variation.strides[stmt.var] then return shared(self, stmt, mask) end
   local wide = self:declare(stmt.var, mask)
   return ir.let(wide, stmt.value and self:as(wide.type, stmt.value, mask) or vector.splat(wide.type, 0))
 end
 
-function spreaders:alloc(stmt, mask)
+function spreaders.alloc(self, stmt, mask)
   if not self.variation.changing[stmt.buffer] then return stmt end
   if not ir.integer(ir.span(stmt.buffer)) then self.refuse("its scratch has no fixed size") end
   return ir.declare(self:declare(stmt.buffer, mask))
@@ -83,12 +83,12 @@ local function update(self, name, target, value, mask)
   return ir.set(target, partly and vector.select(mask.active, wide, target) or wide)
 end
 
-function spreaders:assign(stmt, mask)
+function spreaders.assign(self, stmt, mask)
   if not self.wide[stmt.var] then return shared(self, stmt, mask) end
   return update(self, stmt.var, ir.expr(self.wide[stmt.var]), stmt.value, mask)
 end
 
-function spreaders:store(stmt, mask)
+function spreaders.store(self, stmt, mask)
   local place = stmt.place
   if self.wide[place.buffer] then
     local store = update(self, place.buffer, self:element(place, mask), stmt.value, mask)
@@ -195,7 +195,7 @@ function lanes.survey(body, range, parts)
   local ok, failure, widest = pcall(lanes.spread, body, range, options)
   if ok then return widest end
   if type(failure) ~= "table" then error(failure, 0) end
-  return nil, failure.reason
+  return nil, (failure --[[@as { reason: string }]]).reason
 end
 
 return lanes

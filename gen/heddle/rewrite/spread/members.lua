@@ -62,7 +62,7 @@ return function(league, distinct)
 
   local sole = collapse.sole_loop(league)
   local loop = sole and team:collapsed(sole, once, true)[1]
-  local ranks = loop and effects.of({ loop }).read
+  local ranks = loop and effects.of({ loop }).read or {}
   if loop and loop.independent and not ranks[league.index] and not ranks[league.size] and #team.scratch == 0 then
     local first = loop.ranges[1]
     if league.count then loop.ranges[1] = ir.with(first, { hi = ir.select(ir.lt(0, league.count), first.hi, first.lo) }) end

@@ -89,7 +89,7 @@ end
 
 ---Statements with their widened fixed arrays replaced, and their widened variables fetched first and deposited last.
 ---@param stmts Stmt[]
----@param is_kept fun(wide: Widened): boolean
+---@param is_kept fun(wide: { level: integer }): boolean
 ---@return Stmt[]
 function Phases:with_slots(stmts, is_kept)
   local function kept(name) return self.wide[name] and is_kept(self.wide[name]) and self.wide[name] end
@@ -110,7 +110,8 @@ function Phases:with_slots(stmts, is_kept)
   local body = {}
   for _, stmt in ipairs(stmts) do
     local name = stmt.tag == "let" and stmt.var or stmt.result
-    if kept(name) then ir.append(after, ir.set(ir.load(kept(name).buffer, { self:slot(kept(name)) }), name)) end
+    local wide = kept(name)
+    if wide then ir.append(after, ir.set(ir.load(wide.buffer, { self:slot(wide) }), name)) end
     body[#body + 1] = not (stmt.tag == "alloc" and kept(stmt.buffer)) and stmt or nil
   end
   body = walk.map_stmts(body, function(stmt)
@@ -242,8 +243,8 @@ function Phases:block(stmts, place)
     for _, name in ipairs(stmt.results or {}) do last_use[name] = position end
   end
   for position = #stmts, 1, -1 do
-    local view = stmts[position].tag == "view" and stmts[position]
-    for _, name in ipairs(view and essentials(view) or {}) do
+    local view = stmts[position]
+    for _, name in ipairs(view.tag == "view" and essentials(view) or {}) do
       last_use[name] = math.max(last_use[name] or 0, last_use[view.buffer] or 0)
     end
   end

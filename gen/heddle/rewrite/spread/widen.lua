@@ -164,11 +164,11 @@ function Widener:as(type, expr, mask)
   return ir.cast(type, self:vector(expr, mask))
 end
 
-function wideners:ref(expr)
+function wideners.ref(self, expr)
   return ir.expr(self.wide[expr.var])
 end
 
-function wideners:load(place, mask)
+function wideners.load(self, place, mask)
   if self.wide[place.buffer] then
     local element = self:element(place, mask)
     if not (place.unchecked and mask.maybe_empty) then return element end
@@ -180,7 +180,7 @@ function wideners:load(place, mask)
   return place.type == types.bool and ir.binary("!=", value, vector.splat(type, 0)) or value
 end
 
-function wideners:unary(expr, mask)
+function wideners.unary(self, expr, mask)
   return ir.unary(expr.op == "!" and "~" or expr.op --[[@as "-"]], self:vector(expr[1], mask))
 end
 
@@ -196,7 +196,7 @@ function Widener:operands(expr, mask)
   return operands
 end
 
-function wideners:binary(expr, mask)
+function wideners.binary(self, expr, mask)
   if expr.op == "&&" or expr.op == "||" then
     local left = self:vector(expr[1], mask)
     local right = self:as(left.type, expr[2], self.narrow(mask, expr.op == "&&" and left or ir.unary("~", left)))
@@ -208,7 +208,7 @@ function wideners:binary(expr, mask)
   return ir.binary(expr.op, a, ir.cast(a.type, b))
 end
 
-function wideners:select(expr, mask)
+function wideners.select(self, expr, mask)
   if self.variation:uniform(expr[1]) then
     local yes = self:vector(expr[2], mask)
     return vector.choose(self:scalar(expr[1], mask), yes, self:as(yes.type, expr[3], mask))
@@ -218,7 +218,7 @@ function wideners:select(expr, mask)
   return vector.select(test, yes, self:as(yes.type, expr[3], self.narrow(mask, ir.unary("~", test))))
 end
 
-function wideners:cast(expr, mask)
+function wideners.cast(self, expr, mask)
   local stride = types.is_integer(expr.type) and expr[1].type.class == "int" and self.variation:stride(expr[1])
   -- Truncation commutes with a ramp, as long as its arithmetic wraps.
   if stride and expr.type.bytes < expr[1].type.bytes then
@@ -237,7 +237,7 @@ for name in ("madd fma sqrt rsqrt abs min max fmin fmax floor ceil trunc round c
   native[name] = true
 end
 
-function wideners:call(expr, mask)
+function wideners.call(self, expr, mask)
   local operands = self:operands(expr, mask)
   local first, type = operands[1], operands[1].type --[[@as Vector]]
   if native[expr.name] then return ir.call(expr.name, table.unpack(operands)) end

@@ -35,7 +35,7 @@ local STRATEGIES = { "product", "transpose", "sweep", "lanes", "rows", "serial" 
 ---@param name string
 ---@return Strategy
 local function strategy(name)
-  return require("heddle.target.cpu.strategy." .. name)
+  return (require("heddle.target.cpu.strategy." .. name))
 end
 
 ---@param fields table

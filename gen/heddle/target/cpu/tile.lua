@@ -22,7 +22,7 @@ local tile = {}
 ---@field cycles number for one step over all the columns and rows
 
 ---@param inner Stmt a loop
----@param column table<Var, boolean> what changes from one column to the next
+---@param column table<Var|Buffer, boolean> what changes from one column to the next
 ---@param row table<Var, boolean>
 ---@return Profile
 function tile.profile(inner, column, row)

@@ -31,7 +31,8 @@ local function indexes_registers(loop)
   for _, range in ipairs(loop.ranges) do indices[range.var] = true end
   walk.exprs(loop.body, function(expr)
     local span = expr.buffer and expr.buffer.space == "local" and ir.integer(ir.span(expr.buffer))
-    found = found or span and span * expr.buffer.element.bytes <= MOST_REGISTER_BYTES and effects.mentions(expr, indices)
+    if not span or span * expr.buffer.element.bytes > MOST_REGISTER_BYTES then return end
+    found = found or effects.mentions(expr, indices)
   end)
   return found or false
 end

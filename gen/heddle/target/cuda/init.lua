@@ -9,13 +9,13 @@ local cuda = {}
 ---@class CudaOptions
 ---@field random? fun(count: integer): integer asks for a random legal plan
 
----@class Strategy
+---@class CudaStrategy
 ---@field name string
 ---@field plan fun(launch: Launch, options: CudaOptions): CudaPlan? nothing if the launch is not of its kind
 ---@field lower fun(launch: Launch, plan: CudaPlan): (Function|Struct)[]
 ---@field optional? boolean whether a later strategy could take all its launches
 
----@type Strategy[]
+---@type CudaStrategy[]
 local strategies = {
   require("heddle.target.cuda.league"),
   require("heddle.target.cuda.scan"),

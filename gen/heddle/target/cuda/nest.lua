@@ -126,7 +126,7 @@ end
 ---The accesses to arguments that move by one scalar when a range's index does: stores first.
 ---@param body Stmt[]
 ---@param range Range
----@return Access[]
+---@return LoopAccess[]
 function nest.along(body, range)
   local found, definitions = {}, effects.definitions(body)
   for _, access in ipairs(ir.integer(range.step) == 1 and accesses.of(body) or {}) do

@@ -116,7 +116,7 @@ local function describe(choice, loop)
 end
 
 ---@param loop Stmt
----@param choice LanesChoice with its order, axis and inside
+---@param choice table the order, axis and inside of a LanesChoice
 ---@param planner Planner
 ---@return LanesChoice?
 local function complete(loop, choice, planner)

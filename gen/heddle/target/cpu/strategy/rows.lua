@@ -39,7 +39,7 @@ local function has_shared_chain(loop, range, planner)
     if stmt.tag == "loop" then
       if divergent[stmt] or walk.find(stmt.body, function(inner) return inner.body end) then return false end
       local chain = not stmt.independent or #(stmt.carries or {}) > 0
-      found = found or chain and (planner.random or select(2, planner.trips(stmt)) >= SHORTEST_INNER)
+      found = found or chain and (planner.random ~= nil or select(2, planner.trips(stmt)) >= SHORTEST_INNER)
     end
   end
   return found and true

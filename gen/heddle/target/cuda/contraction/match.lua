@@ -76,7 +76,7 @@ local function fastest_first(values, ranges)
 end
 
 ---@param ranges Range[]
----@param list Access[]
+---@param list LoopAccess[]
 ---@return integer?
 local function most_trips(ranges, list)
   local most = 1

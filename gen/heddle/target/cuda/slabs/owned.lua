@@ -44,7 +44,7 @@ local function slowest(buffer)
   return nil, 0
 end
 
----@param access Access
+---@param access LoopAccess
 ---@return boolean
 local function has_iterations(access)
   for _, range in ipairs(access.ranges) do
@@ -54,7 +54,7 @@ local function has_iterations(access)
 end
 
 ---The offsets within a slab that an access names, if constants decide them.
----@param access Access
+---@param access LoopAccess
 ---@param slab Slab
 ---@param definitions Definitions
 ---@return table<integer, boolean>?
@@ -97,7 +97,7 @@ end
 ---@param launch Launch
 ---@param body Stmt[]
 ---@param range Range
----@param list Access[] all those to one array
+---@param list LoopAccess[] all those to one array
 ---@return Slab?
 local function slab_of(launch, body, range, list)
   local buffer, definitions = list[1].place.buffer, effects.definitions(body)
