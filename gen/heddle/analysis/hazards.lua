@@ -138,7 +138,7 @@ end
 ---The iterations of a forall are independent, so they can meet only in memory that they all reuse: scratch, and
 ---elements that they name without their indices.
 ---@param loop Stmt
----@return fun(write: SharedAccess): boolean
+---@return fun(write: { place: Expr }): boolean
 function hazards.reused_by(loop)
   local derived = {}
   for _, range in ipairs(loop.ranges) do derived[range.var] = true end

@@ -19,7 +19,7 @@ local looseness = { ["||"] = 1, ["?"] = 1, [":"] = 1, ["&&"] = 2, ["+"] = 3, ["-
 ---@return { at: integer, cost: integer }[]
 local function fold_points(text)
   local points, nesting, quoted, escaped = {}, 0, false, 0
-  for at, char in text:gmatch('()([ "\\()%[%]])') do ---@cast at integer
+  for at, char in text:gmatch('()([ "\\()%[%]])') do
     if at == escaped or quoted and char ~= '"' then
       if char == "\\" and at ~= escaped then escaped = at + 1 end
     elseif char == '"' then
@@ -29,7 +29,7 @@ local function fold_points(text)
     elseif char == ")" or char == "]" then
       nesting = nesting - (char == "]" and 3 or 1)
     else
-      local cost = text:find("^[,;]", at - 1) and 0 or looseness[text:match("^ (%S+) ", at)]
+      local cost = text:find("^[,;]", at - 1) and 0 or looseness[text:match("^ (%S+) ", at --[[@as integer]])]
       if cost then points[#points + 1] = { at = at, cost = nesting * 5 + cost } end
     end
   end

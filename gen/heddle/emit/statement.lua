@@ -71,6 +71,7 @@ function Printer:braced(head, stmts)
   self.lines:add("}")
 end
 
+---@param self Printer
 function printers.let(self, stmt)
   local var = stmt.var
   local value = stmt.value and self:text(stmt.value)
@@ -91,16 +92,19 @@ function Printer:assignment(target, value)
   self.lines:add(("%s %s= %s;"):format(self:text(target), op, self:text(value)))
 end
 
+---@param self Printer
 function printers.assign(self, stmt)
   self:assignment(ir.expr(stmt.var), stmt.value)
 end
 
+---@param self Printer
 function printers.store(self, stmt)
   if not stmt.format then return self:assignment(stmt.place, stmt.value) end
   local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
   self.lines:add(expression.format(stmt.format, operands, self.names) .. ";")
 end
 
+---@param self Printer
 function printers.alloc(self, stmt)
   local buffer = stmt.buffer
   local count = assert(ir.integer(ir.span(buffer)), "an alloc whose size is not a constant reached the printer")
@@ -112,12 +116,14 @@ function printers.alloc(self, stmt)
     attributes[1] and (" __attribute__((%s))"):format(table.concat(attributes, ", ")) or ""))
 end
 
+---@param self Printer
 function printers.view(self, stmt)
   local pointer = (stmt.buffer.read_only and "const " or "") .. stmt.buffer.element.c .. " *"
   local address = self:text(ir.cast(types.foreign(pointer), stmt.address))
   self.lines:add(("%sconst %s = %s;"):format(pointer, self.names:declare(stmt.buffer), address))
 end
 
+---@param self Printer
 printers["if"] = function(self, stmt)
   local head = ("if (%s) "):format(self:text(stmt.condition))
   local only = #stmt.yes == 1 and #stmt.no == 0 and stmt.yes[1]
@@ -147,6 +153,7 @@ function Printer:jump(label)
   return ("goto %s;"):format(self.gotos[label])
 end
 
+---@param self Printer
 function printers.exit(self, stmt)
   self.lines:add(self:jump(stmt.label))
 end
@@ -184,11 +191,13 @@ function Printer:repetition(head, stmt)
   table.remove(self.loops)
 end
 
+---@param self Printer
 printers["while"] = function(self, stmt)
   local endless = stmt.condition.value == true
   self:repetition(endless and "for (;;) " or ("while (%s) "):format(self:text(stmt.condition)), stmt)
 end
 
+---@param self Printer
 function printers.loop(self, stmt)
   assert(#stmt.ranges == 1 and not stmt.group, "a nest or a dealt loop reached the printer")
   local range = stmt.ranges[1]
@@ -202,16 +211,18 @@ function printers.loop(self, stmt)
   self.names:close()
 end
 
+---@param self Printer
 function printers.block(self, stmt)
   local only = stmt.body[1]
   if #stmt.body == 1 and (only.tag == "loop" or only.tag == "while") then
-    self:statements { ir.with(only, { leave = stmt.label }) }
+    self:statements({ ir.with(only, { leave = stmt.label }) })
   else
     self:braced("", stmt.body)
   end
   self:landing(stmt.label)
 end
 
+---@param self Printer
 function printers.atomic(self, stmt)
   local operands = { ir.address(stmt.place), stmt.expected or stmt.value, stmt.expected and stmt.value }
   local format = ("hd_atomic_%s_%s(%s)"):format(stmt.op, stmt.place.type.name, ("%s"):rep(#operands, ", "))
@@ -233,6 +244,7 @@ local function negated(condition)
   return ir.unary("!", condition)
 end
 
+---@param self Printer
 function printers.check(self, stmt)
   local action
   if stmt.fail or self.fail then
@@ -256,10 +268,12 @@ function printers.check(self, stmt)
   self.lines:indent(-1)
 end
 
+---@param self Printer
 function printers.comment(self, stmt)
   for line in stmt.text:gmatch("[^\n]+") do self.lines:add(("/* %s */"):format(literals.comment(line))) end
 end
 
+---@param self Printer
 function printers.native(self, stmt)
   local text = expression.format(stmt.format, stmt.operands or {}, self.names)
   if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end

@@ -132,6 +132,7 @@ local nodes = {}
 ---@field parameters string[] C declarations; their names are kept clear of the body's
 ---@field body Stmt[]
 ---@field comment? string
+---@field definitions? string C text that stands before it
 ---@field reserved? string[] names that its native statements declare
 ---@field preamble? string[] lines of C that come first
 ---@field launch? Launch its fields that the body uses are unpacked first, from `arguments`

@@ -43,7 +43,9 @@ end
 local function reservation(stmt, total, each_slot, wide)
   local base, type = ir.var("base", stmt.place.type), total[1].type
   return {
-    ir.stmt("atomic", { op = "add", result = base, place = stmt.place, value = ir.cast(base.type, total[1]) }),
+    ir.stmt("atomic", {
+        op = "add", result = base, place = stmt.place, value = ir.cast(base.type, total[1] --[[@as Var]]),
+      }),
     each_slot(function(slot)
       local kept = ir.load(wide[1], { slot })
       return { ir.set(kept, carries.apply("+", ir.cast(type, base), kept)) }

@@ -194,7 +194,7 @@ local function commutes(facts, gathering)
 end
 
 ---@param stmts Stmt[]
----@return { stmt: Stmt, role: "parallel"|"control"|"elements"|"plain" }[]
+---@return { stmt: Stmt, role: "parallel"|"control"|"elements"|"plain", facts: Effects }[]
 local function classified(stmts)
   local items = {}
   for _, stmt in ipairs(stmts) do

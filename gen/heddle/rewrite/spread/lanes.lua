@@ -54,17 +54,20 @@ local function if_any_lane(stmts, mask)
   return mask.maybe_empty and { ir.when(vector.any(mask.active), stmts) } or stmts
 end
 
+---@param self Widener
 function spreaders.view(self, stmt, mask)
   if self.variation.changing[stmt.buffer] then self.refuse("each index has another inner array") end
   return shared(self, stmt, mask)
 end
 
+---@param self Widener
 function spreaders.let(self, stmt, mask)
   if not self.variation.changing[stmt.var] or self.variation.strides[stmt.var] then return shared(self, stmt, mask) end
   local wide = self:declare(stmt.var, mask)
   return ir.let(wide, stmt.value and self:as(wide.type, stmt.value, mask) or vector.splat(wide.type, 0))
 end
 
+---@param self Widener
 function spreaders.alloc(self, stmt, mask)
   if not self.variation.changing[stmt.buffer] then return stmt end
   if not ir.integer(ir.span(stmt.buffer)) then self.refuse("its scratch has no fixed size") end
@@ -83,11 +86,13 @@ local function update(self, name, target, value, mask)
   return ir.set(target, partly and vector.select(mask.active, wide, target) or wide)
 end
 
+---@param self Widener
 function spreaders.assign(self, stmt, mask)
   if not self.wide[stmt.var] then return shared(self, stmt, mask) end
   return update(self, stmt.var, ir.expr(self.wide[stmt.var]), stmt.value, mask)
 end
 
+---@param self Widener
 function spreaders.store(self, stmt, mask)
   local place = stmt.place
   if self.wide[place.buffer] then
@@ -124,6 +129,7 @@ local function merged_store(stmt)
   return ir.set(yes.place, ir.select(stmt.condition, yes.value, no.value))
 end
 
+---@param self Widener
 spreaders["if"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
   local store = merged_store(stmt)
@@ -135,6 +141,7 @@ spreaders["if"] = function(self, stmt, mask)
   return ir.append(stmts, branch(self, stmt.no, self.narrow(mask, ir.unary("~", taken))))
 end
 
+---@param self Widener
 spreaders["while"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
   local test = self.narrow(mask, self:vector(stmt.condition, mask)).active --[[@as Expr]]

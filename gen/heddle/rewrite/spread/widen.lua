@@ -164,10 +164,12 @@ function Widener:as(type, expr, mask)
   return ir.cast(type, self:vector(expr, mask))
 end
 
+---@param self Widener
 function wideners.ref(self, expr)
   return ir.expr(self.wide[expr.var])
 end
 
+---@param self Widener
 function wideners.load(self, place, mask)
   if self.wide[place.buffer] then
     local element = self:element(place, mask)
@@ -180,6 +182,7 @@ function wideners.load(self, place, mask)
   return place.type == types.bool and ir.binary("!=", value, vector.splat(type, 0)) or value
 end
 
+---@param self Widener
 function wideners.unary(self, expr, mask)
   return ir.unary(expr.op == "!" and "~" or expr.op --[[@as "-"]], self:vector(expr[1], mask))
 end
@@ -191,11 +194,12 @@ end
 function Widener:operands(expr, mask)
   local operands = walk.map(expr, function(operand) return self:vector(operand, mask) end)
   if mask.active and effects.divides(expr) then
-    operands[2] = vector.select(mask.active, operands[2], vector.splat(operands[2].type, 1))
+    operands[2] = vector.select(mask.active, operands[2], vector.splat(operands[2].type --[[@as Vector]], 1))
   end
   return operands
 end
 
+---@param self Widener
 function wideners.binary(self, expr, mask)
   if expr.op == "&&" or expr.op == "||" then
     local left = self:vector(expr[1], mask)
@@ -208,6 +212,7 @@ function wideners.binary(self, expr, mask)
   return ir.binary(expr.op, a, ir.cast(a.type, b))
 end
 
+---@param self Widener
 function wideners.select(self, expr, mask)
   if self.variation:uniform(expr[1]) then
     local yes = self:vector(expr[2], mask)
@@ -218,6 +223,7 @@ function wideners.select(self, expr, mask)
   return vector.select(test, yes, self:as(yes.type, expr[3], self.narrow(mask, ir.unary("~", test))))
 end
 
+---@param self Widener
 function wideners.cast(self, expr, mask)
   local stride = types.is_integer(expr.type) and expr[1].type.class == "int" and self.variation:stride(expr[1])
   -- Truncation commutes with a ramp, as long as its arithmetic wraps.
@@ -237,6 +243,7 @@ for name in ("madd fma sqrt rsqrt abs min max fmin fmax floor ceil trunc round c
   native[name] = true
 end
 
+---@param self Widener
 function wideners.call(self, expr, mask)
   local operands = self:operands(expr, mask)
   local first, type = operands[1], operands[1].type --[[@as Vector]]

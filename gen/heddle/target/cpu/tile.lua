@@ -15,7 +15,7 @@ local tile = {}
 ---@field row_loads integer loads that all columns share
 ---@field own_loads integer
 
----@class Tile
+---@class RegisterTile
 ---@field columns integer
 ---@field rows integer
 ---@field by_columns? boolean whether the rows' operands stay in registers while the columns' pass through
@@ -23,7 +23,7 @@ local tile = {}
 
 ---@param inner Stmt a loop
 ---@param column table<Var|Buffer, boolean> what changes from one column to the next
----@param row table<Var, boolean>
+---@param row table<Var|Buffer, boolean>
 ---@return Profile
 function tile.profile(inner, column, row)
   local profile = { accumulators = 0, operations = 0, column_loads = 0, row_loads = 0, own_loads = 0 }
@@ -69,7 +69,7 @@ end
 ---@param profile Profile
 ---@param registers integer
 ---@param extents { columns: integer, rows: integer, most_columns: integer, most_rows: integer, padded: boolean? }
----@return Tile
+---@return RegisterTile
 function tile.choose(profile, registers, extents)
   local best
   for columns = 1, math.min(extents.columns, extents.most_columns) do

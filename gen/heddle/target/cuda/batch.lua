@@ -281,7 +281,7 @@ function Batch:tail(wide)
   return stmts
 end
 
----@param wide? table<Transfer, Stmt[]>
+---@param wide? table<Transfer, Stmt[]>|false
 ---@return Stmt[]
 function Batch:statements(wide)
   local stmts = self:head(wide)

@@ -131,7 +131,7 @@ local function one_round(launch, loop, league, early, is_unchanged, wide)
   for position = #loop.ranges, 1, -1 do
     local range = loop.ranges[position]
     local digit = ir.div(ir.cast(types.u32, league.member), faster)
-    if position > 1 then digit = ir.rem(digit, affine.trips(range)) end
+    if position > 1 then digit = ir.rem(digit, assert(affine.trips(range))) end
     indices[range.var], faster = ir.with(range.var), faster * affine.trips(range)
     usable[indices[range.var]] = true
     ir.append(early.lasting, ir.let(indices[range.var], ir.add(range.lo, ir.mul(ir.cast(types.i64, digit), range.step))))

@@ -76,7 +76,8 @@ local function alignment(launch, place, width, index)
         if step * index.lanes % width ~= 0 then return nil end
         known = affine.combine(known, affine.of(index.origin), step)
         -- A run with lanes outside the range must still lie within the array.
-        if index.guards then table.insert(conditions, is_multiple(ir.mul(buffer.extents[dimension], stride), width)) end
+        local reach = index.guards and ir.mul(buffer.extents[dimension], stride --[[@as integer]])
+        if reach then table.insert(conditions, is_multiple(reach, width)) end
       elseif step % width ~= 0 then
         if not Entry.is_known(launch, term.atom) then return nil end
         known = affine.combine(known, affine.of(term.atom), step)
@@ -94,7 +95,8 @@ end
 ---@param index Lanes?
 ---@return Stmt[]
 local function wide_load(members, index)
-  local element, guards = members[1].var.type, {} --[[@as Expr[]|false]]
+  local element = members[1].var.type
+  local guards = {} ---@type Expr[]|false
   for _, member in ipairs(members) do
     if not member.guards then guards = false end
     for _, guard in ipairs(member.guards or {}) do guards = Batch.add_guard(guards, guard) end

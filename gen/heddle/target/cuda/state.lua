@@ -127,7 +127,8 @@ function State:literal()
   for _, part in ipairs(self.parts) do
     if part.tag ~= "var" then return nil end
   end
-  return ir.native(self.type, ("%s{%s}"):format(self.name, ("%s"):rep(#self.parts, ", ")), table.unpack(self.parts))
+  local format = ("%s{%s}"):format(self.name, ("%s"):rep(#self.parts, ", "))
+  return ir.native(self.type, format, table.unpack(self.parts --[=[@as Var[]]=]))
 end
 
 ---Copies the parts into an existing struct.

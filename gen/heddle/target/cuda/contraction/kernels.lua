@@ -150,6 +150,7 @@ function Kernels:add(tiling)
   local sums, values, stmts = Sums.new(tile), blocks:decode(block)
   ir.append(stmts, tile:locate(values), panels:declare())
 
+  ---@type Operand, Operand
   local first, stop, apart, finish = ir.expr(0), numberings.depth.size, ir.no, sums:finish(entry.launch)
   if parts then
     local part, batch = values[#values], ir.expr(0)

@@ -15,6 +15,7 @@ local types = require("heddle.ir.types")
 ---@field stages integer in shared memory at once
 ---@field tensor boolean whether tensor cores multiply
 ---@field wide boolean whether copies are of 16 bytes where the arguments allow
+---@field ahead? integer the most loads that a thread issues early
 ---@field blocks? integer that a multiprocessor should hold
 
 ---One side, or the depth, as a block sees it.
@@ -24,7 +25,7 @@ local types = require("heddle.ir.types")
 ---@field first Var the number at which the tile starts
 ---@field left Var how many of the tile's indices exist
 ---@field size integer
----@field each? integer
+---@field each integer on a side
 ---@field run? integer how many of a thread's indices are neighbours in shared memory
 ---@field warp? Var the position at which the warp's part starts
 ---@field lane? Var
@@ -64,7 +65,7 @@ end
 
 ---@param product Product
 ---@param tiling Tiling
----@param numberings table<"row"|"column"|"depth", Numbering>
+---@param numberings table<"row"|"column"|"depth"|"batch", Numbering>
 ---@return Tile
 function Tile.new(product, tiling, numberings)
   local self = setmetatable({ product = product, tiling = tiling, batch = {} }, Tile)

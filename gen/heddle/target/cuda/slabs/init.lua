@@ -91,6 +91,7 @@ local function work_of(launch, position, phased)
   local others = { table.unpack(loop.ranges) }
   local range = table.remove(others, position)
   if ir.integer(range.step) ~= 1 or not phases.are_fixed(others) then return nil end
+  ---@type Stmt[]?, table?
   local loops, locals = { ir.with(loop, { ranges = others }) }, {}
   if phased then loops, locals = phases.of_body(loop.body) end
   return loops and { range = range, slabs = owned(launch, loop, range), loops = loops, locals = locals }

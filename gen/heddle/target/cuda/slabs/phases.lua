@@ -133,7 +133,7 @@ local function instances_of(axes, item, exists)
       local position, inside = ir.add(first, axis.adjacent and copy or copy * axis.threads), ir.yes
       if not axis.adjacent and (copy + 1) * axis.threads > trips then
         local clamped = ir.with(range.var)
-        inside = ir.lt(position, trips)
+        inside = ir.lt(position, trips --[[@as integer]])
         ir.append(stmts, ir.let(clamped, ir.select(inside, position, first)))
         position = ir.expr(clamped)
       end
