@@ -73,7 +73,8 @@ HD_DEFINE_AVX512_FLOAT(hd_f32x16, "ps")
 HD_DEFINE_AVX512_FLOAT(hd_f64x8, "pd")
 HD_DEFINE_PAIR_OPERATIONS(avx512)
 
-/* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. */
+/* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. The empty asm keeps gcc from
+ * folding a store into vextract, whose masked lanes still fault. */
 #define HD_DEFINE_AVX512_MASKED(M, letter, mode, bits)                                                                 \
   HD_AVX512_INTRINSIC bool hd_avx512_load_if_##M(void *v, const void *mask, const void *p) {                           \
     *(M##_memory *)v = (M)__builtin_ia32_loaddqu##mode##bits##_mask(                                                   \
@@ -81,7 +82,9 @@ HD_DEFINE_PAIR_OPERATIONS(avx512)
     return true;                                                                                                       \
   }                                                                                                                    \
   HD_AVX512_INTRINSIC bool hd_avx512_store_if_##M(const void *v, const void *mask, void *p) {                          \
-    __builtin_ia32_storedqu##mode##bits##_mask(p, HD_X86_OPERAND(M, v),                                                \
+    HD_X86_VECTOR(M) value = HD_X86_OPERAND(M, v);                                                                     \
+    __asm__("" : "+v"(value));                                                                                         \
+    __builtin_ia32_storedqu##mode##bits##_mask(p, value,                                                               \
                                                __builtin_ia32_cvt##letter##2mask##bits(HD_X86_OPERAND(M, mask)));      \
     return true;                                                                                                       \
   }
