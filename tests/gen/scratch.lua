@@ -57,7 +57,9 @@ function Scratch:snapshot(folder)
     :format(Scratch.quote(folder)))
 end
 
+-- `make NVCC=` turns CUDA off.
 function Scratch.has(program)
+  if program == "nvcc" and os.getenv("NVCC") == "" then return false end
   return os.execute(("command -v %s >/dev/null"):format(program))
 end
 

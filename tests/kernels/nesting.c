@@ -100,3 +100,20 @@ TEST(a_checked_build_checks_inner_bounds) {
   REFUSED(finished(first_of_each(Q, &firsts, &rows)), HD_ERR_BOUNDS);
 }
 #endif
+
+TEST(inner_records_keep_their_fields_apart) {
+  NEW(Events, events, 5);
+  Hits *hits = WRITE(Events, events);
+  for (int n = 0; n < 5; ++n) {
+    OK(Hits_create(&hits[n], 9 * n));
+    OK(Hits_fill(Q, &hits[n], (Hit){.energy = n, .at = {0.5F, 0}, .wave = 3}));
+  }
+  OK(locate_hits(Q, &events));
+  for (int n = 0; n < 5; ++n) {
+    const Hit *hit = READ(Hits, hits[n]);
+    for (int k = 0; k < 9 * n; ++k, ++hit)
+      EXPECT(hit->energy == n && hit->cell == n + k && hit->at[0] == 0.5F && hit->at[1] == n + 0.5F &&
+                 __real__ hit->wave == 0 && __imag__ hit->wave == 6,
+             "hit %d of event %d", k, n);
+  }
+}

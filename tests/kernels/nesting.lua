@@ -4,6 +4,9 @@ array "Ragged" { type = "Vec", rank = 1 }
 array "Forest" { type = "Ragged", rank = 1 }
 array "Patch" { type = "i32", rank = 2, layout = "left" }
 array "Quilt" { type = "Patch", rank = 2 }
+record "Hit" [=[ f64 energy; i32 cell; f32 at[2]; cf64 wave; ]=]
+array "Hits" { type = "Hit", rank = 1 }
+array "Events" { type = "Hits", rank = 1 }
 
 kernel "row_sums" {
   args = "Vec totals, const Ragged rows",
@@ -36,4 +39,15 @@ kernel "label_quilt" {
 kernel "first_of_each" {
   args = "Vec firsts, const Ragged rows",
   body = [=[ forall (r in rows) firsts[r] = rows[r][0]; ]=],
+}
+
+kernel "locate_hits" {
+  args = "Events e",
+  body = [=[
+    forall (n in e) for (k in e[n]) {
+      e[n][k].cell = i32(n + k);
+      e[n][k].at[1] = f32(e[n][k].energy) + e[n][k].at[0];
+      e[n][k].wave *= 2i;
+    }
+  ]=],
 }

@@ -5,7 +5,8 @@
 log=$1
 shift
 mkdir -p "$(dirname "$log")"
-unset MAKEFLAGS MFLAGS MAKELEVEL
+# Make exports the variables of its command line, and these would steer the builds that a test starts.
+unset MAKEFLAGS MFLAGS MAKELEVEL BUILD ONLY RUNS
 TMPDIR=$(mktemp -d) || exit 1
 export TMPDIR
 start=$(date +%s)

@@ -120,7 +120,7 @@ function inner_array(ctx, array, declaration, rows, subscripts, origin)
   local tree = buffers_of(array, declaration.element, name, shape, { inner = true })
   local value = value_of(ctx, array, declaration, shape, tree)
   for _, buffer in ipairs(storage.parts(tree)) do
-    local address = ir.cast(scalars.address, word(0))
+    local address = ir.cast(scalars.address, ir.add(word(0), buffer.byte_offset or 0))
     ctx:emit(ir.stmt("view", { buffer = buffer, address = address, loc = origin.loc, opens_view = true }))
   end
   for _, subscript in ipairs(subscripts) do stable = stable and ctx:is_stable(subscript) end
