@@ -1,7 +1,8 @@
 # The test goals. Tests are found by where they lie:
 #
 #   tests/AREA/NAME_spec.lua                 busted
-#   tests/AREA/NAME.sh                       a script, run from the top of the checkout with an empty $TMPDIR
+#   tests/AREA/NAME.sh                       a script, run from the top of the checkout with an empty $TMPDIR;
+#                                            $GPU_NVCC is nvcc where there is a GPU too
 #   tests/{runtime,simd,kernels}/NAME.c      Check (see programs.mk)
 #   specs/NAME/                              an example that checks its own answer
 #
@@ -14,7 +15,7 @@ packages.test := g++ make pkg-config check lua-busted python3-numpy libdlpack-de
 packages.test-extra := $(packages.test) clang libclang-rt-dev libomp-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
   qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev
 packages.test-all := $(packages.test-extra)
-packages.travel := check pkg-config
+packages.travel := check pkg-config libdlpack-dev
 packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev $(packages.bench)
 
 QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
@@ -37,7 +38,7 @@ test-all: | $(SETUP)
 $(BUILD)/results/%_spec.lua.log: tests/%_spec.lua
 	@sh tests/support/record.sh $@ $(LUA) /usr/bin/busted -o tests/support/busted_output.lua $<
 $(BUILD)/results/%.sh.log: tests/%.sh
-	@sh tests/support/record.sh $@ env OMP_WAIT_POLICY=passive bash $<
+	@sh tests/support/record.sh $@ env OMP_WAIT_POLICY=passive GPU_NVCC=$(and $(HAS_GPU),$(NVCC)) bash $<
 
 SPEC_PROGRAMS := $(foreach program,$(PROGRAMS),$(if $(call spec_of,$(program)),$(program)))
 $(foreach target,cpu reference,$(foreach program,$(SPEC_PROGRAMS),$(eval $(call generate,$(call spec_of,$(program)),$\
@@ -58,8 +59,8 @@ travel: $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
 	@for program in $(TRAVELLING_SPECS); do \
 	  mkdir -p $(TRAVEL)/generated/cpu/$$program && cp $(GENERATED)/cpu/$$program/* $(TRAVEL)/generated/cpu/$$program; \
 	done
-	@cp /usr/include/check.h /usr/include/check_stdint.h $(CHECK_LIBDIR)/libcheck_pic.a $(CHECK_LIBDIR)/libsubunit.a \
-	  $(TRAVEL)/check
+	@cp -R $(addprefix /usr/include/,check.h check_stdint.h dlpack) $(CHECK_LIBDIR)/libcheck_pic.a \
+	  $(CHECK_LIBDIR)/libsubunit.a $(TRAVEL)/check
 	@cp tests/support/travel.mk $(TRAVEL)/Makefile
 	@echo "Copy $(TRAVEL) to the GPU host and run make there."
 

@@ -123,15 +123,16 @@ local function launching(context, stmt)
   local args = ir.var("args", types.foreign(("struct %s_args"):format(launch.name)))
   local fields = ("{%s}"):format(#values > 0 and table.concat(designators, ", ") or "0")
   local start = ir.line(("HD_TRY_OR_END(&call, %s);"):format(context.launcher(launch)), args)
-  local stmts = {
-    ir.let(args, table.move(values, 1, #values, 1, ir.native(args.type, fields))), ir.with(start, { writes = { args } }),
-  }
+  local filled = table.move(values, 1, #values, 1, ir.native(args.type, fields))
+  local stmts = { ir.let(args, filled), ir.with(start, { writes = { args } }) }
   -- Later launches may rely on a `require` that this one makes.
   if stmt ~= context.last and walk.find(launch.body, function(inner) return inner.tag == "check" end) then
     ir.append(stmts, ir.line("HD_TRY_OR_END(&call, hd_call_wait(&call));"))
   end
   for _, var in ipairs(launch.results) do
-    if launch.needed[var] then ir.append(stmts, ir.set(var, ir.native(var.type, "%s." .. c.field(launch, var), args))) end
+    if launch.needed[var] then
+      ir.append(stmts, ir.set(var, ir.native(var.type, "%s." .. c.field(launch, var), args)))
+    end
   end
   return stmts
 end
@@ -157,7 +158,8 @@ local function lowered(context, stmts, begun)
     if stmt.indices then
       local format = ("HD_CHECK_INDICES(&call, %s, %d, %%s, %%s, %%s, %%s)"):format(quoted(stmt.indices.site),
         stmt.indices.dimension)
-      return ir.line((begun and "HD_TRY_OR_END(&call, %s);" or "HD_TRY(%s);"):format(format), table.unpack(stmt.operands))
+      local attempt = begun and "HD_TRY_OR_END(&call, %s);" or "HD_TRY(%s);"
+      return ir.line(attempt:format(format), table.unpack(stmt.operands))
     end
     if stmt.tag == "check" and begun then
       return ir.with(stmt, { fail = "return hd_call_end(&call, hd_call_fail(&call, %s));" })
@@ -182,8 +184,8 @@ function driver.of(prepared, launcher, callees)
   for position, operand in ipairs(prepared.operands) do context.operand[operand.array] = position - 1 end
   for position, var in pairs(prepared.kernel.scalars) do bound[var] = context.names[position] end
 
-  local body = ir.append(opening(context), unpacking(context), lowered(context, prepared.entry, false), admission(context),
-    lowered(context, prepared.body, true))
+  local body = ir.append(opening(context), unpacking(context), lowered(context, prepared.entry, false),
+    admission(context), lowered(context, prepared.body, true))
   if #prepared.outputs == 0 then
     ir.append(body, ir.line("return hd_call_end(&call, HD_OK);"))
   else

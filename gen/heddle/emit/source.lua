@@ -33,7 +33,8 @@ function source.c(spec, prepared, options)
       callees[#callees + 1] = entries[launch]
       return {
         name = launch.name, site = literals.comment(("%s: %s"):format(sites.line(launch.loc), launch.kind)),
-        arguments = trimmed(c.arguments(launch)), cuda = not reference, functions = trimmed(target.text(functions, options)),
+        arguments = trimmed(c.arguments(launch)), cuda = not reference,
+        functions = trimmed(target.text(functions, options)),
       }
     end)
     local function launcher(launch)

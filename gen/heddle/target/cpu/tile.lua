@@ -15,7 +15,7 @@ local tile = {}
 ---@field row_loads integer loads that all columns share
 ---@field own_loads integer
 
----@class RegisterTile
+---@class LaneTile
 ---@field columns integer
 ---@field rows integer
 ---@field by_columns? boolean whether the rows' operands stay in registers while the columns' pass through
@@ -69,7 +69,7 @@ end
 ---@param profile Profile
 ---@param registers integer
 ---@param extents { columns: integer, rows: integer, most_columns: integer, most_rows: integer, padded: boolean? }
----@return RegisterTile
+---@return LaneTile
 function tile.choose(profile, registers, extents)
   local best
   for columns = 1, math.min(extents.columns, extents.most_columns) do

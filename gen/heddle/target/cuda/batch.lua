@@ -258,7 +258,7 @@ function Batch.scalar_store(store)
 end
 
 ---What goes ahead of the iterations.
----@param wide? table<Transfer, Stmt[]> statements to use for some of the loads
+---@param wide? table<Transfer, Stmt[]>|false statements to use for some of the loads
 ---@return Stmt[]
 function Batch:head(wide)
   local stmts, deepest = {}, 0
@@ -273,7 +273,7 @@ function Batch:head(wide)
 end
 
 ---What follows the iterations.
----@param wide? table<Transfer, Stmt[]> statements to use for some of the stores
+---@param wide? table<Transfer, Stmt[]>|false statements to use for some of the stores
 ---@return Stmt[]
 function Batch:tail(wide)
   local stmts = {}

@@ -27,7 +27,7 @@ local lanes = { apply = nest.build }
 ---@field columns integer vectors in step
 ---@field row? integer the position of a second range that runs in step
 ---@field rows integer
----@field by_columns? boolean see RegisterTile
+---@field by_columns? boolean see LaneTile
 ---@field ends "scalar"|"masked"|"overlapped" how what does not fill a vector is done
 ---@field streams? boolean
 ---@field blocking? Blocking
