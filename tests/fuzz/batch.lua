@@ -1,0 +1,136 @@
+-- Builds many random kernels into one program for the reference and one for a target, and compares what they compute.
+local lfs = require("lfs")
+local translate = require("tests.fuzz.translate")
+
+local Batch = {}
+Batch.__index = Batch
+
+local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
+local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
+
+Batch.WAYS = {
+  generic = { machine = "generic", environment = "HEDDLE_DEVICE=cpu HEDDLE_ISA=generic" },
+  avx2 = { machine = "avx2", environment = "HEDDLE_DEVICE=cpu" },
+  avx512 = { machine = "avx512", environment = "HEDDLE_DEVICE=cpu" },
+  debug = { environment = "HEDDLE_DEVICE=debug" },
+  emulated = {
+    machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = EMULATOR .. " -DHD_CUDA " .. WARNINGS, link = "c++",
+    more = "$root/tests/emulator/*.cpp",
+  },
+  cuda = { machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = "$NVCC -DHD_CUDA", link = "$NVCC", more = "" },
+}
+
+local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
+
+function Batch:shell(script)
+  local pipe = assert(io.popen(("root=%s; NVCC=${NVCC:-nvcc -arch=native}; cd %s && { %s; } 2>&1")
+    :format(quoted(lfs.currentdir()), quoted(self.folder), script)))
+  local output = pipe:read("a")
+  return output, pipe:close()
+end
+
+function Batch:write(name, text)
+  local file <close> = assert(io.open(self.folder .. "/" .. name, "w"))
+  assert(file:write(text))
+end
+
+-- Compiles the runtime into `folder`. `options`: the `way`, the C `compiler` with its flags, whether to `sanitize`, and
+-- a `plant` that loads another generator for the target.
+function Batch.new(folder, options)
+  local way = Batch.WAYS[options.way]
+  local self = setmetatable({ folder = folder, way = way, plant = options.plant }, Batch)
+  local common, program, flags = " -std=c11 -I $root/runtime -I $root/tests/fuzz ", options.compiler:match("^(%S+)(.*)")
+  -- Without optimisation, forced inlining would only double the time that compiling takes.
+  local quick = flags:find("-O[1-3]") and "" or " -Dalways_inline=unused"
+  self.plain = program .. common .. WARNINGS .. " -Dalways_inline=unused"
+  self.linker = program .. " " .. (options.sanitize and not way.cuda and SANITIZERS or "")
+  self.compiler = self.linker .. common .. WARNINGS .. flags .. quick .. (way.cuda and " -DHD_CUDA" or "")
+  assert(os.execute(("mkdir -p %s/host %s/device"):format(quoted(folder), quoted(folder))))
+  local runtime = "cc -Dsysconf=small_cache" .. common .. "-c $root/runtime/*.c $root/tests/fuzz/harness.c"
+  local script = ("(cd host && %s %s)"):format(runtime, way.cuda and "" or "-fopenmp")
+  if way.cuda then
+    script = script .. (" && (cd device && %s -DHD_CUDA && %s -O1 -I $root/runtime -c $root/runtime/*.cu %s)")
+      :format(runtime, way.cuda, way.more)
+  end
+  local output, built = self:shell(script)
+  assert(built, output)
+  return self
+end
+
+local function each_sound(cases, failures)
+  local sound = {}
+  for _, case in ipairs(cases) do sound[#sound + 1] = not failures[case.name] and case or nil end
+  return ipairs(sound)
+end
+
+function Batch:generate(cases, failures)
+  local units = {}
+  local function attempt(case, stage, ...)
+    local ok, files, unit = xpcall(stage, function(problem)
+      return tostring(problem):find("^refused") and problem or "internal error: " .. debug.traceback(tostring(problem))
+    end, case, ...)
+    for suffix, text in pairs(ok and files or {}) do self:write(case.name .. suffix, text) end
+    failures[case.name], units[case] = not ok and files or nil, unit
+  end
+  for _, case in ipairs(cases) do attempt(case, translate.reference) end
+  local restore = self.plant and self.plant()
+  for _, case in each_sound(cases, failures) do attempt(case, translate.target, self.way, not restore and units[case]) end
+  if restore then restore() end
+end
+
+-- Compiles the kernels' files that end in `suffix` as one. Those that the compiler complains of become failures.
+function Batch:compile(cases, failures, suffix, command)
+  repeat
+    local lines, rows = { suffix == ".cu" and "" or '#include "harness.h"\n' }, {}
+    for _, case in each_sound(cases, failures) do
+      lines[#lines + 1] = ('#include "%s%s"\n'):format(case.name, suffix) .. (suffix == ".cu" and "" or translate.description(case))
+      rows[#rows + 1] = ('  {"%s", %d, call_%s, of_%s},\n'):format(case.name, case.seed, case.name, case.name)
+    end
+    lines[#lines + 1] = suffix ~= ".cu" and ("const trial trials[] = {\n%s  {0}};\n"):format(table.concat(rows)) or nil
+    self:write("all" .. suffix, table.concat(lines))
+    local output, built = self:shell(("%s -c all%s -o all%s.o"):format(command, suffix, suffix))
+    local blamed, current = false, nil
+    for line in output:gmatch("[^\n]+") do
+      current = not line:find("^ ") and (line:match("^%.?/?(k%d+)") or line:match("%f[%w](k%d+)_")) or current
+      if current and (line:find(" warning") or line:find(" error")) and not failures[current] then
+        failures[current], blamed = "compiler: " .. line, true
+      end
+    end
+    assert(built or blamed, output)
+  until built
+end
+
+function Batch:run(cases, failures, script, prefix)
+  local output, since = self:shell(script), {}
+  local passed = {}
+  for line in output:gmatch("[^\n]+") do
+    local name, verdict = line:match("^(k%d+): (.*)")
+    if not name then
+      since[#since + 1] = (line:find("runtime error") or line:find("^SUMMARY")) and line or nil
+    elseif verdict == "ok" then
+      passed[name] = true
+    else
+      failures[name], since = failures[name] or prefix .. table.concat({ verdict, table.unpack(since) }, "; "), {}
+    end
+  end
+  for _, case in each_sound(cases, failures) do assert(passed[case.name], output) end
+end
+
+-- What went wrong, by the kernel's name.
+function Batch:test(cases)
+  local failures, way = {}, self.way
+  self:shell("rm -f k[0-9]* all* reference target")
+  self:generate(cases, failures)
+  self:compile(cases, failures, "_reference.c", self.plain)
+  self:run(cases, failures, "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write",
+    "reference: ")
+  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $root/runtime") end
+  self:compile(cases, failures, ".c", self.compiler)
+  local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
+    or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
+  self:run(cases, failures, ("%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s ./target compare")
+    :format(link, way.environment), "")
+  return failures
+end
+
+return Batch

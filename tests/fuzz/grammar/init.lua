@@ -1,0 +1,31 @@
+-- A random valid kernel for each seed, free of races and of undefined behaviour, whose results are exact.
+local carries = require("tests.fuzz.grammar.carries")
+local Case = require("tests.fuzz.grammar.case")
+local Dice = require("tests.fuzz.dice")
+local expressions = require("tests.fuzz.grammar.expressions")
+local leagues = require("tests.fuzz.grammar.leagues")
+local patterns = require("tests.fuzz.grammar.patterns")
+local Scope = require("tests.fuzz.grammar.scope")
+local statements = require("tests.fuzz.grammar.statements")
+local tiles = require("tests.fuzz.grammar.tiles")
+local values = require("tests.fuzz.grammar.values")
+
+local function reduction(scope)
+  local value = expressions.reduction(scope, scope:type(values.NUMBERS), 2)
+  return value and (scope:store(value))
+end
+
+local PARALLEL = {
+  { 0, function() return "" end }, { 30, statements.forall }, { 12, function(scope) return carries.loop(scope, "") end },
+  { 2, carries.compaction }, { 5, reduction }, { 9, patterns.contraction }, { 4, patterns.transpose },
+  { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
+  { 6, function(scope) return statements.sequence(scope, 3) end },
+}
+
+-- `cut` is a set of the dice's parts to leave out.
+return function(seed, name, cut)
+  local case = Case.new(name, Dice.new(seed, cut))
+  local scope = Scope.new(case)
+  case.seed = seed
+  return case:finish(statements.sequence(scope, case.dice:pick { 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0))
+end

@@ -1,0 +1,109 @@
+-- The loop nests that targets have strategies for, which a general grammar would seldom hit on: contractions,
+-- transposes, stencils, and batches of small problems.
+local expressions = require("tests.fuzz.grammar.expressions")
+local statements = require("tests.fuzz.grammar.statements")
+local values = require("tests.fuzz.grammar.values")
+
+local patterns = {}
+
+local function operand(scope, type, indices, written, layout)
+  local axes, names = {}, {}
+  for dimension, index in ipairs(indices) do axes[dimension], names[dimension] = index.axis, index.name end
+  local array = scope.case:array(type, axes, written, layout)
+  return values.new(type, array.bound, "%s[%s]", array.name, table.concat(names, ", ")), array
+end
+
+local function axes_of(scope, count, open)
+  local axes = {}
+  for position = 1, count do axes[position] = open and scope.case:open_axis() or scope.case:axis() end
+  return axes
+end
+
+local function nest(scope, inside, body)
+  inside:close()
+  return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope.dice:chance(20) and scope or nil), body)
+end
+
+-- A value that is stored as it is, or after some more arithmetic.
+local function finish(inside, value)
+  if inside.dice:chance(40) then
+    value = expressions.combined(value, inside.dice:pick { "+", "-" }, expressions.near(inside, value.type, 1))
+  end
+  return inside:store(value)
+end
+
+function patterns.contraction(scope)
+  local dice, open = scope.dice, scope.dice:chance(40)
+  local inside = scope:loop(axes_of(scope, dice:pick { 2, 2, 2, 3, 3, 1 }, open), true, { whole = dice:chance(85) })
+  local deep = inside and inside:loop(axes_of(scope, dice:pick { 1, 1, 1, 2 }, open), true, { whole = true })
+  if not deep then return nil end
+  local type, sides = scope:type(values.NUMBERS), { { table.unpack(deep.own) }, { table.unpack(deep.own) } }
+  for position, index in ipairs(dice:shuffled(inside.own)) do
+    local side = position <= 2 and position or dice:roll(3)
+    if side ~= 2 then table.insert(sides[1], index) end
+    if side ~= 1 then table.insert(sides[2], index) end
+  end
+  local a, b = operand(deep, type, dice:shuffled(sides[1])), operand(deep, type, dice:shuffled(sides[2]))
+  local term = expressions.combined(a, "*", b)
+  if dice:chance(20) then term = values.within(expressions.combined(term, "+", expressions.of(deep, type, 0)), values.TERM) end
+  deep:close()
+  local total = values.new(expressions.accumulator(term.type), values.wraps(term.type) and 2 ^ 64 or values.TERM * values.VOLUME, "")
+  local ranges, form = deep:ranges(), dice:roll(4)
+  if form == 4 then
+    local place = inside:output(total.type)
+    place.array.bound = total.bound + values.INPUT
+    return nest(scope, inside, ("for (%s) %s += %s;\n"):format(ranges, place.text, term.text))
+  elseif form == 3 then
+    total.text = scope.case:fresh "s"
+    return nest(scope, inside, ("%s %s = 0;\nfor (%s) %s += %s;\n%s")
+      :format(total.type.name, total.text, ranges, total.text, term.text, finish(inside, total)))
+  end
+  local implied = form == 2 and #deep.own == 1
+  total.text = ("sum(%s for %s)"):format(term.text, implied and deep.own[1].name or ranges)
+  return nest(scope, inside, finish(inside, total))
+end
+
+function patterns.transpose(scope)
+  local inside = scope:loop(axes_of(scope, scope.dice:pick { 2, 2, 3, 4 }, scope.dice:chance(70)), true)
+  if not inside then return nil end
+  local value = operand(inside, scope:type(values.SCALARS), scope.dice:shuffled(inside.own))
+  return nest(scope, inside, finish(inside, value))
+end
+
+function patterns.stencil(scope)
+  local dice = scope.dice
+  local inside = scope:loop(axes_of(scope, dice:pick { 2, 3, 3, 1 }, true), true)
+  if not inside then return nil end
+  local type, layout, margin = scope:type(values.WIDE), dice:pick { "right", "left" }, dice:pick { 1, 1, 2 }
+  local value = operand(inside, type, inside.own, false, layout)
+  local centre = value.text
+  for _, index in ipairs(inside.own) do
+    index.margin = margin
+    for _, sign in ipairs { " - ", " + " } do
+      local text = centre:gsub(index.name .. "%f[%D]", "%0" .. sign .. dice:roll(margin))
+      value = expressions.combined(value, dice:pick { "+", "-" }, values.new(type, values.INPUT, "%s", text))
+    end
+  end
+  if dice:chance(30) then value = expressions.combined(value, "*", expressions.of(inside, type, 1)) end
+  local place, array = operand(inside, type, inside.own, true, layout)
+  array.bound = value.bound
+  return nest(scope, inside, ("%s = %s;\n"):format(place.text, value.text))
+end
+
+-- Each iteration has a few rows of its own, of fixed extents.
+function patterns.batch(scope)
+  local dice, inside = scope.dice, scope:loop(axes_of(scope, 1, true), true)
+  if not inside then return nil end
+  local type, axes, body = scope:type(values.NUMBERS), {}, {}
+  for position = 1, dice:roll(2) do axes[position] = scope.case:fixed(dice:pick { 2, 3, 4, 5, 8 }) end
+  local rows = inside:loop(axes, false, { whole = true })
+  if not rows then return nil end
+  local element, source = operand(rows, type, rows.indices)
+  inside.arrays = { source, source }
+  body[1] = dice:chance(50) and statements.filled(inside, axes, "", "for", "") or ""
+  rows.arrays = inside.arrays
+  body[2] = rows:store(expressions.combined(element, "+", expressions.near(rows, type, 2)))
+  return nest(scope, inside, ("%sfor (%s) %s"):format(body[1], rows:ranges(), body[2]))
+end
+
+return patterns
