@@ -46,8 +46,9 @@ end
 ---@param transform fun(expr: Expr): Expr?
 ---@return Expr
 function walk.map_expr(expr, transform)
-  if expr[1] then expr = walk.map_operands(expr, walk.map_expr, transform) end
-  return transform(expr) or expr
+  local rebuilt = expr[1] and walk.map_operands(expr, walk.map_expr, transform) or expr
+  -- A node that folds away leaves an operand, which has been transformed already.
+  return rebuilt.tag == expr.tag and transform(rebuilt) or rebuilt
 end
 
 ---Calls `visit` on each expression that a statement holds itself, places included. An `alloc` holds its extents.
@@ -185,8 +186,9 @@ end
 ---@param substitution Substitution
 ---@return Expr
 function walk.substitute(expr, substitution)
-  if expr[1] then expr = walk.map_operands(expr, walk.substitute, substitution) end
+  -- Taken first, since `(i + 1) - 1` folds to an `i` that must not be replaced again.
   local name = expr.var or expr.buffer
+  if expr[1] then expr = walk.map_operands(expr, walk.substitute, substitution) end
   local replacement = name and substitution[name]
   if not replacement then return expr end
   return expr.var and ir.expr(replacement, expr.type) or ir.load(replacement, expr, expr)
