@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_SECONDS = 20, SMALL_CACHE_BYTES = 4096 };
+enum { MOST_SECONDS = 20, SMALL_CACHE_BYTES = 4096, LARGEST_SCALAR = 64 };
 
 typedef struct argument {
   hd_array array;
@@ -89,7 +89,7 @@ static size_t choose_strides(const hd_array_type *type, const int64_t extent[], 
 /* The memory ends with the last element, where the address sanitizer watches. */
 static hd_status make(argument *a, const parameter *p, int call) {
   int64_t stride[HD_MAX_RANK];
-  *a = (argument){.count = 1, .element_bytes = p->type ? p->type->element_size : 16};
+  *a = (argument){.count = 1, .element_bytes = p->type ? p->type->element_size : LARGEST_SCALAR};
   if (p->type) a->count = choose_strides(p->type, p->extent[call], stride);
   const size_t lead = (size_t)(a->count == 0 || draw(4) == 0) * a->element_bytes;
   a->memory = calloc(lead + a->count * a->element_bytes, 1);

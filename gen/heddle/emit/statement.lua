@@ -94,6 +94,8 @@ end
 
 ---@param self Printer
 function printers.assign(self, stmt)
+  -- `n += 0` folds to this, which clang warns of.
+  if stmt.value.var == stmt.var then return self.lines:add(("(void)%s;"):format(self:text(stmt.value))) end
   self:assignment(ir.expr(stmt.var), stmt.value)
 end
 

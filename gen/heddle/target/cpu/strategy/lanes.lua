@@ -32,7 +32,7 @@ local lanes = { apply = nest.build }
 ---@field streams? boolean
 ---@field blocking? Blocking
 
----What each body showed, which is the same for every instruction set.
+---What each body showed along each index, which is the same for every instruction set.
 local surveys = setmetatable({}, { __mode = "k" })
 
 local SHORT, SMALL_BODY, ACCUMULATORS = 32, 40, 4
@@ -122,8 +122,9 @@ end
 local function complete(loop, choice, planner)
   local range, parts, machine = loop.ranges[choice.axis], privatise.parts(loop.carries), planner.machine
   local body = nest.body(loop, choice)
-  if not surveys[body] then surveys[body] = { spread.survey(body, range, parts) } end
-  local widest, refusal = table.unpack(surveys[body], 1, 2)
+  surveys[body] = surveys[body] or {}
+  surveys[body][range.var] = surveys[body][range.var] or { spread.survey(body, range, parts) }
+  local widest, refusal = table.unpack(surveys[body][range.var], 1, 2)
   if not widest then
     planner.refusals[loop] = planner.refusals[loop] or refusal
     return nil
