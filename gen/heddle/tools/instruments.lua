@@ -1,0 +1,141 @@
+-- Copies of a kernel for the reference target that report what they do, through templates/tools/hd_tool_build.h. In
+-- them one thread runs a whole team, so what all its members compute alike happens once.
+local ir = require("heddle.ir")
+local members = require("heddle.rewrite.spread.members")
+local sites = require("heddle.ir.sites")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local instruments = {}
+
+local LARGEST_ON_STACK = 1024
+
+---@param launch Launch
+---@return Stmt[]
+local function without_teams(launch)
+  if launch.kind ~= "league" then return launch.body end
+  local slots = 0
+  return walk.map_stmts({ members(launch.body[1], launch.distinct) }, function(stmt)
+    if stmt.tag ~= "alloc" then return nil end
+    local bytes = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
+    if (ir.integer(bytes) or math.huge) <= LARGEST_ON_STACK then return nil end
+    slots = slots + 1
+    local address = ir.native(types.address, "hd_tool_scratch(%s, %s)", slots - 1, bytes)
+    return ir.stmt("view", { buffer = stmt.buffer, address = address })
+  end)
+end
+
+---@param prepared Prepared
+---@param rewrite fun(body: Stmt[]): Stmt[]
+---@return Prepared
+local function with_launches(prepared, rewrite)
+  local launches = {}
+  local body = walk.map_stmts(prepared.body, function(stmt)
+    if not stmt.launch then return nil end
+    launches[#launches + 1] = ir.with(stmt.launch, { kind = "serial", body = rewrite(without_teams(stmt.launch)) })
+    return ir.with(stmt, { launch = launches[#launches] })
+  end)
+  return ir.with(prepared, { body = body, launches = launches })
+end
+
+---Tells trace.c of each iteration of an independent loop, and of each plain access to an array that is written.
+---@param prepared Prepared
+---@return Prepared traced
+---@return string[] accesses by their number in the trace, plus 1
+function instruments.traced(prepared)
+  local accesses, written = {}, {}
+  for _, operand in ipairs(prepared.operands) do written[operand.array] = operand.written end
+  local function site(place)
+    accesses[#accesses + 1] = sites.access(place)
+    return #accesses - 1
+  end
+  local function traced_load(expr)
+    if not (expr.buffer and written[expr.buffer.array]) then return nil end
+    local format = ("(*(const %s *)hd_trace_read(%%s, %d))"):format(expr.type.c, site(expr))
+    return ir.native(expr.type, format, ir.address(expr))
+  end
+  local function on_value(expr, field)
+    return field == "place" and walk.map_operands(expr, walk.map_expr, traced_load) or walk.map_expr(expr, traced_load)
+  end
+  local function traced(stmts, depth)
+    local result = {}
+    for _, original in ipairs(stmts) do
+      local parallel = original.independent and not original.lanes
+      local stmt = walk.map_stmt(original, on_value,
+        function(inner) return traced(inner, parallel and depth + 1 or depth) end)
+      if parallel then
+        table.insert(stmt.body, 1, ir.line("hd_trace_iteration(%s);", depth))
+        ir.append(result, ir.line("hd_trace_enter(%s);", depth), stmt, ir.line("hd_trace_leave(%s);", depth))
+      elseif stmt.tag == "store" and written[stmt.place.buffer.array] then
+        local type = stmt.place.type
+        local format = ("hd_trace_write(%%s, &(%s){%%s}, %d, %d);"):format(type.c, type.bytes, site(stmt.place))
+        ir.append(result, ir.line(format, ir.address(stmt.place), stmt.value))
+      else
+        ir.append(result, stmt)
+      end
+    end
+    return result
+  end
+  return with_launches(prepared, function(body) return traced(body, 0) end), accesses
+end
+
+local OPERATIONS = { madd = 2, fma = 2, abs = 0, copysign = 0 }
+
+---Counts a launch's operations on reals, and the bytes that it loads and stores in each argument.
+---@param body Stmt[]
+---@param keep_stores boolean
+---@return Stmt[]
+local function counted_launch(body, keep_stores)
+  local counters, order, reports = {}, {}, {}
+  local function counter(key, parameter)
+    if not counters[key] then
+      counters[key] = ir.var("count")
+      order[#order + 1] = counters[key]
+      reports[#reports + 1] = parameter and ir.line("hd_count_traffic(%s, %s);", parameter - 1, counters[key])
+    end
+    return counters[key]
+  end
+  ir.append(reports, ir.line("hd_count_operations(%s, %s);", counter("f32"), counter("f64")))
+  local function counted(stmts)
+    local result = {}
+    for _, stmt in ipairs(stmts) do
+      local amounts = {}
+      local function add(var, amount) amounts[var] = (amounts[var] or 0) + amount end
+      local function add_traffic(way, place)
+        local parameter = place.buffer.array.parameter
+        add(counter(way .. parameter, parameter), place.type.bytes)
+      end
+      walk.values(stmt, function(root, field)
+        walk.expr(root, function(expr)
+          local is_place = field == "place" and expr == root
+          if expr.buffer and expr.buffer.array then
+            if is_place then add_traffic("stored", expr) end
+            if not is_place or stmt.tag ~= "store" then add_traffic("loaded", expr) end
+          end
+          if expr.type.class == "float" and (expr.tag == "binary" or expr.tag == "call" or is_place and stmt.op) then
+            add(counters[expr.type.name], OPERATIONS[expr.name] or 1)
+          end
+        end)
+      end)
+      for _, var in ipairs(order) do
+        if amounts[var] then ir.append(result, ir.set(var, ir.add(var, amounts[var]))) end
+      end
+      if keep_stores or not (stmt.place and stmt.place.buffer.array and not stmt.result) then
+        ir.append(result, walk.map_stmt(stmt, nil, counted))
+      end
+    end
+    return result
+  end
+  body = counted(body)
+  return ir.append(walk.map(order, function(var) return ir.let(var, 0) end), body, reports)
+end
+
+---Without its stores little is left of a kernel but its loops, which the C compiler reduces to products.
+---@param prepared Prepared
+---@param keep_stores boolean whether its results steer it, or its accesses must be tested
+---@return Prepared
+function instruments.counted(prepared, keep_stores)
+  return with_launches(prepared, function(body) return counted_launch(body, keep_stores) end)
+end
+
+return instruments

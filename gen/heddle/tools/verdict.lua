@@ -1,0 +1,251 @@
+-- Runs one kernel's cases in the program of `heddle check`, and decides whether it passed, failed or was not checked.
+local Program = require("heddle.tools.program")
+local cases = require("heddle.tools.cases")
+local console = require("heddle.tools.console")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+---@class Verdict
+---@field outcome "passed"|"FAILED"|"not checked"
+---@field summary string
+---@field details string[]
+
+---@class Trial
+---@field program Program
+---@field kernel integer its place in the program, from 0
+---@field shapes Shapes
+---@field accesses string[] by their number in the trace, plus 1
+---@field back_ends string[]
+---@field timeout integer
+---@field idle number a case with no more work than this shows nothing
+---@field package case Case the one that runs
+---@field package build string the one that runs
+---@field package faults string[] of the case that failed
+---@field package culprits string[] the builds that they are laid to
+---@field package results table<Case, string> "informative", "idle", "unstable", or "refused" or "outside"
+---@field package reasons table<Case, string> why the reference did not run it
+---@field package reordered table<integer, boolean>
+local Trial = {}
+Trial.__index = Trial
+
+local MOST_SLACK, MOST_CRASHES = 3, 40
+
+---@param parameter string from 0
+---@return Input
+function Trial:input(parameter)
+  return self.shapes.sample.inputs[math.tointeger(parameter) + 1]
+end
+
+---@param build string
+---@param text string
+function Trial:blame(build, text)
+  table.insert(self.culprits, build)
+  table.insert(self.faults, text)
+end
+
+---What each line of the program's answer does.
+---@type table<string, fun(self: Trial, ...: string)>
+local answers = {}
+
+function answers:agreed(_, result) self.results[self.case] = result end
+function answers:reordered(parameter) self.reordered[math.tointeger(parameter) + 1] = true end
+function answers:failed(build, message)
+  self:blame(build, ("%s fails, and the reference does not: %s"):format(build, message))
+end
+
+function answers:refused(_, status, message)
+  self.results[self.case], self.reasons[self.case] = status == "HD_ERR_BOUNDS" and "outside" or "refused", message
+end
+
+function answers:strayed(build, parameter)
+  self:blame(build, ("%s writes outside the elements of %s"):format(build, self:input(parameter).name))
+end
+
+function answers:differs(build, parameter, place, leaf, position, got, wanted, count, total)
+  local input = self:input(parameter)
+  local element = input.name .. place .. input.leaves[math.tointeger(leaf) + 1].labels[math.tointeger(position) + 1]
+  local extent = total == "1" and "" or (" (%s of %s elements differ%s)")
+    :format(count, total, count == "1" and "s" or "")
+  self:blame(build, (build == "reversed" and "%s is %s with the iterations in reverse, and %s in order%s"
+    or "%s is %s on " .. build .. ", and %s in the reference%s"):format(element, got, wanted, extent))
+end
+
+function answers:conflict(parameter, place, writer, other, both_write)
+  local first, second = self.accesses[math.tointeger(writer) + 1], self.accesses[math.tointeger(other) + 1]
+  self:blame("traced", ("%s%s is written by one iteration (%s) and %s by another (%s)")
+    :format(self:input(parameter).name, place, first, both_write == "1" and "written" or "read", second))
+end
+
+---Runs cases until one fails or the program stops.
+---@param list Case[]
+---@return string? problem, integer? signal
+function Trial:run(list)
+  local by_number = {}
+  for _, case in ipairs(list) do by_number[tostring(case.number)] = case end
+  self.case, self.build = list[1], "reference"
+  local text = cases.text(self.shapes, self.kernel, list)
+  return self.program:run_cases(text, self.timeout, self.back_ends, function(kind, ...)
+    if kind == "run" then
+      self.case, self.build = by_number[...], select(2, ...)
+    elseif answers[kind] then
+      answers[kind](self, ...)
+    end
+  end)
+end
+
+---@param outcome string
+---@param summary string
+---@param ... string
+---@return Verdict
+function Trial:verdict_at_case(outcome, summary, ...)
+  local inputs = ("with %s%s"):format(self.case.is_sample and "the sample, " or "",
+    cases.describe(self.shapes, self.case))
+  return { outcome = outcome, summary = summary, details = ir.append({ inputs }, self.faults, { ... }) }
+end
+
+---@return Verdict
+function Trial:failure()
+  local first = self.culprits[1]
+  if first == "reversed" and self.shapes.flow.any_order then
+    return self:verdict_at_case("not checked", "its result depends on the order of its atomics",
+      "to check the rest, leave that result out with sample = { args = { NAME = { compare = false } } }")
+  elseif first == "reversed" or first == "traced" then
+    local has_indices = false
+    for _, subscript in ipairs(self.shapes.flow.subscripts) do
+      for source in pairs(subscript.sources) do has_indices = has_indices or source.array ~= nil end
+    end
+    return self:verdict_at_case("FAILED", "its result depends on the order of a parallel loop's iterations",
+      has_indices and 'if an array of indices never repeats one, say so: sample = { args = { NAME = "permutation" } }'
+        or nil)
+  end
+  return self:verdict_at_case("FAILED", ("%s %s from the reference"):format(table.concat(self.culprits, ", "),
+    #self.culprits == 1 and "differs" or "differ"))
+end
+
+---Runs every case. One on which the reference itself crashes counts as refused, and the rest go on.
+---@param list Case[]
+---@return Verdict? verdict if the kernel's fate is sealed
+function Trial:run_all(list)
+  local crashes = 0
+  while #list > 0 do
+    local problem, signal = self:run(list)
+    local ending = signal and Program.ending(signal, self.timeout)
+    if ending and self.build ~= "reference" and not (self.build == "traced" and signal == Program.TIMED_OUT) then
+      self:blame(self.build, ("%s %s"):format(self.build == "traced" and "the traced reference" or self.build, ending))
+    end
+    if #self.faults > 0 then return self:failure() end
+    if not problem then return nil end
+    crashes = crashes + 1
+    if not signal then return self:verdict_at_case("not checked", problem) end
+    if signal == Program.TIMED_OUT or crashes > MOST_CRASHES then
+      return self:verdict_at_case("not checked", "the reference " .. ending,
+        "give it inputs on which it ends, and the sizes to try, in a sample")
+    end
+    self.results[self.case], self.reasons[self.case] = "outside", "the reference " .. ending
+    while table.remove(list, 1) ~= self.case do end
+  end
+end
+
+---The cases that went outside an array, again with more room and other values.
+---@param list Case[]
+---@return Case[]
+function Trial:retries(list)
+  local again = {}
+  for _, case in ipairs(list) do
+    local slack = case.request.slack + 1
+    if self.results[case] == "outside" and slack <= MOST_SLACK then
+      local request = ir.with(case.request, { slack = slack })
+      local shape = self.shapes:choose(request)
+      if shape.valid and shape.bytes <= math.max(64 * case.shape.bytes, 1 << 22) then
+        case.first = case.first or ir.with(case, { reason = self.reasons[case] })
+        case.request, case.shape, case.flavour = request, shape, slack > 1 and 2 or case.flavour
+        table.insert(again, case)
+      end
+    end
+  end
+  return again
+end
+
+---@param case Case
+---@return string
+function Trial:refusal(case)
+  local first = case.first or ir.with(case, { reason = self.reasons[case] })
+  return ("with %s: %s"):format(cases.describe(self.shapes, first), first.reason)
+end
+
+---A sample to start from, with the arguments whose values matter most.
+---@return string
+function Trial:advice()
+  local flow, steering, entries = self.shapes.flow, {}, {}
+  local sets = walk.map(flow.subscripts, function(subscript) return subscript.sources end)
+  for _, names in ipairs(ir.append(sets, { flow.control })) do
+    for name in pairs(names) do steering[name.array and name.array.parameter or 0] = true end
+  end
+  for position, input in ipairs(self.shapes.sample.inputs) do
+    local extents = input.levels[1] and ("extents = { %s }"):format(("N"):rep(input.levels[1].rank, ", "))
+    local range = (steering[position] or not cases.is_result(self.shapes, position)) and ", min = A, max = B" or ""
+    if extents or range ~= "" then
+      table.insert(entries, ("%s = %s"):format(input.name, extents and ("{ %s%s }"):format(extents, range) or "V"))
+    end
+  end
+  return ("give it inputs that it takes: sample = { args = { %s } }"):format(table.concat(entries, ", "))
+end
+
+---@param list Case[]
+---@return Verdict
+function Trial:conclusion(list)
+  local agreed, telling, refused, unstable, details = 0, 0, {}, 0, {}
+  for _, case in ipairs(list) do
+    local result = self.results[case]
+    if result == "refused" or result == "outside" then
+      table.insert(refused, case)
+    elseif result == "unstable" then
+      unstable = unstable + 1
+    else
+      agreed, telling = agreed + 1, telling + (result == "informative" and case.shape.work > self.idle and 1 or 0)
+    end
+  end
+  local sampled, example = not self.shapes.sample.given, refused[#refused // 2 + 1]
+  for _, case in ipairs(list) do sampled = sampled or case.is_sample and not self.reasons[case] end
+  for _, case in ipairs(refused) do example = case.is_sample and case or example end
+  if not sampled and example and example.is_sample then
+    return { outcome = "FAILED", summary = "it cannot run on its sample", details = { self:refusal(example) } }
+  elseif telling == 0 then
+    local summary = example and "no inputs were found on which it runs"
+      or unstable > 0 and "rounding alone changes its results on the inputs tried"
+      or "it gives no new number to compare on the inputs tried"
+    details[1] = example and self:refusal(example)
+    return { outcome = "not checked", summary = summary, details = ir.append(details, { self:advice() }) }
+  end
+  if example then
+    details[#details + 1] = ("%s left out, such as the one %s")
+      :format(console.counted(#refused, "case"), self:refusal(example))
+  end
+  if unstable > 0 then
+    details[#details + 1] = ("%s left out, where rounding alone changes the results")
+      :format(console.counted(unstable, "case"))
+  end
+  for position, input in ipairs(self.shapes.sample.inputs) do
+    if self.reordered[position] then
+      details[#details + 1] = ("%s is compared in any order, as atomics decide it"):format(input.name)
+    end
+    if not input.compare then details[#details + 1] = ("%s is not compared"):format(input.name) end
+  end
+  return { outcome = "passed", summary = console.counted(agreed, "case"), details = details }
+end
+
+---@param fields Trial
+---@param list Case[]
+---@return Verdict
+return function(fields, list)
+  local state = { faults = {}, culprits = {}, results = {}, reasons = {}, reordered = {} }
+  local self = setmetatable(ir.with(fields, state), Trial)
+  local pending = list
+  while #pending > 0 do
+    for _, case in ipairs(pending) do self.reasons[case] = nil end
+    local verdict = self:run_all(table.move(pending, 1, #pending, 1, {}))
+    if verdict then return verdict end
+    pending = self:retries(pending)
+  end
+  return self:conclusion(list)
+end

@@ -1,0 +1,126 @@
+/* The program of `heddle bench`. It counts a case's work on the reference, and then times it on each back end, with its
+ * arrays already on that side. Its first argument is how many seconds to spend on each measurement:
+ *
+ *   PROGRAM SECONDS limits BACK_END      or      PROGRAM SECONDS followed by what cases.c takes */
+#include "hd_tool.h"
+
+#include <math.h>
+
+#include "hd_tool_limits.h"
+
+enum { FEWEST_BATCHES = 3, MOST_BATCHES = 1000, MOST_REPEATS = 1 << 20, MOST_REPEATS_IN_PLACE = 32 };
+
+static const double BATCH_SECONDS = 2e-3;
+static double seconds;
+
+static struct {
+  const test_case *c;
+  double f32, f64, bytes;
+} counted;
+
+void hd_count_operations(int64_t f32, int64_t f64) {
+  counted.f32 += (double)f32;
+  counted.f64 += (double)f64;
+}
+
+/* A launch that comes back to an element need not move it again. */
+void hd_count_traffic(int position, int64_t bytes) {
+  const argument *a = &counted.c->arguments[position];
+  counted.bytes += fmin((double)bytes, (double)a->elements * (double)a->element_bytes);
+}
+
+static bool count_work(test_case *c) {
+  announce(c, "reference");
+  call k = call_make(c, 0);
+  counted.c = c;
+  counted.f32 = counted.f64 = counted.bytes = 0;
+  const hd_status status = hd_tool_counted[c->kernel].call(queue_of("generic"), k.pointers);
+  if (status == HD_OK)
+    say("counted\t%.17g\t%.17g\t%.17g", counted.bytes, counted.f32, counted.f64);
+  else
+    say("refused\t%d\t%s\t%s", c->number, hd_status_name(status), hd_last_error());
+  call_destroy(&k);
+  return status == HD_OK;
+}
+
+static void restore_array(hd_queue *q, hd_array *a, const hd_array *original) {
+  if (!a->type->inner) {
+    must(hd_array_copy(q, a, original));
+    return;
+  }
+  hd_array *handles = hd_array_host_data(a);
+  const hd_array *originals = hd_array_host_data(original);
+  for (int64_t at = 0; at < a->size; at++) restore_array(q, &handles[at], &originals[at]);
+}
+
+/* The time of one call among `repeats`. What the calls read and write is first set back, so that every batch does the
+ * same work, and values neither overflow nor decay into slow subnormal numbers. */
+static double time_batch(hd_queue *q, const call *k, const hd_array originals[], int repeats) {
+  const test_case *c = k->c;
+  for (int at = 0; at < c->argument_count; at++) {
+    if (k->operands[at].value)
+      memcpy(k->operands[at].value, c->arguments[at].contents, c->arguments[at].element_bytes);
+    else if (c->arguments[at].restored)
+      restore_array(q, &k->operands[at].array, &originals[at]);
+  }
+  must(hd_queue_wait(q));
+  const double start = hd_tool_seconds();
+  for (int turn = 0; turn < repeats; turn++) must(hd_tool_fast[c->kernel].call(q, k->pointers));
+  must(hd_queue_wait(q));
+  return (hd_tool_seconds() - start) / repeats;
+}
+
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void time_case(test_case *c, const char *back_end) {
+  announce(c, back_end);
+  hd_queue *q = queue_of(back_end);
+  call k = call_make(c, 0);
+  hd_array *originals = allocate((size_t)c->argument_count, sizeof *originals);
+  int most_repeats = MOST_REPEATS, repeats = 1, batches = 0;
+  for (int at = 0; at < c->argument_count; at++) {
+    if (k.operands[at].value || !c->arguments[at].restored) continue;
+    must(hd_array_deep_copy(&originals[at], &k.operands[at].array));
+    most_repeats = MOST_REPEATS_IN_PLACE;
+  }
+  time_batch(q, &k, originals, 1);
+  while (!c->steered && repeats < most_repeats && repeats * time_batch(q, &k, originals, repeats) < BATCH_SECONDS)
+    repeats *= 2;
+  static double times[MOST_BATCHES];
+  const double start = hd_tool_seconds();
+  while (batches < FEWEST_BATCHES || (batches < MOST_BATCHES && hd_tool_seconds() - start < seconds)) {
+    announce(c, back_end);
+    times[batches++] = time_batch(q, &k, originals, repeats);
+  }
+  qsort(times, (size_t)batches, sizeof *times, ascending);
+  say("timed\t%s\t%.17g\t%.17g\t%lld", back_end, times[batches / 2], times[0], (long long)batches * repeats);
+  for (int at = 0; at < c->argument_count; at++) hd_array_destroy(&originals[at]);
+  free(originals);
+  call_destroy(&k);
+}
+
+static bool bench_case(test_case *c) {
+  if (!count_work(c)) return true;
+  for (int at = 0; at < back_end_count; at++) time_case(c, back_ends[at]);
+  return true;
+}
+
+static hd_tool_limits limits_of(const char *back_end) {
+  queue_of(back_end);
+#ifdef HD_CUDA
+  if (strcmp(back_end, "cuda") == 0) return hd_tool_gpu_limits(seconds);
+#endif
+  return hd_tool_cpu_limits(back_end, seconds);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) give_up("this program is run by the heddle command");
+  seconds = strtod(argv[1], NULL);
+  if (argc != 4 || strcmp(argv[2], "limits") != 0) return serve(argc - 1, argv + 1, bench_case);
+  const hd_tool_limits limits = limits_of(argv[3]);
+  if (limits.bytes == 0 || limits.f32 == 0 || limits.f64 == 0) give_up("the device's limits could not be measured");
+  say("limits\t%s\t%.17g\t%.17g\t%.17g", limits.name, limits.bytes, limits.f32, limits.f64);
+  return 0;
+}

@@ -1,0 +1,106 @@
+/* When two results count as the same. Integers must be equal. A real may be off by the tolerance, times its own size or
+ * the typical size in its array, whichever is greater; and by a few times as much as the reference's own result moves
+ * when its inputs are nudged, since there the kernel magnifies any rounding. */
+#include "hd_tool.h"
+
+#include <math.h>
+
+static const double NUDGE_ALLOWANCE = 8, FAR_OFF = 0.01;
+
+static number scalar_of(const argument *a, const leaf *l, const char *list, int64_t element, int64_t position) {
+  return read_scalar(l, list + (size_t)element * a->element_bytes, position);
+}
+
+/* The geometric mean, which a few huge values do not carry off. */
+static double typical_size(const argument *a, const leaf *l, const char *list) {
+  double exponents = 0, count = 0;
+  for (int64_t element = 0; l->kind == 'f' && element < a->elements; element++) {
+    for (int64_t position = 0; position < l->count; position++) {
+      const double value = scalar_of(a, l, list, element, position).real;
+      if (value == 0 || !isfinite(value)) continue;
+      exponents += ilogb(value);
+      count++;
+    }
+  }
+  return count > 0 ? exp2(exponents / count) : 0;
+}
+
+static double distance(const leaf *l, number a, number b) {
+  if (l->kind != 'f') return a.whole == b.whole ? 0 : fmax(1, fabs((double)a.whole - (double)b.whole));
+  if (a.real == b.real || (isnan(a.real) && isnan(b.real))) return 0;
+  return isfinite(a.real) && isfinite(b.real) ? fabs(a.real - b.real) : INFINITY;
+}
+
+static void show(const leaf *l, number value, char text[32]) {
+  if (l->kind == 'f')
+    snprintf(text, 32, "%.*g", l->bytes == 4 ? 9 : 17, isnan(value.real) ? (double)NAN : value.real);
+  else if (l->kind == 'i')
+    snprintf(text, 32, "%lld", (long long)value.whole);
+  else
+    snprintf(text, 32, "%llu", (unsigned long long)value.whole);
+}
+
+difference compare(const argument *a, const char *got, const char *wanted, char *const nudged[], double tolerance) {
+  difference found = {0};
+  if (memcmp(got, wanted, (size_t)a->elements * a->element_bytes) == 0) return found;
+  double *typical = allocate((size_t)a->leaf_count, sizeof *typical);
+  for (int at = 0; at < a->leaf_count; at++) typical[at] = typical_size(a, &a->leaves[at], wanted);
+  for (int64_t element = 0; element < a->elements; element++) {
+    bool differs = false, far_off = false;
+    for (int at = 0; at < a->leaf_count; at++) {
+      const leaf *l = &a->leaves[at];
+      for (int64_t position = 0; !differs && position < l->count; position++) {
+        const number mine = scalar_of(a, l, got, element, position), right = scalar_of(a, l, wanted, element, position);
+        const double size = l->kind == 'f' && isfinite(right.real) ? fmax(fabs(right.real), typical[at]) : 0;
+        const double apart = distance(l, mine, right);
+        if (apart <= tolerance * size) continue;
+        double moved = 0;
+        for (char *const *other = nudged; *other; other++)
+          moved = fmax(moved, distance(l, scalar_of(a, l, *other, element, position), right));
+        differs = apart > tolerance * size + NUDGE_ALLOWANCE * moved;
+        far_off = far_off || apart > FAR_OFF * size;
+        if (!differs || found.count > 0) continue;
+        found.element = element;
+        found.leaf = at;
+        found.position = position;
+        show(l, mine, found.got);
+        show(l, right, found.wanted);
+      }
+    }
+    found.count += differs;
+    found.far_off += far_off && !differs;
+  }
+  free(typical);
+  return found;
+}
+
+static const argument *being_sorted;
+
+static int order(const void *first, const void *second) {
+  for (const leaf *l = being_sorted->leaves; l < being_sorted->leaves + being_sorted->leaf_count; l++) {
+    for (int64_t position = 0; position < l->count; position++) {
+      const number a = read_scalar(l, first, position), b = read_scalar(l, second, position);
+      if (distance(l, a, b) == 0) continue;
+      return (l->kind == 'f' ? a.real < b.real || isnan(b.real) : a.whole < b.whole) ? -1 : 1;
+    }
+  }
+  return 0;
+}
+
+void sort_elements(const argument *a, char *elements) {
+  being_sorted = a;
+  qsort(elements, (size_t)a->elements, a->element_bytes, order);
+}
+
+bool is_informative(const argument *a, const char *result) {
+  for (int64_t element = 0; element < a->elements; element++) {
+    for (const leaf *l = a->leaves; l < a->leaves + a->leaf_count; l++) {
+      for (int64_t position = 0; position < l->count; position++) {
+        const number now = scalar_of(a, l, result, element, position);
+        const bool changed = distance(l, now, scalar_of(a, l, a->contents, element, position)) > 0;
+        if (changed && (l->kind != 'f' || !isnan(now.real))) return true;
+      }
+    }
+  }
+  return false;
+}
