@@ -45,8 +45,12 @@ $(foreach spec,$(SPECS),$(eval $(call generate,$(spec),$(BUILD)/gen/$(call spec_
 all: $(foreach spec,$(SPECS),$(BUILD)/gen/$(call spec_name,$(spec))/.generated)
 
 # An example is built as a user would build it: from its C program and the generated folder alone.
+# One that needs other tools says so in its example.mk.
 EXAMPLE ?= heat
 EXAMPLE_COMPILER = $(if $(and $(NVCC),$(HAS_GPU)),$(NVCC) $(NVCCFLAGS) $(<D)/*.cu,$(CC) $(CFLAGS) -fopenmp)
+$(if $(filter run,$(MAKECMDGOALS)),$(if $(wildcard specs/$(EXAMPLE)/$(EXAMPLE).lua),, \
+  $(error there is no example '$(EXAMPLE)'; the examples are $(call spec_name,$(SPECS)))))
+-include specs/$(EXAMPLE)/example.mk
 
 .SECONDEXPANSION:
 $(BUILD)/bin/%: $(BUILD)/gen/%/.generated $$(wildcard specs/$$*/*.[ch]) specs/example.h
@@ -54,7 +58,7 @@ $(BUILD)/bin/%: $(BUILD)/gen/%/.generated $$(wildcard specs/$$*/*.[ch]) specs/ex
 	$(EXAMPLE_COMPILER) -I $(<D) specs/$*/*.c $(<D)/*.c -lm -o $@
 
 run: $(BUILD)/bin/$(EXAMPLE)
-	@$< $(ARGS)
+	@$(EXAMPLE_LAUNCHER) $< $(ARGS)
 	@echo "The spec is specs/$(EXAMPLE)/$(EXAMPLE).lua; the C and CUDA made from it are in $(BUILD)/gen/$(EXAMPLE)/."
 
 clean:

@@ -12,17 +12,18 @@ INSTALL_SHARE = $(INSTALL_ROOT)/share/heddle
 .PHONY: install uninstall dist
 
 install: uninstall | $(SETUP)
-	install -d $(INSTALL_ROOT)/bin $(INSTALL_SHARE)
-	cp -R gen templates runtime docs templates/cmake $(INSTALL_SHARE)
-	rm $(INSTALL_SHARE)/gen/install.mk
-	chmod -R u=rwX,go=rX $(INSTALL_SHARE)
-	sed 's|@LUA@|$(LUA)|' templates/launcher.sh.in >$(INSTALL_ROOT)/bin/heddle
-	chmod 755 $(INSTALL_ROOT)/bin/heddle
+	@install -d $(INSTALL_ROOT)/bin $(INSTALL_SHARE)
+	@cp -R gen templates runtime docs templates/cmake $(INSTALL_SHARE)
+	@rm $(INSTALL_SHARE)/gen/install.mk
+	@chmod -R u=rwX,go=rX $(INSTALL_SHARE)
+	@sed 's|@LUA@|$(LUA)|' templates/launcher.sh.in >$(INSTALL_ROOT)/bin/heddle
+	@chmod 755 $(INSTALL_ROOT)/bin/heddle
+	@echo Installed $(INSTALL_ROOT)/bin/heddle
 
 uninstall:
-	for part in gen templates runtime docs cmake; do rm -rf $(INSTALL_SHARE)/$$part; done
-	rm -f $(INSTALL_ROOT)/bin/heddle
-	[ ! -d $(INSTALL_SHARE) ] || rmdir --ignore-fail-on-non-empty $(INSTALL_SHARE)
+	@for part in gen templates runtime docs cmake; do rm -rf $(INSTALL_SHARE)/$$part; done
+	@rm -f $(INSTALL_ROOT)/bin/heddle
+	@[ ! -d $(INSTALL_SHARE) ] || rmdir --ignore-fail-on-non-empty $(INSTALL_SHARE)
 
 DIST_FILES = $(wildcard Makefile README.md *.rockspec .busted .ci .clang-* .gitignore .lua* gen templates runtime specs \
   tests bench docs)

@@ -12,7 +12,7 @@ __thread char hd_this_thread;
 hd_queue *hd_default_queue;
 
 static hd_isa machine_isa(void) {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(HD_GENERIC_ONLY)
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return HD_ISA_GENERIC;
   const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&

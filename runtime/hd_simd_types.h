@@ -7,7 +7,8 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
 
-#ifdef __x86_64__
+/* -DHD_GENERIC_ONLY leaves out the AVX2 and AVX-512 kernels, which take most of the time to compile. */
+#if defined(__x86_64__) && !defined(HD_GENERIC_ONLY)
 #define HD_X86 1
 #else
 #define HD_X86 0

@@ -34,7 +34,7 @@ flags.tsan := -fopenmp -O1 -gline-tables-only -fsanitize=thread
 cc.arm := aarch64-linux-gnu-gcc
 cxx.arm :=
 flags.arm := -fopenmp -O1
-flags.cuda := -fopenmp -DHD_CUDA
+flags.cuda := -fopenmp -DHD_CUDA -DHD_GENERIC_ONLY
 flags.cuda-checked := $(flags.cuda) -DHD_CHECKED
 flags.emulated := $(flags.cuda) -O1 -DTEST_EMULATED
 flags.emulated-checked := $(flags.emulated) -DHD_CHECKED

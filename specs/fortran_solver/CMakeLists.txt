@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(solver LANGUAGES C Fortran)
+project(solver LANGUAGES Fortran)
 
 find_package(Heddle REQUIRED)
 heddle_add_library(kernels FORTRAN SPECS fortran_solver.lua)

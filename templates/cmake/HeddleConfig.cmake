@@ -11,6 +11,11 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.18...3.25)
 
+# The kernels are C, also in a Fortran or C++ project. CMake cannot enable a language from within a function.
+if(NOT CMAKE_C_COMPILER_LOADED)
+  enable_language(C)
+endif()
+
 find_program(HEDDLE_EXECUTABLE heddle HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" DOC "The heddle command")
 
 # Brings `folder` up to date, and has the build watch every spec that was read.
@@ -50,7 +55,6 @@ function(heddle_add_library target)
     get_filename_component(folder "${arg_OUTPUT_DIR}" ABSOLUTE)
   endif()
 
-  _heddle_need_language(C ${target})
   string(REGEX REPLACE "([][*?])" "[\\1]" folder_pattern "${folder}")
   set(patterns "${folder_pattern}/*.c")
   if(arg_CUDA)

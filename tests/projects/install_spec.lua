@@ -38,7 +38,7 @@ describe("an installation", function()
   it("is removed by uninstall, and nothing else is", function()
     local scratch <close> = unpacked()
     assert.equal("prefix/bin/other\n", scratch:ok [[
-      make -s -C source install PREFIX="$PWD/prefix"
+      make -s -C source install PREFIX="$PWD/prefix" >log
       touch prefix/bin/other
       make -s -C source uninstall PREFIX="$PWD/prefix"
       find prefix -type f -o -name heddle
