@@ -22,6 +22,7 @@ kernel "wave_step" {
   args = "Pressure other, Pressure u, f64 courant",
   body = [=[
     const i64 n = u.extent(0) - 2 * RADIUS;
+    require(n >= RADIUS); // or some ghosts would be copied from other ghosts
     forall (g in 0..RADIUS, a in 0..n, b in 0..n) {
       u[-1 - g, a, b] = u[n - 1 - g, a, b];
       u[a, -1 - g, b] = u[a, n - 1 - g, b];
