@@ -62,7 +62,7 @@ local function topics_of(launch, wanted)
       if not INSTRUCTION_SETS[machine] then
         add(topics, note.loc or launch.loc, "cpu", note.text)
       elseif wanted[machine] then
-        add(topics, note.loc or launch.loc, machine, text)
+        add(topics, note.loc or launch.loc, machine, (text:gsub("^%(([^)]*,[^)]*)%)", "in the order %1:")))
       end
     end
   end

@@ -1,4 +1,5 @@
 -- Plans a launch for the CPU: one normal form of its code, and a choice for each loop on each instruction set.
+local affine = require("heddle.analysis.affine")
 local box = require("heddle.target.cpu.box")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
@@ -41,6 +42,12 @@ local function explain(stmts, choices, note)
     if not choice then return true end
     local names = walk.map(choice.order, function(position) return loop.ranges[position].var.name end)
     note(loop, ("(%s) %s"):format(table.concat(names, ", "), choice.reason))
+    walk.stmts(choice.recurses and {} or loop.body, function(inner)
+      -- A loop of fixed length is unrolled there, or as good as.
+      if not inner.ranges or affine.trips(inner.ranges[1]) then return true end
+      local own = walk.map(inner.ranges, function(range) return range.var.name end)
+      note(inner, ("(%s) runs inside the vectors of %s"):format(table.concat(own, ", "), table.concat(names, ", ")))
+    end)
     return choice.recurses or false
   end)
 end

@@ -86,7 +86,13 @@ function league.plan(launch, options)
   elseif bytes > 0 then
     note(nil, "%d bytes of shared memory for each team's scratch", bytes)
   end
+  local written = {} -- the places of the author's own barriers
   walk.stmts(stmt.body, function(loop)
+    if loop.tag == "barrier" and loop.loc then written[loop.loc] = true end
+    if loop.group and loop.group.origin ~= "explicit" then
+      note(loop.loc, "%s dealt to the %ss of the %s, %s", nest.names(loop.ranges), loop.group.unit, loop.group.origin,
+        (loop.group.order or plan.order) == "strided" and "neighbours taking neighbouring indices" or "in blocks")
+    end
     if not pencils.applies(loop) then return end
     local choices = pencils.choices(launch, loop, members)
     local kept = nest.choose(options, choices[1], choices)
@@ -94,7 +100,9 @@ function league.plan(launch, options)
     if kept > 0 then note(loop.loc, "a member takes all of %s, along which loads repeat", loop.ranges[kept].var.name) end
   end)
   walk.stmts(synchronise(stmt, { distinct = launch.distinct }).body, function(barrier)
-    if barrier.tag == "barrier" and barrier.loc then note(barrier.loc, "a %s barrier", barrier.scope) end
+    if barrier.tag ~= "barrier" or not barrier.loc then return end
+    note(barrier.loc, "a %s barrier%s", barrier.scope,
+      written[barrier.loc] and "" or " first, as this touches what other members have just used")
   end)
   return plan
 end

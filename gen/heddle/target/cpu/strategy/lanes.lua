@@ -103,9 +103,11 @@ end
 
 ---@param choice LanesChoice
 ---@param loop Stmt
+---@param contiguous boolean
 ---@return string
-local function describe(choice, loop)
-  local text = ("%d lanes along %s"):format(choice.lanes, loop.ranges[choice.axis].var.name)
+local function describe(choice, loop, contiguous)
+  local text = ("%d lanes along %s (%s)"):format(choice.lanes, loop.ranges[choice.axis].var.name,
+    contiguous and "contiguous" or "not all contiguous, but cheapest")
   if choice.columns > 1 then text = text .. (", %d vectors in step"):format(choice.columns) end
   if choice.row then text = text .. (" by %d rows along %s"):format(choice.rows, loop.ranges[choice.row].var.name) end
   if choice.blocking then
@@ -152,7 +154,7 @@ local function complete(loop, choice, planner)
   for place = #choice.order - choice.inside, #choice.order do all = all / math.max(each[choice.order[place]], 1) end
   choice.cost = all * (vectors * step + rest) + #parts * (6 * math.log(choice.lanes, 2) + choice.columns)
   choice.grain = { [choice.axis] = choice.lanes * choice.columns, [choice.row or 0] = choice.rows }
-  choice.reason = describe(choice, loop)
+  choice.reason = describe(choice, loop, contiguous)
   local wide = choice.lanes >= math.min(4, machine.vector_bytes // widest)
   choice.decisive = contiguous and wide and choice.cost * 1.3 < planner:plain_cost { loop } or nil
   return choice
