@@ -1,84 +1,11 @@
--- Runs the examples of the README and the manual. Each page has a scratch folder, and its fenced blocks go in order:
---   LANGUAGE file=NAME   is written to the folder        sh run        is run there, with `heddle` on the PATH
---   lua                  must generate on its own        text output   must be what the last `sh run` printed
--- In an expected output, "..." stands for any text. `sh run needs=PROGRAM` skips the rest of a page without PROGRAM.
-local Scratch = require("tests.gen.scratch")
 local files = require("heddle.files")
+local manual = require("tests.gen.manual")
 
-local function blocks_of(page)
-  local blocks, open, number = {}, nil, 0
-  for line in io.lines(page) do
-    number = number + 1
-    local indent, info = line:match("^( *)```(.*)$")
-    if open and info == "" then
-      open.text, open = table.concat(open, "\n") .. "\n", nil
-    elseif open then
-      table.insert(open, line:sub(#open.indent + 1))
-    elseif info then
-      open = { info = info, indent = indent, place = page .. ":" .. number }
-      table.insert(blocks, open)
-    end
-  end
-  assert(not open, page .. " leaves a block open")
-  return blocks
-end
-
-local function matches(expected, actual)
-  local function trimmed(text) return (text:gsub("[ \t]+\n", "\n"):gsub("%s+$", "")) end
-  local pattern = trimmed(expected):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", ".-")
-  return trimmed(actual):find("^" .. pattern .. "$") ~= nil
-end
-
--- Gives the program whose absence stopped the page, if any.
-local function run_page(blocks)
-  local scratch <close> = Scratch.new()
-  local printed
-  for position, block in ipairs(blocks) do
-    local name, needs = block.info:match(" file=(%S+)"), block.info:match(" needs=(%S+)")
-    local status = 0
-    if needs and not Scratch.has(needs) then
-      return needs
-    elseif name then
-      scratch:write(name, block.text)
-    elseif block.info == "lua" then
-      scratch:write("example.lua", block.text)
-      local problem
-      status, problem = scratch:run("heddle gen example.lua --no-runtime --prune -o ../example; rm example.lua")
-      assert(status == 0, ("%s does not generate:\n%s"):format(block.place, problem))
-    elseif block.info:find("^sh run") then
-      status, printed = scratch:run(block.text)
-    elseif block.info == "text output" then
-      assert(printed and matches(block.text, printed), ("%s differs from:\n%s"):format(block.place, printed))
-    end
-    -- An example may show a command that fails, if it shows the error too.
-    local following = blocks[position + 1]
-    local shown = following and following.info == "text output" and following.text:find("error")
-    assert(status == 0 or shown, ("%s fails:\n%s"):format(block.place, printed))
-  end
-end
-
-local pages = {}
-pages[1] = files.read("README.md") and "README.md"
-for _, name in ipairs(files.list("docs")) do pages[#pages + 1] = name:find("%.md$") and "docs/" .. name or nil end
-
-describe("the examples of", function()
-  for _, page in ipairs(pages) do
-    local blocks, has_examples = blocks_of(page), false
-    for _, block in ipairs(blocks) do
-      has_examples = has_examples or block.info == "lua" or block.info:find("^sh run")
-    end
-    if has_examples then
-      it(page, function()
-        local missing = run_page(blocks)
-        if missing then pending("no " .. missing) end
-      end)
-    end
-  end
-end)
+describe("the examples of", function() manual.declare(it, pending, false) end)
 
 describe("the manual", function()
   it("links only to files that exist", function()
-    for _, page in ipairs(pages) do
+    for _, page in ipairs(manual.pages) do
       for target in files.read(page):gsub("```.-```", ""):gsub("`.-`", ""):gmatch("%]%(([^):#]+)[)#]") do
         assert(require("lfs").attributes((page:match("^.*/") or "") .. target), page .. " links to " .. target)
       end
@@ -86,8 +13,9 @@ describe("the manual", function()
   end)
 
   it("is compared with real output", function()
-    assert.is_true(matches("a (1) ... s\n", "a (1) 0.25 s  \n"))
-    assert.is_false(matches("a (1) ... s\n", "a (2) 0.25 s\n"))
-    assert.error_matches(function() run_page { { info = "sh run", text = "false", place = "here" } } end, "here fails")
+    assert.is_true(manual.matches("a (1) ... s\n", "a (1) 0.25 s  \n"))
+    assert.is_false(manual.matches("a (1) ... s\n", "a (2) 0.25 s\n"))
+    local failing = { { info = "sh run", text = "false", place = "here" } }
+    assert.error_matches(function() manual.run_page(failing) end, "here fails")
   end)
 end)

@@ -17,8 +17,9 @@ if [ -n "${GPU_NVCC:-}" ]; then
   folder=$(dirname "$(realpath "$(command -v "$GPU_NVCC")")")/../lib64
   libraries+=(-L"$folder" -Wl,-rpath,"$folder" -lcudart -lstdc++)
 fi
-"${mpicc[@]}" -c gen/*.c
-"${mpicc[@]}" -Igen "$top/tests/mpi/grids.c" hd_*.o -Wl,--wrap=calloc,--wrap=posix_memalign "${libraries[@]}" -o grids
+"${mpicc[@]}" -c gen/*.c "$top/tests/mpi/yielding.c"
+"${mpicc[@]}" -Igen "$top/tests/mpi/grids.c" hd_*.o yielding.o -Wl,--wrap=calloc,--wrap=posix_memalign \
+  "${libraries[@]}" -o grids
 "${mpicc[@]}" -Igen "$top/specs/heat_mpi/main.c" ./*.o "${libraries[@]}" -o heat
 
 passed=0 failed=0 skipped=0

@@ -12,6 +12,9 @@ describe("heddle.mk", function()
     local scratch <close> = app()
     assert.equal("20 in 2 launches\n", scratch:ok "make -s -j8; make -q; ./app")
 
+    -- A profiler shows these.
+    contains(scratch:ok "nm build/libkernels.a", " t scale_1_")
+
     local function compiled(change)
       return scratch:ok(change .. "; make -j8 >log; grep -o -e '-c [^ ]*' log | sort | tr '\\n' ' '; ./app")
     end
@@ -54,5 +57,6 @@ describe("heddle.mk", function()
     local scratch <close> = app()
     assert.equal("20 in 2 launches\n", scratch:ok "make -s -j2 HEDDLE_CUDA=1 HEDDLE_CUDA_ARCH=sm_90; ./app")
     contains(scratch:ok "ar t build/libkernels.a", "kernels_cuda.cu.o")
+    assert.matches("__device_stub__Z%d+scale_1_", scratch:ok "nm build/libkernels.a")
   end)
 end)
