@@ -70,6 +70,13 @@ typedef struct hd_loop {
       hd_store(p, hd_stored);                                                                                          \
   } while (0)
 
+/* The length of the equal blocks, at most `most` and a multiple of `unit`, that `total` splits into. */
+HD_HOST_INLINE int64_t hd_even_block(int64_t total, int64_t most, int64_t unit) {
+  if (total <= 0) return unit;
+  const int64_t blocks = (total + most - 1) / most, length = blocks > 1 ? (total + blocks - 1) / blocks : total;
+  return (length + unit - 1) / unit * unit;
+}
+
 HD_HOST_INLINE void hd_box_set(hd_box *box, int dimension, int64_t lo, int64_t hi, int64_t step) {
   box->lo[dimension] = lo;
   box->hi[dimension] = hi;

@@ -9,8 +9,6 @@ local walk = require("heddle.ir.walk")
 
 local locality = {}
 
-local MOST_STRIDE, MOST_RUNS = 8, 12
-
 ---The bytes of the fixed arrays that statements declare.
 ---@param stmts Stmt[]
 ---@return number
@@ -56,61 +54,6 @@ function locality.streamable(body, range)
     end
   end
   return places
-end
-
----Asks for the line that lies `bytes` past an element.
----@param place Expr
----@param bytes integer
----@return Stmt
-function locality.prefetch(place, bytes)
-  return ir.with(ir.line("hd_prefetch_past(%s, %s);", ir.address(place), bytes), { stores = false })
-end
-
----Which run of memory an access follows, and how far ahead of the others in it. The neighbours of a stencil follow
----its leading plane; the rows that an inner loop takes in step are runs of their own.
----@param place Expr
----@param var Var
----@param outermost? boolean
----@return string run, number lead
-local function run_of(place, var, outermost)
-  local keys, lead = { place.buffer.array.name }, 0
-  for dimension, subscript in ipairs(place) do
-    local form, stride = affine.of(subscript), accesses.likely_stride(place.buffer, dimension)
-    local neighbour = stride < MOST_STRIDE or #form.terms > 0 and (outermost or affine.factor(form, var) ~= 0)
-    keys[#keys + 1] = affine.key(form) .. (neighbour and "" or form.constant)
-    lead = lead + form.constant * stride
-  end
-  return table.concat(keys, " "), lead
-end
-
----Prefetches for the runs of memory that one step of a vector loop reads for the first time. The hardware alone falls
----behind when a step has much else to do.
----@param loop Stmt
----@param body Stmt[]
----@param range Range
----@param indices integer in a step
----@return Stmt[]
-function locality.prefetches(loop, body, range, indices)
-  local along, declared, leaders, runs = variation(body, range), effects.of(body).declared, {}, {}
-  for _, access in ipairs(accesses.of(body)) do
-    local place = access.place
-    local fresh = place.buffer.space == "argument" and not (access.write or access.conditional)
-      and not effects.mentions(place, declared) and #place >= (loop.outermost and #loop.ranges or 2)
-    local stride = fresh and ir.integer(along:address_stride(place) or ir.yes)
-    if stride and stride > 0 and stride < MOST_STRIDE then
-      local run, lead = run_of(place, range.var, loop.outermost)
-      if not leaders[run] then runs[#runs + 1] = run end
-      if not leaders[run] or lead > leaders[run].lead then leaders[run] = { place = place, lead = lead, stride = stride } end
-    end
-  end
-  local stmts = {}
-  for _, run in ipairs(#runs <= MOST_RUNS and runs or {}) do
-    local place = leaders[run].place
-    for line = 0, indices * leaders[run].stride * place.type.bytes - 1, machines.line_bytes do
-      stmts[#stmts + 1] = locality.prefetch(place, machines.prefetch_bytes + line)
-    end
-  end
-  return stmts
 end
 
 ---@class Blocking

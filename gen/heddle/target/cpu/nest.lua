@@ -7,6 +7,7 @@ local jam = require("heddle.rewrite.spread.jam")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local partials = require("heddle.target.cpu.partials")
+local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
 local split = require("heddle.rewrite.split")
@@ -186,7 +187,7 @@ local function stepped(loop, choice, body, shape, planner)
   local groups, step, flags = split.groups(range, choice.lanes * choice.columns), nest.tile(loop, choice, body, shape), {}
   if streams then flags, step = streaming(step, places_at(range.lo), choice, planner.stream --[[@as Expr]]) end
   if planner.machine.streams and not loop.staging then
-    local prefetches = locality.prefetches(loop, body, range, choice.lanes * choice.columns)
+    local prefetches = prefetch.runs(loop, body, range, choice.lanes * choice.columns)
     table.insert(step, 1, ir.when(planner.stream --[[@as Expr]], prefetches))
   end
   ir.append(stmts, groups.bound, flags, ir.loop({ groups.whole }, step, { loc = loop.loc }))

@@ -6,17 +6,22 @@ local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local contraction = require("heddle.analysis.contraction")
 local ir = require("heddle.ir")
+local lookahead = require("heddle.target.cpu.lookahead")
 local machines = require("heddle.target.cpu.machines")
 local split = require("heddle.rewrite.split")
 local stage = require("heddle.rewrite.stage")
 local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
 local packed = {}
 
+-- Rows of a column operand that are read side by side, to keep several misses in flight.
+local STREAMS = 4
+
 ---@param found Contraction
 ---@param var Var
----@return Expr? start the constant that the accumulator can start from
+---@return Expr? start the constant that the accumulator can start from, if there is one
 ---@return boolean? added whether its own first value must then be added at the end
 local function start_of(found, var)
   for _, stmt in ipairs(found.before) do
@@ -32,7 +37,7 @@ end
 ---@return boolean
 function packed.applies(loop, found)
   for _, var in ipairs(found.accumulators) do
-    if not start_of(found, var) or var.type == types.bool or var.type.bytes < 4 then return false end
+    if var.type == types.bool or var.type.bytes < 4 then return false end
   end
   for _, range in ipairs(ir.append({}, loop.ranges, found.inner.ranges)) do
     if ir.integer(range.step) ~= 1 then return false end
@@ -71,8 +76,9 @@ end
 ---@param unit integer
 ---@return Expr
 local function even_block(total, most, unit)
-  local size = ir.ceil_div(total, ir.call("max", ir.ceil_div(total, most), 1))
-  return ir.call("max", ir.mul(ir.ceil_div(size, unit), unit), unit)
+  local fixed = ir.integer(total)
+  if fixed and fixed <= most then return ir.expr(math.max((fixed + unit - 1) // unit, 1) * unit) end
+  return ir.native(types.i64, "hd_even_block(%s, %s, %s)", total, most, unit)
 end
 
 ---@param operand Expr
@@ -90,7 +96,8 @@ end
 ---@field width integer of a panel
 ---@field rows Range[]
 ---@field columns Range one block of them
----@field depth Range one block of it
+---@field depth Range one block of the inner loop's blocked range
+---@field depths Range[] that, and the short ranges after it
 ---@field declarations Stmt[]
 ---@field elements table<Expr, Expr> each operand's packed element, in terms of the three indices below and the depth
 ---@field panel Var
@@ -98,6 +105,25 @@ end
 ---@field row Var
 local Packing = {}
 Packing.__index = Packing
+
+---The axes of a packed buffer: `first`, the depths, and any others.
+---@param first StageAxis
+---@param spare integer room to leave after the block's last index
+---@param ... StageAxis
+---@return StageAxis[]
+function Packing:axes(first, spare, ...)
+  return ir.append({ first }, walk.map(self.depths, function(range, position)
+    return { range = range, capacity = position == 1 and self.choice.depth + spare or affine.trips(range) }
+  end), { ... })
+end
+
+---A copy into a packed buffer.
+---@param ranges Range[]
+---@param body Stmt[]
+---@return Stmt[]
+function Packing:copy(ranges, body)
+  return self.planner:lower { ir.with(ir.loop(ranges, body, { independent = true }), { staging = true }) }
+end
 
 ---Stages the column operands in panels. The last panel is filled up with zeros.
 ---@return Stmt[]
@@ -110,10 +136,9 @@ function Packing:pack_columns()
   local copies, zeros, along_depth = {}, {}, true
   for _, operand in ipairs(self.found.column_operands) do
     -- One spare row keeps the panels from falling on the same sets of the cache.
-    local staged = stage(walk.substitute(operand, { [self.columns.var] = column }), {
-      { range = panels, capacity = self.choice.panels }, { range = self.depth, capacity = self.choice.depth + 1 },
-      { range = lanes, capacity = self.width },
-    }, { name = name_of(operand) })
+    local staged = stage(walk.substitute(operand, { [self.columns.var] = column }),
+      self:axes({ range = panels, capacity = self.choice.panels }, 1, { range = lanes, capacity = self.width }),
+      { name = name_of(operand) })
     ir.append(self.declarations, ir.declare(staged.buffer))
     self.elements[operand] = staged.element
     ir.append(copies, staged.copy)
@@ -122,12 +147,17 @@ function Packing:pack_columns()
       along_depth = along_depth and accesses.distance(access.place, self.columns.var) > 2
     end
   end
-  local function copy(ranges, body)
-    return self.planner:lower { ir.with(ir.loop(ranges, body, { independent = true }), { staging = true }) }
+  local function and_depths(range) return ir.append({}, self.depths, { range }) end
+  if along_depth then
+    ir.append(stmts, ir.loop({ panels }, self:copy(and_depths(lanes), copies)))
+  else
+    local bands, inside = split.groups(self.depth, STREAMS), ir.append({ table.unpack(self.depths, 2) }, { panels })
+    local band = unroll.range(ir.range(self.depth.var, self.depth.var, ir.add(self.depth.var, STREAMS)), copies)
+    ir.append(stmts, bands.bound, ir.loop({ bands.whole, table.unpack(inside) }, self:copy({ lanes }, band)),
+      ir.loop({ bands.rest, table.unpack(inside) }, self:copy({ lanes }, copies)))
   end
-  ir.append(stmts, along_depth and ir.loop({ panels }, copy({ self.depth, lanes }, copies))
-    or ir.loop({ self.depth, panels }, copy({ lanes }, copies)))
-  local last = ir.append(copy({ self.depth, lanes }, zeros), copy({ self.depth, ir.range(self.lane, 0, left) }, copies))
+  local last = self:copy(and_depths(lanes), zeros)
+  ir.append(last, self:copy(and_depths(ir.range(self.lane, 0, left)), copies))
   return ir.append(stmts, ir.when(ir.lt(0, left), (walk.clone(last, { [self.panel] = whole }))))
 end
 
@@ -138,10 +168,9 @@ end
 function Packing:pack_rows(first, stop)
   local stmts, copies, body = {}, {}, {}
   for _, operand in ipairs(self.found.row_operands) do
-    local staged = stage(operand, {
-      { range = ir.range(self.row, 0, self.choice.rows), capacity = self.choice.rows },
-      { range = self.depth, capacity = self.choice.depth },
-    }, { name = name_of(operand), padding = machines.line_bytes // operand.type.bytes })
+    local rows = { range = ir.range(self.row, 0, self.choice.rows), capacity = self.choice.rows }
+    local spare = #self.depths == 1 and machines.line_bytes // operand.type.bytes or 0
+    local staged = stage(operand, self:axes(rows, spare), { name = name_of(operand) })
     ir.append(self.declarations, ir.declare(staged.buffer))
     self.elements[operand] = staged.element
     ir.append(copies, staged.copy)
@@ -152,7 +181,7 @@ function Packing:pack_rows(first, stop)
     ir.append(stmts, lets)
     ir.append(body, (walk.clone(copies, names)))
   end
-  return ir.append(stmts, self.planner:lower { ir.loop({ self.depth }, body, { independent = true }) })
+  return ir.append(stmts, self:copy(self.depths, body))
 end
 
 ---A register tile of `columns` vectors, which starts `skip` lanes into its panel.
@@ -164,10 +193,11 @@ end
 function Packing:register_tile(sums, fresh, columns, skip)
   local choice, body, saves = self.choice, {}, {}
   for _, var in ipairs(self.found.accumulators) do
-    ir.append(body, ir.let(var, ir.select(fresh, start_of(self.found, var) --[[@as Expr]], sums[var])))
+    local start = start_of(self.found, var)
+    ir.append(body, ir.let(var, start and ir.select(fresh, start, sums[var]) or sums[var]))
     ir.append(saves, ir.set(sums[var], var))
   end
-  ir.append(body, ir.loop({ self.depth }, packed.step(self.found, function(operand) return self.elements[operand] end)))
+  ir.append(body, ir.loop(self.depths, packed.step(self.found, function(operand) return self.elements[operand] end)))
   local lanes = ir.range(self.lane, skip, ir.add(skip, columns * choice.lanes))
   local loop = ir.loop({ ir.range(self.row, 0, choice.rows), lanes }, ir.append(body, saves), { independent = true })
   self.planner.choices[loop] = {
@@ -181,31 +211,70 @@ end
 ---The register tiles of some rows, across the block of columns. The last panel is done a vector at a time.
 ---@param sums table<Var, Expr>
 ---@param fresh Expr
+---@param ahead Stmt[] run before each whole panel
 ---@return Stmt[]
-function Packing:register_tiles(sums, fresh)
+function Packing:register_tiles(sums, fresh, ahead)
   local stmts, choice, skip = {}, self.choice, ir.var("skip")
   local vectors = named(stmts, "vectors", ir.ceil_div(ir.sub(self.columns.hi, self.columns.lo), choice.lanes))
   local whole = ir.div(vectors, choice.columns)
-  ir.append(stmts, ir.loop({ ir.range(self.panel, 0, whole) }, self:register_tile(sums, fresh, choice.columns, 0)))
+  local each_panel = ir.append(ahead, self:register_tile(sums, fresh, choice.columns, 0))
+  ir.append(stmts, ir.loop({ ir.range(self.panel, 0, whole) }, each_panel))
   local rest = ir.range(skip, 0, ir.mul(ir.rem(vectors, choice.columns), choice.lanes), choice.lanes)
-  return ir.append(stmts, ir.loop({ rest }, (walk.clone(self:register_tile(sums, fresh, 1, skip), { [self.panel] = whole }))))
+  local single = walk.clone(self:register_tile(sums, fresh, 1, skip), { [self.panel] = whole })
+  return ir.append(stmts, ir.loop({ rest }, single))
 end
 
----What follows the inner loop, for the rows of one register tile.
----@param buffers table<Var, Buffer>
----@param first Var
----@param stop Expr
----@param base Expr the tile's first row among the partial sums
+---The rows of one register tile, and where their partial sums lie.
+---@class TileRows
+---@field first Var among all the rows
+---@field stop Expr
+---@field base Expr the first one's place among the partial sums
+---@field buffers table<Var, Buffer>
+
+---Runs the statements ahead of the inner loop, and some more, for each element of a tile's rows.
+---@param rows TileRows
+---@param more fun(sums: table<Var, Expr>): Stmt[]
 ---@return Stmt[]
-function Packing:finish(buffers, first, stop, base)
-  local body = ir.append({}, self.found.before)
-  for _, var in ipairs(self.found.accumulators) do
-    local sum = ir.load(buffers[var], { ir.add(base, self.row), ir.sub(self.columns.var, self.columns.lo) })
-    ir.append(body, ir.set(var, select(2, start_of(self.found, var)) and ir.add(var, sum) or sum))
+function Packing:each_element(rows, more)
+  local sums = {}
+  for var, buffer in pairs(rows.buffers) do
+    sums[var] = ir.load(buffer, { ir.add(rows.base, self.row), ir.sub(self.columns.var, self.columns.lo) })
   end
-  local rows = ir.range(self.row, 0, ir.call("min", ir.sub(stop, first), self.choice.rows))
-  local across = ir.loop({ self.columns }, ir.append(body, self.found.after), { independent = true })
-  return { ir.loop({ rows }, ir.append(split.unflatten(self.rows, ir.add(first, self.row)), self.planner:lower { across })) }
+  local across = ir.loop({ self.columns }, ir.append({}, self.found.before, more(sums)), { independent = true })
+  local each_row = split.unflatten(self.rows, ir.add(rows.first, self.row))
+  ir.append(each_row, self.planner:lower { ir.with(across, { staging = true }) })
+  local count = ir.call("min", ir.sub(rows.stop, rows.first), self.choice.rows)
+  return (walk.clone { ir.loop({ ir.range(self.row, 0, count) }, each_row) })
+end
+
+---Gives their first values to the sums that cannot start from a constant, and zeros to the tile's unused ones.
+---@param rows TileRows
+---@return Stmt[]
+function Packing:start(rows)
+  local unstarted = {}
+  for _, var in ipairs(self.found.accumulators) do
+    unstarted[#unstarted + 1] = not start_of(self.found, var) and var or nil
+  end
+  if #unstarted == 0 then return {} end
+  local width = ir.mul(ir.ceil_div(ir.sub(self.columns.hi, self.columns.lo), self.width), self.width)
+  local stmts = self:copy({ ir.range(self.row, 0, self.choice.rows), ir.range(self.lane, 0, width) },
+    walk.map(unstarted, function(var)
+      return ir.set(ir.load(rows.buffers[var], { ir.add(rows.base, self.row), self.lane }), 0)
+    end))
+  return ir.append(stmts, self:each_element(rows, function(sums)
+    return walk.map(unstarted, function(var) return ir.set(sums[var], var) end)
+  end))
+end
+
+---What follows the inner loop.
+---@param rows TileRows
+---@return Stmt[]
+function Packing:finish(rows)
+  return self:each_element(rows, function(sums)
+    return ir.append(walk.map(self.found.accumulators, function(var)
+      return ir.set(var, select(2, start_of(self.found, var)) and ir.add(var, sums[var]) or sums[var])
+    end), self.found.after)
+  end)
 end
 
 ---@param loop Stmt
@@ -216,46 +285,50 @@ function packed.build(loop, choice, planner)
   local found = assert(contraction(loop, choice.layout))
   local function ranges(positions) return walk.map(positions, function(position) return loop.ranges[position] end) end
   local stmts, width, column = {}, choice.columns * choice.lanes, loop.ranges[found.column]
-  local depths = { table.unpack(found.inner.ranges) }
-  local depth = table.remove(depths)
+  local passed, depth = { table.unpack(found.inner.ranges, 1, choice.blocked - 1) }, found.inner.ranges[choice.blocked]
 
   local row_count = named(stmts, "rows", split.volume(ranges(found.rows)))
-  local row_blocks = split.blocks(ir.range(ir.var("row"), 0, row_count),
-    named(stmts, "block_height", even_block(row_count, choice.height * choice.rows, choice.rows)))
+  local height = named(stmts, "block_height", even_block(row_count, choice.height * choice.rows, choice.rows))
+  local row_blocks = split.blocks(ir.range(ir.var("row"), 0, row_count), height)
   local columns = split.blocks(column,
     named(stmts, "block_width", even_block(affine.count(column), choice.panels * width, width)))
-  local depth_blocks = split.blocks(depth, named(stmts, "block_depth", even_block(affine.count(depth), choice.depth, 1)))
-  depths[#depths + 1] = depth_blocks.outer
-  local passes, pass = named(stmts, "passes", split.volume(depths)), ir.var("pass")
+  local depths = split.blocks(depth, named(stmts, "block_depth", even_block(affine.count(depth), choice.depth, 1)))
+  passed[#passed + 1] = depths.outer
+  local passes, pass = named(stmts, "passes", split.volume(passed)), ir.var("pass")
   local self = setmetatable({
     found = found, choice = choice, planner = planner, width = width, rows = ranges(found.rows),
-    columns = columns.inner, depth = depth_blocks.inner, declarations = stmts, elements = {},
+    columns = columns.inner, depth = depths.inner, declarations = stmts, elements = {},
+    depths = { depths.inner, table.unpack(found.inner.ranges, choice.blocked + 1) },
     panel = ir.var("panel"), lane = ir.var("lane"), row = ir.var("r"),
   }, Packing)
 
   -- An empty inner loop still needs one pass, of no depth, to deliver the accumulators' first values.
-  local each_pass = split.unflatten(depths, pass)
-  local bound = depth_blocks.bound
-  ir.append(each_pass, ir.with(bound, { value = ir.select(ir.lt(0, passes), bound.value, depth_blocks.inner.lo) }))
+  local each_pass, last_pass = split.unflatten(passed, pass), ir.le(passes, ir.add(pass, 1))
+  ir.append(each_pass, ir.let(depths.bound.var, ir.select(ir.lt(0, passes), depths.bound.value, depths.inner.lo)))
   ir.append(each_pass, self:pack_columns())
 
-  local first, stop, each_tile, buffers, sums = row_blocks.inner.var, row_blocks.inner.hi, {}, {}, {}
+  local each_tile, sums = {}, {}
+  local rows = { first = row_blocks.inner.var, stop = row_blocks.inner.hi, buffers = {} }
   -- With one pass, every tile can use the same few rows of the buffer.
-  local base = named(each_tile, "base", ir.select(ir.lt(1, passes), ir.sub(first, row_blocks.inner.lo), 0))
+  rows.base = named(each_tile, "base", ir.select(ir.lt(1, passes), ir.sub(rows.first, row_blocks.inner.lo), 0))
   for _, var in ipairs(found.accumulators) do
     local extents = { choice.height * choice.rows, choice.panels * width + machines.line_bytes // var.type.bytes }
-    buffers[var] = ir.buffer { name = var.name .. "_partial", element = var.type, space = "local", extents = extents }
-    sums[var] = ir.load(buffers[var], { ir.add(base, self.row), ir.add(ir.mul(self.panel, width), self.lane) })
-    ir.append(stmts, ir.declare(buffers[var]))
+    local buffer = ir.buffer { name = var.name .. "_partial", element = var.type, space = "local", extents = extents }
+    sums[var] = ir.load(buffer, { ir.add(rows.base, self.row), ir.add(ir.mul(self.panel, width), self.lane) })
+    rows.buffers[var], stmts[#stmts + 1] = buffer, ir.declare(buffer)
   end
-  ir.append(each_tile, self:pack_rows(first, stop))
-  ir.append(each_tile, self:register_tiles(sums, ir.eq(pass, 0)))
-  ir.append(each_tile, ir.when(ir.le(passes, ir.add(pass, 1)), self:finish(buffers, first, stop, base)))
-  ir.append(each_pass, ir.loop({ ir.range(first, row_blocks.inner.lo, stop, choice.rows) }, each_tile))
+  ir.append(each_tile, ir.when(ir.eq(pass, 0), self:start(rows)), self:pack_rows(rows.first, rows.stop))
+  local ahead = lookahead(self, {
+    rows = row_blocks.inner, row_count = row_count, columns = columns.outer, depth = depths.outer,
+    last_pass = last_pass, once = stmts, each_pass = each_pass, each_tile = each_tile,
+  })
+  ir.append(each_tile, self:register_tiles(sums, ir.eq(pass, 0), ahead), ir.when(last_pass, self:finish(rows)))
+  ir.append(each_pass, ir.loop({ ir.range(rows.first, row_blocks.inner.lo, rows.stop, choice.rows) }, each_tile))
 
-  local block = { columns.bound, row_blocks.bound, ir.loop({ ir.range(pass, 0, ir.call("max", passes, 1)) }, each_pass) }
+  local all_passes = ir.loop({ ir.range(pass, 0, ir.call("max", passes, 1)) }, each_pass)
   local outer = ir.append(ranges(found.outer), { columns.outer, row_blocks.outer })
-  return (walk.clone(ir.append(stmts, ir.loop(outer, block, { loc = loop.loc }))))
+  ir.append(stmts, ir.loop(outer, { columns.bound, row_blocks.bound, all_passes }, { loc = loop.loc }))
+  return (walk.clone(stmts))
 end
 
 return packed

@@ -14,6 +14,7 @@ local tile = {}
 ---@field column_loads integer loads that all rows share
 ---@field row_loads integer loads that all columns share
 ---@field own_loads integer
+---@field columns_afar? boolean whether the columns' loads come from the second level of cache
 
 ---@class LaneTile
 ---@field columns integer
@@ -63,7 +64,8 @@ end
 local function step_cycles(profile, columns, rows)
   local operations = columns * rows * profile.operations
   local loads = columns * profile.column_loads + rows * profile.row_loads + columns * rows * profile.own_loads
-  return math.max(operations / 2, loads / 2, 4.6) + 0.06 * loads + 0.2
+  local from_afar = profile.columns_afar and columns * profile.column_loads or 0
+  return math.max(operations / 2, loads / 2, 4.6) + 0.06 * (loads + from_afar) + 0.2
 end
 
 ---@param profile Profile

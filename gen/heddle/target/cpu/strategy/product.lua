@@ -20,11 +20,12 @@ local product = { apply = packed.build }
 ---@field columns integer vectors in the register tile
 ---@field rows integer
 ---@field by_columns? boolean
----@field depth integer of a packed block
+---@field blocked integer the position of the inner loop's range that is cut into blocks; those after it are short
+---@field depth integer of a packed block, in that range
 ---@field panels integer register tiles across a packed block
 ---@field height integer register tiles down a block of partial sums
 
-local FEWEST_ROWS, FEWEST_COLUMNS, SMALLEST_VOLUME, DEPTH_BYTES = 8, 4, 4096, 2048
+local FEWEST_ROWS, FEWEST_COLUMNS, SMALLEST_VOLUME, DEPTH_BYTES, MOST_WHOLE = 8, 4, 4096, 2048, 64
 
 ---The stores decide which index runs along the columns.
 ---@param loop Stmt
@@ -77,7 +78,7 @@ function product.propose(loop, planner)
   end
   local lanes = planner.machine.vector_bytes // widest
   local profile = tile.profile(ir.with(found.inner, { body = step }), {}, {})
-  profile.column_loads, profile.row_loads = #found.column_operands, #found.row_operands
+  profile.column_loads, profile.row_loads, profile.columns_afar = #found.column_operands, #found.row_operands, true
   local shape = tile.choose(profile, planner.machine.registers,
     { columns = (columns + lanes - 1) // lanes, rows = rows, most_columns = 4, most_rows = 8, padded = true })
   local choice = {
@@ -86,15 +87,19 @@ function product.propose(loop, planner)
     by_columns = shape.by_columns, order = ir.append({}, found.outer, { found.column }, found.rows),
   }
   local width = choice.columns * lanes
-  choice.depth = planner:size(math.max(1, math.min(DEPTH_BYTES // widest,
-    depths[#depths] < accesses.USUAL_EXTENT and depths[#depths] or math.huge)), 9)
-  local panels = math.min(machines.second_level_bytes // (choice.depth * width * bytes), 512 // width)
+  local position, whole = #depths, 1
+  while position > 1 and whole * (affine.trips(found.inner.ranges[position]) or MOST_WHOLE + 1) <= MOST_WHOLE do
+    position, whole = position - 1, whole * math.max(depths[position], 1)
+  end
+  choice.blocked, choice.depth = position, planner:size(math.max(1, math.min(DEPTH_BYTES // (widest * whole),
+    depths[position] < accesses.USUAL_EXTENT and depths[position] or math.huge)), 9)
+  local panels = math.min(machines.second_level_bytes // (choice.depth * whole * width * bytes), 512 // width)
   choice.panels = planner:size(math.max(panels, 1), 3)
   local sums_per_tile_row = choice.panels * width * choice.rows * widest * #found.accumulators
   choice.height = planner:size(math.max(machines.partial_sums_bytes // sums_per_tile_row, 1), 3)
   choice.grain = { [found.column] = math.max(width, 64), [found.rows[#found.rows]] = choice.rows }
-  choice.reason = ("a contraction: register tiles of %d rows by %d lanes along %s, from packed blocks %d deep and %d wide")
-    :format(choice.rows, width, range.var.name, choice.depth, choice.panels * width)
+  choice.reason = ("a contraction: register tiles of %d rows by %d lanes along %s, from packed blocks %d deep, %d wide")
+    :format(choice.rows, width, range.var.name, choice.depth * whole, choice.panels * width)
   return { choice }
 end
 

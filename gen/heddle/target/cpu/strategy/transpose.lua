@@ -3,8 +3,8 @@
 local accesses = require("heddle.analysis.accesses")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
-local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
+local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
 local split = require("heddle.rewrite.split")
 local stage = require("heddle.rewrite.stage")
@@ -100,7 +100,7 @@ local function prefetch_next(loads, along, across, choice)
   for _, load in ipairs(loads) do
     local bytes = choice.height * load.type.bytes * math.floor(accesses.distance(load, across.var))
     for line = 0, bytes - 1, machines.line_bytes do
-      body[#body + 1] = locality.prefetch(walk.substitute(load, { [across.var] = across.lo }), bytes + line)
+      body[#body + 1] = prefetch.past(walk.substitute(load, { [across.var] = across.lo }), bytes + line)
     end
   end
   local first = ir.add(along.lo, ir.mul(ir.sub(across.var, across.lo), share))

@@ -1,0 +1,127 @@
+-- Asks for cache lines ahead of their use, where the hardware would not foresee them or would fall behind.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local machines = require("heddle.target.cpu.machines")
+local variation = require("heddle.analysis.variation")
+local walk = require("heddle.ir.walk")
+
+local prefetch = {}
+
+local MOST_STRIDE, MOST_RUNS = 8, 12
+
+---Asks for the line that lies `bytes` past an element.
+---@param place Expr
+---@param bytes integer
+---@return Stmt
+function prefetch.past(place, bytes)
+  local address = ir.address(place)
+  local line = bytes == 0 and ir.line("hd_prefetch(%s);", address)
+    or ir.line("hd_prefetch_past(%s, %s);", address, bytes)
+  return ir.with(line, { stores = false })
+end
+
+---The places of arguments that statements always touch, and whose addresses can be worked out anywhere ahead of them.
+---@param stmts Stmt[]
+---@return Expr[]
+function prefetch.places(stmts)
+  local declared, places, seen = effects.of(stmts).declared, {}, {}
+  for _, access in ipairs(accesses.of(stmts)) do
+    local place = access.place
+    local known = place.buffer.space == "argument" and not access.conditional and not effects.mentions(place, declared)
+    for _, subscript in ipairs(place) do known = known and effects.harmless(subscript) end
+    -- The two halves of a complex number share their lines.
+    local key = known and place.buffer.array.name .. affine.key(affine.offset(place))
+    if key and not seen[key] then seen[key], places[#places + 1] = true, place end
+  end
+  return places
+end
+
+---Asks for all that a place touches over a box of indices, a line at a time, if it runs along one of them.
+---@param place Expr
+---@param ranges Range[]
+---@return Stmt[]
+function prefetch.box(place, ranges)
+  local across, along = {}, nil
+  for _, range in ipairs(ranges) do
+    local distance = accesses.distance(place, range.var)
+    if distance > 0 and distance <= 2 and not along then
+      along = ir.range(range.var, range.lo, range.hi, machines.line_bytes // place.type.bytes // math.floor(distance))
+    else
+      across[#across + 1] = distance > 0 and range or ir.range(range.var, range.lo, ir.add(range.lo, 1))
+    end
+  end
+  return along and walk.clone { ir.loop(ir.append(across, { along }), { prefetch.past(place, 0) }) } or {}
+end
+
+---Which run of memory an access follows, and how far ahead of the others in it. The neighbours of a stencil follow
+---its leading plane; the rows that an inner loop takes in step are runs of their own.
+---@param place Expr
+---@param var Var
+---@param outermost? boolean
+---@return string run, number lead
+local function run_of(place, var, outermost)
+  local keys, lead = { place.buffer.array.name }, 0
+  for dimension, subscript in ipairs(place) do
+    local form, stride = affine.of(subscript), accesses.likely_stride(place.buffer, dimension)
+    local neighbour = stride < MOST_STRIDE or #form.terms > 0 and (outermost or affine.factor(form, var) ~= 0)
+    keys[#keys + 1] = affine.key(form) .. (neighbour and "" or form.constant)
+    lead = lead + form.constant * stride
+  end
+  return table.concat(keys, " "), lead
+end
+
+---Whether each step of a loop likely finds a place in a part of memory that no earlier one touched.
+---@param place Expr
+---@param loop Stmt
+---@return boolean
+local function is_new(place, loop)
+  if not loop.outermost then
+    local own = effects.of({ loop }).declared
+    for _, subscript in ipairs(place) do
+      for _, term in ipairs(affine.of(subscript).terms) do
+        if not effects.mentions(term.atom, own) then return true end
+      end
+    end
+    return false
+  end
+  for _, range in ipairs(loop.ranges) do
+    if not effects.mentions(place, { [range.var] = true }) then return false end
+  end
+  return true
+end
+
+---Prefetches for the runs of memory that one step of a vector loop reads for the first time. The hardware alone falls
+---behind when a step has much else to do.
+---@param loop Stmt
+---@param body Stmt[]
+---@param range Range
+---@param indices integer in a step
+---@return Stmt[]
+function prefetch.runs(loop, body, range, indices)
+  local along, declared, leaders, runs = variation(body, range), effects.of(body).declared, {}, {}
+  for _, access in ipairs(accesses.of(body)) do
+    local place = access.place
+    local fresh = place.buffer.space == "argument" and not (access.write or access.conditional)
+      and not effects.mentions(place, declared)
+    local stride = fresh and is_new(place, loop) and ir.integer(along:address_stride(place) or ir.yes)
+    if stride and stride > 0 and stride < MOST_STRIDE then
+      local run, lead = run_of(place, range.var, loop.outermost)
+      if not leaders[run] then runs[#runs + 1] = run end
+      if not leaders[run] or lead > leaders[run].lead then
+        leaders[run] = { place = place, lead = lead, stride = stride }
+      end
+    end
+  end
+  local stmts = {}
+  for _, run in ipairs(#runs <= MOST_RUNS and runs or {}) do
+    local place = leaders[run].place
+    for line = 0, indices * leaders[run].stride * place.type.bytes - 1, machines.line_bytes do
+      stmts[#stmts + 1] = prefetch.past(place, machines.prefetch_bytes + line)
+    end
+  end
+  return stmts
+end
+
+return prefetch
