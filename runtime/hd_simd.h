@@ -136,6 +136,20 @@ static const _Alignas(64) int64_t hd_lane_numbers64[] = {HD_EACH_8(HD_LANE_NUMBE
   __auto_type v = operand;                                                                                             \
   HD_FOR_LANES(hd_lane, v) place(hd_lane, p, where) = v[hd_lane]
 
+/* A scalar store that goes to a spare place unless `taken`. */
+#define hd_store_when(taken, p, value)                                                                                 \
+  __extension__({                                                                                                      \
+    __typeof__(*(p)) hd_spare;                                                                                         \
+    (void)(*(__typeof__(p))hd_either(taken, (uintptr_t)(p), (uintptr_t)&hd_spare) = (value));                          \
+  })
+
+/* Compilers would turn a `?:` back into a branch. */
+HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
+  uintptr_t mask = -(uintptr_t)first;
+  __asm__("" : "+r"(mask));
+  return (void *)(b ^ ((a ^ b) & mask)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Masked accesses: an inactive lane touches no memory and loads as 0. */
 
 #define hd_load_if(T, mask, p) HD_LET2(HD_LOAD_IF, mask, p, T)
@@ -164,8 +178,8 @@ static const _Alignas(64) int64_t hd_lane_numbers64[] = {HD_EACH_8(HD_LANE_NUMBE
 #define HD_SCATTER_IF(mask, p, offsets_operand, offsets, operand, v)                                                   \
   __auto_type offsets = offsets_operand;                                                                               \
   __auto_type v = operand;                                                                                             \
-  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets))                                \
-  HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[offsets[hd_lane]] = v[hd_lane]
+  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets)) HD_FOR_LANES(hd_lane, mask)    \
+  hd_store_when(mask[hd_lane], p + ((int64_t)offsets[hd_lane] & mask[hd_lane]), v[hd_lane])
 
 /* Arithmetic on floats */
 

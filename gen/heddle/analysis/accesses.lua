@@ -54,6 +54,28 @@ function accesses.likely_stride(buffer, dimension)
   return size
 end
 
+local follows = { min = true, max = true, mod = true, floordiv = true, ["%"] = true, ["/"] = true, [">>"] = true }
+
+---About how much a subscript changes when `var` grows by one. A clamp, a wrap or a quotient follows its operand.
+---@param subscript Expr
+---@param var Var
+---@param definitions? Definitions
+---@return number
+local function slope(subscript, var, definitions)
+  local sum = 0
+  for _, term in ipairs(affine.of(subscript, definitions).terms) do
+    local atom = term.atom
+    if atom.var == var then
+      sum = sum + math.abs(term.factor)
+    elseif follows[atom.op or atom.name] and atom.type.class == "int" then
+      sum = sum + math.abs(term.factor) * math.max(slope(atom[1], var, definitions), slope(atom[2], var, definitions))
+    elseif effects.mentions(atom, { [var] = true }) then
+      return math.huge
+    end
+  end
+  return sum
+end
+
 ---How many scalars an access likely moves by when `var` grows by one: 0 if it stays, and infinity if it jumps about.
 ---@param place Expr
 ---@param var Var
@@ -62,13 +84,9 @@ end
 function accesses.distance(place, var, definitions)
   local sum = 0
   for dimension, subscript in ipairs(place) do
-    for _, term in ipairs(affine.of(subscript, definitions).terms) do
-      if term.atom.var == var then
-        sum = sum + math.abs(term.factor) * accesses.likely_stride(place.buffer, dimension)
-      elseif effects.mentions(term.atom, { [var] = true }) then
-        return math.huge
-      end
-    end
+    local change = slope(subscript, var, definitions)
+    if change == math.huge then return change end
+    if change > 0 then sum = sum + change * accesses.likely_stride(place.buffer, dimension) end
   end
   return sum
 end

@@ -166,4 +166,14 @@ function effects.definitions(stmts)
   return definitions
 end
 
+---An expression with the variables that have definitions replaced by them.
+---@param expr Expr
+---@param definitions Definitions
+---@return Expr
+function effects.written_out(expr, definitions)
+  if definitions[expr.var] then return effects.written_out(definitions[expr.var], definitions) end
+  if not effects.mentions(expr, definitions) then return expr end
+  return walk.map_operands(expr, effects.written_out, definitions)
+end
+
 return effects

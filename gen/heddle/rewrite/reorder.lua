@@ -44,7 +44,7 @@ end
 ---@param loop Stmt
 ---@param distinct? boolean
 ---@return boolean
-local function never_meet(loop, distinct)
+function reorder.never_meet(loop, distinct)
   local facts, list = effects.of(loop.body), accesses.of(loop.body)
   if facts.escapes or facts.opaque or #list > 200 then return false end
   for _, name in ipairs(facts.free) do
@@ -86,7 +86,7 @@ end
 function reorder.merge(stmts, distinct)
   return walk.map_stmts(stmts, function(loop)
     if loop.tag ~= "loop" or loop.group then return nil end
-    if not loop.independent and carried(loop) == "" and never_meet(loop, distinct) then
+    if not loop.independent and carried(loop) == "" and reorder.never_meet(loop, distinct) then
       loop = ir.with(loop, { independent = true })
     end
     local code, comments = {}, {}

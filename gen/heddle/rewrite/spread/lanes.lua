@@ -116,24 +116,8 @@ local function branch(self, stmts, mask)
   return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
 end
 
----The one store that `if (c) a = x; else a = y;` amounts to.
----@param stmt Stmt
----@return Stmt?
-local function merged_store(stmt)
-  local function only(stmts)
-    local first = #stmts == 1 and stmts[1]
-    return first and (first.tag == "if" and merged_store(first) or first.tag == "store" and first)
-  end
-  local yes, no = only(stmt.yes), only(stmt.no)
-  if not (yes and no and ir.key(yes.place) == ir.key(no.place)) then return nil end
-  return ir.set(yes.place, ir.select(stmt.condition, yes.value, no.value))
-end
-
----@param self Widener
 spreaders["if"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
-  local store = merged_store(stmt)
-  if store then return spreaders.store(self, store, mask) end
   local test = self:vector(stmt.condition, mask)
   local taken = ir.var("taken", test.type)
   local stmts = { ir.let(taken, test) }

@@ -18,7 +18,7 @@ Sink.__index = Sink
 ---@param stmt Stmt
 ---@return boolean
 function Sink:is_uniform(stmt)
-  return stmt.tag == "comment" or stmt.tag == "let" and not self.variation.changing[stmt.var]
+  return stmt.tag == "comment" or (stmt.tag == "let" or stmt.tag == "assign") and not self.variation.changing[stmt.var]
 end
 
 ---@param stmts Stmt[]
@@ -51,6 +51,9 @@ function Sink:block(stmts)
     if stmt.tag == "loop" then
       close(position)
       result[#result + 1] = ir.loop(stmt.ranges, self:block(stmt.body), { loc = stmt.loc })
+    elseif stmt.tag == "while" then
+      close(position)
+      result[#result + 1] = ir.with(stmt, { body = self:block(stmt.body) })
     elseif self:is_uniform(stmt) then
       close(position)
       result[#result + 1] = stmt
@@ -64,16 +67,19 @@ end
 
 local loops = {}
 
----Whether a body is plain enough: it declares no array, assigns nothing uniform, and all its loops can be entered.
+---Whether a body is plain enough: it declares no array, all its loops can be entered, and what is uniform is assigned
+---only outside any `if`.
 ---@param body Stmt[]
 ---@param range Range
 ---@return boolean
 function loops.applies(body, range)
   local along = variation(body, range)
-  local function has_loop(stmts) return walk.find(stmts, function(stmt) return stmt.tag == "loop" end) end
+  local function repeats(stmt) return stmt.tag == "loop" or stmt.tag == "while" end
   return ir.integer(range.step) == 1 and not effects.of(body).opaque and not walk.find(body, function(stmt)
-    if stmt.tag == "loop" then return along.divergent[stmt] end
-    return stmt.buffer or stmt.tag == "assign" and not along.changing[stmt.var] or has_loop { stmt }
+    if repeats(stmt) then return along.divergent[stmt] end
+    return stmt.buffer or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
+      return repeats(inner) or inner.tag == "assign" and not along.changing[inner.var]
+    end)
   end)
 end
 

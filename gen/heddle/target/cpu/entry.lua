@@ -44,6 +44,7 @@ local function cost_of_index(plan)
     local heaviest, most = nil, 0
     walk.stmts(stmts, function(stmt)
       uneven = uneven or stmt.tag == "while"
+        or stmt.tag == "if" and not stmt.partial and walk.find(stmt.yes, function(inner) return inner.ranges end) ~= nil
       local work = stmt.tag == "loop" and cost.iteration(stmt, planner:plain_cost { stmt }) or 0
       if work > most then heaviest, most = stmt, work end
       return stmt.tag ~= "loop"

@@ -4,10 +4,13 @@ local affine = require("heddle.analysis.affine")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
+local unroll = require("heddle.rewrite.unroll")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
 local locality = {}
+
+local LARGEST_STENCIL = 300
 
 ---The bytes of the fixed arrays that statements declare.
 ---@param stmts Stmt[]
@@ -34,26 +37,41 @@ function locality.is_contiguous(body, range)
   return true
 end
 
----The places that a body overwrites line after line, in arrays that it never reads. Their subscripts mean the same
----ahead of the loop.
+---The arrays that a launch never reads, and stores to in one place.
+---@param stmts Stmt[]
+---@return table<Array, boolean>
+function locality.written_only(stmts)
+  local arrays = {}
+  for _, access in ipairs(accesses.of(stmts)) do
+    local array = access.place.buffer.array
+    if array then arrays[array] = arrays[array] == nil and access.write end
+  end
+  return arrays
+end
+
+---The places that a body overwrites line after line. Their subscripts mean the same ahead of the loop.
 ---@param body Stmt[]
 ---@param range Range
+---@param written_only table<Array, boolean>
 ---@return Expr[]
-function locality.streamable(body, range)
-  local facts, along, uses, places = effects.of(body), variation(body, range), {}, {}
-  for _, access in ipairs(accesses.of(body)) do
-    local array = access.place.buffer.array or access.place.buffer
-    uses[array] = (uses[array] or 0) + (access.write and not access.conditional and 1 or 2)
-  end
+function locality.streamable(body, range, written_only)
+  local declared, along, places = effects.of(body).declared, variation(body, range), {}
+  local definitions = effects.definitions(body)
   for _, stmt in ipairs(body) do
-    local place = stmt.tag == "store" and stmt.place
-    local stride = place and place.buffer.space == "argument" and along:address_stride(place)
-    if stride and ir.integer(stride) == 1 and uses[place.buffer.array] == 1
-      and not effects.mentions(place, facts.declared) then
-      places[#places + 1] = place
-    end
+    local place = stmt.tag == "store" and written_only[stmt.place.buffer.array]
+      and effects.written_out(stmt.place, definitions)
+    local stride = place and not effects.mentions(place, declared) and along:address_stride(place)
+    for _, subscript in ipairs(place or {}) do stride = effects.harmless(subscript) and stride end
+    places[#places + 1] = stride and ir.integer(stride) == 1 and place or nil
   end
   return places
+end
+
+---A body with its short inner loops written out, which shows the neighbours that a stencil's loop over offsets reads.
+---@param body Stmt[]
+---@return Stmt[]
+function locality.spelled_out(body)
+  return unroll.small(body, LARGEST_STENCIL)
 end
 
 ---@class Blocking
@@ -69,7 +87,7 @@ function locality.blocking(loop, choice)
   local depth = #choice.order - choice.inside
   if depth < 3 or not loop.outermost or affine.trips(loop.ranges[choice.order[depth - 1]]) then return nil end
   local outer, planes, arrays, bytes = loop.ranges[choice.order[depth - 2]].var, {}, 0, 0
-  for _, access in ipairs(accesses.of(loop.body)) do
+  for _, access in ipairs(accesses.of(locality.spelled_out(loop.body))) do
     local buffer = access.place.buffer
     for _, subscript in ipairs(access.place) do
       local form = affine.of(subscript)

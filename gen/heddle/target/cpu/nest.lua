@@ -19,7 +19,7 @@ local walk = require("heddle.ir.walk")
 
 local nest = {}
 
-local WHOLE_BODY, PART_OF_BODY, GROUP, SMALL_BODY = 900, 200, 8, 12
+local WHOLE_BODY, PART_OF_BODY, GROUP, SMALL_BODY, LONG = 900, 200, 8, 12, 128
 
 ---The ranges of the inner loops along which an access moves to its neighbours while the lanes stride.
 ---@param body Stmt[]
@@ -105,13 +105,56 @@ function nest.tile(loop, choice, body, shape)
   return jam(spread.spread(body, range, options), instances)
 end
 
+---The places that a loop may store to past the cache, at one of its indices.
+---@param body Stmt[]
+---@param range Range
+---@param index Expr
+---@param planner Planner
+---@return Expr[]
+local function streamed_at(body, range, index, planner)
+  return walk.map(locality.streamable(body, range, planner.written_only), function(place)
+    return walk.substitute(place, { [range.var] = index })
+  end)
+end
+
+---The loop over whole steps. Where the call is large, it prefetches what it reads, and its stores bypass the cache if
+---they fill whole lines.
+---@param loop Stmt
+---@param choice LanesChoice
+---@param body Stmt[]
+---@param steps Range
+---@param shape TileShape
+---@param planner Planner
+---@return Stmt[]
+local function whole_steps(loop, choice, body, steps, shape, planner)
+  local range, stream, stmts, flags = loop.ranges[choice.axis], planner.stream --[[@as Expr]], {}, {}
+  local indices = shape.offsets and shape.offsets[#shape.offsets] + choice.lanes or choice.lanes * choice.columns
+  local packed = not shape.offsets or indices == #shape.offsets * choice.lanes
+  for _, place in ipairs(choice.streams and packed and streamed_at(body, range, steps.lo, planner) or {}) do
+    if indices * place.type.bytes % machines.line_bytes == 0 then
+      flags[place.buffer] = ir.var("stream_" .. place.buffer.name, types.bool)
+      local aligned = ir.native(types.bool, "hd_starts_line(%s)", ir.address(place))
+      stmts[#stmts + 1] = ir.let(flags[place.buffer], ir.both(stream, aligned))
+    end
+  end
+  local step = walk.map(nest.tile(loop, choice, body, shape), function(stmt)
+    local flag = stmt.pattern == "whole" and flags[stmt.place.buffer]
+    return flag and ir.with(stmt, { format = "hd_store_or_stream(%s, %s, %s)", operands = { ir.expr(flag) } }) or stmt
+  end)
+  if planner.machine.streams and not loop.staging and (affine.trips(range) or LONG) >= LONG then
+    table.insert(step, 1, ir.when(stream, prefetch.runs(loop, locality.spelled_out(body), range, indices)))
+  end
+  return ir.append(stmts, ir.loop({ steps }, step, { loc = loop.loc }))
+end
+
 ---The loops along a range of fixed length, whose last vector overlaps the one before it.
 ---@param loop Stmt
 ---@param choice LanesChoice
 ---@param body Stmt[]
 ---@param rows integer
+---@param planner Planner
 ---@return Stmt[]
-local function overlapped(loop, choice, body, rows)
+local function overlapped(loop, choice, body, rows, planner)
   local range = loop.ranges[choice.axis]
   local trips, stmts, done = affine.trips(range), {}, 0
   local function run(size, count, pulled_back)
@@ -120,7 +163,7 @@ local function overlapped(loop, choice, body, rows)
     local length = ir.mul(size * choice.lanes, range.step)
     local first = ir.add(range.lo, ir.mul(done, range.step))
     local steps = ir.range(range.var, first, ir.add(first, ir.mul(count, length)), length)
-    ir.append(stmts, ir.loop({ steps }, nest.tile(loop, choice, body, { offsets = offsets, rows = rows })))
+    ir.append(stmts, whole_steps(loop, choice, body, steps, { offsets = offsets, rows = rows }, planner))
     done = done + size * count * choice.lanes
   end
   local runs, excess = tile.runs((trips + choice.lanes - 1) // choice.lanes, choice.columns), -trips % choice.lanes
@@ -130,27 +173,6 @@ local function overlapped(loop, choice, body, rows)
     if last_apart then run(next_run.size, 1, excess) end
   end
   return stmts
-end
-
----Makes the stores to `places` bypass the cache where the call is large and they start on a line.
----@param stmts Stmt[] one step of the loop
----@param places Expr[] at the loop's first index
----@param choice LanesChoice
----@param stream Expr
----@return Stmt[] flags, Stmt[] step
-local function streaming(stmts, places, choice, stream)
-  local flags, flag_of = {}, {}
-  for _, place in ipairs(places) do
-    if choice.lanes * choice.columns * place.type.bytes % machines.line_bytes == 0 then
-      flag_of[place.buffer] = ir.var("stream_" .. place.buffer.name, types.bool)
-      local aligned = ir.native(types.bool, "hd_starts_line(%s)", ir.address(place))
-      flags[#flags + 1] = ir.let(flag_of[place.buffer], ir.both(stream, aligned))
-    end
-  end
-  return flags, walk.map(stmts, function(stmt)
-    local flag = stmt.pattern == "whole" and flag_of[stmt.place.buffer]
-    return flag and ir.with(stmt, { format = "hd_store_or_stream(%s, %s, %s)", operands = { ir.expr(flag) } }) or stmt
-  end)
 end
 
 ---The loops along a range of any length: up to the first cache line, whole steps, single vectors, and the end.
@@ -171,27 +193,18 @@ local function stepped(loop, choice, body, shape, planner)
     for down = 1, shape.rows do rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {} end
     return ir.loop({ part }, jam(body, rows))
   end
-  local function places_at(index)
-    return walk.map(locality.streamable(body, range), function(place) return walk.substitute(place, { [range.var] = index }) end)
-  end
-  local streams = choice.streams and shape.rows == 1
   -- Where a reduction's steps began would depend on an address, and so would its rounding.
-  if streams and #(loop.carries or {}) == 0 then
-    local aligned, place = ir.var(range.var.name .. "_aligned"), places_at(range.lo)[1]
+  if choice.streams and #(loop.carries or {}) == 0 then
+    local aligned, place = ir.var(range.var.name .. "_aligned"), streamed_at(body, range, range.lo, planner)[1]
     local gap = ir.native(types.i64, "hd_to_line(%s)", ir.address(place))
     local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
     stmts[1] = ir.let(aligned, ir.select(planner.stream --[[@as Expr]], reached, range.lo))
     stmts[2] = remainder(ir.range(range.var, range.lo, aligned, range.step))
     range = ir.range(range.var, aligned, range.hi, range.step)
   end
-  local groups, step, flags = split.groups(range, choice.lanes * choice.columns), nest.tile(loop, choice, body, shape), {}
-  if streams then flags, step = streaming(step, places_at(range.lo), choice, planner.stream --[[@as Expr]]) end
-  if planner.machine.streams and not loop.staging then
-    local prefetches = prefetch.runs(loop, body, range, choice.lanes * choice.columns)
-    table.insert(step, 1, ir.when(planner.stream --[[@as Expr]], prefetches))
-  end
-  ir.append(stmts, groups.bound, flags, ir.loop({ groups.whole }, step, { loc = loop.loc }))
-  if choice.columns > 1 and choice.ends == "scalar" and not streams then
+  local groups = split.groups(range, choice.lanes * choice.columns)
+  ir.append(stmts, groups.bound, whole_steps(loop, choice, body, groups.whole, shape, planner))
+  if choice.ends == "scalar" and choice.columns > (choice.streams and 2 or 1) then
     groups = split.groups(groups.rest, choice.lanes, range.var.name .. "_tail")
     ir.append(stmts, groups.bound,
       ir.loop({ groups.whole }, nest.tile(loop, choice, body, ir.with(shape, { offsets = { 0 } }))))
@@ -227,7 +240,7 @@ function nest.build(loop, choice, planner)
   local body, carries, before = nest.body(loop, choice), loop.carries or {}, {}
   local sets = partials.declare(carries, choice, before)
   local function columns(rows)
-    if choice.ends == "overlapped" then return overlapped(loop, choice, body, rows) end
+    if choice.ends == "overlapped" then return overlapped(loop, choice, body, rows, planner) end
     return stepped(loop, choice, body, { rows = rows, partials = sets }, planner)
   end
   local stmts = choice.row and down_rows(loop.ranges[choice.row], choice.rows, columns) or columns(1)

@@ -1,11 +1,14 @@
 -- Plans a launch for the CPU: one normal form of its code, and a choice for each loop on each instruction set.
+local accumulate = require("heddle.rewrite.accumulate")
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.target.cpu.box")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
+local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local members = require("heddle.rewrite.spread.members")
 local Planner = require("heddle.target.cpu.planner")
+local predicate = require("heddle.rewrite.predicate")
 local privatise = require("heddle.rewrite.privatise")
 local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
@@ -18,6 +21,7 @@ local walk = require("heddle.ir.walk")
 ---@field loop? Stmt the loop that threads share, which is all of `body`
 ---@field dimensions Dimension[]
 ---@field length? Var see box.of
+---@field written_only table<Array, boolean>
 ---@field machines Machine[] those that get workers of their own, the widest last
 ---@field choices table<string, table<Stmt, Choice>> by instruction set
 ---@field random? fun(count: integer): integer
@@ -26,8 +30,9 @@ local walk = require("heddle.ir.walk")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
-  local body = launch.kind == "league" and { members(launch.body[1], launch.distinct) } or launch.body
-  local function tidy(stmts) return simplify(split.spans(simplify(fuse(stmts)))) end
+  local body = launch.kind == "league" and { members(launch.body[1], launch.distinct) }
+    or launch.kind == "forall" and { accumulate(launch.body[1], launch.distinct) } or launch.body
+  local function tidy(stmts) return simplify(split.spans(predicate.merge_stores(simplify(fuse(stmts))))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end
   return reorder.merge(body, launch.distinct)
@@ -64,11 +69,14 @@ return function(launch, options)
     plan.body = { plan.loop }
     plan.totals = reorder.scans(plan.loop) and reorder.merge({ privatise.totals(plan.loop) }, launch.distinct) or nil
   end
+  plan.written_only = locality.written_only(plan.body)
   local shared = walk.map(plan.dimensions, function(dimension) return dimension.whole.var.name end)
   note(nil, #shared == 0 and "one thread" or ("threads share %s when the call is large%s"):format(
     table.concat(shared, ", "), plan.totals and "; each block is summed, then replayed from its prefix" or ""))
   for _, machine in ipairs(plan.machines) do
-    local planner = Planner.new { machine = machine, distinct = launch.distinct, random = options.random }
+    local planner = Planner.new {
+      machine = machine, distinct = launch.distinct, random = options.random, written_only = plan.written_only,
+    }
     planner:cost(ir.append({}, plan.body, plan.totals or {}))
     plan.choices[machine.name] = planner.choices
     explain(plan.body, planner.choices, function(loop, text) note(loop.loc, machine.name .. ": " .. text) end)

@@ -26,11 +26,12 @@ local walk = require("heddle.ir.walk")
 ---@field scalar? boolean whether to leave every loop as it is
 ---@field choices table<Stmt, Choice>
 ---@field refusals table<Stmt, string> why a loop has no vector form
+---@field written_only table<Array, boolean> see locality.written_only
 ---@field stream? Expr whether the call is large enough for streaming stores
 local Planner = {}
 Planner.__index = Planner
 
-local STRATEGIES = { "product", "transpose", "sweep", "lanes", "rows", "serial" }
+local STRATEGIES = { "guard", "edges", "product", "transpose", "sweep", "lanes", "rows", "serial" }
 
 ---@param name string
 ---@return Strategy
@@ -41,7 +42,7 @@ end
 ---@param fields table
 ---@return Planner
 function Planner.new(fields)
-  return setmetatable(ir.with({ choices = {}, refusals = {} }, fields), Planner)
+  return setmetatable(ir.with({ choices = {}, refusals = {}, written_only = {} }, fields), Planner)
 end
 
 ---A tuned size; for a random plan, any from 1 to `most`.

@@ -101,8 +101,9 @@ end
 ---@return Stmt[]
 function prefetch.runs(loop, body, range, indices)
   local along, declared, leaders, runs = variation(body, range), effects.of(body).declared, {}, {}
+  local definitions = effects.definitions(body)
   for _, access in ipairs(accesses.of(body)) do
-    local place = access.place
+    local place = effects.written_out(access.place, definitions)
     local fresh = place.buffer.space == "argument" and not (access.write or access.conditional)
       and not effects.mentions(place, declared)
     local stride = fresh and is_new(place, loop) and ir.integer(along:address_stride(place) or ir.yes)

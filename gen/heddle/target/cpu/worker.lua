@@ -20,7 +20,7 @@ local worker = {}
 ---@field math boolean whether it needs hd_simd_math.h
 ---@field checked_out? boolean whether `HD_CHECKED` builds leave it out
 
-local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES = 160, 1500, 2048
+local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES, MOST_TRIPS = 160, 1500, 2048, 16
 local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = true, pow = true }
 
 ---Whether a loop's index picks elements of a local array that is small enough for registers.
@@ -28,7 +28,7 @@ local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = tru
 ---@return boolean
 local function indexes_registers(loop)
   local indices, found = {}, false
-  for _, range in ipairs(loop.ranges) do indices[range.var] = true end
+  for _, range in ipairs(loop.ranges) do indices[range.var] = (affine.trips(range) or 0) <= MOST_TRIPS or nil end
   walk.exprs(loop.body, function(expr)
     local span = expr.buffer and expr.buffer.space == "local" and ir.integer(ir.span(expr.buffer))
     if not span or span * expr.buffer.element.bytes > MOST_REGISTER_BYTES then return end
@@ -42,9 +42,6 @@ end
 ---@return Stmt[] stmts, Expr bytes
 local function place_arrays(stmts)
   local definitions, bytes, stack = effects.definitions(stmts), ir.expr(0), 0
-  local function from_arguments(expr)
-    return walk.map_expr(expr, function(node) return definitions[node.var] and from_arguments(definitions[node.var]) end)
-  end
   return walk.map_stmts(stmts, function(stmt)
     if stmt.tag ~= "alloc" then return nil end
     local size = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
@@ -55,7 +52,7 @@ local function place_arrays(stmts)
       return nil
     end
     local address = ir.native(types.address, "hd_workspace_at(task, %s)", bytes)
-    local lines = ir.ceil_div(ir.call("max", from_arguments(size), 1), machines.line_bytes)
+    local lines = ir.ceil_div(ir.call("max", effects.written_out(size, definitions), 1), machines.line_bytes)
     bytes = affine.normal(ir.add(bytes, ir.mul(lines, machines.line_bytes)))
     return ir.stmt("view", { buffer = stmt.buffer, address = address })
   end), bytes
@@ -80,6 +77,7 @@ function worker.of(launch, plan, stmts, machine)
   local planner = Planner.new {
     machine = machine or machines.all[1], distinct = launch.distinct, random = plan.random, scalar = not machine,
     choices = machine and plan.choices[machine.name] or {}, stream = ir.expr(stream),
+    written_only = plan.written_only,
   }
   local body = { ir.let(stream, ir.native(types.bool, "task->stream")) }
   for place, dimension in ipairs(plan.dimensions) do

@@ -35,7 +35,7 @@ local lanes = { apply = nest.build }
 ---What each body showed along each index, which is the same for every instruction set.
 local surveys = setmetatable({}, { __mode = "k" })
 
-local SHORT, SMALL_BODY, ACCUMULATORS = 32, 40, 4
+local SHORT, SMALL_BODY, TINY_BODY, ACCUMULATORS, SHORTEST_STREAM = 32, 40, 12, 4, 256
 
 ---@param number number
 ---@return integer
@@ -101,6 +101,20 @@ local function choose_tile(choice, loop, body, trips, planner)
   if fixed and trips[choice.axis] % choice.lanes > 0 then choice.columns = math.max(choice.columns, 2) end
 end
 
+---Whether masked vectors beat scalars at the ends of a loop. Without mask registers, that takes long ends and a body
+---with enough in it to hide a slow store.
+---@param choice LanesChoice
+---@param body Stmt[]
+---@param machine Machine
+---@return boolean
+local function masks_pay(choice, body, machine)
+  if machine.masks or machine.vector_bytes < 32 then return machine.masks or false end
+  for _, access in ipairs(accesses.of(body)) do
+    if access.place.type.bytes < 4 then return false end
+  end
+  return choice.lanes >= (choice.streams and 4 or 8) and unroll.size(body) >= TINY_BODY
+end
+
 ---@param choice LanesChoice
 ---@param loop Stmt
 ---@param contiguous boolean
@@ -140,11 +154,12 @@ local function complete(loop, choice, planner)
   local branches = walk.find(body, function(stmt) return stmt.tag == "if" or stmt.tag == "while" end)
   local contiguous = locality.is_contiguous(body, range)
   choice.mask_bytes, choice.columns, choice.rows = widest, 1, 1
+  choice.streams = machine.streams and trips * widest >= SHORTEST_STREAM
+    and #locality.streamable(body, range, planner.written_only) > 0 or nil
   choice.ends = affine.trips(range) and #parts == 0 and not branches and "overlapped"
-    or machine.masks and contiguous and "masked" or "scalar"
-  choice.streams = machine.streams and loop.outermost and not affine.trips(range)
-    and #locality.streamable(body, range) > 0 or nil
+    or contiguous and masks_pay(choice, body, machine) and "masked" or "scalar"
   choose_tile(choice, loop, body, each, planner)
+  choice.streams = choice.rows == 1 and choice.streams or nil
   choice.blocking = not choice.row and locality.blocking(loop, choice) or nil
 
   local step = planner:plain_cost(group(nest.tile(loop, choice, body), planner.distinct))

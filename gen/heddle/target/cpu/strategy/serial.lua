@@ -1,6 +1,7 @@
 -- Keeps a loop scalar, in the order of its arrays' layouts where that is free, and plans the loops inside it.
 local cost = require("heddle.target.cpu.cost")
 local ir = require("heddle.ir")
+local predicate = require("heddle.rewrite.predicate")
 local reorder = require("heddle.rewrite.reorder")
 local walk = require("heddle.ir.walk")
 
@@ -34,7 +35,8 @@ end
 ---@param planner Planner
 ---@return Stmt[]
 function serial.apply(loop, choice, planner)
-  return { ir.with(reorder.apply(loop, choice.order), { body = planner:lower(loop.body), carries = false }) }
+  local body = planner:lower(reorder.scans(loop) and not planner.scalar and predicate.branchless(loop.body) or loop.body)
+  return { ir.with(reorder.apply(loop, choice.order), { body = body, carries = false }) }
 end
 
 return serial

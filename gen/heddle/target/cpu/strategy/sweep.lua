@@ -7,13 +7,16 @@ local loops = require("heddle.rewrite.spread.loops")
 local machines = require("heddle.target.cpu.machines")
 local reorder = require("heddle.rewrite.reorder")
 local split = require("heddle.rewrite.split")
+local unroll = require("heddle.rewrite.unroll")
+local walk = require("heddle.ir.walk")
 
 local sweep = {}
 
 ---@class SweepChoice: Choice
 ---@field block integer
+---@field rows integer of an inner loop, taken in step
 
-local LONG = 64
+local LONG, STREAMS, MOST_ROWS, SMALL_BODY = 64, 8, 4, 16
 
 ---Whether the long inner loops run down columns, and none along rows.
 ---@param loop Stmt
@@ -31,6 +34,35 @@ local function walks_columns(loop, var)
   return found
 end
 
+---Writes out a few iterations of each small inner loop. Several rows then stream in at once, and what passes from row
+---to row stays in registers.
+---@param body Stmt[]
+---@param rows integer
+---@return Stmt[]
+local function in_groups(body, rows)
+  return walk.map_stmts(body, function(inner)
+    local range = inner.ranges and inner.ranges[#inner.ranges]
+    local nested = range and walk.find(inner.body, function(stmt) return stmt.body end)
+    if not range or nested or unroll.size(inner.body) > SMALL_BODY then return nil end
+    local groups = split.groups(range, rows)
+    local group = ir.range(range.var, range.var, ir.add(range.var, ir.mul(rows, range.step)), range.step)
+    local stmts = { groups.bound, ir.loop({ groups.whole }, unroll.range(group, inner.body)) }
+    ir.append(stmts, (walk.clone { ir.loop({ groups.rest }, inner.body) }))
+    return #inner.ranges > 1 and ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, stmts) or stmts
+  end)
+end
+
+---@param loop Stmt
+---@return integer
+local function rows_in_step(loop)
+  local arrays, count = {}, 0
+  for _, access in ipairs(accesses.of(loop.body)) do
+    local buffer = access.place.buffer
+    if #access.ranges > 0 and #access.place > 1 and not arrays[buffer] then arrays[buffer], count = true, count + 1 end
+  end
+  return math.min(MOST_ROWS, math.max(1, STREAMS // math.max(count, 1)))
+end
+
 ---@param loop Stmt
 ---@param planner Planner
 ---@return SweepChoice[]
@@ -44,7 +76,7 @@ function sweep.propose(loop, planner)
   local block = planner:size(machines.first_level_bytes // 16, 40)
   return { {
     cost = all * planner:plain_cost(loop.body) * 8 / planner.machine.vector_bytes, decisive = true,
-    order = order, block = block, grain = { [order[#order]] = LONG },
+    order = order, block = block, rows = planner:size(rows_in_step(loop), 3), grain = { [order[#order]] = LONG },
     reason = ("blocks of %d along %s, moved inside the inner loop so that rows are read whole"):format(block,
       range.var.name),
   } }
@@ -57,7 +89,8 @@ end
 function sweep.apply(loop, choice, planner)
   local ranges = reorder.apply(loop, choice.order).ranges
   local blocks = split.blocks(table.remove(ranges), choice.block)
-  local body = planner:lower(loops.spread(loop.body, blocks.inner, choice.block))
+  local grouped = choice.rows > 1 and in_groups(loop.body, choice.rows) or loop.body
+  local body = planner:lower(loops.spread(grouped, blocks.inner, choice.block))
   return { ir.loop(ir.append(ranges, { blocks.outer }), ir.append({ blocks.bound }, body), { loc = loop.loc }) }
 end
 

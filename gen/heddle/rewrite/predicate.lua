@@ -1,0 +1,75 @@
+-- Turns ifs into straight code.
+local accesses = require("heddle.analysis.accesses")
+local effects = require("heddle.analysis.effects")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
+local walk = require("heddle.ir.walk")
+
+local predicate = {}
+
+local LARGEST = 16
+
+---Writes `if (c) a = x; else a = y;` as the one store that it amounts to.
+---@param stmts Stmt[]
+---@return Stmt[]
+function predicate.merge_stores(stmts)
+  return walk.map_stmts(stmts, function(stmt)
+    local yes, no = stmt.yes and #stmt.yes == 1 and stmt.yes[1], stmt.no and #stmt.no == 1 and stmt.no[1]
+    if not (yes and no and yes.tag == "store" and no.tag == "store") then return nil end
+    if ir.key(yes.place) ~= ir.key(no.place) then return nil end
+    return ir.set(yes.place, ir.select(stmt.condition, yes.value, no.value))
+  end)
+end
+
+---Whether an expression can be evaluated whatever the condition's value.
+---@param expr Expr
+---@param loaded table<string, boolean> what the condition has read
+---@return boolean
+local function is_safe(expr, loaded)
+  return not effects.contains(expr, function(node)
+    return node.tag == "load" and not loaded[ir.key(node)] or node.tag == "native" or node.tag == "call"
+      or effects.divides(node)
+  end)
+end
+
+---@param stmt Stmt
+---@param taken Var
+---@param loaded table<string, boolean>
+---@return Stmt?
+local function predicated(stmt, taken, loaded)
+  if stmt.tag == "comment" then return stmt end
+  if not (stmt.value and is_safe(stmt.value, loaded)) then return nil end
+  if stmt.tag == "store" and stmt.place.buffer.space == "argument" and not stmt.format then
+    for _, subscript in ipairs(stmt.place) do
+      if not is_safe(subscript, loaded) then return nil end
+    end
+    return ir.with(stmt, { format = "hd_store_when(%3, %1, %2)", operands = { ir.expr(taken) } })
+  end
+  local sum = stmt.value
+  if stmt.tag == "assign" and sum.op == "+" and sum[1].var == stmt.var and types.is_integer(sum.type) then
+    return ir.set(stmt.var, ir.add(stmt.var, ir.mul(ir.cast(sum.type, taken), sum[2])))
+  end
+end
+
+---Takes the branches out of small ifs, for scalar loops whose conditions the data decides. A store that must not
+---happen goes to a spare place.
+---@param stmts Stmt[]
+---@return Stmt[]
+function predicate.branchless(stmts)
+  return walk.map_stmts(stmts, function(stmt)
+    if stmt.tag ~= "if" or #stmt.no > 0 or unroll.size(stmt.yes) > LARGEST then return nil end
+    local loaded, taken = {}, ir.var("taken", types.bool)
+    for _, access in ipairs(accesses.of { ir.line("", stmt.condition) }) do
+      loaded[ir.key(access.place)] = not access.conditional or nil
+    end
+    local result = { ir.let(taken, stmt.condition) }
+    for position, inner in ipairs(stmt.yes) do
+      result[position + 1] = predicated(inner, taken, loaded)
+      if not result[position + 1] then return nil end
+    end
+    return result
+  end)
+end
+
+return predicate

@@ -1,0 +1,117 @@
+// All values are small whole numbers, so every order of summing is exact.
+#include "habits.h"
+#include "support.h"
+
+static const int64_t shapes[][3] = {{1, 1, 1}, {3, 3, 0}, {5, 7, 3}, {13, 33, 31}, {20, 70, 300}, {2, 2100, 9}};
+
+#define SHAPE(m, n, depth) const int64_t(m) = shapes[_i][0], (n) = shapes[_i][1], (depth) = shapes[_i][2]
+
+static double product_at(int64_t i, int64_t j, int64_t depth) {
+  double total = 0;
+  for (int64_t k = 0; k < depth; ++k) total += noise3(0, i, k) * noise3(1, k, j);
+  return total;
+}
+
+#define PRODUCT_TEST(name)                                                                                             \
+  TEST_EACH(a_product_added_##name, COUNT_OF(shapes)) {                                                                \
+    SHAPE(m, n, depth);                                                                                                \
+    GUARDED(Plane, A, m, depth);                                                                                       \
+    GUARDED(Plane, B, depth, n);                                                                                       \
+    GUARDED(Plane, C, m, n);                                                                                           \
+    SET(Plane, A, noise3(0, i, j));                                                                                    \
+    SET(Plane, B, noise3(1, i, j));                                                                                    \
+    SET(Plane, C, i - j);                                                                                              \
+    OK(add_product_##name(Q, &C, &A, &B));                                                                             \
+    SAME(Plane, C, 3 * (i - j) + product_at(i, j, depth));                                                             \
+  }
+
+PRODUCT_TEST(in_place)
+PRODUCT_TEST(from_a_value)
+PRODUCT_TEST(by_rows)
+
+TEST(a_sum_in_memory_sees_its_own_updates) {
+  NEW(Plane, x, 40, 4);
+  SET(Plane, x, i + j);
+  OK(feedback(Q, &x));
+  SAME(Plane, x, j == 1 ? 2 * (2 * i + 1) + (i + 2) + (i + 3) : i + j);
+}
+
+TEST(an_empty_loop_does_not_touch_what_it_would_update) {
+  GUARDED(Plane, x, 40, 2);
+  NEW(Vec, none, 0);
+  SET(Plane, x, 7);
+  OK(add_to_far_element(Q, &x, &none));
+  SAME(Plane, x, 7);
+}
+
+static double convolved_at(int64_t f, int64_t i, int64_t j, int64_t layers) {
+  double total = 0;
+  for (int64_t c = 0; c < layers; ++c)
+    for (int64_t a = 0; a < 3; ++a)
+      for (int64_t b = 0; b < 3; ++b) total += noise3(f, c, 3 * a + b) * noise3(c, i + a, j + b);
+  return total;
+}
+
+TEST_EACH(a_contraction_with_short_inner_ranges, 3) {
+  const int64_t layers = LIST(0, 3, 70)[_i], filters = 11, width = 37;
+  GUARDED(Stack, v, filters, 2, width);
+  GUARDED(Stack, u, layers, 4, width + 2);
+  NEW(Filters, w, filters, layers);
+  SET(Stack, u, noise3(i, j, k));
+  float *taps = Filters_host_view(&w, HD_OVERWRITE).data;
+  for (int64_t p = 0; p < filters * layers * 9; ++p) taps[p] = (float)noise3(p / 9 / layers, p / 9 % layers, p % 9);
+  OK(convolve_layers(Q, &v, &u, &w));
+  SAME(Stack, v, convolved_at(i, j, k, layers));
+}
+
+static double gram_at(int64_t i, int64_t j, int64_t depth) {
+  double total = 0;
+  for (int64_t k = 0; k < depth; ++k) total += noise3(0, i, k) * noise3(0, j, k);
+  return total;
+}
+
+TEST_EACH(a_triangle_of_a_wider_array, COUNT_OF(shapes)) {
+  SHAPE(m, n, depth);
+  GUARDED(Plane, A, m, depth);
+  GUARDED(Plane, C, m, n);
+  SET(Plane, A, noise3(0, i, j));
+  SET(Plane, C, -1);
+  OK(lower_product(Q, &C, &A));
+  SAME(Plane, C, j < i ? gram_at(i, j, depth) : -1);
+}
+
+static double at(int64_t i, int64_t j) { return noise3(2, i, j); }
+static double inside(int64_t i, int64_t j, int64_t m) { return j >= 0 && j < m ? at(i, j) : 0; }
+
+#define EDGE_TEST(name, value)                                                                                         \
+  TEST_EACH(a_stencil_##name##_at_its_edges, 6) {                                                                      \
+    const int64_t n = 5, m = LIST(2, 3, 4, 9, 64, 3001)[_i];                                                           \
+    GUARDED(Plane, u, n, m);                                                                                           \
+    GUARDED(Plane, v, n, m);                                                                                           \
+    SET(Plane, u, at(i, j));                                                                                           \
+    double total = 0, expected = 0;                                                                                    \
+    OK(name(Q, &v, &u, &total));                                                                                       \
+    SAME(Plane, v, value);                                                                                             \
+    EACH_CELL(Plane, v, HD_READ, expected += *element);                                                                \
+    EQUAL(total, expected);                                                                                            \
+  }
+
+EDGE_TEST(wrapped, at(i, (j + 1) % m) + 2 * at(i, (j + m - 2) % m) + 4 * at((i + 1) % n, (j + m - 1) % m))
+EDGE_TEST(clamped, at(i, j + 2 < m ? j + 2 : m - 1) + 2 * at(i, j > 0 ? j - 1 : 0))
+EDGE_TEST(walled, i == 0 || j == 0 || j >= m - 2 ? -1 : at(i - 1, j - 1) + 2 * at(i, j + 2))
+EDGE_TEST(padded, 2 * inside(i, j + 2, m) + inside(i, j + 1, m) - inside(i, j - 1, m) - 2 * inside(i, j - 2, m))
+
+static double down_and_up_at(int64_t row, int64_t j, int64_t rows) {
+  double prefix[16] = {0}, value = 0;
+  for (int64_t i = 0; i < rows; ++i) value = prefix[i] = value + at(i, j);
+  for (int64_t i = rows - 2; i >= row; --i) value -= prefix[i];
+  return value;
+}
+
+TEST_EACH(a_recurrence_down_and_up_columns, 4) {
+  const int64_t rows = LIST(1, 2, 7, 14)[_i];
+  GUARDED(Plane, x, rows, 2100 + _i);
+  SET(Plane, x, at(i, j));
+  OK(down_and_up(Q, &x));
+  SAME(Plane, x, down_and_up_at(i, j, rows));
+}

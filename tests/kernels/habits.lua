@@ -1,0 +1,84 @@
+-- Loops as people write them by habit, which the planners first bring into a form that they know.
+array "Vec" { type = "f64", rank = 1 }
+array "Plane" { type = "f64", rank = 2 }
+array "Stack" { type = "f32", rank = 3 }
+array "Filters" { type = "f32", shape = { "*", "*", 3, 3 } }
+
+for name, body in pairs {
+  in_place = [=[
+    forall (i, j in C) for (k in A.axis(1)) C[i, j] += A[i, k] * B[k, j];
+    forall (i, j in C) C[i, j] += 2 * (i - j);
+  ]=],
+  from_a_value = [=[
+    forall (i, j in C) {
+      f64 s = 3 * C[i, j];
+      for (k in A.axis(1)) s += A[i, k] * B[k, j];
+      C[i, j] = s;
+    }
+  ]=],
+  by_rows = [=[
+    forall (i in C.axis(0)) {
+      for (j in C.axis(1)) C[i, j] *= 3;
+      for (k in A.axis(1)) {
+        const f64 a = A[i, k];
+        for (j in C.axis(1)) C[i, j] += a * B[k, j];
+      }
+    }
+  ]=],
+} do
+  kernel("add_product_" .. name) { args = "Plane C, const Plane A, const Plane B", body = body }
+end
+
+kernel "feedback" {
+  doc = "Each step reads an element that may be the one that it updates.",
+  args = "Plane x",
+  body = [=[ forall (i in x.axis(0)) for (k in x.axis(1)) x[i, 1] += x[i, k]; ]=],
+}
+
+kernel "add_to_far_element" {
+  args = "Plane x, const Vec v",
+  body = [=[ forall (i in x.axis(0)) for (k in v) x[i, 1000000] += v[k]; ]=],
+}
+
+kernel "convolve_layers" {
+  args = "Stack v, const Stack u, const Filters w",
+  body = [=[
+    forall (f, i, j in v)
+      v[f, i, j] = sum(w[f, c, a, b] * u[c, i + a, j + b] for c in u.axis(0), a in 0..3, b in 0..3);
+  ]=],
+}
+
+kernel "lower_product" {
+  args = "Plane C, const Plane A",
+  body = [=[ forall (i, j in C) if (j < i) C[i, j] = sum(A[i, k] * A[j, k] for k); ]=],
+}
+
+for name, value in pairs {
+  wrapped = "u[i, (j + 1) % m] + 2 * u[i, (j + m - 2) % m] + 4 * u[(i + 1) % n, mod(j - 1, m)]",
+  clamped = "u[i, min(j + 2, m - 1)] + 2 * u[i, max(0, j - 1)]",
+  walled = "i == 0 || j == 0 || j >= m - 2 ? -1 : u[i - 1, j - 1] + 2 * u[i, j + 2]",
+  padded = "sum(j + b >= 0 && j + b < m ? b * u[i, j + b] : 0 for b in -2..3)",
+} do
+  kernel(name) {
+    args = "Plane v, const Plane u, out f64 total",
+    body = ([=[
+      const i64 n = u.extent(0), m = u.extent(1);
+      total = 0;
+      forall (i, j in v) reduce(+: total) {
+        const f64 value = %s;
+        v[i, j] = value;
+        total += value;
+      }
+    ]=]):format(value),
+  }
+end
+
+kernel "down_and_up" {
+  args = "Plane x",
+  body = [=[
+    forall (j in x.axis(1)) {
+      for (i in 1..x.extent(0)) x[i, j] += x[i - 1, j];
+      for (i64 i = x.extent(0) - 2; i >= 0; i--) x[i, j] = x[i + 1, j] - x[i, j];
+    }
+  ]=],
+}
