@@ -23,7 +23,7 @@ chosen = $(if $(ONLY),$(filter $(addsuffix %,$(ONLY)),$1),$1)
 CONFIGS := cpu checked reference serial clang asan tsan arm cuda cuda-checked emulated emulated-checked
 $(foreach config,$(CONFIGS),$(eval cc.$(config) = $$(CC))$(eval cxx.$(config) = $$(CXX)))
 flags.cpu := -fopenmp
-flags.checked := -fopenmp -O1 -DHD_CHECKED
+flags.checked := -fopenmp -O1 -DHD_CHECKED -DHD_GENERIC_ONLY
 flags.reference := -pthread -O1 -DHD_CHECKED -DTEST_REFERENCE
 target.reference := reference
 flags.serial := -pthread
