@@ -178,7 +178,7 @@ end
 local function call(scope, type, depth)
   if scope.leaf or not scope:spend() then return nil end
   local inside = scope:inner { indices = {}, variables = {}, arrays = {}, closed = true, mute = true, frozen = 0, depth = 2 }
-  inside.jumps, inside.returns, inside.level = nil, type, nil
+  inside.jumps, inside.returns, inside.level = nil, type, scope.level and "thread"
   local parameters, arguments = {}, {}
   for position = 1, scope.dice:roll(3) do
     local given = within(of(scope, scope:type(values.SCALARS), depth), values.TERM)

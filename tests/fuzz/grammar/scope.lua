@@ -84,7 +84,7 @@ end
 function Scope:ranges(outer)
   local dice, own, names = self.dice, self.own, {}
   for position, index in ipairs(own) do names[position] = index.name end
-  for _, array in ipairs(dice:chance(40) and {} or self.case.arguments) do
+  for _, array in ipairs((dice:chance(40) or self.closed) and {} or self.case.arguments) do
     local fits = array.axes and #array.axes == #own
     for position, index in ipairs(own) do
       fits = fits and array.axes[position] == index.axis and index.margin == own[1].margin
