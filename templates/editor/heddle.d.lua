@@ -46,7 +46,7 @@
 ---@field body string Write it as [=[ ... ]=].
 ---@field with? heddle.Bindings Names for this kernel alone.
 ---@field doc? string Goes into the header.
----@field sample? table Inputs for `heddle check` and `heddle bench`.
+---@field sample? { args: table<string, any>?, size: integer?, sizes: integer[]?, tolerance: number? } Inputs for `heddle check` and `heddle bench`.
 
 ---Declares an array type: `array "Field" { type = "f64", rank = 2 }`.
 ---@param name string

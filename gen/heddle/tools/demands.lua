@@ -104,16 +104,15 @@ local function nearest(at, start, sign, least)
   local real, now, closer = math.type(start) == "float", at(start), nil
   local unit = real and sign / 16 or sign
   local slope = start + unit >= least and now - at(start + unit) or 0
-  if slope > 0 and now / slope < 2 ^ 40 then
-    closer = math.max(least, start + unit * math.ceil(now / slope))
-    if at(closer) == 0 then return closer, true end
-  end
+  if slope > 0 and now / slope < 2 ^ 40 then closer = math.max(least, start + unit * math.ceil(now / slope)) end
+  -- A real is first scaled, which keeps its sign.
+  if closer and not real and at(closer) == 0 then return closer, true end
   for steps = 1, FARTHEST_SCAN do
     local value = real and start * 2.0 ^ (sign * steps / 4) or start + sign * steps
     if value < least then break end
     if at(value) == 0 then return value, true end
   end
-  return closer and at(closer) < now and closer or nil, false
+  return closer and at(closer) < now and closer or nil, closer ~= nil and at(closer) == 0
 end
 
 ---@param movables Movable[]

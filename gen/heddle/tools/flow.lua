@@ -20,7 +20,7 @@ local walk = require("heddle.ir.walk")
 ---@field counts NameSet what the ranges of launches are computed from
 ---@field control NameSet what any range or condition is computed from
 ---@field ranged NameSet the buffers from which the ends of a range are loaded
----@field measured table<Var, boolean> the extents that the driver checks, from the arguments alone
+---@field measured table<Var, boolean> for the extents that the driver checks: whether the arguments alone decide it
 ---@field subscripts Subscripting[] those that only a checked build tests
 ---@field read table<Array, boolean>
 ---@field updated NameSet the buffers that atomics update
@@ -30,6 +30,7 @@ local walk = require("heddle.ir.walk")
 ---@field constants table<integer, boolean> the steps of its loops, the sizes of its teams, and its divisors
 ---@field private feeds table<Var|Buffer, Expr[]> what goes into each
 ---@field private assigned NameSet
+---@field private repeated table<Stmt, boolean> what lies in a loop of the driver
 local Flow = {}
 Flow.__index = Flow
 
@@ -149,7 +150,8 @@ end
 function Flow:note(stmt, launch)
   if stmt.indices then
     local extent, reach = stmt.operands[4].var, self:sources(stmt.operands[1], self:sources(stmt.operands[2]))
-    if extent then self.measured[extent] = self.measured[extent] ~= false and not self:is_computed(reach) end
+    local steady = not self:is_computed(reach) and not self.repeated[stmt]
+    if extent then self.measured[extent] = self.measured[extent] ~= false and steady end
     return
   end
   walk.values(stmt, function(expr, field)
@@ -184,9 +186,13 @@ return function(prepared)
   local self = setmetatable({
     driver = ir.append({}, prepared.entry, prepared.body, prepared.outputs), definitions = {}, ranges = {}, used = {},
     counts = {}, control = {}, ranged = {}, measured = {}, subscripts = {}, read = {}, updated = {}, any_order = false,
-    single = false, constants = {}, feeds = {}, assigned = {},
+    single = false, constants = {}, feeds = {}, assigned = {}, repeated = {},
   }, Flow)
   each_statement(self.driver, function(stmt) self:connect(stmt) end)
+  walk.stmts(self.driver, function(loop)
+    if loop.ranges then walk.stmts(loop.body, function(stmt) self.repeated[stmt] = true end) end
+    return not loop.ranges
+  end)
   for var in pairs(self.assigned) do self.definitions[var] = nil end
   each_statement(self.driver, function(stmt, launch) self:note(stmt, launch) end)
   self.steered = self:is_steered(prepared.operands)

@@ -57,7 +57,8 @@ end
 ---@param noun string
 ---@param known string[]
 function Reader:allow(given, title, noun, known)
-  if type(given) ~= "table" then self:fault("%s must be a table, not %s", title, Fields.show(given)) end
+  local container = ({ argument = "'args'", field = "'fields' of " .. title })[noun] or title
+  if type(given) ~= "table" then self:fault("%s must be a table, not %s", container, Fields.show(given)) end
   local is_known = {}
   for _, key in ipairs(known) do is_known[key] = true end
   for _, key in ipairs(library.sorted_keys(given) or {}) do

@@ -119,10 +119,14 @@ end
 ---@return integer
 function Shapes:following(quantity, shape, slack)
   local open, rank = self.open[quantity.name], quantity.input.levels[1].rank
-  if not open and self.flow.measured[quantity.name] then return 0 end
-  local table_size = rank == 1 and shape.largest or math.min(shape.largest, WIDEST_TABLE)
+  local measured = self.flow.measured[quantity.name]
+  if measured and not open and slack == 0 then return 0 end
+  local table_size = (rank == 1 or measured == false) and shape.largest or math.min(shape.largest, WIDEST_TABLE)
   local extent, product = open and 1 or table_size, 1.0
   for _, subscript in ipairs(open or {}) do
+    local reach = Estimate.new(self.flow, shape.values, 1):value(subscript.place[subscript.dimension])
+    local is_own = subscript.place.buffer.extents[subscript.dimension].var == quantity.name
+    extent = math.max(extent, is_own and reach and reach + 1 or 0)
     for _, leader in ipairs(self.quantities) do
       if leader.leads and leader.role ~= "low" and subscript.sources[leader.name] then
         extent = math.max(extent, shape.values[leader.name])

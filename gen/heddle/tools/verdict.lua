@@ -24,6 +24,7 @@ local walk = require("heddle.ir.walk")
 ---@field package culprits string[] the builds that they are laid to
 ---@field package results table<Case, string> "informative", "idle", "unstable", or "refused" or "outside"
 ---@field package reasons table<Case, string> why the reference did not run it
+---@field package differing? string the argument that differed
 ---@field package reordered table<integer, boolean>
 local Trial = {}
 Trial.__index = Trial
@@ -63,6 +64,7 @@ end
 
 function answers:differs(build, parameter, place, leaf, position, got, wanted, count, total)
   local input = self:input(parameter)
+  self.differing = input.name
   local element = input.name .. place .. input.leaves[math.tointeger(leaf) + 1].labels[math.tointeger(position) + 1]
   local extent = total == "1" and "" or (" (%s of %s elements differ%s)")
     :format(count, total, count == "1" and "s" or "")
@@ -103,20 +105,29 @@ function Trial:verdict_at_case(outcome, summary, ...)
   return { outcome = outcome, summary = summary, details = ir.append({ inputs }, self.faults, { ... }) }
 end
 
+---The first argument that gives subscripts to an array that is written, if the sample does not say what it holds.
+---@return string?
+function Trial:index_array()
+  for position, input in ipairs(self.shapes.sample.inputs) do
+    for _, subscript in ipairs(not input.file and not next(input.fillings[1]) and self.shapes.flow.subscripts or {}) do
+      local target = subscript.place.buffer.array
+      for source in pairs(target and cases.is_result(self.shapes, target.parameter) and subscript.sources or {}) do
+        if source.array and source.array.parameter == position then return input.name end
+      end
+    end
+  end
+end
+
 ---@return Verdict
 function Trial:failure()
   local first = self.culprits[1]
-  if first == "reversed" and self.shapes.flow.any_order then
+  if first == "reversed" and self.shapes.flow.any_order and self.differing then
     return self:verdict_at_case("not checked", "its result depends on the order of its atomics",
-      "to check the rest, leave that result out with sample = { args = { NAME = { compare = false } } }")
+      ("to check the rest, leave it out: sample = { args = { %s = { compare = false } } }"):format(self.differing))
   elseif first == "reversed" or first == "traced" then
-    local has_indices = false
-    for _, subscript in ipairs(self.shapes.flow.subscripts) do
-      for source in pairs(subscript.sources) do has_indices = has_indices or source.array ~= nil end
-    end
-    return self:verdict_at_case("FAILED", "its result depends on the order of a parallel loop's iterations",
-      has_indices and 'if an array of indices never repeats one, say so: sample = { args = { NAME = "permutation" } }'
-        or nil)
+    local indices = self:index_array()
+    return self:verdict_at_case("FAILED", "its result depends on the order of a parallel loop's iterations", indices
+      and ('if %s never repeats a value, say so: sample = { args = { %s = "permutation" } }'):format(indices, indices))
   end
   return self:verdict_at_case("FAILED", ("%s %s from the reference"):format(table.concat(self.culprits, ", "),
     #self.culprits == 1 and "differs" or "differ"))
