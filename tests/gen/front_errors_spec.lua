@@ -14,7 +14,7 @@ end
 
 describe("a C habit gets what to write:", function()
   refuses {
-    { "r = (double)n;", "write double(...)" },
+    { "r = (double)n;", "write f64(...)" },
     { "r = (int64_t)(c);", "write i64(...)" },
     { "r = (f64)-n;", "a cast is written f64(x)" },
     { "r = (unsigned long)n;", "a cast is written like a call" },

@@ -7,6 +7,7 @@ local functions = require("heddle.front.functions")
 local ir = require("heddle.ir")
 local scalars = require("heddle.ir.types")
 local storage = require("heddle.front.storage")
+local tiles = require("heddle.front.tiles")
 local types = require("heddle.front.types")
 local values = require("heddle.front.values")
 
@@ -21,6 +22,7 @@ local VARIABLE_NAMES = { min = "least", max = "greatest" }
 ---@field carries Carry[]
 ---@field first Value what it starts from
 ---@field seeded? boolean
+---@field active? Expr[]|false the active lanes of a term that is a tile
 
 ---@param name string a key of `operators`
 ---@param term Type
@@ -30,7 +32,22 @@ function accumulators.type(name, term)
   return VARIABLE_NAMES[name] and term or types.accumulator(term)
 end
 
----Makes an accumulator for `term`, and emits its update. The caller declares it before the loop, with `start`.
+---@param ctx Context
+---@param name string
+---@param total Value
+---@param term Value
+---@param node Node
+---@return Value
+local function joined(ctx, name, total, term, node)
+  local op, at = accumulators.operators[name], node.value or node
+  if op == "&&" or op == "||" then return values.scalar(ir.binary(op, values.truth(ctx, term, at), total.expr)) end
+  if VARIABLE_NAMES[name] then return functions.extreme(ctx, op, total, values.real(ctx, term, at), node) end
+  term = values.convert(ctx, term, total.type, at)
+  return op == "+" and arithmetic.accumulate(ctx, total, term, node) or arithmetic.binary(ctx, op, total, term, node)
+end
+
+---Makes an accumulator for `term`, and emits its update. The caller declares it before the loop, with `start`. Tiles
+---are joined lane by lane.
 ---@param ctx Context
 ---@param name string
 ---@param term Value
@@ -38,27 +55,22 @@ end
 ---@param seed? Value a sum starts from it if it has the sum's type
 ---@return Accumulator
 function accumulators.update(ctx, name, term, node, seed)
-  local op, at = accumulators.operators[name], node.value or node
-  if term.kind == "tile" then
-    ctx:fail(at, "the terms of a reduction are numbers, not tiles; write %s(%s(...) for ...)", name, name)
-  end
-  local type = accumulators.type(name, (VARIABLE_NAMES[name] and values.real or values.number)(ctx, term, at).type)
-  local variable = storage.new(ctx, type, VARIABLE_NAMES[name] or name, node, true)
-  local updated
-  if op == "&&" or op == "||" then
-    updated = values.scalar(ir.binary(op, values.truth(ctx, term, at), variable.expr))
-  elseif VARIABLE_NAMES[name] then
-    updated = functions.extreme(ctx, op, variable, term, node)
+  local op, is_tile = accumulators.operators[name], term.kind == "tile"
+  local type = accumulators.type(name, is_tile and term.element or values.number(ctx, term, node.value or node).type)
+  local variable = storage.new(ctx, is_tile and { kind = "tile", element = type, shape = term.widths } or type,
+    VARIABLE_NAMES[name] or name, node, true)
+  if is_tile then
+    tiles.assign(ctx, variable, term, node, function(old, indices)
+      if op == "+" and term.seeded then return term.at(indices, nil, old) end
+      return joined(ctx, name, old, term.at(indices), node)
+    end)
   else
-    term = values.convert(ctx, term, type, at)
-    updated = op == "+" and arithmetic.accumulate(ctx, variable, term, node)
-      or arithmetic.binary(ctx, op, variable, term, node)
+    copying.assign(ctx, variable, joined(ctx, name, variable, term, node), node)
   end
-  copying.assign(ctx, variable, updated, node)
-  local seeded = seed ~= nil and seed.type == type
+  local seeded = not is_tile and seed ~= nil and seed.type == type
   return {
     variable = variable, carries = carries.of(ctx, "reduce", carries.built_in(op), variable, node), seeded = seeded,
-    first = seeded and seed or values.scalar(carry.identity(op, type.real or type)),
+    first = seeded and seed or values.scalar(carry.identity(op, type.real or type)), active = is_tile and term.extents,
   }
 end
 

@@ -58,7 +58,13 @@ local function on_reals(ctx, op, a, b, node)
   elseif (op == "/" or op == "%") and type.class ~= "float" and known == 0 then
     ctx:fail(node, "this divides an integer by zero")
   end
-  return combine(op, values.cast(a, type), values.cast(b, type), untyped)
+  local left, right = values.cast(a, type), values.cast(b, type)
+  local result = combine(op, left, right, untyped)
+  -- Uniformity goes by what is written, so in a league `rank * 0` must not become a constant yet.
+  if ctx.league and result.expr.tag == "const" and not (left.tag == "const" and right.tag == "const") then
+    return values.scalar { tag = "binary", type = type, op = op, left, right }
+  end
+  return result
 end
 
 ---@param expr Expr

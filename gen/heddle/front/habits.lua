@@ -50,6 +50,9 @@ end
 
 habits.pointers = NO_POINTERS
 
+---How a cast to one of C's types is written.
+habits.casts = { double = "f64", float = "f32", int = "i32" }
+
 ---Names that are not declared.
 habits.names = {
   sizeof = "there is no 'sizeof'; write a.size for the number of elements of an array",

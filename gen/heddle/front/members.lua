@@ -96,12 +96,15 @@ function members.call(ctx, node)
     return values.scalar(groups.pick(ctx, node, base.group[name == "idx" and "index" or "size"])[1])
   elseif name == "size" and (base.at or base.size) then
     ctx:fail(node.callee, "'size' takes no parentheses; write .extent(d) for one dimension")
-  elseif not (base.at and METHODS[name]) then
+  elseif not ((base.at or base.kind == "box") and METHODS[name]) then
     refuse(ctx, base, node.callee)
   end
   local box = members.box(base) --[[@as Value]]
   if name == "interior" then return interior(ctx, box, node) end
-  local extent, lo, hi = table.unpack(groups.pick(ctx, node, base.extents, box.lows, box.highs))
+  local extents = base.extents or walk.map(box.lows, function(lo, dimension)
+    return ir.call("max", ir.sub(box.highs[dimension], lo), 0)
+  end)
+  local extent, lo, hi = table.unpack(groups.pick(ctx, node, extents, box.lows, box.highs))
   if name == "axis" then return { kind = "box", lows = { lo }, highs = { hi } } end
   return values.scalar(name == "extent" and extent or name == "lo" and lo or hi)
 end

@@ -2,6 +2,7 @@
 -- dimensions that it indexes alone.
 local accumulators = require("heddle.front.accumulators")
 local carry = require("heddle.ir.carry")
+local effects = require("heddle.analysis.effects")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
@@ -137,6 +138,18 @@ local function place_open_axes(ctx, levels, open, body)
   return body
 end
 
+---The active lanes of a reduction of tiles: those of its terms, or all where they change from term to term.
+---@param active Expr[]
+---@param widths integer[]
+---@param loop Stmt
+---@return Expr[]
+local function lasting_lanes(active, widths, loop)
+  local declared = effects.of({ loop }).declared
+  return walk.map(active, function(extent, dimension)
+    return effects.mentions(extent, declared) and ir.expr(widths[dimension]) or extent
+  end)
+end
+
 ---@param ctx Context
 ---@param node Node
 ---@return string
@@ -198,6 +211,7 @@ function reductions.evaluate(ctx, node, seed)
     local total = accumulators.start(ctx, accumulator, node)
     if position then ctx:initialise(position, loop.ranges[1].hi, node) end
     ctx:emit(loop)
+    if accumulator.active then total.extents = lasting_lanes(accumulator.active, total.widths, loop) end
     return position and values.temporary(storage.value(scalars.i64, position)) or total
   end)
   -- What the expression gives belongs to the code round it.

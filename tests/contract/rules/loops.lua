@@ -58,6 +58,15 @@ return {
     for (k in 0..y.size) forall (i in k + 1..y.size, j in k + 1..y.size) S[i, j] = fmod(S[i, j] - S[i, k] * S[k, j], 5);
     require(a[8] == 2);
   ]=] },
+  { "a loop updates one array across the rows of another", [=[
+    forall (i, j in A) L[i, j] = A[i, j];
+    forall (i, j in A) { C[i, j] = i; L[i, j] += 1; }
+    require(all(L[i, j] == A[i, j] + 1 for i, j));
+  ]=] },
+  { "rows that run in step keep their own neighbours", [=[
+    forall (i in 1..y.size) y[i] = sum(A[i - 1, j] for j in x);
+    for (i in 1..y.size) { f64 s = 0; for (j in x) s += A[i - 1, j]; require(y[i] == s); }
+  ]=] },
   { "iterations may fill their own elements of an outer fixed array", [=[
     f64 totals[4], m[4, 4];
     forall (k in 0..4) totals[k] = sum(P[e, k, 0] for e);

@@ -96,6 +96,9 @@ return {
     require(all(S[i, j] == sum(A[i, k] * B[k, j] for k) for i, j in S));
     forall (i in y tile 4) y[i] = sum(A[i, k] * x[k] for k);
     require(all(y[i] == sum(A[i, k] * x[k] for k) for i in y));
+    require(max(sum(a[span(k, 3, 4)] * 0 - 1 for k in 0..2)) == -2 && min(min(a[i] for i in a tile 4)) == min(a[i] for i));
+    forall (e in a) { Square t = 1; t += sum(outer(P[e, :, k], Q[e, k, :]) for k); a[e] = sum(t - P[e, :, :] @ Q[e, :, :]); }
+    require(all(a[e] == 16 for e) && all(any(P[e, 0, :] < 9 for e)));
   ]=] },
   { "rank-one updates and whole rows", declare = TILES, [=[
     forall (i, j in S tile Square) { Square t = 0; for (k in x) t += outer(A[i, k], B[k, j]); S[i, j] = t; }

@@ -102,7 +102,7 @@ local function parenthesised(cursor)
   if cursor:at_name(1) and cursor:peek(2).text == ")"
     and (after.kind == "number" or after.text == "(" or cursor:at_name(3) and not AFTER_EXPRESSION[after.text]) then
     cursor:fail(first, "a cast is written like a call: write %s(...) for '(%s)...'",
-      (habits.names[word.text] or ""):match("write (%w+)$") or word.text, word.text)
+      habits.casts[word.text] or (habits.names[word.text] or ""):match("write (%w+)$") or word.text, word.text)
   elseif habits.statements[word.text] and cursor:at_name(2) then
     cursor:fail(first, "a cast is written like a call, as in i64(...) or u32(...)")
   end

@@ -123,7 +123,10 @@ function transpose.apply(loop, choice, planner)
     ir.append(body, ir.declare(tile.buffer), planner:lower { ir.with(tile.fill, { staging = true }) })
     staged[ir.key(load)] = tile.element
   end
-  local inside = walk.map_exprs(loop.body, function(expr) return expr.tag == "load" and staged[ir.key(expr)] or nil end)
+  local function from_tiles(expr, field)
+    return field ~= "place" and expr.tag == "load" and staged[ir.key(expr)] or walk.map_operands(expr, from_tiles)
+  end
+  local inside = walk.map_stmts(loop.body, function(stmt) return walk.map_stmt(stmt, from_tiles) end)
   local row = planner:lower { ir.with(loop, { ranges = { along.inner }, body = inside, staging = true }) }
   local ahead = ir.when(planner.stream --[[@as Expr]], { prefetch_next(loads, along.inner, across.inner, choice) })
   ir.append(body, ir.loop({ across.inner }, ir.append({ ahead }, row)))
