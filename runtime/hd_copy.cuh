@@ -157,8 +157,10 @@ template <class Word, int width, int side> transposer transposer_of() {
   return {hd_copy_transposed<Word, width, side>, side};
 }
 
-transposer choose_transposer(int64_t unit, bool wide) {
+/* Rows that are not aligned share their ends with other tiles, so theirs are larger where the planes are. */
+transposer choose_transposer(int64_t unit, bool wide, int64_t shorter_side) {
   if (unit == 16) return transposer_of<uint4, 1, 32>();
+  if (unit == 8 && !wide && shorter_side >= 1024) return transposer_of<uint64_t, 1, 64>();
   if (unit == 8) return wide ? transposer_of<uint64_t, 2, 32>() : transposer_of<uint64_t, 1, 32>();
   if (unit == 4) return wide ? transposer_of<uint32_t, 4, 64>() : transposer_of<uint32_t, 1, 64>();
   return unit == 2 ? transposer_of<uint16_t, 1, 64>() : transposer_of<uint8_t, 1, 64>();
@@ -178,8 +180,8 @@ cudaError_t launch_copy(const hd_copy &copy, cudaStream_t stream) {
                 0};
     for (int d = last - 1; d >= 0; d--)
       if (d != dense) p.outer.add(copy.extent[d], copy.to_stride[d], copy.from_stride[d]);
-    const transposer chosen =
-        choose_transposer(word, alignment_of(copy, (p.along | p.across) * word, last, dense) == widest);
+    const bool wide = alignment_of(copy, (p.along | p.across) * word, last, dense) == widest;
+    const transposer chosen = choose_transposer(word, wide, p.along < p.across ? p.along : p.across);
     p.tiles_along = unsigned((p.along + chosen.side - 1) / chosen.side);
     p.tiles_across = unsigned((p.across + chosen.side - 1) / chosen.side);
     const int64_t tiles = p.outer.size * p.tiles_along * p.tiles_across;

@@ -38,4 +38,9 @@ static inline int64_t hd_patch_width(int64_t count, int64_t most) {
   return best;
 }
 
+/* Into how many bands to cut `rows` of `each` iterations, for none to have many more than `most`. At least one. */
+static inline int64_t hd_bands(int64_t rows, int64_t each, int64_t most) {
+  return rows > 0 && each > 0 ? hd_pieces(rows, hd_pieces(most, each)) : 1;
+}
+
 #endif

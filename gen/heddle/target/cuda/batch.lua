@@ -244,6 +244,21 @@ function Batch:registers()
   return bytes // 4
 end
 
+---How many bytes the early loads bring in that those of neighbouring threads do not: of the elements that lie at
+---constant distances from each other, no more than one for each iteration.
+---@return integer
+function Batch:new_bytes()
+  local bytes, counts = 0, {}
+  for _, load in ipairs(self.loads) do
+    local buffer = assert(load.place.buffer)
+    local key = buffer.id .. ":" .. affine.key(affine.offset(load.place))
+    counts[key] = (counts[key] or 0) + 1
+    local scalars = #buffer.extents > #(buffer.array or buffer).extents and math.huge or #self.bodies
+    if counts[key] <= scalars then bytes = bytes + load.var.type.bytes end
+  end
+  return bytes
+end
+
 ---@param load Transfer
 ---@return Stmt[]
 function Batch.scalar_load(load)
@@ -289,6 +304,13 @@ function Batch:statements(wide)
   return ir.append(stmts, self:tail(wide))
 end
 
+---Whether an iteration is sure to be followed by the next.
+---@param body Stmt[]
+---@return boolean
+function Batch.runs_through(body)
+  return not effects.of(body).escapes and not walk.find(body, function(stmt) return stmt.tag == "check" end)
+end
+
 ---A serial loop of one range that takes `count` iterations at a time, the later ones only if they exist.
 ---@param launch Launch
 ---@param loop Stmt
@@ -297,7 +319,7 @@ end
 ---@return Stmt
 function Batch.loop(launch, loop, count, options)
   local range = loop.ranges[1]
-  if count == 1 or effects.of(loop.body).escapes then return loop end
+  if count == 1 or not Batch.runs_through(loop.body) then return loop end
   local first, instances = ir.with(range.var), {}
   for copy = 0, count - 1 do
     local index = ir.add(first, ir.mul(copy, range.step))

@@ -1,8 +1,13 @@
 -- The CUDA target. Each launch goes to the first strategy that takes it; a plan is plain data that names its strategy.
+local match = require("heddle.target.cuda.contraction.match")
+local nest = require("heddle.target.cuda.nest")
+local untile = require("heddle.target.cuda.untile")
+
 local cuda = {}
 
 ---@class CudaPlan
 ---@field strategy? string
+---@field untiled? boolean whether it is for the elements of the launch's tiles
 ---@field notes { loc: Location?, text: string }[]
 ---@field [string] any the strategy's own choices
 
@@ -33,11 +38,17 @@ local strategies = {
 ---@return CudaPlan
 function cuda.plan(launch, options)
   options = options or {}
+  local elements = untile(launch)
+  -- A tile's lanes share the loads of its inner loops, which only the plan of a product makes up for.
+  local pays = elements and (nest.is_simple(elements.body[1].body, math.maxinteger) or match.product(elements) ~= nil)
+  local untiled = elements and nest.choose(options, pays, { true, false }) and elements or nil
   for _, strategy in ipairs(strategies) do
     local passed_over = strategy.optional and options.random and options.random(4) == 1
-    local plan = not passed_over and strategy.plan(launch, options)
+    local plan = not passed_over and strategy.plan(untiled or launch, options)
     if plan then
-      plan.strategy = strategy.name
+      plan.strategy, plan.untiled = strategy.name, untiled and true
+      local text = "the lanes of a tile never meet, so the loop is planned by its elements"
+      if untiled then table.insert(plan.notes, 1, { loc = launch.loc, text = text }) end
       return plan
     end
   end
@@ -49,6 +60,7 @@ end
 ---@param plan CudaPlan
 ---@return (Function|Struct)[]
 function cuda.lower(launch, plan)
+  if plan.untiled then launch = assert(untile(launch)) end
   for _, strategy in ipairs(strategies) do
     if strategy.name == plan.strategy then return strategy.lower(launch, plan) end
   end

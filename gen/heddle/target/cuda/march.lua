@@ -21,6 +21,11 @@ local STEPS, MOST_OPERATIONS = 4, 1200
 -- What the loads of a march may fill. They are not all live at once, so the lesser figure fits in 64 registers.
 local LIGHT_REGISTERS, MOST_REGISTERS = 80, 112
 
+-- The most iterations in a plane of a band: a march then finds in the cache the planes that it shares with the last.
+local BAND_ITERATIONS = 5 << 16
+
+local PATCH_WIDTH = 64
+
 -- Narrow kernels start their rows at a multiple of this many scalars, so that warps do not straddle sectors.
 local ROW_ALIGNMENT = 16
 
@@ -120,7 +125,8 @@ function march.plan(launch, options)
   for _, variant in ipairs(variants) do variant.copies = nest.choose(options, variant.copies, { 1, 2, 3 }) end
   local plan = {
     order = order, variants = variants, threads = nest.choose(options, nest.THREADS, { 64, 256 }),
-    patch = #ranges > 2 and nest.choose(options, 64, { 4, 32, 64 }) or nil, notes = {},
+    patch = #ranges > 2 and nest.choose(options, PATCH_WIDTH, { 4, 32, 64 }) or nil,
+    band = nest.choose(options, BAND_ITERATIONS, { 1, 600 }), notes = {},
   }
   local function note(format, ...) table.insert(plan.notes, { loc = launch.loc, text = format:format(...) }) end
   note("blocks of %d threads over %s; neighbouring threads differ in %s, which moves least through memory",
@@ -131,26 +137,34 @@ function march.plan(launch, options)
   return plan
 end
 
----Numbers the threads: by patches if the plan has them, and in a patch by rows.
+---Numbers the threads: by patches if the plan has them, and in a patch by rows. A band of patches makes all its marches
+---before the next band starts.
 ---@param entry Entry
 ---@param plan CudaPlan
 ---@param counts Expr[] of each range, in threads
 ---@param names string[]
+---@param lanes integer
 ---@return Numbering numbering
 ---@return fun(values: Expr[]): Expr[] positions along each range, from the digits; the first two may be past the end
-local function number_threads(entry, plan, counts, names)
+local function number_threads(entry, plan, counts, names, lanes)
   local digits = walk.map(counts, function(count, position) return { name = names[position], count = count } end)
   if not plan.patch then return Numbering.new(entry, digits), function(values) return values end end
   local width = entry:value("width", ir.native(types.i64, "hd_patch_width(%s, %s)", counts[1], plan.patch))
   local height = entry:value("height", ir.call("max", ir.call("min", ir.div(plan.threads, width), counts[2]), 1))
   digits[1].count = entry:value(names[1] .. "_patches", Numbering.pieces(counts[1], width))
   digits[2].count = entry:value(names[2] .. "_patches", Numbering.pieces(counts[2], height))
-  table.insert(digits, 1, { name = "column", count = width })
-  table.insert(digits, 2, { name = "row", count = height })
-  return Numbering.new(entry, digits), function(values)
-    return {
-      ir.add(ir.mul(values[3], width), values[1]), ir.add(ir.mul(values[4], height), values[2]), table.unpack(values, 5),
-    }
+  local patches = digits[2].count
+  local bands = entry:value("bands", ir.native(types.i64, "hd_bands(%s, %s, %s)", patches,
+    ir.mul(ir.mul(counts[1], lanes), height), plan.band))
+  digits[2].count = entry:value("band_patches", Numbering.pieces(patches, bands))
+  local ordered = {
+    { name = "column", count = width }, { name = "row", count = height }, digits[1], digits[2], digits[#digits],
+    { name = "band", count = bands }, table.unpack(digits, 3, #digits - 1),
+  }
+  return Numbering.new(entry, ordered), function(values)
+    local patch = ir.add(ir.mul(values[6], digits[2].count), values[4])
+    local along = { ir.add(ir.mul(values[3], width), values[1]), ir.add(ir.mul(patch, height), values[2]) }
+    return ir.append(along, { table.unpack(values, 7) }, values[5])
   end
 end
 
@@ -165,9 +179,8 @@ local function lower_variant(entry, loop, plan, variant)
   if lanes == 1 then lead, shift = entry:value("lead", ir.select(ir.lt(counts[1], 128), 0, lead)), 0 end
   counts[1] = entry:value("runs", Numbering.pieces(ir.add(counts[1], lead), lanes))
   counts[#counts] = entry:value("marches", Numbering.pieces(counts[#counts], variant.copies))
-  local numbering, positions = number_threads(entry, plan, counts, walk.map(ranges, function(range)
-    return range.var.name
-  end))
+  local names = walk.map(ranges, function(range) return range.var.name end)
+  local numbering, positions = number_threads(entry, plan, counts, names, lanes)
 
   ranges = walk.map(ranges, function(range)
     local name = range.var.name

@@ -1,6 +1,7 @@
 -- A launch's loop in the form that every strategy starts from, and the facts about it that several of them need.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
+local converge = require("heddle.target.cuda.converge")
 local effects = require("heddle.analysis.effects")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
@@ -30,11 +31,11 @@ local function is_short(loop)
   return not walk.find(loop.body, function(stmt) return stmt.group or stmt.scope end)
 end
 
----Gives spans their full versions, writes out short loops, and fuses multiplications with additions.
+---Gives spans their full versions, writes out short loops, takes stores out of branches, and fuses multiply-adds.
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function nest.tidy(stmts)
-  return fuse(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short)))
+  return fuse(converge(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short))))
 end
 
 ---@type table<Launch, Stmt>

@@ -29,6 +29,7 @@ runs.BYTES = 16
 ---@field place Expr one of them
 ---@field at table<integer, Transfer>
 ---@field offsets integer[]
+---@field unchecked boolean whether HD_CHECKED must see each of them
 
 ---@param transfers Transfer[]
 ---@return Row[]
@@ -36,14 +37,14 @@ local function rows_of(transfers)
   local rows, by_key = {}, {}
   for _, transfer in ipairs(transfers) do
     local place = transfer.place
-    if place.buffer.space == "argument" and not place.buffer.inner and not place.unchecked then
+    if place.buffer.space == "argument" and not place.buffer.inner then
       local form = affine.offset(place)
       local key, offset = place.buffer.id .. ":" .. affine.key(form), form.constant
       if not by_key[key] then
         by_key[key] = { place = place, at = {}, offsets = {} }
         rows[#rows + 1] = by_key[key]
       end
-      by_key[key].at[offset] = transfer
+      by_key[key].at[offset], by_key[key].unchecked = transfer, by_key[key].unchecked or place.unchecked ~= nil
       table.insert(by_key[key].offsets, offset)
     end
   end
@@ -142,6 +143,7 @@ function runs.of(batch, index)
       local width = runs.BYTES // row.place.type.bytes
       while width > 1 do
         local conditions = #row.offsets >= width and alignment(batch.launch, row.place, width, index)
+        if conditions and row.unchecked then table.insert(conditions, ir.native(types.bool, "!HD_IS_CHECKED")) end
         for _, offset in ipairs(conditions and row.offsets or {}) do
           local members, first = {}, nil
           for position = 1, offset % width == 0 and width or 0 do

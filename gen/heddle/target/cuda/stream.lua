@@ -5,6 +5,7 @@ local Batch = require("heddle.target.cuda.batch")
 local effects = require("heddle.analysis.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
+local lookahead = require("heddle.target.cuda.lookahead")
 local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
 local runs = require("heddle.target.cuda.runs")
@@ -22,9 +23,12 @@ local stream = { name = "stream" }
 ---@field copies integer
 ---@field wide? boolean
 ---@field light? boolean it fits in 64 registers
+---@field ahead? integer for few threads: the registers that inner loops may fill with the loads of later iterations
 
 -- What a thread should have in flight for the device to reach its bandwidth.
 local BYTES_IN_FLIGHT, REDUCTION_BYTES_IN_FLIGHT = 32, 64
+
+local AHEAD_REGISTERS = 64
 
 local block_size = ir.native(types.i64, "(int64_t)blockDim.x")
 
@@ -58,8 +62,7 @@ end
 ---@param size integer of the batch's bodies
 ---@return integer
 local function copies_for(batch, wanted, size)
-  local bytes, copies = 0, 1
-  for _, load in ipairs(batch.loads) do bytes = bytes + load.var.type.bytes end
+  local bytes, copies = batch:new_bytes(), 1
   while bytes > 0 and copies < 8 and 2 * copies * bytes <= wanted and 2 * copies * size <= 200 do copies = 2 * copies end
   return copies
 end
@@ -71,7 +74,10 @@ end
 ---@return Variant[]
 local function variants(launch, loop, fast, options)
   local body, reduces = loop.body, #(loop.carries or {}) > 0
-  if not nest.is_simple(body, 400) or State.bytes(State.parts_of(loop.carries or {})) > 64 then
+  if lookahead(launch, body, AHEAD_REGISTERS) then
+    local ahead = nest.choose(options, AHEAD_REGISTERS, { 16, AHEAD_REGISTERS })
+    return { { lanes = 1, copies = 1, ahead = ahead }, { lanes = 1, copies = 1 } }
+  elseif not nest.is_simple(body, 400) or State.bytes(State.parts_of(loop.carries or {})) > 64 then
     return { { lanes = 1, copies = 1 } }
   end
   local wanted, size = reduces and REDUCTION_BYTES_IN_FLIGHT or BYTES_IN_FLIGHT, unroll.size(body)
@@ -105,7 +111,10 @@ function stream.plan(launch, options)
     plan.threads, nest.names(ranges), ranges[1].var.name)
   for _, variant in ipairs(plan.variants) do
     local each = variant.lanes * variant.copies
-    note("%s%s", variant.wide and "where the arrays are aligned, wide accesses and " or #plan.variants > 1 and "else " or "",
+    local case = variant.wide and "where the arrays are aligned, wide accesses and "
+      or variant.ahead and "where the threads are few, inner loops that load many steps ahead and "
+      or #plan.variants > 1 and "else " or ""
+    note("%s%s", case,
       each > 1 and each .. " iterations a thread, with their loads issued together" or "one iteration a thread")
   end
   if #(loop.carries or {}) > 0 then note("one launch reduces: the last block to finish joins the blocks' parts") end
@@ -188,7 +197,8 @@ local function lower_variant(entry, loop, plan, variant, totals)
   end
   digits[1].count = entry:value("runs", Numbering.pieces(ir.add(count, lead), lanes))
   local self = {
-    launch = entry.launch, body = loop.body, ranges = ranges, variant = variant, shift = shift,
+    body = variant.ahead and lookahead(entry.launch, loop.body, variant.ahead) or loop.body,
+    launch = entry.launch, ranges = ranges, variant = variant, shift = shift,
     origin = ir.sub(ranges[1].lo, lead), numbering = Numbering.new(entry, digits),
   }
   local item, size = ir.var("item"), self.numbering.size
@@ -209,14 +219,13 @@ local function lower_variant(entry, loop, plan, variant, totals)
   else
     work = ir.append({ ir.let(item, first) }, work)
   end
-  local kernel = entry:kernel { body = work, threads = plan.threads, suffix = variant.wide and "wide" or nil }
+  local suffix = variant.wide and "wide" or variant.ahead and "ahead" or nil
+  local kernel = entry:kernel { body = work, threads = plan.threads, blocks = variant.ahead and 1, suffix = suffix }
+  if variant.ahead then table.insert(exact, ir.lt(size, ir.native(types.i64, "hd_device_threads(call) / 4"))) end
   entry:under(runs.all(ir.append({}, exact, conditions)), function()
-    local threads, shape = Numbering.pieces(size, variant.copies), nil
-    if totals then
-      shape = entry:shape(("hd_reduction_shape(call, %%s, %d, %d)"):format(plan.threads, plan.waves), threads)
-    else
-      shape = entry:shape("hd_thread_each(call, %s, %s)", threads, plan.threads)
-    end
+    local threads = Numbering.pieces(size, variant.copies)
+    local shape = totals and entry:shape("hd_reduction_shape(call, %s, %s, %s)", threads, plan.threads, plan.waves)
+      or entry:shape("hd_thread_each(call, %s, %s)", threads, plan.threads)
     Totals.run(entry, totals, kernel, shape)
   end)
 end

@@ -1,4 +1,4 @@
--- Loops whose loads and stores disagree on the fast index. A block takes a square of the two indices, stages the loads
+-- Loops whose loads and stores disagree on the fast index. A block takes a box of the two indices, stages the loads
 -- that run across it in padded shared memory, reading along their own rows, and then runs the body along the others'.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
@@ -17,6 +17,16 @@ local transpose = { name = "transpose", optional = true }
 -- An access is coalesced if neighbours are at most this many scalars apart, as those of small records are.
 local NEAR = 4
 local SHORTEST, SHARED_BYTES = 12, 40 * 1024
+
+-- From this length on a box is larger: a row of it that does not start on a sector shares its ends with other blocks.
+local LONG = 1024
+
+---What a block takes of the two indices, if neither has fewer than `least`.
+---@class TransposeBox
+---@field width integer
+---@field height integer
+---@field threads integer
+---@field least integer
 
 ---The loads that are coalesced along `across` and not along `fast`, and that every iteration makes.
 ---@param batch Batch of one iteration
@@ -76,19 +86,27 @@ function transpose.plan(launch, options)
   for _, load in ipairs(loads) do bytes = bytes + load.var.type.bytes end
   if not best or bytes * 32 * 33 > SHARED_BYTES then return nil end
   table.insert(order, 2, table.remove(order, best))
-  local edge = nest.choose(options, bytes <= 4 and 64 or 32, { 16, 32 })
-  local text = "blocks take squares of %d over %s, and stage %s in padded shared memory, which is contiguous along %s"
-  local ranges = nest.ranges(loop, order)
+  local edge, ranges = nest.choose(options, bytes <= 4 and 64 or 32, { 16, 32 }), nest.ranges(loop, order)
+  local boxes = { { width = edge, height = edge, threads = nest.THREADS, least = SHORTEST } }
+  local height = bytes * 2 * edge * 65 <= SHARED_BYTES and 64 or 32
+  local may_be_long = math.min(affine.trips(ranges[1]) or LONG, affine.trips(ranges[2]) or LONG) >= LONG
+  if may_be_long and bytes * 2 * edge * (height + 1) <= SHARED_BYTES then
+    local least = nest.choose(options, LONG, { 20, LONG })
+    table.insert(boxes, 1, { width = 2 * edge, height = height, threads = 2 * nest.THREADS, least = least })
+  end
+  local sizes = walk.map(boxes, function(box) return ("%d by %d"):format(box.width, box.height) end)
+  local text = ("blocks take boxes of %s over %s, and stage %s in padded shared memory, as it is contiguous along %s")
+    :format(table.concat(sizes, " or "), nest.names { fast, ranges[2] }, loads[1].place.buffer.name, ranges[2].var.name)
   return {
-    order = order, width = edge, height = edge, threads = nest.THREADS, short = stream.plan(launch, options),
+    order = order, boxes = boxes, short = stream.plan(launch, options),
     notes = {
-      { loc = launch.loc, text = text:format(edge, nest.names { fast, ranges[2] }, loads[1].place.buffer.name, ranges[2].var.name) },
+      { loc = launch.loc, text = text },
       { loc = launch.loc, text = ("if either has under %d indices, a thread for each iteration"):format(SHORTEST) },
     },
   }
 end
 
----A block's pass over its square, with neighbouring threads along `along`.
+---A block's pass over its box, with neighbouring threads along `along`.
 ---@param launch Launch
 ---@param body Stmt[]
 ---@param along StageAxis
@@ -111,25 +129,26 @@ local function pass(launch, body, along, down, threads, guarded)
   }, Batch.new(launch, body, instances):statements())
 end
 
----@param launch Launch
----@param plan CudaPlan
----@return (Function|Struct)[]
-function transpose.lower(launch, plan)
-  local entry, loop = Entry.new(launch), assert(nest.of(launch))
-  local ranges, sizes = nest.ranges(loop, plan.order), { plan.width, plan.height }
-  local squares, long = table.move(ranges, 1, #ranges, 1, {}), ir.yes
+---@param entry Entry
+---@param loop Stmt
+---@param ranges Range[]
+---@param box TransposeBox
+---@return boolean ended whether the box takes every call
+local function lower_box(entry, loop, ranges, box)
+  local launch, sizes = entry.launch, { box.width, box.height }
+  local boxes, long = table.move(ranges, 1, #ranges, 1, {}), ir.yes
   local digits = walk.map(ranges, function(range) return { name = range.var.name, count = entry:count(range) } end)
   for side, size in ipairs(sizes) do
     local range = ranges[side]
-    long = ir.both(long, ir.le(SHORTEST, digits[side].count))
-    squares[side] = ir.range(ir.var(range.var.name .. "_first"), range.lo, range.hi, size)
-    digits[side].count = entry:value(range.var.name .. "_squares", Numbering.pieces(digits[side].count, size))
+    long = ir.both(long, ir.le(box.least, digits[side].count))
+    boxes[side] = ir.range(ir.var(range.var.name .. "_first"), range.lo, range.hi, size)
+    digits[side].count = entry:value(range.var.name .. "_boxes", Numbering.pieces(digits[side].count, size))
   end
-  local numbering, square = Numbering.new(entry, digits, "squares"), ir.var("square")
-  local indices, stmts = numbering:indices(squares, square)
+  local numbering, number = Numbering.new(entry, digits, "boxes"), ir.var("box")
+  local indices, stmts = numbering:indices(boxes, number)
   local axes, whole = {}, ir.yes
   for side, size in ipairs(sizes) do
-    local first = indices[squares[side].var]
+    local first = indices[boxes[side].var]
     axes[side] = { range = ir.range(ranges[side].var, first, ranges[side].hi), capacity = size }
     whole = ir.both(whole, ir.le(ir.add(first, size), ranges[side].hi))
   end
@@ -137,26 +156,35 @@ function transpose.lower(launch, plan)
   for _, load in ipairs(crossing(batch, loop, ranges[1], ranges[2])) do
     local place = load.place
     local padding = math.max(1, 4 // place.type.bytes)
-    local tile = stage(place, axes, { name = place.buffer.name .. "_square", padding = padding, space = "scratch" })
+    local tile = stage(place, axes, { name = place.buffer.name .. "_box", padding = padding, space = "scratch" })
     tile.buffer.qualifier, staged[load] = "__shared__", { ir.let(load.var, tile.element) }
     ir.append(stmts, ir.declare(tile.buffer))
     ir.append(fill, ir.set(tile.element, place))
   end
   local body = batch:statements(staged)
   local function passes(guarded)
-    return ir.append(pass(launch, (walk.clone(fill, indices)), axes[2], axes[1], plan.threads, guarded),
-      ir.line("__syncthreads();"), pass(launch, (walk.clone(body, indices)), axes[1], axes[2], plan.threads, guarded))
+    return ir.append(pass(launch, (walk.clone(fill, indices)), axes[2], axes[1], box.threads, guarded),
+      ir.line("__syncthreads();"), pass(launch, (walk.clone(body, indices)), axes[1], axes[2], box.threads, guarded))
   end
   ir.append(stmts, ir.when(whole, passes(false), passes(true)))
   local kernel = entry:kernel {
-    body = { ir.let(square, ir.native(types.i64, "hd_block()")), ir.when(ir.lt(square, numbering.size), stmts) },
-    threads = plan.threads, suffix = "staged",
+    body = { ir.let(number, ir.native(types.i64, "hd_block()")), ir.when(ir.lt(number, numbering.size), stmts) },
+    threads = box.threads, suffix = ("staged_%dx%d"):format(box.width, box.height),
   }
   entry:under(long, function()
-    entry:start(kernel, entry:shape("hd_shape{%s, %s, 0}", numbering.size, plan.threads))
+    entry:start(kernel, entry:shape("hd_shape{%s, %s, 0}", numbering.size, box.threads))
     entry:leave()
   end)
-  if long.value ~= true then stream.add(entry, plan.short) end
+  return long.value == true
+end
+
+---@param launch Launch
+---@param plan CudaPlan
+---@return (Function|Struct)[]
+function transpose.lower(launch, plan)
+  local entry, loop, ended = Entry.new(launch), assert(nest.of(launch)), false
+  for _, box in ipairs(plan.boxes) do ended = ended or lower_box(entry, loop, nest.ranges(loop, plan.order), box) end
+  if not ended then stream.add(entry, plan.short) end
   return entry:functions()
 end
 

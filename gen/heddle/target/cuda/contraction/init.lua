@@ -15,8 +15,8 @@ local types = require("heddle.ir.types")
 
 local contraction = { name = "contraction", optional = true }
 
--- What a block may have on every device, and on the largest.
-local PORTABLE_SHARED_BYTES, MOST_SHARED_BYTES = 64 * 1024, 160 * 1024
+-- What a block may have on every device, and what lets two share a multiprocessor of the largest.
+local PORTABLE_SHARED_BYTES, MOST_SHARED_BYTES = 64 * 1024, 112 * 1024
 
 -- Under these, most of a tile would be padding.
 local FEWEST_RESULTS, SHORTEST_SIDE, SHORTEST_DEPTH = 128, 2, 4
@@ -89,6 +89,8 @@ local function fitted(product, wish, tensor)
     cover.warps, cover.each = 2 * cover.warps, cover.each // 2
   end
   while row.each * column.each * sum_bytes(product) > (tensor and 512 or 256) do longer().each = longer().each // 2 end
+  -- Told to fit in 128 registers, which these can, nvcc uses them all to load ahead.
+  if not tensor and sum_bytes(product) == 4 then tiling.blocks = math.min(4, 16 // (row.warps * column.warps)) end
   while Panels.new(product, tiling).bytes > wish.shared_bytes do
     if tiling.depth == 4 then return nil end
     tiling.depth = tiling.depth // 2
@@ -114,7 +116,7 @@ local function tilings_of(product, options)
   if is_divisible(product) and (product.most_depth or math.huge) >= 2 * least_part then small.least_part = least_part end
   if (product.rows.most or math.huge) <= 64 or (product.columns.most or math.huge) <= 64 then return { small } end
   local large = fitted(product, {
-    rows = nest.choose(options, 128, { 32, 128 }), columns = nest.choose(options, 128, { 32, 128 }), warps = 8,
+    rows = nest.choose(options, 128, { 32, 128 }), columns = nest.choose(options, 64, { 32, 128 }), warps = 4,
     stages = 3, shared_bytes = MOST_SHARED_BYTES,
   }, tensor)
   local same = large and Tile.size(large, "row") == Tile.size(small, "row")
@@ -142,6 +144,7 @@ local function reasons(product, tilings)
         Tile.size(tiling, "column"), tiling.stages, tiling.depth, tiling.row.each, tiling.column.each,
         tiling.tensor and ", on tensor cores" or "")
   end
+  if product.guard.value ~= true then texts[#texts + 1] = "tiles in which the condition never holds are skipped" end
   if tilings[#tilings].least_part then
     texts[#texts + 1] = "if the tiles are few, blocks share their depth and a second kernel joins the parts in order"
   end
@@ -158,7 +161,7 @@ function contraction.plan(launch, options)
   if not tilings then return nil end
   local plan = { tilings = tilings, includes = { "hd_gpu_product.cuh" }, notes = {} }
   for position, text in ipairs(reasons(product, tilings)) do plan.notes[position] = { loc = launch.loc, text = text } end
-  if not options.random then
+  if not options.random or product.safe.value ~= true then
     plan.sliced = slices.plan(launch, options)
     plan.streamed = not plan.sliced and stream.plan(launch, options) or nil
   end
@@ -169,12 +172,12 @@ end
 ---@param plan CudaPlan
 ---@return (Function|Struct)[]
 function contraction.lower(launch, plan)
-  local entry = Entry.new(launch)
-  local kernels, worthwhile = Kernels.new(entry, assert(match.product(launch))), ir.yes
+  local entry, product = Entry.new(launch), assert(match.product(launch))
+  local kernels, worthwhile = Kernels.new(entry, product), ir.yes
   if plan.sliced or plan.streamed then
     local rows, columns = kernels.numberings.row.size, kernels.numberings.column.size
-    worthwhile = ir.both(ir.le(SHORTEST_SIDE, ir.call("min", rows, columns)),
-      ir.le(FEWEST_RESULTS, Numbering.times(rows, columns)))
+    worthwhile = ir.both(ir.both(ir.le(SHORTEST_SIDE, ir.call("min", rows, columns)),
+      ir.le(FEWEST_RESULTS, Numbering.times(rows, columns))), product.safe)
   end
   entry:under(worthwhile, function()
     for position, tiling in ipairs(plan.tilings) do

@@ -65,9 +65,10 @@ end
 ---@param tiling Tiling
 ---@return Expr
 function Kernels:cost(tiling)
-  local rows, columns = Tile.size(tiling, "row"), Tile.size(tiling, "column")
+  local rows, columns, numberings = Tile.size(tiling, "row"), Tile.size(tiling, "column"), self.numberings
   return self.entry:value(("cost_%dx%d"):format(rows, columns), ir.native(types.f64,
-    "hd_tiling_cost(call, %s, %s, %s, %s)", self:tiles(tiling), rows, columns, Panels.new(self.product, tiling).bytes))
+    "hd_tiling_cost(call, %s, %s, %s, {%s, %s, %s})", numberings.row.size, numberings.column.size,
+    numberings.batch.size, rows, columns, Panels.new(self.product, tiling).bytes))
 end
 
 ---@private
@@ -104,7 +105,8 @@ function Kernels:join(parts, suffix)
   end
   local loop = ir.with(ir.loop({ ir.range(part, 0, parts.count) }, joins), { pragma = "unroll 16" })
   local indices, stmts = numbering:indices(ranges, result)
-  ir.append(stmts, (walk.clone(ir.append({}, found.before, loop, fuse(found.after)), indices)))
+  local body = ir.append({}, found.before, loop, fuse(found.after))
+  ir.append(stmts, (walk.clone(product.guard.value and body or { ir.when(product.guard, body) }, indices)))
   local kernel = entry:kernel {
     body = { ir.let(result, ir.native(types.i64, "hd_thread()")), ir.when(ir.lt(result, numbering.size), stmts) },
     threads = nest.THREADS, suffix = suffix,
@@ -130,10 +132,28 @@ function Kernels:pipeline(tile, panels, sums, first, stop)
     ir.when(ir.lt(ahead, stop), (walk.clone(fill))),
     ir.line("hd_close_fetches();"),
     ir.set(slot, ir.select(ir.eq(slot, stages - 1), ir.const(types.i32, 0), ir.add(slot, 1))),
-    ir.when(ir.le(ir.add(first, lag), ahead), (walk.clone(step))),
+    ir.when(ir.both(ir.le(ir.add(first, lag), ahead), tile:warp_has_results()), (walk.clone(step))),
   }
   local loop = ir.loop({ ir.range(ahead, first, ir.add(stop, lag), tile.depth.size) }, turn)
   return { ir.let(slot, 0), ir.with(loop, { pragma = "unroll 1" }) }
+end
+
+---Changes which tile a block takes, where the last ones of a side are nearly empty.
+---@private
+---@param tiling Tiling
+---@param values Expr[] the block's digits; the first two are replaced
+---@param digits Digit[]
+---@return Stmt[]
+function Kernels:reorder(tiling, values, digits)
+  if self.product.columns.most then return {} end
+  local slivers = self.entry:value("slivers", ir.either(table.unpack(walk.map({ "row", "column" }, function(side)
+    return ir.native(types.bool, "hd_has_sliver(%s, %s)", self.numberings[side].size, Tile.size(tiling, side))
+  end))))
+  local place = ir.var("tile", types.foreign("hd_tile_place"))
+  local value = ir.native(place.type, "hd_place_tile(%s, %s, %s, %s, %s)", values[2], values[1], digits[2].count,
+    digits[1].count, slivers)
+  values[1], values[2] = ir.native(types.i64, "%s.column", place), ir.native(types.i64, "%s.row", place)
+  return { ir.let(place, value) }
 end
 
 ---Adds a tiling's kernels to the entry, starts them, and ends the entry.
@@ -148,7 +168,8 @@ function Kernels:add(tiling)
   local blocks, block = Numbering.new(entry, digits, "blocks"), ir.var("block")
   local tile, panels = Tile.new(self.product, tiling, numberings), Panels.new(self.product, tiling)
   local sums, values, stmts = Sums.new(tile), blocks:decode(block)
-  ir.append(stmts, tile:locate(values), panels:declare())
+  ir.append(stmts, self:reorder(tiling, values, digits))
+  ir.append(stmts, tile:locate(values), sums:skip(), panels:declare())
 
   ---@type Operand, Operand
   local first, stop, apart, finish = ir.expr(0), numberings.depth.size, ir.no, sums:finish(entry.launch)

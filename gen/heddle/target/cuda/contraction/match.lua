@@ -3,9 +3,11 @@
 local accesses = require("heddle.analysis.accesses")
 local contraction = require("heddle.analysis.contraction")
 local effects = require("heddle.analysis.effects")
+local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
+local Speculation = require("heddle.target.cuda.contraction.speculate")
 local walk = require("heddle.ir.walk")
 
 local match = {}
@@ -36,6 +38,8 @@ local match = {}
 ---@field depth Range[] fastest first
 ---@field most_depth? integer
 ---@field batch Range[]
+---@field guard Expr on the indices: which results exist
+---@field safe Expr on the host: whether the factors can be read for all results
 ---@field factors Factor[] of both sides
 ---@field step Stmt[] the inner loop's body, in terms of the factors' variables
 ---@field terms? ProductTerm[] the same, if it only adds products; a step on zeros then changes nothing
@@ -128,23 +132,41 @@ local function terms_of(step, factors)
   return terms
 end
 
----Whether a bounds check could take a thread away before its block has finished with it.
----@param found Contraction
----@return boolean
-local function may_leave_early(found)
-  local unchecked = false
-  walk.exprs(ir.append({}, found.before, found.inner), function(expr) unchecked = unchecked or expr.unchecked ~= nil end)
-  return unchecked
+---A loop whose whole body is under a condition on its indices, without that condition.
+---@param launch Launch
+---@param loop Stmt
+---@return Stmt loop, Expr guard
+local function unguarded(launch, loop)
+  local code, indices = {}, {}
+  for _, stmt in ipairs(loop.body) do code[#code + 1] = stmt.tag ~= "comment" and stmt or nil end
+  for _, range in ipairs(loop.ranges) do indices[range.var] = true end
+  local branch = #code == 1 and code[1].tag == "if" and code[1]
+  if not branch or #branch.no > 0 or not Entry.is_known(launch, branch.condition, indices) then return loop, ir.yes end
+  return ir.with(loop, { body = branch.yes }), branch.condition
+end
+
+---No thread may fail a bounds check, and so leave, before its block has finished with it.
+---@param launch Launch
+---@return Stmt? loop, Contraction? found, Expr? guard, Expr? safe
+local function contraction_of(launch)
+  local merged = launch.kind == "forall" and reorder.merge(launch.body)[1]
+  if not merged or not reorder.is_free(merged) or #(merged.carries or {}) > 0 then return nil end
+  local loop, guard = unguarded(launch, ir.with(merged, { body = simplify(merged.body) }))
+  local order, speculation, guarded = match.layout_of_results(loop), Speculation.new(launch, loop), guard ~= ir.yes
+  local found = contraction(loop, order)
+  if not found then return nil end
+  local sums, all = speculation:cover(ir.append({}, found.before, found.inner), guarded)
+  if not all then return nil end
+  loop = ir.with(loop, { body = ir.append(sums, guarded and speculation:cover(found.after, true) or found.after) })
+  local safe = speculation:condition()
+  return loop, safe.value ~= false and contraction(loop, order) or nil, guard, safe
 end
 
 ---@param launch Launch
 ---@return Product?
 function match.product(launch)
-  local loop = launch.kind == "forall" and reorder.merge(launch.body)[1]
-  if not loop or not reorder.is_free(loop) or #(loop.carries or {}) > 0 then return nil end
-  loop = ir.with(loop, { body = simplify(loop.body) })
-  local found = contraction(loop, match.layout_of_results(loop))
-  if not found or may_leave_early(found) then return nil end
+  local loop, found, guard, safe = contraction_of(launch)
+  if not (loop and found) then return nil end
 
   local depth = {}
   for _, range in ipairs(found.inner.ranges) do table.insert(depth, 1, range) end
@@ -176,7 +198,7 @@ function match.product(launch)
   rows.most, columns.most = most_trips(rows.ranges, list), most_trips(columns.ranges, list)
   return {
     found = found, rows = rows, columns = columns, depth = depth, most_depth = most_trips(depth, list), batch = batch,
-    factors = all, step = step, terms = terms_of(step, by_var),
+    factors = all, step = step, terms = terms_of(step, by_var), guard = guard, safe = safe,
   }
 end
 

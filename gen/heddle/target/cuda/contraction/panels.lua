@@ -61,17 +61,15 @@ function Panels:place(factor, slot, position, k)
   return ir.load(panel.buffer, walk.map(subscripts, function(subscript) return ir.cast(types.i64, subscript) end))
 end
 
----An `hd_panel` that starts at an element.
+---The `hd_panel` of a warp's part of a stage.
 ---@param factor Factor
 ---@param slot Operand
----@param position Operand
----@param k Operand
+---@param edge Edge
 ---@return Expr
-function Panels:from(factor, slot, position, k)
-  local panel = self.of[factor]
-  local pitch = panel.buffer.strides[2]
-  return ir.native(types.foreign("hd_panel"), panel.depth_fastest and "{%s, %s, 1}" or "{%s, 1, %s}",
-    ir.address(self:place(factor, slot, position, k)), pitch)
+function Panels:of_warp(factor, slot, edge)
+  local panel, first = self.of[factor], ir.address(self:place(factor, slot, edge.warp, 0))
+  return ir.native(types.foreign("hd_panel"), panel.depth_fastest and "{%s, %s, 1, %s}" or "{%s, 1, %s, %s}",
+    first, panel.buffer.strides[2], ir.sub(edge.left, edge.warp))
 end
 
 ---Whether a value is an element in global memory whose address is safe to compute past the edges.

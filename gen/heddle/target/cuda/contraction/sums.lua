@@ -4,6 +4,7 @@ local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local simplify = require("heddle.rewrite.simplify")
 local Tile = require("heddle.target.cuda.contraction.tile")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 ---@class Sums
@@ -66,12 +67,22 @@ function Sums:each(build, first, count)
     return ir.append(stmts, Tile.unrolled("c", tile.column.each, function(c)
       local column = tile:offset("column", c)
       local lets, in_columns = Tile.indices(tile.column, column, indices)
+      local exists = ir.both(ir.both(in_rows, in_columns), walk.substitute(tile.product.guard, indices))
       return ir.append(lets, build {
-        indices = indices, places = self:places(own, c), exists = ir.both(in_rows, in_columns), own = { r, c },
+        indices = indices, places = self:places(own, c), exists = exists, own = { r, c },
         row = ir.add(tile.row.first, row), column = ir.add(tile.column.first, column),
       })
     end))
   end)
+end
+
+---Ends a block that has no result, because of the spec's condition.
+---@return Stmt[]
+function Sums:skip()
+  if self.tile.product.guard.value == true then return {} end
+  local wanted = ir.var("wanted", types.bool)
+  local visits = self:each(function(result) return { ir.set(wanted, ir.either(wanted, result.exists)) } end)
+  return ir.append({ ir.let(wanted, ir.no) }, visits, ir.line("if (!__syncthreads_or(%s)) return;", wanted))
 end
 
 ---Declares the sums, with the values that the spec starts them from.
@@ -103,9 +114,10 @@ end
 function Sums:tensor_step(panels, slot)
   local tile = self.tile
   return walk.map(tile.product.terms, function(term)
-    local call = ("hd_tensor_product<%d, %d, %d, %d>"):format(tile.row.each, tile.column.each, tile.depth.size, term.sign)
-    return ir.line(call .. "(%s, %s, %s);", ir.address(ir.load(self.buffers[term.sum], { 0, 0 })),
-      panels:from(term.row, slot, tile.row.warp, 0), panels:from(term.column, slot, tile.column.warp, 0))
+    local sizes = table.concat({ tile.row.each, tile.column.each, tile.depth.size, term.sign }, ", ")
+    local sums = ir.address(ir.load(self.buffers[term.sum], { 0, 0 }))
+    return ir.line("hd_tensor_product<" .. sizes .. ">(%s, %s, %s);", sums,
+      panels:of_warp(term.row, slot, tile.row), panels:of_warp(term.column, slot, tile.column))
   end)
 end
 
@@ -153,7 +165,7 @@ function Sums:finish(launch)
   local early = {}
   for _, load in ipairs(batch.loads) do early[#early + 1] = Batch.is_fixed(launch, load.place, known) and load or nil end
   local rows = tile.row.each
-  while rows > 1 and rows * tile.column.each * #early > (tile.tiling.ahead or LOADS_AHEAD) do rows = rows // 2 end
+  while rows > 1 and rows * tile.column.each * #early > LOADS_AHEAD do rows = rows // 2 end
 
   return Tile.unrolled("group", tile.row.each // rows, function(group)
     local first = ir.mul(group, rows)

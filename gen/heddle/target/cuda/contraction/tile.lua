@@ -113,6 +113,14 @@ function Tile:locate(digits)
   return stmts
 end
 
+---@return Expr
+function Tile:warp_has_results()
+  local function within(side)
+    return self.tiling[side].warps == 1 and ir.yes or ir.lt(self[side].warp, self[side].left)
+  end
+  return ir.both(within("row"), within("column"))
+end
+
 ---Where in shared memory a thread finds one of its rows or columns.
 ---@param side "row"|"column"
 ---@param own Expr from 0 up to `each`
