@@ -108,7 +108,8 @@ HD_DEVICE void hd_tensor_steps(double *sums, hd_panel rows, hd_panel columns) {
         for (int step = 0; step < DEPTH; step += 4) {
           const int k = along + step;
           const double column[] = {columns.at(across + 8 * c, k), columns.at(across + 8 * c + 8, k)};
-          hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], SIGN * rows.at(across + 4 * r, k), column);
+          hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], SIGN * rows.at(across + 4 * r, k),
+                         column);
         }
       }
   } else {

@@ -21,7 +21,8 @@ end
 local function definition_text(definition, options)
   if not definition.fields then return trimmed(c.functions({ definition --[[@as Function]] }, options)) end
   local members = #definition.members > 0 and trimmed(c.functions(definition.members, options))
-  return trimmed(template.render("struct.cu.in", { name = definition.name, fields = definition.fields, members = members }))
+  local struct = { name = definition.name, fields = definition.fields, members = members }
+  return trimmed(template.render("struct.cu.in", struct))
 end
 
 ---@param _ Spec

@@ -23,7 +23,7 @@ local walk = require("heddle.ir.walk")
 ---@class BatchOptions
 ---@field sink_stores? boolean
 ---@field unaffected? table<Var|Buffer, boolean> what the language says that no store to another buffer changes
----@field ordered? boolean the iterations may depend on each other, so only what the launch never changes is loaded early
+---@field ordered? boolean iterations may depend on each other, so only what the launch never changes is loaded early
 
 ---@class Batch
 ---@field launch Launch
@@ -92,7 +92,8 @@ function Batch:load(place, guard)
     self.shared = self.shared + 1
   else
     place = ir.load(place.buffer, walk.map(forms, function(form) return affine.expr(form) end), place)
-    load = { place = place, var = ir.var(place.buffer.name .. "_at", place.type), guards = {}, level = self:level(place) + 1 }
+    local var = ir.var(place.buffer.name .. "_at", place.type)
+    load = { place = place, var = var, guards = {}, level = self:level(place) + 1 }
     self.by_key[key], self.levels[load.var], self.loads[#self.loads + 1] = load, load.level, load
   end
   load.guards = Batch.add_guard(load.guards, guard)
@@ -141,7 +142,9 @@ function Batch:lift(stmts, guard)
   end
   local function may_lift(place)
     local buffer = place.buffer
-    if late[buffer] or buffer.space == "local" or buffer.space == "constant" or buffer.space == "host" then return false end
+    if late[buffer] or buffer.space == "local" or buffer.space == "constant" or buffer.space == "host" then
+      return false
+    end
     for _, subscript in ipairs(place) do
       if not all_early(subscript) then return false end
     end

@@ -57,13 +57,15 @@ return function(entry, league, body)
   body = walk.map_stmts(body, function(stmt)
     -- A member that has failed a check is gone, and the others may be waiting for what it would have stored.
     if stmt.tag == "while" and may_fail and walk.find(stmt.body, function(inner) return inner.scope end) then
-      local give_up = ir.line(("if (%shd_has_failed(fault)) return;"):format(may_fail == "true" and "" or may_fail .. " && "))
+      local build = may_fail == "true" and "" or may_fail .. " && "
+      local give_up = ir.line(("if (%shd_has_failed(fault)) return;"):format(build))
       return ir.with(stmt, { body = ir.append({ give_up }, stmt.body) })
     end
   end)
   return walk.map_stmts(body, function(stmt)
     if not stmt.scope then return nil end
     local size = stmt.scope == "team" and league.team.members or league.team.warp
-    return stmt.tag == "barrier" and ir.line(("hd_barrier<%d>();"):format(size)) or collective(entry, stmt, league, size)
+    return stmt.tag == "barrier" and ir.line(("hd_barrier<%d>();"):format(size))
+      or collective(entry, stmt, league, size)
   end)
 end

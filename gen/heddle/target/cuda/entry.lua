@@ -142,7 +142,8 @@ end
 function Entry.is_known(launch, expr, also)
   local inputs = setmetatable({}, { __index = also })
   for _, input in ipairs(launch.inputs) do inputs[input] = true end
-  return effects.harmless(expr) and not effects.contains(expr, function(node) return node.var and not inputs[node.var] end)
+  return effects.harmless(expr)
+    and not effects.contains(expr, function(node) return node.var and not inputs[node.var] end)
 end
 
 ---The statements that `build` adds, under a condition; they must end by returning.

@@ -71,11 +71,15 @@ function league.plan(launch, options)
   local teams = members > 32 and 1 or bytes and PACKED_THREADS // width or math.min(4, 32 // width)
   while teams > 1 and teams * (bytes or 0) > PACKED_SCRATCH_BYTES do teams = teams // 2 end
   local plan = {
-    teams = nest.choose(options, teams, { 1, teams }), order = nest.choose(options, "strided", { "strided", "contiguous" }),
-    copies = nest.choose(options, 4, { 1, 2, 3 }), waves = nest.choose(options, stmt.count and (#(stmt.carries or {}) > 0 and 4 or 32) or 1, { 1, 2 }),
+    teams = nest.choose(options, teams, { 1, teams }),
+    order = nest.choose(options, "strided", { "strided", "contiguous" }),
+    copies = nest.choose(options, 4, { 1, 2, 3 }),
+    waves = nest.choose(options, stmt.count and (#(stmt.carries or {}) > 0 and 4 or 32) or 1, { 1, 2 }),
     light = unroll.size(stmt.body) <= LIGHT_OPERATIONS and nest.is_light(stmt.body), kept = {}, notes = {},
   }
-  local function note(loc, format, ...) table.insert(plan.notes, { loc = loc or launch.loc, text = format:format(...) }) end
+  local function note(loc, format, ...)
+    table.insert(plan.notes, { loc = loc or launch.loc, text = format:format(...) })
+  end
   if members > 32 then
     note(nil, "a block of %d threads for each team", members)
   else
@@ -97,7 +101,9 @@ function league.plan(launch, options)
     local choices = pencils.choices(launch, loop, members)
     local kept = nest.choose(options, choices[1], choices)
     table.insert(plan.kept, kept)
-    if kept > 0 then note(loop.loc, "a member takes all of %s, along which loads repeat", loop.ranges[kept].var.name) end
+    if kept > 0 then
+      note(loop.loc, "a member takes all of %s, along which loads repeat", loop.ranges[kept].var.name)
+    end
   end)
   walk.stmts(synchronise(stmt, { distinct = launch.distinct }).body, function(barrier)
     if barrier.tag ~= "barrier" or not barrier.loc then return end
@@ -152,7 +158,8 @@ local function kernel_body(stmt, plan, scratch, lasting)
   local members, width, thread = stmt.team.members, width_of(stmt.team.members), ir.native(types.u32, "threadIdx.x")
   local slot = plan.teams == 1 and ir.expr(0) or ir.cast(types.i64, ir.div(thread, width))
   local block_bytes, base = ir.mul(plan.teams, scratch.bytes), ir.var("scratch", bytes_type)
-  local memory = (ir.integer(block_bytes) or math.huge) <= SURELY_SHARED_BYTES and ir.native(bytes_type, "hd_shared_scratch()")
+  local is_shared = (ir.integer(block_bytes) or math.huge) <= SURELY_SHARED_BYTES
+  local memory = is_shared and ir.native(bytes_type, "hd_shared_scratch()")
     or ir.native(bytes_type, "hd_block_scratch(%s, %s)", scratch.workspace, block_bytes)
   local function at(pointer, offset)
     return ir.integer(offset) == 0 and ir.expr(pointer) or ir.native(bytes_type, "&%s[%s]", pointer, offset)
@@ -164,7 +171,7 @@ local function kernel_body(stmt, plan, scratch, lasting)
   local first = ir.add(ir.mul(ir.native(types.i64, "(int64_t)blockIdx.x"), plan.teams), slot)
   local range = ir.range(stmt.index, first, stmt.size, ir.mul(ir.native(types.i64, "(int64_t)gridDim.x"), plan.teams))
   local work = ir.append({ ir.let(base, at(memory, ir.mul(slot, scratch.bytes))) }, lasting,
-    ir.with(ir.loop({ range }, body), { pragma = "unroll 1" }))
+    nest.rolled(ir.loop({ range }, body)))
   return ir.append({ ir.let(stmt.member, ir.cast(types.i64, plan.teams == 1 and thread or ir.rem(thread, width))) },
     width > members and ir.when(ir.lt(stmt.member, members), work) or work)
 end
@@ -180,9 +187,12 @@ local function lower_variant(entry, stmt, plan, totals, wide)
   local body, early = pencils.deal(launch, stmt, wide)
   body = walk.map_stmts(body, function(loop) return loop.group and dealt(launch, loop, stmt, plan) end)
   body = collectives(entry, stmt, simplify(body))
-  local offsets, bytes = scratch_layout(body, function(buffer, offset) return entry:value("after_" .. buffer.name, offset) end)
+  local offsets, bytes = scratch_layout(body, function(buffer, offset)
+    return entry:value("after_" .. buffer.name, offset)
+  end)
   local scratch = { offsets = offsets, bytes = bytes, workspace = ir.var("workspace", bytes_type) }
-  local work, aligned = kernel_body(ir.with(stmt, { body = body }), plan, scratch, early.lasting), runs.all(early.conditions)
+  local work = kernel_body(ir.with(stmt, { body = body }), plan, scratch, early.lasting)
+  local aligned = runs.all(early.conditions)
   local kernel = entry:kernel {
     body = totals and totals:around(work, threads) or work, threads = threads,
     blocks = plan.light and threads >= 64 and nest.LIGHT_RESIDENTS // threads or nil,
@@ -190,11 +200,14 @@ local function lower_variant(entry, stmt, plan, totals, wide)
   }
   entry:under(aligned, function()
     if stmt.count then entry:add(ir.let(stmt.size, stmt.count)) end
-    local shape = entry:shape("hd_shape{%s, %s, 0}", stmt.count and Numbering.pieces(stmt.size, plan.teams) or math.maxinteger, threads)
+    local blocks = stmt.count and Numbering.pieces(stmt.size, plan.teams) or math.maxinteger
+    local shape = entry:shape("hd_shape{%s, %s, 0}", blocks, threads)
     local prepare = Entry.try(("hd_prepare_league(call, %s, %%s, %d, %%s, %%s)"):format(kernel.name, plan.waves),
       Numbering.times(ir.expr(plan.teams), bytes), shape, scratch.workspace)
     entry:add(ir.let(scratch.workspace), ir.with(prepare, { writes = { shape, scratch.workspace } }))
-    if not stmt.count then entry:add(ir.let(stmt.size, ir.mul(ir.native(types.i64, "%s.blocks", shape), plan.teams))) end
+    if not stmt.count then
+      entry:add(ir.let(stmt.size, ir.mul(ir.native(types.i64, "%s.blocks", shape), plan.teams)))
+    end
     Totals.run(entry, totals, kernel, shape)
   end)
   return aligned.value == true

@@ -40,7 +40,7 @@ local function in_groups(launch, loop, registers)
   if not steps or steps < FEWEST_STEPS then return nil end
   local groups = split.groups(range, steps)
   local whole = ir.loop({ ir.with(groups.whole, { var = first }) }, batch_of(launch, loop, first, steps):statements())
-  return { groups.bound, ir.with(whole, { pragma = "unroll 1" }), ir.with(loop, { ranges = { groups.rest } }) }
+  return { groups.bound, nest.rolled(whole), ir.with(loop, { ranges = { groups.rest } }) }
 end
 
 ---@param launch Launch

@@ -174,7 +174,7 @@ end
 ---@param variant Variant
 local function lower_variant(entry, loop, plan, variant)
   local ranges, lanes = nest.ranges(loop, plan.order), variant.lanes
-  local fast, slow, counts = ranges[1], ranges[#ranges], walk.map(ranges, function(range) return entry:count(range) end)
+  local fast, counts = ranges[1], walk.map(ranges, function(range) return entry:count(range) end)
   local lead, shift = nest.lead(entry, loop.body, fast, lanes > 1 and lanes or ROW_ALIGNMENT)
   if lanes == 1 then lead, shift = entry:value("lead", ir.select(ir.lt(counts[1], 128), 0, lead)), 0 end
   counts[1] = entry:value("runs", Numbering.pieces(ir.add(counts[1], lead), lanes))
@@ -184,9 +184,11 @@ local function lower_variant(entry, loop, plan, variant)
 
   ranges = walk.map(ranges, function(range)
     local name = range.var.name
-    return ir.range(range.var, entry:value(name .. "_begin", range.lo), entry:value(name .. "_end", range.hi), range.step)
+    local lo, hi = entry:value(name .. "_begin", range.lo), entry:value(name .. "_end", range.hi)
+    return ir.range(range.var, lo, hi, range.step)
   end)
-  fast, slow = ranges[1], ranges[#ranges]
+  fast = ranges[1]
+  local slow = ranges[#ranges]
   local item, origin = ir.var("item"), entry:value("origin", ir.add(ir.sub(fast.lo, lead), shift))
   local values, stmts = numbering:decode(item)
   local strided = table.move(ranges, 1, #ranges, 1, {})
@@ -200,11 +202,11 @@ local function lower_variant(entry, loop, plan, variant)
 
   local batch = Batch.new(entry.launch, body, instances_of(fast, first, slow, start, variant, true),
     { sink_stores = variant.wide })
-  local wide = variant.wide and runs.of(batch, { vars = { [aligned] = true }, origin = origin, lanes = lanes, guards = lanes })
+  local wide = variant.wide
+    and runs.of(batch, { vars = { [aligned] = true }, origin = origin, lanes = lanes, guards = lanes })
   local across = ir.range(fast.var, ir.call("max", first, fast.lo), ir.call("min", ir.add(first, lanes), fast.hi))
-  local one_by_one = walk.clone(
-    { ir.with(ir.loop({ ir.range(slow.var, start, slow.hi, slow.step), lanes > 1 and across or nil }, body), { pragma = "unroll 1" }) },
-    { [fast.var] = lanes == 1 and first or nil })
+  local rest = ir.loop({ ir.range(slow.var, start, slow.hi, slow.step), lanes > 1 and across or nil }, body)
+  local one_by_one = walk.clone({ nest.rolled(rest) }, { [fast.var] = lanes == 1 and first or nil })
   local exists = ir.both(lanes == 1 and ir.le(fast.lo, first) or ir.lt(fast.lo, fast.hi), ir.lt(first, fast.hi))
   if plan.patch then exists = ir.both(exists, ir.lt(indices[ranges[2].var], ranges[2].hi)) end
   local is_whole = ir.lt(ir.add(start, ir.mul(variant.copies - 1, slow.step)), slow.hi)

@@ -184,6 +184,13 @@ function nest.lead(entry, body, range, width)
   return entry:value("lead", ir.call("mod", first, width)), position.constant
 end
 
+---A loop that nvcc is told not to unroll.
+---@param loop Stmt
+---@return Stmt
+function nest.rolled(loop)
+  return ir.with(loop, { pragma = "unroll 1" })
+end
+
 ---@param ranges Range[]
 ---@return string
 function nest.names(ranges)

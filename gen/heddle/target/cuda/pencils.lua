@@ -134,7 +134,8 @@ local function one_round(launch, loop, league, early, is_unchanged, wide)
     if position > 1 then digit = ir.rem(digit, assert(affine.trips(range))) end
     indices[range.var], faster = ir.with(range.var), faster * affine.trips(range)
     usable[indices[range.var]] = true
-    ir.append(early.lasting, ir.let(indices[range.var], ir.add(range.lo, ir.mul(ir.cast(types.i64, digit), range.step))))
+    local index = ir.add(range.lo, ir.mul(ir.cast(types.i64, digit), range.step))
+    ir.append(early.lasting, ir.let(indices[range.var], index))
   end
   local takes_part = faster < league.team.members and ir.lt(league.member, faster) or nil
   local batch = Batch.new(launch, loop.body, { { indices = indices } }, { sink_stores = true })
@@ -142,7 +143,8 @@ local function one_round(launch, loop, league, early, is_unchanged, wide)
   batch.loads = {}
   for _, load in ipairs(all) do
     local buffer, registers = load.place.buffer, math.max(1, load.var.type.bytes // 4)
-    moved[load] = Batch.is_fixed(launch, load.place) and aliasing.is_steady(launch, buffer) and keep_for_good(early, load) or nil
+    moved[load] = Batch.is_fixed(launch, load.place) and aliasing.is_steady(launch, buffer)
+      and keep_for_good(early, load) or nil
     if not moved[load] and Batch.is_fixed(launch, load.place, usable) and is_unchanged(buffer)
       and early.registers.start + registers <= EARLY_REGISTERS then
       early.registers.start, load.guards = early.registers.start + registers, takes_part and { takes_part } or false

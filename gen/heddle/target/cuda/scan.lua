@@ -40,12 +40,14 @@ function scan.plan(launch, options)
   local batched, lanes, rounds = nest.is_simple(loop.body, 60), 1, bytes <= 16 and 4 or 1
   if batched then
     lanes = math.min(4, nest.lanes(loop.body, range))
-    local each = lanes * Batch.new(launch, loop.body, { { indices = {} } }, batch_options(loop)):registers() + (bytes + 3) // 4
+    local batch = Batch.new(launch, loop.body, { { indices = {} } }, batch_options(loop))
+    local each = lanes * batch:registers() + (bytes + 3) // 4
     rounds = math.max(1, math.min(8, REGISTERS // each))
   end
   local is_light = batched and bytes <= 16 and nest.is_light(loop.body)
   local plan = {
-    batched = batched, lanes = nest.choose(options, lanes, { 1, lanes }), rounds = nest.choose(options, rounds, { 1, 2, 3 }),
+    batched = batched, lanes = nest.choose(options, lanes, { 1, lanes }),
+    rounds = nest.choose(options, rounds, { 1, 2, 3 }),
     threads = nest.choose(options, is_light and LIGHT_THREADS or nest.THREADS, { 64, 128 }),
     blocks = is_light and 2 or nil,
   }
@@ -105,8 +107,9 @@ local function any_tile(self)
     local body = ir.append({ ir.let(index, index_at(self, ir.expr(position))) },
       (walk.clone(self.loop.body, { [range.var] = index })))
     local run = ir.loop({ ir.range(position, start, ir.call("min", ir.add(start, lanes), self.count)) }, body)
-    local rounds = ir.loop({ ir.range(round, 0, self.plan.rounds) }, action({ ir.with(run, { pragma = "unroll 1" }) }, ir.expr(round)))
-    return { ir.with(rounds, { pragma = "unroll 1" }) }
+    local rounds = ir.loop({ ir.range(round, 0, self.plan.rounds) },
+      action({ nest.rolled(run) }, ir.expr(round)))
+    return { nest.rolled(rounds) }
   end)
 end
 
@@ -142,10 +145,11 @@ end
 function scan.lower(launch, plan)
   local loop = assert(nest.of(launch))
   local entry = Entry.new(launch, loop.carries)
-  local state, totals = entry:state(privatise.select(loop.carries, "scan")), Totals.new(entry, privatise.select(loop.carries, "reduce"))
+  local state = entry:state(privatise.select(loop.carries, "scan"))
+  local totals = Totals.new(entry, privatise.select(loop.carries, "reduce"))
   local self = {
-    launch = launch, loop = loop, plan = plan, state = state, first = ir.var("first"), count = entry:count(loop.ranges[1]),
-    chain = ir.var("chain", types.foreign(("hd_chain<%s>"):format(state.name))),
+    launch = launch, loop = loop, plan = plan, state = state, first = ir.var("first"),
+    count = entry:count(loop.ranges[1]), chain = ir.var("chain", types.foreign(("hd_chain<%s>"):format(state.name))),
   }
   local size, tile = plan.threads * plan.lanes * plan.rounds, ir.native(types.i64, "%s.tile()", self.chain)
   local thread = ir.native(types.u32, "threadIdx.x")

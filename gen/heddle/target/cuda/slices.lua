@@ -60,7 +60,9 @@ local function sliced_loops(loop)
   for _, part in ipairs(State.parts_of(loop.carries or {})) do totals[part] = true end
   for position, stmt in ipairs(body) do
     local pure = is_pure(stmt, own)
-    if is_sliceable(stmt, own, totals) and (pure or position == #body) and #found < MOST_LOOPS then found[#found + 1] = position end
+    if is_sliceable(stmt, own, totals) and (pure or position == #body) and #found < MOST_LOOPS then
+      found[#found + 1] = position
+    end
     if not pure or loop.active and #found > 0 then break end
   end
   return found
@@ -101,7 +103,9 @@ end
 local function scattered(body, var, definitions)
   local count = 0
   for _, access in ipairs(accesses.of(body)) do
-    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > 4 then count = count + 1 end
+    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > 4 then
+      count = count + 1
+    end
   end
   return count
 end
@@ -121,11 +125,12 @@ function slices.plan(launch, options)
   local along, across = scattered(inner.body, inner_fast, definitions), scattered(inner.body, outer_fast, definitions)
   local contiguous = nest.choose(options, along < across or along == across and bounds_vary, { true, false })
   local registers = Batch.new(launch, inner.body, { { indices = {} } }):registers()
+  local copies = not nest.is_simple(inner.body, 60) and 1 or registers <= 2 and 8 or registers <= 12 and 4 or 1
   local text = contiguous and "neighbouring threads share the loop over %s, along which its accesses are contiguous"
     or "neighbouring threads differ in " .. outer_fast.name .. "; if there are too few, several share the loop over %s"
   return {
     order = order, loops = positions, contiguous = contiguous,
-    copies = nest.choose(options, not nest.is_simple(inner.body, 60) and 1 or registers <= 2 and 8 or registers <= 12 and 4 or 1, { 1, 2, 3 }),
+    copies = nest.choose(options, copies, { 1, 2, 3 }),
     notes = {
       { loc = inner.loc or launch.loc, text = text:format(nest.names(inner.ranges)) },
       { loc = launch.loc, text = "how many share an iteration is chosen at the call, from the extents" },
@@ -219,14 +224,17 @@ function slices.add(entry, plan)
   local work = { ir.let(group, ir.native(types.i64, "%s.group()", slicing)), ir.when(ir.lt(group, groups), stmts) }
   if totals then
     local range = ir.range(group, ir.native(types.i64, "hd_block()"), groups, ir.native(types.i64, "gridDim.x"))
-    work = totals:around({ ir.with(ir.loop({ range }, stmts), { pragma = "unroll 1" }) }, nest.THREADS)
+    work = totals:around({ nest.rolled(ir.loop({ range }, stmts)) }, nest.THREADS)
   end
   local kernel, shape = entry:kernel { body = work, threads = nest.THREADS }, ir.var("shape", Entry.shape_type)
   local length = typical_length(launch, loop, loop.body[plan.loops[1]])
   entry:add(ir.let(shape), ir.let(slicing), Entry.try("hd_prepare_slices(call, %s, %s, %s, %s, %s, %s)", numbering.size,
     length, plan.contiguous and ir.yes or ir.no, part_bytes, shape, slicing))
-  if totals then entry:add(ir.set(shape, ir.native(Entry.shape_type, ("hd_in_waves(call, %s, %%s, 4)"):format(kernel.name), shape))) end
-  if totals then return Totals.run(entry, totals, kernel, shape) end
+  if totals then
+    local format = ("hd_in_waves(call, %s, %%s, 4)"):format(kernel.name)
+    entry:add(ir.set(shape, ir.native(Entry.shape_type, format, shape)))
+    return Totals.run(entry, totals, kernel, shape)
+  end
   entry:start(kernel, shape)
   if part_bytes > 0 then entry:clear_counters() end
   entry:leave()

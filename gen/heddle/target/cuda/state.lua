@@ -101,7 +101,10 @@ function State:struct()
     end),
     members = #self.carries == 0 and {} or {
       { name = "reset", prefix = prefix, parameters = {}, body = reset, bound = bound },
-      { name = "join", prefix = prefix, parameters = { ("const %s &other"):format(self.name) }, body = join, bound = bound },
+      {
+        name = "join", prefix = prefix, parameters = { ("const %s &other"):format(self.name) }, body = join,
+        bound = bound,
+      },
     },
   }
 end

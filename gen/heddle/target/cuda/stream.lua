@@ -63,7 +63,9 @@ end
 ---@return integer
 local function copies_for(batch, wanted, size)
   local bytes, copies = batch:new_bytes(), 1
-  while bytes > 0 and copies < 8 and 2 * copies * bytes <= wanted and 2 * copies * size <= 200 do copies = 2 * copies end
+  while bytes > 0 and copies < 8 and 2 * copies * bytes <= wanted and 2 * copies * size <= 200 do
+    copies = 2 * copies
+  end
   return copies
 end
 
@@ -158,7 +160,8 @@ local function whole(self, item)
     end
   end
   local batch = Batch.new(self.launch, self.body, instances, { sink_stores = variant.wide })
-  local wide = variant.wide and runs.of(batch, { vars = firsts, origin = ir.add(self.origin, self.shift), lanes = variant.lanes })
+  local wide = variant.wide
+    and runs.of(batch, { vars = firsts, origin = ir.add(self.origin, self.shift), lanes = variant.lanes })
   return ir.append(stmts, batch:statements(wide and wide.statements)), wide and wide.conditions or {}
 end
 
@@ -175,11 +178,11 @@ local function partial(self, item)
     local first, index = ir.sub(indices[fast.var], self.shift), ir.with(fast.var)
     local range = ir.range(index, ir.call("max", first, fast.lo), ir.call("min", ir.add(first, variant.lanes), fast.hi))
     indices[fast.var] = index
-    ir.append(stmts, ir.with(ir.loop({ range }, (walk.clone(self.body, indices))), { pragma = "unroll 1" }))
+    ir.append(stmts, nest.rolled(ir.loop({ range }, (walk.clone(self.body, indices)))))
   end
   if variant.copies == 1 then return { ir.when(ir.lt(item, self.numbering.size), stmts) } end
   local stop = ir.call("min", ir.add(item, ir.mul(variant.copies, block_size)), self.numbering.size)
-  return { ir.with(ir.loop({ ir.range(each, item, stop, block_size) }, stmts), { pragma = "unroll 1" }) }
+  return { nest.rolled(ir.loop({ ir.range(each, item, stop, block_size) }, stmts)) }
 end
 
 ---@param entry Entry
@@ -215,7 +218,7 @@ local function lower_variant(entry, loop, plan, variant, totals)
   local first = ir.add(ir.mul(ir.native(types.i64, "hd_block()"), per_block), ir.native(types.i64, "threadIdx.x"))
   if totals then
     local range = ir.range(item, first, size, ir.mul(per_block, ir.native(types.i64, "gridDim.x")))
-    work = totals:around({ ir.with(ir.loop({ range }, work), { pragma = "unroll 1" }) }, plan.threads)
+    work = totals:around({ nest.rolled(ir.loop({ range }, work)) }, plan.threads)
   else
     work = ir.append({ ir.let(item, first) }, work)
   end

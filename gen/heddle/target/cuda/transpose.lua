@@ -41,7 +41,9 @@ local function crossing(batch, loop, fast, across)
     local place = load.place
     local along = accesses.distance(place, across.var)
     local plain = Batch.is_fixed(batch.launch, place, indices)
-    if plain and along > 0 and along <= NEAR and accesses.distance(place, fast.var) > NEAR then found[#found + 1] = load end
+    if plain and along > 0 and along <= NEAR and accesses.distance(place, fast.var) > NEAR then
+      found[#found + 1] = load
+    end
   end
   return found
 end

@@ -113,7 +113,9 @@ local function tilings_of(product, options)
   }, tensor)
   if not small then return nil end
   local least_part = nest.choose(options, 256, { 4, 24 })
-  if is_divisible(product) and (product.most_depth or math.huge) >= 2 * least_part then small.least_part = least_part end
+  if is_divisible(product) and (product.most_depth or math.huge) >= 2 * least_part then
+    small.least_part = least_part
+  end
   if (product.rows.most or math.huge) <= 64 or (product.columns.most or math.huge) <= 64 then return { small } end
   local large = fitted(product, {
     rows = nest.choose(options, 128, { 32, 128 }), columns = nest.choose(options, 64, { 32, 128 }), warps = 4,
@@ -139,10 +141,10 @@ local function reasons(product, tilings)
   local texts = { ("a contraction with rows %s and columns %s, summed over %s"):format(
     nest.names(product.rows.ranges), nest.names(product.columns.ranges), nest.names(product.depth)) }
   for position, tiling in ipairs(tilings) do
-    texts[#texts + 1] = ("%sblocks take tiles of %d by %d, with %d slices %d deep in shared memory and %d by %d sums a thread%s")
-      :format(position > 1 and "or, if that fills the device better, " or "", Tile.size(tiling, "row"),
-        Tile.size(tiling, "column"), tiling.stages, tiling.depth, tiling.row.each, tiling.column.each,
-        tiling.tensor and ", on tensor cores" or "")
+    local text = "%sblocks take tiles of %d by %d, with %d slices %d deep in shared memory and %d by %d sums a thread%s"
+    texts[#texts + 1] = text:format(position > 1 and "or, if that fills the device better, " or "",
+      Tile.size(tiling, "row"), Tile.size(tiling, "column"), tiling.stages, tiling.depth, tiling.row.each,
+      tiling.column.each, tiling.tensor and ", on tensor cores" or "")
   end
   if product.guard.value ~= true then texts[#texts + 1] = "tiles in which the condition never holds are skipped" end
   if tilings[#tilings].least_part then
@@ -156,11 +158,15 @@ end
 ---@return CudaPlan?
 function contraction.plan(launch, options)
   local product = match.product(launch)
-  if not product or sum_bytes(product) > MOST_SUM_BYTES or is_too_small(product) and not options.random then return nil end
+  if not product or sum_bytes(product) > MOST_SUM_BYTES or is_too_small(product) and not options.random then
+    return nil
+  end
   local tilings = tilings_of(product, options)
   if not tilings then return nil end
   local plan = { tilings = tilings, includes = { "hd_gpu_product.cuh" }, notes = {} }
-  for position, text in ipairs(reasons(product, tilings)) do plan.notes[position] = { loc = launch.loc, text = text } end
+  for position, text in ipairs(reasons(product, tilings)) do
+    plan.notes[position] = { loc = launch.loc, text = text }
+  end
   if not options.random or product.safe.value ~= true then
     plan.sliced = slices.plan(launch, options)
     plan.streamed = not plan.sliced and stream.plan(launch, options) or nil

@@ -83,7 +83,9 @@ function Kernels:cut_depth(tiling)
     Numbering.times(Numbering.times(numberings.column.size, numberings.row.size), numberings.batch.size))
   local element = accumulators[1].type
   local memory = ir.var("memory", types.foreign(element.c .. " *"))
-  local buffer = ir.buffer { name = "partial", element = element, space = "workspace", extents = { count, results, #accumulators } }
+  local buffer = ir.buffer {
+    name = "partial", element = element, space = "workspace", extents = { count, results, #accumulators },
+  }
   entry:add(ir.let(memory, ir.native(memory.type, "nullptr")), ir.when(ir.lt(1, count), {
     ir.with(Entry.try("hd_workspace(call, HD_SLOT_PARTIALS, %s, &%s)", ir.mul(count, buffer.strides[1]), memory),
       { writes = { memory } }),
@@ -98,8 +100,11 @@ end
 function Kernels:join(parts, suffix)
   local entry, product, found = self.entry, self.product, self.product.found
   local ranges = ir.append({}, product.columns.ranges, product.rows.ranges, product.batch)
-  local numbering, result, part, places, joins = Numbering.of_ranges(entry, ranges, "results"), ir.var("result"), ir.var("part"), {}, {}
-  for position, var in ipairs(found.accumulators) do places[var] = ir.load(parts.buffer, { part, result, position - 1 }) end
+  local numbering = Numbering.of_ranges(entry, ranges, "results")
+  local result, part, places, joins = ir.var("result"), ir.var("part"), {}, {}
+  for position, var in ipairs(found.accumulators) do
+    places[var] = ir.load(parts.buffer, { part, result, position - 1 })
+  end
   for _, each in ipairs(found.inner.carries) do
     ir.append(joins, carry.join(each, each.parts, walk.map(each.parts, function(var) return places[var] end)))
   end
@@ -135,7 +140,7 @@ function Kernels:pipeline(tile, panels, sums, first, stop)
     ir.when(ir.both(ir.le(ir.add(first, lag), ahead), tile:warp_has_results()), (walk.clone(step))),
   }
   local loop = ir.loop({ ir.range(ahead, first, ir.add(stop, lag), tile.depth.size) }, turn)
-  return { ir.let(slot, 0), ir.with(loop, { pragma = "unroll 1" }) }
+  return { ir.let(slot, 0), nest.rolled(loop) }
 end
 
 ---Changes which tile a block takes, where the last ones of a side are nearly empty.

@@ -34,7 +34,8 @@ function Panels.new(product, tiling)
     local depth_fastest, sizes = tiling.tensor and factor.along_depth, { tiling.stages, tiling.depth }
     table.insert(sizes, depth_fastest and 2 or 3, Tile.size(tiling, factor.side.name))
     local axes = walk.map(sizes, function(size) return { range = ir.range(ir.var("at"), 0, size), capacity = size } end)
-    local buffer = stage(factor.value, axes, { name = factor.var.name .. "_panel", space = "scratch", padding = PADDING }).buffer
+    local name = factor.var.name .. "_panel"
+    local buffer = stage(factor.value, axes, { name = name, space = "scratch", padding = PADDING }).buffer
     self.of[factor] = { buffer = buffer, offset = self.bytes, depth_fastest = depth_fastest }
     self.bytes = self.bytes + (ir.integer(ir.span(buffer)) * buffer.element.bytes + 15) // 16 * 16
   end

@@ -163,7 +163,9 @@ function Sums:finish(launch)
   for _, var in ipairs(product.found.accumulators) do ir.append(body, ir.set(var, finals[var])) end
   local batch = Batch.new(launch, simplify(fuse(ir.append(body, product.found.after))), { { indices = {} } })
   local early = {}
-  for _, load in ipairs(batch.loads) do early[#early + 1] = Batch.is_fixed(launch, load.place, known) and load or nil end
+  for _, load in ipairs(batch.loads) do
+    early[#early + 1] = Batch.is_fixed(launch, load.place, known) and load or nil
+  end
   local rows = tile.row.each
   while rows > 1 and rows * tile.column.each * #early > LOADS_AHEAD do rows = rows // 2 end
 
@@ -181,7 +183,9 @@ function Sums:finish(launch)
     end, first, rows))
     return ir.append(stmts, self:each(function(result)
       local loaded, values = {}, ir.with(result.indices)
-      for position, load in ipairs(early) do loaded[load] = { ir.let(load.var, ir.load(held[position], result.own)) } end
+      for position, load in ipairs(early) do
+        loaded[load] = { ir.let(load.var, ir.load(held[position], result.own)) }
+      end
       for var, final in pairs(finals) do values[final] = result.places[var] end
       return { ir.when(result.exists, (walk.clone(batch:statements(loaded), values))) }
     end, first, rows))

@@ -131,7 +131,7 @@ function Tile:position(side, own)
   return ir.add(base, ir.add(ir.mul(ir.div(own, edge.run), Tile.LANES[side] * edge.run), ir.rem(own, edge.run)))
 end
 
----Which of the tile's rows or columns lies at a position. A thread's columns are eight apart, yet it reads them in runs.
+---Which of the tile's rows or columns lies at a position. A thread's columns are eight apart, yet read in runs.
 ---@param side "row"|"column"
 ---@param position Expr
 ---@return Expr

@@ -54,8 +54,8 @@ local function shared_copy(buffer, dimension, count)
   local extents, lows = { table.unpack(buffer.extents) }, { table.unpack(buffer.lows) }
   extents[dimension], lows[dimension] = ir.expr(count), ir.expr(0)
   return ir.buffer {
-    name = buffer.name .. "_slabs", element = buffer.element, space = "scratch", qualifier = "__shared__", alignment = 16,
-    extents = extents, lows = lows,
+    name = buffer.name .. "_slabs", element = buffer.element, space = "scratch", qualifier = "__shared__",
+    alignment = 16, extents = extents, lows = lows,
     strides = walk.map(buffer.strides, function(stride) return stride.value + stride.value // row * (pitch - row) end),
   }
 end
@@ -75,9 +75,12 @@ end
 local function bytes_of(work)
   local bytes = 0
   for _, slab in ipairs(work.slabs) do
-    bytes = bytes + shared_copy(slab.buffer, slab.dimension, 1).strides[slab.dimension].value * slab.buffer.element.bytes
+    local copy = shared_copy(slab.buffer, slab.dimension, 1)
+    bytes = bytes + copy.strides[slab.dimension].value * slab.buffer.element.bytes
   end
-  for _, buffer in ipairs(work.locals) do bytes = bytes + shared_local(buffer, 1).strides[1].value * buffer.element.bytes end
+  for _, buffer in ipairs(work.locals) do
+    bytes = bytes + shared_local(buffer, 1).strides[1].value * buffer.element.bytes
+  end
   return bytes
 end
 
@@ -144,7 +147,7 @@ end
 ---@return string[]
 local function reasons(work, plan)
   local names = walk.map(work.slabs, function(slab) return slab.buffer.name end)
-  local texts = { ("each %s owns a slab of %s: blocks of %d threads stage %d of them in shared memory, with wide copies")
+  local texts = { ("each %s owns a slab of %s: blocks of %d threads stage %d of them in shared memory, by wide copies")
     :format(work.range.var.name, table.concat(names, ", "), plan.threads, plan.count) }
   for position, tile in ipairs(plan.tiles) do
     local ranges = work.loops[position].ranges
@@ -167,7 +170,9 @@ function slabs.plan(launch, options)
       local plan = sized(phased or work, options)
       if plan then
         plan.position, plan.phased, plan.includes = position, phased and true, { "hd_gpu_stage.cuh" }
-        plan.notes = walk.map(reasons(phased or work, plan), function(text) return { loc = launch.loc, text = text } end)
+        plan.notes = walk.map(reasons(phased or work, plan), function(text)
+          return { loc = launch.loc, text = text }
+        end)
         return plan
       end
     end
@@ -206,7 +211,11 @@ local function phase(block, work, plan, position)
     return (walk.clone(walk.map_exprs(stmts, function(place)
       if not block.copies[place.buffer] then return nil end
       local subscripts = { table.unpack(place) }
-      if dimensions[place.buffer] then subscripts[dimensions[place.buffer]] = own else table.insert(subscripts, 1, own) end
+      if dimensions[place.buffer] then
+        subscripts[dimensions[place.buffer]] = own
+      else
+        table.insert(subscripts, 1, own)
+      end
       return ir.load(block.copies[place.buffer], subscripts)
     end), { [work.range.var] = index }))
   end
@@ -215,7 +224,7 @@ local function phase(block, work, plan, position)
     ir.let(own, ir.cast(types.i64, ir.div(item, items))), ir.let(index, ir.add(block.first, own)),
   }, phases.work(loop, tile, item, staged))
   if plan.count * items <= plan.threads then return { ir.let(item, thread), ir.when(ir.lt(item, stop), stmts) } end
-  return { ir.with(ir.loop({ ir.range(item, thread, stop, plan.threads) }, stmts), { pragma = "unroll 1" }) }
+  return { nest.rolled(ir.loop({ ir.range(item, thread, stop, plan.threads) }, stmts)) }
 end
 
 ---@param launch Launch
@@ -249,7 +258,8 @@ function slabs.lower(launch, plan)
     },
     threads = plan.threads, suffix = "slabs",
   }
-  entry:start(kernel, entry:shape("hd_shape{%s, %s, 0}", Numbering.pieces(entry:count(range), plan.count), plan.threads))
+  local blocks = Numbering.pieces(entry:count(range), plan.count)
+  entry:start(kernel, entry:shape("hd_shape{%s, %s, 0}", blocks, plan.threads))
   entry:leave()
   return entry:functions()
 end

@@ -78,10 +78,10 @@ function phases.tile(loop, options)
   for _, var in ipairs(found.accumulators) do bytes = bytes + math.max(4, var.type.bytes) end
   local columns = math.max(1, 16 // bytes)
   local rows = math.max(1, math.min(depth >= 24 and 8 or depth >= 8 and 4 or 2, MOST_SUM_BYTES // (bytes * columns)))
-  return {
-    rows = balanced(affine.trips(loop.ranges[found.rows[#found.rows]]) --[[@as integer]], nest.choose(options, rows, { 1, 2, 3 })),
-    columns = balanced(affine.trips(loop.ranges[found.column]) --[[@as integer]], nest.choose(options, columns, { 1, 2, 3 })),
-  }
+  local function along(position, most)
+    return balanced(assert(affine.trips(loop.ranges[position])), nest.choose(options, most, { 1, 2, 3 }))
+  end
+  return { rows = along(found.rows[#found.rows], rows), columns = along(found.column, columns) }
 end
 
 ---@class Dealt
@@ -126,7 +126,8 @@ local function instances_of(axes, item, exists)
   local stmts, instances, rest = {}, { { [exists] = ir.yes } }, ir.expr(item)
   for _, axis in ipairs(axes) do
     local range, trips, first = axis.range, affine.trips(axis.range), ir.var(axis.range.var.name .. "_first")
-    ir.append(stmts, ir.let(first, ir.cast(types.i64, ir.mul(ir.rem(rest, axis.threads), axis.adjacent and axis.each or 1))))
+    local start = ir.mul(ir.rem(rest, axis.threads), axis.adjacent and axis.each or 1)
+    ir.append(stmts, ir.let(first, ir.cast(types.i64, start)))
     rest = ir.div(rest, axis.threads)
     local widened = {}
     for copy = 0, axis.each - 1 do
@@ -159,7 +160,8 @@ function phases.work(loop, tile, item, staged)
   local stmts, instances = instances_of(dealt(loop, tile), item, exists)
   if not found or #instances == 1 then return ir.append(stmts, nest.tidy(jam(staged(loop.body), instances))) end
   local trips = affine.trips(found.inner.ranges[#found.inner.ranges]) or math.huge
-  local inner = ir.with(found.inner, { pragma = #found.inner.ranges == 1 and (trips <= LONGEST_UNROLLED and "unroll" or "unroll 8") })
+  local pragma = #found.inner.ranges == 1 and (trips <= LONGEST_UNROLLED and "unroll" or "unroll 8")
+  local inner = ir.with(found.inner, { pragma = pragma })
   local body = fuse(staged(ir.append({}, found.before, inner, ir.when(exists, found.after))))
   return ir.append(stmts, simplify(jam(body, instances)))
 end

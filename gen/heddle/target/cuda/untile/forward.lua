@@ -2,7 +2,6 @@
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.target.cuda.aliasing")
 local effects = require("heddle.analysis.effects")
-local ir = require("heddle.ir")
 local spans = require("heddle.target.cuda.untile.spans")
 local walk = require("heddle.ir.walk")
 
