@@ -1,4 +1,6 @@
 -- The CUDA target. Each launch goes to the first strategy that takes it; a plan is plain data that names its strategy.
+local accumulate = require("heddle.rewrite.accumulate")
+local ir = require("heddle.ir")
 local match = require("heddle.target.cuda.contraction.match")
 local nest = require("heddle.target.cuda.nest")
 local untile = require("heddle.target.cuda.untile")
@@ -33,12 +35,21 @@ local strategies = {
   require("heddle.target.cuda.serial"),
 }
 
+---A launch as the strategies take it: a forall is merged with those that it holds, and keeps its sums in variables.
+---@param launch Launch
+---@return Launch
+local function normalised(launch)
+  if launch.kind ~= "forall" then return launch end
+  return ir.with(launch, { body = { accumulate(launch.body[1], launch.distinct) } })
+end
+
 ---@param launch Launch
 ---@param options? CudaOptions
 ---@return CudaPlan
 function cuda.plan(launch, options)
   options = options or {}
   local elements = untile(launch)
+  elements, launch = elements and normalised(elements), normalised(launch)
   -- A tile's lanes share the loads of its inner loops, which only the plan of a product makes up for.
   local pays = elements and (nest.is_simple(elements.body[1].body, math.maxinteger) or match.product(elements) ~= nil)
   local untiled = elements and nest.choose(options, pays, { true, false }) and elements or nil
@@ -60,7 +71,7 @@ end
 ---@param plan CudaPlan
 ---@return (Function|Struct)[]
 function cuda.lower(launch, plan)
-  if plan.untiled then launch = assert(untile(launch)) end
+  launch = normalised(plan.untiled and assert(untile(launch)) or launch)
   for _, strategy in ipairs(strategies) do
     if strategy.name == plan.strategy then return strategy.lower(launch, plan) end
   end

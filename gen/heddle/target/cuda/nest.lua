@@ -41,13 +41,13 @@ end
 ---@type table<Launch, Stmt>
 local tidied = setmetatable({}, { __mode = "k" })
 
----The loop of a forall, merged with those that it holds perfectly and with a tidied body.
+---The loop of a forall, with a tidied body.
 ---@param launch Launch
 ---@return Stmt? loop nothing for another kind of launch, or one that carries too much
 function nest.of(launch)
   if launch.kind ~= "forall" then return nil end
   if not tidied[launch] then
-    local loop = reorder.merge(launch.body)[1]
+    local loop = launch.body[1]
     tidied[launch] = ir.with(loop, { body = nest.tidy(loop.body) })
   end
   local loop = tidied[launch]

@@ -23,6 +23,9 @@ local MOST_BYTES, MOST_LOOPS = 32, 4
 -- Taken for a length that only the data tell, such as that of a row of a sparse matrix.
 local UNKNOWN_LENGTH = 32
 
+-- An access is coalesced if neighbours are at most this many scalars apart.
+local NEAR = 4
+
 ---What a statement changes beyond the variables and fixed arrays of one iteration.
 ---@param stmt Stmt
 ---@param own table<Var|Buffer, boolean>
@@ -99,15 +102,35 @@ end
 ---@param body Stmt[]
 ---@param var Var
 ---@param definitions Definitions
+---@param near integer the most scalars that are not far
 ---@return integer
-local function scattered(body, var, definitions)
+local function scattered(body, var, definitions, near)
   local count = 0
   for _, access in ipairs(accesses.of(body)) do
-    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > 4 then
+    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > near then
       count = count + 1
     end
   end
   return count
+end
+
+---Whether neighbouring threads do better to share an inner loop than to differ in the outer index `across`.
+---@param launch Launch
+---@param loop Stmt
+---@param inner Stmt
+---@param across Var
+---@return boolean
+local function runs_along(launch, loop, inner, across)
+  local range, definitions = inner.ranges[nest.fastest_first(inner)[1]], effects.definitions(loop.body)
+  local own, bounds_vary = effects.of(loop.body).declared, false
+  walk.values(inner, function(bound) bounds_vary = bounds_vary or not Entry.is_known(launch, bound) end)
+  own[across] = true
+  -- Where each iteration has its own start, as the rows of a sparse matrix do, what moves with the loop lies apart.
+  local starts_vary = effects.mentions(affine.normal(range.lo, definitions), own)
+  local along = scattered(inner.body, range.var, definitions, NEAR)
+  local apart = math.max(scattered(inner.body, across, definitions, NEAR),
+    starts_vary and scattered(inner.body, range.var, definitions, 0) or 0)
+  return along < apart or along == apart and bounds_vary
 end
 
 ---@param launch Launch
@@ -119,11 +142,8 @@ function slices.plan(launch, options)
   local positions = loop and sliced_loops(loop) or {}
   if not loop or #positions == 0 then return nil end
   local order, inner = nest.fastest_first(loop, options), loop.body[positions[1]]
-  local outer_fast, inner_fast = loop.ranges[order[1]].var, inner.ranges[nest.fastest_first(inner)[1]].var
-  local definitions, bounds_vary = effects.definitions(loop.body), false
-  walk.values(inner, function(bound) bounds_vary = bounds_vary or not Entry.is_known(launch, bound) end)
-  local along, across = scattered(inner.body, inner_fast, definitions), scattered(inner.body, outer_fast, definitions)
-  local contiguous = nest.choose(options, along < across or along == across and bounds_vary, { true, false })
+  local outer_fast = loop.ranges[order[1]].var
+  local contiguous = nest.choose(options, runs_along(launch, loop, inner, outer_fast), { true, false })
   local registers = Batch.new(launch, inner.body, { { indices = {} } }):registers()
   local copies = not nest.is_simple(inner.body, 60) and 1 or registers <= 2 and 8 or registers <= 12 and 4 or 1
   local text = contiguous and "neighbouring threads share the loop over %s, along which its accesses are contiguous"

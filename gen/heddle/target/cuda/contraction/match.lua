@@ -149,7 +149,7 @@ end
 ---@param launch Launch
 ---@return Stmt? loop, Contraction? found, Expr? guard, Expr? safe
 local function contraction_of(launch)
-  local merged = launch.kind == "forall" and reorder.merge(launch.body)[1]
+  local merged = launch.kind == "forall" and launch.body[1]
   if not merged or not reorder.is_free(merged) or #(merged.carries or {}) > 0 then return nil end
   local loop, guard = unguarded(launch, ir.with(merged, { body = simplify(merged.body) }))
   local order, speculation, guarded = match.layout_of_results(loop), Speculation.new(launch, loop), guard ~= ir.yes

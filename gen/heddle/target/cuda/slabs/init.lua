@@ -8,7 +8,6 @@ local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
 local owned = require("heddle.target.cuda.slabs.owned")
 local phases = require("heddle.target.cuda.slabs.phases")
-local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
@@ -89,7 +88,7 @@ end
 ---@param phased? boolean whether to deal out the loops of a body that has no other range
 ---@return SlabWork?
 local function work_of(launch, position, phased)
-  local loop = reorder.merge(launch.body)[1]
+  local loop = launch.body[1]
   loop = ir.with(loop, { body = simplify(loop.body) })
   local others = { table.unpack(loop.ranges) }
   local range = table.remove(others, position)
