@@ -53,7 +53,7 @@ hd_status hd_agree(MPI_Comm comm, hd_vote *vote) {
 }
 
 hd_status hd_agree_on(const hd_grid *g, const char *operation, hd_status status) {
-  return hd_agree(g->comm, &(hd_vote){.operation = operation, .status = status});
+  return hd_agree(g->comm, &(hd_vote){.operation = operation, .status = status, .arguments = ""});
 }
 
 typedef struct split {

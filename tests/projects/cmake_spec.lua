@@ -47,6 +47,22 @@ describe("the CMake package", function()
     contains(output, "kernels.lua:4:1: error:")
   end)
 
+  project.needing("mpiexec", with_cmake, pending)("builds a serial, checked library with MPI", function()
+    local scratch <close> = project.copy "specs/heat_mpi"
+    scratch:write("CMakeLists.txt", [[
+      cmake_minimum_required(VERSION 3.18)
+      project(heat C)
+      find_package(Heddle REQUIRED)
+      heddle_add_library(kernels MPI SERIAL CHECKED SPECS heat_mpi.lua)
+      add_executable(heat main.c)
+      target_link_libraries(heat kernels)
+    ]])
+    contains(scratch:ok [[
+      cmake -B build -DHeddle_DIR="$(heddle where cmake)" -DCMAKE_BUILD_TYPE=Debug >log
+      cmake --build build -j2 >log; mpiexec -n 2 build/heat 8 2 heat.npy
+    ]], "2 processes on cpu")
+  end)
+
   project.needing("nvcc", with_cmake, pending)("builds and links the CUDA", function()
     local scratch <close> = app()
     assert.equal("20 in 2 launches\n", scratch:ok [[
