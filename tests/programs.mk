@@ -42,6 +42,8 @@ flags.emulated-checked := $(flags.emulated) -DHD_CHECKED
 # Runs: `config` (by default of the same name), `env`, and the programs that they `cover`.
 ISAS := generic $(if $(filter x86_64,$(MACHINE)),avx2 avx512,neon)
 GPU_TOOLS := memcheck racecheck synccheck
+# Some tests make CUDA refuse a call.
+SANITIZER := compute-sanitizer --report-api-errors no --error-exitcode 1
 unless = $(if $1,,TEST_SKIP="$2")
 $(foreach isa,$(ISAS),$(eval config.$(isa) := cpu)$(eval env.$(isa) := HEDDLE_ISA=$(isa)))
 $(foreach isa,$(ISAS),$(eval cover.$(isa) := kernels/% specs/%))
@@ -62,7 +64,7 @@ cover.emulated := kernels/% specs/%
 env.emulated-checked := $(env.emulated)
 cover.emulated-checked := kernels/calls kernels/nesting
 $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) := runtime/% kernels/%) \
-  $(eval env.$(tool) := $(env.cuda) TEST_SMALL=1 compute-sanitizer --tool $(tool) --error-exitcode 1))
+  $(eval env.$(tool) := $(env.cuda) TEST_SMALL=1 $(SANITIZER) --tool $(tool)))
 
 # The slower toolchains take the programs that exercise what is particular to them. COVER=% gives them all.
 cover.serial := kernels/reductions kernels/scans kernels/atomics

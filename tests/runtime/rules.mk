@@ -2,4 +2,4 @@
 flags.runtime/allocation := -Wno-unused-command-line-argument \
   $(foreach name,malloc calloc strdup realpath posix_memalign free mmap munmap,-Wl,--wrap=$(name))
 # The CUDA library is linked statically, and would be counted too.
-skip.runtime/allocation := cuda cuda-checked
+skip.runtime/allocation := cuda cuda-checked $(GPU_TOOLS)
