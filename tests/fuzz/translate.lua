@@ -58,7 +58,8 @@ function translate.description(case)
   local passed, rows = { "NULL" }, {}
   for position, argument in ipairs(case.arguments) do
     local by_value, axes = not argument.axes and not argument.written, argument.axes or { argument.size_of or argument.low_of }
-    passed[position + 1] = ("%sa[%d]"):format(by_value and ("*(%s *)"):format(c_type(argument.element)) or "", position - 1)
+    passed[position + 1] = ("%sa[%d]"):format(by_value and ("*(%s *)"):format(c_type(argument.element)) or "",
+      position - (argument.twin and 2 or 1))
     rows[position] = ('  {"%s", %s, "%s", %s, %s, %s},\n'):format(argument.name,
       argument.type and "&" .. argument.type .. "_type" or "NULL", argument.element.scalars,
       not argument.axes and #axes > 0, sizes(case, axes, argument.low_of and Case.low or Case.extent), sizes(case, axes, Case.low))

@@ -144,9 +144,11 @@ local function function_text(fn, options)
   printer:statements(body)
   local text = lines:text()
   local opening = select(2, text:find(") {\n", 1, true))
-  local unused = {}
+  -- A name in a string or a comment, or that of a member, is no use of a parameter.
+  local unused, code = {}, text:sub(opening):gsub("\\.", ""):gsub('"[^"\n]*"', ""):gsub("//[^\n]*", "")
+    :gsub("/%*.-%*/", ""):gsub("%->[%w_]+", ""):gsub("%.[%a_][%w_]*", "")
   for _, name in ipairs(taken) do
-    if not text:find("%f[%w_]" .. name .. "%f[^%w_]", opening) then
+    if not code:find("%f[%w_]" .. name .. "%f[^%w_]") then
       table.insert(unused, "  (void)" .. name .. ";\n")
     end
   end

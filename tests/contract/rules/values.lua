@@ -226,6 +226,10 @@ return {
     for (i64 k = next(n); k < 8; k += next(picked)) n += 10;
     require(n == 17 && picked == 2);
   ]=] },
+  { "an argument that only a comment or a message names is unused", [=[
+    // seven
+    forall (i in a) a[i] = b[i + (false ? seven : 0)];
+  ]=] },
   { "a func cannot call itself", refused = "recurs", declare = [[func "f" { args = "i64 n", body = "f(n);" }]], own = "f", "f(1);" },
   { "float to integer needs a cast", refused = "i64%(", "i64 n = 2.5 * seven;" },
   { "float to integer needs a cast in an update", refused = "i64%(", "i64 n = 1; n += 0.5;" },

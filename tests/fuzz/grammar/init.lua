@@ -2,12 +2,14 @@
 local carries = require("tests.fuzz.grammar.carries")
 local Case = require("tests.fuzz.grammar.case")
 local Dice = require("tests.fuzz.dice")
+local edges = require("tests.fuzz.grammar.edges")
 local expressions = require("tests.fuzz.grammar.expressions")
 local leagues = require("tests.fuzz.grammar.leagues")
 local patterns = require("tests.fuzz.grammar.patterns")
 local Scope = require("tests.fuzz.grammar.scope")
 local statements = require("tests.fuzz.grammar.statements")
 local tiles = require("tests.fuzz.grammar.tiles")
+local updates = require("tests.fuzz.grammar.updates")
 local values = require("tests.fuzz.grammar.values")
 
 local function reduction(scope)
@@ -16,9 +18,10 @@ local function reduction(scope)
 end
 
 local PARALLEL = {
-  { 0, function() return "" end }, { 30, statements.forall }, { 12, function(scope) return carries.loop(scope, "") end },
+  { 0, function() return "" end }, { 24, statements.forall }, { 12, function(scope) return carries.loop(scope, "") end },
   { 2, carries.compaction }, { 5, reduction }, { 9, patterns.contraction }, { 4, patterns.transpose },
   { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
+  { 7, edges }, { 10, updates.rows }, { 2, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 
@@ -27,5 +30,5 @@ return function(seed, name, cut)
   local case = Case.new(name, Dice.new(seed, cut))
   local scope = Scope.new(case)
   case.seed = seed
-  return case:finish(statements.sequence(scope, case.dice:pick { 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0))
+  return case:finish(statements.sequence(scope, case.dice:pick { 1, 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0))
 end

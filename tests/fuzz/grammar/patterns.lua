@@ -20,6 +20,10 @@ local function axes_of(scope, count, open)
 end
 
 local function nest(scope, inside, body)
+  local first, last = inside.own[1].name, inside.own[#inside.own].name
+  if scope.dice:chance(15) then
+    body = ("if (%s %s %s) {\n%s}\n"):format(last, scope.dice:pick { "<", "<=", ">=", "!=" }, first == last and 5 or first, body)
+  end
   inside:close()
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope.dice:chance(20) and scope or nil), body)
 end
@@ -54,13 +58,45 @@ function patterns.contraction(scope)
     place.array.bound = total.bound + values.INPUT
     return nest(scope, inside, ("for (%s) %s += %s;\n"):format(ranges, place.text, term.text))
   elseif form == 3 then
+    local start = dice:chance(40) and values.fitted(expressions.of(inside, type, 1), total.type, values.TERM).text or "0"
     total.text = scope.case:fresh "s"
-    return nest(scope, inside, ("%s %s = 0;\nfor (%s) %s += %s;\n%s")
-      :format(total.type.name, total.text, ranges, total.text, term.text, finish(inside, total)))
+    return nest(scope, inside, ("%s %s = %s;\nfor (%s) %s += %s;\n%s")
+      :format(total.type.name, total.text, start, ranges, total.text, term.text, finish(inside, total)))
   end
   local implied = form == 2 and #deep.own == 1
   total.text = ("sum(%s for %s)"):format(term.text, implied and deep.own[1].name or ranges)
   return nest(scope, inside, finish(inside, total))
+end
+
+-- A product with its sum's loop in the middle.
+function patterns.by_rows(scope)
+  local dice, type = scope.dice, scope:type(values.FLOATS)
+  local inside = scope:loop(axes_of(scope, 1), true)
+  local deep = inside and inside:loop(axes_of(scope, 1), false)
+  local across = deep and deep:loop(axes_of(scope, 1), false)
+  if not across then return nil end
+  local i, k, j = table.unpack(across.indices)
+  local a, b = operand(deep, type, dice:shuffled { i, k }), operand(deep, type, dice:shuffled { k, j })
+  local place, array = operand(deep, type, dice:shuffled { i, j }, true)
+  array.bound = values.TERM * values.VOLUME
+  local format = dice:pick { "", "for (J) C = 0;\n", "for (J) C *= 3;\n" }
+    .. dice:pick { "for (K) for (J) C += A * B;\n", "for (K) {\nconst auto a = A;\nforall (J) C -= B * a;\n}\n" }
+  return nest(scope, inside, (format:gsub("%u", { J = across:ranges(), K = deep:ranges(), A = a.text, B = b.text, C = place.text })))
+end
+
+function patterns.convolution(scope)
+  local dice, case, type = scope.dice, scope.case, scope:type(values.WIDE)
+  local inside = scope:loop(axes_of(scope, dice:roll(3)), true)
+  local width, scale = dice:pick { 3, 2, 5 }, dice:pick { 1, 1, 2 }
+  local deep = inside and inside:loop({ case:axis(), case:fixed(width) }, true, { whole = true })
+  if not deep then return nil end
+  local last, channel, shift = inside.own[#inside.own], deep.own[1], deep.own[2]
+  local window = { axis = case:scaled(last.axis, scale, width), name = ("%d * %s + %s"):format(scale, last.name, shift.name) }
+  local image = operand(deep, type, #inside.own == 3 and { channel, inside.own[2], window } or { channel, window })
+  local filter = operand(deep, type, #inside.own > 1 and { inside.own[1], channel, shift } or deep.own)
+  deep:close()
+  return nest(scope, inside, finish(inside, values.new(expressions.accumulator(type), values.TERM * values.VOLUME,
+    "sum(%s * %s for %s)", filter.text, image.text, deep:ranges())))
 end
 
 function patterns.transpose(scope)

@@ -1,0 +1,97 @@
+-- Loops that read and write the same memory again and again. Their integers wrap round, so any order of updates has a
+-- defined result, and a wrong order shows.
+local expressions = require("tests.fuzz.grammar.expressions")
+local values = require("tests.fuzz.grammar.values")
+
+local updates = {}
+
+local WORDS = { values.types.u32, values.types.u64 }
+local ANY
+
+local function element(scope)
+  return scope:inner({ arrays = scope.rows, closed = true, gathering = not scope.dice:chance(30) }):known_element()
+end
+
+local function update(scope)
+  local dice, place, other = scope.dice, element(scope), element(scope)
+  if not place then return nil end
+  local value = expressions.of(scope, place.type, dice:roll(2) - 1)
+  if dice:chance(50) then value = expressions.combined(value, dice:pick { "+", "*" }, other) end
+  return ("%s %s %s;\n"):format(place.text, dice:pick { "+=", "+=", "=", "*=", "^=" }, value.text)
+end
+
+local function block(scope)
+  local texts = {}
+  for position = 1, scope.dice:roll(2) do texts[position] = scope.dice:one_of(ANY, scope) end
+  return table.concat(texts)
+end
+
+local function hold(scope)
+  local value = expressions.of(scope, scope.rows[1].element, 0)
+  if scope.dice:chance(50) then value = element(scope) or value end
+  return ("const %s %s = %s;\n"):format(value.type.name, scope:variable(value.type, value.bound).text, value.text) .. block(scope)
+end
+
+local function serial(scope)
+  local dice = scope.dice
+  local inside = scope:spend() and scope:loop({ dice:chance(60) and scope.along or scope.case:axis() }, false)
+  if not inside then return nil end
+  local index, body = inside.own[1], block(inside)
+  if not dice:chance(20) then return ("for (%s) {\n%s}\n"):format(inside:ranges(scope), body) end
+  local lo, hi = scope.case:bounds(index.axis)
+  return ("for (i64 %s = %s - %d; %s >= %s + %d; %s--) {\n%s}\n")
+    :format(index.name, hi, index.margin + 1, index.name, lo, index.margin, index.name, body)
+end
+
+local function guarded(scope)
+  return scope.depth < 5 and ("if %s {\n%s}\n"):format(expressions.condition(scope, 1).text, block(scope:inner()))
+end
+
+ANY = { { 0, function() return "" end }, { 10, update }, { 9, serial }, { 2, hold }, { 1, guarded } }
+
+-- Each iteration has rows of its own to work on.
+function updates.rows(scope)
+  local dice, case = scope.dice, scope.case
+  local inside = scope:loop(scope:axes(dice:pick { 1, 1, 2 }), true)
+  if not inside then return nil end
+  local type = dice:pick(WORDS)
+  inside.along, inside.rows, inside.budget = case:axis(), {}, { left = 4 }
+  for position = 1, dice:roll(2) do
+    local axes, pins, place = {}, {}, dice:roll(#inside.own + 2)
+    for dimension = 1, #inside.own + (place <= #inside.own + 1 and 1 or 0) do
+      local index = dimension ~= place and inside.own[dimension - (dimension > place and 1 or 0)]
+      axes[dimension], pins[dimension] = index and index.axis or inside.along, index and { index = index, text = index.name } or nil
+    end
+    local array = case:array(type, axes, true)
+    array.bound, array.pins, inside.rows[position] = 2 ^ type.bits, pins, array
+  end
+  local body = (dice:part(serial, inside) or "") .. block(inside)
+  inside:close()
+  return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), body)
+end
+
+-- The kernel is given one view for two of its arguments.
+function updates.twins(scope)
+  local dice, case, axes = scope.dice, scope.case, scope:axes(2)
+  local inside = #case.arguments == 0 and scope:loop(axes, true)
+  if not inside then return nil end
+  local type, names, texts = dice:pick(WORDS), {}, {}
+  for position, index in ipairs(inside.own) do names[position] = index.name end
+  local array = case:array(type, axes, true)
+  local twin = case:add { name = case:fresh "x", type = array.type, element = type, axes = axes, twin = array, private = true }
+  array.private = true
+  local written, read = inside:variable(type, 2 ^ type.bits), inside:variable(type, 2 ^ type.bits)
+  written.text, read.text = ("%s[%s]"):format(array.name, table.concat(names, ", ")), ("%s[%s]"):format(twin.name, table.concat(names, ", "))
+  local function step(within)
+    local value = expressions.combined(read, "+", expressions.of(within, type, 0, { gathering = true, leaf = function() end }))
+    return ("%s %s %s;\n"):format(written.text, dice:pick { "=", "+=" }, value.text)
+  end
+  for position = 1, dice:roll(3) do
+    local again = dice:chance(30) and inside:repeated { case:fixed(3) }
+    texts[position] = (again and ("for (%s in 0..3) "):format(case:fresh "i") or "") .. step(inside) .. inside:store(read)
+  end
+  inside:close()
+  return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), table.concat(texts))
+end
+
+return updates
