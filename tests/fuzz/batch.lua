@@ -7,6 +7,7 @@ Batch.__index = Batch
 
 local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
+  .. " -Wno-tautological-compare -Wno-type-limits"
 
 Batch.WAYS = {
   generic = { machine = "generic", environment = "HEDDLE_DEVICE=cpu HEDDLE_ISA=generic" },

@@ -230,6 +230,11 @@ return {
     // seven
     forall (i in a) a[i] = b[i + (false ? seven : 0)];
   ]=] },
+  { "comparisons whose result is known give no warning", [=[
+    forall (i in bytes) { const u32 n = bytes[i]; flags[i] = n >= 0 && bytes[i] < 256 && i == i && u8(i) != -1 && (i > 0) < 2; }
+    forall (i in bytes) if (u64(i) < 0 || ints[i] > 1 << 40 || (i & 1) == 2) flags[i] = false;
+    require(all(flags[i] for i));
+  ]=] },
   { "a func cannot call itself", refused = "recurs", declare = [[func "f" { args = "i64 n", body = "f(n);" }]], own = "f", "f(1);" },
   { "float to integer needs a cast", refused = "i64%(", "i64 n = 2.5 * seven;" },
   { "float to integer needs a cast in an update", refused = "i64%(", "i64 n = 1; n += 0.5;" },
