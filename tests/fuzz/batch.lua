@@ -129,7 +129,7 @@ function Batch:test(cases)
   self:compile(cases, failures, ".c", self.compiler)
   local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
     or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
-  self:run(cases, failures, ("%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s ./target compare")
+  self:run(cases, failures, ("%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s setarch -R ./target compare")
     :format(link, way.environment), "")
   return failures
 end
