@@ -7,38 +7,12 @@
 
 #include "hd_gpu_stage.cuh"
 
-struct hd_tiling {
-  int rows, columns, shared_bytes;
-};
-
-/* Whether a long side ends with a tile that is nearly empty. */
-static inline bool hd_has_sliver(int64_t count, int size) {
-  return count > 8 * size && count < 1024 * size && count % size > 0 && count % size <= 8;
-}
-
-/* In proportion to the time that a batch of products takes: a tile's arithmetic goes with its area, and its copies with
+/* In proportion to the time that `tiles` of this size take: a tile's arithmetic goes with its area, and its copies with
  * its edges, and a multiprocessor's last tile has no other to overlap with. Infinite if the device has too little
  * shared memory for one. */
-static inline double hd_tiling_cost(const hd_call *call, int64_t rows, int64_t columns, int64_t batches,
-                                    hd_tiling tile) {
-  if (tile.shared_bytes > call->queue->gpu.shared_bytes_per_block) return INFINITY;
-  const auto along = [](int64_t count, int size) { return hd_pieces(count, size) - hd_has_sliver(count, size); };
-  const int64_t tiles = hd_times(hd_times(along(rows, tile.rows), along(columns, tile.columns)), batches);
-  const int each = tile.rows * tile.columns + 16 * (tile.rows + tile.columns);
-  return ((double)hd_pieces(tiles, call->queue->gpu.multiprocessors) + 0.5) * each;
-}
-
-struct hd_tile_place {
-  int64_t row, column;
-};
-
-/* The tile of the block that stands at `row` and `column` in the grid. Slivers go first, beside whole tiles: at the end
- * they would be a wave of their own. */
-HD_DEVICE hd_tile_place hd_place_tile(int64_t row, int64_t column, int64_t rows, int64_t columns, bool slivers) {
-  if (!slivers || columns < 8) return {row, column};
-  const int64_t number = rows * columns - 1 - (row * columns + column), whole = columns - 1;
-  if (number >= rows * whole) return {number - rows * whole, whole};
-  return {number / whole, number % whole};
+static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes) {
+  if (shared_bytes > call->queue->gpu.shared_bytes_per_block) return INFINITY;
+  return ((double)hd_pieces(tiles, call->queue->gpu.multiprocessors) + 0.5) * (rows * columns + 16 * (rows + columns));
 }
 
 /* How much of the depth one block sums: all of it, unless there are too few tiles to fill the device. A multiple of
@@ -71,7 +45,6 @@ HD_DEVICE int hd_tensor_column() { return (int)(threadIdx.x % 32 / 4); }
 struct hd_panel {
   const double *first;
   int stride, depth_stride;
-  int left; /* how many indices exist, from the first */
 
   __device__ double at(int index, int k) const { return first[index * stride + k * depth_stride]; }
 };
@@ -92,52 +65,27 @@ HD_DEVICE void hd_tensor_step(double *upper, double *lower, double row, const do
         : "d"(columns[c]), "d"(row));
 #endif
 }
-
-/* Each lane loads one in four of the depth, and one in eight of either side. A PARTIAL product leaves out the steps
- * that lie past an edge. */
-template <int ROWS, int COLUMNS, int DEPTH, int SIGN, bool PARTIAL>
-HD_DEVICE void hd_tensor_steps(double *sums, hd_panel rows, hd_panel columns) {
-  const int along = hd_tensor_row(), across = hd_tensor_column();
-  if constexpr (PARTIAL) {
-#pragma unroll
-    for (int r = 0; r < ROWS; r += 2)
-#pragma unroll
-      for (int c = 0; c < COLUMNS; c += 2) {
-        if (4 * r >= rows.left || 8 * c >= columns.left) continue;
-#pragma unroll
-        for (int step = 0; step < DEPTH; step += 4) {
-          const int k = along + step;
-          const double column[] = {columns.at(across + 8 * c, k), columns.at(across + 8 * c + 8, k)};
-          hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], SIGN * rows.at(across + 4 * r, k),
-                         column);
-        }
-      }
-  } else {
-#pragma unroll
-    for (int k = 0; k < DEPTH; k += 4) {
-      double column[COLUMNS];
-#pragma unroll
-      for (int c = 0; c < COLUMNS; c++) column[c] = columns.at(across + 8 * c, along + k);
-#pragma unroll
-      for (int r = 0; r < ROWS; r += 2) {
-        const double row = SIGN * rows.at(across + 4 * r, along + k);
-#pragma unroll
-        for (int c = 0; c < COLUMNS; c += 2)
-          hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], row, &column[c]);
-      }
-    }
-  }
-}
 #endif
 
 /* Adds SIGN times the product of two panels to each lane's ROWS x COLUMNS sums, both even. The whole warp calls it. */
 template <int ROWS, int COLUMNS, int DEPTH, int SIGN>
 HD_DEVICE void hd_tensor_product(double *sums, hd_panel rows, hd_panel columns) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if ((ROWS >= 8 && rows.left <= ROWS) || (COLUMNS >= 8 && columns.left <= 2 * COLUMNS))
-    hd_tensor_steps<ROWS, COLUMNS, DEPTH, SIGN, true>(sums, rows, columns);
-  else
-    hd_tensor_steps<ROWS, COLUMNS, DEPTH, SIGN, false>(sums, rows, columns);
+  /* Each lane loads one in four of the depth, and one in eight of either side. */
+  const int along = hd_tensor_row(), across = hd_tensor_column();
+#pragma unroll
+  for (int k = 0; k < DEPTH; k += 4) {
+    double column[COLUMNS];
+#pragma unroll
+    for (int c = 0; c < COLUMNS; c++) column[c] = columns.at(across + 8 * c, along + k);
+#pragma unroll
+    for (int r = 0; r < ROWS; r += 2) {
+      const double row = SIGN * rows.at(across + 4 * r, along + k);
+#pragma unroll
+      for (int c = 0; c < COLUMNS; c += 2)
+        hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], row, &column[c]);
+    }
+  }
 #else
 #pragma unroll 1
   for (int k = 0; k < DEPTH; k++) {

@@ -42,8 +42,8 @@ flags.emulated-checked := $(flags.emulated) -DHD_CHECKED
 # Runs: `config` (by default of the same name), `env`, and the programs that they `cover`.
 ISAS := generic $(if $(filter x86_64,$(MACHINE)),avx2 avx512,neon)
 GPU_TOOLS := memcheck racecheck synccheck
-# Some tests make CUDA refuse a call.
-SANITIZER := compute-sanitizer --report-api-errors no --error-exitcode 1
+# Some tests make CUDA refuse a call, and some never call it.
+SANITIZER := compute-sanitizer --report-api-errors no --require-cuda-init no --error-exitcode 1
 unless = $(if $1,,TEST_SKIP="$2")
 $(foreach isa,$(ISAS),$(eval config.$(isa) := cpu)$(eval env.$(isa) := HEDDLE_ISA=$(isa)))
 $(foreach isa,$(ISAS),$(eval cover.$(isa) := kernels/% specs/%))

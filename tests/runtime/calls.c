@@ -153,7 +153,8 @@ TEST(the_first_fault_is_reported_once) {
   hd_queue_destroy(q);
 }
 
-enum { THREADS = 6, ROUNDS = 200, WIDTH = 64 };
+enum { THREADS = 6, WIDTH = 64 };
+#define ROUNDS test_large(200, 20)
 
 typedef struct worker {
   pthread_t thread;

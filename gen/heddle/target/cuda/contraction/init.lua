@@ -112,6 +112,7 @@ local function tilings_of(product, options)
     shared_bytes = PORTABLE_SHARED_BYTES,
   }, tensor)
   if not small then return nil end
+  small.last = true
   local least_part = nest.choose(options, 256, { 4, 24 })
   if is_divisible(product) and (product.most_depth or math.huge) >= 2 * least_part then
     small.least_part = least_part

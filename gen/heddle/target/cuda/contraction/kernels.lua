@@ -65,10 +65,9 @@ end
 ---@param tiling Tiling
 ---@return Expr
 function Kernels:cost(tiling)
-  local rows, columns, numberings = Tile.size(tiling, "row"), Tile.size(tiling, "column"), self.numberings
+  local rows, columns = Tile.size(tiling, "row"), Tile.size(tiling, "column")
   return self.entry:value(("cost_%dx%d"):format(rows, columns), ir.native(types.f64,
-    "hd_tiling_cost(call, %s, %s, %s, {%s, %s, %s})", numberings.row.size, numberings.column.size,
-    numberings.batch.size, rows, columns, Panels.new(self.product, tiling).bytes))
+    "hd_tiling_cost(call, %s, %s, %s, %s)", self:tiles(tiling), rows, columns, Panels.new(self.product, tiling).bytes))
 end
 
 ---@private
@@ -143,24 +142,6 @@ function Kernels:pipeline(tile, panels, sums, first, stop)
   return { ir.let(slot, 0), nest.rolled(loop) }
 end
 
----Changes which tile a block takes, where the last ones of a side are nearly empty.
----@private
----@param tiling Tiling
----@param values Expr[] the block's digits; the first two are replaced
----@param digits Digit[]
----@return Stmt[]
-function Kernels:reorder(tiling, values, digits)
-  if self.product.columns.most then return {} end
-  local slivers = self.entry:value("slivers", ir.either(table.unpack(walk.map({ "row", "column" }, function(side)
-    return ir.native(types.bool, "hd_has_sliver(%s, %s)", self.numberings[side].size, Tile.size(tiling, side))
-  end))))
-  local place = ir.var("tile", types.foreign("hd_tile_place"))
-  local value = ir.native(place.type, "hd_place_tile(%s, %s, %s, %s, %s)", values[2], values[1], digits[2].count,
-    digits[1].count, slivers)
-  values[1], values[2] = ir.native(types.i64, "%s.column", place), ir.native(types.i64, "%s.row", place)
-  return { ir.let(place, value) }
-end
-
 ---Adds a tiling's kernels to the entry, starts them, and ends the entry.
 ---@param tiling Tiling
 function Kernels:add(tiling)
@@ -173,7 +154,6 @@ function Kernels:add(tiling)
   local blocks, block = Numbering.new(entry, digits, "blocks"), ir.var("block")
   local tile, panels = Tile.new(self.product, tiling, numberings), Panels.new(self.product, tiling)
   local sums, values, stmts = Sums.new(tile), blocks:decode(block)
-  ir.append(stmts, self:reorder(tiling, values, digits))
   ir.append(stmts, tile:locate(values), sums:skip(), panels:declare())
 
   ---@type Operand, Operand

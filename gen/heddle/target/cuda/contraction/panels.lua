@@ -69,8 +69,8 @@ end
 ---@return Expr
 function Panels:of_warp(factor, slot, edge)
   local panel, first = self.of[factor], ir.address(self:place(factor, slot, edge.warp, 0))
-  return ir.native(types.foreign("hd_panel"), panel.depth_fastest and "{%s, %s, 1, %s}" or "{%s, 1, %s, %s}",
-    first, panel.buffer.strides[2], ir.sub(edge.left, edge.warp))
+  return ir.native(types.foreign("hd_panel"), panel.depth_fastest and "{%s, %s, 1}" or "{%s, 1, %s}",
+    first, panel.buffer.strides[2])
 end
 
 ---Whether a value is an element in global memory whose address is safe to compute past the edges.

@@ -16,6 +16,7 @@ local types = require("heddle.ir.types")
 ---@field tensor boolean whether tensor cores multiply
 ---@field wide boolean whether copies are of 16 bytes where the arguments allow
 ---@field ahead? integer the most loads that a thread issues early
+---@field last? boolean whether it is the smallest, and so takes the narrow products
 ---@field blocks? integer that a multiprocessor should hold
 
 ---One side, or the depth, as a block sees it.
@@ -113,10 +114,11 @@ function Tile:locate(digits)
   return stmts
 end
 
+---Whether a warp should multiply. The test pays only where tiles may well be mostly empty.
 ---@return Expr
 function Tile:warp_has_results()
   local function within(side)
-    return self.tiling[side].warps == 1 and ir.yes or ir.lt(self[side].warp, self[side].left)
+    return self.tiling.last and self.tiling[side].warps > 1 and ir.lt(self[side].warp, self[side].left) or ir.yes
   end
   return ir.both(within("row"), within("column"))
 end
