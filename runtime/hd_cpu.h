@@ -59,8 +59,9 @@ typedef struct hd_loop {
 #define hd_workspace_at(task, offset) ((task)->workspace + (offset))
 #define hd_prefetch_past(p, bytes) hd_prefetch((const char *)(p) + (bytes))
 #define hd_starts_line(p) ((uintptr_t)(p) % HD_LINE_BYTES == 0)
-/* How many elements lie from `p` up to the next start of a cache line. */
+/* How many elements lie from `p` up to the next start of a cache line, and back to the last. */
 #define hd_to_line(p) ((int64_t)(-(uintptr_t)(p) % HD_LINE_BYTES / sizeof *(p)))
+#define hd_past_line(p) ((int64_t)((uintptr_t)(p) % HD_LINE_BYTES / sizeof *(p)))
 #define hd_store_or_stream(p, v, stream)                                                                               \
   do {                                                                                                                 \
     __auto_type const hd_stored = (v);                                                                                 \

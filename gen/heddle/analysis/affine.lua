@@ -23,20 +23,19 @@ local affine = {}
 ---@return Affine a + scale * b
 function affine.combine(a, b, scale)
   if #b.terms == 0 then return { constant = a.constant + scale * b.constant, terms = a.terms } end
-  local merged, by_key = {}, {}
-  for side, form in ipairs { a, b } do
-    for _, term in ipairs(form.terms) do
-      local key = ir.key(term.atom)
-      if not by_key[key] then
-        by_key[key] = { atom = term.atom, factor = 0 }
-        merged[#merged + 1] = by_key[key]
-      end
-      by_key[key].factor = by_key[key].factor + term.factor * (side == 1 and 1 or scale)
+  local terms, position_of, cancelled = table.move(a.terms, 1, #a.terms, 1, {}), {}, false
+  for position = 1, #terms do position_of[ir.key(terms[position].atom)] = position end
+  for _, term in ipairs(b.terms) do
+    local key = ir.key(term.atom)
+    local position = position_of[key] or #terms + 1
+    local earlier = terms[position]
+    if earlier or scale ~= 1 then
+      term = { atom = (earlier or term).atom, factor = (earlier and earlier.factor or 0) + term.factor * scale }
     end
+    terms[position], position_of[key], cancelled = term, position, cancelled or term.factor == 0
   end
-  local terms = {}
-  for _, term in ipairs(merged) do
-    if term.factor ~= 0 then terms[#terms + 1] = term end
+  for position = cancelled and #terms or 0, 1, -1 do
+    if terms[position].factor == 0 then table.remove(terms, position) end
   end
   return { constant = a.constant + scale * b.constant, terms = terms }
 end
@@ -158,12 +157,17 @@ function affine.count(range)
   return ir.ceil_div(ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0), range.step)
 end
 
+---@type table<string, Affine> by the place's key
+local offsets = setmetatable({}, { __mode = "v" })
+
 ---An element's distance from its buffer's first scalar. A product with a run-time stride is an opaque term for each
 ---term of the subscript, so that neighbouring elements share most of their terms.
 ---@param place Expr
 ---@param definitions? Definitions
 ---@return Affine
 function affine.offset(place, definitions)
+  local known = not definitions and offsets[ir.key(place)]
+  if known then return known end
   local buffer, sum = place.buffer, affine.zero
   for dimension, subscript in ipairs(place) do
     local position = affine.combine(affine.of(subscript, definitions), affine.of(buffer.lows[dimension]), -1)
@@ -178,6 +182,7 @@ function affine.offset(place, definitions)
       sum = affine.combine(sum, { constant = 0, terms = terms }, unit.factor)
     end
   end
+  if not definitions then offsets[ir.key(place)] = sum end
   return sum
 end
 

@@ -192,7 +192,7 @@ end
 ---@param right Operand
 ---@return Expr
 function ir.binary(op, left, right)
-  local a = ir.expr(left, not math.type(right) and right.type or nil)
+  local a = ir.expr(left, not number_type(right) and right.type or nil)
   local b = ir.expr(right, a.type)
   if a.type ~= b.type and op ~= "<<" and op ~= ">>" then
     error(("operands of %s differ: %s and %s"):format(op, a.type.name, b.type.name))

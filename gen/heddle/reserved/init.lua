@@ -64,15 +64,16 @@ local FAMILIES = {
   { what = "a macro of <inttypes.h>", "^PRI[dioxuX][%dLFMP]", "^SCN[dioxu][%dLFMP]" },
 }
 
+---@type table<string, string|false>
+local families = {}
+
 ---@param word string
 ---@return string?
 local function family_of(word)
-  for _, family in ipairs(FAMILIES) do
-    for _, pattern in ipairs(family) do
-      if word:find(pattern) then return family.what end
-    end
+  for _, family in ipairs(families[word] == nil and FAMILIES or {}) do
+    for _, pattern in ipairs(family) do families[word] = families[word] or word:find(pattern) and family.what or false end
   end
-  return nil
+  return families[word] or nil
 end
 
 ---What has taken a word, in a form that completes "'word' is ...".

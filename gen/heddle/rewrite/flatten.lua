@@ -13,6 +13,7 @@ local walk = require("heddle.ir.walk")
 ---@field in_loop? boolean
 ---@field lets Stmt[]
 ---@field named table<string, Var>
+---@field accesses table<string, Expr> those flattened so far
 
 ---@param place Expr
 ---@return Expr
@@ -116,18 +117,21 @@ return function(stmts, offset_type)
   ---@param named table<string, Var> what the enclosing blocks have named
   local function block(list, outer, named)
     local result = {}
-    local own = { changing = assigned, lets = result, named = setmetatable({}, { __index = named }) }
+    local own = { changing = assigned, lets = result, named = setmetatable({}, { __index = named }), accesses = {} }
     for _, stmt in ipairs(list) do
       local function on_value(expr)
         return walk.map_expr(expr, function(node)
-          return node.tag == "load" and flat_access(node, outer or own, offset_type or types.i64) or nil
+          if node.tag ~= "load" then return nil end
+          local hoist, key = outer or own, ir.key(node) .. (node.unchecked or "")
+          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, offset_type or types.i64)
+          return hoist.accesses[key]
         end)
       end
       local function inner(body) return block(body, outer, own.named) end
       if repeats(stmt) and not walk.find(stmt.body, repeats) then
         -- Neighbouring loops, such as a vector loop and its remainder, share the names.
         local changing = setmetatable(effects.of({ stmt }).declared, { __index = assigned })
-        local ahead = ir.with(own, { changing = changing, in_loop = true })
+        local ahead = ir.with(own, { changing = changing, in_loop = true, accesses = {} })
         inner = function(body) return block(body, ahead, own.named) end
       end
       local flat = walk.map_stmt(stmt, on_value, inner)

@@ -119,7 +119,9 @@ local function group_loads(run, before)
       for _, member in ipairs(group) do legal = legal and not crosses(run, member.place, first, member.last - 1, true) end
       if legal then
         local values = walk.map(group, function(member)
-          local value = ir.var(member.place.buffer.name .. "_lanes", family.type)
+          local stmt = run.stmts[member.first]
+          local named = stmt.tag == "let" and ir.key(stmt.value) == member[1] and not run.assigned[stmt.var]
+          local value = named and stmt.var or ir.var(member.place.buffer.name .. "_lanes", family.type)
           for _, key in ipairs(member) do loaded[key] = ir.expr(value) end
           return value
         end)
@@ -174,7 +176,8 @@ local function group_run(stmts, distinct)
   end
   for position, stmt in ipairs(stmts) do
     local own = walk.map_stmt(held[position] and ir.let(held[position], stmt.value) or stmt, replace)
-    ir.append(result, before[position], own, after[position])
+    local loaded_itself = own.tag == "let" and own.value and own.value.var == own.var
+    ir.append(result, before[position], loaded_itself and {} or own, after[position])
   end
   return result
 end

@@ -144,6 +144,13 @@ local function whole_steps(loop, choice, body, steps, shape, planner)
   if planner.machine.streams and not loop.staging and (affine.trips(range) or LONG) >= LONG then
     table.insert(step, 1, ir.when(stream, prefetch.runs(loop, locality.spelled_out(body), range, indices)))
   end
+  local row, batch = loop.ranges[choice.row], loop.ranges[choice.order[1]]
+  local height, width = row and affine.trips(row), affine.trips(range)
+  if planner.machine.streams and loop.outermost and height and width and batch ~= row then
+    local done = ir.add(ir.mul(ir.sub(row.var, row.lo), width), ir.mul(ir.sub(range.var, range.lo), shape.rows))
+    local progress = { done = done, step = indices * shape.rows, total = height * width }
+    step = ir.append(prefetch.slabs(body, batch.var, progress), step)
+  end
   return ir.append(stmts, ir.loop({ steps }, step, { loc = loop.loc }))
 end
 
@@ -175,7 +182,7 @@ local function overlapped(loop, choice, body, rows, planner)
   return stmts
 end
 
----The loops along a range of any length: up to the first cache line, whole steps, single vectors, and the end.
+---The loops along a range of any length: whole steps from the first cache line, single vectors, and the ends.
 ---@param loop Stmt
 ---@param choice LanesChoice
 ---@param body Stmt[]
@@ -194,12 +201,12 @@ local function stepped(loop, choice, body, shape, planner)
     return ir.loop({ part }, jam(body, rows))
   end
   -- Where a reduction's steps began would depend on an address, and so would its rounding.
+  local start, stream = range.lo, planner.stream --[[@as Expr]]
   if choice.streams and #(loop.carries or {}) == 0 then
     local aligned, place = ir.var(range.var.name .. "_aligned"), streamed_at(body, range, range.lo, planner)[1]
     local gap = ir.native(types.i64, "hd_to_line(%s)", ir.address(place))
     local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
-    stmts[1] = ir.let(aligned, ir.select(planner.stream --[[@as Expr]], reached, range.lo))
-    stmts[2] = remainder(ir.range(range.var, range.lo, aligned, range.step))
+    stmts[1] = ir.let(aligned, ir.select(stream, reached, range.lo))
     range = ir.range(range.var, aligned, range.hi, range.step)
   end
   local groups = split.groups(range, choice.lanes * choice.columns)
@@ -209,7 +216,14 @@ local function stepped(loop, choice, body, shape, planner)
     ir.append(stmts, groups.bound,
       ir.loop({ groups.whole }, nest.tile(loop, choice, body, ir.with(shape, { offsets = { 0 } }))))
   end
-  return ir.append(stmts, remainder(groups.rest))
+  if start == range.lo then return ir.append(stmts, remainder(groups.rest)) end
+  -- One copy of the body does the end, and then what came before the first line.
+  local side, first, last = ir.var("side"), ir.var(range.var.name .. "_first"), ir.var(range.var.name .. "_last")
+  return ir.append(stmts, ir.loop({ ir.range(side, 0, ir.select(stream, 2, 1)) }, {
+    ir.let(first, ir.select(ir.eq(side, 0), groups.rest.lo, start)),
+    ir.let(last, ir.select(ir.eq(side, 0), range.hi, range.lo)),
+    remainder(ir.range(range.var, first, last, range.step)),
+  }))
 end
 
 ---The loops along the range of rows, round those that `columns` gives for a number of rows in step.

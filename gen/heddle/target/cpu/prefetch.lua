@@ -9,15 +9,15 @@ local walk = require("heddle.ir.walk")
 
 local prefetch = {}
 
-local MOST_STRIDE, MOST_RUNS = 8, 12
+local MOST_STRIDE, MOST_RUNS, SMALLEST_SLAB, LARGEST_SLAB, MOST_LINES = 8, 12, 1024, 32768, 12
 
 ---Asks for the line that lies `bytes` past an element.
 ---@param place Expr
----@param bytes integer
+---@param bytes Operand
 ---@return Stmt
 function prefetch.past(place, bytes)
   local address = ir.address(place)
-  local line = bytes == 0 and ir.line("hd_prefetch(%s);", address)
+  local line = ir.integer(bytes) == 0 and ir.line("hd_prefetch(%s);", address)
     or ir.line("hd_prefetch_past(%s, %s);", address, bytes)
   return ir.with(line, { stores = false })
 end
@@ -53,6 +53,43 @@ function prefetch.box(place, ranges)
     end
   end
   return along and walk.clone { ir.loop(ir.append(across, { along }), { prefetch.past(place, 0) }) } or {}
+end
+
+---The first element of the next index's slab, if a place lies in a slab of fixed size that `var` alone picks.
+---@param place Expr
+---@param var Var
+---@return Expr? first
+---@return integer bytes
+local function next_slab(place, var)
+  local bytes = 0
+  local first = ir.load(place.buffer, walk.map(place, function(subscript, dimension)
+    if subscript.var ~= var then return place.buffer.lows[dimension] end
+    bytes = (ir.integer(place.buffer.strides[dimension]) or 0) * place.type.bytes
+    return ir.add(var, 1)
+  end))
+  return bytes >= SMALLEST_SLAB and bytes <= LARGEST_SLAB and first or nil, bytes
+end
+
+---In a batch of small problems, asks for as much of the next one's slabs as a step does of the work on this one.
+---@param body Stmt[]
+---@param var Var the index of the problem
+---@param progress { done: Expr, step: integer, total: integer }
+---@return Stmt[]
+function prefetch.slabs(body, var, progress)
+  local stmts, seen = {}, {}
+  for _, access in ipairs(accesses.of(body)) do
+    local array, first, bytes = access.place.buffer.array, next_slab(access.place, var)
+    if array and first and not (seen[array] or first.buffer.inner) then
+      seen[array] = true
+      local start = bytes % progress.total == 0 and ir.mul(progress.done, bytes // progress.total)
+        or ir.div(ir.mul(progress.done, bytes), progress.total)
+      local share = math.min(bytes * progress.step // progress.total, MOST_LINES * machines.line_bytes)
+      for line = 0, share - 1, machines.line_bytes do
+        stmts[#stmts + 1] = prefetch.past(first, affine.normal(ir.add(start, line)))
+      end
+    end
+  end
+  return stmts
 end
 
 ---Which run of memory an access follows, and how far ahead of the others in it. The neighbours of a stencil follow

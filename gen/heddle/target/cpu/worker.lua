@@ -6,6 +6,7 @@ local group = require("heddle.rewrite.group")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
 local Planner = require("heddle.target.cpu.planner")
+local share = require("heddle.rewrite.share")
 local simplify = require("heddle.rewrite.simplify")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.rewrite.unroll")
@@ -93,7 +94,7 @@ function worker.of(launch, plan, stmts, machine)
   if vector_bytes > 0 then
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
-  body = group(simplify(body), launch.distinct)
+  body = share(group(simplify(body), launch.distinct))
   -- The ends of loops must round as their vectors do.
   body = walk.map_exprs(body, function(expr)
     if has_math and vector_math[expr.name] and not expr.type.lanes then

@@ -72,7 +72,7 @@ local function choose_tile(choice, loop, body, trips, planner)
   if parts > 0 then
     local wanted = small and not inner and math.max(1, ACCUMULATORS * 2 // math.max(parts, 2)) or 1
     choice.columns = power_of_two_within(math.min(wanted, pieces // 2))
-  elseif inner and small then
+  elseif inner and small and not loop.staging then
     local best
     local function consider(position)
       local row = position and variation(body, loop.ranges[position]).changing or {}
@@ -92,7 +92,7 @@ local function choose_tile(choice, loop, body, trips, planner)
     for place = #choice.order - choice.inside - 1, 1, -1 do consider(choice.order[place]) end
   elseif fixed and small then
     choice.columns = math.min(pieces, 4)
-  elseif choice.streams then
+  elseif choice.streams or inner and loop.staging then
     choice.columns = math.max(1, machines.line_bytes // (choice.lanes * choice.mask_bytes))
   end
   choice.columns = planner:size(choice.columns, 3)

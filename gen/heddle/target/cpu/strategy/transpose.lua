@@ -3,11 +3,13 @@
 local accesses = require("heddle.analysis.accesses")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
+local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
 local split = require("heddle.rewrite.split")
 local stage = require("heddle.rewrite.stage")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local transpose = {}
@@ -18,7 +20,7 @@ local transpose = {}
 ---@field length integer of a tile
 ---@field height integer
 
-local SHORTEST, MOST_STAGED, HEIGHT, LENGTH_BYTES = 32, 4, 64, 512
+local SHORTEST, MOST_STAGED, HEIGHT, LENGTH_BYTES, ROWS_AHEAD = 32, 4, 64, 512, 4
 
 ---The loads that run across the stores, and that nothing in their iteration writes ahead of them.
 ---@param loop Stmt
@@ -90,21 +92,53 @@ end
 
 ---While one row of a tile is written, asks for a share of the next tile's rows, which are too many and too short for
 ---the hardware to foresee.
----@param loads Expr[]
+---@param loop Stmt
+---@param staged table<string, Expr>
 ---@param along Range of the tile
 ---@param across Range
 ---@param choice TransposeChoice
----@return Stmt
-local function prefetch_next(loads, along, across, choice)
-  local share, body = choice.length // choice.height, {}
-  for _, load in ipairs(loads) do
-    local bytes = choice.height * load.type.bytes * math.floor(accesses.distance(load, across.var))
-    for line = 0, bytes - 1, machines.line_bytes do
-      body[#body + 1] = prefetch.past(walk.substitute(load, { [across.var] = across.lo }), bytes + line)
+---@return Stmt[]
+local function prefetch_next(loop, staged, along, across, choice)
+  local function share(row) return ir.add(along.lo, ir.div(ir.mul(row, ir.sub(along.hi, along.lo)), choice.height)) end
+  local row, stmts = ir.sub(across.var, across.lo), {}
+  local next_across = ir.range(across.var, ir.add(across.lo, choice.height), ir.add(across.lo, 2 * choice.height))
+  local later_row = ir.range(across.var, ir.add(across.var, ROWS_AHEAD), ir.add(across.var, ROWS_AHEAD + 1))
+  local read = effects.of(loop.body).read
+  for _, place in ipairs(prefetch.places(loop.body)) do
+    if staged[ir.key(place)] then
+      ir.append(stmts, prefetch.box(place, { ir.range(along.var, share(row), share(ir.add(row, 1))), next_across }))
+    elseif read[place.buffer] and effects.mentions(place, { [across.var] = true }) then
+      local whole = ir.range(along.var, along.lo, ir.add(along.lo, choice.length))
+      ir.append(stmts, prefetch.box(place, { later_row, whole }))
     end
   end
-  local first = ir.add(along.lo, ir.mul(ir.sub(across.var, across.lo), share))
-  return walk.clone { ir.loop({ ir.range(along.var, first, ir.call("min", ir.add(first, share), along.hi)) }, body) }[1]
+  return stmts
+end
+
+---Moves the ends of a tile's rows back to the starts of their lines, so that streaming stores fill whole ones.
+---@param place Expr what is stored to
+---@param whole Range
+---@param along Range of the tile
+---@param across Range
+---@param stream Expr
+---@return Stmt[] start whose last declares where the tile now starts
+---@return Stmt[] ends declare where a row does, and where it ends
+local function skew(place, whole, along, across, stream)
+  local function past_line(row)
+    local at = walk.substitute(place, { [along.var] = along.lo, [across.var] = row })
+    return ir.native(types.i64, "hd_past_line(%s)", ir.address(at))
+  end
+  local function back(index, distance) return ir.call("max", ir.sub(index, distance), whole.lo) end
+  local name, shift, ragged = along.var.name, ir.var("skew"), ir.var("ragged", types.bool)
+  local margin = ir.select(ragged, machines.line_bytes // place.type.bytes, 0)
+  return {
+    ir.let(ragged, ir.both(stream, ir.lt(0, ir.add(past_line(across.lo), past_line(ir.add(across.lo, 1)))))),
+    ir.let(ir.var(name .. "_staged"), back(along.lo, margin)),
+  }, {
+    ir.let(shift, ir.select(ragged, past_line(across.var), 0)),
+    ir.let(ir.var(name .. "_from"), back(along.lo, shift)),
+    ir.let(ir.var(name .. "_to"), ir.select(ir.lt(along.hi, whole.hi), back(along.hi, shift), along.hi)),
+  }
 end
 
 ---@param loop Stmt
@@ -112,24 +146,32 @@ end
 ---@param planner Planner
 ---@return Stmt[]
 function transpose.apply(loop, choice, planner)
-  local ranges = reorder.apply(loop, choice.order).ranges
-  local across = split.blocks(table.remove(ranges), choice.height)
-  local along = split.blocks(table.remove(ranges), choice.length)
-  local loads = crossing_loads(loop, along.inner.var, across.inner.var, planner.distinct)
-  local body, staged = { along.bound, across.bound }, {}
-  local axes = { { range = across.inner, capacity = choice.height }, { range = along.inner, capacity = choice.length } }
-  for _, load in ipairs(loads) do
-    local tile = stage(load, axes, { name = load.buffer.name .. "_tile", padding = machines.line_bytes // load.type.bytes })
+  local ranges, stream = reorder.apply(loop, choice.order).ranges, planner.stream --[[@as Expr]]
+  local across, whole = split.blocks(table.remove(ranges), choice.height), table.remove(ranges)
+  local along = split.blocks(whole, choice.length)
+  local body, row, tile_range, row_range = { along.bound, across.bound }, {}, along.inner, along.inner
+  local streamed = planner.machine.streams and #(loop.carries or {}) == 0
+    and locality.streamable(loop.body, whole, planner.written_only)[1]
+  local margin = streamed and machines.line_bytes // streamed.type.bytes or 0
+  if streamed and choice.length % margin == 0 then
+    local start, ends = skew(streamed, whole, along.inner, across.inner, stream)
+    tile_range = ir.range(whole.var, start[#start].var, along.inner.hi)
+    body, row, row_range = ir.append(body, start), ends, ir.range(whole.var, ends[2].var, ends[3].var)
+  end
+
+  local axes, staged = {
+    { range = across.inner, capacity = choice.height }, { range = tile_range, capacity = choice.length + margin },
+  }, {}
+  for _, load in ipairs(crossing_loads(loop, whole.var, across.inner.var, planner.distinct)) do
+    local padding = margin > 0 and 0 or machines.line_bytes // load.type.bytes
+    local tile = stage(load, axes, { name = load.buffer.name .. "_tile", padding = padding })
     ir.append(body, ir.declare(tile.buffer), planner:lower { ir.with(tile.fill, { staging = true }) })
     staged[ir.key(load)] = tile.element
   end
-  local function from_tiles(expr, field)
-    return field ~= "place" and expr.tag == "load" and staged[ir.key(expr)] or walk.map_operands(expr, from_tiles)
-  end
-  local inside = walk.map_stmts(loop.body, function(stmt) return walk.map_stmt(stmt, from_tiles) end)
-  local row = planner:lower { ir.with(loop, { ranges = { along.inner }, body = inside, staging = true }) }
-  local ahead = ir.when(planner.stream --[[@as Expr]], { prefetch_next(loads, along.inner, across.inner, choice) })
-  ir.append(body, ir.loop({ across.inner }, ir.append({ ahead }, row)))
+  local inside = walk.map_exprs(loop.body, function(expr) return expr.tag == "load" and staged[ir.key(expr)] or nil end)
+  ir.append(row, ir.when(stream, prefetch_next(loop, staged, tile_range, across.inner, choice)),
+    planner:lower { ir.with(loop, { ranges = { row_range }, body = inside, staging = true }) })
+  ir.append(body, ir.loop({ across.inner }, row))
   return { ir.loop(ir.append(ranges, { along.outer, across.outer }), body, { loc = loop.loc }) }
 end
 
