@@ -106,6 +106,12 @@ static const _Alignas(64) int64_t hd_lane_numbers64[] = {HD_EACH_8(HD_LANE_NUMBE
 
 #define hd_load(T, p) ((T) * (const T##_memory *)(p))
 
+/* Keeps a vector of 32 bytes or more in a register. gcc would rather load it again for a second use. */
+#define hd_hold(v) HD_LET(HD_HOLD, v, )
+#define HD_HOLD(v, ...)                                                                                                \
+  __asm__("" : "+v"(v));                                                                                               \
+  v
+
 #define hd_store(p, v) HD_LET2(HD_STORE, p, v, )
 #define HD_STORE(p, v, ...)                                                                                            \
   typedef __typeof__(v) hd_memory __attribute__((aligned(1), may_alias));                                              \

@@ -34,7 +34,8 @@ local function shared_in(run)
     local key = ir.key(expr)
     if (uses[key] or 0) > 1 and not names[key] then
       names[key] = ir.var(buffer.name .. (expr.splat and "_splat" or "_lanes"), expr.type)
-      result[#result + 1] = ir.let(names[key], expr)
+      local held = uses[key] == 2 and not expr.splat and expr.type.bytes >= 32
+      result[#result + 1] = ir.let(names[key], held and ir.native(expr.type, "hd_hold(%s)", expr) or expr)
     end
     return ir.expr(names[key] or expr)
   end

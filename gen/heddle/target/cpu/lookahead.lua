@@ -113,10 +113,11 @@ return function(packing, loops)
   local line = machines.line_bytes // packing.choice.mask_bytes
   local share = declare(loops.each_pass, "panel_share",
     ir.mul(ir.ceil_div(ir.ceil_div(ir.sub(depth.hi, depth.lo), line), panels), line))
-  local rows = ask(places_of(found.row_operands), function()
+  local rows = ask(places_of(found.row_operands), function(place)
+    local ahead = accesses.distance(place, row.var) <= 2 and math.max(height, line) or height
     local first = ir.add(depth.lo, ir.mul(packing.panel, share))
     local slice = ir.range(depth.var, first, ir.call("min", ir.add(first, share), depth.hi))
-    return { from(row, ir.add(names[row.var], height), height), slice }
+    return { from(row, ir.add(names[row.var], ahead), height), slice }
   end)
 
   local blocks = ask(places_of(found.column_operands), next_columns(packing, loops, tiles, panels))

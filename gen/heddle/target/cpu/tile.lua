@@ -68,9 +68,35 @@ local function step_cycles(profile, columns, rows)
   return math.max(operations / 2, loads / 2, 4.6) + 0.06 * (loads + from_afar) + 0.2
 end
 
+---@class TileExtents
+---@field columns integer vectors in all
+---@field rows integer
+---@field most_columns integer in a tile
+---@field most_rows integer
+---@field packed? boolean whether the last tile of rows is filled up, and spare columns are done one by one
+
+---@param profile Profile
+---@param columns integer
+---@param rows integer
+---@param extents TileExtents
+---@return number
+local function whole_cycles(profile, columns, rows, extents)
+  local cycles, across, down = 0, tile.runs(extents.columns, columns), tile.runs(extents.rows, rows)
+  if extents.packed then
+    across = { { size = columns, count = extents.columns // columns }, { size = 1, count = extents.columns % columns } }
+    down = { { size = rows, count = (extents.rows + rows - 1) // rows } }
+  end
+  for _, wide in ipairs(across) do
+    for _, high in ipairs(down) do
+      cycles = cycles + wide.count * high.count * step_cycles(profile, wide.size, high.size)
+    end
+  end
+  return cycles
+end
+
 ---@param profile Profile
 ---@param registers integer
----@param extents { columns: integer, rows: integer, most_columns: integer, most_rows: integer, padded: boolean? }
+---@param extents TileExtents
 ---@return LaneTile
 function tile.choose(profile, registers, extents)
   local best
@@ -79,15 +105,8 @@ function tile.choose(profile, registers, extents)
       local held_columns, held_rows = columns * profile.column_loads, rows * profile.row_loads
       local needed = columns * rows * math.max(profile.accumulators, 1) + math.min(held_columns, held_rows) + 1
       if needed <= registers or not best then
-        local row_runs = extents.padded and { { size = rows, count = (extents.rows + rows - 1) // rows } }
-        local cycles = 0
-        for _, across in ipairs(tile.runs(extents.columns, columns)) do
-          for _, down in ipairs(row_runs or tile.runs(extents.rows, rows)) do
-            cycles = cycles + across.count * down.count * step_cycles(profile, across.size, down.size)
-          end
-        end
-        local uneven = extents.padded and extents.columns % columns > 0
-        if not best or cycles * (uneven and 1.03 or 1) < best.cycles * 0.995 then
+        local cycles = whole_cycles(profile, columns, rows, extents)
+        if not best or cycles < best.cycles * 0.995 then
           best = { columns = columns, rows = rows, by_columns = held_rows < held_columns or nil, cycles = cycles }
         end
       end

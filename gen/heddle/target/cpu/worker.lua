@@ -21,7 +21,7 @@ local worker = {}
 ---@field math boolean whether it needs hd_simd_math.h
 ---@field checked_out? boolean whether `HD_CHECKED` builds leave it out
 
-local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES, MOST_TRIPS = 160, 1500, 2048, 16
+local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES, MOST_TRIPS = 200, 1500, 2048, 16
 local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = true, pow = true }
 
 ---Whether a loop's index picks elements of a local array that is small enough for registers.

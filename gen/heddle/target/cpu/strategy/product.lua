@@ -80,7 +80,7 @@ function product.propose(loop, planner)
   local profile = tile.profile(ir.with(found.inner, { body = step }), {}, {})
   profile.column_loads, profile.row_loads, profile.columns_afar = #found.column_operands, #found.row_operands, true
   local shape = tile.choose(profile, planner.machine.registers,
-    { columns = (columns + lanes - 1) // lanes, rows = rows, most_columns = 4, most_rows = 8, padded = true })
+    { columns = (columns + lanes - 1) // lanes, rows = rows, most_columns = 4, most_rows = 8, packed = true })
   local choice = {
     cost = all * depth * shape.cycles * 2 / (rows * columns), decisive = true, layout = layout, lanes = lanes,
     mask_bytes = widest, columns = planner:size(shape.columns, 2), rows = planner:size(shape.rows, 3),
