@@ -1,6 +1,8 @@
 /* The values that arguments start with. They depend on the case alone, so every run sees the same. */
 #include "hd_tool.h"
 
+#include <math.h>
+
 uint64_t mixed(uint64_t seed, uint64_t value) {
   uint64_t bits = (seed + 1) * UINT64_C(0xd6e8feb86659fd93) + value;
   for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 32) * UINT64_C(0xd6e8feb86659fd93);
@@ -49,6 +51,7 @@ static number value_at(const leaf *l, int64_t ordinal, int64_t total, uint64_t b
   /* Sorted values start at the least and end at the greatest, as the offsets of rows do. */
   if (l->fill == 's' && (ordinal == 0 || ordinal == total - 1)) return l->values[ordinal > 0];
   if (l->fill == 's') return between(l, ((double)ordinal + fraction(bits) - 0.5) / (double)(total - 1));
+  if (l->fill == 'w') return (number){.real = floor(between(l, fraction(bits)).real)};
   if (l->kind == 'f') return between(l, fraction(bits));
   const uint64_t least = (uint64_t)l->values[0].whole, choices = (uint64_t)l->values[1].whole - least + 1;
   return (number){.whole = (int64_t)(least + (choices ? bits % choices : bits))};
@@ -79,7 +82,8 @@ void make_contents(argument *a, uint64_t seed) {
 
 void nudge_contents(const argument *a, char *contents, double amount, uint64_t seed) {
   for (const leaf *l = a->leaves; l < a->leaves + a->leaf_count; l++) {
-    for (int64_t at = 0; !a->file && l->kind == 'f' && l->fill == 'r' && at < a->elements * l->count; at++) {
+    const bool random = !a->file && l->kind == 'f' && (l->fill == 'r' || l->fill == 'w');
+    for (int64_t at = 0; random && at < a->elements * l->count; at++) {
       char *element = contents + (size_t)(at / l->count) * a->element_bytes;
       number value = read_scalar(l, element, at % l->count);
       seed = mixed(seed, 1);

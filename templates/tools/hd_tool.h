@@ -26,7 +26,7 @@ typedef struct leaf {
   char kind; /* f, i or u; a bool is a u */
   int bytes;
   int64_t count, *offsets;
-  char fill; /* r: random, s: sorted, p: a permutation, v: the values, over and over */
+  char fill; /* r: random, w: random whole reals, s: sorted, p: a permutation, v: the values, over and over */
   int64_t value_count;
   number *values; /* unless given in full: the least and the greatest */
 } leaf;

@@ -6,11 +6,11 @@ local types = require("heddle.ir.types")
 local fills = {}
 
 ---Cases take turns. Both signs take both ways through a branch, positive values keep `log` and `/` meaningful, and
----zeros and ones serve as flags. No range is centred on 0, so long sums do not cancel.
+---small whole numbers give flags, zeros and ties. No range is centred on 0, so long sums do not cancel.
 fills.flavours = {
   { real = { -0.5, 1 }, whole = { -4, 9 } },
   { real = { 0.125, 1 }, whole = { 1, 9 } },
-  { real = { -1, 2 }, whole = { 0, 1 } },
+  { real = { -1, 3 }, whole = { 0, 1 }, fill = "whole" },
 }
 
 ---The buffers through which a kernel sees one leaf of an argument.
@@ -99,6 +99,7 @@ function fills.of(shapes, case, parameter, position)
   local inferred = not real and structural(shapes.flow, case.shape, is_view, case.request.slack or 0)
   if inferred and inferred.values and not next(given) then return inferred end
   local guess = inferred and inferred.min and inferred or { min = range[1], max = range[2] }
+  if real and not next(given) then guess.fill = fills.flavours[case.flavour].fill end
   local least, greatest = guess.min, guess.max
   if given.fill == "permutation" and not inferred then least = 0 end
   if inferred and not case.request.as_sampled then

@@ -26,6 +26,7 @@ local walk = require("heddle.ir.walk")
 ---@field updated NameSet the buffers that atomics update
 ---@field any_order boolean an atomic's result is used, or the last of several wins
 ---@field steered boolean what it writes decides where it goes or what it touches
+---@field fills_machine? boolean a league leaves the number of its teams to the back end
 ---@field single boolean some arithmetic is in f32
 ---@field constants table<integer, boolean> the steps of its loops, the sizes of its teams, and its divisors
 ---@field private feeds table<Var|Buffer, Expr[]> what goes into each
@@ -138,6 +139,7 @@ function Flow:note_control(stmt, launch)
   end
   if stmt.condition then self:sources(stmt.condition, self.control) end
   if stmt.tag ~= "league" then return end
+  self.fills_machine = self.fills_machine or not stmt.count
   self.constants[stmt.team.members], self.constants[stmt.team.warp or 1] = true, true
   for name in pairs(stmt.count and self:sources(stmt.count) or {}) do
     self.control[name], self.counts[name] = true, true

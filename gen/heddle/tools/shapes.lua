@@ -20,6 +20,7 @@ local ir = require("heddle.ir")
 ---@field edge? integer
 ---@field as_sampled? boolean every extent and scalar of the sample holds
 ---@field roomy? boolean an extent that falls just short of a leading one is made the same, as it would be in use
+---@field variant? integer picks the flags, and the integers that size nothing
 ---@field low? integer the lower bound in the first dimension; later ones differ unless it is 0
 ---@field slack? integer 0 to 3: how much room to leave for accesses that no check at entry measures
 
@@ -45,6 +46,7 @@ Shapes.__index = Shapes
 
 -- A dimension that a table of offsets divides is this much longer than the table.
 local ITEMS_A_RANGE = 8
+local WHOLES = { 3, 1, 2, 5, 4 }
 local WIDEST_TABLE, WIDEST_INNER, WIDEST_HALO = 61, 37, 8
 
 ---@private
@@ -142,11 +144,13 @@ function Shapes:following(quantity, shape, slack)
 end
 
 ---@param quantity Quantity
----@param position integer among the quantities
+---@param position integer among the scalars
+---@param variant integer
 ---@return number
-local function plain_scalar(quantity, position)
+local function plain_scalar(quantity, position, variant)
   local class = quantity.input.leaves[quantity.leaf].scalar.class
-  return class == "float" and 1 - 0.75 * 0.875 ^ position or class == "bool" and 1 or 3
+  if class == "float" then return 1 - 0.75 * 0.875 ^ position end
+  return class == "bool" and 1 - (variant >> position % 4 & 1) or WHOLES[variant * (position + 1) % #WHOLES + 1]
 end
 
 ---@param quantity Quantity
@@ -230,15 +234,21 @@ function Shapes:choose(request)
       turn = turn + 1
       values[name] = quantity == request.focus and request.edge or request.sizes[(turn - 1) % #request.sizes + 1]
     elseif quantity.role == "scalar" then
-      values[name], scalars = plain_scalar(quantity, scalars), scalars + 1
+      values[name], scalars = plain_scalar(quantity, scalars, request.variant or 0), scalars + 1
     end
     if not is_pinned(quantity, request) then table.insert(movables, movable(quantity, request)) end
     if quantity.leads and quantity.role ~= "low" then shape.largest = math.max(shape.largest, values[name]) end
   end
   if turn == 0 and shape.largest == 0 then shape.largest = request.edge or request.sizes[1] end
   shape.inner = slack > 1 and shape.largest + slack or math.min(shape.largest, WIDEST_INNER) + 2 * slack
+  local leading = ir.with(shape, { values = ir.with(values) })
   for _, quantity in ipairs(self.quantities) do
-    values[quantity.name] = values[quantity.name] or self:following(quantity, shape, slack)
+    local name = quantity.name
+    if not values[name] then
+      values[name] = self:following(quantity, leading, slack)
+    elseif slack > 0 and quantity.role == "extent" and self.open[name] and not is_pinned(quantity, request) then
+      values[name] = math.max(values[name], self:following(quantity, leading, slack - 1))
+    end
   end
   shape.valid = demands.meet(self.flow, self.demands, movables, values)
   if shape.valid and request.roomy then self:round_up(shape, request, movables) end

@@ -98,10 +98,12 @@ function sizes.to_check(shapes, steps, size)
     return list[number]
   end
   local function add(request, budget)
-    request.slack, request.low = 0, LOWS[#list // 2 % #LOWS + 1]
+    request.slack, request.low, request.variant = 0, LOWS[#list // 2 % #LOWS + 1], #list
     local shape = shapes:choose(request)
     if not shape.valid or cost(shape) > budget then return false end
-    local key = table.concat(walk.map(shapes.quantities, function(each) return shape.values[each.name] end), " ")
+    local key = table.concat(walk.map(shapes.quantities, function(each)
+      return each.role == "scalar" and not each.leads and #shapes.leaders > 0 and "" or shape.values[each.name]
+    end), " ")
     key = key .. " " .. (shapes.has_inner and shape.inner or "")
     if not seen[key] then seen[key] = append(request, shape) end
     return true
@@ -109,13 +111,16 @@ function sizes.to_check(shapes, steps, size)
   add_awkward(shapes, steps, add, busy)
   -- These are kept even where the kernel's demands are not met, so that its own message says why.
   local named = size or shapes.sample.size
-  local typical = {
-    sizes = named and { named } or primes_from(math.max(busy, 3)), as_sampled = not size, slack = 0, roomy = true,
-  }
-  local shape = shapes:choose(typical)
-  for flavour = 1, (shapes.sample.given or size) and cost(shape) > LARGE_COST and 1 or 3 do
-    local case = append(typical, shape, flavour % 3 + 1)
-    case.placement, case.is_sample = flavour - 1, shapes.sample.given and not size or nil
+  local typical = { sizes = { named }, as_sampled = not size, slack = 0, roomy = true }
+  if not named then
+    local is_cheap = cost(shapes:choose { sizes = primes_from(3) }) <= LARGE_COST / 8
+    typical.sizes = primes_from(math.max(busy, is_cheap and 3 or 1))
+  end
+  for variant = 0, 2 do
+    local request = ir.with(typical, { variant = variant })
+    local case = append(request, shapes:choose(request), (variant + 1) % 3 + 1)
+    case.placement, case.is_sample = variant, shapes.sample.given and not size or nil
+    if cost(case.shape) > LARGE_COST then break end
   end
   table.sort(list, function(a, b)
     return cost(a.shape) < cost(b.shape) or cost(a.shape) == cost(b.shape) and a.number < b.number

@@ -130,7 +130,8 @@ function Trial:failure()
       and ('if %s never repeats a value, say so: sample = { args = { %s = "permutation" } }'):format(indices, indices))
   end
   return self:verdict_at_case("FAILED", ("%s %s from the reference"):format(table.concat(self.culprits, ", "),
-    #self.culprits == 1 and "differs" or "differ"))
+    #self.culprits == 1 and "differs" or "differ"),
+    self.shapes.flow.fills_machine and "each back end picks its own count for a league that has none" or nil)
 end
 
 ---Runs every case. One on which the reference itself crashes counts as refused, and the rest go on.
