@@ -24,7 +24,14 @@ describe("a C habit gets what to write:", function()
     { "switch (n) { case 1: break; }", "'else if'" },
     { "do { r += 1; } while (r < 3);", "while (true)" },
     { "goto out;", "no 'goto'" },
+    { "again: r = 1;", "no labels" },
     { "r = 010;", "octal" },
+    { "r = 0b11;", "in hexadecimal" },
+    { 'printf("%g", r);', "'out' argument" },
+    { "memset(a, 0, 8);", "a forall" },
+    { "r = DBL_EPSILON;", "write 0x1p-52" },
+    { "r = static_cast<double>(n);", "f64(...)" },
+    { "f64 t[1] = {.x = 1};", "in order" },
     { "f64 *p = a;", "no pointers" },
     { "r = *a;", "no pointers" },
     { "r = z->re;", "write '.'" },
@@ -192,6 +199,10 @@ describe("faults", function()
     ]]))
   end)
 
+  it("speak of no call in a func that has none", function()
+    assert.same({}, select(2, checking.run('func "f" { body = "nothing();" }')).faults[1].notes)
+  end)
+
   it("point at their token, and at the call that they are in", function()
     local _, diagnostics = checking.run('func "f" { body = [[\r\n\tteam_barrier();]] }\r\n'
       .. 'kernel "k" { body = "  f();" }')
@@ -215,6 +226,7 @@ describe("input past a limit is refused:", function()
     { "r = " .. ("c + "):rep(10000) .. "1;", "limit of 2000" },
     { ("if (n == 1) r = 1; else "):rep(1000) .. "r = 2;", "limit of 500" },
     { "f64 t[2048, 2048];", "limit" },
+    { "", "limit of 256 arguments", arguments = ("f64 x@"):rep(257, ", "):gsub("()@", "%1") },
     { "r = g40(c);", "limit of " .. limits.expansion, funcs(40, "return g@(g@(x));") },
     { "r = g100(c);", "limit of 64", funcs(100, "return g@(x);") },
   }

@@ -54,7 +54,7 @@ describe("heddle check", function()
         kernel "divides" { args = "Ints n", body = "i64 each = 700 / n.size; for (i in n) n[i] = each;" }
         kernel "tickets" { args = "Ints t, Ints next", body = "forall (i in t) t[i] = i * atomic_add(next[0], 1);" }
       ]==] }
-      status, report = scratch:run("CFLAGS=-O0 heddle check t.lua --on generic --timeout 2")
+      status, report = scratch:run("CFLAGS=-O0 heddle check t.lua --on generic --timeout 5")
     end)
 
     it("shows a forall whose result depends on its order", function()

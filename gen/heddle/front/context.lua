@@ -93,7 +93,10 @@ function Context:raise(loc, message, notes)
   notes = notes or {}
   local frame = self.frame
   while frame and frame.call and #notes < 4 do
-    table.insert(notes, { loc = frame.call, message = ("in this call of '%s'"):format(frame.declaration.name) })
+    -- A func that nothing calls is checked as if from its own body.
+    if (frame.caller or {}).declaration ~= frame.declaration then
+      table.insert(notes, { loc = frame.call, message = ("in this call of '%s'"):format(frame.declaration.name) })
+    end
     frame = frame.caller
   end
   self.diagnostics:raise(loc, message, notes)

@@ -3,6 +3,7 @@ local habits = {}
 
 local NO_POINTERS = "there are no pointers; pass an array, or return a value through an 'out' argument"
 local NO_SWITCH = "there is no 'switch'; write a chain of 'if' and 'else if'"
+local NO_PRINTING = "a kernel cannot print; return the value through an 'out' argument"
 local NO_TEXT = "a body has no strings or characters; write a character as its number"
 
 ---Words that start a statement.
@@ -23,6 +24,7 @@ habits.statements = {
   volatile = "there is no 'volatile'; use the atomic functions or a barrier",
   inline = "a body cannot define a function; declare a func in the spec",
   __shared__ = "write 'scratch' for '__shared__', inside a league",
+  printf = NO_PRINTING,
   ["local"] = "a local is declared with its type, as in 'f64 x = 0;', or with 'auto'",
 }
 
@@ -56,11 +58,18 @@ habits.casts = { double = "f64", float = "f32", int = "i32" }
 ---Names that are not declared.
 habits.names = {
   sizeof = "there is no 'sizeof'; write a.size for the number of elements of an array",
-  printf = "a kernel cannot print; return the value through an 'out' argument",
+  printf = NO_PRINTING,
   assert = "write require(condition); for 'assert'",
   malloc = "a kernel cannot allocate; declare a fixed array or scratch, or pass an array",
   void = "there is no 'void'; a func that gives no value leaves out 'returns'",
   NULL = NO_POINTERS,
+  nullptr = NO_POINTERS,
+  memcpy = "there is no 'memcpy'; write a forall over the elements",
+  memset = "there is no 'memset'; write a forall over the elements",
+  rand = "there is no 'rand'; pass an array of random numbers, or hash the index in a func",
+  exit = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
+  abort = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
+  static_cast = "a cast is written like a call, as in f64(...)",
   ["not"] = "write '!' for 'not'",
 }
 
@@ -72,6 +81,10 @@ local replacements = {
   blockIdx = "league_rank()", blockDim = "team_size()", gridDim = "league_size()", __syncthreads = "team_barrier()",
   __syncwarp = "warp_barrier()", atomicAdd = "atomic_add", atomicMin = "atomic_min", atomicMax = "atomic_max",
   atomicCAS = "atomic_cas", atomicExch = "atomic_exchange", ["elseif"] = "else if",
+  DBL_MAX = "0x1.fffffffffffffp1023, or inf", FLT_MAX = "0x1.fffffep127f, or inf", DBL_MIN = "0x1p-1022",
+  FLT_MIN = "0x1p-126f", DBL_EPSILON = "0x1p-52", FLT_EPSILON = "0x1p-23f", INT_MAX = "0x7fffffff",
+  INT32_MAX = "0x7fffffff", INT_MIN = "-0x80000000", INT32_MIN = "-0x80000000", UINT32_MAX = "0xffffffffu",
+  INT64_MAX = "0x7fffffffffffffff", INT64_MIN = "-0x7fffffffffffffff - 1", UINT64_MAX = "0xffffffffffffffff",
 }
 for _, bits in ipairs { 8, 16, 32, 64 } do
   replacements[("int%d_t"):format(bits)], replacements[("uint%d_t"):format(bits)] = "i" .. bits, "u" .. bits

@@ -4,6 +4,7 @@ local copying = require("heddle.front.copying")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
+local limits = require("heddle.front.limits")
 local storage = require("heddle.front.storage")
 local values = require("heddle.front.values")
 
@@ -66,6 +67,11 @@ return function(ctx, declaration)
     name = declaration.name, declaration = declaration, arrays = {}, scalars = {}, host = {}, body = ctx.out,
   }
   local parsed, parameters, results = declaration.parsed, {}, {}
+  -- Each pair of arrays gets a test for overlap.
+  if #parsed.arguments > limits.arguments then
+    ctx:fail(parsed.arguments[limits.arguments + 1], "this kernel is past the limit of %d arguments; gather some in a "
+      .. "record or an array of arrays", limits.arguments)
+  end
   ctx.frame.writes = parsed.writes
   for position, argument in ipairs(parsed.arguments) do
     local _, value = ctx:attempt(argument, function()

@@ -1,5 +1,6 @@
 -- What the text of a kernel, func or record may take. docs/limits.md states the same figures.
 return {
+  arguments = 256,
   nesting = 64,
   parentheses = 200,
   operators = 2000,

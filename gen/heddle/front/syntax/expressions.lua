@@ -88,6 +88,9 @@ local function list(cursor)
   local first, items, operators = cursor:advance(), {}, cursor.operators
   while cursor.token.text ~= "}" do
     cursor.operators = operators
+    if cursor.token.text == "." then
+      cursor:fail(cursor.token, "a list does not name fields; give them all in order, as in Range(lo, hi)")
+    end
     table.insert(items, expressions.parse(cursor))
     if not cursor:accept(",") then break end
   end

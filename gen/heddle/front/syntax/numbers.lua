@@ -41,7 +41,9 @@ return function(cursor)
     return node
   end
   node.value, node.type = unsigned(digits), INTEGER_SUFFIXES[suffix]
-  if suffix ~= "" and not node.type then
+  if text:find("^0b[01]+$") then
+    cursor:fail(token, "there are no binary numbers; write it in hexadecimal")
+  elseif suffix ~= "" and not node.type then
     cursor:fail(token, "'%s' is not a number", token.text:sub(1, 40))
   elseif not node.value then
     cursor:fail(token, "this integer does not fit in 64 bits; write it with a point to make it an f64")

@@ -203,6 +203,8 @@ local function statement(cursor)
     cursor:fail(first, "%s", habits.statements[first.text])
   elseif parallel[first.text] and not is_variable then
     cursor:fail(cursor:peek(1), "expected '(' after '%s'", first.text)
+  elseif second == ":" and cursor:at_name(0) then
+    cursor:fail(first, "there are no labels; write 'break', 'continue' or 'return'")
   elseif first.text == "else" then
     cursor:fail(first, "this 'else' follows no 'if'")
   end

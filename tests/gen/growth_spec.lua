@@ -1,0 +1,57 @@
+-- The whole generator, from the spec's text to C and CUDA. Work is counted in Lua instructions, so no clock is read.
+local Diagnostics = require("heddle.diagnostics")
+local pipeline = require("heddle.pipeline")
+
+local TYPES = 'array "V" { type = "f64", rank = 1 }\n'
+
+local function numbered(count, text, separator)
+  local copies = {}
+  for number = 1, count do copies[number] = text:gsub("@", number) end
+  return table.concat(copies, separator or "\n")
+end
+
+local function kernel(body)
+  return ('kernel "k" { args = "V a, const V b, f64 c", body = %q }'):format(body)
+end
+
+local function generate(spec)
+  local diagnostics, count = Diagnostics.new(), 0
+  local function counting(action, ...)
+    debug.sethook(function() count = count + 1 end, "", 1000)
+    local result = action(...)
+    debug.sethook()
+    return assert(result, diagnostics:render())
+  end
+  local units = counting(pipeline.analyse, { "t.lua" }, function() return TYPES .. spec end, diagnostics)
+  local files = counting(pipeline.generate, units, { target = "cpu" }, diagnostics)
+  return count, #files[2].text + #files[3].text
+end
+
+describe("ten times as many", function()
+  setup(function() generate(kernel("forall (i in a) a[i] = b[i];")) end)
+
+  for name, spec in pairs {
+    kernels = function(n) return numbered(n, 'kernel "k@" { args = "V a", body = "forall (i in a) a[i] += @;" }') end,
+    launches = function(n) return kernel(numbered(n, "forall (i in a) a[i] += b[i + @];")) end,
+    statements = function(n) return kernel("forall (i in a) {" .. numbered(5 * n, "a[i] += c * b[i + @];") .. "}") end,
+    branches = function(n) return kernel("forall (i in a) {" .. numbered(3 * n, "if (b[i] > @) a[i] += c;") .. "}") end,
+    ["constants in a table"] = function(n)
+      return ("constants { w = { %s } }"):format(numbered(100 * n, "@.5", ", "))
+        .. kernel("forall (i in a) a[i] = w[i];")
+    end,
+  } do
+    it(name .. " take about ten times the work", function()
+      local small, large = generate(spec(4)), generate(spec(40))
+      assert.is_true(large < 15 * small, ("%d against %d"):format(large, small))
+    end)
+  end
+end)
+
+describe("loops of fixed length", function()
+  it("are unrolled only so far, however long or deep", function()
+    for _, loops in ipairs { "for (j in 0..1000000000)", numbered(12, "for (j@ in 0..4)") } do
+      local _, bytes = generate(kernel(("forall (i in a) %s a[i] = a[i] * c + 1;"):format(loops)))
+      assert.is_true(bytes < 200000, bytes)
+    end
+  end)
+end)
