@@ -169,7 +169,7 @@ describe("a fault in a parallel statement is refused:", function()
     { "league (Block) league (Block) {}", "serial code" },
     { "league (Block, -1) {}", "extent -1" },
     { "league (Block) { scratch f64 s[team_rank()]; }", "may depend only" },
-    { "league (Block) { if (n > 0) return; }", "cannot leave a league" },
+    { "league (Block) { if (n > 0) return; } r = 1;", "cannot leave a league" },
     { "league (Block) { f64 s = sum(a[i] for i by threads_in_league); }", "within a team" },
     { "league (Block) forall (i in a) forall (j in b) m[i, j] = 0;", "not uniform" },
     { "league (Block) a[0] = warp_broadcast(c, 8);", "no rank 8" },

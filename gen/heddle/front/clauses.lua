@@ -108,7 +108,8 @@ local function operand_in(ctx, node, target, joins, reducer)
     local callee = names.find(ctx, node.callee.name) or {}
     local is_join = reducer and callee.declaration == reducer.func
       or callee.kind == "builtin" and joins(SPELLINGS[callee.name] or callee.name)
-    operands = is_join and node.arguments or {}
+    local is_sum = callee.kind == "builtin" and callee.name == "fma" and joins("+")
+    operands = is_join and node.arguments or is_sum and { node.arguments[3] } or {}
   end
   for _, operand in ipairs(operands) do
     local found = operand_in(ctx, operand, target, joins, reducer)

@@ -15,11 +15,11 @@ local walk = require("heddle.ir.walk")
 ---@param ctx Context
 ---@param call Node
 ---@param position integer of the argument
+---@param place Value what that argument gave
 ---@param allow_complex? boolean
 ---@return Value
-local function shared_place(ctx, call, position, allow_complex)
+local function shared_place(ctx, call, position, place, allow_complex)
   local node = call.arguments[position]
-  local place = ctx:evaluate(node)
   local buffer = (place.expr or place.re and place.re.expr or {}).buffer
   if not buffer or buffer.space ~= "argument" and buffer.space ~= "scratch" then
     ctx:fail(node, "'%s' works on an element of an array or of scratch%s", call.callee.name,
@@ -89,7 +89,7 @@ for _, scope in ipairs { "team", "warp" } do
 
   define("scan", 1, 2, function(ctx, node, fields)
     local value = ctx:evaluate(node.arguments[1])
-    local place = node.arguments[2] and shared_place(ctx, node, 2, true)
+    local place = node.arguments[2] and shared_place(ctx, node, 2, ctx:evaluate(node.arguments[2]), true)
     if place then values.number(ctx, value, node.arguments[1]) end
     return collective(ctx, fields, carries.built_in("+"), value, place and place.type, node, place)
   end)
@@ -105,24 +105,46 @@ for _, scope in ipairs { "team", "warp" } do
   end)
 end
 
+---One atomic operation on a number.
+---@param ctx Context
+---@param node Node
+---@param op string
+---@param arguments Value[] the place, then its operands
+---@param unused? boolean
+---@return Value old
+local function atomic(ctx, node, op, arguments, unused)
+  local place = shared_place(ctx, node, 1, arguments[1], op == "add")
+  if place.type.class == "float" and (op == "and" or op == "or") then
+    ctx:fail(node.arguments[1], "'atomic_%s' takes integers, not %s", op, place.type.name)
+  end
+  local operands = walk.map({ table.unpack(arguments, 2) }, function(argument, position)
+    local at = node.arguments[position + 1]
+    local operand = values.convert(ctx, argument, place.type, at)
+    return place.im and values.hold(ctx, operand, "term", at) or operand
+  end)
+  local old, value = storage.new(ctx, place.type, "old", node), operands[#operands]
+  for _, part in ipairs(place.im and { "re", "im" } or { false }) do
+    ctx:emit(ir.stmt("atomic", {
+      op = op, place = (place[part] or place).expr, value = (value[part] or value).expr,
+      expected = op == "cas" and operands[1].expr or nil, result = not unused and (old[part] or old).expr.var or nil,
+    }), node)
+  end
+  return values.temporary(old)
+end
+
 for _, op in ipairs { "add", "min", "max", "and", "or", "exchange", "cas" } do
   names.define("atomic_" .. op, function(ctx, node, unused)
-    names.count_arguments(ctx, node, op == "cas" and 3 or 2)
-    local place = shared_place(ctx, node, 1, op == "add")
-    if place.type.class == "float" and (op == "and" or op == "or") then
-      ctx:fail(node.arguments[1], "'atomic_%s' takes integers, not %s", op, place.type.name)
+    local arguments = names.arguments(ctx, node, op == "cas" and 3 or 2)
+    if arguments[1].kind ~= "tile" then return atomic(ctx, node, op, arguments, unused) end
+    if not unused then ctx:fail(node, "an atomic on a tile gives no value; loop over the lanes for the old ones") end
+    for position = 2, #arguments do
+      local operand = arguments[position]
+      arguments[position] = operand.kind == "tile" and tiles.store(ctx, operand, "term", node)
+        or values.hold(ctx, operand, "term", node)
     end
-    local operands = walk.map({ table.unpack(node.arguments, 2) }, function(argument)
-      local operand = values.convert(ctx, ctx:evaluate(argument), place.type, argument)
-      return place.im and values.hold(ctx, operand, "term", argument) or operand
-    end)
-    local old, value = storage.new(ctx, place.type, "old", node), operands[#operands]
-    for _, part in ipairs(place.im and { "re", "im" } or { false }) do
-      ctx:emit(ir.stmt("atomic", {
-        op = op, place = (place[part] or place).expr, value = (value[part] or value).expr,
-        expected = op == "cas" and operands[1].expr or nil, result = not unused and (old[part] or old).expr.var or nil,
-      }), node)
-    end
-    return values.temporary(old)
+    ctx:emit(ir.with(storage.each_index(ctx, tiles.common_lanes(ctx, arguments, node).extents, node, function(indices)
+      atomic(ctx, node, op, walk.map(arguments, function(argument) return tiles.lane(argument, indices) end), true)
+    end), { independent = false }))
+    return values.nothing
   end)
 end

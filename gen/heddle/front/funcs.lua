@@ -145,6 +145,20 @@ local function check_reference(ctx, parameter, value, node, extents)
   end
 end
 
+---A tile, or a table of constants of another type, as a fixed array for a `const` argument.
+---@param ctx Context
+---@param parameter table
+---@param value Value
+---@param node Node
+---@return Value
+local function as_fixed(ctx, parameter, value, node)
+  local is_table = value.is_table and value.element ~= parameter.type
+  local is_tile = value.kind == "tile" and not value.storage
+  if not (is_table or is_tile) then return value end
+  local type = types.fixed(parameter.type, value.widths or walk.map(value.extents, ir.integer))
+  return tiles.initialise(ctx, storage.new(ctx, type, parameter.node.name, node), value, node)
+end
+
 ---Whether the body can use an argument where it stands, with no copy.
 ---@param ctx Context
 ---@param parsed Parsed
@@ -200,6 +214,7 @@ local function bind_arguments(ctx, frame, parameters, arguments, nodes)
     local value, node, name = arguments[position], nodes[position], parameter.node.name
     local is_const = parameter.qualifier == "const"
     if parameter.node.extents or parameter.qualifier == "out" or parameter.type.kind == "array" then
+      if is_const and parameter.node.extents then value = as_fixed(ctx, parameter, value, node) end
       check_reference(ctx, parameter, value, node, parameter.node.extents and inside(ctx, frame, scope, function()
         return walk.map(parameter.node.extents, function(extent)
           return extent.tag ~= "whole" and values.integer(ctx, ctx:evaluate(extent), extent)

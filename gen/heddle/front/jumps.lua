@@ -83,7 +83,8 @@ function jumps.target(ctx, word, node)
   if ctx.jumps.within == "forall" then
     ctx:fail(node, "'%s' cannot leave a forall, whose iterations have no order; 'continue' ends one iteration", word)
   elseif ctx.jumps.within then
-    ctx:fail(node, "'%s' cannot leave a league; put the rest of its body under an 'if'", word)
+    ctx:fail(node, "'%s' cannot leave a league%s; put the rest of its body under an 'if'", word,
+      word == "return" and " that is not the last statement" or "")
   end
   return ctx:fail(node, "'%s' is not inside a loop", word)
 end

@@ -72,7 +72,7 @@ return function(ctx, declaration)
     ctx:fail(parsed.arguments[limits.arguments + 1], "this kernel is past the limit of %d arguments; gather some in a "
       .. "record or an array of arrays", limits.arguments)
   end
-  ctx.frame.writes = parsed.writes
+  ctx.frame.writes, ctx.frame.last = parsed.writes, parsed.body.body[#parsed.body.body]
   for position, argument in ipairs(parsed.arguments) do
     local _, value = ctx:attempt(argument, function()
       local parameter = funcs.parameter(ctx, argument)

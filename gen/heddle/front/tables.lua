@@ -41,6 +41,7 @@ local function make(name, rows)
     return buffers[type]
   end
   local array = storage.array(element, {}, shape)
+  array.is_table = true
   function array.at(subscripts, origin)
     local number = rows ---@type any
     for _, subscript in ipairs(subscripts) do

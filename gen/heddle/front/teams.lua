@@ -3,6 +3,7 @@ local arrays = require("heddle.front.arrays")
 local clauses = require("heddle.front.clauses")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
+local jumps = require("heddle.front.jumps")
 local limits = require("heddle.front.limits")
 local names = require("heddle.front.names")
 local scalars = require("heddle.ir.types")
@@ -58,6 +59,19 @@ local function check_extents(ctx, extents, nodes, what, most, unit)
   end
 end
 
+---A league's body that members may leave early.
+---@param body Stmt[]
+---@param label table
+---@param scratch Stmt[] gets the body's declarations of scratch, which must stay at the top level
+---@return Stmt[]
+local function leaving(body, label, scratch)
+  local rest = {}
+  for _, stmt in ipairs(body) do
+    table.insert(stmt.tag == "alloc" and stmt.buffer.space == "scratch" and scratch or rest, stmt)
+  end
+  return jumps.block(rest, label)
+end
+
 ---@param ctx Context
 ---@param node Node
 function teams.league(ctx, node)
@@ -87,10 +101,16 @@ function teams.league(ctx, node)
     end
     league.extents = #extents > 1 and extents or { ir.expr(league.size) }
     ctx.definitions[league.size] = extents[1] and arrays.size(extents)
+    -- Where nothing follows the league, a member that leaves it has left the kernel.
+    local leave = ctx.frame.last == node and not ctx.frame.returns and { name = "member_end" } or nil
     local body = ctx:capture(function()
       league.top = ctx.out
       ctx:execute(node.body)
-    end, { scope = { names = {}, parent = scope }, league = league, team = team, jumps = { within = "league" } })
+    end, {
+      scope = { names = {}, parent = scope }, league = league, team = team,
+      jumps = { within = "league", ["return"] = leave },
+    })
+    if leave and leave.used then body = leaving(body, leave, league.scratch) end
     ctx:emit(ir.stmt("league", {
       team = { size = team.size, members = team.members, warp = team.warp }, count = ctx.definitions[league.size],
       size = league.size, index = league.index, member = league.member, carries = carries,

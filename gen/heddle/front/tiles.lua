@@ -60,7 +60,7 @@ end
 ---@param operands Value[]
 ---@param node Node
 ---@return table
-local function common_lanes(ctx, operands, node)
+function tiles.common_lanes(ctx, operands, node)
   local lanes, first
   for _, operand in ipairs(operands) do
     if operand.kind == "tile" then
@@ -94,7 +94,7 @@ end
 ---@param action fun(...: fun(): Value): Value
 ---@return Value
 function tiles.map_lazily(ctx, operands, node, action)
-  local result = common_lanes(ctx, operands, node)
+  local result = tiles.common_lanes(ctx, operands, node)
   operands = walk.map(operands, function(operand)
     return operand.at and operand or values.hold(ctx, operand, "scalar", node)
   end)
@@ -133,7 +133,7 @@ end
 ---@param update? fun(old: Value, indices: Expr[], value: Value): Value
 ---@return Stmt
 local function lane_loop(ctx, target, value, node, update)
-  local lanes = common_lanes(ctx, { target, value }, node)
+  local lanes = tiles.common_lanes(ctx, { target, value }, node)
   local loop = storage.each_index(ctx, lanes.extents, node, function(indices)
     local place = target.at(indices)
     copying.assign(ctx, place, update and update(place, indices, value) or tiles.lane(value, indices), node)
@@ -223,7 +223,7 @@ function tiles.assign(ctx, target, value, node, update)
   end
   local loop = lane_loop(ctx, target, value, node, update)
   if not reads_other_lanes(ctx, loop, target.scatter) then return ctx:emit(loop) end
-  local result = common_lanes(ctx, { target, value }, node)
+  local result = tiles.common_lanes(ctx, { target, value }, node)
   result.kind, result.element = "tile", target.element
   function result.at(indices)
     return update and update(target.at(indices), indices, value) or tiles.lane(value, indices)

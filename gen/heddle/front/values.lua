@@ -28,6 +28,7 @@ local values = {}
 ---@field lows Expr[] array, box
 ---@field highs Expr[] box
 ---@field at fun(subscripts: Expr[], origin?: Origin, seed?: Value): Value array, tile; it may emit statements
+---@field is_table? boolean array: a table of constants
 ---@field whole? string array: what it is, when it cannot be assigned as a whole
 ---@field flat? fun(): Value array
 ---@field widths integer[] tile

@@ -126,7 +126,7 @@ return {
       if (y[i] > 100) continue;
       for (j in x) s += A[i, j];
       forall (j in x) reduce(+: t) t = t + A[i, j] + 1;
-      s = twice(y[i]) + s; s += sum(A[i, j] for j);
+      s = twice(y[i]) + s; s += sum(A[i, j] for j); t = fma(y[i], 0, t);
       all_small = all_small && y[i] < 6; narrow += i; single += y[i];
     }
     require(s == 2 * sum(A[i, j] for i, j) + 2 * single && t == sum(A[i, j] + 1 for i, j) && all_small == 1);

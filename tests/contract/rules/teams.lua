@@ -246,6 +246,29 @@ return {
     require(all(S[i, j] == sum(A[i, k] * B[k, j] for k) for i, j in S));
     require(all(Q[e, i, j] == 1 + sum((P[e, i, k] - 1) * (P[e, j, k] - 1) for k) for e, i, j in Q));
   ]=] },
+  { "members may return from a league that ends a kernel or a func", declare = CREW .. [==[
+    func "mark" { args = "Vec p", body = [=[
+      league (Crew, 5) {
+        scratch f64 own[3];
+        if (league_rank() >= 3) return;
+        forall (k in own) own[k] = k;
+        if (team_rank() >= 3) return;
+        p[3 * league_rank() + team_rank()] = own[team_rank()];
+      } ]=] }
+  ]==], [=[
+    mark(a);
+    require(all(a[i] == i % 3 for i in 0..9));
+    league (Crew, 2) { const i64 i = threads_in_league.idx; if (i >= 9) return; b[i] = 1; }
+  ]=] },
+  { "scans of every kind of number", declare = CREW, [=[
+    league (Crew, 1) {
+      const auto real = team_scan(1.5), byte = team_scan(u8(200)), wave = team_scan(1i), flag = team_scan(team_rank() > 1);
+      if (team_rank() == 3) { a[0] = real; a[1] = byte; z[0] = wave; a[2] = flag; }
+    }
+    require(a[0] == 4.5 && a[1] == 600 && z[0] == 3i && a[2] == 1);
+  ]=] },
+  { "a barrier after some members return is refused", declare = CREW, refused = "not uniform",
+    "league (Crew, 1) { if (team_rank() > 3) return; team_barrier(); }" },
   { "a barrier under a rank is refused", declare = CREW, refused = "not uniform", "league (Crew, 1) if (team_rank() < 99) team_barrier();" },
   { "uniformity goes by rule", declare = CREW, refused = "not uniform", "league (Crew, 1) if (team_rank() * 0 == 0) team_barrier();" },
   { "a local assigned under a rank is not uniform", declare = CREW, refused = "not uniform",

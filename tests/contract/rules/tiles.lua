@@ -67,6 +67,17 @@ return {
     require(all(b[i] == c[i] for i) && sum(a[at + 1]) == a[1] + a[3] + a[5] + a[7] && sum(P[0, 1, at / 2]) == sum(P[0, 1, :]));
     a[at] = 0; a[at] += 2; require(a[6] == 2);
   ]=] },
+  { "an atomic works lane by lane", [=[
+    forall (i in b) b[i] = 0;
+    forall (i in a tile 4) { atomic_add(b[ints[i] & 1], a[i]); atomic_max(b[span(2, 3, 4)], 1); }
+    require(b[1] == sum(a[i] * (ints[i] & 1) for i) && b[4] == 1 && b[5] == 0);
+  ]=] },
+  { "a tile or a table serves as a const fixed array", declare = [==[
+    constants { w = { 1, -2, 1, 0 } }
+    func "second" { args = "const f64 m[4]", returns = "f64", body = "return m[1] / 4;" }
+  ]==], [=[
+    require(second(w) == -0.5 && second(P[0, :, 2]) == P[0, 1, 2] / 4 && second(a[span(0, 1, 4)]) == 0);
+  ]=] },
   { "a gather beside a span", declare = TILES, [=[
     Places at; for (k in 0..4) at[k] = i32(3 - k);
     Square t = P[1, at, :]; require(t[0, 2] == P[1, 3, 2]);
