@@ -67,6 +67,12 @@ return {
     forall (i in 1..y.size) y[i] = sum(A[i - 1, j] for j in x);
     for (i in 1..y.size) { f64 s = 0; for (j in x) s += A[i - 1, j]; require(y[i] == s); }
   ]=] },
+  { "one iteration may store to a fixed place", [=[
+    forall (i in a) a[i] = i;
+    forall (i in a) if (a[i] == 5) b[seven] = 1;
+    forall (i in a) if (a[i] < 0) b[seven + 100000] = 1;
+    require(b[7] == 1);
+  ]=] },
   { "iterations may fill their own elements of an outer fixed array", [=[
     f64 totals[4], m[4, 4];
     forall (k in 0..4) totals[k] = sum(P[e, k, 0] for e);

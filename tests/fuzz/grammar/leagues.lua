@@ -74,6 +74,7 @@ local function members(scope)
     local call = dice:pick(COLLECTIVES):gsub("LAST", (unit == "team" and team.members or team.warp) - 1):format(value.text)
     texts[position] = ("const %s %s = %s%s;\n"):format(type.name, inside:variable(type, values.TERM * count).text, unit, call)
   end
+  if dice:chance(30) then table.insert(texts, statements.sequence(inside, 1)) end
   local shown = statements.reveal(inside, #scope.variables)
   inside:close()
   return ("%s_barrier();\n{\nconst i64 %s = %s;\n%s%s}\n%s_barrier();\n"):format(scope.level, inside.own[1].name,

@@ -212,6 +212,18 @@ local function atomic(scope)
   return ("atomic_%s(%s[%s], %s);\n"):format(name, bins.name, subscript, value.text)
 end
 
+-- A store that leaves out the last index, under a test that one value of that index passes.
+local function singled_out(scope)
+  local last = not scope.mute and scope.indices[#scope.indices]
+  if not last then return nil end
+  local inside = scope:inner()
+  table.remove(inside.indices)
+  if #inside.indices == 0 then inside.indices[1] = { name = "1", axis = scope.case:fixed(2), margin = 0 } end
+  local text, array = inside:store(any_value(scope.dice:chance(50) and inside or scope))
+  array.busy = scope.outermost
+  return ("if (%s == %d) %s"):format(last.name, scope.dice:roll(4), text)
+end
+
 local function carrying(scope)
   return require("tests.fuzz.grammar.carries").loop(scope, statements.own_group(scope))
 end
@@ -225,7 +237,7 @@ statements.store, statements.update, statements.declare, statements.assign = sto
 ANY = {
   { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign }, { 9, statements.branch },
   { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted }, { 6, accumulate }, { 3, recurrence },
-  { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, carrying }, { 1, tiled },
+  { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out }, { 3, carrying }, { 1, tiled },
 }
 statements.ANY = ANY
 

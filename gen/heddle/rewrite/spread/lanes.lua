@@ -100,7 +100,7 @@ function spreaders.store(self, stmt, mask)
     return place.unchecked and if_any_lane({ store }, mask) or store
   end
   if self.variation:uniform(place) and self.variation:uniform(stmt.value) then
-    return if_any_lane({ shared(self, stmt, mask) }, mask)
+    return if_any_lane({ shared(self, stmt, ir.with(mask, { maybe_empty = false })) }, mask)
   end
   local value = self:vector(place.type == types.bool and ir.cast(types.u8, stmt.value) or stmt.value, mask)
   return vector.store(self:addressing(place, mask, mask.active), value)
