@@ -98,6 +98,7 @@ static void read_leaf(FILE *file, leaf *l) {
 }
 
 static void read_argument(FILE *file, argument *a, const hd_array_type *type) {
+  a->is_array = type != NULL;
   a->compared = read_whole(file);
   a->restored = read_whole(file);
   a->element_bytes = (size_t)read_whole(file);

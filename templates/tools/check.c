@@ -2,6 +2,8 @@
  * every back end with the reference. It stops after the first case that fails. */
 #include "hd_tool.h"
 
+#include <math.h>
+
 enum { NUDGES = 3 };
 
 /* A case while it is checked. Results are listed by argument, and are null for one that is not compared. */
@@ -62,7 +64,10 @@ static bool argument_agrees(trial *t, const call *k, int position, const char *n
   char *got = call_result(k, position), place[PLACE_BYTES];
   difference d = compare(a, got, t->wanted[position], (char *[]){NULL}, t->c->tolerance);
   if (d.count > 0) d = compare_with_nudged(t, position, got);
-  t->unstable = t->unstable || d.far_off * 10 > a->elements;
+  if (d.far_off * 10 > a->elements) {
+    t->unstable = true;
+    d.count = 0;
+  }
   const bool reordered = d.count > 0 && t->c->any_order && agree_in_any_order(t, position, got);
   free(got);
   if (reordered) say("reordered\t%d", position);
@@ -79,7 +84,7 @@ static bool agrees(trial *t, const hd_tool_kernel *build, const char *name, cons
   bool good = run(build, &k, back_end) == HD_OK;
   if (!good) say("failed\t%s\t%s", name, hd_last_error());
   for (int at = 0; good && at < t->c->argument_count; at++) {
-    good = !t->wanted[at] || argument_agrees(t, &k, at, name);
+    good = !t->wanted[at] || isinf(t->c->tolerance) || argument_agrees(t, &k, at, name);
     if (!good || call_kept_within(&k, at)) continue;
     say("strayed\t%s\t%d", name, at);
     good = false;
@@ -103,7 +108,7 @@ static bool is_free_of_conflicts(test_case *c) {
 
 static bool check_case(test_case *c) {
   hd_status status;
-  trial t = {.c = c, .wanted = reference_results(c, 0, &status)};
+  trial t = {.c = c, .unstable = isinf(c->tolerance), .wanted = reference_results(c, 0, &status)};
   if (!t.wanted) {
     say("refused\t%d\t%s\t%s", c->number, hd_status_name(status), hd_last_error());
     return true;

@@ -1,6 +1,6 @@
 /* When two results count as the same. Integers must be equal. A real may be off by the tolerance, times its own size or
  * the typical size in its array, whichever is greater; and by a few times as much as the reference's own result moves
- * when its inputs are nudged, since there the kernel magnifies any rounding. */
+ * when its inputs are nudged, since there the kernel magnifies any rounding. One that moves far is not judged. */
 #include "hd_tool.h"
 
 #include <math.h>
@@ -57,8 +57,8 @@ difference compare(const argument *a, const char *got, const char *wanted, char 
         double moved = 0;
         for (char *const *other = nudged; *other; other++)
           moved = fmax(moved, distance(l, scalar_of(a, l, *other, element, position), right));
-        differs = apart > tolerance * size + NUDGE_ALLOWANCE * moved;
-        far_off = far_off || apart > FAR_OFF * size;
+        far_off = far_off || moved > FAR_OFF * size;
+        differs = moved <= FAR_OFF * size && apart > tolerance * size + NUDGE_ALLOWANCE * moved;
         if (!differs || found.count > 0) continue;
         found.element = element;
         found.leaf = at;
@@ -68,7 +68,7 @@ difference compare(const argument *a, const char *got, const char *wanted, char 
       }
     }
     found.count += differs;
-    found.far_off += far_off && !differs;
+    found.far_off += far_off;
   }
   free(typical);
   return found;

@@ -82,8 +82,8 @@ void make_contents(argument *a, uint64_t seed) {
 
 void nudge_contents(const argument *a, char *contents, double amount, uint64_t seed) {
   for (const leaf *l = a->leaves; l < a->leaves + a->leaf_count; l++) {
-    const bool random = !a->file && l->kind == 'f' && (l->fill == 'r' || l->fill == 'w');
-    for (int64_t at = 0; random && at < a->elements * l->count; at++) {
+    const bool moves = !a->file && l->kind == 'f' && (l->fill == 'r' || l->fill == 'w' || !a->is_array);
+    for (int64_t at = 0; moves && at < a->elements * l->count; at++) {
       char *element = contents + (size_t)(at / l->count) * a->element_bytes;
       number value = read_scalar(l, element, at % l->count);
       seed = mixed(seed, 1);

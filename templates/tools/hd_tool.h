@@ -32,7 +32,7 @@ typedef struct leaf {
 } leaf;
 
 typedef struct argument {
-  bool compared, restored;
+  bool is_array, compared, restored;
   size_t element_bytes;
   int leaf_count;
   leaf *leaves;
@@ -47,10 +47,11 @@ typedef enum placement { PLACED_BY_RUNTIME, PLACED_WITH_GAPS, PLACED_AT_PAGE_END
 typedef struct test_case {
   int number, kernel;
   placement placement;
-  bool ragged;    /* inner arrays have any extents up to those given */
-  bool any_order; /* atomics may decide where results go */
-  bool steered;   /* a second call on the results would do other work */
-  double tolerance, nudge;
+  bool ragged;      /* inner arrays have any extents up to those given */
+  bool any_order;   /* atomics may decide where results go */
+  bool steered;     /* a second call on the results would do other work */
+  double tolerance; /* infinite if rounding leaves nothing to compare */
+  double nudge;
   int argument_count;
   argument *arguments;
 } test_case;
@@ -79,7 +80,7 @@ uint64_t mixed(uint64_t seed, uint64_t value);
 number read_scalar(const leaf *l, const char *element, int64_t position);
 /* Fills `contents`. */
 void make_contents(argument *a, uint64_t seed);
-/* Moves each random real of `contents` by up to `amount` of itself. */
+/* Moves each real of `contents` by up to `amount` of itself, unless the sample gives it as part of an array. */
 void nudge_contents(const argument *a, char *contents, double amount, uint64_t seed);
 
 /* ---- operands.c ---- */
@@ -115,7 +116,7 @@ typedef struct difference {
   int64_t element, position;
   int leaf;
   char got[32], wanted[32];
-  int64_t far_off; /* elements that are wide apart, and pass only because the nudged results are too */
+  int64_t far_off; /* elements that are not equal, and that a nudge moves far */
 } difference;
 
 /* `nudged` lists results of the reference for nudged inputs, and ends with null. */

@@ -52,6 +52,8 @@ describe("heddle check", function()
         kernel "no_numbers" { args = "V x", body = "for (i in x) x[i] = sqrt(x[i] - 9);" }
         kernel "endless" { args = "V x", body = "while (x[0] < 9) x[0] *= 1;" }
         kernel "divides" { args = "Ints n", body = "i64 each = 700 / n.size; for (i in n) n[i] = each;" }
+        array "F" { type = "f32", rank = 1 }
+        kernel "long_sum" { args = "const F x, out f32 s", body = "s = sum(x[i] * x[i] for i);" }
         kernel "tickets" { args = "Ints t, Ints next", body = "forall (i in t) t[i] = i * atomic_add(next[0], 1);" }
       ]==] }
       status, report = scratch:run("CFLAGS=-O0 heddle check t.lua --on generic --timeout 5")
@@ -86,12 +88,14 @@ describe("heddle check", function()
       assert.matches("^not checked: .*order of its atomics", part(report, "tickets"))
     end)
 
+    it("allows for the rounding of a long sum", function() assert.matches("^passed", part(report, "long_sum")) end)
+
     it("goes on past a size that the kernel was not written for", function()
       assert.matches("^passed: %d%d+ cases", part(report, "divides"))
     end)
 
     it("counts them, and gives status 1", function()
-      contains(report, "3 passed, 4 failed, 4 not checked")
+      contains(report, "4 passed, 4 failed, 4 not checked")
       assert.equal(1, status)
     end)
   end)
@@ -106,6 +110,8 @@ describe("heddle check", function()
       local scratch <close> = Scratch.new { ["t.lua"] = table.concat(spec, "\n") .. [[
         kernel "slightly" { args = "V y", body = "forall (i in y) y[i] *= 0.375;" }
         kernel "tolerated" { args = "V y", body = "forall (i in y) y[i] *= 0.375;", sample = { tolerance = 1e-6 } }
+        kernel "chaos" { args = "V y", sample = { sizes = {}, args = { y = { min = 0.1, max = 0.9 } } },
+          body = "for (i in y) { y[i] *= 0.375; for (k in 0..200) y[i] *= 3.9 * (1 - y[i]); }" }
         kernel "in_a_field" { args = "Ps p", body = "for (i, j in p) p[i, j].z[1].im = 0.625;",
           sample = { sizes = {}, args = { p = { extents = { 2, 3 }, lo = { -1, 4 } } } } }
       ]] }
@@ -144,6 +150,10 @@ describe("heddle check", function()
     it("finds an error in the tenth digit, unless the sample allows it", function()
       assert.matches("^FAILED", part(report, "slightly"))
       assert.matches("^passed", part(report, "tolerated"))
+    end)
+
+    it("gives no verdict where rounding alone would change the result", function()
+      assert.matches("^not checked: rounding alone", part(report, "chaos"))
     end)
 
     it("names a field under the array's own indices", function()

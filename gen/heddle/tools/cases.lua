@@ -15,12 +15,16 @@ local cases = {}
 ---@field is_sample? boolean
 
 local TOLERANCE = { [true] = 1e-4, [false] = 1e-11 }
+-- Past this, the reference is too far from the true sum to judge by.
+local WIDEST_DRIFT = 0.05
 local NUDGE = { [true] = 2 ^ -20, [false] = 2 ^ -49 }
 
 ---@param shapes Shapes
+---@param case Case
 ---@return number
-function cases.tolerance(shapes)
-  return shapes.sample.tolerance or TOLERANCE[shapes.flow.single]
+local function tolerance(shapes, case)
+  local drift = Estimate.new(shapes.flow, case.shape.values, 1):drift(shapes.flow.driver)
+  return shapes.sample.tolerance or drift > WIDEST_DRIFT and math.huge or math.max(TOLERANCE[shapes.flow.single], drift)
 end
 
 ---@param shapes Shapes
@@ -99,7 +103,7 @@ function cases.text(shapes, kernel, list)
     table.insert(lines, ("%d %d %d %d %d %d %a %a %d"):format(case.number, kernel,
       flat and case.placement == 1 and 2 or case.placement,
       ragged and case.request.slack == 0 and not case.request.as_sampled and 1 or 0, shapes.flow.any_order and 1 or 0,
-      steered and 1 or 0, cases.tolerance(shapes), NUDGE[shapes.flow.single], #shapes.sample.inputs))
+      steered and 1 or 0, tolerance(shapes, case), NUDGE[shapes.flow.single], #shapes.sample.inputs))
     for parameter in ipairs(shapes.sample.inputs) do
       table.insert(lines, table.concat(argument_words(shapes, case, parameter), " "))
     end

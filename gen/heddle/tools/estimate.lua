@@ -112,4 +112,30 @@ function Estimate:work(stmts)
   return total
 end
 
+---How far the order of the terms may change the longest sum of reals, as a share of it. Each step rounds by up to half
+---an ulp, and in a long serial sum the errors lean one way.
+---@param stmts Stmt[]
+---@param repeats? number how often they run in their launch
+---@return number
+function Estimate:drift(stmts, repeats)
+  local most = 0
+  for _, stmt in ipairs(stmts) do
+    local trips = stmt.tag == "league" and stmt.team.members * (stmt.count and self:value(stmt.count) or 1) or 1.0
+    for _, range in ipairs(stmt.ranges or {}) do trips = trips * (self:trips(range) or LIKELY_TRIPS) end
+    local function add(type, terms)
+      if type.class == "float" then most = math.max(most, terms * 2.0 ^ (type.bytes == 4 and -26 or -55)) end
+    end
+    for _, carry in ipairs(stmt.carries or {}) do
+      for _, part in ipairs(carry.op ~= "min" and carry.op ~= "max" and carry.parts or {}) do
+        add(part.type or part.element, trips)
+      end
+    end
+    if stmt.tag == "atomic" and stmt.op == "add" then add(stmt.place.type, repeats or 1) end
+    for _, block in ipairs(stmt.launch and { stmt.launch.body } or walk.blocks(stmt)) do
+      most = math.max(most, self:drift(block, stmt.launch and 1 or (repeats or 1) * trips))
+    end
+  end
+  return most
+end
+
 return Estimate

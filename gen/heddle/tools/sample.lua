@@ -8,7 +8,7 @@ local types = require("heddle.ir.types")
 
 ---How the scalars of one leaf start. What is absent is worked out.
 ---@class Filling
----@field fill? "random"|"sorted"|"permutation"|"whole" the last, for random reals that are rounded down, is the tools' own
+---@field fill? "random"|"sorted"|"permutation"|"whole" only the tools ask for whole reals
 ---@field min? number
 ---@field max? number
 ---@field values? number[] used over and over

@@ -200,6 +200,11 @@ function Trial:advice()
       table.insert(entries, ("%s = %s"):format(input.name, extents and ("{ %s%s }"):format(extents, range) or "V"))
     end
   end
+  local has_result = false
+  for position in ipairs(self.shapes.sample.inputs) do
+    has_result = has_result or cases.is_result(self.shapes, position)
+  end
+  if not has_result then return "it writes no array and has no 'out' argument" end
   return ("give it inputs that it takes: sample = { args = { %s } }"):format(table.concat(entries, ", "))
 end
 
@@ -217,8 +222,11 @@ function Trial:conclusion(list)
       agreed, telling = agreed + 1, telling + (result == "informative" and case.shape.work > self.idle and 1 or 0)
     end
   end
-  local sampled, example = not self.shapes.sample.given, refused[#refused // 2 + 1]
-  for _, case in ipairs(list) do sampled = sampled or case.is_sample and not self.reasons[case] end
+  local sampled, unstable_sample, example = not self.shapes.sample.given, false, refused[#refused // 2 + 1]
+  for _, case in ipairs(list) do
+    sampled = sampled or case.is_sample and not self.reasons[case]
+    unstable_sample = unstable_sample or case.is_sample and self.results[case] == "unstable"
+  end
   for _, case in ipairs(refused) do example = case.is_sample and case or example end
   if not sampled and example and example.is_sample then
     return { outcome = "FAILED", summary = "it cannot run on its sample", details = { self:refusal(example) } }
@@ -234,8 +242,8 @@ function Trial:conclusion(list)
       :format(console.counted(#refused, "case"), self:refusal(example))
   end
   if unstable > 0 then
-    details[#details + 1] = ("%s left out, where rounding alone changes the results")
-      :format(console.counted(unstable, "case"))
+    details[#details + 1] = ("%s left out%s, where rounding alone changes the results")
+      :format(console.counted(unstable, "case"), unstable_sample and " (the sample too)" or "")
   end
   for position, input in ipairs(self.shapes.sample.inputs) do
     if self.reordered[position] then
