@@ -15,6 +15,7 @@ packages.test := g++ make pkg-config check lua-busted python3-numpy libdlpack-de
 packages.test-extra := $(packages.test) clang libclang-rt-dev libomp-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
   qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev
 packages.test-all := $(packages.test-extra)
+packages.plant := g++
 packages.travel := check pkg-config libdlpack-dev
 packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev $(packages.bench)
 
@@ -27,7 +28,7 @@ EXTRA_SCRIPTS := $(filter projects/% mpi/%,$(SCRIPTS))
 QUICK_SCRIPTS := $(filter-out $(EXTRA_SCRIPTS),$(SCRIPTS))
 script_logs = $(if $(RUNS),,$(patsubst %,$(BUILD)/results/%.log,$(call chosen,$1)))
 
-.PHONY: test test-extra test-all travel lint
+.PHONY: test test-extra test-all travel lint plant
 test: | $(SETUP)
 	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS)),$(call script_logs,$(QUICK_SCRIPTS)))
 test-extra: | $(SETUP)
@@ -39,6 +40,9 @@ $(BUILD)/results/%_spec.lua.log: tests/%_spec.lua
 	@sh tests/support/record.sh $@ $(LUA) /usr/bin/busted -o tests/support/busted_output.lua $<
 $(BUILD)/results/%.sh.log: tests/%.sh
 	@sh tests/support/record.sh $@ env OMP_WAIT_POLICY=passive GPU_NVCC=$(and $(HAS_GPU),$(NVCC)) bash $<
+
+plant: | $(SETUP)
+	$(LUA) tests/fuzz/plant.lua $(BUILD)/plant
 
 SPEC_PROGRAMS := $(foreach program,$(PROGRAMS),$(if $(call spec_of,$(program)),$(program)))
 $(foreach target,cpu reference,$(foreach program,$(SPEC_PROGRAMS),$(eval $(call generate,$(call spec_of,$(program)),$\

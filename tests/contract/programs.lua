@@ -10,7 +10,8 @@ local SHIFTED = { extents = { 6, 11, 40 }, lows = { -2, 3, -50 }, offset = true 
 local ARRAYS = {
   { "Vec", "f64", { N }, "a b c" }, { "Floats", "f32", { N }, "f g" }, { "Ints", "i32", { N }, "ints" },
   { "Longs", "i64", { N }, "longs marks" }, { "Bytes", "u8", { N }, "bytes" }, { "Flags", "bool", { N }, "flags" },
-  { "Waves", "cf64", { N }, "z zs" }, { "Mat", "f64", { ROWS, COLUMNS }, "A C" }, { "Mat", "f64", { COLUMNS, ROWS }, "B" },
+  { "Waves", "cf64", { N }, "z zs" }, { "Mat", "f64", { ROWS, COLUMNS }, "A C" },
+    { "Mat", "f64", { COLUMNS, ROWS }, "B" },
   { "Mat", "f64", { ROWS, ROWS }, "S" }, { "Vec", "f64", { ROWS }, "y" }, { "Vec", "f64", { COLUMNS }, "x" },
   { "Left", "f64", { ROWS, COLUMNS }, "L", ', layout = "left"' },
   { "Field", "f64", { SHIFTED, SHIFTED }, "u v", ", offset = true" },
@@ -31,12 +32,14 @@ function programs.case(rule, number)
     end
     if not declarations[type] and mentions(source .. " " .. table.concat(arguments, " "), type) then
       declarations[type] = true
-      table.insert(declarations, ('array "%s" { type = "%s", %s%s }\n'):format(type, element, shape or "rank = " .. #axes, fields or ""))
+      table.insert(declarations, ('array "%s" { type = "%s", %s%s }\n')
+        :format(type, element, shape or "rank = " .. #axes, fields or ""))
     end
   end
   table.insert(case.arguments, { name = "seven", element = types.i64, size_of = { fixed = 7 } })
-  local spec = ('%s%s\nkernel "%s" { with = { %s }, args = "%s", body = [==[\n%s]==] }'):format(table.concat(declarations),
-    rule.declare or "", name, rule.with or "", table.concat(arguments, ", ") .. (arguments[1] and ", " or "") .. "i64 seven", rule[2])
+  table.insert(arguments, "i64 seven")
+  local spec = ('%s%s\nkernel "%s" { with = { %s }, args = "%s", body = [==[\n%s]==] }'):format(
+    table.concat(declarations), rule.declare or "", name, rule.with or "", table.concat(arguments, ", "), rule[2])
   -- All programs are compiled as one file, so their C types need names of their own.
   case.spec = spec
   for kind, type in spec:gmatch('%f[%w](%l+) "(%u%w*)"') do

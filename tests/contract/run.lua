@@ -25,7 +25,8 @@ local failures, failed = Batch.new(options.folder, options):test(cases), 0
 for number, rule in ipairs(rules) do
   local failure = failures[cases[number].name]
   if rule.refused then
-    failure = not (failure or ""):find("^refused.*" .. rule.refused) and "not refused as expected: " .. tostring(failure)
+    failure = not (failure or ""):find("^refused.*" .. rule.refused) and "not refused as expected: "
+      .. tostring(failure)
   end
   if failure then
     failed = failed + 1

@@ -8,6 +8,9 @@ Batch.__index = Batch
 local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
   .. " -Wno-tautological-compare -Wno-type-limits"
+local REFERENCE = "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write"
+local TARGET = "%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s "
+  .. "setarch -R ./target compare"
 
 Batch.WAYS = {
   generic = { machine = "generic", environment = "HEDDLE_DEVICE=cpu HEDDLE_ISA=generic" },
@@ -18,7 +21,9 @@ Batch.WAYS = {
     machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = EMULATOR .. " -DHD_CUDA " .. WARNINGS, link = "c++",
     more = "$root/tests/emulator/*.cpp",
   },
-  cuda = { machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = "$NVCC -DHD_CUDA", link = "$NVCC", more = "" },
+  cuda = {
+    machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = "$NVCC -DHD_CUDA", link = "$NVCC", more = "",
+  },
 }
 
 local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
@@ -75,7 +80,9 @@ function Batch:generate(cases, failures)
   end
   for _, case in ipairs(cases) do attempt(case, translate.reference) end
   local restore = self.plant and self.plant()
-  for _, case in each_sound(cases, failures) do attempt(case, translate.target, self.way, not restore and units[case]) end
+  for _, case in each_sound(cases, failures) do
+    attempt(case, translate.target, self.way, not restore and units[case])
+  end
   if restore then restore() end
 end
 
@@ -84,7 +91,8 @@ function Batch:compile(cases, failures, suffix, command)
   repeat
     local lines, rows = { suffix == ".cu" and "" or '#include "harness.h"\n' }, {}
     for _, case in each_sound(cases, failures) do
-      lines[#lines + 1] = ('#include "%s%s"\n'):format(case.name, suffix) .. (suffix == ".cu" and "" or translate.description(case))
+      lines[#lines + 1] = ('#include "%s%s"\n'):format(case.name, suffix)
+        .. (suffix == ".cu" and "" or translate.description(case))
       rows[#rows + 1] = ('  {"%s", %d, call_%s, of_%s},\n'):format(case.name, case.seed, case.name, case.name)
     end
     lines[#lines + 1] = suffix ~= ".cu" and ("const trial trials[] = {\n%s  {0}};\n"):format(table.concat(rows)) or nil
@@ -123,14 +131,12 @@ function Batch:test(cases)
   self:shell("rm -f k[0-9]* all* reference target")
   self:generate(cases, failures)
   self:compile(cases, failures, "_reference.c", self.plain)
-  self:run(cases, failures, "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write",
-    "reference: ")
+  self:run(cases, failures, REFERENCE, "reference: ")
   if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $root/runtime") end
   self:compile(cases, failures, ".c", self.compiler)
   local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
     or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
-  self:run(cases, failures, ("%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s setarch -R ./target compare")
-    :format(link, way.environment), "")
+  self:run(cases, failures, TARGET:format(link, way.environment), "")
   return failures
 end
 

@@ -55,7 +55,7 @@ function Dice:part(build, ...)
   return result
 end
 
--- Builds one of a list of { weight, build }, as a part. A build that does not apply gives nil; the first always applies.
+-- Builds one of a list of { weight, build }, as a part. One that does not apply gives nil; the first always does.
 function Dice:one_of(options, ...)
   return self:part(function(...)
     local total = 0

@@ -19,7 +19,8 @@ typedef struct argument {
   size_t count, element_bytes;
 } argument;
 
-/* The runtime is compiled with this for its sysconf, so that small calls take the paths of those that exceed the cache. */
+/* The runtime is compiled with this for its sysconf, so that small calls take the paths of those that exceed the cache.
+ */
 long small_cache(int name) {
   (void)name;
   return SMALL_CACHE_BYTES;

@@ -1,4 +1,5 @@
-/* Loads .npy files with mutated headers: each gives a whole array, or an error and no array. Usage: headers COUNT FILE */
+/* Loads .npy files with mutated headers: each gives a whole array, or an error and no array. Usage: headers COUNT FILE
+ */
 #include "heddle.h"
 
 #include <stdio.h>
@@ -17,14 +18,56 @@ static const struct {
      "{'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }"},
     {{.name = "Waves", .rank = 3, .shape = {0, 2, 0}, .index = HD_INDEX_I32, .element_size = 8, .dtype = "<c8"},
      "{'shape': (2, 2, 3), 'descr': '>c8', 'fortran_order': True}"},
-    {{.name = "Bodies", .rank = 1, .element_size = 24, .dtype = "[('p', [('x', '<f8', (2,))]), ('id', '<i4'), ('', '|V4')]"},
+    {{.name = "Bodies",
+      .rank = 1,
+      .element_size = 24,
+      .dtype = "[('p', [('x', '<f8', (2,))]), ('id', '<i4'), ('', '|V4')]"},
      "{'descr': [('p', [('x', '>f8', (2,))]), ('', '|V4'), ('id', '<i4')], 'fortran_order': False, 'shape': (4,)}"},
 };
 
-static const char *const pieces[] = {
-    "0", "1", "2", "6", "12", "-", "L", "2147483648", "4294967297", "2305843009213693952", "99999999999999999999", "'", "\"",
-    "(", ")", "[", "]", "{", "}", ",", ":", " ", "\n", "\\", "<", ">", "|", "=", "V", "f", "True", "False", "%n%s", "\xff",
-    "'descr'", "'shape': (1,),", "[('a', ", "('', '|V8'),", "('id', '<i4'),", ", (3, 0)", ", 1", "()", "[]"};
+static const char *const pieces[] = {"0",
+                                     "1",
+                                     "2",
+                                     "6",
+                                     "12",
+                                     "-",
+                                     "L",
+                                     "2147483648",
+                                     "4294967297",
+                                     "2305843009213693952",
+                                     "99999999999999999999",
+                                     "'",
+                                     "\"",
+                                     "(",
+                                     ")",
+                                     "[",
+                                     "]",
+                                     "{",
+                                     "}",
+                                     ",",
+                                     ":",
+                                     " ",
+                                     "\n",
+                                     "\\",
+                                     "<",
+                                     ">",
+                                     "|",
+                                     "=",
+                                     "V",
+                                     "f",
+                                     "True",
+                                     "False",
+                                     "%n%s",
+                                     "\xff",
+                                     "'descr'",
+                                     "'shape': (1,),",
+                                     "[('a', ",
+                                     "('', '|V8'),",
+                                     "('id', '<i4'),",
+                                     ", (3, 0)",
+                                     ", 1",
+                                     "()",
+                                     "[]"};
 
 static uint64_t state = 1;
 

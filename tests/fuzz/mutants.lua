@@ -63,8 +63,11 @@ local function compile(seeds)
     scratch:write("all" .. suffix, table.concat(lines))
     local status, all = scratch:run(command .. " all" .. suffix)
     for _, seed in ipairs((status ~= 0 or all ~= "") and seeds or {}) do
-      local output = all:find("k" .. seed .. "[._]") and select(2, scratch:run(("%s k%d%s"):format(command, seed, suffix)))
-      if output and output ~= "" then fail(seed, output:match("[^\n]*error[^\n]*") or output:match("[^\n]*warning[^\n]*")) end
+      local output = all:find("k" .. seed .. "[._]")
+        and select(2, scratch:run(("%s k%d%s"):format(command, seed, suffix)))
+      if output and output ~= "" then
+        fail(seed, output:match("[^\n]*error[^\n]*") or output:match("[^\n]*warning[^\n]*"))
+      end
     end
     assert(status == 0 or all:find("k%d+[._]"), all)
   end
@@ -87,5 +90,6 @@ for seed = options.seed, last do
     waiting = {}
   end
 end
-print(("%d mutants: %d refused, %d accepted, %d failed"):format(options.count, counts.refused, counts.accepted, counts.failed))
+print(("%d mutants: %d refused, %d accepted, %d failed")
+  :format(options.count, counts.refused, counts.accepted, counts.failed))
 os.exit(counts.failed == 0 and counts.accepted > 0, true)

@@ -1,12 +1,13 @@
 -- Small random changes to the text of a spec, token by token and now and then byte by byte.
 local WORDS = {}
 for word in ([[
-  forall league for while if else break continue return const auto out scratch reduce scan by step tile in .. : ; , ( ) [ ]
-  { } ? . @ = += *= <<= ++ + - * / % << >> & | ^ ~ ! && || < >= == 0 1 -1 2 3 64 1024 0.5 2i 1e308 2.5f 4294967296 1u
-  9223372036854775807 -9223372036854775808 0xFFFFFFFFFFFFFFFF inf nan true bool i8 u8 i32 u64 f32 f64 cf64 sum min argmax
-  any dot transpose outer span abs pow mod popcount require atomic_add atomic_cas team_barrier() team_rank() team_size()
-  team_scan team_reduce warp_broadcast league_rank() threads_in_team warps_in_team teams_in_league this_thread workers
-  .strided .linear .size .flat .re .begin .extent(0) .axis(1) .interior(1) "*" "left" nil {} "" math.huge
+  forall league for while if else break continue return const auto out scratch reduce scan by step tile in .. : ; , ( )
+  [ ] { } ? . @ = += *= <<= ++ + - * / % << >> & | ^ ~ ! && || < >= == 0 1 -1 2 3 64 1024 0.5 2i 1e308 2.5f 4294967296
+  1u 9223372036854775807 -9223372036854775808 0xFFFFFFFFFFFFFFFF inf nan true bool i8 u8 i32 u64 f32 f64 cf64 sum min
+  argmax any dot transpose outer span abs pow mod popcount require atomic_add atomic_cas team_barrier() team_rank()
+  team_size() team_scan team_reduce warp_broadcast league_rank() threads_in_team warps_in_team teams_in_league
+  this_thread workers .strided .linear .size .flat .re .begin .extent(0) .axis(1) .interior(1) "*" "left" nil {} ""
+  math.huge
 ]]):gmatch("%S+") do
   WORDS[#WORDS + 1] = word
 end
@@ -40,7 +41,9 @@ end
 
 local CHANGES = {
   function(tokens, at, dice) like(tokens, at, dice, tokens) end,
-  function(tokens, at, dice) like(tokens, at, dice, { table.unpack(tokens, math.max(at - 30, 1), math.min(at + 30, #tokens)) }) end,
+  function(tokens, at, dice)
+    like(tokens, at, dice, { table.unpack(tokens, math.max(at - 30, 1), math.min(at + 30, #tokens)) })
+  end,
   function(tokens, at, dice) like(tokens, at, dice, WORDS) end,
   function(tokens, at, dice) table.insert(tokens, at, " " .. dice:pick(WORDS) .. " ") end,
   function(tokens, at) table.remove(tokens, at) end,

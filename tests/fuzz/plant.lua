@@ -46,7 +46,8 @@ end
 -- The first kernel that gives a wrong result, and what was wrong.
 local function catch(plant, switch)
   local way = plant[4] or "avx2"
-  batches[way] = batches[way] or Batch.new(options.folder .. "/" .. way, { way = way, compiler = options.compiler, sanitize = true })
+  batches[way] = batches[way]
+    or Batch.new(options.folder .. "/" .. way, { way = way, compiler = options.compiler, sanitize = true })
   local batch, changed = batches[way], {}
   for seed = 1, options.count do
     local case, key = grammar(seed, "k" .. seed), way .. seed

@@ -12,7 +12,8 @@ end
 
 local function unit_of(case)
   local diagnostics = require("heddle.diagnostics").new()
-  local units = require("heddle.pipeline").analyse({ case.name .. ".lua" }, function() return case.spec end, diagnostics)
+  local units = require("heddle.pipeline").analyse({ case.name .. ".lua" }, function() return case.spec end,
+    diagnostics)
   return units and units[1] or error("refused: " .. diagnostics:render(), 0)
 end
 
@@ -51,21 +52,25 @@ end
 
 local function c_type(element)
   local integer = element.integer and ("%sint%d_t"):format(element.unsigned and "u" or "", element.bits)
-  return integer or element.real and "hd_" .. element.name or ({ f32 = "float", f64 = "double" })[element.name] or "bool"
+  return integer or element.real and "hd_" .. element.name or ({ f32 = "float", f64 = "double" })[element.name]
+    or "bool"
 end
 
 function translate.description(case)
   local passed, rows = { "NULL" }, {}
   for position, argument in ipairs(case.arguments) do
-    local by_value, axes = not argument.axes and not argument.written, argument.axes or { argument.size_of or argument.low_of }
+    local by_value = not argument.axes and not argument.written
+    local axes = argument.axes or { argument.size_of or argument.low_of }
     passed[position + 1] = ("%sa[%d]"):format(by_value and ("*(%s *)"):format(c_type(argument.element)) or "",
       position - (argument.twin and 2 or 1))
     rows[position] = ('  {"%s", %s, "%s", %s, %s, %s},\n'):format(argument.name,
       argument.type and "&" .. argument.type .. "_type" or "NULL", argument.element.scalars,
-      not argument.axes and #axes > 0, sizes(case, axes, argument.low_of and Case.low or Case.extent), sizes(case, axes, Case.low))
+      not argument.axes and #axes > 0, sizes(case, axes, argument.low_of and Case.low or Case.extent),
+      sizes(case, axes, Case.low))
   end
-  return ("static hd_status call_%s(void **a) { return (void)a, %s(%s); }\nstatic const parameter of_%s[] = {\n%s  {0}};\n")
-    :format(case.name, case.name, table.concat(passed, ", "), case.name, table.concat(rows))
+  return ("static hd_status call_%s(void **a) { return (void)a, %s(%s); }\n")
+    :format(case.name, case.name, table.concat(passed, ", "))
+    .. ("static const parameter of_%s[] = {\n%s  {0}};\n"):format(case.name, table.concat(rows))
 end
 
 return translate

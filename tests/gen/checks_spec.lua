@@ -96,7 +96,8 @@ describe("bounds checks", function()
       local name = "i" .. depth
       local bounds = pick { "a", ("%s..%s"):format(linear(indices), linear(indices)), "0.." .. linear(indices),
         ("0..min(%s, n)"):format(linear(indices)), ("max(%s, 0)..n"):format(linear(indices)) }
-      return ("for (%s in %s%s) { %s }"):format(name, bounds, bounds ~= "a" and pick { "", "", " step 2", " step 3" } or "",
+      return ("for (%s in %s%s) { %s }")
+        :format(name, bounds, bounds ~= "a" and pick { "", "", " step 2", " step 3" } or "",
         nest({ name, table.unpack(indices) }, depth - 1))
     end
     for _ = 1, tonumber(os.getenv("NESTS")) or 150 do
@@ -128,7 +129,8 @@ describe("bounds checks", function()
 
   it("come just before their launch when the arguments do not decide them", function()
     local values = { a_extent0 = 3, b_extent0 = 2, idx_extent0 = 1, n = 1 }
-    assert.equal("refused later", (preparing.outcome(preparing.kernel("forall (i in 0..idx[0] + 4) a[i] = 1;"), values)))
+    assert.equal("refused later",
+      (preparing.outcome(preparing.kernel("forall (i in 0..idx[0] + 4) a[i] = 1;"), values)))
     local guarded = preparing.kernel("if (n > 0) forall (i in a) a[i] = b[i];")
     assert.equal("refused later", (preparing.outcome(guarded, values)))
     assert.equal("accepted", (preparing.outcome(guarded, { a_extent0 = 3, b_extent0 = 2, n = 0 })))
@@ -150,7 +152,9 @@ describe("bounds checks", function()
 end)
 
 describe("operands", function()
-  local function first(body, arguments) return preparing.kernel(body, arguments or "V a, V b, i64 n, out f64 r").operands[1] end
+  local function first(body, arguments)
+    return preparing.kernel(body, arguments or "V a, V b, i64 n, out f64 r").operands[1]
+  end
 
   for body, expected in pairs {
     ["forall (i in a) a[i] = 2 * b[i];"] = true,
@@ -197,9 +201,10 @@ describe("operands", function()
     ["if (b[0] > 0) return; forall (i in a) a[i] = 1;"] = false,
     ["r = a[0]; forall (i in a) a[i] = 1;"] = false,
   } do
-    it((expected and "need" or "keep") .. (expected and " no old contents" or " their contents") .. " in " .. body, function()
+    it((expected and "need no old contents in " or "keep their contents in ") .. body, function()
       local condition = first(body).overwritten
-      assert.equal(expected, condition ~= nil and preparing.machine { a_extent0 = 6, b_extent0 = 6, n = 6 }:value(condition))
+      assert.equal(expected,
+        condition ~= nil and preparing.machine { a_extent0 = 6, b_extent0 = 6, n = 6 }:value(condition))
     end)
   end
 

@@ -44,7 +44,8 @@ describe("a forall", function()
     "forall (i in b) atomic_add(a[0], b[i]);",
     "f64 t[3]; forall (i in 0..3) t[i] = b[i]; a[0] = t[n];",
     "league (Block, n) { f64 t = 0; forall (i in b) t += b[i]; a[league_rank()] = team_reduce(+, t); }",
-    "league (Block) { scratch f64 t[8]; forall (e in a) by teams_in_league { forall (i in t) t[i] = e; a[e] = t[1]; } }",
+    "league (Block) { scratch f64 t[8]; "
+      .. "forall (e in a) by teams_in_league { forall (i in t) t[i] = e; a[e] = t[1]; } }",
     "league (Block) forall (e in a) by teams_in_league { m[league_rank(), 0] = e; a[e] = m[league_rank(), 0]; }",
   } do
     it("is accepted for " .. body, function() assert.equal("", preparing.faults(body)) end)

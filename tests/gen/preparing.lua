@@ -53,7 +53,9 @@ function Machine:value(expr)
   if expr.tag == "unary" then return expr.op == "-" and -a or expr.op == "!" and not a end
   if expr.tag == "cast" then return a end
   local b = expr[2] and self:value(expr[2])
-  if expr[1].type.class == "float" then return expr.type.class == "bool" and expr.op == "<=" or expr.type.class == "float" and 0 end
+  if expr[1].type.class == "float" then
+    return expr.type.class == "bool" and expr.op == "<=" or expr.type.class == "float" and 0
+  end
   return fold.integers(expr.op or expr.name, expr[1].type, a, b)
 end
 

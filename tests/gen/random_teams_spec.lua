@@ -27,12 +27,14 @@ local SIMPLE = {
   "forall (i in 0..C) by warps_in_team A[i] += sum(B[j] for j in 0..i by threads_in_warp);",
   "forall (i in 0..C) by warps_in_team.strided reduce(+: u) u += warp_reduce(^, v + B[i]);",
   "forall (i in 0..C) by warps_in_team.contiguous scan(+: u) { A[i] = u + warp_broadcast(v, 0); u += B[i]; }",
-  "forall (i in 0..4) by warps_in_team { A[6 * i] += u; forall (j in 1..6) by threads_in_warp A[6 * i + j] += A[6 * i]; }",
+  "forall (i in 0..4) by warps_in_team { A[6 * i] += u; "
+    .. "forall (j in 1..6) by threads_in_warp A[6 * i + j] += A[6 * i]; }",
   "forall (i in 0..C) by warps_in_team.strided { u64 x = B[i] + threads_in_warp.idx; v += warp_scan(x) + x; }",
   "A[C] += u;", "A[u % 24] = B[C] + 1;", "for (i in 1..C) A[i] += A[i - 1];", "u += A[C];", "u = 3 * u + 1;",
   "{ u64 x = A[C]; A[C] = x + 5; v += x; }", "v += A[(team_rank() + C) % 24];", "if (v % 3 == 0) v = 7 * v + B[C];",
   "p[v % 2] += v; v += p[C % 2];", "total += v;", "u += team_reduce(+, v);", "v += team_scan(v);",
-  "u ^= team_broadcast(v, i64(u % team_size()));", "v += warp_reduce(max, v);", "{ auto x = team_reduce(+, p); u += x[1]; }",
+  "u ^= team_broadcast(v, i64(u % team_size()));", "v += warp_reduce(max, v);",
+  "{ auto x = team_reduce(+, p); u += x[1]; }",
   "team_barrier(); A[team_rank()] = v; team_barrier();", "A[warps_in_team.idx] += warp_reduce(+, v); team_barrier();",
 }
 local COMPOUND = {
@@ -92,7 +94,8 @@ describe("random team kernels", function()
     math.randomseed(SEED)
     local kernels, names = { 'array "Words" { type = "u64", rank = 2 }\n' }, {}
     for number = 1, KERNELS do
-      kernels[#kernels + 1], names[number] = KERNEL:format(number, number, pick(TEAMS), block(2), block(2)), "k" .. number
+      kernels[#kernels + 1] = KERNEL:format(number, number, pick(TEAMS), block(2), block(2))
+      names[number] = "k" .. number
     end
     local spec, diagnostics = table.concat(kernels), Diagnostics.new()
     local units = assert(pipeline.analyse({ "t.lua" }, function() return spec end, diagnostics), diagnostics:render())

@@ -116,7 +116,9 @@ describe("a team on one thread", function()
     local names = {}
     walk.stmts({ members(preparing.kernel(body).launches[1].body[1], true) }, function(stmt)
       assert.falsy(stmt.group or stmt.scope or stmt.tag == "league")
-      for _, range in ipairs(stmt.ranges or {}) do names[#names + 1] = range.var.name .. (stmt.independent and "" or "!") end
+      for _, range in ipairs(stmt.ranges or {}) do
+        names[#names + 1] = range.var.name .. (stmt.independent and "" or "!")
+      end
       names[#names + 1] = stmt.tag == "alloc" and stmt.buffer.name .. "[]" or nil
     end)
     return table.concat(names, " ")
@@ -128,7 +130,8 @@ describe("a team on one thread", function()
   end)
 
   it("runs dealt loops as they are written", function()
-    assert.equal("league_rank t[] i j", outline(in_league("forall (i in t) t[i] = b[i]; forall (j in t) m[league_rank(), j] = t[63 - j];")))
+    assert.equal("league_rank t[] i j",
+      outline(in_league("forall (i in t) t[i] = b[i]; forall (j in t) m[league_rank(), j] = t[63 - j];")))
   end)
 
   it("keeps only what lives across a barrier", function()

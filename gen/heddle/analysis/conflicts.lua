@@ -18,7 +18,8 @@ local MOST_PAIRS = 400
 ---@param stmt Stmt
 ---@return boolean
 local function is_forall(stmt)
-  return stmt.tag == "loop" and stmt.independent and not stmt.lanes and not (stmt.group and stmt.group.origin == "explicit")
+  return stmt.tag == "loop" and stmt.independent and not stmt.lanes
+    and not (stmt.group and stmt.group.origin == "explicit")
 end
 
 ---What a loop or league may change besides memory that is shared: its carries, and what it declares.
@@ -44,7 +45,8 @@ function conflicts.assignments(stmts, diagnostics)
       local name = stmt.tag == "assign" and stmt.var or fixed
       if not name or own[name] then return true end
       own[name] = true
-      diagnostics:error(stmt.loc or outer.loc, ("%s conflict: each assigns '%s', which is declared outside it; declare it "
+      diagnostics:error(stmt.loc or outer.loc,
+        ("%s conflict: each assigns '%s', which is declared outside it; declare it "
         .. "inside, or name it in a reduce clause"):format(is_league and "the members of this league"
           or "the iterations of this forall", name.name),
         { { loc = name.loc or outer.loc, message = ("'%s' is declared here"):format(name.name) } })
@@ -122,7 +124,8 @@ local function must_meet(a, b, loop, changing)
   local facts = assumptions(ir.append({}, indices, others), loop, inner)
   for _, index in ipairs(loop.indices) do
     for _, sign in ipairs { 1, -1 } do
-      local apart = inequalities.scaled(inequalities.at_least(affine.of(index.var), affine.of(second[index.var])), sign, -1)
+      local gap = inequalities.at_least(affine.of(index.var), affine.of(second[index.var]))
+      local apart = inequalities.scaled(gap, sign, -1)
       local closed = reach.closed(ir.append({ apart }, system), inner)
       local needs = closed and inequalities.project(closed, function(atom) return effects.mentions(atom, inner) end)
       local certain = needs ~= nil
@@ -155,9 +158,10 @@ end
 local function report(write, other, diagnostics)
   local function text(access) return access.place.text or access.place.buffer.name end
   local message = write == other and ("several write the same element as '%s'"):format(text(write))
-    or ("one writes '%s', and another %s that element as '%s'"):format(text(write), other.writes and "writes" or "reads",
-      text(other))
-  local advice = other.writes and "use a reduction, an atomic or a serial 'for'" or "write to another array, or use 'for'"
+    or ("one writes '%s', and another %s that element as '%s'")
+      :format(text(write), other.writes and "writes" or "reads", text(other))
+  local advice = other.writes and "use a reduction, an atomic or a serial 'for'"
+    or "write to another array, or use 'for'"
   diagnostics:error(write.place.loc, ("the iterations of this forall conflict: %s; %s"):format(message, advice),
     { { loc = other.place.loc, message = ("the other iteration's access is '%s', here"):format(text(other)) } })
 end

@@ -146,13 +146,15 @@ function Footprint:value(expr, region, site, writer)
   if #expr == 0 and expr.tag ~= "load" then return expr end
   local copy, lazy = ir.with(expr), expr.tag == "select" or expr.op == "&&" or expr.op == "||"
   for position, operand in ipairs(expr) do
-    copy[position] = self:value(operand, lazy and position > 1 and within(region, { conditional = true }) or region, site)
+    local own = lazy and position > 1 and within(region, { conditional = true }) or region
+    copy[position] = self:value(operand, own, site)
   end
   if expr.tag == "load" then
     local function expanded(list) return walk.map(list, function(each) return self:expanded(each) end) end
     self.accesses[#self.accesses + 1] = {
       place = copy, subscripts = expanded(expr), lows = expanded(expr.buffer.lows),
-      extents = expanded(expr.buffer.extents), writes = writer ~= nil, atomic = writer and writer.tag ~= "store" or false,
+      extents = expanded(expr.buffer.extents), writes = writer ~= nil,
+      atomic = writer and writer.tag ~= "store" or false,
       region = region, site = site,
     }
   end

@@ -65,7 +65,9 @@ function inequalities.axioms(atom)
   if inner.type.class == "float" then return {} end
   if op == "&" and right > 0 then return within(0, right) end
   if right > 0 and (op == "mod" or op == "%" and inner.type.class == "uint") then return within(0, right - 1) end
-  if inner.type.class ~= "int" then return inner.type.bytes <= 2 and within(0, (1 << 8 * inner.type.bytes) - 1) or {} end
+  if inner.type.class ~= "int" then
+    return inner.type.bytes <= 2 and within(0, (1 << 8 * inner.type.bytes) - 1) or {}
+  end
   if op == "%" and right > 0 then return within(1 - right, right - 1) end
   if op == "min" or op == "max" then
     local sign = op == "max" and 1 or -1
@@ -89,7 +91,9 @@ local function tightened(form)
   end
   if divisor <= 1 then return form end
   local terms = {}
-  for position, term in ipairs(form.terms) do terms[position] = { atom = term.atom, factor = term.factor // divisor } end
+  for position, term in ipairs(form.terms) do
+    terms[position] = { atom = term.atom, factor = term.factor // divisor }
+  end
   return { constant = form.constant // divisor, terms = terms }
 end
 
@@ -187,7 +191,9 @@ local function relevant(goal, facts)
         seen[key], atoms = true, atoms + 1
         ir.append(system, inequalities.axioms(term.atom))
         for position, fact in ipairs(facts) do
-          if not taken[position] and factor_of(fact, key) ~= 0 then system[#system + 1], taken[position] = fact, true end
+          if not taken[position] and factor_of(fact, key) ~= 0 then
+            system[#system + 1], taken[position] = fact, true
+          end
         end
       end
     end
@@ -275,12 +281,16 @@ function inequalities.irredundant(system, facts)
   local order, dropped = {}, {}
   for position, form in ipairs(system) do
     order[position] = { position = position, weight = 0 }
-    for _, term in ipairs(form.terms) do order[position].weight = order[position].weight + (term.atom.var and 1 or 10) end
+    for _, term in ipairs(form.terms) do
+      order[position].weight = order[position].weight + (term.atom.var and 1 or 10)
+    end
   end
   table.sort(order, function(a, b) return a.weight > b.weight or a.weight == b.weight and a.position > b.position end)
   local function others(except)
     local rows = {}
-    for position, form in ipairs(system) do rows[#rows + 1] = not dropped[position] and position ~= except and form or nil end
+    for position, form in ipairs(system) do
+      rows[#rows + 1] = not dropped[position] and position ~= except and form or nil
+    end
     return rows
   end
   for _, item in ipairs(order) do

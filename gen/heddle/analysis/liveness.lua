@@ -29,7 +29,9 @@ return function(driver)
   for launch, start in pairs(started) do
     needed[launch] = {}
     for name in pairs(effects.of(launch.body).written) do
-      if (name.tag == "var" or name.space == "local") and (live_until[name] or 0) > start then needed[launch][name] = true end
+      if (name.tag == "var" or name.space == "local") and (live_until[name] or 0) > start then
+        needed[launch][name] = true
+      end
     end
   end
   return needed

@@ -125,7 +125,8 @@ function operands.of(kernel, facts)
   local result = walk.map(kernel.arrays, function(array)
     local operand = { array = array, written = false, flat = false, rivals = {}, twins = {} }
     for _, access in ipairs(accesses[array]) do
-      operand.written, operand.flat = operand.written or access.writes, operand.flat or access.place.buffer.flat or false
+      operand.written = operand.written or access.writes
+      operand.flat = operand.flat or access.place.buffer.flat or false
     end
     lists[array] = usage(accesses[array], facts.values)
     operand.overwritten = operand.written and overwrite(array, accesses[array], kernel) or nil

@@ -71,7 +71,9 @@ local function coverage(access, indices)
   -- Another loop that runs for only some of the elements would leave the rest out.
   for _, index in pairs(unused) do
     for _, row in ipairs(index.rows) do
-      if reach.mentions(affine.combine(row, affine.of(index.var), -affine.factor(row, index.var)), all) then return nil end
+      if reach.mentions(affine.combine(row, affine.of(index.var), -affine.factor(row, index.var)), all) then
+        return nil
+      end
     end
   end
   return rows

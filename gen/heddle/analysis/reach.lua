@@ -114,7 +114,9 @@ function reach.corners(subscript, indices)
       local ends = var ~= index.own and { 0, steps } or { range.lo, ir.add(range.lo, ir.mul(steps, range.step)) }
       local doubled = {}
       for _, corner in ipairs(corners) do
-        for _, value in ipairs(ends) do doubled[#doubled + 1] = walk.substitute(corner, { [var] = affine.normal(value) }) end
+        for _, value in ipairs(ends) do
+          doubled[#doubled + 1] = walk.substitute(corner, { [var] = affine.normal(value) })
+        end
       end
       corners = doubled
     end
@@ -152,7 +154,9 @@ function reach.of(form, indices)
     return rows and inequalities.project(rows, hidden, value)
   end
   local guard = projected()
-  if not guard or inequalities.is_contradiction(guard) then return guard and { guard = guard, first = {}, last = {} } end
+  if not guard or inequalities.is_contradiction(guard) then
+    return guard and { guard = guard, first = {}, last = {} }
+  end
   local up = projected(inequalities.at_least(form, affine.of(value)))
   local down = projected(inequalities.at_least(inequalities.scaled(form, -1), affine.of(value)))
   if not up or not down then return nil end
@@ -177,7 +181,8 @@ function reach.indices(region, outer, subscript)
     end
     for _, index in ipairs(region.indices) do
       -- Which worker gets an iteration of a dealt loop is not known, so neither are its ranks.
-      if dealt[index.rank] and (effects.mentions(subscript, { [index.var] = true }) or bounds_others(indices, index.var)) then
+      if dealt[index.rank]
+        and (effects.mentions(subscript, { [index.var] = true }) or bounds_others(indices, index.var)) then
         return nil
       end
     end

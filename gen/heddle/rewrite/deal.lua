@@ -38,7 +38,8 @@ function deal.worker(group, league)
   local team = league.team
   if group.origin == "warp" then return ir.rem(league.member, team.warp), ir.expr(team.warp) end
   local width = group.unit == "thread" and 1 or group.unit == "warp" and team.warp or team.members
-  local index, size = group.unit == "team" and ir.expr(0) or ir.div(league.member, width), ir.expr(team.members // width)
+  local index = group.unit == "team" and ir.expr(0) or ir.div(league.member, width)
+  local size = ir.expr(team.members // width)
   if group.origin == "team" then return index, size end
   return ir.add(ir.mul(league.index, size), index), ir.mul(league.size, size)
 end
@@ -191,7 +192,7 @@ function deal.in_rounds(loop, scans, league)
 end
 
 ---@class Stmt
----@field replicated? table<integer, boolean> of a loop dealt to warps, by carry: all of a warp computes one partial result
+---@field replicated? table<integer, boolean> of a loop dealt to warps, by carry: a whole warp has one partial result
 ---@field uneven? boolean of a dealt loop: its bounds may differ between the members
 
 ---One dealt loop. `deal.annotated` must have seen it.

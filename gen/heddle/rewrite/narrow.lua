@@ -16,7 +16,9 @@ local function absorbed(range, condition, changing)
     return range, ir.both(first, second)
   end
   local rows, lo, hi = {}, range.lo, range.hi
-  if not effects.harmless(condition) or not inequalities.of_condition(condition, true, rows) then return range, condition end
+  if not effects.harmless(condition) or not inequalities.of_condition(condition, true, rows) then
+    return range, condition
+  end
   for _, row in ipairs(rows) do
     local factor = affine.factor(row, range.var)
     local rest = affine.combine(row, affine.of(range.var), -factor)

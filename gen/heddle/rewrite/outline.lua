@@ -68,7 +68,8 @@ local function without_elements(stmt)
   local lets = {}
   if stmt.tag == "while" and effects.contains(stmt.condition, is_element) then
     local label = { name = "while" }
-    local body = ir.append({ ir.when(ir.unary("!", stmt.condition), { ir.stmt("exit", { label = label }) }) }, stmt.body)
+    local leave = ir.when(ir.unary("!", stmt.condition), { ir.stmt("exit", { label = label }) })
+    local body = ir.append({ leave }, stmt.body)
     return lets, ir.stmt("block", { label = label, body = { ir.with(stmt, { condition = ir.yes, body = body }) } })
   end
   local names = { condition = "holds", ranges = "bound", address = "address", count = "teams" }

@@ -16,11 +16,14 @@ return {
   ]=] },
   { "ranges", [=[
     require(sum(1 for i in 5..5) == 0 && sum(1 for i in 9..seven) == 0 && sum(i for i in -3..seven step 4) == 3);
-    require(sum(1 for i, j in u.interior(1)) == (u.extent(0) - 2) * (u.extent(1) - 2) && min(j for j in u.axis(1)) == u.lo(1));
+    require(sum(1 for i, j in u.interior(1)) == (u.extent(0) - 2) * (u.extent(1) - 2));
+    require(min(j for j in u.axis(1)) == u.lo(1));
     require(sum(1 for n in 0..3, i, j in A) == 3 * A.size && sum(1 for i, j in A.interior(seven * 3)) == 0);
-    require(sum(1 for i in 0..10 step seven) == 2 && sum(1 for i, j in u step 2) == (u.extent(0) + 1) / 2 * ((u.extent(1) + 1) / 2));
+    require(sum(1 for i in 0..10 step seven) == 2);
+    require(sum(1 for i, j in u step 2) == (u.extent(0) + 1) / 2 * ((u.extent(1) + 1) / 2));
     i64 order = 0; for (i in 0..2, j in i..3) order = 10 * order + j; require(order == 1212);
-    i32 small = 3; u64 big = 5; u8 tiny = 1; require(sum(i - 4 for i in small..big) == -1 && sum(i for i in tiny..small) == 3);
+    i32 small = 3; u64 big = 5; u8 tiny = 1;
+    require(sum(i - 4 for i in small..big) == -1 && sum(i for i in tiny..small) == 3);
     require(sum(1 for i in a.interior(2)) == a.size - 4 && sum(1 for i in a.axis(0) step 2) == (a.size + 1) / 2);
   ]=] },
   { "a range of one dimension of an interior", [=[
@@ -79,18 +82,22 @@ return {
     forall (i, j in m) m[i, j] = P[0, i, j] + totals[j];
     require(sum(totals[k] for k) == sum(P[e, k, 0] for e, k) && m[1, 2] == P[0, 1, 2] + totals[2]);
   ]=] },
-  { "a forall that reads its neighbour is refused", refused = "a%[i %- 1%]", "forall (i in 1..a.size) a[i] = a[i - 1];" },
+  { "a forall that reads its neighbour is refused", refused = "a%[i %- 1%]",
+    "forall (i in 1..a.size) a[i] = a[i - 1];" },
   { "a forall that assigns an outer scalar is refused", refused = "conflict", "f64 s = 0; forall (i in a) s += a[i];" },
   { "a forall that adds into one element is refused", refused = "conflict", "forall (i, j in A) y[i] += A[i, j];" },
-  { "the bounds of a forall are free of its indices", refused = "own index", "forall (i in y, j in 0..i) S[i, j] = 0;" },
+  { "the bounds of a forall are free of its indices", refused = "own index",
+    "forall (i in y, j in 0..i) S[i, j] = 0;" },
   { "reduction expressions stand anywhere", [=[
     forall (i in a) a[i] = i % 5;
     forall (i in 0..i64(max(a[k] for k))) b[i] = sum(a[k] for k in 0..i) / max(1, sum(1 for k in 0..i));
     a[argmax(a[k] for k)] = -1;
-    require(b[3] == 1 && a[4] == -1 && max(sum(A[i, j] for j) for i in A.axis(0)) >= min(sum(A[i, j] for j) for i in y));
+    require(b[3] == 1 && a[4] == -1);
+    require(max(sum(A[i, j] for j) for i in A.axis(0)) >= min(sum(A[i, j] for j) for i in y));
     require(sum(sum(1 for j in 0..i) for i in 0..5) == 10 && sum(i * j for i in 0..3, j in 0..i) == 2);
     require(sum(A[i, j] * x[j] * y[i] for i, j) == sum(y[i] * A[i, j] * x[j] for i in y, j));
-    require(sum(a[i] > 2 for i) == sum(a[i] > 2 ? 1 : 0 for i) && any(a[i] < 0 for i) && !all(flags[i] && false for i in flags));
+    require(sum(a[i] > 2 for i) == sum(a[i] > 2 ? 1 : 0 for i));
+    require(any(a[i] < 0 for i) && !all(flags[i] && false for i in flags));
   ]=] },
   { "an index takes its range from a nested reduction or a func's argument", declare = [==[
     func "square" { args = "f64 p", returns = "f64", body = "return p * p;" }
@@ -108,17 +115,22 @@ return {
   ]=] },
   { "an empty reduction gives its identity", [=[
     const i64 none = seven - 7;
-    require(sum(a[i] for i in 0..none) == 0 && product(a[i] for i in 0..none) == 1 && min(f[i] for i in 0..none) == inf);
+    require(sum(a[i] for i in 0..none) == 0 && product(a[i] for i in 0..none) == 1);
+    require(min(f[i] for i in 0..none) == inf);
     require(max(a[i] for i in 0..none) == -inf && !any(true for i in 0..none) && all(false for i in 0..none));
     require(min(ints[i] for i in 0..none) == 2147483647 && max(bytes[i] for i in 0..none) == 0);
     require(argmin(a[i] for i in 3..3) == 3 && argmax(a[i] for i in 5..none) == 0 && argmin(1.0 for i in 0..1000) == 0);
-    require(argmax(-inf for i in 2..seven) == 2 && argmin(inf for i in 2..seven step 2) == 2 && argmax(flags[i] && false for i in flags) == 0);
+    require(argmax(-inf for i in 2..seven) == 2 && argmin(inf for i in 2..seven step 2) == 2);
+    require(argmax(flags[i] && false for i in flags) == 0);
   ]=] },
   { "a reduce clause takes every operator, and joins the earlier value", [=[
     forall (i in longs) longs[i] = i % 8;
-    i64 total = 100, factor = 3, least = -1, most = 2, both = 7, either = 64, odd = 1, count = 0; bool every = true, some = false;
-    forall (i in 1..8) reduce(+: total, *: factor, min: least, max: most, &: both, |: either, ^: odd, &&: every, ||: some, +: count) {
-      total -= longs[i]; factor *= longs[i]; least = min(least, longs[i]); most = max(longs[i], most); both &= longs[i] | 4;
+    i64 total = 100, factor = 3, least = -1, most = 2, both = 7, either = 64, odd = 1, count = 0;
+    bool every = true, some = false;
+    forall (i in 1..8) reduce(+: total, *: factor, min: least, max: most, &: both, |: either, ^: odd, &&: every,
+      ||: some, +: count) {
+      total -= longs[i]; factor *= longs[i]; least = min(least, longs[i]);
+      most = max(longs[i], most); both &= longs[i] | 4;
       either |= longs[i]; odd ^= longs[i]; every = every && longs[i] > 0; some = some || longs[i] == 7; count++;
     }
     require(total == 72 && factor == 15120 && least == -1 && most == 7 && both == 4 && either == 71 && odd == 1);
@@ -154,11 +166,13 @@ return {
       for (r in 0..2) peaks[r, i % 2] = max(peaks[r, i % 2], a[i] + r);
       sizes[i % 2] = larger(sizes[i % 2], a[i]);
     }
-    require(m.mass == sum(a[i] for i) && m.count == a.size && m.centre[1] == a.size / 2 && top.at == argmax(a[i] for i));
+    require(m.mass == sum(a[i] for i) && m.count == a.size);
+    require(m.centre[1] == a.size / 2 && top.at == argmax(a[i] for i));
     require(sum(bins[k] for k) == a.size && max(peaks[1, 0], peaks[1, 1]) == top.value + 1);
     require(max(sizes[0], sizes[1]) == max(abs(a[i]) for i));
   ]=] },
-  { "a reduce variable cannot be read", refused = "own update", "f64 s = 0; forall (i in a) reduce(+: s) { s += a[i]; b[i] = s; }" },
+  { "a reduce variable cannot be read", refused = "own update",
+    "f64 s = 0; forall (i in a) reduce(+: s) { s += a[i]; b[i] = s; }" },
   { "a scan reads what the serial loop would", [=[
     f64 s = 10, peak = -inf; i64 n = 0, rest = 0;
     forall (i in a) scan(+: s, max: peak) { b[i] = s; s += a[i]; peak = max(peak, a[i]); c[i] = s + peak; s += 1; }
@@ -176,19 +190,29 @@ return {
     }
     require(n == sum(max(ints[i], 0) for i) && all(ints[longs[k]] > 0 for k in 0..min(n, longs.size)));
   ]=] },
-  { "a scan cannot join what depends on its variable", refused = "scan", "f64 s = 1; forall (i in a) scan(+: s) if (s < 5) s += a[i];" },
+  { "a scan cannot join what depends on its variable", refused = "scan",
+    "f64 s = 1; forall (i in a) scan(+: s) if (s < 5) s += a[i];" },
   { "atomics return the old value", [=[
     forall (i in longs) { longs[i] = 0; ints[i] = 0; f[i] = 0; }
-    forall (i in marks) { marks[atomic_add(longs[0], 1)] = 1; atomic_max(ints[1], i32(i)); atomic_min(f[0], -f32(i)); atomic_or(longs[1], 1 << i % 4); }
+    forall (i in marks) {
+      marks[atomic_add(longs[0], 1)] = 1; atomic_max(ints[1], i32(i));
+      atomic_min(f[0], -f32(i)); atomic_or(longs[1], 1 << i % 4);
+    }
     require(sum(marks[i] for i) == marks.size && ints[1] == marks.size - 1 && f[0] == 1 - marks.size && longs[1] == 15);
     i64 winners = 0; forall (i in marks) reduce(+: winners) if (atomic_cas(longs[2], 0, 5) == 0) winners++;
     require(winners == 1 && atomic_exchange(longs[2], 6) == 5 && atomic_and(longs[2], 3) == 6 && longs[2] == 2);
-    forall (i in marks) { i64 seen = atomic_add(longs[3], 0); while (true) { const i64 old = atomic_cas(longs[3], seen, seen + 2); if (old == seen) break; seen = old; } }
+    forall (i in marks) {
+      i64 seen = atomic_add(longs[3], 0);
+      while (true) { const i64 old = atomic_cas(longs[3], seen, seen + 2); if (old == seen) break; seen = old; }
+    }
     require(longs[3] == 2 * marks.size);
   ]=] },
   { "atomics on narrow integers, flags and parts of complex numbers", [=[
     bytes[0] = 0; bytes[1] = 9; bytes[2] = 0; z[0] = 0; z[1] = 0; flags[0] = false; a[0] = 1;
-    forall (i in 0..300) { atomic_add(bytes[0], 1); atomic_max(bytes[2], u8(i % 200)); atomic_add(z[0], 1 + 2i); atomic_add(z[1].im, 1); atomic_or(flags[0], i == 5); }
+    forall (i in 0..300) {
+      atomic_add(bytes[0], 1); atomic_max(bytes[2], u8(i % 200));
+      atomic_add(z[0], 1 + 2i); atomic_add(z[1].im, 1); atomic_or(flags[0], i == 5);
+    }
     require(bytes[0] == 44 && bytes[1] == 9 && bytes[2] == 199 && z[0] == 300 + 600i && z[1] == 300i && flags[0]);
     require(atomic_cas(a[0], 1, 2.5) == 1 && atomic_exchange(a[0], 3) == 2.5);
   ]=] },

@@ -11,10 +11,13 @@ return {
     }
     require(wrong == 0 && members == 168);
   ]=] },
-  { "a team of automatic size, and a league that fills the machine", declare = 'team "Any" {} team "Auto" { size = "auto", warp = 32 }', [=[
+  { "a team of automatic size, and a league that fills the machine",
+    declare = 'team "Any" {} team "Auto" { size = "auto", warp = 32 }', [=[
     league (Any) { scratch f64 own[team_size()]; forall (i in a) by threads_in_league a[i] = i; }
     league (Auto) for (i64 i = threads_in_league.idx; i < a.size; i += threads_in_league.size) b[i] = a[i];
-    league (Any, (a.size + team_size() - 1) / team_size()) { const i64 i = league_rank() * team_size() + team_rank(); if (i < c.size) c[i] = b[i]; }
+    league (Any, (a.size + team_size() - 1) / team_size()) {
+      const i64 i = league_rank() * team_size() + team_rank(); if (i < c.size) c[i] = b[i];
+    }
     require(all(c[i] == i for i));
   ]=] },
   { "a league without braces, in a loop, with a count from data", declare = CREW, [=[
@@ -27,9 +30,12 @@ return {
     league (Crew, 2) {
       const i64 t = team_rank();
       const f64 mean = team_reduce(+, f64(t)) / team_size(), spread = team_reduce(max, t) - team_reduce(min, t);
-      if (team_reduce(||, t == 3) && !team_reduce(&&, t > 0)) a[league_rank()] = mean + spread + team_broadcast(t * t, seven);
-      b[league_rank()] = team_reduce(+, team_scan(1) + warp_scan(1)) + team_reduce(+, t < 5) + team_reduce(*, t % 2 + 1);
-      c[league_rank()] = team_reduce(^, t) + team_reduce(|, t) + team_reduce(&, t | 16) + team_reduce(+, warp_broadcast(t, 3));
+      if (team_reduce(||, t == 3) && !team_reduce(&&, t > 0)) a[league_rank()] =
+        mean + spread + team_broadcast(t * t, seven);
+      b[league_rank()] = team_reduce(+, team_scan(1) + warp_scan(1)) + team_reduce(+, t < 5) + team_reduce(*,
+        t % 2 + 1);
+      c[league_rank()] = team_reduce(^, t) + team_reduce(|, t) + team_reduce(&, t | 16) + team_reduce(+,
+        warp_broadcast(t, 3));
     }
     require(a[1] == 65.5 && b[1] == 153 && c[1] == 115);
   ]=] },
@@ -45,13 +51,16 @@ return {
   ]=] },
   { "collectives and dealt loops stand in funcs", declare = CREW .. [==[
     func "mean" { args = "f64 p", returns = "f64", body = "return team_reduce(+, p) / team_size();" }
-    func "stage" { args = "f64 to[4, 4], const Blocks from, i64 e", body = "forall (i, j in to) to[i, j] = from[e, i, j];" }
+    func "stage" { args = "f64 to[4, 4], const Blocks from, i64 e",
+      body = "forall (i, j in to) to[i, j] = from[e, i, j];" }
     func "tree" { args = "f64 p", returns = "f64", body = [=[
       scratch f64 part[16];
       forall (i in part) part[i] = 0;
       part[team_rank()] = p;
       team_barrier();
-      for (i64 half = 8; half > 0; half >>= 1) { if (team_rank() < half) part[team_rank()] += part[team_rank() + half]; team_barrier(); }
+      for (i64 half = 8; half > 0; half >>= 1) {
+        if (team_rank() < half) part[team_rank()] += part[team_rank() + half]; team_barrier();
+      }
       return part[0]; ]=] }
   ]==], [=[
     league (Crew, P.extent(0)) {
@@ -62,15 +71,18 @@ return {
     }
     require(all(a[e] == P[e, 1, 2] + 78 for e));
   ]=] },
-  { "scratch is typed, and sized by constants, the team and arguments", declare = CREW .. 'record "Pair" "f32 lo; i64 hi;" constants { K = 2 }', [=[
+  { "scratch is typed, and sized by constants, the team and arguments", declare = CREW
+    .. 'record "Pair" "f32 lo; i64 hi;" constants { K = 2 }', [=[
     const i64 n = seven + 1;
     league (Crew, 2) {
-      scratch u8 tiny[3]; scratch f64 row[a.size + 2 * K], grid[team_size(), n]; scratch cf64 wave[seven]; scratch Pair pairs[K];
+      scratch u8 tiny[3]; scratch f64 row[a.size + 2 * K], grid[team_size(), n];
+      scratch cf64 wave[seven]; scratch Pair pairs[K];
       scratch i32 count; scratch bool done[1]; const i64 m = min(n, 4); scratch i64 few[m];
       count = 0; done[0] = true; tiny[2] = 1; wave[6] = 2i; pairs[1] = Pair(1, 2); few[3] = 1;
       forall (i in a) row[i + K] = a[i];
       forall (i, j in grid) { grid[i, j] = j; atomic_add(count, 1); }
-      b[league_rank()] = count + done[0] + tiny[2] + wave[6].im + pairs[1].hi + grid[11, 7] + row[K + 1] + few[3] + grid.size;
+      b[league_rank()] = count + done[0] + tiny[2] + wave[6].im + pairs[1].hi + grid[11,
+        7] + row[K + 1] + few[3] + grid.size;
     }
     require(b[1] == 206 + a[1]);
   ]=] },
@@ -88,11 +100,16 @@ return {
     i64 wrong = 0;
     league (Grid, 3, 2) reduce(+: wrong) {
       const i64 t = team_rank(), l = league_rank();
-      wrong += teams_in_league.idx != l || teams_in_league.size != 6 || teams_in_league.idx(1) != l % 2 || teams_in_league.size(0) != 3;
-      wrong += warps_in_league.idx != 4 * l + t / 4 || warps_in_league.size != 24 || warps_in_team.idx != t / 4 || warps_in_team.size != 4;
-      wrong += threads_in_league.idx != 16 * l + t || threads_in_league.size != 96 || threads_in_warp.idx != t % 4 || threads_in_warp.size(0) != 4;
-      wrong += threads_in_team.idx(0) != t / 8 || threads_in_team.size(1) != 8 || this_thread.idx != 0 || this_thread.size != 1;
-      wrong += threads_in_league.size(0) != 6 || threads_in_league.idx(1) != 8 * (l % 2) + t % 8 || threads_in_team.linear.idx != t;
+      wrong += teams_in_league.idx != l || teams_in_league.size != 6 || teams_in_league.idx(1) != l % 2
+        || teams_in_league.size(0) != 3;
+      wrong += warps_in_league.idx != 4 * l + t / 4 || warps_in_league.size != 24 || warps_in_team.idx != t / 4
+        || warps_in_team.size != 4;
+      wrong += threads_in_league.idx != 16 * l + t || threads_in_league.size != 96 || threads_in_warp.idx != t % 4
+        || threads_in_warp.size(0) != 4;
+      wrong += threads_in_team.idx(0) != t / 8 || threads_in_team.size(1) != 8 || this_thread.idx != 0
+        || this_thread.size != 1;
+      wrong += threads_in_league.size(0) != 6 || threads_in_league.idx(1) != 8 * (l % 2) + t % 8
+        || threads_in_team.linear.idx != t;
       auto group = workers({1, 2}, {3, 4});
       wrong += group.idx != 6 || group.size != 12 || group.idx(1) != 2 || workers(t, 99).size != 99;
     }
@@ -103,11 +120,14 @@ return {
       forall (i in 0..9) by threads_in_team.strided longs[i] = team_rank();
       forall (i in 0..9) by threads_in_team.contiguous marks[i] = team_rank();
       forall (i in 0..3, j in 0..3) by threads_in_team.contiguous a[3 * i + j] = team_rank();
-      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).contiguous b[3 * i + j] = team_rank();
-      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).linear.strided c[3 * i + j] = team_rank();
+      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).contiguous b[3 * i + j] =
+        team_rank();
+      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).linear.strided c[3 * i + j] =
+        team_rank();
     }
     i64 blocks[9] = {0, 0, 0, 1, 1, 2, 2, 3, 3}, squares[9] = {0, 0, 1, 0, 0, 1, 2, 2, 3};
-    require(all(longs[i] == i % 4 && marks[i] == blocks[i] && a[i] == blocks[i] && b[i] == squares[i] && c[i] == i % 4 for i in 0..9));
+    require(all(longs[i] == i % 4 && marks[i] == blocks[i] && a[i] == blocks[i] && b[i] == squares[i] && c[i] == i % 4
+      for i in 0..9));
   ]=] },
   { "loops by workers and this_thread are free of the rule of uniformity", declare = CREW, [=[
     league (Crew, 1) {
@@ -130,7 +150,8 @@ return {
       a[e] = total;
       longs[e] = argmax(Q[e, i, 0] for i by threads_in_team) + any(Q[e, i, 0] > 99 for i by warps_in_team);
     }
-    require(all(a[e] == sum(P[e, i, j] for i, j) && longs[e] == argmax(sum(P[e, i, j] for j) for i in 0..4) for e in a));
+    require(all(a[e] == sum(P[e, i, j] for i, j) && longs[e] == argmax(sum(P[e, i, j] for j) for i in 0..4)
+      for e in a));
   ]=] },
   { "a league's reduce variable takes updates from dealt loops and uniform code", declare = CREW, [=[
     f64 total = 0, peak = -inf; i64 per_warp = 0, per_team = 0;
@@ -186,7 +207,9 @@ return {
       team_barrier();
       for (i64 k = 2; k <= 8; k *= 2) for (i64 j = k / 2; j > 0; j /= 2) {
         const i64 other = t ^ j;
-        if (other > t && (s[t] > s[other]) == ((t & k) == 0)) { const f64 held = s[t]; s[t] = s[other]; s[other] = held; }
+        if (other > t && (s[t] > s[other]) == ((t & k) == 0)) {
+          const f64 held = s[t]; s[t] = s[other]; s[other] = held;
+        }
         team_barrier();
       }
       b[t] = s[t];
@@ -224,7 +247,9 @@ return {
     league (Crew, y.size) {
       const i64 r = league_rank();
       f64 run = 0;
-      for (first in 0..x.size step 5) forall (j in first..min(first + 5, x.size)) scan(+: run) { run += A[r, j]; C[r, j] = run; }
+      for (first in 0..x.size step 5) forall (j in first..min(first + 5, x.size)) scan(+: run) {
+        run += A[r, j]; C[r, j] = run;
+      }
       y[r] = run;
     }
     require(all(C[r, j] == sum(A[r, k] for k in 0..j + 1) for r, j in C) && y[1] == sum(A[1, j] for j));
@@ -262,15 +287,18 @@ return {
   ]=] },
   { "scans of every kind of number", declare = CREW, [=[
     league (Crew, 1) {
-      const auto real = team_scan(1.5), byte = team_scan(u8(200)), wave = team_scan(1i), flag = team_scan(team_rank() > 1);
+      const auto real = team_scan(1.5), byte = team_scan(u8(200)), wave = team_scan(1i),
+        flag = team_scan(team_rank() > 1);
       if (team_rank() == 3) { a[0] = real; a[1] = byte; z[0] = wave; a[2] = flag; }
     }
     require(a[0] == 4.5 && a[1] == 600 && z[0] == 3i && a[2] == 1);
   ]=] },
   { "a barrier after some members return is refused", declare = CREW, refused = "not uniform",
     "league (Crew, 1) { if (team_rank() > 3) return; team_barrier(); }" },
-  { "a barrier under a rank is refused", declare = CREW, refused = "not uniform", "league (Crew, 1) if (team_rank() < 99) team_barrier();" },
-  { "uniformity goes by rule", declare = CREW, refused = "not uniform", "league (Crew, 1) if (team_rank() * 0 == 0) team_barrier();" },
+  { "a barrier under a rank is refused", declare = CREW, refused = "not uniform",
+    "league (Crew, 1) if (team_rank() < 99) team_barrier();" },
+  { "uniformity goes by rule", declare = CREW, refused = "not uniform",
+    "league (Crew, 1) if (team_rank() * 0 == 0) team_barrier();" },
   { "a local assigned under a rank is not uniform", declare = CREW, refused = "not uniform",
     "league (Crew, 1) { i64 n = 1; if (team_rank() == 0) n = 1; for (k in 0..n) forall (i in a) a[i] = 0; }" },
   { "a place that is updated atomically is not uniform", declare = CREW, refused = "not uniform",
@@ -279,6 +307,7 @@ return {
     "league (Crew, 1) forall (i in a) by warps_in_team a[i] = team_reduce(+, 1);" },
   { "a reduction needs a group within a team", declare = CREW, refused = "within a team",
     "league (Crew, 1) b[0] = sum(a[i] for i by threads_in_league);" },
-  { "a warp group needs a warp", declare = 'team "Plain" { size = 8 }', refused = "warp", "league (Plain, 1) warp_barrier();" },
+  { "a warp group needs a warp", declare = 'team "Plain" { size = 8 }', refused = "warp",
+    "league (Plain, 1) warp_barrier();" },
   { "a collective needs a league", refused = "inside a league", "forall (i in a) a[i] = team_scan(1);" },
 }

@@ -9,7 +9,8 @@ return {
     i64 covered = 0;
     forall (i in 1..a.size - 1 tile 8) reduce(+: covered) { b[i] = a[i - 1] + a[1 + i] + i.begin; covered += i.size; }
     require(covered == a.size - 2 && all(b[i] == a[i - 1] + a[i + 1] + (i - 1) / 8 * 8 + 1 for i in a.interior(1)));
-    auto s = span(2, seven - 4, 4); c[s + 1] = 9; c[span(0, 0, 4)] = 1; require(s.begin == 2 && s.size == 3 && sum(c[s + 1]) == 27);
+    auto s = span(2, seven - 4, 4); c[s + 1] = 9; c[span(0, 0, 4)] = 1;
+    require(s.begin == 2 && s.size == 3 && sum(c[s + 1]) == 27);
   ]=] },
   { "widths for ranges of their own", declare = TILES, [=[
     forall (i in 0..y.size, j in 0..x.size tile Wide) { Wide t = A[i, j]; C[i, j] = 2 * t; }
@@ -22,7 +23,8 @@ return {
   { "a declared tile has every lane active", declare = TILES, [=[
     forall (i in a) a[i] = -1 - i;
     auto part = a[span(0, 3, 4)]; Four full = part; Four ones = 1;
-    require(max(part) == -1 && max(full) == 0 && full[3] == 0 && sum(part + 1) == -3 && sum(full + 1) == -2 && min(-part) == 1);
+    require(max(part) == -1 && max(full) == 0 && full[3] == 0);
+    require(sum(part + 1) == -3 && sum(full + 1) == -2 && min(-part) == 1);
     ones = part; require(ones[2] == -3 && ones[3] == 1);
     ones += part * 2; require(ones[0] == -3 && ones[3] == 1 && dot(ones, part) == 42);
     part = ones; b[span(0, 4, 4)] = 7; b[span(0, 4, 4)] = part; require(b[2] == -9 && b[3] == 7);
@@ -31,15 +33,19 @@ return {
     forall (i in a) a[i] = i;
     auto s = span(0, 4, 4); a[s + 1] = a[s]; require(a[4] == 3 && a[2] == 1);
     Square t; for (i in 0..4, j in 0..4) t[i, j] = 1 + 4 * i + j;
-    t = transpose(t); require(t[0, 1] == 5); t = t @ t; require(t[0, 0] == 90); t -= t[0, 0]; require(t[0, 0] == 0 && t[3, 3] == 510);
+    t = transpose(t); require(t[0, 1] == 5); t = t @ t;
+    require(t[0, 0] == 90); t -= t[0, 0]; require(t[0, 0] == 0 && t[3, 3] == 510);
     Four w = a[s]; w = t @ w; w /= w[0]; require(w[0] == 1);
-    forall (e in P.axis(0)) { Q[e, :, :] = P[e, :, :]; P[e, :, :] = transpose(P[e, :, :]); } require(P[2, 0, 3] == Q[2, 3, 0]);
+    forall (e in P.axis(0)) { Q[e, :, :] = P[e, :, :]; P[e, :, :] = transpose(P[e, :, :]); }
+    require(P[2, 0, 3] == Q[2, 3, 0]);
   ]=] },
-  { "operations work lane by lane", declare = TILES .. [[func "cube" { args = "f64 p", returns = "f64", body = "return p * p * p;" }]], [=[
+  { "operations work lane by lane", declare = TILES
+    .. [[func "cube" { args = "f64 p", returns = "f64", body = "return p * p * p;" }]], [=[
     forall (i in a tile 4) {
       auto positive = a[i] > 0 && !(b[i] == 2);
       c[i] = positive ? sqrt(a[i] * a[i]) : max(cube(b[i]), 1) + clamp(-a[i], 0, 2);
-      longs[i] = i64(a[i]) % 3 + (ints[i] << 1 & 6); flags[i] = positive; f[i] = f32(a[i]) * 0.5; z[i] = cf64(a[i], b[i]) * 1i;
+      longs[i] = i64(a[i]) % 3 + (ints[i] << 1 & 6);
+      flags[i] = positive; f[i] = f32(a[i]) * 0.5; z[i] = cf64(a[i], b[i]) * 1i;
     }
     require(all(c[i] == (flags[i] ? a[i] : max(cube(b[i]), 1) + clamp(-a[i], 0, 2)) && z[i].im == 2 * f[i] for i));
   ]=] },
@@ -49,8 +55,10 @@ return {
       Q[e, 0, :] = m @ w; Q[e, 1, :] = w @ m; Q[e, 2, :] = sum(m, 0); Q[e, 3, :] = sum(outer(w, column), 1);
       a[e] = w @ m @ column + 2 * w @ w; b[e] = dot(w, m @ column) + 2 * dot(w, w); c[e] = sum(-m @ m * 2 + 1);
     }
-    require(all(Q[e, 0, i] == sum(P[e, i, k] * P[e, 0, k] for k) && Q[e, 1, i] == sum(P[e, 0, k] * P[e, k, i] for k) for e in a, i in 0..4));
-    require(all(Q[e, 2, i] == sum(P[e, k, i] for k) && Q[e, 3, i] == P[e, 0, i] * sum(P[e, k, 1] for k) for e in a, i in 0..4));
+    require(all(Q[e, 0, i] == sum(P[e, i, k] * P[e, 0, k] for k) && Q[e, 1, i] == sum(P[e, 0, k] * P[e, k, i] for k)
+      for e in a, i in 0..4));
+    require(all(Q[e, 2, i] == sum(P[e, k, i] for k) && Q[e, 3, i] == P[e, 0, i] * sum(P[e, k, 1] for k) for e in a,
+      i in 0..4));
     require(all(a[e] == b[e] && c[e] == 16 - 2 * sum(P[e, i, k] * P[e, k, j] for i, j, k) for e in a));
   ]=] },
   { "a product contracts over the indices that are active in both", declare = TILES, [=[
@@ -64,7 +72,8 @@ return {
     forall (i in ints) ints[i] = i32(ints.size - 1 - i);
     forall (i in a tile 4) { b[i] = a[ints[i]]; c[ints[i]] = a[i]; }
     Places at; for (k in 0..4) at[k] = i32(2 * k);
-    require(all(b[i] == c[i] for i) && sum(a[at + 1]) == a[1] + a[3] + a[5] + a[7] && sum(P[0, 1, at / 2]) == sum(P[0, 1, :]));
+    require(all(b[i] == c[i] for i) && sum(a[at + 1]) == a[1] + a[3] + a[5] + a[7]);
+    require(sum(P[0, 1, at / 2]) == sum(P[0, 1, :]));
     a[at] = 0; a[at] += 2; require(a[6] == 2);
   ]=] },
   { "an atomic works lane by lane", [=[
@@ -82,7 +91,8 @@ return {
     Places at; for (k in 0..4) at[k] = i32(3 - k);
     Square t = P[1, at, :]; require(t[0, 2] == P[1, 3, 2]);
   ]=] },
-  { "fixed arrays, fields and tables are tiles too", declare = TILES .. 'constants { w = { 1, 2, 3, 4 } } record "Cell" "f64 m[4, 4];"', [=[
+  { "fixed arrays, fields and tables are tiles too", declare = TILES
+    .. 'constants { w = { 1, 2, 3, 4 } } record "Cell" "f64 m[4, 4];"', [=[
     f64 m[4, 4] = 1, r[2, 3, 4] = 0; Cell cell;
     m[:, 0] = w[:]; cell.m[:, :] = m[:, :] @ m[:, :]; r[1, 2, :] = cell.m[0, :]; r[:, 0, :] = 5;
     require(cell.m[0, 0] == 10 && sum(r[1, :, :]) == 42 && dot(w[:], m[:, 0]) == 30);
@@ -107,8 +117,11 @@ return {
     require(all(S[i, j] == sum(A[i, k] * B[k, j] for k) for i, j in S));
     forall (i in y tile 4) y[i] = sum(A[i, k] * x[k] for k);
     require(all(y[i] == sum(A[i, k] * x[k] for k) for i in y));
-    require(max(sum(a[span(k, 3, 4)] * 0 - 1 for k in 0..2)) == -2 && min(min(a[i] for i in a tile 4)) == min(a[i] for i));
-    forall (e in a) { Square t = 1; t += sum(outer(P[e, :, k], Q[e, k, :]) for k); a[e] = sum(t - P[e, :, :] @ Q[e, :, :]); }
+    require(max(sum(a[span(k, 3, 4)] * 0 - 1 for k in 0..2)) == -2);
+    require(min(min(a[i] for i in a tile 4)) == min(a[i] for i));
+    forall (e in a) {
+      Square t = 1; t += sum(outer(P[e, :, k], Q[e, k, :]) for k); a[e] = sum(t - P[e, :, :] @ Q[e, :, :]);
+    }
     require(all(a[e] == 16 for e) && all(any(P[e, 0, :] < 9 for e)));
   ]=] },
   { "rank-one updates and whole rows", declare = TILES, [=[

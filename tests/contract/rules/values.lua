@@ -18,7 +18,8 @@ return {
     require(sum(1 for i in seven > 3 ? 1 : 0..seven - 1 << 1) == 11 && sum(i for i in 1..3) == 3);
   ]=] },
   { "every compound assignment and step", [=[
-    i64 n = seven; n += 3; n -= 1; n *= 4; n /= 5; n %= 4; n <<= 4; n >>= 1; n |= 5; n &= 15; n ^= 1; n++; ++n; n--; --n;
+    i64 n = seven; n += 3; n -= 1; n *= 4; n /= 5; n %= 4;
+    n <<= 4; n >>= 1; n |= 5; n &= 15; n ^= 1; n++; ++n; n--; --n;
     require(n == 12);
     f64 s = 1.5; s++; s /= 2; require(s == 1.25);
     forall (i in longs) { longs[i] = i; longs[i]++; longs[i] <<= 1; --longs[i]; }
@@ -35,7 +36,8 @@ return {
     require(a[1] == 3);
   ]=] },
   { "keywords are names outside their place", [=[
-    i64 in = 1, by = 2, step = 3, tile = 4, reduce = 5, scan = 6, out = 7, scratch = 8, league = 9, forall = 10, team = 1;
+    i64 in = 1, by = 2, step = 3, tile = 4, reduce = 5, scan = 6, out = 7, scratch = 8, league = 9, forall = 10,
+      team = 1;
     i64 sum = 0, span = 2, size = 3, lo = 0, hi = 4, require_ = 1, workers = 2, func = 3, kernel = 4, array = 5;
     for (i in in..tile step by) sum += i * step;
     forall (step in lo..hi step span) reduce(+: reduce) reduce += step;
@@ -66,7 +68,8 @@ return {
     require(pi + inf == 7 && norm(1, 2) == 3 && sqrt(seven) == 3 && exp * min * nan * abs == 24 && clamp(5) == 1);
     require(dot(a, a) == sum(a[i] * a[i] for i) + 1);
   ]=] },
-  { "untyped constants take the other operand's type", declare = "constants { tenth = 0.1, big = 1 << 40, w = { 0.1, 0.2 } }", [=[
+  { "untyped constants take the other operand's type",
+    declare = "constants { tenth = 0.1, big = 1 << 40, w = { 0.1, 0.2 } }", [=[
     f32 s = f32(seven) / 3; i32 k = i32(seven); u32 n = u32(seven);
     require(0.1 * s == f32(0.1) * s && tenth * s == 0.1f * s && (1.0 / 10) * s == 0.1f * s && w[k - 7] * s == 0.1f * s);
     require(k * big == 7 * big && n - 8 == 4294967295 && n + -8 == -1 && k * 0.5 == 3.5 && 1e300 * s > 1e299);
@@ -76,18 +79,22 @@ return {
   { "forms of numbers", [=[
     require(.5 == 0.5 && 5. == 5 && 1e3 == 1000 && 1E-2 == 0.01 && 0x10 == 16 && 1.5F == 1.5 && 1.f == 1 && 0 == 0.0);
     require(1u - 2 > 0 && 1ULL << 63 > 0 && 10L == 10 && 0x1p-1074 > 0 && 1e-320 > 0 && -9223372036854775807 - 1 < 0);
-    require(inf > 1e308 && nan != nan && -inf < 0 && isnan(nan) && 1 / -0.0 == -inf && abs(pi - 3.141592653589793) == 0);
+    require(inf > 1e308 && nan != nan && -inf < 0 && isnan(nan));
+    require(1 / -0.0 == -inf && abs(pi - 3.141592653589793) == 0);
   ]=] },
   { "division truncates, floordiv and mod round down", [=[
     const i64 n = -seven;
     require(-7 / 2 == -3 && floordiv(-7, 2) == -4 && -5 % 3 == -2 && mod(-5, 3) == 1 && mod(5, -3) == -1);
-    require(n / 2 == -3 && floordiv(n, 2) == -4 && (n + 2) % 3 == -2 && mod(n + 2, 3) == 1 && floordiv(seven, -2) == -4);
+    require(n / 2 == -3 && floordiv(n, 2) == -4 && (n + 2) % 3 == -2);
+    require(mod(n + 2, 3) == 1 && floordiv(seven, -2) == -4);
     require(mod(-0.5, 2) == 1.5 && mod(f64(n), 2) == 1 && floordiv(f64(n), 2) == -4 && fmod(f64(n), 2) == -1);
   ]=] },
   { "min and max keep NaN", [=[
     const f64 no = nan * seven;
-    require(isnan(min(no, 1)) && isnan(min(1, no)) && isnan(max(no, 1)) && isnan(max(1, nan)) && isnan(clamp(no, 0, 1)));
-    require(fmin(no, 1) == 1 && fmax(2, no) == 2 && fmin(nan, 1) == 1 && min(seven, 2.5) == 2.5 && max(1, seven, 3) == 7);
+    require(isnan(min(no, 1)) && isnan(min(1, no)) && isnan(max(no, 1)));
+    require(isnan(max(1, nan)) && isnan(clamp(no, 0, 1)));
+    require(fmin(no, 1) == 1 && fmax(2, no) == 2 && fmin(nan, 1) == 1);
+    require(min(seven, 2.5) == 2.5 && max(1, seven, 3) == 7);
     a[a.size - 2] = nan;
     require(isnan(min(a[i] for i)) && isnan(max(a[i] for i)) && argmin(a[i] for i) == a.size - 2);
     f64 low = 0, high = 0;
@@ -104,11 +111,15 @@ return {
     a[a.size - 2] = 0;
   ]=] },
   { "functions of integers and constants", [=[
-    require(sqrt(seven + 2) == 3 && pow(2, seven) == 128 && pow(seven, 2) == 49 && abs(-seven) == 7 && floor(seven) == 7);
+    require(sqrt(seven + 2) == 3 && pow(2, seven) == 128);
+    require(pow(seven, 2) == 49 && abs(-seven) == 7 && floor(seven) == 7);
     require(popcount(seven) == 3 && popcount(-seven) == 62 && popcount(i32(-1)) == 32 && popcount(255) == 8);
-    require(hypot(3, 4) == 5 && abs(cbrt(27) - 3) < 1e-15 && rsqrt(4) == 0.5 && exp2(seven) == 128 && log2(8) == 3 && erf(0) == 0);
-    require(round(-2.5) == -3 && trunc(-2.5) == -2 && ceil(-0.5) == 0 && copysign(1, ceil(-0.5)) == -1 && fma(2, 3, 4) == 10);
-    require(clamp(seven, 0, 5) == 5 && clamp(-1, 0, 5) == 0 && !isinf(seven) && isfinite(seven) && copysign(2, -0.0) == -2);
+    require(hypot(3, 4) == 5 && abs(cbrt(27) - 3) < 1e-15 && rsqrt(4) == 0.5);
+    require(exp2(seven) == 128 && log2(8) == 3 && erf(0) == 0);
+    require(round(-2.5) == -3 && trunc(-2.5) == -2 && ceil(-0.5) == 0);
+    require(copysign(1, ceil(-0.5)) == -1 && fma(2, 3, 4) == 10);
+    require(clamp(seven, 0, 5) == 5 && clamp(-1, 0, 5) == 0);
+    require(!isinf(seven) && isfinite(seven) && copysign(2, -0.0) == -2);
     require(floor(inf) == inf && ceil(-inf) == -inf && round(inf) == inf && trunc(1e300) == 1e300 && log(0) == -inf);
   ]=] },
   { "constant expressions size things", declare = "constants { N = 4, sizes = { 2, 3 }, real_two = 2.0 }", [=[
@@ -118,7 +129,8 @@ return {
     require(m.size == 24 && n.size + o.size + p.size + r.size + s.size + t.size + w.size + h.size + e.size == 43);
   ]=] },
   { "tables take any integer", declare = [==[
-    constants { w = { 1, -2, 1 }, m = { { 1, 2, 3 }, { 4, 5.5, 6 } }, cube = { { { 1, 2 }, { 3, 4 } }, { { 5, 6 }, { 7, 8 } } } }
+    constants { w = { 1, -2, 1 }, m = { { 1, 2, 3 }, { 4, 5.5, 6 } },
+      cube = { { { 1, 2 }, { 3, 4 } }, { { 5, 6 }, { 7, 8 } } } }
   ]==], [=[
     u8 one = u8(seven - 6);
     require(w[one] == -2 && m[one, one] == 5.5 && cube[1, one, 0] == 7 && w[true] == -2 && w[1] / 4 == 0);
@@ -136,11 +148,13 @@ return {
     local crew = team "Crew" { size = 8 }
     local lanes = tile "Lanes" { type = "f64", shape = { 4 } }
     local pair = record "Pair" "f64 lo, hi;"
-    local twice = func "twice" { with = { real = "f64", K = 2 }, args = "real p", returns = "real", body = "return K * p;" }
+    local twice = func "twice" { with = { real = "f64", K = 2 }, args = "real p", returns = "real",
+      body = "return K * p;" }
     local add = func "add" { args = "f64 p, f64 q", returns = "f64", body = "return p + q;" }
     local plus = reducer "plus" { type = "f64", identity = "0", join = "add" }
     bound = { crew, lanes, pair, twice, plus, add }
-  ]==], with = "T = bound[1], W = bound[2], R = bound[3], op = bound[4], how = bound[5], join = bound[6], real = 'f32', "
+  ]==], with = "T = bound[1], W = bound[2], R = bound[3], op = bound[4], how = bound[5], join = bound[6], real = 'f32',
+    "
     .. "w = { 1, 2 }, fast = true, named = 'twice', squad = 'Crew'", [=[
     real s = real(1) / 3; R r = R(1, 2); f64 total = 0;
     league (T, 2) reduce(how: total) total = join(total, op(w[1]));
@@ -151,12 +165,14 @@ return {
   { "complex numbers", own = "z", [=[
     cf64 z = cf64(seven, -1), w = 2 + 0.5i, zero; cf32 small = 1i;
     z.re = 3; z.im += 5; require(abs(z) == 5 && norm(z) == 25 && conj(z) == 3 - 4i && z != w && -z == cf64(-3, -4));
-    require(z * z == -7 + 24i && abs(z / z - 1) < 1e-15 && z / 2 == 1.5 + 2i && abs(25 / z - conj(z)) < 1e-14 && zero == 0);
+    require(z * z == -7 + 24i && abs(z / z - 1) < 1e-15 && z / 2 == 1.5 + 2i);
+    require(abs(25 / z - conj(z)) < 1e-14 && zero == 0);
     require(abs(exp(1i * pi) + 1) < 1e-15 && abs(sqrt(z) - (2 + 1i)) < 1e-15 && abs(log(z).im - arg(z)) < 1e-15);
     require(abs(pow(z, 2) - z * z) < 1e-13 && abs(pow(z, 0.5) - sqrt(z)) < 1e-14 && abs(pow(2, zero) - 1) < 1e-15);
     z *= small; z /= 2; z -= 1; z += w; require(z == -1 + 2i && f64(z) == -1 && cf32(z).im == 2 && cf64(seven) == 7);
     require(abs(cf64(1e300, 1e300)) < inf && abs(cf64(1e300 * seven, 1e300) / cf64(7e300, 1e300) - 1) < 1e-15);
-    require((2i * 2i).re == -4 && (seven > 0 ? z : 0) == z && sqrt(cf64(-4, 0)) == 2i && i64(z.im) == 2 && (z + 1).re == 0);
+    require((2i * 2i).re == -4 && (seven > 0 ? z : 0) == z);
+    require(sqrt(cf64(-4, 0)) == 2i && i64(z.im) == 2 && (z + 1).re == 0);
   ]=] },
   { "complex elements", [=[
     forall (i in z) { z[i].re = i; z[i].im = -z[i].re; zs[i] = conj(z[i]) * 2i; zs[i] *= z[i]; }
@@ -170,7 +186,8 @@ return {
     f64 m[3, 3] = 0, w[3] = {1, 2, 1}, flat[2, 2] = {1, 2, 3, 4}, nested[2, 2] = {{1, 2}, {3, t + 3}}, few[4] = {0};
     const f64 fixed[2] = {half, -half}; i32 counts[4] = 0; bool seen[2] = false;
     m[1, 2] = w[1]; one += 1 << 40; counts[n - 5]++;
-    require(t == 1 && same == 3.5 && sum(m[i, j] for i, j) == 2 && all(flat[i, j] == nested[i, j] for i, j) && few[3] == 0);
+    require(t == 1 && same == 3.5 && sum(m[i, j] for i, j) == 2);
+    require(all(flat[i, j] == nested[i, j] for i, j) && few[3] == 0);
     { f64 s = 5; { f64 t = s; require(t == 5); } } require(s == 0 && fixed[1] == -3.5 && counts[2] == 1 && !seen[1]);
   ]=] },
   { "records", declare = [==[
@@ -185,13 +202,15 @@ return {
     Point p = Point(start, 4), q = p, r = Point({7, 8, 9}, 1); Body b; Range span = Range(1, seven), list[2];
     q.x[1] = 9; b.at = p; b.to = moved(q, 2); b.trail[seven - 6] = b.to; b.m[1, 0] = 2; b.phase.im = 1; b.on = true;
     list[0] = span; list[1] = Range(span.hi, span.lo); grow(list[1]); span = Range(span.hi, span.lo);
-    require(p.x[1] == 2 && q.x[0] == 1 && b.trail[1].x[0] == 3 && b.trail[1].id == 4 && b.m[1, 0] == 2 && b.phase == 1i);
+    require(p.x[1] == 2 && q.x[0] == 1 && b.trail[1].x[0] == 3);
+    require(b.trail[1].id == 4 && b.m[1, 0] == 2 && b.phase == 1i);
     require(list[1].hi == 2 && span.lo == 7 && span.hi == 1 && moved(r, 1).x[0] == 8 && (seven > 1 ? p : r).id == 4);
     forall (i in a) { Point own = i % 2 == 0 ? p : r; own.x[i % 3] = 0; a[i] = sum(own.x[d] for d); }
     require(a[0] == 5 && a[1] == 16);
   ]=] },
   { "arrays describe themselves", [=[
-    require(A.size == A.extent(0) * A.extent(1) && u.hi(1) - u.lo(1) == u.extent(1) && A.lo(0) == 0 && P.extent(2) == 4);
+    require(A.size == A.extent(0) * A.extent(1) && u.hi(1) - u.lo(1) == u.extent(1));
+    require(A.lo(0) == 0 && P.extent(2) == 4);
     i64 cells = 1; for (d in 0..2) cells *= A.extent(d); require(cells == A.size && u.lo(seven - 7) == u.lo(0));
     a.flat[1] = 5; require(a[1] == 5);
     f64 m[2, 3] = 0; m.flat[4] = 1; require(m[1, 1] == 1 && m.hi(1) == 3 && m.lo(0) == 0);
@@ -201,11 +220,14 @@ return {
     func "trace" { args = "const f64 m[3, 3]", returns = "f64", body = "return sum(m[i, i] for i);" }
     func "unit" { args = "f64 m[3, 3]", body = "for (i, j in m) m[i, j] = i == j;" }
     func "fill" { args = "Vec p, f64 value", body = "forall (i in p) p[i] = value;" }
-    func "find" { args = "const Vec p, f64 value", returns = "i64", body = "for (i in p) if (p[i] == value) return i; return -1;" }
+    func "find" { args = "const Vec p, f64 value", returns = "i64",
+      body = "for (i in p) if (p[i] == value) return i; return -1;" }
     func "answer" { returns = "int", body = "return 42;" }
     func "nothing" { args = "", body = "" }
-    func "gcd" { args = "i64 p, i64 q", returns = "i64", body = "while (q != 0) { i64 t = p % q; p = q; q = t; } return p;" }
-    func "sign" { args = "f64 p", returns = "int", body = "if (p > 0) return 1; else if (p < 0) return -1; else return 0;" }
+    func "gcd" { args = "i64 p, i64 q", returns = "i64",
+      body = "while (q != 0) { i64 t = p % q; p = q; q = t; } return p;" }
+    func "sign" { args = "f64 p", returns = "int",
+      body = "if (p > 0) return 1; else if (p < 0) return -1; else return 0;" }
     func "root" { args = "i64 n", returns = "i64", body = "for (i64 k = 0;; k++) if (k * k >= n) return k;" }
     func "once" { args = "out i64 n", body = "if (n > 0) return; n = 5;" }
   ]==], [=[
@@ -231,11 +253,14 @@ return {
     forall (i in a) a[i] = b[i + (false ? seven : 0)];
   ]=] },
   { "comparisons whose result is known give no warning", [=[
-    forall (i in bytes) { const u32 n = bytes[i]; flags[i] = n >= 0 && bytes[i] < 256 && i == i && u8(i) != -1 && (i > 0) < 2; }
+    forall (i in bytes) {
+      const u32 n = bytes[i]; flags[i] = n >= 0 && bytes[i] < 256 && i == i && u8(i) != -1 && (i > 0) < 2;
+    }
     forall (i in bytes) if (u64(i) < 0 || ints[i] > 1 << 40 || (i & 1) == 2) flags[i] = false;
     require(all(flags[i] for i));
   ]=] },
-  { "a func cannot call itself", refused = "recurs", declare = [[func "f" { args = "i64 n", body = "f(n);" }]], own = "f", "f(1);" },
+  { "a func cannot call itself", refused = "recurs", declare = [[func "f" { args = "i64 n", body = "f(n);" }]],
+    own = "f", "f(1);" },
   { "float to integer needs a cast", refused = "i64%(", "i64 n = 2.5 * seven;" },
   { "float to integer needs a cast in an update", refused = "i64%(", "i64 n = 1; n += 0.5;" },
   { "complex to real needs a cast", refused = "%.re", "a[0] = z[0];" },

@@ -22,7 +22,8 @@ end
 local function number(scope)
   local dice, type = scope.dice, scope:type(scope.dice:chance(15) and values.SCALARS or values.WIDE)
   local op = dice:pick(type.real and { "+" } or type.float and { "+", "+", "min", "max" }
-    or type.integer and { "+", "+", "+", "min", "max", "&", "|", "^", values.wraps(type) and "*" or nil } or { "&&", "||" })
+    or type.integer and { "+", "+", "+", "min", "max", "&", "|", "^", values.wraps(type) and "*" or nil }
+      or { "&&", "||" })
   local name = scope.case:fresh "s"
   local formats = op:find("^m") and { "V = O(V, E);", "V = O(E, V);" } or #op == 2 and { "V = V O E;" }
     or { "V O= E;", "V = V O E;", op == "+" and "V -= E;" or nil }
@@ -31,7 +32,8 @@ local function number(scope)
     declaration = ("%s %s = %s;\n"):format(type.name, name, term(scope, type)),
     update = function(inside)
       local value = term(inside, type)
-      return (dice:pick(formats):gsub("[VOE]", { V = name, O = op, E = op == "*" and "(" .. value .. " | 1)" or value }))
+      return (dice:pick(formats)
+        :gsub("[VOE]", { V = name, O = op, E = op == "*" and "(" .. value .. " | 1)" or value }))
     end,
   }
 end
@@ -51,13 +53,15 @@ end
 local function custom(scope)
   local case, type, name = scope.case, scope:type(values.WIDE), scope.case:fresh "r"
   local pair = case:declare("Pair", 'record "%s" [=[ %s least; i64 total; ]=]', type.name)
-  local join = case:declare("join", 'func "%s" { args = "%s a, %s b", returns = "%s", body = [=[ %s ]=] }', pair, pair, pair,
-    ("return %s(a.least < b.least ? a.least : b.least, a.total + b.total);"):format(pair))
+  local join = case:declare("join", 'func "%s" { args = "%s a, %s b", returns = "%s", body = [=[ %s ]=] }',
+    pair, pair, pair, ("return %s(a.least < b.least ? a.least : b.least, a.total + b.total);"):format(pair))
   return {
     name = name, declaration = ("%s %s = %s(5, 1);\n"):format(pair, name, pair),
-    op = case:declare("reducer", 'reducer "%s" { type = "%s", identity = "%s(1000, 0)", join = "%s" }', pair, pair, join),
+    op = case:declare("reducer", 'reducer "%s" { type = "%s", identity = "%s(1000, 0)", join = "%s" }',
+      pair, pair, join),
     update = function(inside)
-      return ("%s = %s(%s, %s(%s, %s));"):format(name, join, name, pair, term(inside, type), term(inside, values.types.i64))
+      return ("%s = %s(%s, %s(%s, %s));")
+        :format(name, join, name, pair, term(inside, type), term(inside, values.types.i64))
     end,
     publish = function(_, after)
       publish_number({ type = values.types.i64, bound = TOTAL, name = name .. ".total" }, after)
@@ -115,7 +119,8 @@ function carries.loop(scope, group, changes, options)
   for _, carry in ipairs(list) do carry:publish(scope) end
   body = scans and dice:chance(50) and table.concat(updates) .. body or body .. table.concat(updates)
   return ("%sforall (%s)%s%s%s {\n%s}\n"):format(table.concat(declarations), inside:ranges(scope), group,
-    clauses.reduce and (" reduce(%s)"):format(clauses.reduce) or "", scans and (" scan(%s)"):format(clauses.scan) or "", body)
+    clauses.reduce and (" reduce(%s)"):format(clauses.reduce) or "",
+    scans and (" scan(%s)"):format(clauses.scan) or "", body)
 end
 
 return carries

@@ -75,7 +75,8 @@ function Case:array(element, axes, written, layout)
     name = self:fresh(written and "y" or "x"),
   }
   array.type = self:declare("Array", 'array "%s" { type = "%s", shape = { %s }, layout = "%s", index = "%s"%s }',
-    element.name, table.concat(shape, ", "), layout or dice:pick { "right", "right", "right", "left", "left", "strided" },
+    element.name, table.concat(shape, ", "),
+    layout or dice:pick { "right", "right", "right", "left", "left", "strided" },
     dice:pick { "i64", "i64", "i64", "i32", "u32", "u64" }, offset and ", offset = true" or "")
   return self:add(array)
 end
@@ -90,10 +91,14 @@ function Case:bounds(axis)
   for _, array in ipairs(not axis.size and self.dice:chance(85) and self.arguments or {}) do
     for dimension, own in ipairs(array.axes or {}) do
       local function ask(what) return ("%s.%s(%d)"):format(array.name, what, dimension - 1) end
-      if own == axis then return axis.offset and ask "lo" or "0", ask(axis.offset and "hi" or "extent"), ask "extent" end
+      if own == axis then
+        return axis.offset and ask "lo" or "0", ask(axis.offset and "hi" or "extent"), ask "extent"
+      end
     end
   end
-  axis.size = axis.size or self:add { name = self:fresh "n", element = self.dice:pick { values.types.i64, values.types.i32 }, size_of = axis }
+  axis.size = axis.size or self:add {
+    name = self:fresh "n", element = self.dice:pick { values.types.i64, values.types.i32 }, size_of = axis,
+  }
   if not axis.offset then return "0", axis.size.name, axis.size.name end
   axis.low = axis.low or self:add { name = self:fresh "lo", element = values.types.i64, low_of = axis }
   return axis.low.name, ("(%s + %s)"):format(axis.low.name, axis.size.name), axis.size.name
@@ -126,7 +131,9 @@ function Case:choose_sizes()
   local dice = self.dice
   for _, axis in ipairs(self.axes) do
     axis.extents, axis.lows = {}, {}
-    for call, extents in ipairs(EXTENTS) do axis.extents[call], axis.lows[call] = dice:pick(extents), dice:roll(19) - 9 end
+    for call, extents in ipairs(EXTENTS) do
+      axis.extents[call], axis.lows[call] = dice:pick(extents), dice:roll(19) - 9
+    end
   end
   for call in ipairs(EXTENTS) do
     for _, nest in ipairs(self.nests) do confine(dice, nest, call) end

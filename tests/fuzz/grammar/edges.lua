@@ -2,7 +2,7 @@
 local expressions = require("tests.fuzz.grammar.expressions")
 local values = require("tests.fuzz.grammar.values")
 
--- In these, I is an index, L, H and N are the bounds and extent of its axis, D is a small distance, and X[...] an element.
+-- I is an index; L, H and N are the bounds and extent of its axis; D is a small distance; X is the array.
 local SUBSCRIPTS = {
   "I", "max(I - D, L)", "min(H - 1, I + D)", "clamp(I - D, L, H - 1)", "L + (I - L + D) % N", "L + mod(I - L - D, N)",
   "L + (I - L + N - 1) % N", "I == L ? H - 1 : I - 1", "I + 1 == H ? L : I + 1", "I < H - D ? I + D : I",
@@ -25,7 +25,8 @@ local function term(scope, array)
   return text:gsub("X(%b[])", function(own)
     local subscripts = {}
     for dimension in ipairs(scope.own) do
-      subscripts[dimension] = dimension == along and own:sub(2, -2) or filled(dice:chance(25) and dice:pick(SUBSCRIPTS) or "I", dimension)
+      subscripts[dimension] = dimension == along and own:sub(2, -2)
+        or filled(dice:chance(25) and dice:pick(SUBSCRIPTS) or "I", dimension)
     end
     return ("%s[%s]"):format(array.name, table.concat(subscripts, ", "))
   end)
@@ -41,7 +42,8 @@ return function(scope)
   local type = scope:type(values.WIDE)
   local array, value = case:array(type, axes), expressions.of(inside, type, 0)
   for _ = 1, dice:roll(3) do
-    value = expressions.combined(value, "+", values.new(type, 7 * values.INPUT, "%s(%s)", type.name, dice:part(term, inside, array)))
+    value = expressions.combined(value, "+",
+      values.new(type, 7 * values.INPUT, "%s(%s)", type.name, dice:part(term, inside, array)))
   end
   local body, first = inside:store(value), inside.own[#inside.own]
   if dice:chance(30) then

@@ -92,7 +92,8 @@ end
 local function with_literal(scope, type, depth)
   local a = near(scope, type, depth)
   local number = scope.dice:roll(4) + 1
-  local text = a.type.real and scope.dice:pick { "%d", "%di" } or a.type.float and scope.dice:pick { "%d", "%d.0" } or "%d"
+  local text = a.type.real and scope.dice:pick { "%d", "%di" } or a.type.float and scope.dice:pick { "%d", "%d.0" }
+    or "%d"
   return expressions.combined(a, scope.dice:pick { "*", "+", "-" }, new(a.type, number, text, number))
 end
 
@@ -104,7 +105,10 @@ function expressions.condition(scope, depth)
     return new(types.bool, 1, dice:pick { "(%s && %s)", "(%s || %s)", "(!%s && %s)", "(%s != %s)" }, a.text, b.text)
   end
   local position = form == 6 and index(scope)
-  if position then return new(types.bool, 1, dice:pick { "(%s < %d)", "(%s >= %d)", "(%s %% %d == 1)" }, position.text, dice:roll(6) + 1) end
+  if position then
+    return new(types.bool, 1, dice:pick { "(%s < %d)", "(%s >= %d)", "(%s %% %d == 1)" }, position.text,
+      dice:roll(6) + 1)
+  end
   local a = within(of(scope, type, math.min(depth, 1) * dice:roll(2) - 1), LIMIT)
   local b = dice:chance(40) and within(of(scope, type, 0), LIMIT).text or dice:roll(4)
   return new(types.bool, 1, "(%s %s %s)", a.text, dice:pick { "<", ">", "<=", ">=", "==", "!=" }, b)
@@ -118,7 +122,8 @@ end
 
 local function choice(scope, type, depth)
   local test = expressions.condition(scope, depth)
-  return either(("(%s ? %%s : %%s)"):format(test.text:gsub("%%", "%%%%")), near(scope, type, depth), near(scope, type, depth))
+  return either(("(%s ? %%s : %%s)"):format(test.text:gsub("%%", "%%%%")), near(scope, type, depth),
+    near(scope, type, depth))
 end
 
 local function extreme(scope, type, depth)
@@ -129,8 +134,9 @@ end
 
 -- In these, A is a value and B another.
 local FLOAT = {
-  "abs(A)", "(-A)", "floor(A * 0.5)", "ceil(A / 3)", "round(A * 0.25)", "trunc(A / (abs(B) + 1))", "floor(sqrt(abs(A)))",
-  "fmod(A, 3)", "copysign(A, B + 0.5)", "fma(A, 1, -1)", "round(3 * sin(clamp(A, -4, 4)))", "round(exp(clamp(A, -2, 2)))",
+  "abs(A)", "(-A)", "floor(A * 0.5)", "ceil(A / 3)", "round(A * 0.25)", "trunc(A / (abs(B) + 1))",
+  "floor(sqrt(abs(A)))", "fmod(A, 3)", "copysign(A, B + 0.5)", "fma(A, 1, -1)",
+  "round(3 * sin(clamp(A, -4, 4)))", "round(exp(clamp(A, -2, 2)))",
   "round(log(clamp(A, 1, 9)))", "round(3 * tanh(A))", "round(pow(clamp(A, 1, 3), 2))", "round(2 * atan(A))",
 }
 local INTEGER = {
@@ -172,12 +178,15 @@ local function guarded(scope, type)
   if not along then return nil end
   local array, shift = scope.case:array(type, { along.axis }), scope.dice:roll(3)
   local format = scope.dice:pick { "(I + S < X.hi(0) ? X[I + S] : 2)", "(I - S < X.lo(0) ? 1 : X[I - S])" }
-  return new(values.promoted(type), array.bound, "%s", (format:gsub("[ISX]", { I = along.name, S = shift, X = array.name })))
+  return new(values.promoted(type), array.bound, "%s",
+    (format:gsub("[ISX]", { I = along.name, S = shift, X = array.name })))
 end
 
 local function call(scope, type, depth)
   if scope.leaf or not scope:spend() then return nil end
-  local inside = scope:inner { indices = {}, variables = {}, arrays = {}, closed = true, mute = true, frozen = 0, depth = 2 }
+  local inside = scope:inner {
+    indices = {}, variables = {}, arrays = {}, closed = true, mute = true, frozen = 0, depth = 2,
+  }
   inside.jumps, inside.returns, inside.level = nil, type, scope.level and "thread"
   local parameters, arguments = {}, {}
   for position = 1, scope.dice:roll(3) do
@@ -198,7 +207,8 @@ end
 -- A reduction expression; `by` is its group, if it is dealt.
 function expressions.reduction(scope, type, depth, by)
   local dice = scope.dice
-  local name = dice:pick(type.real and { "sum" } or { "sum", "sum", "sum", "sum", "min", "max", "any", "all", "argmin", "argmax", "product" })
+  local name = dice:pick(type.real and { "sum" }
+    or { "sum", "sum", "sum", "sum", "min", "max", "any", "all", "argmin", "argmax", "product" })
   local axes = scope:axes(name:find("^arg") and 1 or dice:pick { 1, 1, 2 })
   local inside = not (scope.leaf or scope.closed or scope.gathering) and scope:spend() and scope:loop(axes, true)
   if not inside then return nil end
@@ -218,8 +228,9 @@ function expressions.reduction(scope, type, depth, by)
 end
 
 ANY = {
-  { 12, function(scope, type) return scope.dice:one_of(LEAVES, scope, type) end }, { 24, arithmetic }, { 6, with_literal },
-  { 5, choice }, { 3, extreme }, { 8, formula }, { 4, complex }, { 2, guarded }, { 2, call }, { 4, expressions.reduction },
+  { 12, function(scope, type) return scope.dice:one_of(LEAVES, scope, type) end }, { 24, arithmetic },
+  { 6, with_literal }, { 5, choice }, { 3, extreme }, { 8, formula }, { 4, complex }, { 2, guarded }, { 2, call },
+  { 4, expressions.reduction },
   { 1, function(scope, _, depth) return expressions.condition(scope, depth) end },
 }
 

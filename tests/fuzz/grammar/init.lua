@@ -18,7 +18,8 @@ local function reduction(scope)
 end
 
 local PARALLEL = {
-  { 0, function() return "" end }, { 24, statements.forall }, { 12, function(scope) return carries.loop(scope, "") end },
+  { 0, function() return "" end }, { 24, statements.forall },
+  { 12, function(scope) return carries.loop(scope, "") end },
   { 2, carries.compaction }, { 5, reduction }, { 9, patterns.contraction }, { 4, patterns.transpose },
   { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
   { 7, edges }, { 10, updates.rows }, { 2, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },

@@ -44,12 +44,14 @@ end
 local function reduction(scope)
   local value = expressions.reduction(scope, scope:type(values.NUMBERS), 1,
     by(scope, scope.level == "warp" and "threads_in_warp" or scope.dice:pick { "threads_in_team", "warps_in_team" }))
-  return value and ("const %s %s = %s;\n"):format(value.type.name, scope:variable(value.type, value.bound).text, value.text)
+  return value and ("const %s %s = %s;\n")
+    :format(value.type.name, scope:variable(value.type, value.bound).text, value.text)
 end
 
 local function scratch(scope)
   if scope.level ~= "team" then return nil end
-  local axes = { scope.dice:chance(50) and scope.case:open_axis(true) or scope.case:fixed(scope.dice:pick { 8, 3, 40 }) }
+  local axes = { scope.dice:chance(50) and scope.case:open_axis(true)
+    or scope.case:fixed(scope.dice:pick { 8, 3, 40 }) }
   axes[2] = scope.dice:chance(30) and scope.case:fixed(3) or nil
   if not axes[1].fixed then
     for _, index in ipairs(scope.indices) do
@@ -71,8 +73,10 @@ local function members(scope)
   for position = 2, dice:roll(3) do
     local type, unit = inside:type(values.WIDE), dice:chance(30) and "warp" or scope.level
     local value = values.within(expressions.of(inside, type, 1), values.TERM)
-    local call = dice:pick(COLLECTIVES):gsub("LAST", (unit == "team" and team.members or team.warp) - 1):format(value.text)
-    texts[position] = ("const %s %s = %s%s;\n"):format(type.name, inside:variable(type, values.TERM * count).text, unit, call)
+    local call = dice:pick(COLLECTIVES):gsub("LAST", (unit == "team" and team.members or team.warp) - 1)
+      :format(value.text)
+    texts[position] = ("const %s %s = %s%s;\n")
+      :format(type.name, inside:variable(type, values.TERM * count).text, unit, call)
   end
   if dice:chance(30) then table.insert(texts, statements.sequence(inside, 1)) end
   local shown = statements.reveal(inside, #scope.variables)
@@ -98,7 +102,8 @@ function leagues.league(scope)
   local changes = { level = "team", team = { members = count, warp = warp }, whole = true }
   if dice:chance(30) then
     local group = dice:pick(ACROSS)
-    local inside = scope:repeated({ case:fixed(group[2] == "team" and count or group[2] == "warp" and warp or 1) }, changes)
+    local inside = scope:repeated({ case:fixed(group[2] == "team" and count or group[2] == "warp" and warp or 1) },
+      changes)
     local body = inside and dealt(inside, by(scope, group[1]), group[2])
     return body and ("league (%s%s) {\n%s}\n"):format(name, dice:pick { ", 3", ", 1", ", 2, 2", "" }, body)
   end

@@ -22,7 +22,8 @@ end
 local function nest(scope, inside, body)
   local first, last = inside.own[1].name, inside.own[#inside.own].name
   if scope.dice:chance(15) then
-    body = ("if (%s %s %s) {\n%s}\n"):format(last, scope.dice:pick { "<", "<=", ">=", "!=" }, first == last and 5 or first, body)
+    body = ("if (%s %s %s) {\n%s}\n")
+      :format(last, scope.dice:pick { "<", "<=", ">=", "!=" }, first == last and 5 or first, body)
   end
   inside:close()
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope.dice:chance(20) and scope or nil), body)
@@ -49,16 +50,20 @@ function patterns.contraction(scope)
   end
   local a, b = operand(deep, type, dice:shuffled(sides[1])), operand(deep, type, dice:shuffled(sides[2]))
   local term = expressions.combined(a, "*", b)
-  if dice:chance(20) then term = values.within(expressions.combined(term, "+", expressions.of(deep, type, 0)), values.TERM) end
+  if dice:chance(20) then
+    term = values.within(expressions.combined(term, "+", expressions.of(deep, type, 0)), values.TERM)
+  end
   deep:close()
-  local total = values.new(expressions.accumulator(term.type), values.wraps(term.type) and 2 ^ 64 or values.TERM * values.VOLUME, "")
+  local bound = values.wraps(term.type) and 2 ^ 64 or values.TERM * values.VOLUME
+  local total = values.new(expressions.accumulator(term.type), bound, "")
   local ranges, form = deep:ranges(), dice:roll(4)
   if form == 4 then
     local place = inside:output(total.type)
     place.array.bound = total.bound + values.INPUT
     return nest(scope, inside, ("for (%s) %s += %s;\n"):format(ranges, place.text, term.text))
   elseif form == 3 then
-    local start = dice:chance(40) and values.fitted(expressions.of(inside, type, 1), total.type, values.TERM).text or "0"
+    local start = dice:chance(40) and values.fitted(expressions.of(inside, type, 1), total.type, values.TERM).text
+      or "0"
     total.text = scope.case:fresh "s"
     return nest(scope, inside, ("%s %s = %s;\nfor (%s) %s += %s;\n%s")
       :format(total.type.name, total.text, start, ranges, total.text, term.text, finish(inside, total)))
@@ -81,7 +86,8 @@ function patterns.by_rows(scope)
   array.bound = values.TERM * values.VOLUME
   local format = dice:pick { "", "for (J) C = 0;\n", "for (J) C *= 3;\n" }
     .. dice:pick { "for (K) for (J) C += A * B;\n", "for (K) {\nconst auto a = A;\nforall (J) C -= B * a;\n}\n" }
-  return nest(scope, inside, (format:gsub("%u", { J = across:ranges(), K = deep:ranges(), A = a.text, B = b.text, C = place.text })))
+  return nest(scope, inside,
+    (format:gsub("%u", { J = across:ranges(), K = deep:ranges(), A = a.text, B = b.text, C = place.text })))
 end
 
 function patterns.convolution(scope)
@@ -91,7 +97,9 @@ function patterns.convolution(scope)
   local deep = inside and inside:loop({ case:axis(), case:fixed(width) }, true, { whole = true })
   if not deep then return nil end
   local last, channel, shift = inside.own[#inside.own], deep.own[1], deep.own[2]
-  local window = { axis = case:scaled(last.axis, scale, width), name = ("%d * %s + %s"):format(scale, last.name, shift.name) }
+  local window = {
+    axis = case:scaled(last.axis, scale, width), name = ("%d * %s + %s"):format(scale, last.name, shift.name),
+  }
   local image = operand(deep, type, #inside.own == 3 and { channel, inside.own[2], window } or { channel, window })
   local filter = operand(deep, type, #inside.own > 1 and { inside.own[1], channel, shift } or deep.own)
   deep:close()

@@ -14,8 +14,8 @@ local function copied(list) return { table.unpack(list) } end
 
 function Scope.new(case)
   return setmetatable({
-    case = case, dice = case.dice, indices = {}, variables = {}, arrays = {}, nest = {}, depth = 0, budget = { left = 4 },
-    favourite = case.dice:pick(values.NUMBERS),
+    case = case, dice = case.dice, indices = {}, variables = {}, arrays = {}, nest = {}, depth = 0,
+    budget = { left = 4 }, favourite = case.dice:pick(values.NUMBERS),
   }, Scope)
 end
 
@@ -59,7 +59,8 @@ function Scope:loop(axes, parallel, changes)
   if not scope then return nil end
   scope.own, scope.jumps = {}, nil
   for position, axis in ipairs(axes) do
-    local margin = not scope.whole and (axis.fixed or 9) > 4 and self.dice:chance(20) and self.dice:pick { 1, 1, 2 } or 0
+    local margin = not scope.whole and (axis.fixed or 9) > 4 and self.dice:chance(20) and self.dice:pick { 1, 1, 2 }
+      or 0
     scope.own[position] = { name = self.case:fresh "i", axis = axis, margin = margin, live = parallel }
     table.insert(scope.indices, scope.own[position])
   end
@@ -124,7 +125,8 @@ end
 -- Any subscript within an axis that is known not to be empty.
 function Scope:anywhere(axis)
   local lo, _, extent = self.case:bounds(axis)
-  local choice = require("tests.fuzz.grammar.expressions").of(self, i64, self.gathering and 0 or 1, { gathering = true })
+  local choice = require("tests.fuzz.grammar.expressions").of(self, i64, self.gathering and 0 or 1,
+    { gathering = true })
   return ("%smod(%s, %s)"):format(lo == "0" and "" or lo .. " + ", values.within(choice, values.LIMIT).text, extent)
 end
 

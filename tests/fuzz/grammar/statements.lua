@@ -133,7 +133,8 @@ local function counted(scope)
   local step = values.fitted(expressions.combined(total, "+", any_value(inside)), total.type, TERM)
   local body = ("%s%s = %s;\n"):format(statements.sequence(inside, 1), total.text, step.text)
   total.unread = true
-  local format = plain and "T = 1;\ni32 N = S;\nwhile (N > 0) {\nBN--;\n}\n" or "T = 1;\nfor (i32 N = S; N > 0; N--) {\nB}\n"
+  local format = plain and "T = 1;\ni32 N = S;\nwhile (N > 0) {\nBN--;\n}\n"
+    or "T = 1;\nfor (i32 N = S; N > 0; N--) {\nB}\n"
   return (format:gsub("%u", { T = total.type.name .. " " .. total.text, N = counter, S = start.text, B = body }))
 end
 
@@ -196,7 +197,9 @@ end
 
 -- Many iterations update a few elements, or one updates its own and keeps the old value.
 local function atomic(scope)
-  if scope.closed or not (scope.outermost and scope.outermost.live) or scope.level and scope.level ~= "thread" then return nil end
+  if scope.closed or not (scope.outermost and scope.outermost.live) or scope.level and scope.level ~= "thread" then
+    return nil
+  end
   local dice, type = scope.dice, scope:type(values.WIDE)
   local value = values.fitted(any_value(scope, { type }), type, TERM)
   local name = dice:pick(type.float and { "add", "min", "max" } or { "add", "add", "min", "max", "and", "or" })
@@ -235,9 +238,10 @@ end
 statements.store, statements.update, statements.declare, statements.assign = store, update, declare, assign
 
 ANY = {
-  { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign }, { 9, statements.branch },
-  { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted }, { 6, accumulate }, { 3, recurrence },
-  { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out }, { 3, carrying }, { 1, tiled },
+  { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign },
+  { 9, statements.branch }, { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted },
+  { 6, accumulate }, { 3, recurrence }, { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out },
+  { 3, carrying }, { 1, tiled },
 }
 statements.ANY = ANY
 

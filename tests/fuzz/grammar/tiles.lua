@@ -80,7 +80,8 @@ local function product(scope, type)
   local plain = scope:inner { indices = scope.own }
   local a, b = load(plain, type, { i, k }), load(plain, type, { k, j })
   local wide, name = expressions.accumulator(type), scope.case:fresh "t"
-  return ("%s %s = 0;\nfor (%s tile %d) %s += %s @ %s;\n%s"):format(tile_type(scope, wide), name, deep:ranges(), k.width,
+  return ("%s %s = 0;\nfor (%s tile %d) %s += %s @ %s;\n%s")
+    :format(tile_type(scope, wide), name, deep:ranges(), k.width,
     name, a.text, b.text, store(scope, values.new(wide, TERM * values.VOLUME, name)))
 end
 

@@ -29,7 +29,8 @@ end
 local function hold(scope)
   local value = expressions.of(scope, scope.rows[1].element, 0)
   if scope.dice:chance(50) then value = element(scope) or value end
-  return ("const %s %s = %s;\n"):format(value.type.name, scope:variable(value.type, value.bound).text, value.text) .. block(scope)
+  return ("const %s %s = %s;\n"):format(value.type.name, scope:variable(value.type, value.bound).text, value.text)
+    .. block(scope)
 end
 
 local function serial(scope)
@@ -60,7 +61,8 @@ function updates.rows(scope)
     local axes, pins, place = {}, {}, dice:roll(#inside.own + 2)
     for dimension = 1, #inside.own + (place <= #inside.own + 1 and 1 or 0) do
       local index = dimension ~= place and inside.own[dimension - (dimension > place and 1 or 0)]
-      axes[dimension], pins[dimension] = index and index.axis or inside.along, index and { index = index, text = index.name } or nil
+      axes[dimension] = index and index.axis or inside.along
+      pins[dimension] = index and { index = index, text = index.name } or nil
     end
     local array = case:array(type, axes, true)
     array.bound, array.pins, inside.rows[position] = 2 ^ type.bits, pins, array
@@ -78,17 +80,22 @@ function updates.twins(scope)
   local type, names, texts = dice:pick(WORDS), {}, {}
   for position, index in ipairs(inside.own) do names[position] = index.name end
   local array = case:array(type, axes, true)
-  local twin = case:add { name = case:fresh "x", type = array.type, element = type, axes = axes, twin = array, private = true }
+  local twin = case:add {
+    name = case:fresh "x", type = array.type, element = type, axes = axes, twin = array, private = true,
+  }
   array.private = true
   local written, read = inside:variable(type, 2 ^ type.bits), inside:variable(type, 2 ^ type.bits)
-  written.text, read.text = ("%s[%s]"):format(array.name, table.concat(names, ", ")), ("%s[%s]"):format(twin.name, table.concat(names, ", "))
+  local subscripts = ("[%s]"):format(table.concat(names, ", "))
+  written.text, read.text = array.name .. subscripts, twin.name .. subscripts
   local function step(within)
-    local value = expressions.combined(read, "+", expressions.of(within, type, 0, { gathering = true, leaf = function() end }))
+    local value = expressions.combined(read, "+",
+      expressions.of(within, type, 0, { gathering = true, leaf = function() end }))
     return ("%s %s %s;\n"):format(written.text, dice:pick { "=", "+=" }, value.text)
   end
   for position = 1, dice:roll(3) do
     local again = dice:chance(30) and inside:repeated { case:fixed(3) }
-    texts[position] = (again and ("for (%s in 0..3) "):format(case:fresh "i") or "") .. step(inside) .. inside:store(read)
+    texts[position] = (again and ("for (%s in 0..3) "):format(case:fresh "i") or "") .. step(inside)
+      .. inside:store(read)
   end
   inside:close()
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), table.concat(texts))

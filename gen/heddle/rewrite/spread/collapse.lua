@@ -26,7 +26,8 @@ function collapse.inlined(league)
     return expr.var and expr.var ~= league.member and facts:of_name(expr.var) < uniformity.TEAM
   end
   walk.stmts(league.body, function(stmt)
-    if stmt.tag == "let" and stmt.value and stmt.var.type.class == "int" and not written[stmt.var] and not stmt.opens_view then
+    if stmt.tag == "let" and stmt.value and stmt.var.type.class == "int" and not written[stmt.var]
+      and not stmt.opens_view then
       local value = walk.substitute(stmt.value, values)
       if effects.mentions(value, { [league.member] = true }) and effects.harmless(value)
         and not effects.mentions(value, written) and not effects.contains(value, is_per_member)
@@ -35,7 +36,9 @@ function collapse.inlined(league)
       end
     end
   end)
-  local body = walk.map_stmts(league.body, function(stmt) return stmt.tag == "let" and values[stmt.var] and {} or nil end)
+  local body = walk.map_stmts(league.body, function(stmt)
+    return stmt.tag == "let" and values[stmt.var] and {} or nil
+  end)
   return ir.with(league, { body = walk.map_exprs(body, function(expr) return values[expr.var] end) })
 end
 
@@ -113,7 +116,8 @@ function collapse.loops(league)
     for _, stmt in ipairs(stmts) do
       local collapsed = uniformity.is_dealt(stmt) and is_anonymous(stmt, league, facts)
       local copy = walk.map_stmt(stmt, nil, block)
-      ir.append(result, collapsed and ir.with(copy, { collapsed = true }) or stmt.group and dealt_out(copy, league) or copy)
+      ir.append(result, collapsed and ir.with(copy, { collapsed = true })
+        or stmt.group and dealt_out(copy, league) or copy)
     end
     return result
   end

@@ -38,7 +38,8 @@ function levels.of(stmt, facts)
       return false
     elseif each.body or each.yes then
       inner[each.label or each] = true
-      lowest, highest = math.min(lowest, facts.inside[each]), math.max(highest, each.lockstep and facts.inside[each] or 0)
+      lowest = math.min(lowest, facts.inside[each])
+      highest = math.max(highest, each.lockstep and facts.inside[each] or 0)
     elseif each.tag ~= "comment" then
       local level, target = own_level(each, facts)
       lowest = math.min(lowest, level)

@@ -65,7 +65,9 @@ return function(league, distinct)
   local ranks = loop and effects.of({ loop }).read or {}
   if loop and loop.independent and not ranks[league.index] and not ranks[league.size] and #team.scratch == 0 then
     local first = loop.ranges[1]
-    if league.count then loop.ranges[1] = ir.with(first, { hi = ir.select(ir.lt(0, league.count), first.hi, first.lo) }) end
+    if league.count then
+      loop.ranges[1] = ir.with(first, { hi = ir.select(ir.lt(0, league.count), first.hi, first.lo) })
+    end
     return ir.with(loop, { body = finished(loop.body), carries = league.carries })
   end
 

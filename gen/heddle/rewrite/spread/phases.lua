@@ -46,7 +46,8 @@ local LARGEST_LOCAL_BYTES = 8192
 local Phases = {}
 Phases.__index = Phases
 
----Puts `digits` in place of the rank, as a number whose last digit is fastest, and single digits where they are asked for.
+---Puts `digits` in place of the rank, as a number whose last digit is fastest, and single digits where they are asked
+---for.
 ---@param stmts Stmt[]
 ---@param digits Operand[]
 ---@param sizes integer[]
@@ -174,7 +175,8 @@ function Phases:loop(phase, place)
   end)
   local ranges = walk.map(sizes, function(size) return ir.range(ir.var(place.warp and "lane" or "member"), 0, size) end)
   local digits = walk.map(ranges, function(range) return range.var end)
-  body = place.warp and self:ranked(body, { place.warp, digits[1] }, { 0, team.warp }) or self:ranked(body, digits, sizes)
+  body = place.warp and self:ranked(body, { place.warp, digits[1] }, { 0, team.warp })
+    or self:ranked(body, digits, sizes)
   if #ranges == 1 then ranges[1], body = narrowed(ranges[1], body) end
   local loop = self:independent_loop(ranges, body, phase.carries, { loc = phase.stmts[1].loc or self.league.loc })
   return (walk.clone { loop })[1]
@@ -285,7 +287,8 @@ function Phases:block(stmts, place)
       if phase and phase.level == WARP then flush() end
       ir.append(out, carries.reset(stmt.carry, stmt.results))
       extend(carries.join(stmt.carry, stmt.results, stmt.carry.parts), facts, VARYING, position)
-      ir.append(assert(phase).carries, { walk.clone({ stmt }, carries.mapping(stmt.carry.parts, stmt.results))[1].carry })
+      ir.append(assert(phase).carries,
+        { walk.clone({ stmt }, carries.mapping(stmt.carry.parts, stmt.results))[1].carry })
       flush()
     else
       flush()

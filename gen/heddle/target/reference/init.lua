@@ -61,7 +61,8 @@ function reference.lower(launch, plan)
   }
   for _, var in ipairs(launch.results) do worker.bound[var] = "args->" .. c.field(launch, var) end
   local entry = {
-    name = launch.name .. "_reference", prefix = "static hd_status", parameters = { "hd_call *call", struct .. " *args" },
+    name = launch.name .. "_reference", prefix = "static hd_status",
+    parameters = { "hd_call *call", struct .. " *args" },
     body = { ir.line(worker.name .. "(args, call->fault);"), ir.line("return HD_OK;") }, launch = launch,
     arguments = "args->",
   }
