@@ -30,15 +30,21 @@
   HD_INDEXED(prefix, hd_i32x4, hd_i32x4), HD_INDEXED(prefix, hd_i32x8, hd_i32x8),                                      \
       HD_INDEXED(prefix, hd_i64x4, hd_i32x4), HD_INDEXED_64(prefix, hd_i32x4, 4), HD_INDEXED_64(prefix, hd_i64x2, 2),  \
       HD_INDEXED_64(prefix, hd_i64x4, 4), default : hd_no_indexed
-#define HD_WIDENINGS(X, narrow, wide)                                                                                  \
-  X(f64x##narrow, f32x##narrow, "vcvtps2pd")                                                                           \
-  X(f64x##narrow, i32x##narrow, "vcvtdq2pd")                                                                           \
-  X(i64x##narrow, i32x##narrow, "vpmovsxdq")                                                                           \
-  X(i64x##narrow, u32x##narrow, "vpmovzxdq")                                                                           \
-  X(i64x##narrow, i8x##narrow, "vpmovsxbq")                                                                            \
-  X(i64x##narrow, u8x##narrow, "vpmovzxbq") X(i32x##wide, i8x##wide, "vpmovsxbd") X(i32x##wide, u8x##wide, "vpmovzxbd")
+/* The numbers are the lanes of 64, 32 and 16 bits in a register. */
+#define HD_WIDENINGS(X, n64, n32, n16)                                                                                 \
+  X(f64x##n64, f32x##n64, "vcvtps2pd")                                                                                 \
+  X(f64x##n64, i32x##n64, "vcvtdq2pd")                                                                                 \
+  X(i64x##n64, i32x##n64, "vpmovsxdq")                                                                                 \
+  X(i64x##n64, u32x##n64, "vpmovzxdq")                                                                                 \
+  X(i64x##n64, i8x##n64, "vpmovsxbq")                                                                                  \
+  X(i64x##n64, u8x##n64, "vpmovzxbq")                                                                                  \
+  X(i32x##n32, i8x##n32, "vpmovsxbd")                                                                                  \
+  X(i32x##n32, u8x##n32, "vpmovzxbd")                                                                                  \
+  X(i32x##n32, i16x##n32, "vpmovsxwd")                                                                                 \
+  X(i32x##n32, u16x##n32, "vpmovzxwd")                                                                                 \
+  X(i16x##n16, u8x##n16, "vpmovzxbw")
 #define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
-#define HD_CONVERT_TABLE_avx2 HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8) HD_CONVERT_TABLE_generic
+#define HD_CONVERT_TABLE_avx2 HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16) HD_CONVERT_TABLE_generic
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
 #define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
 
@@ -130,7 +136,7 @@ HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
     return true;                                                                                                       \
   }
 #define HD_DEFINE_AVX2_WIDENING(...) HD_DEFINE_WIDENING(avx2, __VA_ARGS__)
-HD_WIDENINGS(HD_DEFINE_AVX2_WIDENING, 4, 8)
+HD_WIDENINGS(HD_DEFINE_AVX2_WIDENING, 4, 8, 16)
 #endif
 
 HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {

@@ -28,7 +28,7 @@
 #define HD_INDEXED_TO_64(prefix)                                                                                       \
   HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
       HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
-#define HD_CONVERT_TABLE_avx512 HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16) HD_CONVERT_TABLE_avx2
+#define HD_CONVERT_TABLE_avx512 HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16, 32) HD_CONVERT_TABLE_avx2
 #define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
 #define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
 
@@ -140,7 +140,7 @@ HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
 
 #ifndef __clang__
 #define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)
-HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16)
+HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16, 32)
 #endif
 
 HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {

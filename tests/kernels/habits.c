@@ -115,3 +115,54 @@ TEST_EACH(a_recurrence_down_and_up_columns, 4) {
   OK(down_and_up(Q, &x));
   SAME(Plane, x, down_and_up_at(i, j, rows));
 }
+
+static double column_part(int64_t j, int64_t first, int64_t last) {
+  double total = 0;
+  for (int64_t i = first; i < last; ++i) total += at(i, j);
+  return total;
+}
+
+TEST_EACH(sums_down_triangular_columns, 3) {
+  const int64_t rows = LIST(1, 70, 33)[_i], columns = LIST(1, 70, 2100)[_i];
+  GUARDED(Plane, a, rows, columns);
+  GUARDED(Vec, below, columns);
+  GUARDED(Vec, above, columns);
+  SET(Plane, a, at(i, j));
+  OK(triangles_by_columns(Q, &below, &above, &a));
+  SAME(Vec, below, column_part(i, i, rows));
+  SAME(Vec, above, column_part(i, 0, rows - i));
+}
+
+static double colour_at(int64_t i, int64_t j, int64_t c) {
+  const int64_t quotient = (i + j) / 4;
+  return (double)(((i + j) % 3 == c) + 10 * (((j - i) & 3) == c) + 100 * ((j & 1) == c) + 1000 * quotient) +
+         0.25 * (double)(j % 2);
+}
+
+TEST_EACH(remainders_keep_their_signs, 9) {
+  const int64_t c = _i - 4;
+  NEW(Shifted, x, 7, 90);
+  OK(Shifted_offset(&x, -3, -41));
+  OK(colour(Q, &x, c));
+  SAME(Shifted, x, colour_at(i, j, c));
+}
+
+static int edge_at(int a, int b) {
+  const int slope = 3 * (a - b) / 2 + (a >> 2) % 7;
+  return slope < -200 ? 1 : abs(slope) > 255 ? 255 : abs(slope);
+}
+
+TEST(arithmetic_on_every_pair_of_bytes) {
+  const int64_t n = 65536 + 7;
+  GUARDED(Bytes, a, n);
+  GUARDED(Bytes, b, n);
+  GUARDED(Bytes, edge, n);
+  GUARDED(Bytes, wide, n);
+  GUARDED(Bytes, scaled, n);
+  SET(Bytes, a, (uint8_t)i);
+  SET(Bytes, b, (uint8_t)(i >> 8));
+  OK(byte_filters(Q, &edge, &wide, &scaled, &a, &b));
+  SAME(Bytes, edge, edge_at((uint8_t)i, (uint8_t)(i >> 8)));
+  SAME(Bytes, wide, (i & 255) * (i >> 8 & 255) / 255);
+  SAME(Bytes, scaled, (i & 255) * 3 / 4);
+}

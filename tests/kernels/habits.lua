@@ -1,6 +1,8 @@
 -- Loops as people write them by habit, which the planners first bring into a form that they know.
 array "Vec" { type = "f64", rank = 1 }
 array "Plane" { type = "f64", rank = 2 }
+array "Shifted" { type = "f64", rank = 2, offset = true }
+array "Bytes" { type = "u8", rank = 1 }
 array "Stack" { type = "f32", rank = 3 }
 array "Filters" { type = "f32", shape = { "*", "*", 3, 3 } }
 
@@ -80,5 +82,35 @@ kernel "down_and_up" {
       for (i in 1..x.extent(0)) x[i, j] += x[i - 1, j];
       for (i64 i = x.extent(0) - 2; i >= 0; i--) x[i, j] = x[i + 1, j] - x[i, j];
     }
+  ]=],
+}
+
+kernel "triangles_by_columns" {
+  args = "Vec below, Vec above, const Plane a",
+  body = [=[
+    forall (j in below) below[j] = sum(a[i, j] for i in j..a.extent(0));
+    forall (j in above) above[j] = sum(a[i, j] for i in 0..a.extent(0) - j);
+  ]=],
+}
+
+kernel "colour" {
+  args = "Shifted x, i64 c",
+  body = [=[
+    forall (i, j in x) if ((i + j) % 3 == c) x[i, j] += 1;
+    forall (i, j in x) if (c == mod(j - i, 4)) x[i, j] += 10;
+    forall (i, j in x) if ((j & 1) == c) x[i, j] += 100;
+    forall (i, j in x) x[i, j] += 1000 * ((i + j) / 4) + 0.25 * (j % 2);
+  ]=],
+}
+
+kernel "byte_filters" {
+  args = "Bytes edge, Bytes wide, Bytes scaled, const Bytes a, const Bytes b",
+  body = [=[
+    forall (i in edge) {
+      const i32 slope = 3 * (a[i] - b[i]) / 2 + (a[i] >> 2) % 7;
+      edge[i] = slope < -200 ? 1 : min(abs(slope), 255);
+    }
+    forall (i in wide) wide[i] = a[i] * b[i] / 255;
+    forall (i in scaled) scaled[i] = u8(0.75f * a[i]);
   ]=],
 }

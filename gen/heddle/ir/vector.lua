@@ -51,6 +51,20 @@ function vector.select(mask, yes, no)
   return ir.select(vector.mask_for(yes.type --[[@as Vector]], mask), yes, no)
 end
 
+---A conversion in the steps that have instructions: between reals and narrow integers by way of `i32`, and down by
+---halves. Compilers do the others lane by lane.
+---@param type Vector
+---@param value Expr
+---@return Expr
+function vector.convert(type, value)
+  local from, to = value.type.element --[[@as Scalar]], type.element
+  local narrow = math.min(from.bytes, to.bytes) < 4
+  local step = (from.class == "float" or to.class == "float") and narrow and types.i32
+    or to.class ~= "float" and from.bytes > 2 * to.bytes and types.signed(from.bytes // 2)
+  if not step then return ir.cast(type, value) end
+  return vector.convert(type, vector.convert(types.vector(step, type.lanes), value))
+end
+
 ---One of two vectors, by a scalar condition; the other is not evaluated.
 ---@param condition Expr
 ---@param yes Expr

@@ -5,6 +5,7 @@ local effects = require("heddle.analysis.effects")
 local expression = require("heddle.emit.expression")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
+local unroll = require("heddle.rewrite.unroll")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
 
@@ -199,6 +200,18 @@ function Widener:operands(expr, mask)
   return operands
 end
 
+---A quotient or remainder of 64-bit lanes, which compilers would work out one by one.
+---@param op string
+---@param dividend Expr
+---@param divisor integer a power of two
+---@return Expr
+local function by_power_of_two(op, dividend, divisor)
+  local function all(value) return vector.splat(dividend.type --[[@as Vector]], value) end
+  local bias = ir.binary("&", ir.lt(dividend, all(0)), all(divisor - 1))
+  if op == "%" then return ir.sub(ir.binary("&", ir.add(dividend, bias), all(divisor - 1)), bias) end
+  return ir.binary(">>", ir.add(dividend, bias), all(math.floor(math.log(divisor, 2) + 0.5)))
+end
+
 ---@param self Widener
 function wideners.binary(self, expr, mask)
   if expr.op == "&&" or expr.op == "||" then
@@ -207,6 +220,11 @@ function wideners.binary(self, expr, mask)
     return ir.binary(expr.op:sub(1, 1), left, right)
   end
   local a, b = table.unpack(self:operands(expr, mask))
+  -- The dividend is written three times, so it must be short.
+  local divisor = expr.type == types.i64 and (expr.op == "/" or expr.op == "%") and ir.integer(expr[2])
+  if divisor and divisor > 1 and divisor & divisor - 1 == 0 and unroll.size { ir.line("", expr) } <= 4 then
+    return by_power_of_two(expr.op, a, divisor)
+  end
   -- True is -1 in a mask, which reverses the order of two of them.
   if expr[1].type == types.bool then a, b = b, a end
   return ir.binary(expr.op, a, ir.cast(a.type, b))

@@ -31,7 +31,11 @@ local function continues(loop, outer, inner, length)
   walk.exprs(loop.body, function(expr)
     used = used or indices[expr.var] or expr.unchecked and effects.mentions(expr, indices)
     if expr.tag ~= "load" then return true end
-    for _, subscript in ipairs(expr) do used = used or not subscript.var and effects.mentions(subscript, indices) end
+    for _, subscript in ipairs(expr) do
+      for _, term in ipairs(affine.of(subscript).terms) do
+        used = used or not term.atom.var and effects.mentions(term.atom, indices)
+      end
+    end
     return false
   end)
   if used or ir.integer(outer.step) ~= 1 or ir.integer(inner.step) ~= 1 then return ir.no end

@@ -37,6 +37,21 @@ function locality.is_contiguous(body, range)
   return true
 end
 
+---How many arrays a body touches in rows of their own for each value of `var`.
+---@param body Stmt[]
+---@param var Var
+---@return integer
+function locality.rows_apart(body, var)
+  local count, seen = 0, {}
+  for _, access in ipairs(accesses.of(body)) do
+    local buffer = access.place.buffer
+    if not seen[buffer] and accesses.distance(access.place, var) >= accesses.USUAL_EXTENT then
+      count, seen[buffer] = count + 1, true
+    end
+  end
+  return count
+end
+
 ---The arrays that a launch never reads, and stores to in one place.
 ---@param stmts Stmt[]
 ---@return table<Array, boolean>

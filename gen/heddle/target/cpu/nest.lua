@@ -9,6 +9,7 @@ local machines = require("heddle.target.cpu.machines")
 local partials = require("heddle.target.cpu.partials")
 local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
+local shrink = require("heddle.rewrite.shrink")
 local simplify = require("heddle.rewrite.simplify")
 local split = require("heddle.rewrite.split")
 local spread = require("heddle.rewrite.spread.lanes")
@@ -102,7 +103,7 @@ function nest.tile(loop, choice, body, shape)
       instances[choice.by_columns and (column - 1) * rows + down or (down - 1) * columns + column] = names
     end
   end
-  return jam(spread.spread(body, range, options), instances)
+  return jam(spread.spread(choice.short and shrink(body) or body, range, options), instances)
 end
 
 ---The places that a loop may store to past the cache, at one of its indices.

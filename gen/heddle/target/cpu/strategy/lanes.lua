@@ -11,6 +11,7 @@ local machines = require("heddle.target.cpu.machines")
 local nest = require("heddle.target.cpu.nest")
 local privatise = require("heddle.rewrite.privatise")
 local reorder = require("heddle.rewrite.reorder")
+local shrink = require("heddle.rewrite.shrink")
 local spread = require("heddle.rewrite.spread.lanes")
 local tile = require("heddle.target.cpu.tile")
 local unroll = require("heddle.rewrite.unroll")
@@ -29,13 +30,29 @@ local lanes = { apply = nest.build }
 ---@field rows integer
 ---@field by_columns? boolean see LaneTile
 ---@field ends "scalar"|"masked"|"overlapped" how what does not fill a vector is done
+---@field short? boolean whether integers are shrunk to 16 bits
 ---@field streams? boolean
 ---@field blocking? Blocking
 
 ---What each body showed along each index, which is the same for every instruction set.
 local surveys = setmetatable({}, { __mode = "k" })
 
-local SHORT, SMALL_BODY, TINY_BODY, ACCUMULATORS, SHORTEST_STREAM = 32, 40, 12, 4, 256
+local SHORT, SMALL_BODY, TINY_BODY, ACCUMULATORS, SHORTEST_STREAM, MOST_STREAMS = 32, 40, 12, 4, 256, 16
+
+---@param body Stmt[]
+---@param range Range
+---@param parts Parts
+---@return { widest: integer?, refusal: string?, short: boolean? }
+local function survey(body, range, parts)
+  surveys[body] = surveys[body] or {}
+  if not surveys[body][range.var] then
+    local widest, refusal = spread.survey(body, range, parts)
+    local shrunk = widest and widest > 2 and shrink(body) or body
+    local short = shrunk ~= body and spread.survey(shrunk, range, parts) == 2 or nil
+    surveys[body][range.var] = { widest = short and 2 or widest, refusal = refusal, short = short }
+  end
+  return surveys[body][range.var]
+end
 
 ---@param number number
 ---@return integer
@@ -90,10 +107,14 @@ local function choose_tile(choice, loop, body, trips, planner)
     end
     consider(nil)
     for place = #choice.order - choice.inside - 1, 1, -1 do consider(choice.order[place]) end
+    local streams = choice.lanes * locality.rows_apart(inner.body, range.var)
+    if streams > 0 then choice.columns = math.max(1, math.min(choice.columns, MOST_STREAMS // streams)) end
   elseif fixed and small then
     choice.columns = math.min(pieces, 4)
   elseif choice.streams or inner and loop.staging then
-    choice.columns = math.max(1, machines.line_bytes // (choice.lanes * choice.mask_bytes))
+    local streamed = locality.streamable(body, range, planner.written_only)[1]
+    local bytes = choice.lanes * (streamed and streamed.type.bytes or choice.mask_bytes)
+    choice.columns = math.max(1, machines.line_bytes // math.max(bytes, 16))
   end
   choice.columns = planner:size(choice.columns, 3)
   if choice.row then choice.rows = planner:size(choice.rows, 3) end
@@ -138,11 +159,11 @@ end
 local function complete(loop, choice, planner)
   local range, parts, machine = loop.ranges[choice.axis], privatise.parts(loop.carries), planner.machine
   local body = nest.body(loop, choice)
-  surveys[body] = surveys[body] or {}
-  surveys[body][range.var] = surveys[body][range.var] or { spread.survey(body, range, parts) }
-  local widest, refusal = table.unpack(surveys[body][range.var], 1, 2)
+  local found = survey(body, range, parts)
+  local widest = found.widest
+  choice.short = found.short
   if not widest then
-    planner.refusals[loop] = planner.refusals[loop] or refusal
+    planner.refusals[loop] = planner.refusals[loop] or found.refusal
     return nil
   end
   local each, all = planner.trips(loop)

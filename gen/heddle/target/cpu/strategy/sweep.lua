@@ -1,6 +1,7 @@
 -- For a loop that is contiguous in its own index while a long loop inside it strides across rows, as a column sum or
 -- a recurrence down columns does: takes a block of columns and walks the rows outermost.
 local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local loops = require("heddle.rewrite.spread.loops")
@@ -52,6 +53,31 @@ local function in_groups(body, rows)
   end)
 end
 
+---Gives each triangular loop the bounds that cover a whole block of columns, and tests its own inside.
+---@param body Stmt[]
+---@param block Range not empty
+---@return Stmt[] body, boolean changed
+local function squared(body, block)
+  local own, changed = effects.of(body).declared, false
+  return walk.map(body, function(inner)
+    local range, test = inner.ranges and #inner.ranges == 1 and inner.ranges[1], ir.yes
+    if not range or ir.integer(range.step) ~= 1 then return inner end
+    local bounds = { range.lo, range.hi }
+    for side, bound in ipairs(bounds) do
+      local factor = affine.factor(affine.of(bound), block.var)
+      if math.abs(factor) == 1 and effects.harmless(bound) and not effects.mentions(bound, own) then
+        test = ir.both(test, side == 1 and ir.le(bound, range.var) or ir.lt(range.var, bound))
+        local extreme = (factor == 1) == (side == 1) and block.lo or ir.sub(block.hi, 1)
+        bounds[side] = affine.expr(affine.combine(affine.combine(affine.of(bound), affine.of(block.var), -factor),
+          affine.of(extreme), factor))
+      end
+    end
+    if test == ir.yes then return inner end
+    changed = true
+    return ir.with(inner, { ranges = { ir.range(range.var, bounds[1], bounds[2]) }, body = { ir.when(test, inner.body) } })
+  end), changed
+end
+
 ---@param loop Stmt
 ---@return integer
 local function rows_in_step(loop)
@@ -70,13 +96,14 @@ function sweep.propose(loop, planner)
   if not reorder.is_free(loop) or #(loop.carries or {}) > 0 then return {} end
   local order, each, all = reorder.by_layout(loop), planner.trips(loop)
   local range = loop.ranges[order[#order]]
-  if each[order[#order]] < LONG or not walks_columns(loop, range.var) or not loops.applies(loop.body, range) then
-    return {}
-  end
+  if each[order[#order]] < LONG or not walks_columns(loop, range.var) then return {} end
+  local body, triangular = squared(loop.body, range)
+  if not loops.applies(body, range) then return {} end
   local block = planner:size(machines.first_level_bytes // 16, 40)
   return { {
     cost = all * planner:plain_cost(loop.body) * 8 / planner.machine.vector_bytes, decisive = true,
-    order = order, block = block, rows = planner:size(rows_in_step(loop), 3), grain = { [order[#order]] = LONG },
+    order = order, block = block, rows = triangular and 1 or planner:size(rows_in_step(loop), 3),
+    grain = { [order[#order]] = LONG },
     reason = ("blocks of %d along %s, moved inside the inner loop so that rows are read whole"):format(block,
       range.var.name),
   } }
@@ -89,7 +116,7 @@ end
 function sweep.apply(loop, choice, planner)
   local ranges = reorder.apply(loop, choice.order).ranges
   local blocks = split.blocks(table.remove(ranges), choice.block)
-  local grouped = choice.rows > 1 and in_groups(loop.body, choice.rows) or loop.body
+  local grouped = choice.rows > 1 and in_groups(loop.body, choice.rows) or squared(loop.body, blocks.inner)
   local body = planner:lower(loops.spread(grouped, blocks.inner, choice.block))
   return { ir.loop(ir.append(ranges, { blocks.outer }), ir.append({ blocks.bound }, body), { loc = loop.loc }) }
 end
