@@ -5,6 +5,7 @@
 #ifndef HD_GPU_PRODUCT_CUH
 #define HD_GPU_PRODUCT_CUH
 
+#include "hd_driver.h"
 #include "hd_gpu_stage.cuh"
 
 /* In proportion to the time that `tiles` of this size take: a tile's arithmetic goes with its area, and its copies with

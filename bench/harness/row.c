@@ -112,7 +112,8 @@ bool row_start(Row row) {
     return false;
   }
   omp_set_num_threads(kept->threads);
-  race_begin(run.seconds_per_row, row.cold_rounds);
+  /* A GPU is slower for a moment after the gigabytes of the last row are freed, so large rows run for longer. */
+  race_begin(run.seconds_per_row * (ON_GPU && row.footprint > 0 ? 20 : 1), row.cold_rounds);
   return true;
 }
 

@@ -14,12 +14,14 @@ static const int64_t triangles[][3] = {{3, 3, 5}, {70, 70, 9}, {70, 41, 9}, {40,
 
 TEST_EACH(a_product_under_a_condition, COUNT_OF(triangles)) {
   const int64_t n = triangles[_i][0], rows = triangles[_i][1], depth = triangles[_i][2];
-  GUARDED(Mat, a, rows, depth);
+  GUARDED(Mat, a, rows, 2 + depth);
+  NEW(Mat, used, rows, depth);
   GUARDED(Mat, c, n, n);
-  SET(Mat, a, noise(p));
+  SET(Mat, a, noise3(0, i, j));
+  SET(Mat, used, noise3(0, i, 2 + j));
   SET(Mat, c, p);
-  OK(finished(lower_product(Q, &c, &a, rows)));
-  const double *factor = READ(Mat, a);
+  OK(finished(lower_product(Q, &c, &a, rows, 2, depth)));
+  const double *factor = READ(Mat, used);
   SAME(Mat, c, p + (j <= i && i < rows ? rows_dotted(factor, factor, i, j, depth) : 0));
 }
 
@@ -27,7 +29,7 @@ TEST(a_product_under_a_condition_is_still_checked) {
 #ifdef HD_CHECKED
   NEW(Mat, a, 41, 9);
   NEW(Mat, c, 70, 70);
-  REFUSED(finished(lower_product(Q, &c, &a, 42)), HD_ERR_BOUNDS);
+  REFUSED(finished(lower_product(Q, &c, &a, 42, 0, 9)), HD_ERR_BOUNDS);
   MESSAGE_HAS("41");
 #else
   SKIP("needs -DHD_CHECKED");

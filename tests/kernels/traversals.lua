@@ -7,8 +7,11 @@ tile "Acc" { type = "f64", shape = { 4, 8 } }
 tile "Piece" { type = "f64", shape = { 4, 2 } }
 
 kernel "lower_product" {
-  args = "Mat c, const Mat a, i64 rows",
-  body = [=[ forall (i, j in c) if (j <= i && i < rows) c[i, j] += sum(a[i, k] * a[j, k] for k); ]=],
+  args = "Mat c, const Mat a, i64 rows, i64 first, i64 depth",
+  body = [=[
+    forall (i, j in c)
+      if (j <= i && i < rows) c[i, j] += sum(a[i, first + k] * a[j, first + k] for k in 0..depth);
+  ]=],
 }
 
 kernel "staged_tiles" {

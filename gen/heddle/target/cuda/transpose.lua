@@ -21,16 +21,12 @@ local SHORTEST, SHARED_BYTES = 12, 40 * 1024
 -- From this length on a box is larger: a row of it that does not start on a sector shares its ends with other blocks.
 local LONG = 1024
 
--- Each of these indices reads another row, and the pages of many more would not stay in the TLB.
-local BAND = 10240
-
 ---What a block takes of the two indices, if neither has fewer than `least`.
 ---@class TransposeBox
 ---@field width integer
 ---@field height integer
 ---@field threads integer
 ---@field least integer
----@field band? integer the most of the fast index that blocks cover before they go down the other
 
 ---The loads that are coalesced along `across` and not along `fast`, and that every iteration makes.
 ---@param batch Batch of one iteration
@@ -98,10 +94,7 @@ function transpose.plan(launch, options)
   local may_be_long = math.min(affine.trips(ranges[1]) or LONG, affine.trips(ranges[2]) or LONG) >= LONG
   if may_be_long and bytes * 2 * edge * (height + 1) <= SHARED_BYTES then
     local least = nest.choose(options, LONG, { 20, LONG })
-    table.insert(boxes, 1, {
-      width = 2 * edge, height = height, threads = 2 * nest.THREADS, least = least,
-      band = nest.choose(options, BAND, { 4 * edge, BAND }),
-    })
+    table.insert(boxes, 1, { width = 2 * edge, height = height, threads = 2 * nest.THREADS, least = least })
   end
   local sizes = walk.map(boxes, function(box) return ("%d by %d"):format(box.width, box.height) end)
   local text = ("blocks take boxes of %s over %s, and stage %s in padded shared memory, as it is contiguous along %s")
@@ -138,23 +131,6 @@ local function pass(launch, body, along, down, threads, guarded)
   }, Batch.new(launch, body, instances):statements())
 end
 
----Numbers the boxes, in bands of the fastest index if `most` is given. The last band may reach past the end.
----@param entry Entry
----@param digits Digit[]
----@param most? integer boxes in a row of a band
----@return Numbering numbering, fun(values: Expr[]): Expr[] positions along each range
-local function number_boxes(entry, digits, most)
-  if not most then return Numbering.new(entry, digits, "boxes"), function(values) return values end end
-  local bands = entry:value("bands", ir.native(types.i64, "hd_bands(%s, 1, %s)", digits[1].count, most))
-  local across = entry:value("band_boxes", Numbering.pieces(digits[1].count, bands))
-  local banded = {
-    { name = digits[1].name, count = across }, digits[2], { name = "band", count = bands }, table.unpack(digits, 3),
-  }
-  return Numbering.new(entry, banded, "boxes"), function(values)
-    return { ir.add(ir.mul(values[3], across), values[1]), values[2], table.unpack(values, 4) }
-  end
-end
-
 ---@param entry Entry
 ---@param loop Stmt
 ---@param ranges Range[]
@@ -170,10 +146,8 @@ local function lower_box(entry, loop, ranges, box)
     boxes[side] = ir.range(ir.var(range.var.name .. "_first"), range.lo, range.hi, size)
     digits[side].count = entry:value(range.var.name .. "_boxes", Numbering.pieces(digits[side].count, size))
   end
-  local numbering, positions = number_boxes(entry, digits, box.band and box.band // box.width)
-  local number = ir.var("box")
-  local values, stmts = numbering:decode(number)
-  local indices = Numbering.declare(boxes, positions(values), stmts)
+  local numbering, number = Numbering.new(entry, digits, "boxes"), ir.var("box")
+  local indices, stmts = numbering:indices(boxes, number)
   local axes, whole = {}, ir.yes
   for side, size in ipairs(sizes) do
     local first = indices[boxes[side].var]
