@@ -11,7 +11,7 @@ local ARRAYS = {
   { "Vec", "f64", { N }, "a b c" }, { "Floats", "f32", { N }, "f g" }, { "Ints", "i32", { N }, "ints" },
   { "Longs", "i64", { N }, "longs marks" }, { "Bytes", "u8", { N }, "bytes" }, { "Flags", "bool", { N }, "flags" },
   { "Waves", "cf64", { N }, "z zs" }, { "Mat", "f64", { ROWS, COLUMNS }, "A C" },
-    { "Mat", "f64", { COLUMNS, ROWS }, "B" },
+  { "Mat", "f64", { COLUMNS, ROWS }, "B" },
   { "Mat", "f64", { ROWS, ROWS }, "S" }, { "Vec", "f64", { ROWS }, "y" }, { "Vec", "f64", { COLUMNS }, "x" },
   { "Left", "f64", { ROWS, COLUMNS }, "L", ', layout = "left"' },
   { "Field", "f64", { SHIFTED, SHIFTED }, "u v", ", offset = true" },

@@ -46,9 +46,9 @@ function conflicts.assignments(stmts, diagnostics)
       if not name or own[name] then return true end
       own[name] = true
       diagnostics:error(stmt.loc or outer.loc,
-        ("%s conflict: each assigns '%s', which is declared outside it; declare it "
-        .. "inside, or name it in a reduce clause"):format(is_league and "the members of this league"
-          or "the iterations of this forall", name.name),
+        ("%s conflict: each assigns '%s', which is declared outside it; declare it inside, or name it in a reduce "
+          .. "clause")
+          :format(is_league and "the members of this league" or "the iterations of this forall", name.name),
         { { loc = name.loc or outer.loc, message = ("'%s' is declared here"):format(name.name) } })
     end)
     return not is_league

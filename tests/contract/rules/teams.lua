@@ -30,12 +30,12 @@ return {
     league (Crew, 2) {
       const i64 t = team_rank();
       const f64 mean = team_reduce(+, f64(t)) / team_size(), spread = team_reduce(max, t) - team_reduce(min, t);
-      if (team_reduce(||, t == 3) && !team_reduce(&&, t > 0)) a[league_rank()] =
-        mean + spread + team_broadcast(t * t, seven);
-      b[league_rank()] = team_reduce(+, team_scan(1) + warp_scan(1)) + team_reduce(+, t < 5) + team_reduce(*,
-        t % 2 + 1);
-      c[league_rank()] = team_reduce(^, t) + team_reduce(|, t) + team_reduce(&, t | 16) + team_reduce(+,
-        warp_broadcast(t, 3));
+      if (team_reduce(||, t == 3) && !team_reduce(&&, t > 0))
+        a[league_rank()] = mean + spread + team_broadcast(t * t, seven);
+      b[league_rank()] = team_reduce(+, team_scan(1) + warp_scan(1)) + team_reduce(+, t < 5)
+        + team_reduce(*, t % 2 + 1);
+      c[league_rank()] = team_reduce(^, t) + team_reduce(|, t) + team_reduce(&, t | 16)
+        + team_reduce(+, warp_broadcast(t, 3));
     }
     require(a[1] == 65.5 && b[1] == 153 && c[1] == 115);
   ]=] },
@@ -59,7 +59,8 @@ return {
       part[team_rank()] = p;
       team_barrier();
       for (i64 half = 8; half > 0; half >>= 1) {
-        if (team_rank() < half) part[team_rank()] += part[team_rank() + half]; team_barrier();
+        if (team_rank() < half) part[team_rank()] += part[team_rank() + half];
+        team_barrier();
       }
       return part[0]; ]=] }
   ]==], [=[
@@ -81,8 +82,8 @@ return {
       count = 0; done[0] = true; tiny[2] = 1; wave[6] = 2i; pairs[1] = Pair(1, 2); few[3] = 1;
       forall (i in a) row[i + K] = a[i];
       forall (i, j in grid) { grid[i, j] = j; atomic_add(count, 1); }
-      b[league_rank()] = count + done[0] + tiny[2] + wave[6].im + pairs[1].hi + grid[11,
-        7] + row[K + 1] + few[3] + grid.size;
+      b[league_rank()] = count + done[0] + tiny[2] + wave[6].im + pairs[1].hi
+        + grid[11, 7] + row[K + 1] + few[3] + grid.size;
     }
     require(b[1] == 206 + a[1]);
   ]=] },
@@ -120,10 +121,10 @@ return {
       forall (i in 0..9) by threads_in_team.strided longs[i] = team_rank();
       forall (i in 0..9) by threads_in_team.contiguous marks[i] = team_rank();
       forall (i in 0..3, j in 0..3) by threads_in_team.contiguous a[3 * i + j] = team_rank();
-      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).contiguous b[3 * i + j] =
-        team_rank();
-      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).linear.strided c[3 * i + j] =
-        team_rank();
+      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).contiguous
+        b[3 * i + j] = team_rank();
+      forall (i in 0..3, j in 0..3) by workers({team_rank() / 2, team_rank() % 2}, {2, 2}).linear.strided
+        c[3 * i + j] = team_rank();
     }
     i64 blocks[9] = {0, 0, 0, 1, 1, 2, 2, 3, 3}, squares[9] = {0, 0, 1, 0, 0, 1, 2, 2, 3};
     require(all(longs[i] == i % 4 && marks[i] == blocks[i] && a[i] == blocks[i] && b[i] == squares[i] && c[i] == i % 4

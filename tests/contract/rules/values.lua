@@ -153,9 +153,8 @@ return {
     local add = func "add" { args = "f64 p, f64 q", returns = "f64", body = "return p + q;" }
     local plus = reducer "plus" { type = "f64", identity = "0", join = "add" }
     bound = { crew, lanes, pair, twice, plus, add }
-  ]==], with = "T = bound[1], W = bound[2], R = bound[3], op = bound[4], how = bound[5], join = bound[6], real = 'f32',
-    "
-    .. "w = { 1, 2 }, fast = true, named = 'twice', squad = 'Crew'", [=[
+  ]==], with = "T = bound[1], W = bound[2], R = bound[3], op = bound[4], how = bound[5], join = bound[6], "
+    .. "real = 'f32', w = { 1, 2 }, fast = true, named = 'twice', squad = 'Crew'", [=[
     real s = real(1) / 3; R r = R(1, 2); f64 total = 0;
     league (T, 2) reduce(how: total) total = join(total, op(w[1]));
     league (squad, 1) reduce(+: total) total += named(1);

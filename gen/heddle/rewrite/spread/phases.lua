@@ -12,7 +12,7 @@ local narrowed = require("heddle.rewrite.narrow")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
-local VARYING, WARP, TEAM = uniformity.VARYING, uniformity.WARP, uniformity.TEAM
+local VARYING, WARP = uniformity.VARYING, uniformity.WARP
 
 -- A larger array of members' locals is scratch, which the target keeps off the stack where it must.
 local LARGEST_LOCAL_BYTES = 8192
