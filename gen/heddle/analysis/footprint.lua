@@ -53,6 +53,7 @@ local footprint = {}
 ---@field accesses Access[] in the order of the source
 ---@field checks { stmt: Stmt, region: Region, site: Site, expanded: Stmt }[] those of the driver
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
+---@field turns Substitution for the variable that counts the turns of a stepped loop, its value inside that loop
 ---@field private definitions Definitions
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
@@ -120,6 +121,7 @@ function Footprint:index(range)
   if stride and stride > 1 then
     index.var = ir.var(range.var.name)
     self.definitions[range.var] = ir.add(lo, ir.mul(stride, index.var))
+    self.turns[index.var] = ir.div(ir.sub(range.var, range.lo), stride)
     value, index.rows = affine.of(self.definitions[range.var]), { affine.of(index.var) }
   else
     index.irregular, index.rows = stride ~= 1, pieces(inequalities.at_least(value, affine.of(lo)), 3)
@@ -270,7 +272,7 @@ end
 ---@return Footprint
 function footprint.of(driver)
   local self = setmetatable({
-    accesses = {}, checks = {}, values = {}, definitions = {}, digits = {}, counters = {},
+    accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
     changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)

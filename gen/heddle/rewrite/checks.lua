@@ -30,6 +30,7 @@ local walk = require("heddle.ir.walk")
 
 ---@class Checker
 ---@field slots table<Stmt, Slot>
+---@field turns Substitution see Footprint
 ---@field moved table<Stmt, boolean>
 ---@field cache table<table, table> by region, statement or list
 local Checker = {}
@@ -233,7 +234,8 @@ function Checker:rebuilt(stmts)
   for _, stmt in ipairs(stmts) do
     for _, item in ipairs(self.slots[stmt] or {}) do
       local checks = item.guard and walk.map(item, index_check) or { item }
-      ir.append(result, #(item.guard or {}) > 0 and ir.when(bounds.condition(item.guard), checks) or checks)
+      if #(item.guard or {}) > 0 then checks = { ir.when(bounds.condition(item.guard), checks) } end
+      ir.append(result, (walk.clone(checks, self.turns)))
     end
     if not self.moved[stmt] then
       ir.append(result, walk.map_stmt(stmt, nil, function(block) return self:rebuilt(block) end))
@@ -263,7 +265,7 @@ end
 ---@param kernel string its name
 ---@return Stmt[] driver
 return function(facts, kernel)
-  local self = setmetatable({ slots = {}, moved = {}, cache = {} }, Checker)
+  local self = setmetatable({ slots = {}, moved = {}, cache = {}, turns = facts.turns }, Checker)
   for _, check in ipairs(facts.checks) do self:advance(check) end
 
   -- A conditional access is safe too where an unconditional one in the same launch has the same subscript.

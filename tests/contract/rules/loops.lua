@@ -216,6 +216,14 @@ return {
     require(bytes[0] == 44 && bytes[1] == 9 && bytes[2] == 199 && z[0] == 300 + 600i && z[1] == 300i && flags[0]);
     require(atomic_cas(a[0], 1, 2.5) == 1 && atomic_exchange(a[0], 3) == 2.5);
   ]=] },
+  { "a check that stays inside a stepped loop", [=[
+    for (r in 1..y.size + 2 step 2) for (s in r..r + 6 step 3) if (s < y.size) {
+      y[0] = 1;
+      forall (j in x) A[s, j] = 9;
+      require(s >= r);
+    }
+    require(A[1, 2] == 9 && A[0, 2] < 9);
+  ]=] },
   { "a conditional access is never held against a call", [=[
     const i64 n = a.size;
     forall (i in a) b[i] = (i > 0 ? a[i - 1] : 0) + (i + 1 < n && a[i + 1] > 0) + (i == 0 || a[i - 1] > 0);

@@ -49,6 +49,8 @@ local function survey(body, range, parts)
     local widest, refusal = spread.survey(body, range, parts)
     local shrunk = widest and widest > 2 and shrink(body) or body
     local short = shrunk ~= body and spread.survey(shrunk, range, parts) == 2 or nil
+    -- The joins of narrow integers are not shrunk, and would not fit in a vector.
+    for _, part in ipairs(parts) do short = short and (part.type or part.element).class == "bool" or nil end
     surveys[body][range.var] = { widest = short and 2 or widest, refusal = refusal, short = short }
   end
   return surveys[body][range.var]
