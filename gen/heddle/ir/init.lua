@@ -289,7 +289,7 @@ function ir.key(expr)
       local keys = {}
       for position, operand in ipairs(expr) do keys[position] = ir.key(operand) end
       local head = expr.op or expr.name or expr.format or expr.buffer and expr.buffer.id or expr.type.name
-      expr.key = head .. "(" .. table.concat(keys, ",") .. ")"
+      expr.key = head .. (expr.flattened and "@(" or "(") .. table.concat(keys, ",") .. ")"
     end
   end
   return expr.key
