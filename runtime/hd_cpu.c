@@ -102,7 +102,7 @@ static void run_parts(const hd_job *job, const void *identity) {
   hd_worker *worker = job->loop->workers[job->isa];
   if (job->threads == 1) {
     for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
-  } else if (job->loop->uneven) {
+  } else if (job->loop->uneven) { /* NOLINT(bugprone-branch-clone): the schedules differ */
     HD_OMP(omp parallel for schedule(dynamic) num_threads(job->threads))
     for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
   } else {

@@ -38,8 +38,8 @@ typedef struct hd_loop {
   int rank;
   int order[HD_BOX_RANK]; /* the dimensions, as they should be cut */
   int grain[HD_BOX_RANK]; /* a cut falls on a multiple of so many steps */
-  int bytes_per_index; /* 0 when loops inside make it unknown */
-  bool uneven; /* some indices cost more than others */
+  int bytes_per_index;    /* 0 when loops inside make it unknown */
+  bool uneven;            /* some indices cost more than others */
 } hd_loop;
 
 #if HD_X86

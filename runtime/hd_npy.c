@@ -197,7 +197,7 @@ static HD_COLD hd_status pass(int descriptor, const hd_npy_layout *layout, const
   for (int d = 0; d < a->rank; d++) direct = direct && (a->extent[d] == 1 || a->stride[d] == in_file.stride[d]);
   if (direct) return exchange(descriptor, first, a->size * layout->element_size, saves);
 
-  const int64_t fits = CHUNK_BYTES / layout->element_size + 1;
+  const int64_t fits = CHUNK_BYTES / layout->element_size + 1; /* NOLINT: the header's check refuses a size of 0 */
   passage p = {.descriptor = descriptor, .saves = saves, .layout = layout, .chunk = a->size < fits ? a->size : fits};
   hd_status status = hd_host_allocate(&p.dense, (size_t)p.chunk * a->type->element_size, false);
   if (status == HD_OK && layout->source_byte)

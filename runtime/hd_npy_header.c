@@ -199,7 +199,7 @@ static HD_COLD hd_status match(const dictionary *found, const element *theirs, e
   if (layout->element_size == bytes && memcmp(theirs->place, ours->place, (size_t)ours->count * sizeof(int32_t)) == 0)
     return HD_OK;
 
-  layout->source_byte = malloc(type->element_size * sizeof(int32_t));
+  layout->source_byte = malloc(type->element_size * sizeof(int32_t)); /* NOLINT: an element has at least a byte */
   if (!layout->source_byte) return hd_fail(HD_ERR_MEMORY, "cannot allocate memory to convert the elements");
   for (int64_t k = 0; k < bytes; k++) layout->source_byte[k] = -1;
   for (int64_t k = 0; k < ours->count; k++) layout->source_byte[ours->place[k]] = theirs->place[k];

@@ -123,7 +123,8 @@ HD_COLD hd_status hd_queue_create(hd_queue **q, const char *device) {
 
 HD_COLD hd_status hd_queue_from_stream(hd_queue **q, void *cuda_stream) {
   hd_lane lane = {.ordinal = -1, .stream = cuda_stream};
-  hd_status status = q ? cuda_lane(&lane) : hd_fail(HD_ERR_ARGUMENT, "q is null");
+  if (!q) return hd_fail(HD_ERR_ARGUMENT, "hd_queue_from_stream: q is null");
+  hd_status status = cuda_lane(&lane);
   if (status == HD_OK) status = open_queue(q, lane, false);
   return status == HD_OK ? HD_OK : hd_fail_within(status, "hd_queue_from_stream");
 }

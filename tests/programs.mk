@@ -30,6 +30,8 @@ flags.serial := -pthread
 $(foreach config,clang tsan,$(eval cc.$(config) := clang)$(eval cxx.$(config) := clang++))
 flags.clang := -fopenmp
 flags.asan := -fopenmp -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+# Instrumenting a kernel with all its vector operations inlined would take minutes.
+$(foreach config,asan tsan,$(eval kernel_flags.$(config) := -O0 -Dalways_inline=unused))
 flags.tsan := -fopenmp -O1 -gline-tables-only -fsanitize=thread
 cc.arm := aarch64-linux-gnu-gcc
 cxx.arm :=
@@ -119,7 +121,7 @@ $(foreach kind,c $(if $(call has_cu,$1),cu),
 $4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind) runtime/*.h runtime/*.cuh)
 	@mkdir -p $$(@D) && rm -f $$@ $$(@D)/*.$(kind).o
 	$$(SHOW)for file in $3/*.$(kind); do \
-	  $$(call compile_$(kind),$1) -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
+	  $$(call compile_$(kind),$1) $(kernel_flags.$1) -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
 	done
 	@$$(AR) rcs $$@ $$(@D)/*.$(kind).o
 $(BUILD)/$1/$2: $4/generated-$(kind).a

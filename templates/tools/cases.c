@@ -42,7 +42,7 @@ void *hd_tool_scratch(int slot, int64_t bytes) {
     int64_t bytes;
   } * slots;
   static int count;
-  for (; count <= slot; count++) {
+  for (; !slots || count <= slot; count++) {
     void *more = realloc(slots, ((size_t)count + 1) * sizeof *slots);
     if (!more) give_up("there is not enough memory for scratch");
     slots = more;

@@ -25,6 +25,6 @@ void hd_trace_write(void *place, const void *value, size_t bytes, int site);
 
 /* What one launch did. */
 void hd_count_operations(int64_t f32, int64_t f64);
-void hd_count_traffic(int argument, int64_t bytes);
+void hd_count_traffic(int position, int64_t bytes);
 
 #endif

@@ -86,7 +86,7 @@ static int64_t create(hd_array *made, const hd_array_type *type, const test_case
   int64_t elements = 0;
   for (int64_t at = 0; at < made->size; at++) {
     int64_t offset = 0, rest = at;
-    for (int d = type->rank - 1; d >= 0; rest /= extent[d--]) offset += rest % extent[d] * made->stride[d];
+    for (int d = made->rank - 1; d >= 0; rest /= made->extent[d--]) offset += rest % made->extent[d] * made->stride[d];
     elements += create(&handles[offset], type->inner, c, a, depth + 1, mixed(seed, (uint64_t)at));
   }
   return elements;

@@ -48,6 +48,7 @@ machine &device = *new machine();
 }
 
 // swapcontext would make a system call at every switch.
+// NOLINTBEGIN(clang-diagnostic-unknown-attributes): only gcc builds the emulator.
 __attribute__((noipa)) void jump(void **to) { __builtin_longjmp(to, 1); }
 __attribute__((noipa)) void switch_to(void **from, void **to) {
   if (!__builtin_setjmp(from)) jump(to);
@@ -210,3 +211,4 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
   *attributes = {inside ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered, 0};
   return cudaSuccess;
 }
+// NOLINTEND(clang-diagnostic-unknown-attributes)

@@ -113,7 +113,7 @@ static void random_exchanges_fill_every_ghost(void) {
   static const size_t sizes[] = {1, 4, 8, 16, 24};
   for (int round = 0; round < 16; round++) {
     box b = {.rank = 1 + round % 4};
-    int64_t below[4], above[4];
+    int64_t below[4] = {0}, above[4] = {0};
     int blocks[4];
     for (int d = 0; d < b.rank; d++)
       b.cells[d] = 6 + random_below(b.rank < 3 ? 400 : b.rank == 3 ? 40 : 3), b.periodic[d] = random_below(3);

@@ -8,8 +8,10 @@ status=0
 
 luacheck --quiet --no-color . || status=1
 
-lua-language-server --check=gen --configpath="$PWD/.luarc.json" --checklevel=Warning --logpath="$build/luals-log" \
-  --metapath="$build/luals-meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
+# Given a relative path, the language server does not find its definitions of Lua's own library.
+work=$(realpath -m "$build/luals-work")
+lua-language-server --check=gen --configpath="$PWD/.luarc.json" --checklevel=Warning --logpath="$work/log" \
+  --metapath="$work/meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
 [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 
 sources() { find runtime templates tests specs bench -regextype egrep -regex ".*\.($1)" -print0; }
@@ -22,7 +24,9 @@ tidy() {
   area=$(dirname "${file#tests/}")
   [[ $file == *.cpp ]] && flags=(-std=c++17 -isystem /usr/include/trilinos)
   [[ $file == *bench/* ]] && flags+=(-D_GNU_SOURCE -DFAMILY=stream -Ibench/harness -Ibench/peers)
-  [[ $file == *mpi* ]] && flags+=(-DHD_MPI $(pkg-config --cflags mpich))
+  grep -qE 'mpi\.h|HD_MPI' "$file" && flags+=(-DHD_MPI $(pkg-config --cflags mpich))
+  # The analyser would spend minutes on the loops of tests and benchmarks.
+  [[ $file =~ ^(tests|bench|specs)/ ]] && flags+=(-Xclang -analyzer-config -Xclang max-nodes=10000)
   for folder in $(for prefix in "$area" "${area%%/*}" specs; do
     printf '%s\n' $generated | grep -F "$build/generated/cpu/$prefix"
   done); do
