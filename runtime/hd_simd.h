@@ -55,6 +55,18 @@
   hd_result
 #endif
 
+/* Whether an index and those of the lanes after it fit in 32 bits. */
+#define hd_is_short(index) __builtin_expect((uint64_t)(index) + (1U << 30) < 1U << 31, 1)
+/* The reals first, first + step, ... */
+#define hd_ramp(T, first, step) HD_LET2(HD_LOAD_LANES, first, step, T, HD_RAMP_LANE)
+#define HD_RAMP_LANE(lane, first, step) (int64_t)((uint64_t)first + lane * (uint64_t)step)
+
+/* The lane at which an index that starts from `first` reaches `other`, or one just outside all lanes. */
+HD_INTRINSIC int64_t hd_lane_gap(int64_t first, int64_t other) {
+  const uint64_t gap = (uint64_t)other - (uint64_t)first;
+  return other < first ? -1 : gap > 64 ? 64 : (int64_t)gap;
+}
+
 #define hd_select(mask, a, b) HD_LET2(HD_SELECT, mask, b, a)
 #define HD_SELECT(mask, b, a)                                                                                          \
   (__typeof__(b))((((__typeof__(mask))(a) ^ (__typeof__(mask))b) & mask) ^ (__typeof__(mask))b)

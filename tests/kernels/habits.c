@@ -166,3 +166,50 @@ TEST(arithmetic_on_every_pair_of_bytes) {
   SAME(Bytes, wide, (i & 255) * (i >> 8 & 255) / 255);
   SAME(Bytes, scaled, (i & 255) * 3 / 4);
 }
+
+static double escape_time(double x) {
+  int64_t steps = 0, first = 0;
+  for (double z = x; z * z <= 900; z = 2 * z + 1) ++steps;
+  while (first < 20 && (first % 5 == 3 || x * (double)first <= 40)) ++first;
+  return (double)(steps + 100 * (first < 20 ? first : -1));
+}
+
+TEST(iterations_leave_their_loops_at_different_times) {
+  const int64_t n = 203;
+  GUARDED(Vec, x, n);
+  GUARDED(Vec, steps, n);
+  GUARDED(Vec, gains, 5);
+  SET(Vec, x, i * 7 % 37);
+  SET(Vec, gains, 2);
+  OK(escape_times(Q, &steps, &x, &gains));
+  SAME(Vec, steps, escape_time((double)(i * 7 % 37)));
+}
+
+TEST_EACH(strided_arrays_that_are_dense_one_way_or_none, 4) {
+  enum { ROWS = 37, COLUMNS = 41 };
+  static double ys[2 * ROWS * COLUMNS], xs[2 * ROWS * COLUMNS];
+  const int64_t strides[][2] = {{COLUMNS, 1}, {1, ROWS}, {2, INT64_C(2) * ROWS}};
+  const int64_t *of_y = strides[_i % 3], *of_x = strides[_i == 3 ? 1 : _i];
+  HANDLE(Strided, y);
+  HANDLE(Strided, x);
+  OK(Strided_init(&y, ROWS, COLUMNS));
+  OK(Strided_init(&x, ROWS, COLUMNS));
+  OK(Strided_strides(&y, of_y));
+  OK(Strided_strides(&x, of_x));
+  OK(Strided_alias_host(&y, ys));
+  OK(Strided_alias_host(&x, xs));
+  SET(Strided, y, j);
+  SET(Strided, x, at(i, j));
+  OK(add_strided(Q, &y, &x));
+  SAME(Strided, y, j + i * at(i, j));
+}
+
+TEST_EACH(indices_of_any_size_convert_and_compare, 5) {
+  const int64_t lo = LIST(0, -70, 357913900, INT64_C(1) << 40, -(INT64_C(1) << 50))[_i];
+  const int64_t hole = LIST(5, -70, INT64_MIN, lo + 99, lo + 64)[_i];
+  const int64_t limit = LIST(100, INT64_MAX, lo + 90, lo + 130, INT64_MAX)[_i];
+  NEW(Floats, x, 150);
+  OK(Floats_offset(&x, lo));
+  OK(from_indices(Q, &x, hole, limit));
+  SAME(Floats, x, i == hole || limit <= i ? -1 : (float)(3 * i));
+}

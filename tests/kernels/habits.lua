@@ -3,6 +3,8 @@ array "Vec" { type = "f64", rank = 1 }
 array "Plane" { type = "f64", rank = 2 }
 array "Shifted" { type = "f64", rank = 2, offset = true }
 array "Bytes" { type = "u8", rank = 1 }
+array "Strided" { type = "f64", rank = 2, layout = "strided" }
+array "Floats" { type = "f32", rank = 1, offset = true }
 array "Stack" { type = "f32", rank = 3 }
 array "Filters" { type = "f32", shape = { "*", "*", 3, 3 } }
 
@@ -113,4 +115,38 @@ kernel "byte_filters" {
     forall (i in wide) wide[i] = a[i] * b[i] / 255;
     forall (i in scaled) scaled[i] = u8(0.75f * a[i]);
   ]=],
+}
+
+func "first_above" {
+  args = "f64 x, i64 most",
+  returns = "i64",
+  body = [=[
+    for (t in 0..most) {
+      if (t % 5 == 3) continue;
+      if (x * t > 40) return t;
+    }
+    return -1;
+  ]=],
+}
+
+kernel "escape_times" {
+  args = "Vec steps, const Vec x, const Vec gains",
+  body = [=[
+    forall (i in steps) {
+      f64 z = x[i], n = 0;
+      for (t in 0..1000) {
+        if (z * z > 900) break;
+        z = gains[t] * z + 1;
+        n += 1;
+      }
+      steps[i] = n + 100 * first_above(x[i], 20);
+    }
+  ]=],
+}
+
+kernel "add_strided" { args = "Strided y, const Strided x", body = [=[ forall (i, j in y) y[i, j] += i * x[i, j]; ]=] }
+
+kernel "from_indices" {
+  args = "Floats x, i64 hole, i64 limit",
+  body = [=[ forall (i in x) x[i] = i == hole || limit <= i ? -1 : f32(3 * i); ]=],
 }

@@ -100,7 +100,8 @@ local stores = { whole = "hd_store", strided = "hd_store_strided", scattered = "
 function vector.load(type, at)
   local operands = { ir.address(at.place), at.spacing }
   if at.mask then table.insert(operands, 1, vector.mask_for(type, at.mask)) end
-  local format = ("%s%s(%s, %s)"):format(loads[at.pattern], at.mask and "_if" or "", type.c, ("%s"):rep(#operands, ", "))
+  local name = loads[at.pattern] .. (at.mask and "_if" or "")
+  local format = ("%s(%s, %s)"):format(name, type.c, ("%s"):rep(#operands, ", "))
   return ir.with(ir.native(type, format, table.unpack(operands)), { pattern = at.pattern, masked = at.mask ~= nil })
 end
 

@@ -71,7 +71,9 @@ local families = {}
 ---@return string?
 local function family_of(word)
   for _, family in ipairs(families[word] == nil and FAMILIES or {}) do
-    for _, pattern in ipairs(family) do families[word] = families[word] or word:find(pattern) and family.what or false end
+    for _, pattern in ipairs(family) do
+      families[word] = families[word] or word:find(pattern) and family.what or false
+    end
   end
   return families[word] or nil
 end

@@ -66,8 +66,9 @@ local function fused(first, second, distinct)
   if #first.ranges ~= #second.ranges then return nil end
   local names, own = {}, bounds(second.ranges)
   for position, bound in ipairs(bounds(first.ranges)) do
-    if not are_steady({ bound }, effects.of { first }) or affine.difference(bound, own[position]) ~= 0 then return nil end
+    if affine.difference(bound, own[position]) ~= 0 then return nil end
   end
+  if not are_steady(own, effects.of { first }) then return nil end
   for position, range in ipairs(first.ranges) do names[range.var] = second.ranges[position].var end
   local both = ir.with(second, { body = ir.append(walk.clone(first.body, names), second.body) })
   return reorder.never_meet(both, distinct) and both or nil
@@ -138,7 +139,9 @@ end
 ---@param distinct? boolean
 local function append_with_variables(result, loop, distinct)
   local list, ranges, nested = accesses.of { loop }, {}, { loop }
-  while #nested == 1 and is_serial(nested[1]) do ranges, nested = ir.append(ranges, nested[1].ranges), nested[1].body end
+  while #nested == 1 and is_serial(nested[1]) do
+    ranges, nested = ir.append(ranges, nested[1].ranges), nested[1].body
+  end
   local runs, seen, loads, guarded, after = all_run(ranges), {}, {}, {}, {}
   local can_guard = are_steady({ runs }, effects.of { loop })
   for _, access in ipairs(#list <= MOST_ACCESSES and list or {}) do

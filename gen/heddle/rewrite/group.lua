@@ -116,7 +116,9 @@ local function group_loads(run, before)
     for _, group in ipairs(groups_of(family)) do
       local first, legal = math.huge, true
       for _, member in ipairs(group) do first = math.min(first, member.first) end
-      for _, member in ipairs(group) do legal = legal and not crosses(run, member.place, first, member.last - 1, true) end
+      for _, member in ipairs(group) do
+        legal = legal and not crosses(run, member.place, first, member.last - 1, true)
+      end
       if legal then
         local values = walk.map(group, function(member)
           local stmt = run.stmts[member.first]
@@ -144,7 +146,9 @@ local function group_stores(run, after)
     for _, group in ipairs(groups_of(family)) do
       local last, legal = 0, true
       for _, member in ipairs(group) do last = math.max(last, member.last) end
-      for _, member in ipairs(group) do legal = legal and not crosses(run, member.place, member.first + 1, last, false) end
+      for _, member in ipairs(group) do
+        legal = legal and not crosses(run, member.place, member.first + 1, last, false)
+      end
       if legal then
         local values = walk.map(group, function(member)
           held[member.first] = ir.var(member.place.buffer.name .. "_lanes", family.type)
@@ -193,7 +197,8 @@ local function group(stmts, distinct)
     if plain[stmt.tag] then
       run[#run + 1] = stmt
     else
-      ir.append(result, group_run(run, distinct), walk.map_stmt(stmt, nil, function(body) return group(body, distinct) end))
+      ir.append(result, group_run(run, distinct))
+      ir.append(result, walk.map_stmt(stmt, nil, function(body) return group(body, distinct) end))
       run = {}
     end
   end

@@ -35,7 +35,9 @@ local function registers_of(stmts)
     for _, operand in ipairs(place or expr) do visit(operand) end
   end
   walk.stmts(stmts, function(stmt)
-    if stmt.tag == "alloc" and stmt.buffer.space == "local" then registers[stmt.buffer], covered[stmt.buffer] = {}, {} end
+    if stmt.tag == "alloc" and stmt.buffer.space == "local" then
+      registers[stmt.buffer], covered[stmt.buffer] = {}, {}
+    end
     walk.values(stmt, function(expr, field)
       if field ~= "place" then return visit(expr) end
       local simple = stmt.tag == "store" and (not stmt.format or stmt.pattern == "whole" and not stmt.masked)

@@ -64,7 +64,8 @@ function split.unflatten(ranges, position)
   local lets = {}
   for place = #ranges, 1, -1 do
     local range, count = ranges[place], ir.call("max", affine.count(ranges[place]), 1)
-    lets[place] = ir.let(range.var, ir.add(range.lo, ir.mul(place > 1 and ir.rem(position, count) or position, range.step)))
+    local steps = place > 1 and ir.rem(position, count) or position
+    lets[place] = ir.let(range.var, ir.add(range.lo, ir.mul(steps, range.step)))
     position = ir.div(position, count)
   end
   return lets

@@ -18,17 +18,27 @@ function unroll.size(stmts)
   return size
 end
 
----@param range Range of constant length
+---Some iterations of a range, from the index `first` on.
+---@param range Range
+---@param first Operand
+---@param count integer
 ---@param body Stmt[]
 ---@return Stmt[]
-function unroll.range(range, body)
+function unroll.from(range, first, count, body)
   local copies = {}
-  for trip = 0, affine.trips(range) - 1 do
-    for _, stmt in ipairs(walk.clone(body, { [range.var] = ir.add(range.lo, ir.mul(trip, range.step)) })) do
+  for trip = 0, count - 1 do
+    for _, stmt in ipairs(walk.clone(body, { [range.var] = ir.add(first, ir.mul(trip, range.step)) })) do
       copies[#copies + 1] = (trip == 0 or stmt.tag ~= "comment") and stmt or nil
     end
   end
   return copies
+end
+
+---@param range Range of constant length
+---@param body Stmt[]
+---@return Stmt[]
+function unroll.range(range, body)
+  return unroll.from(range, range.lo, affine.trips(range) --[[@as integer]], body)
 end
 
 ---@param stmts Stmt[]

@@ -1,6 +1,7 @@
 -- Spreading as vector lanes: the body of an independent loop runs for several neighbouring indices at once. Values
 -- that are uniform or have a stride stay scalars, and divergent ifs become masks. The index stands for the first lane.
 local effects = require("heddle.analysis.effects")
+local flags = require("heddle.rewrite.spread.flags")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.rewrite.unroll")
@@ -36,16 +37,24 @@ end
 ---@param mask Mask
 ---@return Stmt
 local function shared(self, stmt, mask)
-  if self.variation.divergent[stmt] then
-    self.refuse(stmt.tag == "block" and "its iterations jump apart" or "an inner loop's length varies with the index")
-  end
+  if self.variation.divergent[stmt] then self.refuse("an inner loop's length varies with the index") end
   local copy = walk.map_stmt(stmt, function(expr) return self:scalar(expr, mask) end, function(inner)
     return block(self, inner, mask)
   end)
   return ir.with(copy, { carries = false, independent = stmt.independent and #(stmt.carries or {}) == 0 })
 end
 
-spreaders.comment, spreaders.exit, spreaders.block, spreaders.loop = shared, shared, shared, shared
+spreaders.comment, spreaders.exit, spreaders.block = shared, shared, shared
+
+---@param self Widener
+function spreaders.loop(self, stmt, mask)
+  local loop, label = shared(self, stmt, mask), { name = "all_left" }
+  if not stmt.ends_with then return loop end
+  local staying = self.narrow(mask, self:vector(ir.unary("!", stmt.ends_with), mask)).active --[[@as Expr]]
+  local finish = ir.when(ir.unary("!", vector.any(staying)), { ir.stmt("exit", { label = label }) })
+  local body = ir.append({}, loop.body, finish)
+  return ir.stmt("block", { label = label, body = { ir.with(loop, { body = body, ends_with = false }) } })
+end
 
 ---@param stmts Stmt[]
 ---@param mask Mask
@@ -150,8 +159,12 @@ end
 function lanes.spread(body, range, options)
   local own = {}
   for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
-  local self = Widener.new(variation(body, range, own), options)
-  local stmts, mask = {}, {}
+  local along = variation(body, range, own)
+  while walk.find(body, function(stmt) return stmt.tag == "block" and along.divergent[stmt.label] end) do
+    body = flags(body, along.divergent)
+    along = variation(body, range, own)
+  end
+  local self, stmts, mask = Widener.new(along, options), {}, {}
   if options.stop then
     local type = types.vector(types.signed(options.mask_bytes), options.lanes)
     local inside, left = ir.var("inside", type), ir.ceil_div(ir.sub(options.stop, range.var), range.step)

@@ -200,6 +200,21 @@ function Widener:operands(expr, mask)
   return operands
 end
 
+---A comparison of two indices that move one apart from lane to lane, as one of lane numbers, which need no 64 bits.
+---@param expr Expr
+---@param mask Mask
+---@return Expr?
+function Widener:indices_compared(expr, mask)
+  local left, right = self.variation:stride(expr[1]), self.variation:stride(expr[2])
+  local drift = left and right and affine.difference(left, right)
+  if drift ~= 1 and drift ~= -1 then return nil end
+  local type, moving = self:type(types.bool), drift == 1 and 1 or 2
+  local gap = ir.native(types.i64, "hd_lane_gap(%s, %s)", self:scalar(expr[moving], mask),
+    self:scalar(expr[3 - moving], mask))
+  local sides = { vector.lane_numbers(type), vector.splat(type, ir.cast(type.element, gap)) }
+  return ir.binary(expr.op, sides[moving], sides[3 - moving])
+end
+
 ---A quotient or remainder of 64-bit lanes, which compilers would work out one by one.
 ---@param op string
 ---@param dividend Expr
@@ -219,6 +234,8 @@ function wideners.binary(self, expr, mask)
     local right = self:as(left.type, expr[2], self.narrow(mask, expr.op == "&&" and left or ir.unary("~", left)))
     return ir.binary(expr.op:sub(1, 1), left, right)
   end
+  local compared = ir.comparisons[expr.op] and expr[1].type == types.i64 and self:indices_compared(expr, mask)
+  if compared then return compared end
   local a, b = table.unpack(self:operands(expr, mask))
   -- The dividend is written three times, so it must be short.
   local divisor = expr.type == types.i64 and (expr.op == "/" or expr.op == "%") and ir.integer(expr[2])
@@ -249,6 +266,14 @@ function wideners.cast(self, expr, mask)
     local first = ir.cast(types["u" .. expr.type.bytes * 8], self:scalar(expr[1], mask))
     return ir.cast(self:type(expr.type), self:ramp(first, affine.normal(self:scalar(stride, mask))))
   end
+  -- An index mostly fits in 32 bits, from which every instruction set converts.
+  local step = expr.type.class == "float" and expr[1].type == types.i64 and self.variation:stride(expr[1])
+  if step and math.abs(ir.integer(step) or math.huge) <= 1024 then
+    local first, type = self:scalar(expr[1], mask), self:type(expr.type)
+    return vector.choose(ir.native(types.bool, "hd_is_short(%s)", first),
+      ir.cast(type, self:ramp(ir.cast(types.i32, first), step)),
+      ir.native(type, ("hd_ramp(%s, %%s, %%s)"):format(type.c), first, step))
+  end
   local value = self:vector(expr[1], mask)
   if expr.type == types.bool then return ir.binary("!=", value, vector.splat(value.type --[[@as Vector]], 0)) end
   return ir.cast(self:type(expr.type), expr[1].type == types.bool and ir.unary("-", value) or value)
@@ -273,7 +298,8 @@ function wideners.call(self, expr, mask)
   end
   local format = ("hd_per_lane%s(%s, %s)"):format(#operands == 2 and "2" or "",
     expression.scalar_function(expr.name, type.element), ("%s"):rep(#operands, ", "))
-  return ir.cast(self:type(expr.type), ir.with(ir.native(type, format, table.unpack(operands)), { per_lane = expr.name }))
+  local by_lane = ir.with(ir.native(type, format, table.unpack(operands)), { per_lane = expr.name })
+  return ir.cast(self:type(expr.type), by_lane)
 end
 
 return Widener

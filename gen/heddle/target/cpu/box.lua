@@ -84,7 +84,8 @@ function box.of(loop)
     end
   end
   local length, inner = ir.var("length", types.i64), dimensions[#dimensions]
-  for back, dimension in ipairs(walk.map(dimensions, function(_, place) return dimensions[#dimensions + 1 - place] end)) do
+  for back = 1, #dimensions do
+    local dimension = dimensions[#dimensions + 1 - back]
     ranges[dimension.position] = ir.range(dimension.whole.var, dimension.first, dimension.last, dimension.whole.step)
     local adjacent = back > 1 and order[#order + 1 - back] == dimension.position and order[#order] == inner.position
     local joins = adjacent and continues(loop, dimension.whole, inner.whole, ir.expr(length)) or ir.no

@@ -55,7 +55,8 @@ local function is_chain(loop)
   local facts = effects.of(loop.body)
   for _, name in ipairs(facts.free) do
     local real = (name.type or name.element).class == "float"
-    if real and facts.read[name] and facts.written[name] and (name.tag == "var" or not loop.independent) then return true end
+    local passed_on = facts.read[name] and facts.written[name] and (name.tag == "var" or not loop.independent)
+    if real and passed_on then return true end
   end
   return false
 end
@@ -99,8 +100,10 @@ function cost.of(stmts, machine, of_loop)
       total = total + cost.of(stmt.body, machine, of_loop) * (stmt.tag == "while" and WHILE_TRIPS or 1)
     elseif stmt.group_of then
       total = total + (#stmt.operands - 2) * (0.5 + stmt.group_of.lanes * (stmt.stores and 0.6 or 0.45))
+    elseif stmt.pattern then
+      total = total + vector_access(stmt, stmt.value.type, machine)
     elseif stmt.place then
-      total = total + (stmt.pattern and vector_access(stmt, stmt.value.type, machine) or stmt.tag == "atomic" and 30 or 1)
+      total = total + (stmt.tag == "atomic" and 30 or 1)
     end
   end
   return total

@@ -82,7 +82,9 @@ local function box_fields(plan)
   for _, position in ipairs(widest.order) do order[#order + 1] = place_of[position] end
   for _, access in ipairs(accesses.of(plan.loop.body)) do
     local buffer = access.place.buffer
-    if buffer.space == "argument" and not counted[buffer] then counted[buffer], bytes = true, bytes + buffer.element.bytes end
+    if buffer.space == "argument" and not counted[buffer] then
+      counted[buffer], bytes = true, bytes + buffer.element.bytes
+    end
   end
   if walk.find(plan.loop.body, function(stmt) return stmt.tag == "loop" end) then bytes = 0 end
   return {
@@ -100,7 +102,8 @@ local function join_rows(plan, place)
   if not (dimension and dimension.joins) then return {} end
   local length = ir.native(types.i64, ("hd_box_length(&box, %d)"):format(last))
   local join = ir.line(("hd_box_join(&box, %d, %d);"):format(place - 1, last))
-  return { ir.when(walk.substitute(dimension.joins, { [plan.length] = length }), ir.append({ join }, join_rows(plan, place - 1))) }
+  local joins = walk.substitute(dimension.joins, { [plan.length] = length })
+  return { ir.when(joins, ir.append({ join }, join_rows(plan, place - 1))) }
 end
 
 ---@param launch Launch
@@ -110,8 +113,9 @@ end
 ---@return Function
 return function(launch, plan, fields, workspace)
   local body, bound, parts = {}, {}, carried.parts(launch, plan)
-  local index_cost, uneven = ir.const(types.f64, 0), false
+  local index_cost = ir.const(types.f64, 0)
   if #plan.dimensions > 0 then
+    local uneven
     index_cost, uneven = cost_of_index(plan)
     ir.append(fields, box_fields(plan), uneven and { ".uneven = true" } or {})
   end
@@ -121,7 +125,9 @@ return function(launch, plan, fields, workspace)
     fields[#fields + 1] = (".carried_bytes = sizeof(struct %s_carried)"):format(launch.name)
     ir.append(body, ir.line(("struct %s_carried carried%s;"):format(launch.name, shared and ", identity" or "")))
     ir.append(body, carried.copy(parts, own, given))
-    if shared then ir.append(body, privatise.reset(plan.loop.carries, carried.fields(launch, parts, "identity.", bound))) end
+    if shared then
+      ir.append(body, privatise.reset(plan.loop.carries, carried.fields(launch, parts, "identity.", bound)))
+    end
   end
   table.insert(body, 1, ir.line(("static const hd_loop loop = {%s};"):format(table.concat(fields, ", "))))
   ir.append(body, ir.line(#plan.dimensions > 0 and "hd_box box;" or "static const hd_box box;"))

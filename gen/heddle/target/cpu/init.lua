@@ -100,9 +100,11 @@ end
 function cpu.includes(functions)
   local has_math, has_groups
   for _, fn in ipairs(functions) do
-    has_math, has_groups = has_math or fn.math, has_groups or walk.find(fn.body, function(stmt) return stmt.group_of end)
+    has_math = has_math or fn.math
+    has_groups = has_groups or walk.find(fn.body, function(stmt) return stmt.group_of end)
   end
-  return ir.append({ "hd_cpu.h" }, { has_math and "hd_cpu_math.h" or nil }, { has_groups and "hd_simd_groups.h" or nil })
+  return ir.append({ "hd_cpu.h" }, { has_math and "hd_cpu_math.h" or nil },
+    { has_groups and "hd_simd_groups.h" or nil })
 end
 
 return cpu

@@ -56,7 +56,7 @@ local function lane_body(loop, choice)
     local range = inner.ranges and inner.ranges[#inner.ranges]
     if not (range and transposed[range.var] and unroll.size(inner.body) <= SMALL_BODY) then return nil end
     local groups, first = split.groups(range, GROUP), ir.var(range.var.name)
-    local copies = unroll.range(ir.range(range.var, first, ir.add(first, ir.mul(GROUP, range.step)), range.step), inner.body)
+    local copies = unroll.from(range, first, GROUP, inner.body)
     return ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, {
       groups.bound, ir.loop({ ir.with(groups.whole, { var = first }) }, copies), ir.loop({ groups.rest }, inner.body),
     })
@@ -198,7 +198,9 @@ local function stepped(loop, choice, body, shape, planner)
       return ir.loop({ steps }, nest.tile(loop, choice, body, ir.with(shape, { offsets = { 0 }, stop = part.hi })))
     end
     local rows = {}
-    for down = 1, shape.rows do rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {} end
+    for down = 1, shape.rows do
+      rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {}
+    end
     return ir.loop({ part }, jam(body, rows))
   end
   -- Where a reduction's steps began would depend on an address, and so would its rounding.

@@ -152,7 +152,7 @@ function Packing:pack_columns()
     ir.append(stmts, ir.loop({ panels }, self:copy(and_depths(lanes), copies)))
   else
     local bands, inside = split.groups(self.depth, STREAMS), ir.append({ table.unpack(self.depths, 2) }, { panels })
-    local band = unroll.range(ir.range(self.depth.var, self.depth.var, ir.add(self.depth.var, STREAMS)), copies)
+    local band = unroll.from(self.depth, self.depth.var, STREAMS, copies)
     ir.append(stmts, bands.bound, ir.loop({ bands.whole, table.unpack(inside) }, self:copy({ lanes }, band)),
       ir.loop({ bands.rest, table.unpack(inside) }, self:copy({ lanes }, copies)))
   end

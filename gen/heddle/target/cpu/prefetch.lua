@@ -121,7 +121,8 @@ local function is_new(place, loop)
         if not effects.mentions(term.atom, own) then return true end
       end
     end
-    return false
+    -- Or the loop itself starts somewhere else each time.
+    return loop.ranges[#loop.ranges].lo.tag ~= "const"
   end
   for _, range in ipairs(loop.ranges) do
     if not effects.mentions(place, { [range.var] = true }) then return false end

@@ -28,7 +28,8 @@ local function cut_down(loop, order)
     bounds[#bounds + 1] = ir.let(ir.var(whole.var.name .. suffix), value)
     return bounds[#bounds].var
   end
-  local inner = ir.loop({ ir.range(whole.var, named("_from", range.lo), named("_to", range.hi), range.step) }, body, loop)
+  range = ir.range(whole.var, named("_from", range.lo), named("_to", range.hi), range.step)
+  local inner = ir.loop({ range }, body, loop)
   narrowed[inner] = false
   return { bounds = bounds, loop = inner }
 end

@@ -88,7 +88,11 @@ local function choose_tile(choice, loop, body, trips, planner)
   local range, parts = loop.ranges[choice.axis], #privatise.parts(loop.carries)
   local pieces, fixed = (trips[choice.axis] + choice.lanes - 1) // choice.lanes, choice.ends == "overlapped"
   local small, inner = unroll.size(body) <= SMALL_BODY, hottest_loop(body, planner)
-  if parts > 0 then
+  local divergent = variation(body, range).divergent
+  if walk.find(body, function(stmt) return stmt.body and divergent[stmt] end) then
+    -- Vectors whose loops end at different times could only run one after another.
+    choice.columns = 1
+  elseif parts > 0 then
     local wanted = small and not inner and math.max(1, ACCUMULATORS * 2 // math.max(parts, 2)) or 1
     choice.columns = power_of_two_within(math.min(wanted, pieces // 2))
   elseif inner and small and not loop.staging then
@@ -182,7 +186,8 @@ local function complete(loop, choice, planner)
   choice.ends = affine.trips(range) and #parts == 0 and not branches and "overlapped"
     or contiguous and masks_pay(choice, body, machine) and "masked" or "scalar"
   choose_tile(choice, loop, body, each, planner)
-  choice.streams = choice.rows == 1 and choice.streams or nil
+  local streamed = choice.streams and choice.rows == 1 and locality.streamable(body, range, planner.written_only)[1]
+  choice.streams = streamed and choice.lanes * choice.columns * streamed.type.bytes % machines.line_bytes == 0 or nil
   choice.blocking = not choice.row and locality.blocking(loop, choice) or nil
 
   local step = planner:plain_cost(group(nest.tile(loop, choice, body), planner.distinct))

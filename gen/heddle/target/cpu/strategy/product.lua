@@ -62,10 +62,8 @@ function product.propose(loop, planner)
   local found = contraction(loop, layout)
   if not (found and packed.applies(loop, found)) then return {} end
   local range, each, all = loop.ranges[found.column], planner.trips(loop)
-  local rows, row_vars, depths, depth = 1, {}, planner.trips(found.inner)
-  for _, position in ipairs(found.rows) do
-    rows, row_vars[loop.ranges[position].var] = math.min(rows * each[position], accesses.USUAL_EXTENT), true
-  end
+  local rows, depths, depth = 1, planner.trips(found.inner)
+  for _, position in ipairs(found.rows) do rows = math.min(rows * each[position], accesses.USUAL_EXTENT) end
   local columns = each[found.column]
   local small = rows < FEWEST_ROWS or columns < FEWEST_COLUMNS or rows * columns * depth <= SMALLEST_VOLUME
   if not planner.random and (small or lies_packed(found, range)) then return {} end

@@ -2,10 +2,15 @@
 local cost = require("heddle.target.cpu.cost")
 local ir = require("heddle.ir")
 local predicate = require("heddle.rewrite.predicate")
+local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
+local split = require("heddle.rewrite.split")
+local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
 local serial = {}
+
+local SMALL_BODY, LONG, GROUP = 10, 128, 8
 
 ---@param loop Stmt
 ---@param planner Planner
@@ -30,13 +35,30 @@ function serial.propose(loop, planner)
   } }
 end
 
+---A long scalar loop of a few operations, in groups that share their loop test and prefetch the runs that they read.
+---@param loop Stmt of one range
+---@param planner Planner
+---@return Stmt[]?
+local function in_groups(loop, planner)
+  local range = loop.ranges[1]
+  local nested = walk.find(loop.body, function(stmt) return stmt.body end)
+  if nested or unroll.size(loop.body) > SMALL_BODY then return nil end
+  local ahead = planner.trips(loop)[1] >= LONG and prefetch.runs(loop, loop.body, range, GROUP) or {}
+  if #ahead == 0 then return nil end
+  local groups = split.groups(range, GROUP)
+  local step = ir.append({ ir.when(planner.stream --[[@as Expr]], ahead) },
+    unroll.from(range, range.var, GROUP, loop.body))
+  return { groups.bound, ir.loop({ groups.whole }, step, { loc = loop.loc }), ir.loop({ groups.rest }, loop.body) }
+end
+
 ---@param loop Stmt
 ---@param choice Choice
 ---@param planner Planner
 ---@return Stmt[]
 function serial.apply(loop, choice, planner)
-  local body = planner:lower(reorder.scans(loop) and not planner.scalar and predicate.branchless(loop.body) or loop.body)
-  return { ir.with(reorder.apply(loop, choice.order), { body = body, carries = false }) }
+  local body = reorder.scans(loop) and not planner.scalar and predicate.branchless(loop.body) or loop.body
+  local own = ir.with(reorder.apply(loop, choice.order), { body = planner:lower(body), carries = false })
+  return #own.ranges == 1 and planner.machine.streams and in_groups(own, planner) or { own }
 end
 
 return serial

@@ -46,8 +46,7 @@ local function in_groups(body, rows)
     local nested = range and walk.find(inner.body, function(stmt) return stmt.body end)
     if not range or nested or unroll.size(inner.body) > SMALL_BODY then return nil end
     local groups = split.groups(range, rows)
-    local group = ir.range(range.var, range.var, ir.add(range.var, ir.mul(rows, range.step)), range.step)
-    local stmts = { groups.bound, ir.loop({ groups.whole }, unroll.range(group, inner.body)) }
+    local stmts = { groups.bound, ir.loop({ groups.whole }, unroll.from(range, range.var, rows, inner.body)) }
     ir.append(stmts, (walk.clone { ir.loop({ groups.rest }, inner.body) }))
     return #inner.ranges > 1 and ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, stmts) or stmts
   end)
@@ -74,7 +73,7 @@ local function squared(body, block)
     end
     if test == ir.yes then return inner end
     changed = true
-    return ir.with(inner, { ranges = { ir.range(range.var, bounds[1], bounds[2]) }, body = { ir.when(test, inner.body) } })
+    return ir.loop({ ir.range(range.var, bounds[1], bounds[2]) }, { ir.when(test, inner.body) }, inner)
   end), changed
 end
 

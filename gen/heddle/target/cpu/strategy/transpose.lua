@@ -32,7 +32,9 @@ local function crossing_loads(loop, along, across, distinct)
   local declared, loads, seen, writes = effects.of(loop.body).declared, {}, {}, {}
   for _, stmt in ipairs(loop.body) do
     local list = accesses.of { stmt }
-    for _, access in ipairs(stmt.tag == "store" and {} or list) do writes[#writes + 1] = access.write and access.place or nil end
+    for _, access in ipairs(stmt.tag == "store" and {} or list) do
+      writes[#writes + 1] = access.write and access.place or nil
+    end
     for _, access in ipairs(list) do
       local place = access.place
       local step, drift = accesses.distance(place, along), accesses.distance(place, across)
