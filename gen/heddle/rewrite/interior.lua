@@ -57,8 +57,10 @@ function Interior:is_edge(row)
   local factor, sized, shifted = affine.factor(row, self.var), false, false
   for _, term in ipairs(row.terms) do
     local var = term.atom.var or {}
-    shifted = shifted or self.inner[var] ~= nil
-    sized = sized or var ~= self.var and not self.inner[var] and not (var.shape and not var.natural)
+    local inner = self.inner[var]
+    if inner and (affine.trips(inner) or math.huge) > 2 * WIDEST_EDGE + 1 then return false end
+    shifted = shifted or inner ~= nil
+    sized = sized or var ~= self.var and not inner and not (var.shape and not var.natural)
   end
   local width = math.min(WIDEST_EDGE, self.length // 4)
   if factor == 1 then return not sized and row.constant >= -width end
