@@ -36,25 +36,28 @@ void *allocate(size_t count, size_t bytes) {
   return memory;
 }
 
+typedef struct scratch {
+  int slot;
+  void *memory;
+  int64_t bytes;
+  struct scratch *next;
+} scratch;
+
 void *hd_tool_scratch(int slot, int64_t bytes) {
-  static struct {
-    void *memory;
-    int64_t bytes;
-  } * slots;
-  static int count;
-  for (; !slots || count <= slot; count++) {
-    void *more = realloc(slots, ((size_t)count + 1) * sizeof *slots);
-    if (!more) give_up("there is not enough memory for scratch");
-    slots = more;
-    slots[count].memory = NULL;
-    slots[count].bytes = 0;
+  static scratch *first;
+  scratch *s = first;
+  while (s && s->slot != slot) s = s->next;
+  if (!s) {
+    s = allocate(1, sizeof *s);
+    *s = (scratch){.slot = slot, .next = first};
+    first = s;
   }
-  if (!slots[slot].memory || slots[slot].bytes < bytes) {
-    free(slots[slot].memory);
-    slots[slot].memory = allocate(bytes > 0 ? (size_t)bytes : 0, 1);
-    slots[slot].bytes = bytes;
+  if (!s->memory || s->bytes < bytes) {
+    free(s->memory);
+    s->memory = allocate(bytes > 0 ? (size_t)bytes : 0, 1);
+    s->bytes = bytes;
   }
-  return slots[slot].memory;
+  return s->memory;
 }
 
 /* Queues are made on first use, and kept. An instruction set is chosen as a user would choose it. */

@@ -7,7 +7,7 @@
 
 #include "hd_tool_limits.h"
 
-enum { MEMORY_BYTES = 512 << 20, PART_BYTES = 1 << 16, STREAMS = 8, CHAINS = 12, STEPS = 1 << 18 };
+enum { MEMORY_BYTES = 512 << 20, PART_BYTES = 1 << 16, STREAMS = 8, CHAINS = 12, STEPS = 1 << 16, ROUNDS = 4 };
 
 double hd_tool_seconds(void) {
   struct timespec now;
@@ -69,14 +69,15 @@ static const struct probes {
 #endif
 };
 
+/* A round is long, so that waking the threads, and waiting for the last, is no part of it to speak of. */
 static double operation_rate(double (*probe)(void), double seconds) {
   double best = 0;
-  const double begin = hd_tool_seconds();
-  for (int round = 0; round < 2 || hd_tool_seconds() - begin < seconds; round++) {
+  for (int round = 0; round < ROUNDS; round++) {
     const double start = hd_tool_seconds();
     double operations = 0;
 #pragma omp parallel reduction(+ : operations)
-    operations += probe();
+    do operations += probe();
+    while (hd_tool_seconds() - start < seconds / ROUNDS);
     best = fmax(best, operations / (hd_tool_seconds() - start));
   }
   return best;
@@ -112,8 +113,8 @@ hd_tool_limits hd_tool_cpu_limits(const char *isa, double seconds) {
 #pragma omp parallel reduction(+ : threads)
   threads++;
   hd_tool_limits limits = {.bytes = byte_rate(probes, 2 * seconds)};
-  limits.f32 = operation_rate(probes->f32, seconds / 2);
-  limits.f64 = operation_rate(probes->f64, seconds / 2);
+  limits.f32 = operation_rate(probes->f32, seconds);
+  limits.f64 = operation_rate(probes->f64, seconds);
   snprintf(limits.name, sizeof limits.name, "%d thread%s", threads, threads == 1 ? "" : "s");
   return limits;
 }

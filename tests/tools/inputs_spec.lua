@@ -34,6 +34,7 @@ describe("extents come from the accesses:", function()
     { "V y, const V x", "forall (i in y) y[i] = x[2 * i + 3];", "y[5], x[12]" },
     { "G y, const G x", "forall (i in y) y[i] = x[i - 2] + x[i + 1];", "y[5], x[-2..6]" },
     { "G u", "i64 n = u.size - 2; u[-1] = u[n - 1]; u[n] = u[0];", "u[-1..4]" },
+    { "V y, i64 lo, i64 hi", "forall (i in lo..hi) y[i] = 1;", "y[5], lo = 3, hi = 5" },
     { "V y, i64 n", "forall (i in 0..n * n) y[i] = 1;", "y[25], n = 5" },
     { "V y", "require(y.size % 16 == 9); forall (i in y) y[i] = 1;", "y[9]" },
     { "V y", "require((y.size & (y.size - 1)) == 0); forall (i in y) y[i] = 1;", "y[8]" },

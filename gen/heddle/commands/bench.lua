@@ -59,7 +59,7 @@ local function print_table(report)
   if report.results[1] then print_row("kernel", "on", "time", "GB/s", "GFLOP/s", "of the limit", "inputs") end
   for _, row in ipairs(report.results) do
     print_row(row.kernel, row.back_end, duration(row.seconds), figure(row.gb_per_s), figure(row.gflop_per_s),
-      ("%.0f%% %-7s"):format(100 * row.share_of_limit, row.bound), row.inputs)
+      row.share_of_limit == 0 and "-" or ("%.0f%% %-7s"):format(100 * row.share_of_limit, row.bound), row.inputs)
     beaten[row.bound] = beaten[row.bound] or row.share_of_limit > 1.1
   end
   if beaten.memory then

@@ -76,7 +76,7 @@ function Estimate:value(expr)
   local b = expr[2] and self:value(expr[2])
   if op == "&&" or op == "||" or expr[2] and b == nil then return b end
   if type(a) == "boolean" then return nil end
-  if b and expr[1].type.class ~= "float" then return fold.integers(op, expr[1].type, a, b) end
+  if b and expr[1].type.class ~= "float" then return fold.integers(op --[[@as string]], expr[1].type, a, b) end
   if REALS[op] then return REALS[op](a, b) end
   return nil
 end

@@ -100,7 +100,7 @@ function fills.of(shapes, case, parameter, position)
   if inferred and inferred.values and not next(given) then return inferred end
   local guess = inferred and inferred.min and inferred or { min = range[1], max = range[2] }
   if real and not next(given) then guess.fill = fills.flavours[case.flavour].fill end
-  local least, greatest = guess.min, guess.max
+  local least, greatest = guess.min or 0, guess.max or 0
   if given.fill == "permutation" and not inferred then least = 0 end
   if inferred and not case.request.as_sampled then
     -- The sample's range suits the sample's extents.

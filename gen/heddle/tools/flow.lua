@@ -18,6 +18,7 @@ local walk = require("heddle.ir.walk")
 ---@field ranges table<Var, Range>
 ---@field used NameSet what anything but a check is computed from
 ---@field counts NameSet what the ranges of launches are computed from
+---@field scratch NameSet what the extents of scratch are computed from
 ---@field control NameSet what any range or condition is computed from
 ---@field ranged NameSet the buffers from which the ends of a range are loaded
 ---@field measured table<Var, boolean> for the extents that the driver checks: whether the arguments alone decide it
@@ -29,9 +30,9 @@ local walk = require("heddle.ir.walk")
 ---@field fills_machine? boolean a league leaves the number of its teams to the back end
 ---@field single boolean some arithmetic is in f32
 ---@field constants table<integer, boolean> the steps of its loops, the sizes of its teams, and its divisors
----@field private feeds table<Var|Buffer, Expr[]> what goes into each
----@field private assigned NameSet
----@field private repeated table<Stmt, boolean> what lies in a loop of the driver
+---@field package feeds table<Var|Buffer, Expr[]> what goes into each
+---@field package assigned NameSet
+---@field package repeated table<Stmt, boolean> what lies in a loop of the driver
 local Flow = {}
 Flow.__index = Flow
 
@@ -74,14 +75,14 @@ function Flow:is_computed(sources)
   return false
 end
 
----@private
+---@package
 ---@param name Var|Buffer
 ---@param ... Expr
 function Flow:feed(name, ...)
   self.feeds[name] = ir.append(self.feeds[name] or {}, ...)
 end
 
----@private
+---@package
 ---@param stmt Stmt
 function Flow:connect(stmt)
   local target = stmt.var or stmt.place and stmt.place.buffer
@@ -105,7 +106,7 @@ function Flow:connect(stmt)
   end
 end
 
----@private
+---@package
 ---@param expr Expr
 ---@param is_stored boolean
 function Flow:note_expression(expr, is_stored)
@@ -125,7 +126,7 @@ function Flow:note_expression(expr, is_stored)
   end)
 end
 
----@private
+---@package
 ---@param stmt Stmt
 ---@param launch? Launch
 function Flow:note_control(stmt, launch)
@@ -146,7 +147,7 @@ function Flow:note_control(stmt, launch)
   end
 end
 
----@private
+---@package
 ---@param stmt Stmt
 ---@param launch? Launch
 function Flow:note(stmt, launch)
@@ -161,6 +162,7 @@ function Flow:note(stmt, launch)
     self:note_expression(expr, field == "place" and stmt.tag == "store")
   end)
   self:note_control(stmt, launch)
+  for _, extent in ipairs(stmt.tag == "alloc" and stmt.buffer.extents or {}) do self:sources(extent, self.scratch) end
   if stmt.place and stmt.tag ~= "store" then
     self.updated[stmt.place.buffer] = true
     self.any_order = self.any_order or stmt.tag ~= "atomic" or stmt.result ~= nil or stmt.op == "exchange"
@@ -168,7 +170,7 @@ function Flow:note(stmt, launch)
   end
 end
 
----@private
+---@package
 ---@param operands ArrayOperand[]
 ---@return boolean
 function Flow:is_steered(operands)
@@ -188,7 +190,7 @@ return function(prepared)
   local self = setmetatable({
     driver = ir.append({}, prepared.entry, prepared.body, prepared.outputs), definitions = {}, ranges = {}, used = {},
     counts = {}, control = {}, ranged = {}, measured = {}, subscripts = {}, read = {}, updated = {}, any_order = false,
-    single = false, constants = {}, feeds = {}, assigned = {}, repeated = {},
+    single = false, constants = {}, feeds = {}, assigned = {}, repeated = {}, scratch = {},
   }, Flow)
   each_statement(self.driver, function(stmt) self:connect(stmt) end)
   walk.stmts(self.driver, function(loop)

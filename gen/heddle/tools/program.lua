@@ -15,7 +15,7 @@ local walk = require("heddle.ir.walk")
 ---@field environment? string shell commands that come before each run
 ---@field first_words? table that the program takes before any others
 ---@field private diagnostics Diagnostics
----@field private sources { name: string, options: string }[]
+---@field private sources { name: string, options: string, bytes: integer }[]
 local Program = {}
 Program.__index = Program
 
@@ -124,7 +124,8 @@ end
 function Program:add_subject(subject)
   for _, unit in ipairs(subject.units) do self:write(unit.spec.name .. ".h", api.header(unit.spec)) end
   if self.nvcc then
-    self:add_source("fast_cuda.cu", require("heddle.emit.cuda").cu(subject.spec, subject.kernels, {}), "-O2")
+    local source = require("heddle.emit.cuda").cu(subject.spec, subject.kernels, { target = "cpu" })
+    self:add_source("fast_cuda.cu", source, "-O2")
   end
   return self:add_build("fast", subject.spec, subject.kernels, { target = "cpu" })
 end
@@ -251,7 +252,7 @@ Program.TIMED_OUT = 14
 ---@return string what happened, after the name of a build
 function Program.ending(signal, seconds)
   if signal == Program.TIMED_OUT then return ("did not finish within the --timeout of %d s"):format(seconds) end
-  return "stopped with " .. (SIGNALS[signal] or "signal " .. signal)
+  return "stopped with " .. (SIGNALS[signal] or ("signal " .. signal))
 end
 
 return Program

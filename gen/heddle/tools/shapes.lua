@@ -47,7 +47,7 @@ Shapes.__index = Shapes
 -- A dimension that a table of offsets divides is this much longer than the table.
 local ITEMS_A_RANGE = 8
 local WHOLES = { 3, 1, 2, 5, 4 }
-local WIDEST_TABLE, WIDEST_INNER, WIDEST_HALO = 61, 37, 8
+local WIDEST_TABLE, WIDEST_INNER, WIDEST_HALO, WIDEST_SCRATCH = 61, 37, 8, 1031
 
 ---@private
 ---@param array Array
@@ -99,15 +99,20 @@ function Shapes.new(prepared, flow, sample)
   for _, buffer in ipairs(kernel.host) do
     if #buffer.extents == 0 then self:add_scalar(buffer, buffer.parameter) end
   end
-  for _, quantity in ipairs(self.quantities) do
-    if quantity.leads and quantity.role ~= "low" and not quantity.input.fixed then
-      table.insert(self.leaders, quantity)
-    end
-  end
   for _, subscript in ipairs(flow.subscripts) do
     for extent in pairs(flow:sources(subscript.place.buffer.extents[subscript.dimension])) do
       self.open[extent] = self.open[extent] or {}
       table.insert(self.open[extent], subscript)
+    end
+  end
+  for _, quantity in ipairs(self.quantities) do
+    -- The start or the step of a range is no size: the less it is, the more there is to do.
+    if quantity.leads and quantity.role == "scalar" then
+      local lowered = self:choose { sizes = { 64 }, focus = quantity, edge = 2 }
+      quantity.leads = lowered.work <= self:choose { sizes = { 64 } }.work
+    end
+    if quantity.leads and quantity.role ~= "low" and not quantity.input.fixed then
+      table.insert(self.leaders, quantity)
     end
   end
   return self
@@ -232,7 +237,9 @@ function Shapes:choose(request)
       values[name] = quantity.leads and low or low - slack * slack
     elseif quantity.leads then
       turn = turn + 1
-      values[name] = quantity == request.focus and request.edge or request.sizes[(turn - 1) % #request.sizes + 1]
+      local size = request.sizes[(turn - 1) % #request.sizes + 1]
+      size = self.flow.scratch[name] and math.min(size, WIDEST_SCRATCH) or size
+      values[name] = quantity == request.focus and request.edge or size
     elseif quantity.role == "scalar" then
       values[name], scalars = plain_scalar(quantity, scalars, request.variant or 0), scalars + 1
     end

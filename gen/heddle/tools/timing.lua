@@ -75,7 +75,7 @@ end
 ---@param case Case
 ---@return Timing[] rows, string? problem, boolean retry whether more room might help
 local function time_case(watch, kernel, shapes, case)
-  local rows, inputs, work, build, refusal, retry = {}, cases.describe(shapes, case), nil, nil, nil, false
+  local rows, inputs, work, build, refusal, retry = {}, cases.describe(shapes, case), {}, nil, nil, false
   local text = cases.text(shapes, kernel, { case })
   local problem, signal = watch.program:run_cases(text, watch.timeout, watch.back_ends, function(kind, a, b, c, d)
     if kind == "run" then

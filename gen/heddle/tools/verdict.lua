@@ -10,7 +10,7 @@ local walk = require("heddle.ir.walk")
 ---@field summary string
 ---@field details string[]
 
----@class Trial
+---@class TrialSetup
 ---@field program Program
 ---@field kernel integer its place in the program, from 0
 ---@field shapes Shapes
@@ -18,12 +18,15 @@ local walk = require("heddle.ir.walk")
 ---@field back_ends string[]
 ---@field timeout integer
 ---@field idle number a case with no more work than this shows nothing
+
+---@class Trial: TrialSetup
 ---@field package case Case the one that runs
 ---@field package build string the one that runs
 ---@field package faults string[] of the case that failed
 ---@field package culprits string[] the builds that they are laid to
 ---@field package results table<Case, string> "informative", "idle", "unstable", or "refused" or "outside"
 ---@field package reasons table<Case, string> why the reference did not run it
+---@field package first_refusals table<Case, string> from before its retries
 ---@field package differing? string the argument that differed
 ---@field package reordered table<integer, boolean>
 local Trial = {}
@@ -169,7 +172,7 @@ function Trial:retries(list)
       local request = ir.with(case.request, { slack = slack })
       local shape = self.shapes:choose(request)
       if shape.valid and shape.bytes <= math.max(64 * case.shape.bytes, 1 << 22) then
-        case.first = case.first or ir.with(case, { reason = self.reasons[case] })
+        self.first_refusals[case] = self:refusal(case)
         case.request, case.shape, case.flavour = request, shape, slack > 1 and 2 or case.flavour
         table.insert(again, case)
       end
@@ -181,8 +184,7 @@ end
 ---@param case Case
 ---@return string
 function Trial:refusal(case)
-  local first = case.first or ir.with(case, { reason = self.reasons[case] })
-  return ("with %s: %s"):format(cases.describe(self.shapes, first), first.reason)
+  return self.first_refusals[case] or ("with %s: %s"):format(cases.describe(self.shapes, case), self.reasons[case])
 end
 
 ---A sample to start from, with the arguments whose values matter most.
@@ -224,8 +226,8 @@ function Trial:conclusion(list)
   end
   local sampled, unstable_sample, example = not self.shapes.sample.given, false, refused[#refused // 2 + 1]
   for _, case in ipairs(list) do
-    sampled = sampled or case.is_sample and not self.reasons[case]
-    unstable_sample = unstable_sample or case.is_sample and self.results[case] == "unstable"
+    sampled = sampled or case.is_sample == true and not self.reasons[case]
+    unstable_sample = unstable_sample or case.is_sample == true and self.results[case] == "unstable"
   end
   for _, case in ipairs(refused) do example = case.is_sample and case or example end
   if not sampled and example and example.is_sample then
@@ -254,12 +256,12 @@ function Trial:conclusion(list)
   return { outcome = "passed", summary = console.counted(agreed, "case"), details = details }
 end
 
----@param fields Trial
+---@param fields TrialSetup
 ---@param list Case[]
 ---@return Verdict
 return function(fields, list)
-  local state = { faults = {}, culprits = {}, results = {}, reasons = {}, reordered = {} }
-  local self = setmetatable(ir.with(fields, state), Trial)
+  local state = { faults = {}, culprits = {}, results = {}, reasons = {}, first_refusals = {}, reordered = {} }
+  local self = setmetatable(ir.with(fields, state), Trial) --[[@as Trial]]
   local pending = list
   while #pending > 0 do
     for _, case in ipairs(pending) do self.reasons[case] = nil end
