@@ -25,12 +25,17 @@ local LONG, STREAMS, MOST_ROWS, SMALL_BODY = 64, 8, 4, 16
 ---@return boolean
 local function walks_columns(loop, var)
   local list, definitions, found = accesses.of(loop.body), effects.definitions(loop.body), false
+  local assigned = effects.of(loop.body).written
   for _, access in ipairs(list) do
     local inner = access.ranges[#access.ranges]
     local along = inner and accesses.distance(access.place, var, definitions) or 0
     if along > 2 then return false end
     found = found or along > 0 and accesses.likely_trips(inner, list) >= LONG
       and accesses.distance(access.place, inner.var, definitions) >= LONG
+    -- The counter of a `while` is an index too.
+    for _, name in ipairs(along > 0 and effects.names(access.place) or {}) do
+      found = found or assigned[name] and name.tag == "var" and accesses.distance(access.place, name) >= LONG or false
+    end
   end
   return found
 end
