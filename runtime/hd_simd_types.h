@@ -24,7 +24,9 @@
 #define HD_IGNORED __attribute__((unused))
 
 /* gcc 11 misplaces a pragma inside a macro's argument, so only statements may use this there, never operands. */
-#ifdef __clang__
+#ifndef __OPTIMIZE__
+#define HD_UNROLLED /* under -fsanitize=undefined, gcc would warn that it ignores the request */
+#elif defined(__clang__)
 #define HD_UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define HD_UNROLLED _Pragma("GCC unroll 64")
