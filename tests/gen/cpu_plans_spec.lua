@@ -13,7 +13,7 @@ local DECLARATIONS = [[
   array "Loose" { type = "f64", rank = 2, layout = "strided" }
 ]]
 local ARGUMENTS = "Plane C, const Plane A, const Plane B, const Columns L, Line y, const Line x, Singles s, Octets o, "
-  .. "const Octets p, Loose z, i64 n"
+  .. "const Octets p, Loose z, Ints h, i64 n"
 
 -- The choice for the outermost loop, on AVX2.
 local function choice_for(body)
@@ -47,6 +47,7 @@ describe("the CPU planner", function()
       "forall (i, j in C) if (j <= i) C[i, j] = A[i, j];",
       "forall (i, j in C.interior(1)) if ((i + j) % 2 == n) C[i, j] = C[i, j - 1] + C[i, j + 1];",
     },
+    tally = { "forall (i in p) atomic_add(h[p[i]], 1);" },
     strides = { "forall (i, j in z) z[i, j] *= 2;" },
     rows = { "forall (i in y) y[i] = sum(A[i, j] * x[j] for j);" },
     lanes = {

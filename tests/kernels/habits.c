@@ -213,3 +213,19 @@ TEST_EACH(indices_of_any_size_convert_and_compare, 5) {
   OK(from_indices(Q, &x, hole, limit));
   SAME(Floats, x, i == hole || limit <= i ? -1 : (float)(3 * i));
 }
+
+TEST_EACH(counts_in_arrays_of_any_size, 3) {
+  const int64_t n = LIST(9, 5000, 5000)[_i];
+  int32_t expected[5][4] = {{0}};
+  for (int64_t i = 0; i < n; ++i) {
+    const int value = (uint8_t)(i * 11);
+    if (value > 0) expected[value % 5][value / 64] += value % 2 ? 40 : -120;
+  }
+  NEW(Bytes, a, n);
+  NEW(Counts, counts, 5, LIST(4, 4, 20000)[_i]);
+  OK(Counts_offset(&counts, -2, 7));
+  SET(Bytes, a, (uint8_t)(i * 11));
+  SET(Counts, counts, 100);
+  OK(count_pairs(Q, &counts, &a));
+  SAME(Counts, counts, 100 + (j < 11 ? expected[i + 2][j - 7] : 0));
+}

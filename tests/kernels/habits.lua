@@ -5,6 +5,7 @@ array "Shifted" { type = "f64", rank = 2, offset = true }
 array "Bytes" { type = "u8", rank = 1 }
 array "Strided" { type = "f64", rank = 2, layout = "strided" }
 array "Floats" { type = "f32", rank = 1, offset = true }
+array "Counts" { type = "i32", rank = 2, offset = true, layout = "left" }
 array "Stack" { type = "f32", rank = 3 }
 array "Filters" { type = "f32", shape = { "*", "*", 3, 3 } }
 
@@ -149,4 +150,12 @@ kernel "add_strided" { args = "Strided y, const Strided x", body = [=[ forall (i
 kernel "from_indices" {
   args = "Floats x, i64 hole, i64 limit",
   body = [=[ forall (i in x) x[i] = i == hole || limit <= i ? -1 : f32(3 * i); ]=],
+}
+
+kernel "count_pairs" {
+  args = "Counts counts, const Bytes a",
+  body = [=[
+    forall (i in a)
+      if (a[i] > 0) forall (t in 0..40) atomic_add(counts[(a[i] + 5 * t) % 5 - 2, a[i] / 64 + 7], a[i] % 2 ? 1 : -3);
+  ]=],
 }

@@ -31,7 +31,7 @@ local walk = require("heddle.ir.walk")
 local Planner = {}
 Planner.__index = Planner
 
-local STRATEGIES = { "strides", "guard", "edges", "product", "transpose", "sweep", "lanes", "rows", "serial" }
+local STRATEGIES = { "tally", "strides", "guard", "edges", "product", "transpose", "sweep", "lanes", "rows", "serial" }
 
 ---@param name string
 ---@return Strategy

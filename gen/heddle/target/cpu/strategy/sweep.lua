@@ -27,15 +27,16 @@ local function walks_columns(loop, var)
   local list, definitions, found = accesses.of(loop.body), effects.definitions(loop.body), false
   local assigned = effects.of(loop.body).written
   for _, access in ipairs(list) do
-    local inner = access.ranges[#access.ranges]
-    local along = inner and accesses.distance(access.place, var, definitions) or 0
-    if along > 2 then return false end
-    found = found or along > 0 and accesses.likely_trips(inner, list) >= LONG
-      and accesses.distance(access.place, inner.var, definitions) >= LONG
+    local inner, down = access.ranges[#access.ranges], 0
+    local long = inner and accesses.likely_trips(inner, list) >= LONG
+    if long then down = accesses.distance(access.place, inner.var, definitions) end
     -- The counter of a `while` is an index too.
-    for _, name in ipairs(along > 0 and effects.names(access.place) or {}) do
-      found = found or assigned[name] and name.tag == "var" and accesses.distance(access.place, name) >= LONG or false
+    for _, name in ipairs(effects.names(access.place)) do
+      if name.tag == "var" and assigned[name] then down = math.max(down, accesses.distance(access.place, name)) end
     end
+    local along = (inner or down > 0) and accesses.distance(access.place, var, definitions) or 0
+    if along > 2 then return false end
+    found = found or along > 0 and down >= LONG
   end
   return found
 end
