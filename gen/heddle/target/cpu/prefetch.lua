@@ -92,6 +92,27 @@ function prefetch.slabs(body, var, progress)
   return stmts
 end
 
+---Where each lane has a slab of its own and reads it bit by bit, asks for the same bits of the next step's slabs.
+---@param stmts Stmt[]
+---@return Stmt[]
+function prefetch.after_groups(stmts)
+  local result, asked = {}, {}
+  for _, stmt in ipairs(stmts) do
+    result[#result + 1] = (stmt.body or stmt.yes) and walk.map_stmt(stmt, nil, prefetch.after_groups) or stmt
+    local place = stmt.group_of and not stmt.stores and stmt.operands[1][1]
+    local bytes = place and place.buffer.array and (ir.integer(stmt.operands[2]) or 0) * place.type.bytes or 0
+    if bytes >= SMALLEST_SLAB // 4 and bytes * stmt.group_of.lanes <= LARGEST_SLAB then
+      local offset = affine.offset(place)
+      local line = place.buffer.id .. affine.key(offset) .. offset.constant * place.type.bytes // machines.line_bytes
+      for lane = 0, asked[line] and -1 or stmt.group_of.lanes - 1 do
+        result[#result + 1] = prefetch.past(place, (stmt.group_of.lanes + lane) * bytes)
+      end
+      asked[line] = true
+    end
+  end
+  return result
+end
+
 ---Which run of memory an access follows, and how far ahead of the others in it. The neighbours of a stencil follow
 ---its leading plane; the rows that an inner loop takes in step are runs of their own.
 ---@param place Expr

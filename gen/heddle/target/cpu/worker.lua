@@ -6,6 +6,7 @@ local group = require("heddle.rewrite.group")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
 local Planner = require("heddle.target.cpu.planner")
+local prefetch = require("heddle.target.cpu.prefetch")
 local share = require("heddle.rewrite.share")
 local simplify = require("heddle.rewrite.simplify")
 local types = require("heddle.ir.types")
@@ -96,6 +97,7 @@ function worker.of(launch, plan, stmts, machine)
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
   body = share(group(simplify(body), launch.distinct))
+  if planner.machine.streams then body = prefetch.after_groups(body) end
   -- The ends of loops must round as their vectors do.
   body = walk.map_exprs(body, function(expr)
     if has_math and vector_math[expr.name] and not expr.type.lanes then
