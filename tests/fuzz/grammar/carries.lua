@@ -84,6 +84,10 @@ function carries.compaction(scope)
   local inside = scope:loop({ scope.case:axis() }, true)
   local type, count = scope:type(values.NUMBERS), scope.case:fresh "n"
   local test, value = expressions.condition(inside, 1), expressions.of(inside, type, 1)
+  if not type.real and scope.dice:chance(70) then
+    value = inside:new_element(type, inside.indices)
+    test = values.new(values.types.bool, 1, "(%s > 1)", value.text)
+  end
   local list = scope.case:array(type, { inside.own[1].axis }, true)
   list.bound = math.max(value.bound, list.bound)
   inside:close()
