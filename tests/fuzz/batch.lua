@@ -8,6 +8,10 @@ Batch.__index = Batch
 local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
   .. " -Wno-tautological-compare -Wno-type-limits"
+-- In this copy of the runtime even small calls are cut into parts for several threads.
+local COPY = [[cp -R $root/runtime . \
+  && sed -i 's/^#define HD_SMALL_WORK .*/#define HD_SMALL_WORK 1e2/' runtime/hd_cpu.h \
+  && grep -q 'WORK 1e2' runtime/hd_cpu.h]]
 local REFERENCE = "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write"
 local TARGET = "%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s "
   .. "setarch -R ./target compare"
@@ -29,8 +33,9 @@ Batch.WAYS = {
 local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 function Batch:shell(script)
-  local pipe = assert(io.popen(("root=%s; NVCC=${NVCC:-nvcc -arch=native}; cd %s && { %s; } 2>&1")
-    :format(quoted(lfs.currentdir()), quoted(self.folder), script)))
+  local pipe = assert(io.popen(
+    ("root=%s; NVCC=${NVCC:-nvcc -arch=native}; cd %s && runtime=$PWD/runtime && { %s; } 2>&1")
+      :format(quoted(lfs.currentdir()), quoted(self.folder), script)))
   local output = pipe:read("a")
   return output, pipe:close()
 end
@@ -45,17 +50,17 @@ end
 function Batch.new(folder, options)
   local way = Batch.WAYS[options.way]
   local self = setmetatable({ folder = folder, way = way, plant = options.plant }, Batch)
-  local common, program, flags = " -std=c11 -I $root/runtime -I $root/tests/fuzz ", options.compiler:match("^(%S+)(.*)")
+  local common, program, flags = " -std=c11 -I $runtime -I $root/tests/fuzz ", options.compiler:match("^(%S+)(.*)")
   -- Without optimisation, forced inlining would only double the time that compiling takes.
   local quick = flags:find("-O[1-3]") and "" or " -Dalways_inline=unused"
   self.plain = program .. common .. WARNINGS .. " -Dalways_inline=unused"
   self.linker = program .. " " .. (options.sanitize and not way.cuda and SANITIZERS or "")
   self.compiler = self.linker .. common .. WARNINGS .. flags .. quick .. (way.cuda and " -DHD_CUDA" or "")
   assert(os.execute(("mkdir -p %s/host %s/device"):format(quoted(folder), quoted(folder))))
-  local runtime = "cc -Dsysconf=small_cache" .. common .. "-c $root/runtime/*.c $root/tests/fuzz/harness.c"
-  local script = ("(cd host && %s %s)"):format(runtime, way.cuda and "" or "-fopenmp")
+  local runtime = "cc -Dsysconf=small_cache" .. common .. "-c $runtime/*.c $root/tests/fuzz/harness.c"
+  local script = COPY .. (" && (cd host && %s %s)"):format(runtime, way.cuda and "" or "-fopenmp")
   if way.cuda then
-    script = script .. (" && (cd device && %s -DHD_CUDA && %s -O1 -I $root/runtime -c $root/runtime/*.cu %s)")
+    script = script .. (" && (cd device && %s -DHD_CUDA && %s -O1 -I $runtime -c $runtime/*.cu %s)")
       :format(runtime, way.cuda, way.more)
   end
   local output, built = self:shell(script)
@@ -132,7 +137,7 @@ function Batch:test(cases)
   self:generate(cases, failures)
   self:compile(cases, failures, "_reference.c", self.plain)
   self:run(cases, failures, REFERENCE, "reference: ")
-  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $root/runtime") end
+  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $runtime") end
   self:compile(cases, failures, ".c", self.compiler)
   local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
     or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
