@@ -107,6 +107,34 @@ function patterns.convolution(scope)
     "sum(%s * %s for %s)", filter.text, image.text, deep:ranges())))
 end
 
+-- Works on the indices of one colour.
+function patterns.coloured(scope)
+  local dice, inside = scope.dice, scope:loop(axes_of(scope, scope.dice:roll(3), true), true)
+  if not inside then return nil end
+  local terms = { dice:roll(5) - 3 }
+  for _, index in ipairs(inside.own) do table.insert(terms, index.name) end
+  local test = dice:pick { "(%s) %% 2", "(%s) %% 3", "mod(%s, 2)", "((%s) & 3)" }:format(table.concat(terms, " + "))
+  local wanted = dice:chance(50) and dice:roll(3) - 2 or scope.case:scalar(values.types.i32).name .. " % 3"
+  local body = ("if (%s == %s) {\n%s}\n"):format(test, wanted, statements.block(inside:inner(), 1))
+  inside:close()
+  return ("forall (%s) %s"):format(inside:ranges(), body)
+end
+
+-- Arithmetic on bytes that cover their whole range.
+function patterns.pixels(scope)
+  local dice, inside = scope.dice, scope:loop(axes_of(scope, scope.dice:roll(2), true), true)
+  if not inside then return nil end
+  local function byte()
+    local type = dice:pick { values.types.u8, values.types.u8, values.types.i8 }
+    local weight = dice:pick { 1, 2, 77, 127, 150, 257 }
+    return values.new(values.types.i32, 255 * weight, "(%s(%s * %d) * %d)", type.name,
+      operand(inside, type, inside.own).text, dice:pick { 51, 37, 85 }, weight)
+  end
+  local value = expressions.combined(byte(), dice:pick { "+", "-" }, byte())
+  local format = dice:pick { "(%s >> 8)", "clamp(%s, 0, 255)", "(abs(%s) / 3)", "(%s > 9000 ? 1 : 2)", "max(%s, 100)" }
+  return nest(scope, inside, (inside:store(values.new(value.type, value.bound, format, value.text), values.types.u8)))
+end
+
 function patterns.transpose(scope)
   local inside = scope:loop(axes_of(scope, scope.dice:pick { 2, 2, 3, 4 }, scope.dice:chance(70)), true)
   if not inside then return nil end
