@@ -25,8 +25,8 @@ uninstall:
 	@rm -f $(INSTALL_ROOT)/bin/heddle
 	@[ ! -d $(INSTALL_SHARE) ] || rmdir --ignore-fail-on-non-empty $(INSTALL_SHARE)
 
-DIST_FILES = $(wildcard Makefile README.md *.rockspec .busted .ci .clang-* .gitignore .lua* gen templates runtime specs \
-  tests bench docs)
+DIST_FILES = $(wildcard Makefile README.md *.rockspec .busted .ci .clang-* .gitignore .lua* gen templates runtime \
+  specs tests bench docs)
 
 dist:
 	@mkdir -p $(BUILD)

@@ -70,9 +70,11 @@ $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) :
 
 # The slower toolchains take the programs that exercise what is particular to them. COVER=% gives them all.
 cover.serial := kernels/reductions kernels/scans kernels/atomics
-cover.clang := runtime/% simd/% kernels/loops kernels/functions kernels/teams kernels/tiles kernels/users specs/heat kernels/huge
+cover.clang := runtime/% simd/% kernels/loops kernels/functions kernels/teams kernels/tiles kernels/users \
+  kernels/huge specs/heat
 env.asan := HEDDLE_DEVICE=debug TEST_SMALL=1 ASAN_OPTIONS=allocator_may_return_null=1
-cover.asan := runtime/% kernels/transfers kernels/nesting kernels/complex_numbers kernels/scans kernels/teams kernels/contractions
+cover.asan := runtime/% kernels/transfers kernels/nesting kernels/complex_numbers kernels/scans kernels/teams \
+  kernels/contractions
 env.tsan := TEST_SMALL=1 TSAN_OPTIONS=ignore_noninstrumented_modules=1:allocator_may_return_null=1 setarch -R
 cover.tsan := runtime/% kernels/transfers kernels/reductions kernels/scans kernels/atomics
 env.arm := TEST_SMALL=1 qemu-aarch64 -L /usr/aarch64-linux-gnu
@@ -151,8 +153,9 @@ endef
 ifdef RUNS_WANTED
 CONFIGS_WANTED := $(sort $(foreach run,$(RUNS_WANTED),$(call config_of,$(run))))
 $(foreach config,$(CONFIGS_WANTED),$(eval $(call config_rules,$(config))))
-$(foreach config,$(CONFIGS_WANTED),$(foreach program,$(call chosen,$(PROGRAMS)),$(eval $(call program_rules,$(config),$(program), \
-  $(patsubst %,$(BUILD)/$(config)/obj/%.o,$(call sources,$(config),$(program)))))))
+$(foreach config,$(CONFIGS_WANTED),$(foreach program,$(call chosen,$(PROGRAMS)), \
+  $(eval $(call program_rules,$(config),$(program), \
+    $(patsubst %,$(BUILD)/$(config)/obj/%.o,$(call sources,$(config),$(program)))))))
 $(foreach run,$(RUNS_WANTED),$(eval $(call run_rules,$(run))))
 -include $(wildcard $(BUILD)/*/obj/runtime/*.d $(BUILD)/*/obj/tests/support/*.d $(BUILD)/*/obj/tests/emulator/*.d)
 endif

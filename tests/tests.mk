@@ -71,9 +71,11 @@ travel: $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
 # clang-tidy needs the header of every spec that some C file includes.
 ifneq ($(filter lint,$(MAKECMDGOALS)),)
 OTHER_SPECS := $(filter-out $(foreach program,$(SPEC_PROGRAMS),$(call spec_of,$(program))), \
-  $(shell grep -rlE --include='*.lua' --exclude='*_spec.lua' --exclude-dir=gen '^ *kernel\b' specs bench templates tests))
+  $(shell grep -rlE --include='*.lua' --exclude='*_spec.lua' --exclude-dir=gen \
+    '^ *kernel\b' specs bench templates tests))
 lint_folder = $(GENERATED)/cpu/$(patsubst tests/%,%,$(basename $1))
-$(foreach spec,$(OTHER_SPECS),$(eval $(call generate,$(spec),$(call lint_folder,$(spec)),--no-runtime --target reference)))
+$(foreach spec,$(OTHER_SPECS), \
+  $(eval $(call generate,$(spec),$(call lint_folder,$(spec)),--no-runtime --target reference)))
 LINT_FOLDERS := $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%) $(foreach spec,$(OTHER_SPECS),$(call lint_folder,$(spec)))
 endif
 
