@@ -59,7 +59,7 @@ local function interval(expr, known)
     found = { constant + 0.0, constant + 0.0 }
   elseif expr.type.class == "int" and expr.tag ~= "load" then
     local operands = walk.map(expr, function(operand) return interval(operand, known) end)
-    local rule = rules[expr.op or expr.name]
+    local rule = rules[expr.op or expr.name] ---@type function?
     for position = expr.tag == "select" and 2 or 1, #operands do rule = operands[position] ~= ANY and rule or nil end
     found = rule and rule(operands[1], operands[2]) or expr.tag == "cast" and expr.type.bytes > 2 and operands[1]
       or expr.tag == "select" and hull(operands[2][1], operands[2][2], operands[3][1], operands[3][2])

@@ -62,7 +62,8 @@ local function on_reals(ctx, op, a, b, node)
   local result = combine(op, left, right, untyped)
   -- Uniformity goes by what is written, so in a league `rank * 0` must not become a constant yet.
   if ctx.league and result.expr.tag == "const" and not (left.tag == "const" and right.tag == "const") then
-    return values.scalar { tag = "binary", type = type, op = op, left, right }
+    local unfolded = { tag = "binary", type = type, op = op, left, right } ---@type any
+    return values.scalar(unfolded)
   end
   return result
 end

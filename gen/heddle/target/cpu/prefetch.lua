@@ -99,7 +99,7 @@ function prefetch.after_groups(stmts)
   local result, asked = {}, {}
   for _, stmt in ipairs(stmts) do
     result[#result + 1] = (stmt.body or stmt.yes) and walk.map_stmt(stmt, nil, prefetch.after_groups) or stmt
-    local place = stmt.group_of and not stmt.stores and stmt.operands[1][1]
+    local place = stmt.group_of and not stmt.stores and stmt.operands[1][1] ---@type any
     local bytes = place and place.buffer.array and (ir.integer(stmt.operands[2]) or 0) * place.type.bytes or 0
     if bytes >= SMALLEST_SLAB // 4 and bytes * stmt.group_of.lanes <= LARGEST_SLAB then
       local offset = affine.offset(place)

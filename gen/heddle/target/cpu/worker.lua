@@ -103,7 +103,7 @@ function worker.of(launch, plan, stmts, machine)
     if has_math and vector_math[expr.name] and not expr.type.lanes then
       return ir.native(expr.type, ("hd_v%s(%s)"):format(expr.name, ("%s"):rep(#expr, ", ")), table.unpack(expr))
     end
-    if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type, expr[1]) end
+    if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
     return machine and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
   end)
   local placed, workspace = place_arrays(body)

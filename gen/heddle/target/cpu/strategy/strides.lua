@@ -25,7 +25,7 @@ local versions = setmetatable({}, { __mode = "k" })
 local function version(loop, buffers, last)
   local names, condition, views = {}, ir.yes, {}
   for _, buffer in ipairs(buffers) do
-    local stride = buffer.array.strides[last and #buffer.array.strides or 1].var
+    local stride = buffer.array.strides[last and #buffer.array.strides or 1].var --[[@as Var]]
     if not names[stride] then names[stride], condition = 1, ir.both(condition, ir.eq(stride, 1)) end
   end
   for _, buffer in ipairs(buffers) do
