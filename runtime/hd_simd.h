@@ -83,37 +83,6 @@ HD_INTRINSIC int64_t hd_lane_gap(int64_t first, int64_t other) {
   } hd_result = {v};                                                                                                   \
   hd_result.halves[which]
 
-#define hd_reverse(v) HD_LET(HD_REVERSE, v, )
-/* Lane l gets v[l - n]; the first n lanes get those of fill. */
-#define hd_shift_lanes(v, n, fill) HD_LET2(HD_SHIFT_LANES, v, fill, n)
-
-/* Each compiler folds its own form into one shuffle. */
-#ifdef __clang__
-#define HD_REVERSE(v, ...) HD_BY_LANE(v, v[HD_LANE_COUNT(v) - 1 - hd_lane])
-#define HD_SHIFT_LANES(v, fill, n) HD_BY_LANE(v, hd_lane < (n) ? fill[hd_lane] : v[hd_lane - (n)])
-#define HD_BY_LANE(v, value)                                                                                           \
-  __typeof__(v) hd_result = v;                                                                                         \
-  HD_FOR_LANES(hd_lane, v) hd_result[hd_lane] = value;                                                                 \
-  hd_result
-#else
-#define HD_REVERSE(v, ...) __builtin_shuffle(v, (HD_LANE_COUNT(v) - 1) - HD_LANE_NUMBERS(v))
-#define HD_SHIFT_LANES(v, fill, n)                                                                                     \
-  __auto_type hd_sources = HD_LANE_NUMBERS(v);                                                                         \
-  __auto_type hd_keep = hd_sources >= (n);                                                                             \
-  __builtin_shuffle(v, fill, (hd_keep & (hd_sources - (n))) | (~hd_keep & (hd_sources + HD_LANE_COUNT(v))))
-#define HD_LANE_NUMBERS(v)                                                                                             \
-  (*(const HD_MASK_TYPE(v) *)(const void *)_Generic(HD_SIZE_OF(v[0]), HD_SIZE(1)                                       \
-                                                    : hd_lane_numbers8, HD_SIZE(2)                                     \
-                                                    : hd_lane_numbers16, HD_SIZE(4)                                    \
-                                                    : hd_lane_numbers32, HD_SIZE(8)                                    \
-                                                    : hd_lane_numbers64))
-#define HD_LANE_NUMBER(lane, ...) lane
-static const _Alignas(64) int8_t hd_lane_numbers8[] = {HD_EACH_64(HD_LANE_NUMBER, 0, )};
-static const _Alignas(64) int16_t hd_lane_numbers16[] = {HD_EACH_32(HD_LANE_NUMBER, 0, )};
-static const _Alignas(64) int32_t hd_lane_numbers32[] = {HD_EACH_16(HD_LANE_NUMBER, 0, )};
-static const _Alignas(64) int64_t hd_lane_numbers64[] = {HD_EACH_8(HD_LANE_NUMBER, 0, )};
-#endif
-
 /* Memory. Only hd_stream needs more than the alignment of an element: that of the vector. */
 
 #define hd_load(T, p) ((T) * (const T##_memory *)(p))

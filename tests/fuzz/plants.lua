@@ -1,7 +1,7 @@
 -- A fault for each rewrite, mostly a wrong bound: its module, a piece of its text, and what to put there.
 return {
   { "rewrite.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
-  { "rewrite.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
+  { "analysis.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
   { "rewrite.checks", "math.max(demand.greatest, shift)", "math.max(demand.greatest, shift + 1)" },
   { "rewrite.deal", 'ir.call("min", worker, spare)', 'ir.call("min", worker, ir.sub(spare, 1))' },
   { "rewrite.exchange", "ir.range(slot, first, ir.add(first, count))",
@@ -15,7 +15,7 @@ return {
   { "rewrite.narrow", "inequalities.scaled(rest, 1, 1)", "inequalities.scaled(rest, 1, 2)" },
   { "rewrite.outline", "table.move(gathering.stmts, gathering.last + 1,",
     "table.move(gathering.stmts, gathering.last + 2," },
-  { "rewrite.predicate", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
+  { "target.cpu.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
   { "rewrite.privatise", "body = prune(body),",
     "body = prune(body), ranges = { ir.with(loop.ranges[1], { hi = ir.sub(loop.ranges[1].hi, 1) }) }," },
   { "rewrite.promote", "registers[place.buffer][affine.constant_offset(place)]",
@@ -25,7 +25,7 @@ return {
     "ipairs { table.unpack(producers[name] or {}, 1, math.min(#(producers[name] or {}), 2)) }" },
   { "rewrite.reorder", "write.place[dimension], other.place[dimension]) == 0",
     "write.place[dimension], other.place[dimension]) ~= nil" },
-  { "rewrite.share", "local key = ir.key(expr)", "local key = next(names) or ir.key(expr)" },
+  { "target.cpu.share", "local key = ir.key(expr)", "local key = next(names) or ir.key(expr)" },
   { "rewrite.shrink", "bounds[2] < 2 ^ 15", "bounds[2] < 2 ^ 16" },
   { "rewrite.simplify", "trips == 1 and range.lo.tag", "(trips == 1 or trips == 2) and range.lo.tag" },
   { "rewrite.split", "rest = ir.range(range.var, bound, range.hi",

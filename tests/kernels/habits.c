@@ -229,3 +229,50 @@ TEST_EACH(counts_in_arrays_of_any_size, 3) {
   OK(count_pairs(Q, &counts, &a));
   SAME(Counts, counts, 100 + (j < 11 ? expected[i + 2][j - 7] : 0));
 }
+
+TEST(row_sums_repeat_bit_for_bit_on_any_number_of_threads) {
+  enum { ROWS = 301, COLUMNS = 1003 };
+  static double first[ROWS];
+  NEW(Plane, a, ROWS, COLUMNS);
+  NEW(Vec, x, COLUMNS);
+  NEW(Vec, y, ROWS);
+  SET(Plane, a, test_random_real(-1, 1));
+  SET(Vec, x, test_random_real(-1, 1));
+  for (int threads = 1; threads <= 5; ++threads) {
+    use_threads(threads);
+    OK(odd_rows_times(Q, &y, &a, &x, 6));
+    if (threads == 1) EACH_CELL(Vec, y, HD_READ, first[i] = *element);
+    SAME(Vec, y, first[i]);
+  }
+  ck_assert(first[5] == 0 && first[7] != 0 && first[8] == 0);
+}
+
+TEST_EACH(a_limit_on_an_index_may_be_any_integer, 3) {
+  const int64_t limit = LIST(INT64_MIN, 40, INT64_MAX)[_i];
+  GUARDED(Vec, y, 100);
+  SET(Vec, y, 0);
+  OK(below_limit(Q, &y, limit));
+  SAME(Vec, y, i >= 5 && i + 1 < limit);
+}
+
+TEST(a_scan_inside_a_product_starts_from_its_value) {
+  NEW(Plane, A, 20, 9);
+  NEW(Plane, B, 9, 30);
+  NEW(Plane, C, 20, 30);
+  SET(Plane, A, 1);
+  SET(Plane, B, j);
+  SET(Plane, C, i);
+  OK(running_products(Q, &C, &A, &B));
+  SAME(Plane, C, 9 * i + 45 * j);
+}
+
+TEST(loops_past_the_caches_stream_and_prefetch_only_what_they_may) {
+  const int64_t columns = test_large(250001, 1001);
+  NEW(Plane, a, 17, columns);
+  NEW(Plane, sums, 17, columns);
+  NEW(Vec, y, columns);
+  SET(Plane, a, j);
+  OK(write_large(Q, &sums, &y, &a, 0));
+  SAME(Plane, sums, (i + 1) * j);
+  SAME(Vec, y, 1);
+}

@@ -152,6 +152,48 @@ kernel "from_indices" {
   body = [=[ forall (i in x) x[i] = i == hole || limit <= i ? -1 : f32(3 * i); ]=],
 }
 
+kernel "odd_rows_times" {
+  args = "Vec y, const Plane a, const Vec x, i64 first",
+  body = [=[ forall (i in y) if (i >= first && i % 2 == 1) y[i] = sum(a[max(i - 1, 0), k] * x[k] for k); ]=],
+}
+
+kernel "below_limit" {
+  args = "Vec y, i64 limit",
+  body = [=[ forall (i in 5..y.size) if (i + 1 < limit) y[i] = 1; ]=],
+}
+
+kernel "running_products" {
+  args = "Plane C, const Plane A, const Plane B",
+  body = [=[
+    forall (i, j in C) {
+      f64 s = C[i, j], t = 0;
+      forall (k in A.axis(1)) scan(+: s) reduce(+: t) {
+        s += A[i, k] * B[k, j];
+        t += s;
+      }
+      C[i, j] = t;
+    }
+  ]=],
+}
+
+kernel "write_large" {
+  args = "Plane sums, Vec y, const Plane a, i64 none",
+  body = [=[
+    forall (j in sums.axis(1)) {
+      f64 s = 0;
+      for (i in sums.axis(0)) {
+        s += a[i, j];
+        sums[i, j] = s;
+      }
+    }
+    forall (j in y) {
+      f64 s = 1;
+      for (k in 0..none) s = s / 2 + a[1 / none, j];
+      y[j] = s;
+    }
+  ]=],
+}
+
 kernel "count_pairs" {
   args = "Counts counts, const Bytes a",
   body = [=[

@@ -17,7 +17,7 @@ typedef void operations(any_vector *results, const any_vector *a, const any_vect
 
 /* Rearranging */
 
-enum { REVERSED, SHIFTED_BY_ONE, SHIFTED_BY_HALF, SELECTED, SPLAT, ANY, REARRANGEMENTS };
+enum { SELECTED, SPLAT, ANY, REARRANGEMENTS };
 
 #define DEFINE_REARRANGING(kind, bits, lanes)                                                                          \
   DEFINE_REARRANGING_OF(hd_##kind##bits##x##lanes, hd_i##bits##x##lanes, lanes)
@@ -25,9 +25,6 @@ enum { REVERSED, SHIFTED_BY_ONE, SHIFTED_BY_HALF, SELECTED, SPLAT, ANY, REARRANG
   OPERATIONS(rearrange, T) {                                                                                           \
     T a = hd_load(T, pa), b = hd_load(T, pb);                                                                          \
     M mask = hd_load(M, pc);                                                                                           \
-    RESULT(hd_reverse(a));                                                                                             \
-    RESULT(hd_shift_lanes(a, 1, b));                                                                                   \
-    RESULT(hd_shift_lanes(a, lanes / 2, b));                                                                           \
     RESULT(hd_select(mask, a, b));                                                                                     \
     RESULT(hd_splat(T, a[1]));                                                                                         \
     RESULT(hd_splat(M, hd_any(mask)));                                                                                 \
@@ -36,7 +33,7 @@ enum { REVERSED, SHIFTED_BY_ONE, SHIFTED_BY_HALF, SELECTED, SPLAT, ANY, REARRANG
 static void check_rearranging(vector_type type, operations *run) {
   for (int round = 0; round < ROUNDS; ++round) {
     any_vector a, b, mask, expected[REARRANGEMENTS], results[REARRANGEMENTS];
-    int half = type.lanes / 2, only_lane = round % (type.lanes + 1);
+    int only_lane = round % (type.lanes + 1);
     bool any = false;
     for (int lane = 0; lane < type.lanes; ++lane) {
       /* The cleared bit keeps floats from being NaN, and the sign bit alone is -0. */
@@ -49,9 +46,6 @@ static void check_rearranging(vector_type type, operations *run) {
       bool active = round < ROUNDS / 2 ? lane == only_lane : test_random_int(0, 1);
       any |= active;
       set_integer(&mask, type.lane_bytes, lane, -active);
-      copy_lane(type, &expected[REVERSED], lane, &a, type.lanes - 1 - lane);
-      copy_lane(type, &expected[SHIFTED_BY_ONE], lane, lane < 1 ? &b : &a, lane < 1 ? lane : lane - 1);
-      copy_lane(type, &expected[SHIFTED_BY_HALF], lane, lane < half ? &b : &a, lane < half ? lane : lane - half);
       copy_lane(type, &expected[SELECTED], lane, active ? &a : &b, lane);
       copy_lane(type, &expected[SPLAT], lane, &a, 1);
     }
@@ -232,7 +226,7 @@ static int counted_one(void) {
 }
 
 /* Nested 24 deep, which would never finish compiling if a macro repeated an operand. */
-#define STEP(v) hd_vmax(hd_madd(hd_reverse(v), one, hd_splat(hd_f64x2, counted_one())), hd_vabs(one))
+#define STEP(v) hd_vmax(hd_madd(hd_vabs(v), one, hd_splat(hd_f64x2, counted_one())), hd_vabs(one))
 #define STEP4(v) STEP(STEP(STEP(STEP(v))))
 
 /* NOLINTEND(bugprone-macro-parentheses) */

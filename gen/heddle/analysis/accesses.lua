@@ -1,5 +1,5 @@
--- The memory accesses of statements, and estimates of how they move through memory. Estimates steer plans only; no
--- result depends on them.
+-- The memory accesses of statements, and estimates of how they move through memory. The estimates only steer plans;
+-- `of` and `may_meet` also decide what is legal.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")

@@ -1,7 +1,7 @@
 -- When a kernel writes every element of an array before it reads any, so that the old contents need not be moved to
 -- the queue's side. The answer is a condition on the arguments.
 local affine = require("heddle.analysis.affine")
-local bounds = require("heddle.rewrite.bounds")
+local bounds = require("heddle.analysis.bounds")
 local effects = require("heddle.analysis.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")

@@ -316,6 +316,18 @@ function ir.let(var, value)
   return ir.stmt("let", { var = var, value = value and ir.expr(value, var.type) })
 end
 
+---Gives a value a name, unless it is a constant or has one.
+---@param stmts Stmt[] gets the declaration
+---@param name string
+---@param value Operand
+---@return Expr
+function ir.named(stmts, name, value)
+  local expr = ir.expr(value)
+  if expr.tag == "const" or expr.tag == "ref" then return expr end
+  stmts[#stmts + 1] = ir.let(ir.var(name, expr.type), expr)
+  return ir.expr(stmts[#stmts].var)
+end
+
 ---Assigns a variable or stores to a place.
 ---@param target Var|Expr
 ---@param value Operand

@@ -1,7 +1,7 @@
 -- What a call checks. An access that is in bounds by its form needs nothing. One that is unconditional and affine is
 -- checked once, as early in the driver as its bounds are known. Every other one is marked `unchecked`.
 local affine = require("heddle.analysis.affine")
-local bounds = require("heddle.rewrite.bounds")
+local bounds = require("heddle.analysis.bounds")
 local effects = require("heddle.analysis.effects")
 local footprint = require("heddle.analysis.footprint")
 local inequalities = require("heddle.analysis.inequalities")

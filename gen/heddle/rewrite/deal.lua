@@ -12,17 +12,6 @@ local deal = {}
 
 ---@alias Order "strided"|"contiguous"
 
----@param stmts Stmt[]
----@param name string
----@param value Operand
----@return Expr
-local function named(stmts, name, value)
-  local expr = ir.expr(value)
-  if #expr == 0 then return expr end
-  stmts[#stmts + 1] = ir.let(ir.var(name, expr.type), expr)
-  return ir.expr(stmts[#stmts].var)
-end
-
 ---A worker's number in its group, and how many there are.
 ---@param group Group
 ---@param league Stmt
@@ -55,11 +44,11 @@ function deal.share(stmts, range, index, size, order)
   if ir.integer(size) == 1 then return range end
   local function at(position) return ir.add(range.lo, ir.mul(position, range.step)) end
   if order == "strided" then return ir.range(range.var, at(index), range.hi, ir.mul(size, range.step)) end
-  local count = named(stmts, "count", affine.count(range))
-  local each, spare = named(stmts, "each", ir.div(count, size)), named(stmts, "spare", ir.rem(count, size))
+  local count = ir.named(stmts, "count", affine.count(range))
+  local each, spare = ir.named(stmts, "each", ir.div(count, size)), ir.named(stmts, "spare", ir.rem(count, size))
   local function start(worker) return ir.add(ir.mul(worker, each), ir.call("min", worker, spare)) end
-  local first = named(stmts, range.var.name .. "_first", at(start(index)))
-  return ir.range(range.var, first, named(stmts, range.var.name .. "_end", at(start(ir.add(index, 1)))), range.step)
+  local first = ir.named(stmts, range.var.name .. "_first", at(start(index)))
+  return ir.range(range.var, first, ir.named(stmts, range.var.name .. "_end", at(start(ir.add(index, 1)))), range.step)
 end
 
 ---One range for a product of ranges, and the statements that get the indices back from it.
@@ -71,7 +60,7 @@ local function linear(stmts, ranges)
   local item, indices, faster = ir.var("item"), {}, ir.expr(1)
   for dimension = #ranges, 1, -1 do
     local range = ranges[dimension]
-    local count = named(stmts, range.var.name .. "_count", affine.count(range))
+    local count = ir.named(stmts, range.var.name .. "_count", affine.count(range))
     -- With no items the division is never reached, but a compiler would warn of a constant zero.
     if ir.integer(count) == 0 then return ir.range(item, 0, 0), walk.map(ranges, function(each)
       return ir.let(each.var, each.lo)
@@ -80,7 +69,7 @@ local function linear(stmts, ranges)
     indices[dimension] = ir.let(range.var, ir.add(range.lo, ir.mul(position, range.step)))
     faster = ir.mul(faster, count)
   end
-  return ir.range(item, 0, named(stmts, "items", faster)), indices
+  return ir.range(item, 0, ir.named(stmts, "items", faster)), indices
 end
 
 ---The serial loop over the running member's share of a loop, with its carries left as they are.

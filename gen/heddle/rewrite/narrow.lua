@@ -23,12 +23,12 @@ local function absorbed(range, condition, changing)
     local factor = affine.factor(row, range.var)
     local rest = affine.combine(row, affine.of(range.var), -factor)
     if math.abs(factor) ~= 1 or effects.mentions(affine.expr(rest), changing) then return range, condition end
-    -- The author's bound may be the greatest integer, so it is clamped before anything is added to it.
+    -- The author's bound may be the greatest or the least integer, so it is clamped before anything is added to it.
     local bound = factor == 1 and inequalities.scaled(rest, -1) or inequalities.scaled(rest, 1, 1)
-    local shift = #bound.terms > 0 and math.max(bound.constant, 0) or 0
-    local value = affine.expr(inequalities.scaled(bound, 1, -shift))
-    if factor == -1 or shift > 0 then value = ir.add(ir.call("min", ir.sub(hi, shift), value), shift) end
-    if factor == 1 then lo = ir.call("max", lo, value) else hi = value end
+    local shift = #bound.terms > 0 and bound.constant or 0
+    local value = ir.call("min", ir.sub(hi, shift), affine.expr(inequalities.scaled(bound, 1, -shift)))
+    value = ir.add(ir.call("max", ir.sub(lo, shift), value), shift)
+    if factor == 1 then lo = value else hi = value end
   end
   return ir.range(range.var, lo, hi), ir.yes
 end

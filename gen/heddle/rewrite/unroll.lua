@@ -1,6 +1,7 @@
 -- Writes out loops of constant length, innermost ranges first, for as long as the result stays within a size.
 local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
+local split = require("heddle.rewrite.split")
 local walk = require("heddle.ir.walk")
 
 local unroll = {}
@@ -32,6 +33,19 @@ function unroll.from(range, first, count, body)
     end
   end
   return copies
+end
+
+---A loop over a range as one over groups of written-out iterations, and one over those that are left.
+---@param range Range
+---@param count integer in a group
+---@param body Stmt[]
+---@param wrap? fun(stmts: Stmt[], whole: boolean): Stmt[] applied to the body of each
+---@return Stmt[]
+function unroll.in_groups(range, count, body, wrap)
+  local groups, group = split.groups(range, count), unroll.from(range, range.var, count, body)
+  local whole = ir.loop({ groups.whole }, wrap and wrap(group, true) or group)
+  local rest = ir.loop({ groups.rest }, wrap and wrap(body, false) or body)
+  return { groups.bound, walk.clone { whole }[1], walk.clone { rest }[1] }
 end
 
 ---@param range Range of constant length

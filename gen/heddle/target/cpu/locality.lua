@@ -52,7 +52,7 @@ function locality.rows_apart(body, var)
   return count
 end
 
----The arrays that a launch never reads, and stores to in one place.
+---The arrays that statements never read, and store to in one place.
 ---@param stmts Stmt[]
 ---@return table<Array, boolean>
 function locality.written_only(stmts)
@@ -71,9 +71,11 @@ end
 ---@return Expr[]
 function locality.streamable(body, range, written_only)
   local declared, along, places = effects.of(body).declared, variation(body, range), {}
-  local definitions = effects.definitions(body)
+  -- Rows in step are several stores to one array, and need not start on a line together.
+  local definitions, stored_once = effects.definitions(body), locality.written_only(body)
   for _, stmt in ipairs(body) do
-    local place = stmt.tag == "store" and written_only[stmt.place.buffer.array]
+    local array = stmt.tag == "store" and stmt.place.buffer.array
+    local place = array and written_only[array] and stored_once[array]
       and effects.written_out(stmt.place, definitions)
     local stride = place and not effects.mentions(place, declared) and along:address_stride(place)
     for _, subscript in ipairs(place or {}) do stride = effects.harmless(subscript) and stride end

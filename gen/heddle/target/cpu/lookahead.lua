@@ -29,15 +29,6 @@ local function places_of(operands)
   return prefetch.places(walk.map(operands, function(operand) return ir.line("", operand) end))
 end
 
----@param stmts Stmt[]
----@param name string
----@param value Expr
----@return Var
-local function declare(stmts, name, value)
-  stmts[#stmts + 1] = ir.let(ir.var(name, value.type), value)
-  return stmts[#stmts].var
-end
-
 ---@param range Range
 ---@param first Operand
 ---@param count Operand
@@ -60,19 +51,19 @@ end
 ---One panel's share of the next block of columns, which runs along whichever way its operand lies.
 ---@param packing Packing
 ---@param loops PackedLoops
----@param tiles Var rows of them in a block
----@param panels Var
+---@param tiles Expr rows of them in a block
+---@param panels Expr
 ---@return fun(place: Expr): Range[]
 local function next_columns(packing, loops, tiles, panels)
   local depth, columns, panel = packing.depth, packing.columns, packing.panel
-  local function per_pass(name, value) return declare(loops.each_pass, name, value) end
+  local function per_pass(name, value) return ir.named(loops.each_pass, name, value) end
   local share = per_pass("tile_share", ir.ceil_div(ir.sub(depth.hi, depth.lo), tiles))
   local parts = per_pass("parts", ir.call("max", ir.div(panels, ir.call("max", share, 1)), 1))
   local deep = per_pass("part_depth", ir.ceil_div(share, panels))
   local wide = per_pass("part_width", ir.mul(ir.ceil_div(panels, parts), packing.width))
   local left = per_pass(columns.var.name .. "_next", ir.select(loops.last_pass, columns.hi, columns.lo))
   local tile = ir.div(ir.sub(loops.rows.var, loops.rows.lo), packing.choice.rows)
-  local top = declare(loops.each_tile, depth.var.name .. "_next",
+  local top = ir.named(loops.each_tile, depth.var.name .. "_next",
     ir.add(ir.select(loops.last_pass, loops.depth.lo, depth.hi), ir.mul(tile, share)))
   return function(place)
     if accesses.distance(place, columns.var) > 2 then
@@ -90,9 +81,9 @@ end
 ---@return Stmt[]
 return function(packing, loops)
   local found, height, depth, columns = packing.found, packing.choice.rows, packing.depth, packing.columns
-  local large = declare(loops.once, "large", is_large(packing, loops))
-  local tiles = declare(loops.each_pass, "tiles", ir.ceil_div(ir.sub(loops.rows.hi, loops.rows.lo), height))
-  local panels = declare(loops.each_pass, "shares",
+  local large = ir.named(loops.once, "large", is_large(packing, loops))
+  local tiles = ir.named(loops.each_pass, "tiles", ir.ceil_div(ir.sub(loops.rows.hi, loops.rows.lo), height))
+  local panels = ir.named(loops.each_pass, "shares",
     ir.call("max", ir.div(ir.sub(columns.hi, columns.lo), packing.width), 1))
   local indices, names = walk.clone(split.unflatten(packing.rows, loops.rows.var))
   ir.append(loops.each_tile, indices)
@@ -111,7 +102,7 @@ return function(packing, loops)
   end)
 
   local line = machines.line_bytes // packing.choice.mask_bytes
-  local share = declare(loops.each_pass, "panel_share",
+  local share = ir.named(loops.each_pass, "panel_share",
     ir.mul(ir.ceil_div(ir.ceil_div(ir.sub(depth.hi, depth.lo), line), panels), line))
   local rows = ask(places_of(found.row_operands), function(place)
     local ahead = accesses.distance(place, row.var) <= 2 and math.max(height, line) or height

@@ -1,80 +1,22 @@
 -- Builds the loops of a vector choice from the shared rewrites: split, privatise, and spread as lanes and then copies.
-local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local jam = require("heddle.rewrite.spread.jam")
+local lane_body = require("heddle.target.cpu.lane_body")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local partials = require("heddle.target.cpu.partials")
 local prefetch = require("heddle.target.cpu.prefetch")
-local reorder = require("heddle.rewrite.reorder")
 local shrink = require("heddle.rewrite.shrink")
-local simplify = require("heddle.rewrite.simplify")
 local split = require("heddle.rewrite.split")
 local spread = require("heddle.rewrite.spread.lanes")
 local tile = require("heddle.target.cpu.tile")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
 local nest = {}
 
-local WHOLE_BODY, PART_OF_BODY, GROUP, SMALL_BODY, LONG = 900, 200, 8, 12, 128
-
----The ranges of the inner loops along which an access moves to its neighbours while the lanes stride.
----@param body Stmt[]
----@param var Var the index in lanes
----@return table<Var, boolean>
-local function transposed_ranges(body, var)
-  local found, definitions = {}, effects.definitions(body)
-  for _, access in ipairs(accesses.of(body)) do
-    local distance = accesses.distance(access.place, var, definitions)
-    for _, range in ipairs(distance > 1 and distance < math.huge and access.ranges or {}) do
-      local own = accesses.distance(access.place, range.var, definitions)
-      found[range.var] = found[range.var] or own > 0 and own < distance and own <= GROUP or nil
-    end
-  end
-  return found
-end
-
----What one lane runs. Inner loops that walk across the lanes' stride are written out, so that their accesses can be
----grouped.
----@param loop Stmt
----@param choice LanesChoice
----@return Stmt[]
-local function lane_body(loop, choice)
-  local ranges, body = reorder.apply(loop, choice.order).ranges, loop.body
-  if choice.inside > 0 then body = { ir.loop({ table.unpack(ranges, #ranges - choice.inside + 1) }, body) } end
-  local var = loop.ranges[choice.axis].var
-  if not next(transposed_ranges(body, var)) then return body end
-  local whole = unroll.small(body, WHOLE_BODY)
-  local flat = unroll.size(whole) <= WHOLE_BODY and not walk.find(whole, function(stmt) return stmt.tag == "loop" end)
-  body = simplify(flat and whole or unroll.small(body, PART_OF_BODY))
-  local transposed = transposed_ranges(body, var)
-  return walk.map_stmts(body, function(inner)
-    local range = inner.ranges and inner.ranges[#inner.ranges]
-    if not (range and transposed[range.var] and unroll.size(inner.body) <= SMALL_BODY) then return nil end
-    local groups, first = split.groups(range, GROUP), ir.var(range.var.name)
-    local copies = unroll.from(range, first, GROUP, inner.body)
-    return ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, {
-      groups.bound, ir.loop({ ir.with(groups.whole, { var = first }) }, copies), ir.loop({ groups.rest }, inner.body),
-    })
-  end)
-end
-
----@type table<Stmt, table<string, Stmt[]>>
-local bodies = setmetatable({}, { __mode = "k" })
-
----@param loop Stmt
----@param choice LanesChoice
----@return Stmt[]
-function nest.body(loop, choice)
-  local key = choice.axis .. ":" .. table.concat(choice.order, ",", #choice.order - choice.inside + 1)
-  bodies[loop] = bodies[loop] or {}
-  bodies[loop][key] = bodies[loop][key] or lane_body(loop, choice)
-  return bodies[loop][key]
-end
+local LONG = 128
 
 ---@class TileShape
 ---@field offsets? integer[] of each vector's first lane, in indices; `columns` vectors side by side by default
@@ -254,7 +196,7 @@ end
 ---@param planner Planner
 ---@return Stmt[]
 function nest.build(loop, choice, planner)
-  local body, carries, before = nest.body(loop, choice), loop.carries or {}, {}
+  local body, carries, before = lane_body(loop, choice), loop.carries or {}, {}
   local sets = partials.declare(carries, choice, before)
   local function columns(rows)
     if choice.ends == "overlapped" then return overlapped(loop, choice, body, rows, planner) end

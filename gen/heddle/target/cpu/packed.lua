@@ -28,7 +28,9 @@ local function start_of(found, var)
     if stmt.var == var and stmt.value and stmt.value.tag == "const" then return stmt.value end
   end
   for _, carry in ipairs(found.inner.carries or {}) do
-    if carry.op == "+" and carry.parts[1] == var then return ir.const(var.type, 0), true end
+    if carry.kind == "reduce" and carry.op == "+" and carry.parts[1] == var then
+      return ir.const(var.type, 0), true
+    end
   end
 end
 
@@ -58,16 +60,6 @@ function packed.step(found, replacement)
     return operands[ir.key(expr)] or walk.map_operands(expr, replace)
   end
   return walk.map(found.inner.body, function(stmt) return walk.map_stmt(stmt, replace) end)
-end
-
----@param stmts Stmt[] gets the declaration
----@param name string
----@param value Expr
----@return Expr
-local function named(stmts, name, value)
-  local var = ir.var(name, value.type)
-  stmts[#stmts + 1] = ir.let(var, value)
-  return value.tag == "const" and value or ir.expr(var)
 end
 
 ---The length of the equal blocks, none longer than `most` and each a multiple of `unit`, that `total` splits into.
@@ -129,8 +121,8 @@ end
 ---@return Stmt[]
 function Packing:pack_columns()
   local stmts, count = {}, ir.sub(self.columns.hi, self.columns.lo)
-  local whole = named(stmts, "panels", ir.div(count, self.width))
-  local left = named(stmts, "left", ir.rem(count, self.width))
+  local whole = ir.named(stmts, "panels", ir.div(count, self.width))
+  local left = ir.named(stmts, "left", ir.rem(count, self.width))
   local column = ir.add(ir.add(self.columns.lo, ir.mul(self.panel, self.width)), self.lane)
   local panels, lanes = ir.range(self.panel, 0, whole), ir.range(self.lane, 0, self.width)
   local copies, zeros, along_depth = {}, {}, true
@@ -151,10 +143,9 @@ function Packing:pack_columns()
   if along_depth then
     ir.append(stmts, ir.loop({ panels }, self:copy(and_depths(lanes), copies)))
   else
-    local bands, inside = split.groups(self.depth, STREAMS), ir.append({ table.unpack(self.depths, 2) }, { panels })
-    local band = unroll.from(self.depth, self.depth.var, STREAMS, copies)
-    ir.append(stmts, bands.bound, ir.loop({ bands.whole, table.unpack(inside) }, self:copy({ lanes }, band)),
-      ir.loop({ bands.rest, table.unpack(inside) }, self:copy({ lanes }, copies)))
+    ir.append(stmts, unroll.in_groups(self.depth, STREAMS, copies, function(band)
+      return { ir.loop(ir.append({ table.unpack(self.depths, 2) }, { panels }), self:copy({ lanes }, band)) }
+    end))
   end
   local last = self:copy(and_depths(lanes), zeros)
   ir.append(last, self:copy(and_depths(ir.range(self.lane, 0, left)), copies))
@@ -215,7 +206,7 @@ end
 ---@return Stmt[]
 function Packing:register_tiles(sums, fresh, ahead)
   local stmts, choice, skip = {}, self.choice, ir.var("skip")
-  local vectors = named(stmts, "vectors", ir.ceil_div(ir.sub(self.columns.hi, self.columns.lo), choice.lanes))
+  local vectors = ir.named(stmts, "vectors", ir.ceil_div(ir.sub(self.columns.hi, self.columns.lo), choice.lanes))
   local whole = ir.div(vectors, choice.columns)
   local each_panel = ir.append(ahead, self:register_tile(sums, fresh, choice.columns, 0))
   ir.append(stmts, ir.loop({ ir.range(self.panel, 0, whole) }, each_panel))
@@ -287,14 +278,14 @@ function packed.build(loop, choice, planner)
   local stmts, width, column = {}, choice.columns * choice.lanes, loop.ranges[found.column]
   local passed, depth = { table.unpack(found.inner.ranges, 1, choice.blocked - 1) }, found.inner.ranges[choice.blocked]
 
-  local row_count = named(stmts, "rows", split.volume(ranges(found.rows)))
-  local height = named(stmts, "block_height", even_block(row_count, choice.height * choice.rows, choice.rows))
+  local row_count = ir.named(stmts, "rows", split.volume(ranges(found.rows)))
+  local height = ir.named(stmts, "block_height", even_block(row_count, choice.height * choice.rows, choice.rows))
   local row_blocks = split.blocks(ir.range(ir.var("row"), 0, row_count), height)
   local columns = split.blocks(column,
-    named(stmts, "block_width", even_block(affine.count(column), choice.panels * width, width)))
-  local depths = split.blocks(depth, named(stmts, "block_depth", even_block(affine.count(depth), choice.depth, 1)))
+    ir.named(stmts, "block_width", even_block(affine.count(column), choice.panels * width, width)))
+  local depths = split.blocks(depth, ir.named(stmts, "block_depth", even_block(affine.count(depth), choice.depth, 1)))
   passed[#passed + 1] = depths.outer
-  local passes, pass = named(stmts, "passes", split.volume(passed)), ir.var("pass")
+  local passes, pass = ir.named(stmts, "passes", split.volume(passed)), ir.var("pass")
   local self = setmetatable({
     found = found, choice = choice, planner = planner, width = width, rows = ranges(found.rows),
     columns = columns.inner, depth = depths.inner, declarations = stmts, elements = {},
@@ -310,7 +301,7 @@ function packed.build(loop, choice, planner)
   local each_tile, sums = {}, {}
   local rows = { first = row_blocks.inner.var, stop = row_blocks.inner.hi, buffers = {} }
   -- With one pass, every tile can use the same few rows of the buffer.
-  rows.base = named(each_tile, "base", ir.select(ir.lt(1, passes), ir.sub(rows.first, row_blocks.inner.lo), 0))
+  rows.base = ir.named(each_tile, "base", ir.select(ir.lt(1, passes), ir.sub(rows.first, row_blocks.inner.lo), 0))
   for _, var in ipairs(found.accumulators) do
     local extents = { choice.height * choice.rows, choice.panels * width + machines.line_bytes // var.type.bytes }
     local buffer = ir.buffer { name = var.name .. "_partial", element = var.type, space = "local", extents = extents }

@@ -2,13 +2,13 @@
 local accumulate = require("heddle.rewrite.accumulate")
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.target.cpu.box")
+local converge = require("heddle.rewrite.converge")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local members = require("heddle.rewrite.spread.members")
 local Planner = require("heddle.target.cpu.planner")
-local predicate = require("heddle.rewrite.predicate")
 local privatise = require("heddle.rewrite.privatise")
 local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
@@ -32,7 +32,7 @@ local walk = require("heddle.ir.walk")
 local function normal_form(launch)
   local body = launch.kind == "league" and { members(launch.body[1], launch.distinct) }
     or launch.kind == "forall" and { accumulate(launch.body[1], launch.distinct) } or launch.body
-  local function tidy(stmts) return simplify(split.spans(predicate.merge_stores(simplify(fuse(stmts))))) end
+  local function tidy(stmts) return simplify(split.spans(converge(simplify(fuse(stmts))))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end
   return reorder.merge(body, launch.distinct)
@@ -47,6 +47,10 @@ local function explain(stmts, choices, note)
     if not choice then return true end
     local names = walk.map(choice.order, function(position) return loop.ranges[position].var.name end)
     note(loop, ("(%s) %s"):format(table.concat(names, ", "), choice.reason))
+    if choice.inner then
+      explain({ choice.inner }, choices, note)
+      return false
+    end
     walk.stmts(choice.recurses and {} or loop.body, function(inner)
       -- A loop of fixed length is unrolled there, or as good as.
       if not inner.ranges or affine.trips(inner.ranges[1]) then return true end

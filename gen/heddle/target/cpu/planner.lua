@@ -14,6 +14,7 @@ local walk = require("heddle.ir.walk")
 ---@field grain? table<integer, integer> by position: threads share a range out in multiples of this
 ---@field decisive? boolean later strategies need not be asked
 ---@field recurses? boolean the loops inside have choices of their own
+---@field inner? Stmt a loop that the strategy made from this one, which does most of its work and has its own choice
 
 ---@class Strategy
 ---@field propose fun(loop: Stmt, planner: Planner): Choice[]

@@ -1,7 +1,7 @@
 -- A launch's loop in the form that every strategy starts from, and the facts about it that several of them need.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local converge = require("heddle.target.cuda.converge")
+local converge = require("heddle.rewrite.converge")
 local effects = require("heddle.analysis.effects")
 local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")

@@ -8,56 +8,40 @@ local walk = require("heddle.ir.walk")
 
 local guard = {}
 
----@alias Narrowed { bounds: Stmt[], loop: Stmt }
+---@class GuardChoice: Choice
+---@field inner Stmt the loop over the fastest range alone, cut down
+---@field bounds Stmt[] name its ends
 
----@type table<Stmt, Narrowed|false>
-local narrowed = setmetatable({}, { __mode = "k" })
-
----The loop over the fastest range alone, cut down.
----@param loop Stmt
----@param order integer[]
----@return Narrowed|false
-local function cut_down(loop, order)
-  local whole = loop.ranges[order[#order]]
-  if ir.integer(whole.step) ~= 1 then return false end
-  local range, body = thin(narrow(whole, loop.body))
-  if range == whole then return false end
-  local bounds = {}
-  local function named(suffix, value)
-    if #value == 0 then return value end
-    bounds[#bounds + 1] = ir.let(ir.var(whole.var.name .. suffix), value)
-    return bounds[#bounds].var
-  end
-  range = ir.range(whole.var, named("_from", range.lo), named("_to", range.hi), range.step)
-  local inner = ir.loop({ range }, body, loop)
-  narrowed[inner] = false
-  return { bounds = bounds, loop = inner }
-end
+local SHORTEST = 32
 
 ---@param loop Stmt
 ---@param planner Planner
----@return Choice[]
+---@return GuardChoice[]
 function guard.propose(loop, planner)
   if not reorder.is_free(loop) or #loop.body ~= 1 or loop.body[1].tag ~= "if" then return {} end
   local order, each, all = reorder.by_layout(loop), planner.trips(loop)
-  if narrowed[loop] == nil then narrowed[loop] = cut_down(loop, order) end
-  local inner, position = narrowed[loop], order[#order]
-  if not inner or each[position] < 32 and not planner.random then return {} end
-  local choice = planner:choose(inner.loop)
+  local position, bounds = order[#order], {}
+  local whole, name = loop.ranges[position], loop.ranges[position].var.name
+  if loop.cut_down or ir.integer(whole.step) ~= 1 or each[position] < SHORTEST and not planner.random then return {} end
+  local range, body = thin(narrow(whole, loop.body))
+  if range == whole then return {} end
+  local first, last = ir.named(bounds, name .. "_from", range.lo), ir.named(bounds, name .. "_to", range.hi)
+  local inner = ir.with(ir.loop({ ir.range(whole.var, first, last, range.step) }, body, loop), { cut_down = true })
+  local choice = planner:choose(inner)
   return { {
-    cost = all / each[position] * choice.cost, decisive = true, order = order,
-    grain = { [position] = choice.grain and choice.grain[1] },
-    reason = ("only the %s that pass the condition: %s"):format(loop.ranges[position].var.name, choice.reason),
+    cost = all / math.max(each[position], 1) * choice.cost, decisive = true, order = order, inner = inner,
+    bounds = bounds, grain = { [position] = choice.grain and choice.grain[1] },
+    reason = ("only the %s that pass the condition"):format(name),
   } }
 end
 
 ---@param loop Stmt
----@param choice Choice
+---@param choice GuardChoice
 ---@param planner Planner
 ---@return Stmt[]
 function guard.apply(loop, choice, planner)
-  local ranges, found = reorder.apply(loop, choice.order).ranges, narrowed[loop] --[[@as Narrowed]]
-  local body = ir.append({}, found.bounds, planner:lower { found.loop })
+  local ranges, body = reorder.apply(loop, choice.order).ranges, ir.append({}, choice.bounds)
+  ir.append(body, planner:lower { choice.inner })
   return (walk.clone { ir.loop({ table.unpack(ranges, 1, #ranges - 1) }, body, { loc = loop.loc }) })
 end
 

@@ -6,6 +6,7 @@ local cost = require("heddle.target.cpu.cost")
 local effects = require("heddle.analysis.effects")
 local group = require("heddle.rewrite.group")
 local ir = require("heddle.ir")
+local lane_body = require("heddle.target.cpu.lane_body")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local nest = require("heddle.target.cpu.nest")
@@ -164,7 +165,7 @@ end
 ---@return LanesChoice?
 local function complete(loop, choice, planner)
   local range, parts, machine = loop.ranges[choice.axis], privatise.parts(loop.carries), planner.machine
-  local body = nest.body(loop, choice)
+  local body = lane_body(loop, choice)
   local found = survey(body, range, parts)
   local widest = found.widest
   choice.short = found.short

@@ -6,7 +6,6 @@ local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local jam = require("heddle.rewrite.spread.jam")
 local reorder = require("heddle.rewrite.reorder")
-local split = require("heddle.rewrite.split")
 local unroll = require("heddle.rewrite.unroll")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
@@ -18,26 +17,34 @@ local rows = {}
 
 local ROWS, LARGEST_BODY, SHORTEST_INNER = 4, 48, 16
 
+---Rows past the end repeat the last one. So all run the same code, and round alike wherever threads cut the range.
 ---@param loop Stmt
 ---@param range Range
 ---@param count integer
 ---@return Stmt[]
 local function jammed(loop, range, count)
-  local instances = {}
-  for row = 1, count do instances[row] = { [range.var] = ir.add(range.var, ir.mul(row - 1, range.step)) } end
-  return jam(loop.body, instances)
+  local stmts, instances = {}, { { [range.var] = range.var } }
+  for row = 2, count do
+    local earlier = instances[row - 1][range.var]
+    local later = ir.add(earlier, range.step)
+    local index = ir.var(range.var.name)
+    stmts[row - 1] = ir.let(index, ir.select(ir.lt(later, range.hi), later, earlier))
+    instances[row] = { [range.var] = index }
+  end
+  return ir.append(stmts, jam(loop.body, instances))
 end
 
----Whether the body has a long innermost loop, with a chain through it, that all iterations run alike.
+---Whether the body has a long innermost loop, with a chain through it, and all iterations run alike.
 ---@param loop Stmt
 ---@param range Range
 ---@param planner Planner
 ---@return boolean
 local function has_shared_chain(loop, range, planner)
   local divergent, found = variation(loop.body, range).divergent, false
+  if next(divergent) then return false end
   for _, stmt in ipairs(loop.body) do
     if stmt.tag == "loop" then
-      if divergent[stmt] or walk.find(stmt.body, function(inner) return inner.body end) then return false end
+      if walk.find(stmt.body, function(inner) return inner.body end) then return false end
       local chain = not stmt.independent or #(stmt.carries or {}) > 0
       found = found or chain and (planner.random ~= nil or select(2, planner.trips(stmt)) >= SHORTEST_INNER)
     end
@@ -68,12 +75,8 @@ end
 function rows.apply(loop, choice, planner)
   local ranges = reorder.apply(loop, choice.order).ranges
   local range = table.remove(ranges)
-  local groups = split.groups(range, choice.rows)
-  return { ir.loop(ranges, {
-    groups.bound,
-    ir.loop({ groups.whole }, planner:lower(jammed(loop, range, choice.rows)), { loc = loop.loc }),
-    ir.loop({ groups.rest }, planner:lower(loop.body)),
-  }) }
+  ranges[#ranges + 1] = ir.range(range.var, range.lo, range.hi, ir.mul(choice.rows, range.step))
+  return { ir.loop(ranges, planner:lower(jammed(loop, range, choice.rows)), { loc = loop.loc }) }
 end
 
 return rows

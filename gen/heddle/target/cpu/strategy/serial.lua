@@ -1,10 +1,9 @@
 -- Keeps a loop scalar, in the order of its arrays' layouts where that is free, and plans the loops inside it.
+local branchless = require("heddle.target.cpu.branchless")
 local cost = require("heddle.target.cpu.cost")
 local ir = require("heddle.ir")
-local predicate = require("heddle.rewrite.predicate")
 local prefetch = require("heddle.target.cpu.prefetch")
 local reorder = require("heddle.rewrite.reorder")
-local split = require("heddle.rewrite.split")
 local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
@@ -45,10 +44,9 @@ local function in_groups(loop, planner)
   if nested or unroll.size(loop.body) > SMALL_BODY then return nil end
   local ahead = planner.trips(loop)[1] >= LONG and prefetch.runs(loop, loop.body, range, GROUP) or {}
   if #ahead == 0 then return nil end
-  local groups = split.groups(range, GROUP)
-  local step = ir.append({ ir.when(planner.stream --[[@as Expr]], ahead) },
-    unroll.from(range, range.var, GROUP, loop.body))
-  return { groups.bound, ir.loop({ groups.whole }, step, { loc = loop.loc }), ir.loop({ groups.rest }, loop.body) }
+  return unroll.in_groups(range, GROUP, loop.body, function(stmts, whole)
+    return whole and ir.append({ ir.when(planner.stream --[[@as Expr]], ahead) }, stmts) or stmts
+  end)
 end
 
 ---@param loop Stmt
@@ -56,7 +54,7 @@ end
 ---@param planner Planner
 ---@return Stmt[]
 function serial.apply(loop, choice, planner)
-  local body = reorder.scans(loop) and not planner.scalar and predicate.branchless(loop.body) or loop.body
+  local body = reorder.scans(loop) and not planner.scalar and branchless(loop.body) or loop.body
   local own = ir.with(reorder.apply(loop, choice.order), { body = planner:lower(body), carries = false })
   return #own.ranges == 1 and planner.machine.streams and in_groups(own, planner) or { own }
 end

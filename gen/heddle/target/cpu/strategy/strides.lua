@@ -15,8 +15,8 @@ local LARGEST_BODY = 200
 ---@field views Stmt[] of the arrays, with those strides as constants
 ---@field loop Stmt
 
----@type table<Stmt, Version[]>
-local versions = setmetatable({}, { __mode = "k" })
+---@class StridesChoice: Choice
+---@field versions Version[] the last is for any strides
 
 ---@param loop Stmt
 ---@param buffers Buffer[]
@@ -33,9 +33,7 @@ local function version(loop, buffers, last)
     names[buffer] = ir.with(buffer, { name = buffer.name .. "_dense", strides = fixed })
     ir.append(views, ir.stmt("view", { buffer = names[buffer], address = ir.address(ir.load(buffer, buffer.lows)) }))
   end
-  local own = walk.clone({ loop }, names)[1]
-  versions[own] = {}
-  return { condition = condition, views = views, loop = own }
+  return { condition = condition, views = views, loop = walk.clone({ loop }, names)[1] }
 end
 
 ---@param loop Stmt
@@ -49,35 +47,33 @@ local function versions_of(loop)
     end
   end
   if #buffers == 0 or unroll.size(loop.body) > LARGEST_BODY then return {} end
-  local general = ir.with(loop)
-  versions[general] = {}
-  local found = { version(loop, buffers, true), rank > 1 and version(loop, buffers, false) or nil }
+  local general = ir.with(loop, { versioned = true })
+  local found = { version(general, buffers, true), rank > 1 and version(general, buffers, false) or nil }
   return ir.append(found, { { condition = ir.yes, views = {}, loop = general } })
 end
 
 ---@param loop Stmt
 ---@param planner Planner
----@return Choice[]
+---@return StridesChoice[]
 function strides.propose(loop, planner)
-  if not (loop.outermost and reorder.is_free(loop)) then return {} end
-  versions[loop] = versions[loop] or versions_of(loop)
-  if #versions[loop] == 0 then return {} end
-  local usual = planner:choose(versions[loop][1].loop)
+  local versions = loop.outermost and not loop.versioned and reorder.is_free(loop) and versions_of(loop) or {}
+  if #versions == 0 then return {} end
+  local usual = planner:choose(versions[1].loop)
   return { {
-    cost = usual.cost, decisive = true, order = usual.order, grain = usual.grain,
-    reason = "a version for each way in which the strided arrays may be dense; along their last dimension: "
-      .. usual.reason,
+    cost = usual.cost, decisive = true, order = usual.order, grain = usual.grain, versions = versions,
+    inner = versions[1].loop,
+    reason = "a version for each way in which the strided arrays may be dense; this is for their last dimension",
   } }
 end
 
----@param loop Stmt
----@param _ Choice
+---@param _ Stmt
+---@param choice StridesChoice
 ---@param planner Planner
 ---@return Stmt[]
-function strides.apply(loop, _, planner)
+function strides.apply(_, choice, planner)
   local stmts = {}
-  for position = #versions[loop], 1, -1 do
-    local own = versions[loop][position]
+  for position = #choice.versions, 1, -1 do
+    local own = choice.versions[position]
     stmts = { ir.when(own.condition, ir.append({}, own.views, planner:lower { own.loop }), stmts) }
   end
   return stmts

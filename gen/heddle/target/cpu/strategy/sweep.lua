@@ -51,9 +51,7 @@ local function in_groups(body, rows)
     local range = inner.ranges and inner.ranges[#inner.ranges]
     local nested = range and walk.find(inner.body, function(stmt) return stmt.body end)
     if not range or nested or unroll.size(inner.body) > SMALL_BODY then return nil end
-    local groups = split.groups(range, rows)
-    local stmts = { groups.bound, ir.loop({ groups.whole }, unroll.from(range, range.var, rows, inner.body)) }
-    ir.append(stmts, (walk.clone { ir.loop({ groups.rest }, inner.body) }))
+    local stmts = unroll.in_groups(range, rows, inner.body)
     return #inner.ranges > 1 and ir.loop({ table.unpack(inner.ranges, 1, #inner.ranges - 1) }, stmts) or stmts
   end)
 end

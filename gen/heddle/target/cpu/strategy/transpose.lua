@@ -170,7 +170,10 @@ function transpose.apply(loop, choice, planner)
     ir.append(body, ir.declare(tile.buffer), planner:lower { ir.with(tile.fill, { staging = true }) })
     staged[ir.key(load)] = tile.element
   end
-  local inside = walk.map_exprs(loop.body, function(expr) return expr.tag == "load" and staged[ir.key(expr)] or nil end)
+  local function from_tiles(expr, field)
+    return field ~= "place" and expr.tag == "load" and staged[ir.key(expr)] or walk.map_operands(expr, from_tiles)
+  end
+  local inside = walk.map_stmts(loop.body, function(stmt) return walk.map_stmt(stmt, from_tiles) end)
   ir.append(row, ir.when(stream, prefetch_next(loop, staged, tile_range, across.inner, choice)),
     planner:lower { ir.with(loop, { ranges = { row_range }, body = inside, staging = true }) })
   ir.append(body, ir.loop({ across.inner }, row))

@@ -1,7 +1,7 @@
 -- A product's factors are staged for whole tiles, whatever conditions the spec puts round its accesses. That is safe
 -- where the host can see that they lie within their arrays for all the indices of their loops.
 local affine = require("heddle.analysis.affine")
-local bounds = require("heddle.rewrite.bounds")
+local bounds = require("heddle.analysis.bounds")
 local effects = require("heddle.analysis.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")

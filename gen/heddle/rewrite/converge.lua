@@ -1,5 +1,5 @@
 -- Where all the branches of an `if` end with a store to one place, they only compute the value, and the store follows
--- them. The lanes of a warp then make it together, whichever way each has gone.
+-- them. The lanes of a vector or a warp then make it together, whichever way each has gone.
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")

@@ -1,4 +1,5 @@
--- Turns ifs into straight code.
+-- Takes the branches out of small ifs, for scalar loops whose conditions the data decides. A store that must not
+-- happen goes to a spare place.
 local accesses = require("heddle.analysis.accesses")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
@@ -6,21 +7,7 @@ local types = require("heddle.ir.types")
 local unroll = require("heddle.rewrite.unroll")
 local walk = require("heddle.ir.walk")
 
-local predicate = {}
-
 local LARGEST = 16
-
----Writes `if (c) a = x; else a = y;` as the one store that it amounts to.
----@param stmts Stmt[]
----@return Stmt[]
-function predicate.merge_stores(stmts)
-  return walk.map_stmts(stmts, function(stmt)
-    local yes, no = stmt.yes and #stmt.yes == 1 and stmt.yes[1], stmt.no and #stmt.no == 1 and stmt.no[1]
-    if not (yes and no and yes.tag == "store" and no.tag == "store") then return nil end
-    if ir.key(yes.place) ~= ir.key(no.place) then return nil end
-    return ir.set(yes.place, ir.select(stmt.condition, yes.value, no.value))
-  end)
-end
 
 ---Whether an expression can be evaluated whatever the condition's value.
 ---@param expr Expr
@@ -52,11 +39,9 @@ local function predicated(stmt, taken, loaded)
   end
 end
 
----Takes the branches out of small ifs, for scalar loops whose conditions the data decides. A store that must not
----happen goes to a spare place.
 ---@param stmts Stmt[]
 ---@return Stmt[]
-function predicate.branchless(stmts)
+return function(stmts)
   return walk.map_stmts(stmts, function(stmt)
     if stmt.tag ~= "if" or #stmt.no > 0 or unroll.size(stmt.yes) > LARGEST then return nil end
     local loaded, taken = {}, ir.var("taken", types.bool)
@@ -71,5 +56,3 @@ function predicate.branchless(stmts)
     return result
   end)
 end
-
-return predicate
