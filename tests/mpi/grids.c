@@ -87,6 +87,7 @@ static void visit(const box *b, hd_array *a, int64_t salt, pass what) {
 static hd_array ghosted(const box *b, const hd_array_type *type, const int64_t below[], const int64_t above[],
                         int64_t salt) {
   int64_t extent[4], lo[4];
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the lists have the box's rank.
   for (int d = 0; d < b->rank; d++) lo[d] = b->lo[d] - below[d], extent[d] = b->hi[d] + above[d] - lo[d];
   hd_array a;
   OK(hd_array_create(&a, type, extent));

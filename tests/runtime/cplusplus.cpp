@@ -27,6 +27,7 @@ static __attribute__((noinline)) double store_through_both(std::complex<double> 
 
 TEST(a_buffer_of_std_complex_can_be_aliased) {
   std::complex<double> buffer;
-  static auto *volatile unseen = store_through_both; // so that no compiler knows that the two are one
-  ck_assert_double_eq(unseen(&buffer, reinterpret_cast<hd_cf64 *>(&buffer)), 8);
+  hd_cf64 *alias = reinterpret_cast<hd_cf64 *>(&buffer);
+  __asm__("" : "+r"(alias)); // hides that the two are one
+  ck_assert_double_eq(store_through_both(&buffer, alias), 8);
 }
