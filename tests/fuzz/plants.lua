@@ -39,6 +39,7 @@ return {
   { "rewrite.spread.collapse", "deal.in_rounds(loop, {}, league)",
     "deal.in_rounds(ir.with(loop, { ranges = { ir.with(loop.ranges[1], "
       .. "{ hi = ir.sub(loop.ranges[1].hi, 1) }) } }), {}, league)" },
+  { "rewrite.spread.flags", "#rest > 0 and ir.when(stays, rest) or {}", "rest" },
   { "rewrite.spread.jam", "return walk.map(self.instances,",
     "return walk.map({ table.unpack(self.instances, 1, 2) }," },
   { "rewrite.spread.lanes", "ir.lt(vector.lane_numbers(type),", "ir.le(vector.lane_numbers(type),", "avx512" },
