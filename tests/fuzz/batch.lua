@@ -13,8 +13,7 @@ local COPY = [[cp -R $root/runtime . \
   && sed -i 's/^#define HD_SMALL_WORK .*/#define HD_SMALL_WORK 1e2/' runtime/hd_cpu.h \
   && grep -q 'WORK 1e2' runtime/hd_cpu.h]]
 local REFERENCE = "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write"
-local TARGET = "%s -lm -o target && OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s "
-  .. "setarch -R ./target compare"
+local TARGET = "OMP_NUM_THREADS=%d OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s setarch -R ./target %s"
 
 Batch.WAYS = {
   generic = { machine = "generic", environment = "HEDDLE_DEVICE=cpu HEDDLE_ISA=generic" },
@@ -45,11 +44,11 @@ function Batch:write(name, text)
   assert(file:write(text))
 end
 
--- Compiles the runtime into `folder`. `options`: the `way`, the C `compiler` with its flags, whether to `sanitize`, and
--- a `plant` that loads another generator for the target.
+-- Compiles the runtime into `folder`. `options`: the `way`, the C `compiler` with its flags, whether to `sanitize`,
+-- whether to test that the target `repeats` itself, and a `plant` that loads another generator for the target.
 function Batch.new(folder, options)
   local way = Batch.WAYS[options.way]
-  local self = setmetatable({ folder = folder, way = way, plant = options.plant }, Batch)
+  local self = setmetatable({ folder = folder, way = way, plant = options.plant, repeats = options.repeats }, Batch)
   local common, program, flags = " -std=c11 -I $runtime -I $root/tests/fuzz ", options.compiler:match("^(%S+)(.*)")
   -- Without optimisation, forced inlining would only double the time that compiling takes.
   local quick = flags:find("-O[1-3]") and "" or " -Dalways_inline=unused"
@@ -130,6 +129,16 @@ function Batch:run(cases, failures, script, prefix)
   for _, case in each_sound(cases, failures) do assert(passed[case.name], output) end
 end
 
+-- Results that round must still be the same bits on any number of threads, unless atomics add them up.
+function Batch:compare_threads(cases, failures)
+  local found, environment = setmetatable({}, { __index = failures }), self.way.environment
+  self:run(cases, found, TARGET:format(1, environment, "write fractions"), "on one thread: ")
+  self:run(cases, found, TARGET:format(3, environment, "compare fractions"), "between numbers of threads: ")
+  for _, case in each_sound(cases, failures) do
+    if not case.spec:find("atomic_add") then failures[case.name] = found[case.name] end
+  end
+end
+
 -- What went wrong, by the kernel's name.
 function Batch:test(cases)
   local failures, way = {}, self.way
@@ -141,7 +150,8 @@ function Batch:test(cases)
   self:compile(cases, failures, ".c", self.compiler)
   local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
     or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
-  self:run(cases, failures, TARGET:format(link, way.environment), "")
+  self:run(cases, failures, link .. " -lm -o target && " .. TARGET:format(3, way.environment, "compare"), "")
+  if self.repeats then self:compare_threads(cases, failures) end
   return failures
 end
 

@@ -1,5 +1,6 @@
 /* Runs a batch of random kernels. "write" saves the memory of their arguments after each call, in a file for each
- * kernel, and "compare" checks it against that file. Prints "NAME: ok", or what went wrong. */
+ * kernel, and "compare" checks it against that file. Prints "NAME: ok", or what went wrong. A second
+ * argument gives the reals fractions, so that sums round. */
 #define _DEFAULT_SOURCE
 #include "harness.h"
 
@@ -27,6 +28,7 @@ long small_cache(int name) {
 }
 
 static uint64_t state;
+static bool fractions;
 
 static int64_t draw(int64_t count) {
   state = state * 6364136223846793005U + 1442695040888963407U;
@@ -64,6 +66,8 @@ static void set(char letter, char *place, const int64_t *given) {
   if (letter == (own)) *(type *)place = (type)(given ? *given : (least) + draw(count));
   SCALARS(X)
 #undef X
+  if (fractions && letter == 'f') *(float *)place += (float)draw(1000) / 999;
+  if (fractions && letter == 'd') *(double *)place += (double)draw(1000) / 999;
 }
 
 static size_t aligned(size_t offset, char letter) {
@@ -175,7 +179,8 @@ static int run_from(volatile int *next, bool compare) {
 
 int main(int argc, char **argv) {
   volatile int *next = mmap(NULL, sizeof *next, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (argc != 2 || next == MAP_FAILED) return 2;
+  if (argc < 2 || next == MAP_FAILED) return 2;
+  fractions = argc > 2;
   setvbuf(stdout, NULL, _IONBF, 0);
   while (trials[*next].name) {
     int status = 0;

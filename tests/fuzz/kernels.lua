@@ -19,7 +19,7 @@ parser:option("--compiler", "The C compiler, with any flags.", "cc")
 parser:flag("--no-sanitizers")
 parser:option("--shrink", "How many failures to cut down and print.", "1"):convert(math.tointeger)
 local options = parser:parse()
-options.sanitize = not options.no_sanitizers
+options.sanitize, options.repeats = not options.no_sanitizers, not Batch.WAYS[options.way].cuda
 
 local batch, failed, last = Batch.new(options.folder, options), 0, options.seed + options.count - 1
 for first = options.seed, last, options.batch do

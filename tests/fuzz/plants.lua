@@ -3,6 +3,7 @@ return {
   { "rewrite.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
   { "analysis.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
   { "rewrite.checks", "math.max(demand.greatest, shift)", "math.max(demand.greatest, shift + 1)" },
+  { "rewrite.converge", "table.move(stmts, 1, #stmts - 1, 1, {})", "table.move(stmts, 1, #stmts - 2, 1, {})" },
   { "rewrite.deal", 'ir.call("min", worker, spare)', 'ir.call("min", worker, ir.sub(spare, 1))' },
   { "rewrite.exchange", "ir.range(slot, first, ir.add(first, count))",
     "ir.range(slot, first, ir.add(first, count - 1))" },
@@ -48,5 +49,6 @@ return {
   { "rewrite.spread.members", "ir.range(league.index, 0, count)", "ir.range(league.index, 1, count)" },
   { "rewrite.spread.phases", '"member"), 0, size)', '"member"), 0, size - 1)' },
   { "rewrite.spread.widen", "if ir.integer(stride) ~= 1 then steps", "if (ir.integer(stride) or 0) > 3 then steps" },
+  { "target.cpu.strategy.transpose", 'field ~= "place" and', "" },
   { "target.cpu.packed", "ir.range(self.lane, 0, left)", "ir.range(self.lane, 1, left)" },
 }

@@ -77,20 +77,26 @@ end
 ---@type table<string, fun(league: League, warp: integer): Value>
 local PREDEFINED = {}
 
+---@param league League
+---@return Value
 function PREDEFINED.teams_in_league(league)
   return group("league", "team", league.index, league.extents, league.size)
 end
 
+---@param league League
+---@return Value
 function PREDEFINED.threads_in_team(league)
   return group("team", "thread", league.member, league.team.size)
 end
 
+---@param league League
+---@return Value
 function PREDEFINED.threads_in_league(league)
   local members = league.team.members
   local all = group("league", "thread", ir.add(ir.mul(league.index, members), league.member),
     { ir.mul(league.size, members) })
   if #league.extents ~= #league.team.size then return all end
-  local teams, threads = PREDEFINED.teams_in_league(league, 0).group, PREDEFINED.threads_in_team(league, 0).group
+  local teams, threads = PREDEFINED.teams_in_league(league).group, PREDEFINED.threads_in_team(league).group
   for dimension, size in ipairs(#league.extents > 1 and threads.size or {}) do
     all.group.index[dimension] = ir.add(ir.mul(teams.index[dimension], size), threads.index[dimension])
     all.group.size[dimension] = ir.mul(teams.size[dimension], size)
@@ -98,20 +104,30 @@ function PREDEFINED.threads_in_league(league)
   return all
 end
 
+---@param league League
+---@param warp integer
+---@return Value
 function PREDEFINED.warps_in_team(league, warp)
   return group("team", "warp", ir.div(league.member, warp), { league.team.members // warp })
 end
 
+---@param league League
+---@param warp integer
+---@return Value
 function PREDEFINED.warps_in_league(league, warp)
   local warps = league.team.members // warp
   return group("league", "warp", ir.add(ir.mul(league.index, warps), ir.div(league.member, warp)),
     { ir.mul(league.size, warps) })
 end
 
+---@param league League
+---@param warp integer
+---@return Value
 function PREDEFINED.threads_in_warp(league, warp)
   return group("warp", "thread", ir.rem(league.member, warp), { warp })
 end
 
+---@return Value
 function PREDEFINED.this_thread()
   return group("thread", "thread", 0, { 1 })
 end

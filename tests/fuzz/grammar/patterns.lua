@@ -138,8 +138,10 @@ end
 function patterns.transpose(scope)
   local inside = scope:loop(axes_of(scope, scope.dice:pick { 2, 2, 3, 4 }, scope.dice:chance(70)), true)
   if not inside then return nil end
-  local value = operand(inside, scope:type(values.SCALARS), scope.dice:shuffled(inside.own))
-  return nest(scope, inside, finish(inside, value))
+  local updates = scope.dice:chance(35)
+  local value, array = operand(inside, scope:type(values.SCALARS), scope.dice:shuffled(inside.own), updates)
+  array.private = updates
+  return nest(scope, inside, finish(inside, value) .. (updates and value.text .. " += 1;\n" or ""))
 end
 
 function patterns.stencil(scope)

@@ -88,6 +88,23 @@ function statements.branch(scope, options)
   return text .. (scope.dice:chance(35) and (" else {\n%s}\n"):format(block(scope:inner(), 1, options)) or "\n")
 end
 
+-- Every branch ends with a store to one place.
+local function either_way(scope)
+  if scope.mute or scope.depth >= DEEPEST then return nil end
+  local type = scope:type(values.SCALARS)
+  local place, branches = scope:output(type), {}
+  place.array.private = true
+  for position = 1, scope.dice:pick { 2, 2, 3 } do
+    local inside = scope:inner()
+    local before = scope.dice:chance(30) and statements.sequence(inside, 1) or ""
+    local value = values.convert(any_value(inside), type, true)
+    place.array.bound = math.max(place.array.bound or values.INPUT, value.bound)
+    branches[position] = ("{\n%s%s = %s;\n}"):format(before, place.text, value.text)
+  end
+  for position = 1, #branches - 1 do branches[position] = ("if (%s) %s"):format(test(scope), branches[position]) end
+  return table.concat(branches, " else ") .. "\n"
+end
+
 local function jump(scope)
   local word = scope.jumps and scope.dice:pick(scope.jumps) or scope.returns
     and "return " .. values.fitted(any_value(scope), scope.returns, TERM).text
@@ -241,7 +258,7 @@ ANY = {
   { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign },
   { 9, statements.branch }, { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted },
   { 6, accumulate }, { 3, recurrence }, { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out },
-  { 3, carrying }, { 1, tiled },
+  { 4, either_way }, { 3, carrying }, { 1, tiled },
 }
 statements.ANY = ANY
 

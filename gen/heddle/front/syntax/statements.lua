@@ -173,6 +173,9 @@ end
 ---@type table<string, fun(cursor: Cursor, first: Token): Node>
 local parallel = {}
 
+---@param cursor Cursor
+---@param first Token
+---@return Node
 function parallel.forall(cursor, first)
   local fields = { ranges = ranges(cursor) }
   clauses(cursor, fields)
@@ -180,6 +183,9 @@ function parallel.forall(cursor, first)
   return cursor:node("forall", first, fields)
 end
 
+---@param cursor Cursor
+---@param first Token
+---@return Node
 function parallel.league(cursor, first)
   local fields = { team = cursor:name("the name of a team") }
   fields.counts = cursor:accept(",") and cursor:list(expressions.whole) or {}
