@@ -14,7 +14,7 @@ local parser = require("argparse")("plant.lua", "Plants a fault in each rewrite,
 parser:argument("folder", "Where to build.")
 parser:option("--count", "How many kernels to try before giving up.", "2000"):convert(math.tointeger)
 parser:option("--compiler", "The C compiler, with any flags.", "cc")
-parser:option("--only", "A part of the modules' names.", "")
+parser:argument("modules", "The last words of the modules' names; all by default."):args("*")
 local options = parser:parse()
 
 -- Gives a function that exchanges the loaded generator for one with the fault, and back.
@@ -69,9 +69,10 @@ local function catch(plant, switch)
   end
 end
 
-local caught, missed = 0, 0
+local caught, missed, wanted = 0, 0, {}
+for _, word in ipairs(options.modules) do wanted[word] = true end
 for _, plant in ipairs(require("tests.fuzz.plants")) do
-  if plant[1]:find(options.only, 1, true) then
+  if #options.modules == 0 or wanted[plant[1]:match("%w+$")] then
     local switch, case, failure = switch_for(plant), nil, nil
     if switch then case, failure = catch(plant, switch) end
     print(("%-24s %s"):format(plant[1], case and ("seed %d: %s"):format(case.seed, failure:match("^[^\n;]*"):sub(1, 80))
