@@ -104,7 +104,7 @@ describe("heddle check", function()
     local report
     setup(function()
       local spec = { TYPES, 'record "P" "i32 id; cf32 z[2];" array "Ps" { type = "P", rank = 2, offset = true }' }
-      for _, name in ipairs { "sound", "at_an_edge", "strays", "overreads", "on_one_device", "refuses" } do
+      for _, name in ipairs { "sound", "at_an_edge", "strays", "overreads", "on_one_device", "refuses", "exits" } do
         table.insert(spec, ('kernel "%s" { args = "V y", body = "forall (i in y) y[i] += 1;" }'):format(name))
       end
       local scratch <close> = Scratch.new { ["t.lua"] = table.concat(spec, "\n") .. [[
@@ -126,6 +126,7 @@ describe("heddle check", function()
         .. after("strays", Y .. "if (hd_array_is_host_alias(a)) y[-1] = 0;")
         .. after("overreads", Y .. "if (hd_array_is_host_alias(a)) (void)*(volatile double *)(y + a->size);")
         .. after("on_one_device", Y .. "if (a->size) y[0] += *hd_queue_device(hd_q) == 'd';")
+        .. after("exits", "void exit(int); if (a->size == 3) exit(1);")
         .. after("refuses", "if (a->size == 0) s = hd_array_offset(a, NULL);"))
       scratch:write("spoil", 'case "$*" in *"-c fast.c"*) sed -i -f "$1" fast.c; esac; shift; exec cc "$@" -O0')
       report = select(2, scratch:run('CC="sh $PWD/spoil $PWD/plant.sed" heddle check t.lua --on generic --on debug'))
@@ -142,6 +143,10 @@ describe("heddle check", function()
     it("finds a store or a load beside the array", function()
       contains(part(report, "strays"), "generic writes outside the elements of y")
       contains(part(report, "overreads"), "generic stopped with a segmentation fault")
+    end)
+
+    it("fails a back end that ends the program, as a sanitizer does", function()
+      assert.matches("^FAILED.*y%[3%]\n    generic stopped", part(report, "exits"))
     end)
 
     it("names the back end", function() assert.matches("^FAILED: debug differs", part(report, "on_one_device")) end)

@@ -160,19 +160,20 @@ end
 ---@param words (string|number)[]
 ---@param on_line fun(kind: string, ...: string)
 ---@return string? problem why it gave up or stopped
----@return integer? signal
+---@return integer? signal 0 if something in it, such as a sanitizer, ended it with a status
 function Program:run(words, on_line)
-  local problem, last
+  local problem, said
   words = ir.append({ files.join(self.folder, "program") }, self.first_words or {}, words)
   local command = "exec " .. shell.words(words)
   local ok, signal = shell.stream((self.environment or "") .. command, function(line)
     local fields = {}
     for field in (line .. "\t"):gmatch("(.-)\t") do fields[#fields + 1] = field end
     if fields[1] == "gave up" then problem = fields[2] end
-    if #fields == 1 then last = line elseif not problem then on_line(table.unpack(fields)) end
+    if #fields > 1 and not problem then on_line(table.unpack(fields)) end
+    if #fields == 1 and not said and line:find("%w") then said = line end
   end)
   if ok then return nil end
-  return problem or last or "the program stopped", signal
+  return problem or said or "no message", signal or not problem and 0 or nil
 end
 
 ---Runs some cases.
@@ -249,8 +250,10 @@ Program.TIMED_OUT = 14
 
 ---@param signal integer
 ---@param seconds integer the time limit
+---@param problem? string
 ---@return string what happened, after the name of a build
-function Program.ending(signal, seconds)
+function Program.ending(signal, seconds, problem)
+  if signal == 0 then return ("stopped: %s"):format(problem) end
   if signal == Program.TIMED_OUT then return ("did not finish within the --timeout of %d s"):format(seconds) end
   return "stopped with " .. (SIGNALS[signal] or ("signal " .. signal))
 end

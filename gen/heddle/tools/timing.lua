@@ -92,7 +92,8 @@ local function time_case(watch, kernel, shapes, case)
       }, work, watch.limits[a]))
     end
   end)
-  problem = signal and build and ("%s %s"):format(build, Program.ending(signal, watch.timeout)) or problem or refusal
+  if signal and build then problem = ("%s %s"):format(build, Program.ending(signal, watch.timeout, problem)) end
+  problem = problem or refusal
   return rows, problem and ("with %s: %s"):format(inputs, problem), retry
 end
 

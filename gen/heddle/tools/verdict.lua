@@ -51,20 +51,41 @@ end
 ---@type table<string, fun(self: Trial, ...: string)>
 local answers = {}
 
+---@param _ string
+---@param result string
 function answers:agreed(_, result) self.results[self.case] = result end
+
+---@param parameter string
 function answers:reordered(parameter) self.reordered[math.tointeger(parameter) + 1] = true end
+
+---@param build string
+---@param message string
 function answers:failed(build, message)
   self:blame(build, ("%s fails, and the reference does not: %s"):format(build, message))
 end
 
+---@param _ string
+---@param status string
+---@param message string
 function answers:refused(_, status, message)
   self.results[self.case], self.reasons[self.case] = status == "HD_ERR_BOUNDS" and "outside" or "refused", message
 end
 
+---@param build string
+---@param parameter string
 function answers:strayed(build, parameter)
   self:blame(build, ("%s writes outside the elements of %s"):format(build, self:input(parameter).name))
 end
 
+---@param build string
+---@param parameter string
+---@param place string
+---@param leaf string
+---@param position string
+---@param got string
+---@param wanted string
+---@param count string
+---@param total string
 function answers:differs(build, parameter, place, leaf, position, got, wanted, count, total)
   local input = self:input(parameter)
   self.differing = input.name
@@ -75,6 +96,11 @@ function answers:differs(build, parameter, place, leaf, position, got, wanted, c
     or "%s is %s on " .. build .. ", and %s in the reference%s"):format(element, got, wanted, extent))
 end
 
+---@param parameter string
+---@param place string
+---@param writer string
+---@param other string
+---@param both_write string
 function answers:conflict(parameter, place, writer, other, both_write)
   local first, second = self.accesses[math.tointeger(writer) + 1], self.accesses[math.tointeger(other) + 1]
   self:blame("traced", ("%s%s is written by one iteration (%s) and %s by another (%s)")
@@ -144,7 +170,7 @@ function Trial:run_all(list)
   local crashes = 0
   while #list > 0 do
     local problem, signal = self:run(list)
-    local ending = signal and Program.ending(signal, self.timeout)
+    local ending = signal and Program.ending(signal, self.timeout, problem)
     if ending and self.build ~= "reference" and not (self.build == "traced" and signal == Program.TIMED_OUT) then
       self:blame(self.build, ("%s %s"):format(self.build == "traced" and "the traced reference" or self.build, ending))
     end
