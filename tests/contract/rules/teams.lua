@@ -164,6 +164,11 @@ return {
     }
     require(total == sum(a[i] for i) && peak == max(a[i] for i) && per_warp == 20 && per_team == 12);
   ]=] },
+  { "a reduce variable may have no live update", declare = CREW, [=[
+    i64 counts[3] = 1;
+    league (Crew, 2) reduce(+: counts) { a[league_rank()] = 0; if (false) counts[2] += 1; }
+    require(counts[2] == 1);
+  ]=] },
   { "uniform stores and dealt loops run as if in one thread", declare = CREW, [=[
     league (Crew, y.size) {
       const i64 r = league_rank();

@@ -48,7 +48,7 @@ end
 ---@return string[]
 function carried.preamble(launch, plan)
   if #carried.parts(launch, plan) == 0 then return {} end
-  return { ("struct %s_carried *const carried = task->carried;"):format(launch.name) }
+  return { ("HD_IGNORED struct %s_carried *const carried = task->carried;"):format(launch.name) }
 end
 
 ---A worker's statements, taking the carried values from its struct and leaving them there.
