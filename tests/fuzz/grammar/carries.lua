@@ -92,7 +92,8 @@ function carries.compaction(scope)
   list.bound = math.max(value.bound, list.bound)
   inside:close()
   publish_number({ type = values.types.i64, bound = TOTAL, name = count }, scope)
-  return (("i64 N = 0;\nforall (R) scan(+: N) if T {\nL[L.lo(0) + N] = V;\nN++;\n}\n")
+  return (("i64 N = 0;\nforall (R) scan(+: N) if T {\nL[O] = V;\nN++;\n}\n")
+    :gsub("O", list.axes[1].offset and "L.lo(0) + N" or "N")
     :gsub("%u", { N = count, R = inside:ranges(scope), T = test.text, L = list.name, V = value.text }))
 end
 

@@ -23,7 +23,8 @@ local PARALLEL = {
   { 2, carries.compaction }, { 5, reduction }, { 9, patterns.contraction }, { 4, patterns.transpose },
   { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
   { 7, edges }, { 10, updates.rows }, { 2, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
-  { 3, patterns.coloured }, { 3, patterns.pixels }, { 6, function(scope) return statements.sequence(scope, 3) end },
+  { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns },
+  { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 
 -- `cut` is a set of the dice's parts to leave out.

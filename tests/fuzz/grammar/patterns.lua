@@ -114,7 +114,7 @@ function patterns.coloured(scope)
   local terms = { dice:roll(5) - 3 }
   for _, index in ipairs(inside.own) do table.insert(terms, index.name) end
   local test = dice:pick { "(%s) %% 2", "(%s) %% 3", "mod(%s, 2)", "((%s) & 3)" }:format(table.concat(terms, " + "))
-  local wanted = dice:chance(50) and dice:roll(3) - 2 or scope.case:scalar(values.types.i32).name .. " % 3"
+  local wanted = dice:chance(50) and dice:roll(4) - 2 or scope.case:scalar(values.types.i32).name .. " % 3"
   local body = ("if (%s == %s) {\n%s}\n"):format(test, wanted, statements.block(inside:inner(), 1))
   inside:close()
   return ("forall (%s) %s"):format(inside:ranges(), body)
@@ -138,10 +138,29 @@ end
 function patterns.transpose(scope)
   local inside = scope:loop(axes_of(scope, scope.dice:pick { 2, 2, 3, 4 }, scope.dice:chance(70)), true)
   if not inside then return nil end
-  local updates = scope.dice:chance(35)
-  local value, array = operand(inside, scope:type(values.SCALARS), scope.dice:shuffled(inside.own), updates)
-  array.private = updates
-  return nest(scope, inside, finish(inside, value) .. (updates and value.text .. " += 1;\n" or ""))
+  local type = scope:type(values.SCALARS)
+  if not scope.dice:chance(35) then
+    return nest(scope, inside, finish(inside, (operand(inside, type, scope.dice:shuffled(inside.own)))))
+  end
+  local copy, source = operand(inside, type, inside.own, true, "right"), operand(inside, type, inside.own, true, "left")
+  return nest(scope, inside, ("%s = %s;\n%s = 1;\n"):format(copy.text, source.text, source.text))
+end
+
+-- Sums or recurrences down the columns of an array that is stored by rows.
+function patterns.columns(scope)
+  local inside = scope:loop(axes_of(scope, 1, true), true)
+  local down = inside and inside:loop(axes_of(scope, 1, true), false)
+  if not down then return nil end
+  local type, cell = scope:type(values.WIDE), { down.own[1], inside.own[1] }
+  local total = values.new(type, values.INPUT * values.VOLUME, scope.case:fresh "s")
+  local step = ("%s += %s;\n"):format(total.text, operand(down, type, cell, false, "right").text)
+  if scope.dice:chance(50) then
+    local place, array = operand(down, type, cell, true, "right")
+    array.bound, array.private = total.bound, true
+    step = ("%s%s = %s;\n"):format(step, place.text, total.text)
+  end
+  return nest(scope, inside,
+    ("%s %s = 0;\nfor (%s) {\n%s}\n%s"):format(type.name, total.text, down:ranges(), step, inside:store(total)))
 end
 
 function patterns.stencil(scope)
