@@ -76,6 +76,10 @@ return {
     forall (i in a) if (a[i] < 0) b[seven + 100000] = 1;
     require(b[7] == 1);
   ]=] },
+  { "a subscript that an iteration assigns", [=[
+    forall (j in x) { i64 r = 0; if (j > 99) r = 1; A[r, j] = 9; }
+    require(A[0, 2] == 9);
+  ]=] },
   { "iterations may fill their own elements of an outer fixed array", [=[
     f64 totals[4], m[4, 4];
     forall (k in 0..4) totals[k] = sum(P[e, k, 0] for e);

@@ -97,6 +97,8 @@ end
 ---@return SweepChoice[]
 function sweep.propose(loop, planner)
   if not reorder.is_free(loop) or #(loop.carries or {}) > 0 then return {} end
+  -- With no loop to move into, the result would be swept again without end.
+  if not walk.find(loop.body, function(stmt) return stmt.ranges or stmt.tag == "while" end) then return {} end
   local order, each, all = reorder.by_layout(loop), planner.trips(loop)
   local range = loop.ranges[order[#order]]
   if each[order[#order]] < LONG or not walks_columns(loop, range.var) then return {} end
