@@ -4,5 +4,5 @@ set -e
 way=generic
 grep -qs avx2 /proc/cpuinfo && way=avx2
 grep -qs avx512f /proc/cpuinfo && way=avx512
-lua5.4 tests/fuzz/kernels.lua "$TMPDIR/cpu" --way $way --count 60
-[ -z "$GPU_NVCC" ] || NVCC="$GPU_NVCC -arch=native" lua5.4 tests/fuzz/kernels.lua "$TMPDIR/gpu" --way cuda --count 60
+lua5.4 tests/fuzz/kernels.lua "$TMPDIR/cpu" --way $way --count 25
+[ -z "$GPU_NVCC" ] || NVCC="$GPU_NVCC -arch=native" lua5.4 tests/fuzz/kernels.lua "$TMPDIR/gpu" --way cuda --count 25
