@@ -96,7 +96,7 @@ function PREDEFINED.threads_in_league(league)
   local all = group("league", "thread", ir.add(ir.mul(league.index, members), league.member),
     { ir.mul(league.size, members) })
   if #league.extents ~= #league.team.size then return all end
-  local teams, threads = PREDEFINED.teams_in_league(league).group, PREDEFINED.threads_in_team(league).group
+  local teams, threads = PREDEFINED.teams_in_league(league, 0).group, PREDEFINED.threads_in_team(league, 0).group
   for dimension, size in ipairs(#league.extents > 1 and threads.size or {}) do
     all.group.index[dimension] = ir.add(ir.mul(teams.index[dimension], size), threads.index[dimension])
     all.group.size[dimension] = ir.mul(teams.size[dimension], size)
