@@ -28,8 +28,10 @@
 #define HD_UNROLLED /* under -fsanitize=undefined, gcc would warn that it ignores the request */
 #elif defined(__clang__)
 #define HD_UNROLLED _Pragma("clang loop unroll(full)")
+#define HD_UNROLL_BY_4 /* clang unrolls by itself */
 #else
 #define HD_UNROLLED _Pragma("GCC unroll 64")
+#define HD_UNROLL_BY_4 _Pragma("GCC unroll 4")
 #endif
 
 /* The tools below take the name of a variable, never an expression. */

@@ -205,6 +205,7 @@ function printers.loop(self, stmt)
   local range = stmt.ranges[1]
   local lo, hi, step = self:text(range.lo), self:text(range.hi, "<"), self:text(range.step)
   if stmt.pragma then self.lines:flush_left("#pragma " .. stmt.pragma) end
+  if stmt.hint then self.lines:add(stmt.hint) end
   self.names:open()
   local index = self.names:declare(range.var)
   local advance = step == "1" and index .. "++" or ("%s += %s"):format(index, step)

@@ -165,8 +165,8 @@ nodes.statements = {
   ["while"] = { values = { "condition" }, blocks = { "body" } },
   -- The product of its ranges, last fastest; bounds never depend on the loop's own indices or on what the body
   -- changes. `independent`: iterations meet only through `carries`. `group`: dealt out within a league.
-  -- `pragma`: a line for the C compiler.
-  loop = { blocks = { "body" }, data = { "ranges", "independent?", "carries?", "group?", "pragma?" } },
+  -- `pragma`: a line for the C compiler; `hint`: a macro that stands for one.
+  loop = { blocks = { "body" }, data = { "ranges", "independent?", "carries?", "group?", "pragma?", "hint?" } },
   -- The only jump: `exit` leaves the enclosing block with that label, a table { name = ... }. A `break` leaves a
   -- block round the loop, a `continue` one round its body, and a `return` one round the func or kernel.
   block = { blocks = { "body" }, data = { "label" } },

@@ -152,6 +152,9 @@ local function stepped(loop, choice, body, shape, planner)
     local gap = ir.native(types.i64, "hd_to_line(%s)", ir.address(place))
     local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
     stmts[1] = ir.let(aligned, ir.select(stream, reached, range.lo))
+    -- The lines at both ends are stored to in part, so they must be read, and would hold up the stores behind them.
+    local last = streamed_at(body, range, ir.sub(range.hi, 1), planner)[1]
+    stmts[2] = not loop.staging and ir.when(stream, { prefetch.past(place, 0), prefetch.past(last, 0) }) or nil
     range = ir.range(range.var, aligned, range.hi, range.step)
   end
   local groups = split.groups(range, choice.lanes * choice.columns)

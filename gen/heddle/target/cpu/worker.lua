@@ -24,6 +24,7 @@ local worker = {}
 ---@field checked_out? boolean whether `HD_CHECKED` builds leave it out
 
 local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES, MOST_TRIPS = 200, 1500, 2048, 16
+local FEWEST_SUMS, FEWEST_TRIPS, LARGEST_TILE = 8, 12, 24
 local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = true, pow = true }
 
 ---Whether a loop's index picks elements of a local array that is small enough for registers.
@@ -38,6 +39,21 @@ local function indexes_registers(loop)
     found = found or effects.mentions(expr, indices)
   end)
   return found or false
+end
+
+---Marks the loop of a register tile for unrolling: its own test and steps take slots that the arithmetic needs.
+---@param loop Stmt
+---@return Stmt?
+local function with_unrolling(loop)
+  if loop.tag ~= "loop" or #loop.ranges ~= 1 or #loop.body > LARGEST_TILE then return nil end
+  -- gcc warns of a pragma that it cannot attach, as happens where the loop's test has branches of its own.
+  if #loop.ranges[1].hi > 0 or (affine.trips(loop.ranges[1]) or FEWEST_TRIPS) < FEWEST_TRIPS then return nil end
+  local sums = 0
+  for _, stmt in ipairs(loop.body) do
+    if stmt.tag ~= "let" and stmt.tag ~= "assign" then return nil end
+    sums = sums + (stmt.tag == "assign" and stmt.value.name == "madd" and stmt.value.type.lanes and 1 or 0)
+  end
+  return sums >= FEWEST_SUMS and ir.with(loop, { hint = "HD_UNROLL_BY_4" }) or nil
 end
 
 ---Moves the arrays that are large, or of no fixed size, to the thread's workspace.
@@ -97,7 +113,7 @@ function worker.of(launch, plan, stmts, machine)
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
   body = share(group(simplify(body), launch.distinct))
-  if planner.machine.streams then body = prefetch.after_groups(body) end
+  if planner.machine.streams then body = walk.map_stmts(prefetch.after_groups(body), with_unrolling) end
   -- The ends of loops must round as their vectors do.
   body = walk.map_exprs(body, function(expr)
     if has_math and vector_math[expr.name] and not expr.type.lanes then
