@@ -26,6 +26,7 @@
 /* gcc 11 misplaces a pragma inside a macro's argument, so only statements may use this there, never operands. */
 #ifndef __OPTIMIZE__
 #define HD_UNROLLED /* under -fsanitize=undefined, gcc would warn that it ignores the request */
+#define HD_UNROLL_BY_4
 #elif defined(__clang__)
 #define HD_UNROLLED _Pragma("clang loop unroll(full)")
 #define HD_UNROLL_BY_4 /* clang unrolls by itself */

@@ -34,6 +34,9 @@ local function lane_body(loop, choice)
   if choice.inside > 0 then body = { ir.loop({ table.unpack(ranges, #ranges - choice.inside + 1) }, body) } end
   local var = loop.ranges[choice.axis].var
   if not next(transposed_ranges(body, var)) then return body end
+  body = walk.map_stmts(body, function(inner)
+    return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
+  end)
   local whole = unroll.small(body, WHOLE_BODY)
   local flat = unroll.size(whole) <= WHOLE_BODY and not walk.find(whole, function(stmt) return stmt.tag == "loop" end)
   body = simplify(flat and whole or unroll.small(body, PART_OF_BODY))
