@@ -120,6 +120,16 @@ function affine.factor(form, var)
   return 0
 end
 
+---A form with another in the place of a variable that stands alone in a term.
+---@param form Affine
+---@param var Var
+---@param value Affine
+---@return Affine
+function affine.replaced(form, var, value)
+  local factor = affine.factor(form, var)
+  return affine.combine(affine.combine(form, affine.of(var), -factor), value, factor)
+end
+
 ---`a - b`, when that is a constant.
 ---@param a Operand
 ---@param b Operand

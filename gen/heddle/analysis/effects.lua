@@ -141,6 +141,17 @@ function effects.harmless(expr)
   end)
 end
 
+---Whether a place's address can be worked out ahead of the statements that hold it, even if they never reach it.
+---@param place Expr
+---@param declared table<Var|Buffer, boolean> by them
+---@return boolean
+function effects.known_ahead(place, declared)
+  for _, subscript in ipairs(place) do
+    if not effects.harmless(subscript) then return false end
+  end
+  return not effects.mentions(place, declared)
+end
+
 ---Whether a store to one buffer may change the other. Two arguments may be one view, unless `distinct`.
 ---@param a Buffer
 ---@param b Buffer

@@ -28,7 +28,7 @@ function Interior:tightened(row)
     local range = self.inner[term.atom.var]
     if range then
       local worst = affine.of(term.factor > 0 and range.lo or ir.sub(range.hi, 1), self.definitions)
-      row = affine.combine(affine.combine(row, affine.of(term.atom), -term.factor), worst, term.factor)
+      row = affine.replaced(row, range.var, worst)
     end
   end
   local factor = affine.factor(row, self.var)

@@ -77,8 +77,7 @@ function locality.streamable(body, range, written_only)
     local array = stmt.tag == "store" and stmt.place.buffer.array
     local place = array and written_only[array] and stored_once[array]
       and effects.written_out(stmt.place, definitions)
-    local stride = place and not effects.mentions(place, declared) and along:address_stride(place)
-    for _, subscript in ipairs(place or {}) do stride = effects.harmless(subscript) and stride end
+    local stride = place and effects.known_ahead(place, declared) and along:address_stride(place)
     places[#places + 1] = stride and ir.integer(stride) == 1 and place or nil
   end
   return places

@@ -22,17 +22,6 @@ function prefetch.past(place, bytes)
   return ir.with(line, { stores = false })
 end
 
----Whether a place's address can be worked out ahead of the statements that hold it, even if they never reach it.
----@param place Expr
----@param declared table<Var|Buffer, boolean> by them
----@return boolean
-local function is_known(place, declared)
-  for _, subscript in ipairs(place) do
-    if not effects.harmless(subscript) then return false end
-  end
-  return not effects.mentions(place, declared)
-end
-
 ---The places of arguments that statements always touch, and whose addresses can be worked out anywhere ahead of them.
 ---@param stmts Stmt[]
 ---@return Expr[]
@@ -40,7 +29,8 @@ function prefetch.places(stmts)
   local declared, places, seen = effects.of(stmts).declared, {}, {}
   for _, access in ipairs(accesses.of(stmts)) do
     local place = access.place
-    local known = place.buffer.space == "argument" and not access.conditional and is_known(place, declared)
+    local known = place.buffer.space == "argument" and not access.conditional
+      and effects.known_ahead(place, declared)
     -- The two halves of a complex number share their lines.
     local key = known and place.buffer.array.name .. affine.key(affine.offset(place))
     if key and not seen[key] then seen[key], places[#places + 1] = true, place end
@@ -174,7 +164,7 @@ function prefetch.runs(loop, body, range, indices)
   for _, access in ipairs(accesses.of(body)) do
     local place = effects.written_out(access.place, definitions)
     local fresh = place.buffer.space == "argument" and not (access.write or access.conditional)
-      and is_known(place, declared)
+      and effects.known_ahead(place, declared)
     local stride = fresh and is_new(place, loop) and ir.integer(along:address_stride(place) or ir.yes)
     if stride and stride > 0 and stride < MOST_STRIDE then
       local run, lead = run_of(place, range.var, loop.outermost)

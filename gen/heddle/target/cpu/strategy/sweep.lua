@@ -71,8 +71,7 @@ local function squared(body, block)
       if math.abs(factor) == 1 and effects.harmless(bound) and not effects.mentions(bound, own) then
         test = ir.both(test, side == 1 and ir.le(bound, range.var) or ir.lt(range.var, bound))
         local extreme = (factor == 1) == (side == 1) and block.lo or ir.sub(block.hi, 1)
-        bounds[side] = affine.expr(affine.combine(affine.combine(affine.of(bound), affine.of(block.var), -factor),
-          affine.of(extreme), factor))
+        bounds[side] = affine.expr(affine.replaced(affine.of(bound), block.var, affine.of(extreme)))
       end
     end
     if test == ir.yes then return inner end
