@@ -13,7 +13,8 @@ BUILD ?= build
 LUA ?= lua5.4
 HEDDLE := $(LUA) gen/heddle.lua
 GENERATOR := $(shell find gen templates -type f)
-RUNTIME := $(wildcard runtime/*)
+RUNTIME := $(wildcard runtime/*/ runtime/*/*)
+JOINED := $(BUILD)/runtime
 
 # Whatever needs an installed package has this among its order-only prerequisites.
 SETUP := $(filter setup,$(MAKECMDGOALS))
@@ -36,6 +37,13 @@ $2/.generated: $1 $$(GENERATOR) $4 | $$(SETUP)
 $(addprefix $2/$(call spec_name,$1),.c .h _cuda.cu): $2/.generated ;
 -include $2/.specs.d
 endef
+
+# The runtime as users get it, which the tests and the benchmarks build.
+$(JOINED)/.generated: $(RUNTIME) $(GENERATOR) | $(SETUP)
+	$(HEDDLE) runtime -o $(JOINED)
+	@touch $@
+$(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_runtime.cuh hd_inserts.h hd_runtime.c hd_runtime_cuda.cu): \
+  $(JOINED)/.generated ;
 
 same_name = $(filter %/$(notdir $1),$(SPECS))
 $(foreach spec,$(SPECS),$(if $(word 2,$(call same_name,$(spec))), \

@@ -14,10 +14,10 @@ $(foreach word,$(ONLY),$(if $(filter $(word)%,$(ALL_FAMILIES)),, \
 
 BENCH := $(BUILD)/bench
 BENCH_SPECS := $(sort $(foreach family,$(CHOSEN),$(specs.$(family))))
-BENCH_STAMPS := $(BENCH_SPECS:%=$(BENCH)/generated/%/.generated)
+BENCH_STAMPS := $(JOINED)/.generated $(BENCH_SPECS:%=$(BENCH)/generated/%/.generated)
 $(foreach spec,$(BENCH_SPECS),$(eval $(call generate,bench/specs/$(spec).lua,$(BENCH)/generated/$(spec),--no-runtime)))
 
-BENCH_MAKE = $(MAKE) -s -f bench/Makefile GENERATED=$(BENCH)/generated RUNTIME_DIR=runtime OUT=$(BENCH) \
+BENCH_MAKE = $(MAKE) -s -f bench/Makefile GENERATED=$(BENCH)/generated RUNTIME_DIR=$(JOINED) OUT=$(BENCH) \
   NVCC='$(NVCC)' CUDA_ARCH=$(CUDA_ARCH) BENCH_HEDDLE='$(HEDDLE)'
 BENCH_REPORT := $(LUA) bench/report/main.lua
 BENCH_RESULTS := $(foreach config,$(subst cpu,$(ISA),$(BENCH_DEVICES)),$(CHOSEN:%=$(BENCH)/$(config)/results/%.jsonl))
@@ -45,7 +45,7 @@ bench-docs: | $(SETUP)
 
 bench-pack: $(BENCH_STAMPS)
 	@mkdir -p $(PACK)/generated
-	cp -Rp bench/Makefile bench/families.mk bench/harness bench/families bench/peers runtime $(PACK)
+	cp -Rp bench/Makefile bench/families.mk bench/harness bench/families bench/peers $(JOINED) $(PACK)
 	$(if $(BENCH_SPECS),cp -Rp $(BENCH_SPECS:%=$(BENCH)/generated/%) $(PACK)/generated)
 	@echo 'ONLY ?= $(CHOSEN)' >$(PACK)/packed.mk
 	@echo "Copy $(PACK) to the GPU's host and run make -j16 in it; then here: make bench-report RESULTS=results.jsonl"

@@ -93,7 +93,8 @@ program_logs = $(foreach run,$1,$(patsubst %,$(BUILD)/results/$(run)/%.log,$(cal
 
 WERROR ?= -Werror
 CHECK_LIBS ?= $(shell pkg-config --libs check)
-INCLUDES = -Iruntime -Itests/support $(CHECK_INCLUDES)
+# Tests of the runtime's insides include its headers by their own names.
+INCLUDES = -I$(JOINED) $(addprefix -I,$(wildcard runtime/*/)) -Itests/support $(CHECK_INCLUDES)
 compile_c = $(cc.$1) $(CFLAGS) $(WERROR) $(flags.$1) $(INCLUDES)
 compile_cpp = $(cxx.$1) $(filter-out -std=%,$(CFLAGS)) -std=c++17 $(WERROR) $(flags.$1) $(INCLUDES)
 compile_cu = $(call $(if $(call is_emulated,$1),emulate_cu,nvcc_cu),$1)
@@ -106,12 +107,12 @@ SHOW = $(if $(V),,@)
 # $(call config_rules,CONFIG): the runtime and the harness are compiled once for all its programs.
 define config_rules
 $(foreach kind,c cpp cu,
-$(BUILD)/$1/obj/%.$(kind).o: %.$(kind)
+$(BUILD)/$1/obj/%.$(kind).o: %.$(kind) | $(JOINED)/heddle.h
 	@mkdir -p $$(@D)
 	$$(SHOW)$$(call compile_$(kind),$1) $$(PROGRAM_FLAGS) -MMD -MP -MF $$@.d -c $$< -o $$@
 )
-$(BUILD)/$1/libheddle.a: $(patsubst %,$(BUILD)/$1/obj/%.o,$(wildcard runtime/*.c $(if $(call has_cu,$1),runtime/*.cu) \
-  $(if $(call is_emulated,$1),tests/emulator/*.cpp)))
+$(BUILD)/$1/libheddle.a: $(patsubst %,$(BUILD)/$1/obj/%.o,$(JOINED)/hd_runtime.c \
+  $(if $(call has_cu,$1),$(JOINED)/hd_runtime_cuda.cu) $(if $(call is_emulated,$1),$(wildcard tests/emulator/*.cpp)))
 	@mkdir -p $$(@D) && rm -f $$@
 	$$(SHOW)$$(AR) rcs $$@ $$^
 harness.$1 := $(patsubst %,$(BUILD)/$1/obj/tests/support/%.c.o,harness $(if $(filter arm,$1),cross_main,main))
@@ -120,7 +121,8 @@ endef
 # $(call kernel_rules,CONFIG,PROGRAM,DIR,OBJECT_DIR): a spec may `use` others, so all of DIR is compiled.
 define kernel_rules
 $(foreach kind,c $(if $(call has_cu,$1),cu),
-$4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind) runtime/*.h runtime/*.cuh)
+$4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind)) \
+  $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_inserts.h $(if $(filter cu,$(kind)),hd_runtime.cuh))
 	@mkdir -p $$(@D) && rm -f $$@ $$(@D)/*.$(kind).o
 	$$(SHOW)for file in $3/*.$(kind); do \
 	  $$(call compile_$(kind),$1) $(kernel_flags.$1) -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
@@ -157,7 +159,7 @@ $(foreach config,$(CONFIGS_WANTED),$(foreach program,$(call chosen,$(PROGRAMS)),
   $(eval $(call program_rules,$(config),$(program), \
     $(patsubst %,$(BUILD)/$(config)/obj/%.o,$(call sources,$(config),$(program)))))))
 $(foreach run,$(RUNS_WANTED),$(eval $(call run_rules,$(run))))
--include $(wildcard $(BUILD)/*/obj/runtime/*.d $(BUILD)/*/obj/tests/support/*.d $(BUILD)/*/obj/tests/emulator/*.d)
+-include $(wildcard $(foreach folder,$(JOINED) tests/support tests/emulator,$(BUILD)/*/obj/$(folder)/*.d))
 endif
 
 # $(call run_tests,RUNS,MORE_LOGS): whatever does not build leaves no log, which the tally counts as a failure.

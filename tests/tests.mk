@@ -54,12 +54,13 @@ TRAVELLERS = $(call chosen,$(filter-out simd/%,$(PROGRAMS)))
 TRAVELLING_SPECS = $(filter $(SPEC_PROGRAMS),$(TRAVELLERS))
 CHECK_LIBDIR = $(shell pkg-config --variable=libdir check)
 
-travel: $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
+travel: $(JOINED)/.generated $(TRAVELLING_SPECS:%=$(GENERATED)/cpu/%/.generated) | $(SETUP)
 	@mkdir -p $(TRAVEL)
 	@cd $(TRAVEL) && rm -rf runtime tests specs generated check && mkdir -p check generated/cpu
 	@cp -R --parents runtime tests/support tests/toolchain.mk tests/programs.mk \
 	  $(wildcard tests/*/rules.mk tests/runtime/*.h tests/runtime/*.py tests/kernels/*.h specs/*.h) \
 	  $(filter specs/%,$(TRAVELLERS)) $(wildcard $(TRAVELLERS:%=tests/%.*)) $(TRAVEL)
+	@cp -R $(JOINED) $(TRAVEL)/generated/runtime
 	@for program in $(TRAVELLING_SPECS); do \
 	  mkdir -p $(TRAVEL)/generated/cpu/$$program && cp $(GENERATED)/cpu/$$program/* $(TRAVEL)/generated/cpu/$$program; \
 	done
@@ -79,5 +80,5 @@ $(foreach spec,$(OTHER_SPECS), \
 LINT_FOLDERS := $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%) $(foreach spec,$(OTHER_SPECS),$(call lint_folder,$(spec)))
 endif
 
-lint: $(LINT_FOLDERS:=/.generated) | $(SETUP)
+lint: $(JOINED)/.generated $(LINT_FOLDERS:=/.generated) | $(SETUP)
 	@bash tests/support/lint.sh $(BUILD) $(LINT_FOLDERS)

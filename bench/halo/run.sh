@@ -3,5 +3,6 @@
 set -eu
 out=${BUILD:-build}/bench
 mkdir -p "$out"
-mpicc -std=c11 -O2 -DHD_MPI -Iruntime bench/halo/exchange.c runtime/*.c -lm -o "$out/halo"
+lua5.4 gen/heddle.lua runtime -o "$out/runtime"
+mpicc -std=c11 -O2 -DHD_MPI -I"$out/runtime" bench/halo/exchange.c "$out"/runtime/*.c -lm -o "$out/halo"
 mpiexec --bind-to core -n "${1:-2}" "$out/halo"

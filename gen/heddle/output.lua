@@ -2,6 +2,7 @@
 -- is never replaced, and nothing takes its final name until everything has been written in full.
 local lfs = require("lfs")
 local files = require("heddle.files")
+local has_banner = require("heddle.emit.text").has_banner
 
 ---@class OutputFile
 ---@field path string
@@ -89,6 +90,30 @@ function Transaction:stage(file)
   end
   if problem then self.diagnostics:raise(nil, ("cannot write '%s': %s"):format(file.path, files.reason(problem))) end
   return path
+end
+
+---@param generated GeneratedFile[]
+---@param folder string
+---@param list OutputFile[] to add to
+---@return OutputFile[]
+function output.place(generated, folder, list)
+  for _, file in ipairs(generated) do
+    table.insert(list, { path = files.join(folder, file.name), text = file.text, owns = has_banner })
+  end
+  return list
+end
+
+---Adds the removal of files that Heddle wrote to a folder earlier, and that the list lacks.
+---@param list OutputFile[]
+---@param folder string
+---@param is_stale fun(name: string): boolean
+function output.add_removals(list, folder, is_stale)
+  local written = {}
+  for _, file in ipairs(list) do written[file.path] = true end
+  for _, name in ipairs(files.list(folder)) do
+    local path = files.join(folder, name)
+    if not written[path] and is_stale(name) then table.insert(list, { path = path, owns = has_banner }) end
+  end
 end
 
 ---Brings the files up to date, or records why not and changes nothing.

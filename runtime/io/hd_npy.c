@@ -16,7 +16,7 @@ static HD_COLD hd_status system_failed(const char *action) {
   return hd_fail(errno == ENOMEM ? HD_ERR_MEMORY : HD_ERR_IO, "cannot %s: %s", action, strerror(errno));
 }
 
-static HD_COLD hd_status exchange(int descriptor, void *memory, int64_t bytes, bool writes) {
+static HD_COLD hd_status move_bytes(int descriptor, void *memory, int64_t bytes, bool writes) {
   for (char *at = memory; bytes > 0;) {
     const size_t wanted = bytes < 1 << 30 ? (size_t)bytes : 1 << 30;
     const ssize_t done = writes ? write(descriptor, at, wanted) : read(descriptor, at, wanted);
@@ -31,7 +31,7 @@ static HD_COLD hd_status exchange(int descriptor, void *memory, int64_t bytes, b
 
 static HD_COLD hd_status read_header(hd_npy_file *file, int64_t file_bytes, const hd_array_type *type) {
   unsigned char prefix[12] = {0};
-  HD_TRY(exchange(file->descriptor, prefix, file_bytes < 8 ? file_bytes : 8, false));
+  HD_TRY(move_bytes(file->descriptor, prefix, file_bytes < 8 ? file_bytes : 8, false));
   if (memcmp(prefix, "\x93NUMPY", file_bytes < 6 ? (size_t)file_bytes : 6) != 0)
     return hd_fail(HD_ERR_IO, "it is not a .npy file: the magic string is missing");
   if (file_bytes < 10)
@@ -39,7 +39,7 @@ static HD_COLD hd_status read_header(hd_npy_file *file, int64_t file_bytes, cons
   if (prefix[6] < 1 || prefix[6] > 3 || prefix[7] != 0)
     return hd_fail(HD_ERR_IO, "the format version is %d.%d, and only 1.0, 2.0 and 3.0 are known", prefix[6], prefix[7]);
   const int length_bytes = prefix[6] == 1 ? 2 : 4;
-  HD_TRY(exchange(file->descriptor, prefix + 8, length_bytes, false));
+  HD_TRY(move_bytes(file->descriptor, prefix + 8, length_bytes, false));
   const int64_t length = prefix[8] | prefix[9] << 8 | prefix[10] << 16 | (int64_t)prefix[11] << 24;
   file->data_start = 8 + length_bytes + length;
   if (file->data_start > file_bytes)
@@ -49,7 +49,7 @@ static HD_COLD hd_status read_header(hd_npy_file *file, int64_t file_bytes, cons
     return hd_fail(HD_ERR_IO, "the header has %lld bytes, and the limit is %d", (long long)length, MAX_HEADER_BYTES);
   char *text = malloc((size_t)length + 1);
   if (!text) return hd_fail(HD_ERR_MEMORY, "cannot allocate the header");
-  hd_status status = exchange(file->descriptor, text, length, false);
+  hd_status status = move_bytes(file->descriptor, text, length, false);
   if (status == HD_OK) status = hd_npy_parse(text, (size_t)length, type, &file->layout);
   free(text);
   return status;
@@ -117,7 +117,7 @@ HD_COLD hd_status hd_npy_create(hd_replacement *file, const char *path, const hd
   HD_TRY(hd_npy_format(type, extent, fortran_order, &header, &length));
   *data_start = (int64_t)length;
   hd_status status = start_replacement(file, path);
-  if (status == HD_OK) status = exchange(file->descriptor, header, *data_start, true);
+  if (status == HD_OK) status = move_bytes(file->descriptor, header, *data_start, true);
   free(header);
   return status == HD_OK ? HD_OK : hd_npy_finish(file, status);
 }
@@ -167,9 +167,9 @@ static HD_COLD hd_status pass_chunk(passage *p, const hd_array *part, char *firs
   if (p->saves) {
     const hd_copy gather = hd_copy_between(p->dense.memory, &in_file, first, part);
     hd_host_copy(&gather);
-    return exchange(p->descriptor, p->dense.memory, file_bytes, true);
+    return move_bytes(p->descriptor, p->dense.memory, file_bytes, true);
   }
-  HD_TRY(exchange(p->descriptor, layout->source_byte ? p->unconverted.memory : p->dense.memory, file_bytes, false));
+  HD_TRY(move_bytes(p->descriptor, layout->source_byte ? p->unconverted.memory : p->dense.memory, file_bytes, false));
   if (layout->source_byte) hd_npy_convert(layout, part->type, p->dense.memory, p->unconverted.memory, part->size);
   const hd_copy scatter = hd_copy_between(first, part, p->dense.memory, &in_file);
   hd_host_copy(&scatter);
@@ -195,7 +195,7 @@ static HD_COLD hd_status pass(int descriptor, const hd_npy_layout *layout, const
   const hd_array in_file = hd_npy_dense(a, layout->fortran_order);
   bool direct = !layout->source_byte;
   for (int d = 0; d < a->rank; d++) direct = direct && (a->extent[d] == 1 || a->stride[d] == in_file.stride[d]);
-  if (direct) return exchange(descriptor, first, a->size * layout->element_size, saves);
+  if (direct) return move_bytes(descriptor, first, a->size * layout->element_size, saves);
 
   const int64_t fits = CHUNK_BYTES / layout->element_size + 1; /* NOLINT: the header's check refuses a size of 0 */
   passage p = {.descriptor = descriptor, .saves = saves, .layout = layout, .chunk = a->size < fits ? a->size : fits};

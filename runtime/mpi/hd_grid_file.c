@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A block on its way to or from a file. */
-typedef struct passage {
+typedef struct file_passage {
   const hd_grid *grid;
   const char *operation, *path;
   bool saves;
@@ -24,13 +24,13 @@ typedef struct passage {
     bool fortran_order;
     char name[PATH_MAX + 64];
   } file;
-} passage;
+} file_passage;
 
-static HD_COLD hd_status agree(const passage *p, hd_status status) {
+static HD_COLD hd_status agree(const file_passage *p, hd_status status) {
   return hd_agree_on(p->grid, p->operation, status == HD_OK ? HD_OK : hd_fail_within(status, "%.400s", p->path));
 }
 
-static HD_COLD hd_status check_arguments(const passage *p, const hd_array *a, uint64_t *digest) {
+static HD_COLD hd_status check_arguments(const file_passage *p, const hd_array *a, uint64_t *digest) {
   const hd_grid *g = p->grid;
   if (!p->path) return hd_fail(HD_ERR_ARGUMENT, "the path is null");
   HD_TRY(hd_grid_check_array(g, a, NULL, p->saves ? HD_READ : HD_READ_WRITE, digest));
@@ -41,7 +41,7 @@ static HD_COLD hd_status check_arguments(const passage *p, const hd_array *a, ui
   return HD_OK;
 }
 
-static HD_COLD hd_status enter(passage *p, const hd_array *a) {
+static HD_COLD hd_status enter(file_passage *p, const hd_array *a) {
   if (!p->grid) return hd_fail(HD_ERR_ARGUMENT, "%s: the grid is null", p->operation);
   hd_vote vote = {.operation = p->operation, .arguments = "the path or the array's element type"};
   vote.status = check_arguments(p, a, &vote.digest);
@@ -50,7 +50,7 @@ static HD_COLD hd_status enter(passage *p, const hd_array *a) {
   return HD_OK;
 }
 
-static HD_COLD void name_file(passage *p, const char *path) {
+static HD_COLD void name_file(file_passage *p, const char *path) {
   const char *driver = "";
 #ifdef MPICH
   if (strchr(path, ':')) driver = "ufs:"; /* MPICH would take the path up to the colon for a file system */
@@ -59,7 +59,7 @@ static HD_COLD void name_file(passage *p, const char *path) {
 }
 
 /* The block within the whole box, or within itself. */
-static HD_COLD MPI_Datatype block_type(const passage *p, MPI_Datatype element, bool within_box) {
+static HD_COLD MPI_Datatype block_type(const file_passage *p, MPI_Datatype element, bool within_box) {
   const hd_grid *g = p->grid;
   int whole[HD_MAX_GRID_RANK], part[HD_MAX_GRID_RANK], start[HD_MAX_GRID_RANK];
   for (int d = 0; d < g->rank; d++) {
@@ -74,7 +74,7 @@ static HD_COLD MPI_Datatype block_type(const passage *p, MPI_Datatype element, b
   return type;
 }
 
-static HD_COLD hd_status pass_block(const passage *p) {
+static HD_COLD hd_status pass_block(const file_passage *p) {
   const char *action = p->saves ? "write the file" : "read the file";
   MPI_File file;
   int error =
@@ -99,7 +99,7 @@ static HD_COLD hd_status pass_block(const passage *p) {
 }
 
 /* Takes the file's space first, since a collective write that runs out of it may leave the other processes waiting. */
-static HD_COLD hd_status create_file(passage *p, const hd_array *a, hd_replacement *file) {
+static HD_COLD hd_status create_file(file_passage *p, const hd_array *a, hd_replacement *file) {
   const hd_grid *g = p->grid;
   int64_t bytes = p->file.element_size = (int64_t)a->type->element_size;
   p->file.fortran_order = hd_npy_prefers_fortran_order(a);
@@ -114,7 +114,7 @@ static HD_COLD hd_status create_file(passage *p, const hd_array *a, hd_replaceme
   return HD_OK;
 }
 
-static HD_COLD hd_status gather(passage *p, const hd_array *a) {
+static HD_COLD hd_status gather(file_passage *p, const hd_array *a) {
   void *first;
   HD_TRY(hd_mpi_status(MPI_Bcast(&p->file, sizeof p->file, MPI_BYTE, 0, p->grid->comm), HD_ERR_IO,
                        "reach the other processes"));
@@ -127,7 +127,7 @@ static HD_COLD hd_status gather(passage *p, const hd_array *a) {
 }
 
 HD_COLD hd_status hd_grid_save(const hd_grid *g, const hd_array *a, const char *path) {
-  passage p = {.grid = g, .operation = "hd_grid_save", .path = path, .saves = true};
+  file_passage p = {.grid = g, .operation = "hd_grid_save", .path = path, .saves = true};
   hd_replacement file = {.descriptor = -1};
   HD_TRY(enter(&p, a));
   hd_status status = agree(&p, g->process == 0 ? create_file(&p, a, &file) : HD_OK);
@@ -140,7 +140,7 @@ HD_COLD hd_status hd_grid_save(const hd_grid *g, const hd_array *a, const char *
   return status;
 }
 
-static HD_COLD hd_status open_file(passage *p, const hd_array *a, hd_npy_file *file, hd_block *converted) {
+static HD_COLD hd_status open_file(file_passage *p, const hd_array *a, hd_npy_file *file, hd_block *converted) {
   const hd_grid *g = p->grid;
   HD_TRY(hd_npy_open(file, p->path, a->type));
   if (memcmp(file->layout.extent, g->cells, (size_t)g->rank * sizeof(int64_t)) != 0)
@@ -156,7 +156,7 @@ static HD_COLD hd_status open_file(passage *p, const hd_array *a, hd_npy_file *f
 }
 
 HD_COLD hd_status hd_grid_load(const hd_grid *g, hd_array *a, const char *path) {
-  passage p = {.grid = g, .operation = "hd_grid_load", .path = path};
+  file_passage p = {.grid = g, .operation = "hd_grid_load", .path = path};
   hd_npy_file file;
   hd_block converted = {0};
   void *first = NULL;

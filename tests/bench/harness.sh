@@ -1,8 +1,9 @@
 #!/bin/bash
 # The benchmark harness must not pass a wrong result. Runs the rows of trial.c, which are named for their verdicts.
 set -eu
-cc -std=gnu11 -D_GNU_SOURCE -DFAMILY=trial -fopenmp -Iruntime -Ibench/harness tests/bench/trial.c \
-  bench/harness/{main,race,row,results,device_cpu}.c runtime/*.c -lm -o "$TMPDIR/trial"
+lua5.4 gen/heddle.lua runtime -o "$TMPDIR/runtime"
+cc -std=gnu11 -D_GNU_SOURCE -DFAMILY=trial -fopenmp -I"$TMPDIR/runtime" -Ibench/harness tests/bench/trial.c \
+  bench/harness/{main,race,row,results,device_cpu}.c "$TMPDIR"/runtime/*.c -lm -o "$TMPDIR/trial"
 
 # expect STATUS ROWS FILTER
 expect() {

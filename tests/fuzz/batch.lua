@@ -9,9 +9,9 @@ local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
   .. " -Wno-tautological-compare -Wno-type-limits"
 -- In this copy of the runtime even small calls are cut into parts for several threads.
-local COPY = [[cp -R $root/runtime . \
-  && sed -i 's/^#define HD_SMALL_WORK .*/#define HD_SMALL_WORK 1e2/' runtime/hd_cpu.h \
-  && grep -q 'WORK 1e2' runtime/hd_cpu.h]]
+local COPY = [[lua5.4 $root/gen/heddle.lua runtime -o runtime \
+  && sed -i 's/^#define HD_SMALL_WORK .*/#define HD_SMALL_WORK 1e2/' runtime/hd_runtime.h \
+  && grep -q 'WORK 1e2' runtime/hd_runtime.h]]
 local REFERENCE = "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write"
 local TARGET = "OMP_NUM_THREADS=%d OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s setarch -R ./target %s"
 

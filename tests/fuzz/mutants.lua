@@ -49,7 +49,8 @@ end
 
 local scratch <close> = Scratch.new()
 local root = Scratch.quote(require("lfs").currentdir())
-local FLAGS = ("-fsyntax-only -Wall -Wextra -I %s/runtime"):format(root)
+scratch:ok "heddle runtime -o ../runtime"
+local FLAGS = "-fsyntax-only -Wall -Wextra -I ../runtime"
 local COMPILERS = {
   [".c"] = ("%s -std=c11 %s"):format(options.cc, FLAGS),
   ["_cuda.cu"] = ("%s -std=c++17 -x c++ -DHD_CUDA -I %s/tests/emulator %s -w"):format(options.cxx, root, FLAGS),

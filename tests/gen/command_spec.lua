@@ -25,7 +25,7 @@ describe("heddle", function()
     assert.equal("heddle " .. version.text .. "\n", scratch:ok "heddle --version")
     assert.equal(version.text, ("%d.%d.%d"):format(version.major, version.minor, version.patch))
     for path, pattern in pairs {
-      ["runtime/heddle.h"] = 'HD_VERSION_STRING "(.-)"',
+      ["runtime/core/heddle.h"] = 'HD_VERSION_STRING "(.-)"',
       ["templates/cmake/HeddleConfigVersion.cmake"] = "PACKAGE_VERSION ([%d.]+)",
       ["heddle-" .. version.text .. "-1.rockspec"] = '\nversion = "(.-)%-',
     } do

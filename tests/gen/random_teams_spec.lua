@@ -100,12 +100,11 @@ describe("random team kernels", function()
     local spec, diagnostics = table.concat(kernels), Diagnostics.new()
     local units = assert(pipeline.analyse({ "t.lua" }, function() return spec end, diagnostics), diagnostics:render())
     local scratch <close> = Scratch.new { ["main.c"] = MAIN:format(table.concat(names, ", ")) }
-    local runtime = Scratch.quote(require("lfs").currentdir() .. "/runtime")
-    scratch:ok(("cc -std=c11 -c %s/*.c"):format(runtime))
+    scratch:ok "heddle runtime -o .; cc -std=c11 -c hd_runtime.c"
     local function results(options)
       scratch:write("t.h", require("heddle.emit.api").header(units[1].spec))
       scratch:write("t.c", require("heddle.emit.source").c(units[1].spec, units[1].prepared, options))
-      return scratch:ok(("cc -std=c11 -I %s main.c t.c hd_*.o -lm -pthread -o main && ./main"):format(runtime))
+      return scratch:ok "cc -std=c11 main.c t.c hd_runtime.o -lm -pthread -o main && ./main"
     end
     local expected = results { target = "reference" }
     local function compare(way, options)

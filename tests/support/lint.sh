@@ -32,7 +32,8 @@ tidy() {
   done); do
     flags+=(-isystem "$folder")
   done
-  clang-tidy --quiet "$file" -- "${flags[@]}" -fopenmp -Iruntime -Itests/support 2>&1 | grep -v ' generated\.$'
+  clang-tidy --quiet "$file" -- "${flags[@]}" -fopenmp $(printf -- '-I%s ' runtime/*/) -isystem "$build/runtime" \
+    -Itests/support 2>&1 | grep -v ' generated\.$'
   return "${PIPESTATUS[0]}"
 }
 export -f tidy

@@ -8,6 +8,7 @@
 
 BUILD ?= build
 GENERATED := generated
+JOINED := generated/runtime
 CHECK_INCLUDES := -Icheck
 CHECK_LIBS := check/libcheck_pic.a check/libsubunit.a -lrt -lpthread
 RUNS ?= cuda

@@ -1,8 +1,8 @@
 -- `heddle gen`: writes the C and CUDA of some specs, and a copy of the runtime, to a folder.
 local files = require("heddle.files")
 local output = require("heddle.output")
-local paths = require("heddle.paths")
 local pipeline = require("heddle.pipeline")
+local runtime = require("heddle.runtime")
 local text = require("heddle.emit.text")
 
 local gen = { summary = "Write the C and CUDA of specs, with the runtime, to a folder." }
@@ -27,52 +27,6 @@ function gen.define(command)
   command:flag("--line-directives", "Add #line, so that debuggers and profilers show the spec.")
   command:option("--target", "'reference' is plain, serial, bounds-checked C with no CUDA.", "cpu")
     :choices { "cpu", "reference" }
-end
-
----@param name string
----@return boolean
-local function is_runtime(name)
-  return name == "heddle.h" or name:find("^hd_") ~= nil
-end
-
----The runtime's files, as they go into an output folder.
----@return GeneratedFile[]
-function gen.runtime()
-  local copies = {}
-  for _, name in ipairs(files.list(paths.runtime)) do
-    if is_runtime(name) and name:find("%.%w+$") then
-      local contents = assert(files.read(files.join(paths.runtime, name)))
-      table.insert(copies, { name = name, text = ("/* %s */\n"):format(text.banner()) .. contents })
-    end
-  end
-  assert(#copies > 0, "the runtime is missing from " .. paths.runtime)
-  return copies
-end
-
----@param generated GeneratedFile[]
----@param folder string
----@param list OutputFile[] to add to
----@return OutputFile[]
-local function place(generated, folder, list)
-  for _, file in ipairs(generated) do
-    table.insert(list, { path = files.join(folder, file.name), text = file.text, owns = text.has_banner })
-  end
-  return list
-end
-
----Adds the removal of Heddle's earlier files: all with --prune, and always those that only another version's runtime
----has, which DIR/*.c would build.
----@param arguments table
----@param list OutputFile[]
-local function add_removals(arguments, list)
-  local written = {}
-  for _, file in ipairs(list) do written[file.path] = true end
-  for _, name in ipairs(files.list(arguments.output)) do
-    local path = files.join(arguments.output, name)
-    if not written[path] and (arguments.prune or is_runtime(name) and not arguments.no_runtime) then
-      table.insert(list, { path = path, owns = text.has_banner })
-    end
-  end
 end
 
 ---A depfile can hold no comment that Ninja would accept, so it is known by its shape.
@@ -125,10 +79,13 @@ function gen.run(arguments, diagnostics)
   local generated = units and pipeline.generate(units, options, diagnostics)
   if not units or not generated then return end
 
-  local list = place(generated, arguments.output, {})
+  local list = output.place(generated, arguments.output, {})
   local dependencies = arguments.depfile and depfile(arguments, units, list)
-  if not arguments.no_runtime then place(gen.runtime(), arguments.output, list) end
-  add_removals(arguments, list)
+  if not arguments.no_runtime then output.place(runtime.files(), arguments.output, list) end
+  -- Another version's runtime always goes, as DIR/*.c would build it.
+  output.add_removals(list, arguments.output, function(name)
+    return arguments.prune or runtime.owns(name) and not arguments.no_runtime
+  end)
   if arguments.check then return check(list, diagnostics) end
   list[#list + 1] = dependencies
   output.write(list, diagnostics)

@@ -1,4 +1,5 @@
 -- The CUDA file of a spec: for each launch, its arguments, its kernels, and the entry that the C file's driver calls.
+local amalgamation = require("heddle.emit.amalgamation")
 local c = require("heddle.emit.c")
 local cuda = require("heddle.target.cuda")
 local literals = require("heddle.emit.literals")
@@ -45,7 +46,9 @@ local function cu(_, prepared, options)
     end)
     return { name = kernel.name, launches = launches }
   end)
-  return template.render("cuda.cu.in", { includes = #kernels > 0 and includes, kernels = kernels })
+  return template.render("cuda.cu.in", {
+    parts = amalgamation.use_macros(includes), has_kernels = #kernels > 0, kernels = kernels,
+  })
 end
 
 return { cu = cu }

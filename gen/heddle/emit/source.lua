@@ -1,4 +1,5 @@
 -- The C file of a spec: for each kernel, the functions that a target makes of its launches, and then its driver.
+local amalgamation = require("heddle.emit.amalgamation")
 local c = require("heddle.emit.c")
 local driver = require("heddle.emit.driver")
 local literals = require("heddle.emit.literals")
@@ -47,7 +48,7 @@ function source.c(spec, prepared, options)
 
   return template.render("source.c.in", {
     checked = reference, header = text.include(spec.name .. ".h"), kernels = kernels, has_kernels = #kernels > 0,
-    includes = #kernels > 0 and { "hd_driver.h", table.unpack(target.includes(all_functions)) },
+    parts = amalgamation.use_macros { "hd_driver.h", table.unpack(target.includes(all_functions)) },
   })
 end
 

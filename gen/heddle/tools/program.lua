@@ -2,9 +2,9 @@
 -- that folder on files with plain names, so no path of the user's or of the installation reaches them.
 local api = require("heddle.emit.api")
 local files = require("heddle.files")
-local gen = require("heddle.commands.gen")
 local ir = require("heddle.ir")
 local paths = require("heddle.paths")
+local runtime = require("heddle.runtime")
 local shell = require("heddle.tools.shell")
 local template = require("heddle.emit.template")
 local walk = require("heddle.ir.walk")
@@ -81,7 +81,7 @@ end
 ---@param names string[] in templates/tools
 ---@param optimise string the option for the runtime
 function Program:add_fixed(names, optimise)
-  for _, file in ipairs(gen.runtime()) do self:add_source(file.name, file.text, optimise) end
+  for _, file in ipairs(runtime.files()) do self:add_source(file.name, file.text, optimise) end
   for _, name in ipairs(ir.append({}, SHARED_FILES, names)) do
     local text = assert(files.read(paths.templates .. "/tools/" .. name))
     self:add_source(name, text, name:find("^limits") and "-O2 " .. (name:find("%.c$") and FUSING or "") or "-O1")
