@@ -163,7 +163,7 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   cut(&job, wanted_parts(&job, work, bytes));
   job.threads = (int)least(job.threads, job.parts);
   job.isa = hd_call_isa(call);
-  job.task = (hd_task){.fault = call->fault, .stream = bytes >= stream_bytes()};
+  job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
   job.workspace_bytes = whole_lines((size_t)workspace_bytes);
   job.carried_bytes = whole_lines(loop->carried_bytes);
 

@@ -11,8 +11,16 @@
 
 enum { HD_BOX_RANK = 4, HD_LINE_BYTES = 64 };
 
-/* Below this many simple operations, a parallel region costs more than it saves. */
+/* Below this many simple operations, a parallel region costs more than it saves. `heddle check` sets this, and
+ * HD_AS_IF_BYTES, to send small calls down the paths for large ones. */
+#ifndef HD_SMALL_WORK
 #define HD_SMALL_WORK 2e4
+#endif
+
+/* What a call that moves so many bytes counts as, against the size of a cache. */
+#ifndef HD_AS_IF_BYTES
+#define HD_AS_IF_BYTES(bytes) (bytes)
+#endif
 
 typedef struct hd_box {
   int64_t lo[HD_BOX_RANK], hi[HD_BOX_RANK], step[HD_BOX_RANK];

@@ -9,14 +9,18 @@ local walk = require("heddle.ir.walk")
 
 local reference = {}
 
+---Rewrites what one thread runs: a launch's body, or a member's once loops are dealt and barriers placed.
+---@alias Instrument fun(body: Stmt[], league: Stmt?): Stmt[]
+
 ---@class ReferencePlan
 ---@field reverse boolean run what is independent from last to first
 ---@field order Order of the dealt loops that leave it open
 ---@field few_barriers boolean only those that a GPU would get
+---@field instrument? Instrument
 ---@field notes { loc: Location, text: string }[]
 
 ---@param launch Launch
----@param options { reverse: boolean?, random: (fun(count: integer): integer)? }
+---@param options { reverse: boolean?, instrument: Instrument?, random: (fun(count: integer): integer)? }
 ---@return ReferencePlan
 function reference.plan(launch, options)
   local function either() return options.random ~= nil and options.random(2) == 1 end
@@ -24,7 +28,8 @@ function reference.plan(launch, options)
   local text = reverse and "serial and checked, independent loops in reverse" or "serial and checked"
   return {
     reverse = reverse, order = (options.reverse or either()) and "contiguous" or "strided",
-    few_barriers = options.random ~= nil, notes = { { loc = launch.loc, text = text } },
+    few_barriers = options.random ~= nil, instrument = options.instrument,
+    notes = { { loc = launch.loc, text = text } },
   }
 end
 
@@ -53,6 +58,7 @@ function reference.lower(launch, plan)
     return ir.with(expr, { unchecked = launch.kernel .. ": " .. sites.access(expr) })
   end)
   if plan.reverse then body = walk.map_stmts(body, reversed) end
+  if plan.instrument and launch.kind ~= "league" then body = plan.instrument(body) end
 
   local struct = ("struct %s_args"):format(launch.name)
   local worker = {

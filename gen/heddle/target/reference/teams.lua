@@ -45,7 +45,8 @@ return function(worker, entry, plan)
   local options = { every = not plan.few_barriers, order = plan.order, distinct = worker.launch.distinct }
   local league = deal.league(synchronise(worker.body[1], options), plan.order)
   local scratches, waits, local_bytes = 0, false, 0
-  local body = walk.map_stmts(league.body, function(stmt) return stmt.carry and exchanged(stmt, league) end)
+  local body = plan.instrument and plan.instrument(league.body, league) or league.body
+  body = walk.map_stmts(body, function(stmt) return stmt.carry and exchanged(stmt, league) end)
   body = walk.map_stmts(body, function(stmt)
     if stmt.tag == "barrier" then
       waits = true
