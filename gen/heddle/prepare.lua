@@ -2,7 +2,6 @@
 -- the launches are outlined, and the driver gets its checks.
 local checks = require("heddle.rewrite.checks")
 local conflicts = require("heddle.analysis.conflicts")
-local effects = require("heddle.analysis.effects")
 local footprint = require("heddle.analysis.footprint")
 local ir = require("heddle.ir")
 local liveness = require("heddle.analysis.liveness")
@@ -25,7 +24,6 @@ local prepare = {}
 
 ---@class Launch
 ---@field kernel string its name
----@field distinct boolean no array that it writes can be the same view as another that it touches
 
 ---@param kernel Kernel
 local function describe_shapes(kernel)
@@ -78,9 +76,8 @@ end
 ---Names the launches, and gives them what the targets need to know.
 ---@param driver Stmt[]
 ---@param kernel Kernel
----@param arrays ArrayOperand[]
 ---@return Stmt[] driver, Launch[] launches
-local function finish_launches(driver, kernel, arrays)
+local function finish_launches(driver, kernel)
   local launches = {}
   local function with_kernel_name(stmt)
     if stmt.tag == "check" then return ir.with(stmt, { message = kernel.name .. ": " .. stmt.message }) end
@@ -91,7 +88,7 @@ local function finish_launches(driver, kernel, arrays)
       name = ("%s_%d"):format(kernel.declaration.stem or kernel.name, #launches + 1), kernel = kernel.name,
       body = walk.map_stmts(stmt.launch.body, with_kernel_name), loc = stmt.launch.loc or kernel.declaration.loc,
     })
-    launch.distinct, launches[#launches + 1] = operands.are_distinct(arrays, effects.of(launch.body)), launch
+    launches[#launches + 1] = launch
     return ir.with(stmt, { launch = launch })
   end)
   driver = prune(driver)
@@ -113,7 +110,7 @@ function prepare.kernel(kernel, diagnostics)
   local facts = footprint.of(outline.driver(walk.map_stmts(kernel.body, with_honest_loops)))
   conflicts.elements(facts, diagnostics)
   local arrays = operands.of(kernel, facts)
-  local driver, launches = finish_launches(checks(facts, kernel.name), kernel, arrays)
+  local driver, launches = finish_launches(checks(facts, kernel.name), kernel)
   local work, outputs = split_outputs(driver)
   local entry, body = split_entry(work)
   return {

@@ -178,10 +178,19 @@ describe("operands", function()
       .rivals[1].may_be_same)
   end)
 
-  it("mark a launch as distinct unless it may meet one view twice", function()
-    local launches = preparing.kernel("forall (i in a) a[i] = b[i]; forall (i in a) a[i] += 1;", "V a, V b").launches
-    assert.same({ false, true }, { launches[1].distinct, launches[2].distinct })
-  end)
+  for body, expected in pairs {
+    ["forall (i in a) { i64 s = 0; f64 t = b[i + s]; s = 1; a[i + s] = t; }"] = false,
+    ["forall (i in a) { i64 s = 0; s += k; a[i + s] = b[i + s]; }"] = true,
+    ["forall (i in idx) atomic_add(a[idx[i]], b[idx[i]]);"] = false,
+    ["forall (i in a) atomic_add(a[i], b[i]);"] = true,
+    ["f64 s = 0; forall (i in a) scan(+: s) { a[i] = s; s += b[i]; }"] = false,
+    ["f64 s = 0; forall (i in a) scan(+: s) { s += b[i]; a[i] = s; }"] = true,
+    ["f64 s = 0; forall (i in a) scan(+: s) { f64 t = b[i]; a[i] = s; s += t; }"] = true,
+  } do
+    it((expected and "are" or "are not") .. " twins in " .. body, function()
+      assert.equal(expected, preparing.kernel(body).operands[1].rivals[1].may_be_same)
+    end)
+  end
 
   it("are only read if nothing writes them, and then have no rivals", function()
     local operand = first("r = sum(a[i] * b[i] for i);")

@@ -51,8 +51,8 @@ end)
 
 describe("synchronising", function()
   -- The shape of the result: | and : are team and warp barriers, T and W stores by a team's or a warp's first member.
-  local function shape(body, options)
-    local launch = preparing.kernel(in_league(body)).launches[1]
+  local function shape(body, options, arguments)
+    local launch = preparing.kernel(in_league(body), arguments).launches[1]
     local function marks(stmts)
       return table.concat(walk.map(stmts, function(stmt)
         if stmt.tag == "barrier" then return stmt.scope == "team" and "|" or ":" end
@@ -62,7 +62,7 @@ describe("synchronising", function()
         return inner ~= "" and "(" .. inner .. ")" or stmt.tag == "store" and "s" or ""
       end))
     end
-    return marks(synchronise(launch.body[1], options or { distinct = true, order = "strided" }).body)
+    return marks(synchronise(launch.body[1], options or { order = "strided" }).body)
   end
   local fill, use = "forall (i in t) t[i] = b[i];", "forall (i in u) u[i] = t[63 - i];"
 
@@ -96,17 +96,19 @@ describe("synchronising", function()
   end
 
   it("orders like loops when the target has not said how it deals them", function()
-    assert.equal("D|D", shape(fill .. "forall (i in t) u[i] = t[i];", { distinct = true }))
+    assert.equal("D|D", shape(fill .. "forall (i in t) u[i] = t[i];", {}))
   end)
 
   it("orders arguments that may be one view", function()
-    local body = "forall (i in a) a[i] = 1; forall (i in u) u[i] = b[i];"
-    assert.same({ "DD", "D|D" }, { shape(body), shape(body, {}) })
+    local body = "forall (e in a) by teams_in_league { forall (i in t) m[e, i] = 1; forall (i in t) t[i] = %s; }"
+      .. "a[me] = t[0];"
+    local function of(load) return shape(body:format(load), {}, "V a, M m, const M other, i64 n") end
+    assert.same({ "(DD|)s", "(D|D)|s" }, { of("other[e, i + 1]"), of("other[e, i]") })
   end)
 
   it("keeps the next team off scratch that is still being read", function()
     local body = "t[me] = 1; team_barrier(); a[me] = t[0];"
-    assert.same({ "s|s", "s|s|" }, { shape(body), shape(body, { distinct = true, repeated = true }) })
+    assert.same({ "s|s", "s|s|" }, { shape(body), shape(body, { repeated = true }) })
   end)
 end)
 

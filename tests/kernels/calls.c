@@ -179,6 +179,13 @@ TEST(the_same_view_with_other_subscripts_is_refused) {
   SAME(Mat, m, p + 1);
 }
 
+TEST(one_view_twice_in_like_inner_loops) {
+  NEW(Eights, a, 1000);
+  SET(Eights, a, p);
+  OK(add_then_double(Q, &a, &a));
+  SAME(Eights, a, 2 * (p + 1));
+}
+
 TEST(the_same_elements_under_other_bounds_are_refused) {
   NEW(Vec, x, 10);
   HANDLE(Vec, moved);

@@ -103,3 +103,15 @@ kernel "guarded_store" {
   args = "Mat m, i64 column",
   body = [=[ forall (i in m.axis(0)) if (m[i, 0] == 0) m[i, column] = 1; ]=],
 }
+
+-- Like inner loops count as one subscript list, so the two may be one view.
+array "Eights" { type = "f64", shape = { "*", 8 } }
+kernel "add_then_double" {
+  args = "Eights a, Eights b",
+  body = [=[
+    forall (e in a.axis(0)) {
+      for (k in 0..8) a[e, k] += 1;
+      for (k in 0..8) b[e, k] *= 2;
+    }
+  ]=],
+}

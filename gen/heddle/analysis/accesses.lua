@@ -1,6 +1,7 @@
 -- The memory accesses of statements, and estimates of how they move through memory. The estimates only steer plans;
 -- `of` and `may_meet` also decide what is legal.
 local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
@@ -110,11 +111,10 @@ end
 ---Whether two accesses of one iteration may name the same scalar.
 ---@param a Expr
 ---@param b Expr
----@param distinct? boolean whether no two arguments are one view
 ---@return boolean
-function accesses.may_meet(a, b, distinct)
+function accesses.may_meet(a, b)
   local first, second = a.buffer, b.buffer
-  if not effects.may_alias(first, second, distinct) then return false end
+  if not aliasing.may_share(first, second) then return false end
   if first ~= second and (first.flat or second.flat or first.inner or second.inner) then return true end
   if first.byte_offset ~= second.byte_offset and first.array == second.array then return false end
   for dimension = 1, #a == #b and #a or 0 do

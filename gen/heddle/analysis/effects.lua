@@ -152,17 +152,6 @@ function effects.known_ahead(place, declared)
   return not effects.mentions(place, declared)
 end
 
----Whether a store to one buffer may change the other. Two arguments may be one view, unless `distinct`.
----@param a Buffer
----@param b Buffer
----@param distinct? boolean
----@return boolean
-function effects.may_alias(a, b, distinct)
-  if a == b then return true end
-  if a.space ~= "argument" or b.space ~= "argument" then return false end
-  return a.array == b.array or not distinct
-end
-
 ---The `let` values of the integer variables that nothing assigns, and that depend on nothing assigned or in memory.
 ---@param stmts Stmt[]
 ---@return Definitions

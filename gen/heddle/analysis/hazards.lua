@@ -1,6 +1,7 @@
 -- The accesses that a league's statements make to shared memory, and which pairs of them need a barrier in between
 -- for uniform stores and dealt loops to behave as if one thread ran them in order.
 local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local uniformity = require("heddle.analysis.uniformity")
@@ -24,7 +25,7 @@ local hazards = {}
 ---@class Hazards
 ---@field private options SynchroniseOptions
 ---@field private inner table<Var|Buffer, boolean> what the league declares
----@field private changed table<table, boolean> the arrays and scratch that it writes
+---@field private changed Buffer[] what it writes
 local Hazards = {}
 Hazards.__index = Hazards
 
@@ -39,7 +40,7 @@ end
 ---@return Hazards
 function hazards.of(league, options)
   local facts, changed = effects.of { league }, {}
-  for name in pairs(facts.written) do changed[name.array or name] = true end
+  for name in pairs(facts.written) do changed[#changed + 1] = name.tag == "buffer" and name or nil end
   return setmetatable({ options = options, inner = facts.declared, changed = changed }, Hazards)
 end
 
@@ -76,8 +77,7 @@ end
 function Hazards:own(stmt, setting, list)
   local function add(place, writes)
     local buffer = place.buffer
-    local may_change = self.changed[buffer.array or buffer] or buffer.array and not self.options.distinct
-    if not hazards.is_shared(buffer) or not may_change then return end
+    if not hazards.is_shared(buffer) or not aliasing.meets_any(buffer, self.changed) then return end
     list[#list + 1] = {
       place = place, writes = writes, ordered = setting.ordered or false,
       commutes = writes and stmt.tag == "atomic" and not stmt.result and not stmt.expected and stmt.op ~= "exchange"
@@ -125,7 +125,7 @@ function Hazards:between(earlier, later, matters)
         local write = a.writes and a or b.writes and b
         if write and not (a.owner and a.owner == b.owner) and not (a.commutes and a.commutes == b.commutes)
           and (not matters or matters(write))
-          and effects.may_alias(a.place.buffer, b.place.buffer, self.options.distinct)
+          and aliasing.may_share(a.place.buffer, b.place.buffer)
           and uniformity.may_coincide(a.place, b.place) then
           return true
         end

@@ -37,9 +37,8 @@ end
 
 ---`for (k) for (j) C[j] += ...` as `forall (j) for (k) C[j] += ...`.
 ---@param loop Stmt
----@param distinct? boolean
 ---@return Stmt?
-local function interchanged(loop, distinct)
+local function interchanged(loop)
   local inner, ahead = loop.body[#loop.body], { table.unpack(loop.body, 1, #loop.body - 1) }
   if not (inner and inner.tag == "loop" and not inner.group and #(inner.carries or {}) == 0) then return nil end
   if walk.find(ahead, function(stmt) return stmt.tag ~= "let" and stmt.tag ~= "comment" end) then return nil end
@@ -53,15 +52,14 @@ local function interchanged(loop, distinct)
     return nil
   end
   local swapped = ir.with(inner, { body = { ir.with(loop, { body = ir.append(ahead, inner.body) }) } })
-  return reorder.never_meet(swapped, distinct) and ir.with(swapped, { independent = true }) or nil
+  return reorder.never_meet(swapped) and ir.with(swapped, { independent = true }) or nil
 end
 
 ---Two loops over the same indices as one.
 ---@param first? Stmt
 ---@param second Stmt
----@param distinct? boolean
 ---@return Stmt?
-local function fused(first, second, distinct)
+local function fused(first, second)
   if not (first and first.tag == "loop" and not first.group and #(first.carries or {}) == 0) then return nil end
   if #first.ranges ~= #second.ranges then return nil end
   local names, own = {}, bounds(second.ranges)
@@ -71,18 +69,17 @@ local function fused(first, second, distinct)
   if not are_steady(own, effects.of { first }) then return nil end
   for position, range in ipairs(first.ranges) do names[range.var] = second.ranges[position].var end
   local both = ir.with(second, { body = ir.append(walk.clone(first.body, names), second.body) })
-  return reorder.never_meet(both, distinct) and both or nil
+  return reorder.never_meet(both) and both or nil
 end
 
 ---@param stmts Stmt[]
----@param distinct? boolean
 ---@return Stmt[]
-local function with_sums_innermost(stmts, distinct)
+local function with_sums_innermost(stmts)
   local result = {}
   for _, original in ipairs(stmts) do
-    local stmt = walk.map_stmt(original, nil, function(inner) return with_sums_innermost(inner, distinct) end)
-    local swapped = is_serial(stmt) and interchanged(stmt, distinct)
-    local both = swapped and fused(result[#result], swapped, distinct)
+    local stmt = walk.map_stmt(original, nil, with_sums_innermost)
+    local swapped = is_serial(stmt) and interchanged(stmt)
+    local both = swapped and fused(result[#result], swapped)
     result[#result + (both and 0 or 1)] = both or swapped or stmt
   end
   return result
@@ -91,16 +88,15 @@ end
 ---Whether a variable can stand for `place` all through some statements.
 ---@param stmts Stmt[]
 ---@param place Expr
----@param distinct? boolean
 ---@return boolean
-local function stands_for(stmts, place, distinct)
+local function stands_for(stmts, place)
   local facts = effects.of(stmts)
   if facts.opaque or facts.escapes or facts.declared[place.buffer] or not are_steady(place, facts) then return false end
   if walk.find(stmts, function(stmt) return stmt.independent and effects.of(stmt.body).written[place.buffer] end) then
     return false
   end
   for _, access in ipairs(accesses.of(stmts)) do
-    if ir.key(access.place) ~= ir.key(place) and accesses.may_meet(access.place, place, distinct) then return false end
+    if ir.key(access.place) ~= ir.key(place) and accesses.may_meet(access.place, place) then return false end
   end
   return true
 end
@@ -136,8 +132,7 @@ end
 ---no earlier statement stores to is touched only if the loop runs.
 ---@param result Stmt[]
 ---@param loop Stmt
----@param distinct? boolean
-local function append_with_variables(result, loop, distinct)
+local function append_with_variables(result, loop)
   local list, ranges, nested = accesses.of { loop }, {}, { loop }
   while #nested == 1 and is_serial(nested[1]) do
     ranges, nested = ir.append(ranges, nested[1].ranges), nested[1].body
@@ -147,12 +142,12 @@ local function append_with_variables(result, loop, distinct)
   for _, access in ipairs(#list <= MOST_ACCESSES and list or {}) do
     local place = access.place
     local wanted = access.write and not access.conditional and place.buffer.space == "argument" and not place.unchecked
-    if wanted and not seen[ir.key(place)] and stands_for({ loop }, place, distinct) then
+    if wanted and not seen[ir.key(place)] and stands_for({ loop }, place) then
       seen[ir.key(place)] = true
       local var, at = ir.var(place.buffer.name .. "_sum", place.type), #result
       while at > 0 and not (result[at].tag == "store" and ir.key(result[at].place) == ir.key(place)) do at = at - 1 end
       local between = { table.unpack(result, at + 1) }
-      if at > 0 and stands_for(ir.append({}, between, loop), place, distinct) then
+      if at > 0 and stands_for(ir.append({}, between, loop), place) then
         result[at], loop = ir.let(var, result[at].value), replaced({ loop }, place, var)[1]
         table.move(replaced(between, place, var), 1, #between, at + 1, result)
         ir.append(after, ir.set(place, var))
@@ -169,16 +164,13 @@ local function append_with_variables(result, loop, distinct)
 end
 
 ---@param stmts Stmt[]
----@param distinct? boolean
 ---@return Stmt[]
-local function with_variables(stmts, distinct)
+local function with_variables(stmts)
   local result = {}
   for _, stmt in ipairs(stmts) do
-    if is_serial(stmt) then append_with_variables(result, stmt, distinct) else result[#result + 1] = stmt end
+    if is_serial(stmt) then append_with_variables(result, stmt) else result[#result + 1] = stmt end
   end
-  return walk.map(result, function(stmt)
-    return walk.map_stmt(stmt, nil, function(inner) return with_variables(inner, distinct) end)
-  end)
+  return walk.map(result, function(stmt) return walk.map_stmt(stmt, nil, with_variables) end)
 end
 
 ---A loop whose whole body is under a condition that no iteration changes has no iterations when that is false.
@@ -198,9 +190,8 @@ local function with_guard_in_range(loop)
 end
 
 ---@param loop Stmt that of a forall launch
----@param distinct? boolean whether no two arguments are one view
 ---@return Stmt loop merged with those that it holds perfectly
-return function(loop, distinct)
-  loop = reorder.merge({ ir.with(loop, { body = with_sums_innermost(loop.body, distinct) }) }, distinct)[1]
-  return with_guard_in_range(ir.with(loop, { body = with_variables(loop.body, distinct) }))
+return function(loop)
+  loop = reorder.merge({ ir.with(loop, { body = with_sums_innermost(loop.body) }) })[1]
+  return with_guard_in_range(ir.with(loop, { body = with_variables(loop.body) }))
 end

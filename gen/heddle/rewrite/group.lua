@@ -66,7 +66,6 @@ end
 ---@field stmts Stmt[]
 ---@field accesses LoopAccess[][] of each statement
 ---@field assigned table<Var|Buffer, boolean>
----@field distinct? boolean
 
 ---Whether a statement from `first` to `last` has an access that may meet `place`.
 ---@param run Run
@@ -81,7 +80,7 @@ local function crosses(run, place, first, last, writes_only)
   end
   for position = first, last do
     for _, other in ipairs(run.accesses[position]) do
-      if (other.write or not writes_only) and accesses.may_meet(place, other.place, run.distinct) then return true end
+      if (other.write or not writes_only) and accesses.may_meet(place, other.place) then return true end
     end
   end
   return false
@@ -162,14 +161,13 @@ local function group_stores(run, after)
 end
 
 ---@param stmts Stmt[] plain statements
----@param distinct? boolean
 ---@return Stmt[]
-local function group_run(stmts, distinct)
+local function group_run(stmts)
   local strided = walk.find(stmts, function(stmt) return stmt.pattern == "strided" end) ~= nil
   walk.exprs(stmts, function(expr) strided = strided or expr.pattern == "strided" end)
   if not strided then return stmts end
   local run = {
-    stmts = stmts, assigned = effects.of(stmts).written, distinct = distinct,
+    stmts = stmts, assigned = effects.of(stmts).written,
     accesses = walk.map(stmts, function(stmt) return accesses.of { stmt } end),
   }
   local before, after = walk.map(stmts, function() return {} end), walk.map(stmts, function() return {} end)
@@ -189,20 +187,19 @@ end
 local plain = { let = true, assign = true, store = true, comment = true, alloc = true }
 
 ---@param stmts Stmt[]
----@param distinct? boolean whether no two arguments are one view
 ---@return Stmt[]
-local function group(stmts, distinct)
+local function group(stmts)
   local result, run = {}, {}
   for _, stmt in ipairs(stmts) do
     if plain[stmt.tag] then
       run[#run + 1] = stmt
     else
-      ir.append(result, group_run(run, distinct))
-      ir.append(result, walk.map_stmt(stmt, nil, function(body) return group(body, distinct) end))
+      ir.append(result, group_run(run))
+      ir.append(result, walk.map_stmt(stmt, nil, group))
       run = {}
     end
   end
-  return ir.append(result, group_run(run, distinct))
+  return ir.append(result, group_run(run))
 end
 
 return group

@@ -2,6 +2,7 @@
 -- their ranges so that the innermost moves least through memory.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
@@ -42,9 +43,8 @@ end
 
 ---Whether a serial loop's iterations provably never meet: each writes its own elements, and reads no other's.
 ---@param loop Stmt
----@param distinct? boolean
 ---@return boolean
-function reorder.never_meet(loop, distinct)
+function reorder.never_meet(loop)
   local facts, list = effects.of(loop.body), accesses.of(loop.body)
   if facts.escapes or facts.opaque or #list > 200 then return false end
   for _, name in ipairs(facts.free) do
@@ -58,7 +58,7 @@ function reorder.never_meet(loop, distinct)
         if buffer.inner or not singles_out(write.place, range.var, varying) then return false end
       end
       for _, other in ipairs(list) do
-        local related = effects.may_alias(buffer, other.place.buffer, distinct)
+        local related = aliasing.may_share(buffer, other.place.buffer)
         local same = #other.place == #write.place and other.place.buffer.flat == buffer.flat
         for dimension = 1, related and same and #write.place or 0 do
           same = same and affine.difference(write.place[dimension], other.place[dimension]) == 0
@@ -81,12 +81,11 @@ end
 
 ---Marks the serial loops that are provably independent, and merges independent loops that are perfectly nested.
 ---@param stmts Stmt[]
----@param distinct? boolean whether no two arguments are one view
 ---@return Stmt[]
-function reorder.merge(stmts, distinct)
+function reorder.merge(stmts)
   return walk.map_stmts(stmts, function(loop)
     if loop.tag ~= "loop" or loop.group then return nil end
-    if not loop.independent and carried(loop) == "" and reorder.never_meet(loop, distinct) then
+    if not loop.independent and carried(loop) == "" and reorder.never_meet(loop) then
       loop = ir.with(loop, { independent = true })
     end
     local code, comments = {}, {}

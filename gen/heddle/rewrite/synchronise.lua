@@ -9,7 +9,6 @@ local walk = require("heddle.ir.walk")
 local VARYING, WARP, TEAM = uniformity.VARYING, uniformity.WARP, uniformity.TEAM
 
 ---@class SynchroniseOptions
----@field distinct? boolean the launch's
 ---@field order? Order|fun(loop: Stmt): Order how the target will deal loops; with it, fewer barriers are needed
 ---@field repeated? boolean the same members and scratch go on to run another team
 ---@field every? boolean place barriers without asking whether the accesses can meet

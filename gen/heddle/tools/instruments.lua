@@ -15,7 +15,7 @@ local LARGEST_ON_STACK = 1024
 local function without_teams(launch)
   if launch.kind ~= "league" then return launch.body end
   local slots = 0
-  return walk.map_stmts({ members(launch.body[1], launch.distinct) }, function(stmt)
+  return walk.map_stmts({ members(launch.body[1]) }, function(stmt)
     if stmt.tag ~= "alloc" then return nil end
     local bytes = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
     if (ir.integer(bytes) or math.huge) <= LARGEST_ON_STACK then return nil end

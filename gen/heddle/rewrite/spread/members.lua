@@ -51,10 +51,9 @@ local function finished(stmts)
 end
 
 ---@param league Stmt
----@param distinct? boolean the launch's
 ---@return Stmt loop
-return function(league, distinct)
-  league = synchronise(league, { distinct = distinct })
+return function(league)
+  league = synchronise(league, {})
   league = ir.with(league, { body = walk.map_stmts(league.body, function(stmt) return stmt.owner and stmt.yes end) })
   league = levels.without_divergent_exits(collapse.inlined(collapse.loops(collapse.inlined(league))))
   league = ir.with(league, { body = levels.with_results(league.body) })

@@ -30,12 +30,12 @@ local walk = require("heddle.ir.walk")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
-  local body = launch.kind == "league" and { members(launch.body[1], launch.distinct) }
-    or launch.kind == "forall" and { accumulate(launch.body[1], launch.distinct) } or launch.body
+  local body = launch.kind == "league" and { members(launch.body[1]) }
+    or launch.kind == "forall" and { accumulate(launch.body[1]) } or launch.body
   local function tidy(stmts) return simplify(split.spans(converge(simplify(fuse(stmts))))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end
-  return reorder.merge(body, launch.distinct)
+  return reorder.merge(body)
 end
 
 ---@param stmts Stmt[]
@@ -71,7 +71,7 @@ return function(launch, options)
   if launch.kind ~= "serial" and plan.body[1].independent then
     plan.loop, plan.dimensions, plan.length = box.of(box.join_fixed(plan.body[1]))
     plan.body = { plan.loop }
-    plan.totals = reorder.scans(plan.loop) and reorder.merge({ privatise.totals(plan.loop) }, launch.distinct) or nil
+    plan.totals = reorder.scans(plan.loop) and reorder.merge({ privatise.totals(plan.loop) }) or nil
   end
   plan.written_only = locality.written_only(plan.body)
   local shared = walk.map(plan.dimensions, function(dimension) return dimension.whole.var.name end)
@@ -79,7 +79,7 @@ return function(launch, options)
     table.concat(shared, ", "), plan.totals and "; each block is summed, then replayed from its prefix" or ""))
   for _, machine in ipairs(plan.machines) do
     local planner = Planner.new {
-      machine = machine, distinct = launch.distinct, random = options.random, written_only = plan.written_only,
+      machine = machine, random = options.random, written_only = plan.written_only,
     }
     planner:cost(ir.append({}, plan.body, plan.totals or {}))
     plan.choices[machine.name] = planner.choices

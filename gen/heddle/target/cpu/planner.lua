@@ -22,7 +22,6 @@ local walk = require("heddle.ir.walk")
 
 ---@class Planner
 ---@field machine Machine
----@field distinct? boolean whether no two arguments are one view
 ---@field random? fun(count: integer): integer
 ---@field scalar? boolean whether to leave every loop as it is
 ---@field choices table<Stmt, Choice>

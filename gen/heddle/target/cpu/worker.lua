@@ -94,7 +94,7 @@ end
 function worker.of(launch, plan, stmts, machine)
   local stream = ir.var("stream", types.bool)
   local planner = Planner.new {
-    machine = machine or machines.all[1], distinct = launch.distinct, random = plan.random, scalar = not machine,
+    machine = machine or machines.all[1], random = plan.random, scalar = not machine,
     choices = machine and plan.choices[machine.name] or {}, stream = ir.expr(stream),
     written_only = plan.written_only,
   }
@@ -112,7 +112,7 @@ function worker.of(launch, plan, stmts, machine)
   if vector_bytes > 0 then
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
-  body = share(group(simplify(body), launch.distinct))
+  body = share(group(simplify(body)))
   if planner.machine.streams then body = walk.map_stmts(prefetch.after_groups(body), with_unrolling) end
   -- The ends of loops must round as their vectors do.
   body = walk.map_exprs(body, function(expr)

@@ -1,7 +1,7 @@
 -- Runs several iterations of a loop in one thread with all their loads issued first, each element loaded once. A GPU
 -- hides the latency of memory only behind other loads, and its compiler moves none past a store or a branch.
 local affine = require("heddle.analysis.affine")
-local aliasing = require("heddle.target.cuda.aliasing")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
@@ -100,17 +100,6 @@ function Batch:load(place, guard)
   return ir.expr(load.var)
 end
 
----@private
----@param buffer Buffer
----@param others Buffer[]
----@return boolean
-function Batch:meets(buffer, others)
-  for _, other in ipairs(others) do
-    if aliasing.may_share(self.launch, buffer, other) then return true end
-  end
-  return false
-end
-
 ---@param facts Effects
 ---@param set table<Var|Buffer, boolean>?
 ---@return Buffer[]
@@ -148,8 +137,9 @@ function Batch:lift(stmts, guard)
     for _, subscript in ipairs(place) do
       if not all_early(subscript) then return false end
     end
-    if self.options.ordered then return aliasing.is_steady(self.launch, buffer) end
-    return (self.options.unaffected or {})[buffer] and not facts.written[buffer] or not self:meets(buffer, stored)
+    if self.options.ordered then return aliasing.is_steady(buffer, self.launch.body) end
+    if (self.options.unaffected or {})[buffer] and not facts.written[buffer] then return true end
+    return not aliasing.meets_any(buffer, stored)
   end
   local function lift(expr, is_place)
     if #expr == 0 and expr.tag ~= "load" or expr.tag == "address" then return expr end
@@ -193,12 +183,12 @@ function Batch:sink(stmts, late, guard)
     local stmt, facts = stmts[position], effects.of { stmts[position] }
     if facts.opaque or walk.find({ stmt }, function(inner) return inner.tag == "view" end) then break end
     local place = stmt.tag == "store" and stmt.place.buffer.space == "argument" and stmt.place
-    local movable = place and not effects.mentions(place, late) and not self:meets(place.buffer, touched)
+    local movable = place and not effects.mentions(place, late) and not aliasing.meets_any(place.buffer, touched)
     for _, subscript in ipairs(place or {}) do movable = movable and effects.harmless(subscript) end
     for _, later in ipairs(movable and sunk or {}) do
       movable = movable and (later.buffer == place.buffer and ir.key(later) ~= ir.key(place)
         and affine.difference(affine.expr(affine.offset(later)), affine.expr(affine.offset(place))) ~= nil
-        or later.buffer ~= place.buffer and not aliasing.may_share(self.launch, later.buffer, place.buffer))
+        or later.buffer ~= place.buffer and not aliasing.may_share(later.buffer, place.buffer))
     end
     if movable then
       local var = ir.var(place.buffer.name .. "_new", place.type)

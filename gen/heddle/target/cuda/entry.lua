@@ -2,7 +2,7 @@
 -- kernel's body leaves free becomes one of its parameters, so a strategy just uses the launch's names and those that it
 -- has computed on the host.
 local affine = require("heddle.analysis.affine")
-local aliasing = require("heddle.target.cuda.aliasing")
+local aliasing = require("heddle.analysis.aliasing")
 local c = require("heddle.emit.c")
 local effects = require("heddle.analysis.effects")
 local flatten = require("heddle.rewrite.flatten")
@@ -188,6 +188,19 @@ function Entry:may_fail()
   return unchecked and "HD_IS_CHECKED" or nil
 end
 
+---Whether a pointer may be `__restrict__`. One that a league writes may not: its members talk through it.
+---@param launch Launch
+---@param buffer Buffer
+---@return boolean
+local function is_restricted(launch, buffer)
+  if aliasing.is_steady(buffer, launch.body) then return true end
+  if launch.kind ~= "forall" or buffer.space ~= "argument" then return false end
+  for _, other in ipairs(launch.buffers) do
+    if other ~= buffer and aliasing.may_share(buffer, other) then return false end
+  end
+  return true
+end
+
 ---@private
 ---@param subject Var|Buffer
 ---@param name string
@@ -205,7 +218,7 @@ function Entry:parameter(subject, name)
       ir.native(types.foreign(type), ("hd_by_value<%d>(%%s)"):format(length(subject)), pointer), name .. ".at"
   end
   local read_only = subject.space == "argument" and not self.facts.written[subject]
-  local restrict = aliasing.is_restricted(self.launch, subject) and "__restrict__ " or ""
+  local restrict = is_restricted(self.launch, subject) and "__restrict__ " or ""
   return ("%s%s *%s%s"):format(read_only and "const " or "", element, restrict, name),
     self.staged[subject] and ir.expr(self.staged[subject]) or pointer, name
 end

@@ -105,7 +105,7 @@ function league.plan(launch, options)
       note(loop.loc, "a member takes all of %s, along which loads repeat", loop.ranges[kept].var.name)
     end
   end)
-  walk.stmts(synchronise(stmt, { distinct = launch.distinct }).body, function(barrier)
+  walk.stmts(synchronise(stmt, {}).body, function(barrier)
     if barrier.tag ~= "barrier" or not barrier.loc then return end
     note(barrier.loc, "a %s barrier%s", barrier.scope,
       written[barrier.loc] and "" or " first, as this touches what other members have just used")
@@ -219,7 +219,7 @@ end
 function league.lower(launch, plan)
   local stmt = tidied(launch)
   stmt = ir.with(stmt, { body = with_pencils(launch, stmt.body, plan.kept) })
-  stmt = deal.annotated(synchronise(stmt, { distinct = launch.distinct, repeated = true }))
+  stmt = deal.annotated(synchronise(stmt, { repeated = true }))
   local entry = Entry.new(launch, stmt.carries)
   local totals = Totals.new(entry, stmt.carries)
   -- The order of a sum follows the number of blocks, which must not depend on where the data lies.

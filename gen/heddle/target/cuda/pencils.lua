@@ -2,7 +2,7 @@
 -- member keeps that whole index, a pencil, and loads them once. If the team then covers the loop in one round, what it
 -- reads from the arguments is loaded at the start of the team, and what every team reads alike before the first team.
 local affine = require("heddle.analysis.affine")
-local aliasing = require("heddle.target.cuda.aliasing")
+local aliasing = require("heddle.analysis.aliasing")
 local Batch = require("heddle.target.cuda.batch")
 local effects = require("heddle.analysis.effects")
 local Entry = require("heddle.target.cuda.entry")
@@ -143,7 +143,7 @@ local function one_round(launch, loop, league, early, is_unchanged, wide)
   batch.loads = {}
   for _, load in ipairs(all) do
     local buffer, registers = load.place.buffer, math.max(1, load.var.type.bytes // 4)
-    moved[load] = Batch.is_fixed(launch, load.place) and aliasing.is_steady(launch, buffer)
+    moved[load] = Batch.is_fixed(launch, load.place) and aliasing.is_steady(buffer, launch.body)
       and keep_for_good(early, load) or nil
     if not moved[load] and Batch.is_fixed(launch, load.place, usable) and is_unchanged(buffer)
       and early.registers.start + registers <= EARLY_REGISTERS then
@@ -168,12 +168,7 @@ end
 function pencils.deal(launch, league, wide)
   local early = { lasting = {}, start = {}, conditions = {}, named = {}, registers = { lasting = 0, start = 0 } }
   local body, changed, open = {}, {}, true
-  local function is_unchanged(buffer)
-    for _, other in ipairs(changed) do
-      if aliasing.may_share(launch, buffer, other) then return false end
-    end
-    return true
-  end
+  local function is_unchanged(buffer) return not aliasing.meets_any(buffer, changed) end
   for _, stmt in ipairs(league.body) do
     local fits = open and pencils.applies(stmt) and iterations(stmt.ranges) <= league.team.members
     for _, range in ipairs(fits and stmt.ranges or {}) do fits = fits and Entry.is_known(launch, range.lo) end

@@ -42,7 +42,7 @@ end
 ---@param plan ReferencePlan
 ---@return Function[]
 return function(worker, entry, plan)
-  local options = { every = not plan.few_barriers, order = plan.order, distinct = worker.launch.distinct }
+  local options = { every = not plan.few_barriers, order = plan.order }
   local league = deal.league(synchronise(worker.body[1], options), plan.order)
   local scratches, waits, local_bytes = 0, false, 0
   local body = plan.instrument and plan.instrument(league.body, league) or league.body

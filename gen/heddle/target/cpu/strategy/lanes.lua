@@ -191,7 +191,7 @@ local function complete(loop, choice, planner)
   choice.streams = streamed and choice.lanes * choice.columns * streamed.type.bytes % machines.line_bytes == 0 or nil
   choice.blocking = not choice.row and locality.blocking(loop, choice) or nil
 
-  local step = planner:plain_cost(group(nest.tile(loop, choice, body), planner.distinct))
+  local step = planner:plain_cost(group(nest.tile(loop, choice, body)))
   step = cost.iteration(loop, step) / (choice.columns * choice.rows)
   local vectors = choice.ends == "scalar" and trips // choice.lanes or (trips + choice.lanes - 1) // choice.lanes
   local rest = choice.ends == "scalar" and trips % choice.lanes * planner:plain_cost(body) or 0

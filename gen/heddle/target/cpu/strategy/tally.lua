@@ -1,6 +1,7 @@
 -- For a loop that only adds integers to an array with atomics, as a histogram does: where the array is small beside a
 -- thread's share of the loop, the thread counts in a copy of its own, and adds that in at the end.
 local accesses = require("heddle.analysis.accesses")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local reorder = require("heddle.rewrite.reorder")
@@ -17,9 +18,8 @@ local CAPACITY = 65536
 
 ---The one array that all the loop's atomics add to, if nothing else can see it meanwhile.
 ---@param loop Stmt
----@param distinct? boolean
 ---@return Buffer?
-local function counted(loop, distinct)
+local function counted(loop)
   local buffer, additions, plain = nil, 0, true
   walk.stmts(loop.body, function(stmt)
     if stmt.tag ~= "atomic" then return end
@@ -27,10 +27,10 @@ local function counted(loop, distinct)
     -- A launch is given an array's extents only for accesses that it may have to check.
     plain = plain and stmt.place.buffer == buffer and stmt.op == "add" and not stmt.result and stmt.place.unchecked
   end)
-  if not (buffer and plain and distinct and buffer.array and types.is_integer(buffer.element)) then return nil end
+  if not (buffer and plain and buffer.array and types.is_integer(buffer.element)) then return nil end
   if buffer.inner or buffer.flat or buffer.element.bytes < 4 then return nil end
   for _, access in ipairs(accesses.of(loop.body)) do
-    if access.place.buffer.array == buffer.array then additions = additions - 1 end
+    if aliasing.may_share(access.place.buffer, buffer) then additions = additions - 1 end
   end
   return additions == 0 and buffer or nil
 end
@@ -39,7 +39,7 @@ end
 ---@param planner Planner
 ---@return TallyChoice[]
 function tally.propose(loop, planner)
-  local buffer = loop.outermost and reorder.is_free(loop) and counted(loop, planner.distinct)
+  local buffer = loop.outermost and reorder.is_free(loop) and counted(loop)
   if not buffer then return {} end
   return { {
     cost = select(2, planner.trips(loop)) * planner:cost(loop.body) / 4, decisive = true, recurses = true,
@@ -54,7 +54,7 @@ end
 ---@param planner Planner
 ---@return Stmt[]
 function tally.apply(loop, choice, planner)
-  local buffer = counted(loop, planner.distinct) --[[@as Buffer]]
+  local buffer = counted(loop) --[[@as Buffer]]
   local fields = { element = buffer.element, space = "local" }
   local room = ir.buffer(ir.with(fields, { name = buffer.name .. "_room", extents = { choice.capacity } }))
   local own = ir.buffer(ir.with(fields, { name = buffer.name .. "_own", extents = buffer.extents, lows = buffer.lows }))

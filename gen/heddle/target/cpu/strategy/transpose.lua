@@ -26,9 +26,8 @@ local SHORTEST, MOST_STAGED, HEIGHT, LENGTH_BYTES, ROWS_AHEAD = 32, 4, 64, 512, 
 ---@param loop Stmt
 ---@param along Var
 ---@param across Var
----@param distinct? boolean
 ---@return Expr[]
-local function crossing_loads(loop, along, across, distinct)
+local function crossing_loads(loop, along, across)
   local declared, loads, seen, writes = effects.of(loop.body).declared, {}, {}, {}
   for _, stmt in ipairs(loop.body) do
     local list = accesses.of { stmt }
@@ -40,7 +39,7 @@ local function crossing_loads(loop, along, across, distinct)
       local step, drift = accesses.distance(place, along), accesses.distance(place, across)
       local crosses = not access.write and step >= SHORTEST and step < math.huge and drift > 0 and drift <= 2
       local early = not (access.conditional or effects.mentions(place, declared))
-      for _, write in ipairs(writes) do early = early and not accesses.may_meet(write, place, distinct) end
+      for _, write in ipairs(writes) do early = early and not accesses.may_meet(write, place) end
       if crosses and not early then return {} end
       if crosses and not seen[ir.key(place)] then seen[ir.key(place)], loads[#loads + 1] = true, place end
     end
@@ -72,7 +71,7 @@ function transpose.propose(loop, planner)
   local along = along_stores(loop, order)
   for across, range in ipairs(loop.ranges) do
     local loads = across ~= along and long(across) and long(along)
-      and crossing_loads(loop, loop.ranges[along].var, range.var, planner.distinct) or {}
+      and crossing_loads(loop, loop.ranges[along].var, range.var) or {}
     if #loads > 0 and #loads <= MOST_STAGED then
       local outer = {}
       for _, position in ipairs(order) do
@@ -164,7 +163,7 @@ function transpose.apply(loop, choice, planner)
   local axes, staged = {
     { range = across.inner, capacity = choice.height }, { range = tile_range, capacity = choice.length + margin },
   }, {}
-  for _, load in ipairs(crossing_loads(loop, whole.var, across.inner.var, planner.distinct)) do
+  for _, load in ipairs(crossing_loads(loop, whole.var, across.inner.var)) do
     local padding = margin > 0 and 0 or machines.line_bytes // load.type.bytes
     local tile = stage(load, axes, { name = load.buffer.name .. "_tile", padding = padding })
     ir.append(body, ir.declare(tile.buffer), planner:lower { ir.with(tile.fill, { staging = true }) })

@@ -2,7 +2,7 @@
 -- its iterations touch there. Such slabs can be copied in before the iterations run, and out after them.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local aliasing = require("heddle.target.cuda.aliasing")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
@@ -160,7 +160,7 @@ return function(launch, loop, range)
     -- A copy would hide from an argument what is stored through another that is the same view.
     for _, other in ipairs(slab and launch.buffers or {}) do
       local own = by_array[array][1].place.buffer
-      if other.array ~= array and aliasing.may_share(launch, own, other) then
+      if other.array ~= array and aliasing.may_share(own, other) then
         if written[own] and not reads_first(loop.body, other, own) then slab = nil end
         if written[other] and not reads_first(loop.body, own, other) then slab = nil end
       end

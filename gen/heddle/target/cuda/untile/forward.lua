@@ -1,6 +1,6 @@
 -- A tile that only holds a copy of an argument's elements is read from the argument instead.
 local affine = require("heddle.analysis.affine")
-local aliasing = require("heddle.target.cuda.aliasing")
+local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.analysis.effects")
 local spans = require("heddle.target.cuda.untile.spans")
 local walk = require("heddle.ir.walk")
@@ -68,7 +68,7 @@ return function(launch, body, axes)
       local buffer = copy.lanes and copy.body[1] and copy.body[1].place and copy.body[1].place.buffer
       local store = buffer and buffer.space == "local" and filling(copy, buffer)
       local source = store and store.value.tag == "load" and store.value
-      if source and aliasing.is_steady(launch, source.buffer) and not effects.mentions(source, assigned) then
+      if source and aliasing.is_steady(source.buffer, launch.body) and not effects.mentions(source, assigned) then
         local rest = table.move(stmts, position + 1, #stmts, 1, {})
         if not effects.of(rest).written[buffer] then
           table.move(redirected(rest, copy, axes), 1, #rest, position + 1, stmts)
