@@ -5,6 +5,7 @@ local conflicts = require("heddle.analysis.conflicts")
 local footprint = require("heddle.analysis.footprint")
 local ir = require("heddle.ir")
 local liveness = require("heddle.analysis.liveness")
+local multiply_add = require("heddle.rewrite.multiply_add")
 local operands = require("heddle.analysis.operands")
 local outline = require("heddle.rewrite.outline")
 local prune = require("heddle.rewrite.prune")
@@ -86,7 +87,8 @@ local function finish_launches(driver, kernel)
     if not stmt.launch then return nil end
     local launch = ir.with(stmt.launch, {
       name = ("%s_%d"):format(kernel.declaration.stem or kernel.name, #launches + 1), kernel = kernel.name,
-      body = walk.map_stmts(stmt.launch.body, with_kernel_name), loc = stmt.launch.loc or kernel.declaration.loc,
+      body = multiply_add.contract(walk.map_stmts(stmt.launch.body, with_kernel_name)),
+      loc = stmt.launch.loc or kernel.declaration.loc,
     })
     launches[#launches + 1] = launch
     return ir.with(stmt, { launch = launch })

@@ -3,6 +3,8 @@
 #ifndef HD_SCALAR_H
 #define HD_SCALAR_H
 
+#include "hd_float.h"
+
 #include <math.h>
 
 #include "hd_call.h"
@@ -48,11 +50,19 @@
   HD_INLINE type hd_mod_##name(type a, type b) { return (type)(a % b); }                                               \
   HD_INLINE int32_t hd_popcount_##name(type a) { return hd_count_bits(a); }
 
+/* A product that nvcc never contracts into a sum. */
+#ifdef __CUDA_ARCH__
+#define HD_ROUNDED_PRODUCT(name, a, b) (sizeof(a) == 4 ? __fmul_rn(a, b) : __dmul_rn(a, b))
+#else
+#define HD_ROUNDED_PRODUCT(name, a, b) ((a) * (b))
+#endif
+
 /* A comparison with NaN is false, so min and max give NaN when either operand is. `f` is libm's suffix. */
 #define HD_REAL(name, type, f)                                                                                         \
   HD_INLINE type hd_min_##name(type a, type b) { return a <= b || a != a ? a : b; }                                    \
   HD_INLINE type hd_max_##name(type a, type b) { return a >= b || a != a ? a : b; }                                    \
   HD_INLINE type hd_abs_##name(type a) { return fabs##f(a); }                                                          \
+  HD_INLINE type hd_mul_##name(type a, type b) { return HD_ROUNDED_PRODUCT(name, a, b); }                              \
   HD_INLINE type hd_rsqrt_##name(type a) { return 1 / sqrt##f(a); }                                                    \
   HD_INLINE type hd_floordiv_##name(type a, type b) { return floor##f(a / b); }                                        \
   HD_INLINE type hd_mod_##name(type a, type b) {                                                                       \

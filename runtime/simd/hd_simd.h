@@ -39,8 +39,12 @@
 
 /* Making and rearranging vectors */
 
-/* Subtracting zero changes no value, not even -0. */
+#ifdef __clang__
+#define hd_splat(T, x) ((T)(T##_lane __attribute__((ext_vector_type(HD_LANES_##T))))(T##_lane)(x))
+#else
+/* gcc drops the subtraction, at every level of optimisation. */
 #define hd_splat(T, x) ((T##_lane)(x) - (T){0})
+#endif
 #define hd_pack(T, ...) ((T){__VA_ARGS__})
 
 #ifdef __clang__

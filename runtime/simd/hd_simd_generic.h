@@ -181,8 +181,8 @@ HD_INTRINSIC bool hd_generic_any(const void *mask, HD_IGNORED unsigned bytes) {
 
 HD_DEFINE_PAIR_OPERATIONS(generic)
 
-/* Where the baseline has a fused multiply-add, the compiler might fuse some of these and not others, so all are. */
-#if defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+/* Fused where every processor of the architecture can, so that -march changes no result. */
+#if !defined(__x86_64__) && (defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA))
 #define HD_FUSED_generic 1
 #define HD_DEFINE_MADD(T, fma)                                                                                         \
   HD_INTRINSIC T hd_generic_madd_##T(T a, T b, T c) { return fma(a, b, c); }

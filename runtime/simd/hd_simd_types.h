@@ -2,6 +2,8 @@
 #ifndef HD_SIMD_TYPES_H
 #define HD_SIMD_TYPES_H
 
+#include "hd_float.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 

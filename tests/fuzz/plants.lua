@@ -10,7 +10,7 @@ return {
   { "rewrite.flatten",
     "constant = form.constant, terms = {} }\n  for _, term in ipairs(form.terms) do\n    local along_row",
     "constant = 0, terms = {} }\n  for _, term in ipairs(form.terms) do\n    local along_row" },
-  { "rewrite.fuse", "a[1], a[2], signed(b)", "a[1], a[2], b" },
+  { "rewrite.multiply_add", "a[1], a[2], signed(b)", "a[1], a[2], b" },
   { "rewrite.group", "members[start].offset + length do", "members[start].offset + length or length == 1 do" },
   { "rewrite.interior", "inequalities.at_least(b, position, 1)", "inequalities.at_least(b, position, 0)" },
   { "rewrite.narrow", "inequalities.scaled(rest, 1, 1)", "inequalities.scaled(rest, 1, 2)" },

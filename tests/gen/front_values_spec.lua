@@ -119,8 +119,10 @@ describe("funcs", function()
       func "square" { args = "f64 x", returns = "f64", body = "return x * x;" }
       func "bump" { args = "out f64 x, f64 by", body = "x += by; x += by;" }
     ]]
-    assert.equal("r = (a[n] * a[n]);", checking.ir("r = square(a[n]);", funcs))
-    assert.equal("f64 x = (c + 1); r = (x * x);", checking.ir("r = square(c + 1);", funcs))
+    assert.equal("comment square; f64 square_result = (a[n] * a[n]); r = square_result;",
+      checking.ir("r = square(a[n]);", funcs))
+    assert.equal("comment square; f64 x = (c + 1); f64 square_result = (x * x); r = square_result;",
+      checking.ir("r = square(c + 1);", funcs))
     assert.equal("comment bump; f64 by = r; r = (r + by); r = (r + by);", checking.ir("bump(r, r);", funcs))
   end)
 

@@ -132,6 +132,23 @@ function effects.divides(expr)
   return divisions[expr.op or expr.name] and types.is_integer(expr.type) and (ir.integer(expr[2]) or 0) <= 0 or false
 end
 
+-- The functions of reals that take any operand.
+local total = {}
+for name in ("madd fma mul abs min max fmin fmax floor ceil trunc round rint copysign isnan isinf isfinite signbit")
+  :gmatch("%S+") do
+  total[name] = true
+end
+
+---Whether this node itself is a real division, a root or a math function. Those raise floating-point exceptions for
+---some operands, so they may run only where the author's code runs them.
+---@param expr Expr
+---@return boolean
+function effects.may_raise(expr)
+  if types.element(expr.type).class ~= "float" then return false end
+  if expr.op == "/" then return expr[2].tag ~= "const" or expr[2].value == 0 end
+  return expr.tag == "call" and not total[expr.name]
+end
+
 ---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
 ---@param expr Expr
 ---@return boolean

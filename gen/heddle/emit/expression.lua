@@ -21,7 +21,7 @@ local chains = { ["||"] = true, ["&&"] = true, ["|"] = true, ["^"] = true, ["&"]
 
 -- Functions that are the runtime's `hd_NAME_TYPE` rather than libm's.
 local typed = {
-  min = true, max = true, floordiv = true, mod = true, rsqrt = true, popcount = true,
+  min = true, max = true, floordiv = true, mod = true, rsqrt = true, popcount = true, mul = true,
 }
 
 ---@type table<string, fun(expr: Expr, names: Names, exact: boolean?): string, integer>

@@ -159,6 +159,16 @@ local function as_fixed(ctx, parameter, value, node)
   return tiles.initialise(ctx, storage.new(ctx, type, parameter.node.name, node), value, node)
 end
 
+---Whether a number is a real product, which a sum would take into a multiply-add. None may cross a func's boundary.
+---@param value Value
+---@return boolean
+local function is_product(value)
+  if value.im then return value.product or is_product(value.re) or is_product(value.im) end
+  local expr = value.expr
+  if expr and expr.tag == "unary" then expr = expr[1] end
+  return expr ~= nil and expr.op == "*" and expr.type.class == "float"
+end
+
 ---Whether the body can use an argument where it stands, with no copy.
 ---@param ctx Context
 ---@param parsed Parsed
@@ -167,7 +177,7 @@ end
 ---@param has_effects boolean the func can write its caller's variables
 ---@return boolean
 local function needs_no_copy(ctx, parsed, parameter, value, has_effects)
-  if parsed.writes[parameter.node.name] then return false end
+  if parsed.writes[parameter.node.name] or is_product(value) then return false end
   if not types.is_number(parameter.type) then
     return not has_effects and value.storage ~= nil and value.type == parameter.type
   end
@@ -256,7 +266,7 @@ function funcs.give(ctx, node)
     value = tiles.initialise(ctx, storage.new(ctx, returns, name, node), value, node.value)
   end
   if node == frame.last and not frame.result then
-    frame.result, frame.is_direct = value, true
+    frame.result, frame.is_direct = is_product(value) and values.hold(ctx, value, name, node) or value, true
   else
     frame.result = frame.result or storage.new(ctx, returns, name, node, true)
     copying.assign(ctx, frame.result, value, node)

@@ -1,5 +1,5 @@
 -- The expressions of a loop that is spread over vector lanes. Inactive lanes touch no memory that may be out of
--- bounds, and never trap.
+-- bounds, never trap, and give 1 to whatever could raise a floating-point exception.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.analysis.effects")
 local expression = require("heddle.emit.expression")
@@ -20,6 +20,7 @@ local walk = require("heddle.ir.walk")
 ---@field wide table<Var|Buffer, any> the vector form of each varying variable and local array
 ---@field declared_under table<Var|Buffer, Expr> the active lanes at each one's declaration
 ---@field widest integer
+---@field ahead? Stmt[] runs just before the expression in hand; absent where that is not always evaluated
 local Widener = {}
 Widener.__index = Widener
 
@@ -75,13 +76,27 @@ function Widener.narrow(mask, test)
   return { active = active, within = mask.within, maybe_empty = true }
 end
 
+---Names a mask that the operands after the first would each write out again.
+---@param test Expr
+---@param expr Expr a select, `&&` or `||`
+---@return Expr
+function Widener:named(test, expr)
+  local function uses_mask(node) return node.unchecked or self:first_guarded(node) end
+  for position = 2, self.ahead and #expr or 0 do
+    if effects.contains(expr[position], uses_mask) then return ir.named(self.ahead, "chosen", test) end
+  end
+  return test
+end
+
 ---The first lane's value of what is uniform or has a stride.
 ---@param expr Expr
 ---@param mask Mask
 ---@return Expr
 function Widener:scalar(expr, mask)
   if not mask.maybe_empty then return expr end
-  if expr.unchecked or effects.divides(expr) then return ir.select(vector.any(mask.active), expr, 0) end
+  if expr.unchecked or effects.divides(expr) or effects.may_raise(expr) then
+    return ir.select(vector.any(mask.active), expr, 0)
+  end
   return walk.map_operands(expr, function(operand) return self:scalar(operand, mask) end)
 end
 
@@ -188,14 +203,29 @@ function wideners.unary(self, expr, mask)
   return ir.unary(expr.op == "!" and "~" or expr.op --[[@as "-"]], self:vector(expr[1], mask))
 end
 
----The operands of a node, with 1 for the divisor in inactive lanes.
+---The position of a node's first operand that must be 1 in inactive lanes, if any must.
+---@param expr Expr
+---@return integer?
+function Widener:first_guarded(expr)
+  if effects.divides(expr) then return 2 end
+  if effects.may_raise(expr) then return expr.op == "/" and 2 or 1 end
+  local orders = expr.op and expr.op:find("^[<>]=?$") or expr.name == "min" or expr.name == "max"
+  if orders and self.options.meets_nan and expr[1].type.class == "float" then return 1 end
+end
+
+---The operands of a node, made harmless in inactive lanes.
 ---@param expr Expr
 ---@param mask Mask
 ---@return Expr[]
 function Widener:operands(expr, mask)
   local operands = walk.map(expr, function(operand) return self:vector(operand, mask) end)
-  if mask.active and effects.divides(expr) then
-    operands[2] = vector.select(mask.active, operands[2], vector.splat(operands[2].type --[[@as Vector]], 1))
+  for position = mask.active and self:first_guarded(expr) or #expr + 1, #expr do
+    local operand, source = operands[position], expr[position]
+    -- The root of a guarded operand is 1 already.
+    local is_safe = source.name == "sqrt" and not self.variation:uniform(source)
+    if not is_safe then
+      operands[position] = vector.select(mask.active, operand, vector.splat(operand.type --[[@as Vector]], 1))
+    end
   end
   return operands
 end
@@ -230,7 +260,7 @@ end
 ---@param self Widener
 function wideners.binary(self, expr, mask)
   if expr.op == "&&" or expr.op == "||" then
-    local left = self:vector(expr[1], mask)
+    local left = self:named(self:vector(expr[1], mask), expr)
     local right = self:as(left.type, expr[2], self.narrow(mask, expr.op == "&&" and left or ir.unary("~", left)))
     return ir.binary(expr.op:sub(1, 1), left, right)
   end
@@ -250,10 +280,14 @@ end
 ---@param self Widener
 function wideners.select(self, expr, mask)
   if self.variation:uniform(expr[1]) then
+    local ahead = self.ahead
+    self.ahead = nil
     local yes = self:vector(expr[2], mask)
-    return vector.choose(self:scalar(expr[1], mask), yes, self:as(yes.type, expr[3], mask))
+    local no = self:as(yes.type, expr[3], mask)
+    self.ahead = ahead
+    return vector.choose(self:scalar(expr[1], mask), yes, no)
   end
-  local test = self:vector(expr[1], mask)
+  local test = self:named(self:vector(expr[1], mask), expr)
   local yes = self:vector(expr[2], self.narrow(mask, test))
   return vector.select(test, yes, self:as(yes.type, expr[3], self.narrow(mask, ir.unary("~", test))))
 end
@@ -293,8 +327,9 @@ function wideners.call(self, expr, mask)
   if native[expr.name] then return ir.call(expr.name, table.unpack(operands)) end
   if expr.name == "isnan" then return ir.binary("!=", first, first) end
   if expr.type == types.bool then
-    return ir.binary(expr.name == "isinf" and "==" or "<", ir.call("abs", first),
-      vector.splat(type, ir.const(type.element, math.huge)))
+    -- Only tests of equality are quiet about NaN.
+    local infinite = ir.eq(ir.call("abs", first), vector.splat(type, ir.const(type.element, math.huge)))
+    return expr.name == "isinf" and infinite or ir.binary("&", ir.eq(first, first), ir.unary("~", infinite))
   end
   local format = ("hd_per_lane%s(%s, %s)"):format(#operands == 2 and "2" or "",
     expression.scalar_function(expr.name, type.element), ("%s"):rep(#operands, ", "))

@@ -16,7 +16,7 @@ local LARGEST = 16
 local function is_safe(expr, loaded)
   return not effects.contains(expr, function(node)
     return node.tag == "load" and not loaded[ir.key(node)] or node.tag == "native" or node.tag == "call"
-      or effects.divides(node)
+      or effects.divides(node) or effects.may_raise(node)
   end)
 end
 

@@ -5,6 +5,7 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local contraction = require("heddle.analysis.contraction")
+local effects = require("heddle.analysis.effects")
 local ir = require("heddle.ir")
 local lookahead = require("heddle.target.cpu.lookahead")
 local machines = require("heddle.target.cpu.machines")
@@ -34,12 +35,21 @@ local function start_of(found, var)
   end
 end
 
+---Whether the inner loop could raise a floating-point exception on zeros that pad a tile.
+---@param found Contraction
+---@return boolean
+local function minds_zeros(found)
+  local step = packed.step(found, function(operand) return ir.expr(ir.var("operand", operand.type)) end)
+  return walk.find(step, function(stmt) return effects.contains(stmt.value, effects.may_raise) end) ~= nil
+end
+
 ---@param loop Stmt
 ---@param found Contraction
 ---@return boolean
 function packed.applies(loop, found)
   for _, var in ipairs(found.accumulators) do
     if var.type == types.bool or var.type.bytes < 4 then return false end
+    if not start_of(found, var) and minds_zeros(found) then return false end
   end
   for _, range in ipairs(ir.append({}, loop.ranges, found.inner.ranges)) do
     if ir.integer(range.step) ~= 1 then return false end
@@ -117,7 +127,7 @@ function Packing:copy(ranges, body)
   return self.planner:lower { ir.with(ir.loop(ranges, body, { independent = true }), { staging = true }) }
 end
 
----Stages the column operands in panels. The last panel is filled up with zeros.
+---Stages the column operands in panels. The last panel is filled up with zeros, or else with its last column.
 ---@return Stmt[]
 function Packing:pack_columns()
   local stmts, count = {}, ir.sub(self.columns.hi, self.columns.lo)
@@ -147,7 +157,13 @@ function Packing:pack_columns()
       return { ir.loop(ir.append({ table.unpack(self.depths, 2) }, { panels }), self:copy({ lanes }, band)) }
     end))
   end
-  local last = self:copy(and_depths(lanes), zeros)
+  local padding = zeros
+  if minds_zeros(self.found) then
+    padding = walk.map(copies, function(copy)
+      return ir.set(copy.place, walk.substitute(copy.value, { [self.lane] = ir.sub(left, 1) }))
+    end)
+  end
+  local last = self:copy(and_depths(lanes), padding)
   ir.append(last, self:copy(and_depths(ir.range(self.lane, 0, left)), copies))
   return ir.append(stmts, ir.when(ir.lt(0, left), (walk.clone(last, { [self.panel] = whole }))))
 end

@@ -3,7 +3,6 @@ local accumulate = require("heddle.rewrite.accumulate")
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.target.cpu.box")
 local converge = require("heddle.rewrite.converge")
-local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
@@ -32,7 +31,7 @@ local walk = require("heddle.ir.walk")
 local function normal_form(launch)
   local body = launch.kind == "league" and { members(launch.body[1]) }
     or launch.kind == "forall" and { accumulate(launch.body[1]) } or launch.body
-  local function tidy(stmts) return simplify(split.spans(converge(simplify(fuse(stmts))))) end
+  local function tidy(stmts) return simplify(split.spans(converge(simplify(stmts)))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end
   return reorder.merge(body)

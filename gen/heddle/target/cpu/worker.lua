@@ -107,16 +107,16 @@ function worker.of(launch, plan, stmts, machine)
   local vector_bytes, has_math = 0, false
   walk.exprs(body, function(expr)
     vector_bytes = math.max(vector_bytes, expr.type.lanes and expr.type.bytes or 0)
-    has_math = has_math or vector_math[expr.name] and expr.type.lanes ~= nil or false
+    has_math = has_math or vector_math[expr.name] or false
   end)
   if vector_bytes > 0 then
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
   body = share(group(simplify(body)))
   if planner.machine.streams then body = walk.map_stmts(prefetch.after_groups(body), with_unrolling) end
-  -- The ends of loops must round as their vectors do.
+  -- Scalar code must round as vectors do, so that no schedule changes a result.
   body = walk.map_exprs(body, function(expr)
-    if has_math and vector_math[expr.name] and not expr.type.lanes then
+    if vector_math[expr.name] and not expr.type.lanes then
       return ir.native(expr.type, ("hd_v%s(%s)"):format(expr.name, ("%s"):rep(#expr, ", ")), table.unpack(expr))
     end
     if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end

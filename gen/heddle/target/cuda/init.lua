@@ -2,8 +2,10 @@
 local accumulate = require("heddle.rewrite.accumulate")
 local ir = require("heddle.ir")
 local match = require("heddle.target.cuda.contraction.match")
+local multiply_add = require("heddle.rewrite.multiply_add")
 local nest = require("heddle.target.cuda.nest")
 local untile = require("heddle.target.cuda.untile")
+local walk = require("heddle.ir.walk")
 
 local cuda = {}
 
@@ -66,6 +68,15 @@ function cuda.plan(launch, options)
   error("no strategy takes the launch " .. launch.name)
 end
 
+---@param definition Function|Struct
+---@return Function|Struct
+local function with_products_pinned(definition)
+  if definition.members then
+    return ir.with(definition, { members = walk.map(definition.members, with_products_pinned) })
+  end
+  return ir.with(definition, { body = multiply_add.pin(definition.body) })
+end
+
 ---The launch's structs and kernels, and last its entry.
 ---@param launch Launch
 ---@param plan CudaPlan
@@ -73,7 +84,7 @@ end
 function cuda.lower(launch, plan)
   launch = normalised(plan.untiled and assert(untile(launch)) or launch)
   for _, strategy in ipairs(strategies) do
-    if strategy.name == plan.strategy then return strategy.lower(launch, plan) end
+    if strategy.name == plan.strategy then return walk.map(strategy.lower(launch, plan), with_products_pinned) end
   end
   error("a plan of the unknown strategy " .. tostring(plan.strategy))
 end

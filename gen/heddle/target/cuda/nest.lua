@@ -3,7 +3,6 @@ local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local converge = require("heddle.rewrite.converge")
 local effects = require("heddle.analysis.effects")
-local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local reorder = require("heddle.rewrite.reorder")
 local simplify = require("heddle.rewrite.simplify")
@@ -31,11 +30,11 @@ local function is_short(loop)
   return not walk.find(loop.body, function(stmt) return stmt.group or stmt.scope end)
 end
 
----Gives spans their full versions, writes out short loops, takes stores out of branches, and fuses multiply-adds.
+---Gives spans their full versions, writes out short loops, and takes stores out of branches.
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function nest.tidy(stmts)
-  return fuse(converge(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short))))
+  return converge(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short)))
 end
 
 ---@type table<Launch, Stmt>

@@ -3,6 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local c = require("heddle.emit.c")
 local ir = require("heddle.ir")
+local multiply_add = require("heddle.rewrite.multiply_add")
 local sites = require("heddle.ir.sites")
 local teams = require("heddle.target.reference.teams")
 local walk = require("heddle.ir.walk")
@@ -53,7 +54,7 @@ end
 ---@param plan ReferencePlan
 ---@return Function[]
 function reference.lower(launch, plan)
-  local body = walk.map_exprs(launch.body, function(expr)
+  local body = walk.map_exprs(multiply_add.separate(launch.body), function(expr)
     if expr.tag ~= "load" or expr.unchecked then return nil end
     return ir.with(expr, { unchecked = launch.kernel .. ": " .. sites.access(expr) })
   end)

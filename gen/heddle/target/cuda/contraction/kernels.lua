@@ -2,7 +2,6 @@
 -- memory, and, where the tiles are too few and blocks share their depth, a second one that joins the parts in order.
 local carry = require("heddle.ir.carry")
 local Entry = require("heddle.target.cuda.entry")
-local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
@@ -109,7 +108,7 @@ function Kernels:join(parts, suffix)
   end
   local loop = ir.with(ir.loop({ ir.range(part, 0, parts.count) }, joins), { pragma = "unroll 16" })
   local indices, stmts = numbering:indices(ranges, result)
-  local body = ir.append({}, found.before, loop, fuse(found.after))
+  local body = ir.append({}, found.before, loop, found.after)
   ir.append(stmts, (walk.clone(product.guard.value and body or { ir.when(product.guard, body) }, indices)))
   local kernel = entry:kernel {
     body = { ir.let(result, ir.native(types.i64, "hd_thread()")), ir.when(ir.lt(result, numbering.size), stmts) },

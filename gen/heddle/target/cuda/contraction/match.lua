@@ -118,7 +118,7 @@ local function terms_of(step, factors)
       elseif expr.op == "+" or expr.op == "-" then
         local last = expr.op == "-" and -sign or sign
         return (#expr == 1 or add(expr[1], sign)) and add(expr[#expr], last)
-      elseif expr.op ~= "*" and expr.name ~= "fma" then
+      elseif expr.op ~= "*" and expr.name ~= "madd" and expr.name ~= "fma" then
         return false
       end
       local a, first_sign = factor(expr[1], sign)

@@ -1,6 +1,5 @@
 -- A thread's part of a tile, held in registers: how its sums start, take in one stage of the panels, and are used.
 local Batch = require("heddle.target.cuda.batch")
-local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local simplify = require("heddle.rewrite.simplify")
 local Tile = require("heddle.target.cuda.contraction.tile")
@@ -138,7 +137,7 @@ function Sums:step(panels, slot)
           local side = factor.side.name
           values[factor.var] = panels:place(factor, slot, tile:position(side, side == "row" and r or c), k)
         end
-        return (walk.clone(fuse(product.step), values))
+        return (walk.clone(product.step, values))
       end)
     end))
     return product.terms and stmts or { ir.when(exists, stmts) }
@@ -161,7 +160,7 @@ function Sums:finish(launch)
   -- What `before` derives from an accumulator's first value must still see that value.
   ir.append(body, product.found.before)
   for _, var in ipairs(product.found.accumulators) do ir.append(body, ir.set(var, finals[var])) end
-  local batch = Batch.new(launch, simplify(fuse(ir.append(body, product.found.after))), { { indices = {} } })
+  local batch = Batch.new(launch, simplify(ir.append(body, product.found.after)), { { indices = {} } })
   local early = {}
   for _, load in ipairs(batch.loads) do
     early[#early + 1] = Batch.is_fixed(launch, load.place, known) and load or nil

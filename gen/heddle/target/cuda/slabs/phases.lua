@@ -3,7 +3,6 @@
 local affine = require("heddle.analysis.affine")
 local contraction = require("heddle.analysis.contraction")
 local effects = require("heddle.analysis.effects")
-local fuse = require("heddle.rewrite.fuse")
 local ir = require("heddle.ir")
 local jam = require("heddle.rewrite.spread.jam")
 local match = require("heddle.target.cuda.contraction.match")
@@ -162,7 +161,7 @@ function phases.work(loop, tile, item, staged)
   local trips = affine.trips(found.inner.ranges[#found.inner.ranges]) or math.huge
   local pragma = #found.inner.ranges == 1 and (trips <= LONGEST_UNROLLED and "unroll" or "unroll 8")
   local inner = ir.with(found.inner, { pragma = pragma })
-  local body = fuse(staged(ir.append({}, found.before, inner, ir.when(exists, found.after))))
+  local body = staged(ir.append({}, found.before, inner, ir.when(exists, found.after)))
   return ir.append(stmts, simplify(jam(body, instances)))
 end
 

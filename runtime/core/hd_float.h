@@ -1,0 +1,26 @@
+/* IEEE arithmetic for the rest of the file, whatever flags it is compiled with: no contraction, no regrouping, and no
+ * operation moved to where it could raise an exception. Where that cannot be had, the build stops. */
+#ifndef HD_FLOAT_H
+#define HD_FLOAT_H
+
+#if __FLT_EVAL_METHOD__ == 2 || __FLT_EVAL_METHOD__ < 0
+#error "Heddle's files need each operation rounded to its own type: add -mfpmath=sse"
+#endif
+
+#if defined(__NVCC__)
+/* nvcc has no pragma: see hd_mul and hd_gpu_math.cuh. */
+#elif defined(__clang__)
+#if __FINITE_MATH_ONLY__
+#error "clang cannot undo -ffast-math, -Ofast or -ffinite-math-only for Heddle's files: add -fno-fast-math after it"
+#endif
+#if defined(__x86_64__) || __clang_major__ >= 16
+#pragma float_control(precise, on)
+#pragma clang fp exceptions(maytrap)
+#endif
+#pragma clang fp reassociate(off) contract(off)
+#else
+#pragma GCC optimize("no-fast-math", "trapping-math", "fp-contract=off", "no-single-precision-constant")
+#pragma GCC optimize("no-rounding-math", "no-signaling-nans")
+#endif
+
+#endif
