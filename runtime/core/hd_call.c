@@ -32,10 +32,21 @@ static int representative(const hd_call *call, int i) {
   return i;
 }
 
+/* An operand's old contents are needed after all if another operand reads them. */
+static bool is_passed_twice(const hd_call *call, int i) {
+  const hd_array *a = call->operands[i].array;
+  for (int j = 0; j < call->count; j++) {
+    const hd_array *b = call->operands[j].array;
+    if (j != i && !hd_storages_apart(a->storage, b->storage, false) && hd_same_view(a, b)) return true;
+  }
+  return false;
+}
+
 /* Everything is brought up to date before anything goes stale, since operands may share storage. */
 static hd_status open_operands(hd_call *call, hd_queue_state *q) {
   hd_operand *operands = call->operands;
   for (int i = 0; i < call->count; i++) {
+    if (operands[i].mode == HD_OVERWRITE && is_passed_twice(call, i)) operands[i].mode = HD_READ_WRITE;
     const int j = representative(call, i);
     if (j == i) continue;
     operands[j].mode = HD_READ_WRITE;

@@ -2,7 +2,7 @@
  *
  *   hd_call_open       refuses operands that are null, empty, without memory or on another device
  *   (its own checks)   bounds and require, failing through hd_call_fail
- *   hd_call_disjoint   for each written operand and each other operand
+ *   hd_call_disjoint   refuses a written operand that shares elements with another
  *   hd_call_begin      brings the operands to the queue's side and sets their `data`
  *   (its launches)     each counted with hd_call_launched
  *   hd_call_end        exactly once after a begin that succeeded, and never otherwise
@@ -87,12 +87,21 @@ typedef struct hd_operand {
   void *data;     /* from begin on: the view's first element on the queue's side */
 } hd_operand;
 
+/* Which operands may be the very same view although one is written. Those that are alike in this form a class, so the
+ * table stays small however many there are. */
+typedef struct hd_twins {
+  const uint16_t *class_of; /* for each operand */
+  int classes;
+  const char *allowed; /* a matrix over the classes, of '0' and '1' */
+} hd_twins;
+
 typedef struct hd_call {
   const char *kernel;
   hd_queue *queue; /* never null */
   hd_operand *operands;
   int count;
   bool plain;      /* a cpu queue, and operands that needed no bookkeeping */
+  bool apart;      /* its few operands were seen at once to share no memory */
   hd_fault *fault; /* from begin on: where launches record a failure; a GPU can write to it */
   hd_fault host_fault;
 } hd_call;
@@ -105,9 +114,6 @@ hd_status hd_fail(hd_status status, const char *format, ...) __attribute__((cold
 hd_status hd_call_fail(const hd_call *call, hd_status status, const char *format, ...)
     __attribute__((cold, format(printf, 3, 4)));
 
-/* Whether two arrays are the same elements under the same subscripts. */
-bool hd_same_view(const hd_array *a, const hd_array *b);
-
 /* At least `bytes` of uninitialised memory, aligned to 64 bytes: on the GPU for a CUDA queue, else on the host. It is
  * this call's until the call ends or asks for the slot again, and is kept so that a repeated call allocates nothing. */
 hd_status hd_call_workspace(hd_call *call, int slot, size_t bytes, void **memory);
@@ -118,19 +124,59 @@ hd_status hd_call_wait(hd_call *call);
 
 /* The general forms of the inline functions below. */
 hd_status hd_call_open_general(hd_call *call);
-hd_status hd_call_disjoint_general(const hd_call *call, int written, int other, bool same_view_is_safe);
+hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins);
 hd_status hd_call_begin_general(hd_call *call);
 hd_status hd_call_end_general(hd_call *call, hd_status status);
 
+/* A quick test that two storages share nothing; `plain` says that only their host sides matter. */
+HD_HOST_INLINE bool hd_storages_apart(const hd_storage *a, const hd_storage *b, bool plain) {
+  if (HD_LIKELY(a != b && !(a->may_alias | b->may_alias))) return true;
+  return plain && (a->host_end <= b->host_low || b->host_end <= a->host_low);
+}
+
+/* Up to this many operands, their pairs are tested inline, in loops that unroll to the pairs with a written one. */
+enum { HD_FEW_OPERANDS = 8 };
+#ifdef __CUDACC__
+#define HD_EACH_OF_FEW
+#else
+#define HD_EACH_OF_FEW _Pragma("GCC unroll 8")
+#endif
+
+HD_HOST_INLINE bool hd_operands_apart(const hd_array *const arrays[], const int modes[], int count) {
+  HD_EACH_OF_FEW
+  for (int i = 0; i < count; i++) {
+    HD_EACH_OF_FEW
+    for (int j = 0; j < i; j++) {
+      if (modes[i] == HD_READ && modes[j] == HD_READ) continue;
+      if (HD_UNLIKELY(!hd_storages_apart(arrays[i]->storage, arrays[j]->storage, true))) return false;
+    }
+  }
+  return true;
+}
+
+/* Whether the host may use an operand with no bookkeeping; if so, this sets its `data`. */
+HD_HOST_INLINE bool hd_operand_ready(hd_operand *operand, const hd_array *a, int mode) {
+  if (HD_UNLIKELY(!a || !a->storage)) return false;
+  if (HD_UNLIKELY((__atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE) & mode) != mode)) return false;
+  operand->data = a->storage->data[0] + a->byte_offset;
+  return true;
+}
+
 HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *kernel, hd_operand *operands, int count) {
+  /* Copies, because compilers forget what memory holds at each atomic load. */
+  const int few = count <= HD_FEW_OPERANDS ? count : 0;
+  const hd_array *arrays[HD_FEW_OPERANDS] = {NULL};
+  int modes[HD_FEW_OPERANDS] = {0};
+  HD_EACH_OF_FEW
+  for (int i = 0; i < few; i++) arrays[i] = operands[i].array, modes[i] = (int)operands[i].mode;
+
   if (!q) q = __atomic_load_n(&hd_default_queue, __ATOMIC_ACQUIRE);
   bool plain = q && q->kind == HD_DEVICE_CPU;
-  for (int i = 0; plain && i < count; i++) {
-    const hd_array *a = operands[i].array;
-    const int mode = (int)operands[i].mode;
-    plain = a && a->storage && (__atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE) & mode) == mode;
-    if (HD_LIKELY(plain)) operands[i].data = a->storage->data[0] + a->byte_offset;
-  }
+  HD_EACH_OF_FEW
+  for (int i = 0; i < few; i++) plain = plain && hd_operand_ready(&operands[i], arrays[i], modes[i]);
+  for (int i = few; plain && i < count; i++)
+    plain = hd_operand_ready(&operands[i], operands[i].array, (int)operands[i].mode);
+  call->apart = plain && few == count && hd_operands_apart(arrays, modes, few);
   call->kernel = kernel;
   call->queue = q;
   call->operands = operands;
@@ -139,12 +185,10 @@ HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *ke
   return HD_LIKELY(plain) ? HD_OK : hd_call_open_general(call);
 }
 
-/* HD_ERR_OVERLAP if the two operands share an element, unless they are one view and `same_view_is_safe`. */
-HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, int written, int other, bool same_view_is_safe) {
-  const hd_storage *a = call->operands[written].array->storage, *b = call->operands[other].array->storage;
-  if (HD_LIKELY(a != b && !(a->may_alias | b->may_alias))) return HD_OK;
-  if (call->plain && (a->host_end <= b->host_low || b->host_end <= a->host_low)) return HD_OK;
-  return hd_call_disjoint_general(call, written, other, same_view_is_safe);
+/* HD_ERR_OVERLAP if a written operand shares an element with another, unless they are one view and `twins`, which may
+ * be null, allows that. */
+HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, const hd_twins *twins) {
+  return HD_LIKELY(call->apart) ? HD_OK : hd_call_disjoint_general(call, twins);
 }
 
 /* On a GPU, the call then has the queue to itself, and the queue's device is the thread's current one, until end. */

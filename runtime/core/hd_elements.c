@@ -65,7 +65,7 @@ hd_status hd_array_copy(hd_queue *q, hd_array *dst, const hd_array *src) {
   hd_call call;
   HD_TRY(hd_call_open(&call, q, "hd_array_copy", operands, 2));
   HD_TRY(check_copy(&call, dst, src));
-  HD_TRY(hd_call_disjoint(&call, 0, 1, true));
+  HD_TRY(hd_call_disjoint(&call, &(hd_twins){(const uint16_t[]){0, 0}, 1, "1"}));
   if (dst->size == 0) return HD_OK;
   HD_TRY(hd_call_begin(&call));
   const hd_copy copy = hd_copy_between(operands[0].data, dst, operands[1].data, src);

@@ -152,6 +152,11 @@ hd_status hd_order_wait_for_writers(hd_store *s);
 void hd_order_finish(hd_store *s);
 hd_queue_state *hd_order_writer(const hd_store *s);
 
+/* ---- Overlap (hd_overlap.c) ---- */
+
+/* Whether two arrays are the same elements under the same subscripts. */
+bool hd_same_view(const hd_array *a, const hd_array *b);
+
 /* ---- Handles (hd_array.c) ---- */
 
 typedef enum hd_contents { HD_NO_MEMORY, HD_UNWRITTEN, HD_ZEROS } hd_contents;

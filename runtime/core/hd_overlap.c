@@ -135,7 +135,7 @@ static hd_status nested_arrays_meet(const hd_array *a, const hd_array *b, bool *
   return HD_OK;
 }
 
-hd_status hd_call_disjoint_general(const hd_call *call, int written, int other, bool same_view_is_safe) {
+static hd_status check_pair(const hd_call *call, int written, int other, bool same_view_is_safe) {
   const hd_operand *x = &call->operands[written], *y = &call->operands[other];
   const hd_array *a = x->array, *b = y->array;
   bool meet = false;
@@ -154,4 +154,21 @@ hd_status hd_call_disjoint_general(const hd_call *call, int written, int other, 
   return hd_call_fail(call, HD_ERR_OVERLAP,
                       "%s is written and is the same array as %s, which this kernel cannot do in place", x->name,
                       y->name);
+}
+
+static bool are_twins(const hd_twins *twins, int i, int j) {
+  return twins && twins->allowed[twins->class_of[i] * twins->classes + twins->class_of[j]] == '1';
+}
+
+hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins) {
+  const hd_operand *operands = call->operands;
+  for (int i = 0; i < call->count; i++) {
+    if (operands[i].mode == HD_READ) continue;
+    const hd_storage *written = operands[i].array->storage;
+    for (int j = 0; j < call->count; j++) {
+      if (hd_storages_apart(written, operands[j].array->storage, call->plain)) continue;
+      if (j > i || operands[j].mode == HD_READ) HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
+    }
+  }
+  return HD_OK;
 }

@@ -47,6 +47,17 @@ describe("ten times as many", function()
   end
 end)
 
+describe("ten times as many arrays", function()
+  it("give at most ten times the code", function()
+    local function spec(n)
+      return ('kernel "k" { args = %q, body = %q }'):format(numbered(n, "V y@, const V x@", ", "),
+        "forall (i in x1) {" .. numbered(n, "y@[i] = x@[i];") .. "}")
+    end
+    local small, large = select(2, generate(spec(12))), select(2, generate(spec(120)))
+    assert.is_true(large < 11 * small, ("%d against %d"):format(large, small))
+  end)
+end)
+
 describe("loops of fixed length", function()
   it("are unrolled only so far, however long or deep", function()
     for _, loops in ipairs { "for (j in 0..1000000000)", numbered(12, "for (j@ in 0..4)") } do

@@ -43,13 +43,6 @@ TEST(the_instruction_set_is_only_lowered) {
   }
 }
 
-static hd_status overlap(const hd_array *written, const hd_array *other, bool same_view_is_safe) {
-  hd_operand operands[] = {{"y", written, HD_READ, NULL}, {"x", other, HD_READ, NULL}};
-  hd_call call;
-  OK(hd_call_open(&call, test_queue(), "axpy", operands, 2));
-  return hd_call_disjoint(&call, 0, 1, same_view_is_safe);
-}
-
 TEST(only_the_same_view_may_overlap) {
   hd_array a = zeros(&Shifted, LIST(4, 4)), moved;
   hd_array same = alias(&Mat, LIST(4, 4), NULL, hd_array_host_data(&a));
@@ -63,6 +56,26 @@ TEST(only_the_same_view_may_overlap) {
   REFUSED(overlap(&a, &turned, true), HD_ERR_OVERLAP);
   REFUSED(overlap(&a, &moved, true), HD_ERR_OVERLAP);
   DESTROY(&a, &same, &turned, &moved);
+}
+
+TEST(every_pair_with_a_written_operand_is_compared) {
+  enum { MOST = HD_FEW_OPERANDS + 2 };
+  hd_array arrays[MOST];
+  uint16_t classes[MOST];
+  for (int k = 0; k < MOST; k++) arrays[k] = zeros(&Vec, LIST(3)), classes[k] = k % 3 == 0;
+  const hd_twins twins = {classes, 2, "0001"};
+  for (int count = 2; count <= MOST; count++)
+    for (int i = 0; i < count; i++)
+      for (int j = 0; j <= i; j++) {
+        hd_operand operands[MOST];
+        for (int k = 0; k < count; k++)
+          operands[k] = (hd_operand){"x", &arrays[k == i ? j : k], k % 2 ? HD_READ : HD_READ_WRITE, NULL};
+        hd_call call;
+        OK(hd_call_open(&call, test_queue(), "many", operands, count));
+        const bool allowed = i == j || (i % 2 && j % 2) || (classes[i] && classes[j]);
+        REFUSED(hd_call_disjoint(&call, &twins), allowed ? HD_OK : HD_ERR_OVERLAP);
+      }
+  for (int k = 0; k < MOST; k++) DESTROY(&arrays[k]);
 }
 
 TEST(blocks_of_a_large_array_are_told_apart) {

@@ -105,16 +105,12 @@ TEST_EACH(tables_follow_the_handles, 2) {
 
 TEST(overlap_reaches_inner_arrays) {
   hd_array a = ragged(5), b = ragged(5);
-  hd_operand operands[] = {
-      {"a", &a, HD_READ_WRITE, NULL}, {"b", &b, HD_READ, NULL}, {"x", &handles(&a)[1], HD_READ, NULL}};
-  hd_call call;
-  OK(hd_call_open(&call, test_queue(), "gather", operands, 3));
-  OK(hd_call_disjoint(&call, 0, 1, false));
-  OK(hd_call_disjoint(&call, 1, 2, false));
-  OK(hd_call_disjoint(&call, 0, 0, true));
-  REFUSED(hd_call_disjoint(&call, 0, 0, false), HD_ERR_OVERLAP);
-  REFUSED(hd_call_disjoint(&call, 0, 2, true), HD_ERR_OVERLAP);
+  OK(overlap(&a, &b, false));
+  OK(overlap(&b, &handles(&a)[1], false));
+  OK(overlap(&a, &a, true));
+  REFUSED(overlap(&a, &a, false), HD_ERR_OVERLAP);
+  REFUSED(overlap(&a, &handles(&a)[1], true), HD_ERR_OVERLAP);
   handles(&b)[4] = slice(&handles(&a)[3], LIST(2), LIST(3));
-  REFUSED(hd_call_disjoint(&call, 0, 1, true), HD_ERR_OVERLAP);
+  REFUSED(overlap(&a, &b, true), HD_ERR_OVERLAP);
   DESTROY(&a, &b);
 }

@@ -74,6 +74,17 @@ static inline hd_array alias(const hd_array_type *type, const int64_t extent[], 
 
 static inline void fill(hd_queue *q, hd_array *a, double value) { OK(hd_array_fill(q, a, &value)); }
 
+// What a kernel that writes `written` says to these two arguments.
+static inline hd_status overlap(const hd_array *written, const hd_array *other, bool same_view_is_safe) {
+  hd_operand operands[] = {{"y", written, HD_READ, NULL}, {"x", other, HD_READ, NULL}};
+  hd_call call;
+  OK(hd_call_open(&call, test_queue(), "axpy", operands, 2));
+  operands[0].mode = HD_READ_WRITE; // only now, so that it may repeat its own elements
+  const uint16_t classes[] = {0, 0};
+  const hd_twins twins = {classes, 1, same_view_is_safe ? "1" : "0"};
+  return hd_call_disjoint_general(&call, &twins);
+}
+
 // A queue whose counters start at 0.
 static inline hd_queue *new_queue(const char *device) {
   hd_queue *q = NULL;

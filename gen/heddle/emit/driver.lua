@@ -5,6 +5,7 @@ local c = require("heddle.emit.c")
 local ir = require("heddle.ir")
 local literals = require("heddle.emit.literals")
 local Names = require("heddle.emit.names")
+local overlap_check = require("heddle.emit.overlap")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -74,25 +75,18 @@ end
 ---@return Stmt[]
 local function admission(context)
   local stmts = {}
-  for position, operand in ipairs(context.prepared.operands) do
+  for _, operand in ipairs(context.prepared.operands) do
     if operand.flat then
       ir.append(stmts, ir.line(("if (!%s->base.contiguous) return hd_call_fail(&call, HD_ERR_ARGUMENT, %s);"):format(
         context.names[operand.array.parameter], quoted(("%s is not contiguous, which %s.flat needs"):format(
           operand.array.name, operand.array.name)))))
     end
-    for _, other in ipairs(operand.rivals) do
-      ir.append(stmts, ir.line(("HD_TRY(hd_call_disjoint(&call, %d, %d, %s));"):format(position - 1,
-        context.operand[other.array], other.may_be_same)))
-    end
   end
+  ir.append(stmts, overlap_check(context.prepared.operands))
   for position, operand in ipairs(context.prepared.operands) do
     if operand.overwritten then
       -- Which mode an operand has makes no difference to arrays that live on the host alone.
       local condition = ir.both(ir.native(types.bool, "!call.plain"), operand.overwritten)
-      for _, twin in ipairs(operand.twins) do
-        condition = ir.both(condition, ir.native(types.bool, ("!hd_same_view(&%s->base, &%s->base)"):format(
-          context.names[operand.array.parameter], context.names[twin.parameter])))
-      end
       ir.append(stmts, ir.when(condition, { ir.line(("operands[%d].mode = HD_OVERWRITE;"):format(position - 1)) }))
     end
   end
@@ -173,7 +167,7 @@ end
 ---@return Function
 function driver.of(prepared, launcher, callees)
   local declaration, bound = prepared.kernel.declaration, {}
-  local own = { "q", "call", "operands", table.unpack(callees) }
+  local own = { "q", "call", "operands", "twins", "twin_classes", table.unpack(callees) }
   for _, parameter in ipairs(declaration.parameters) do own[#own + 1] = api.c_type(parameter.type) end
   local scope = Names.new(own)
   for _, name in ipairs(own) do bound[{ name = name }] = name end
