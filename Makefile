@@ -12,7 +12,7 @@
 BUILD ?= build
 LUA ?= lua5.4
 HEDDLE := $(LUA) gen/heddle.lua
-GENERATOR := $(shell find gen templates -type f)
+GENERATOR := $(shell find gen templates -type f) runtime/core/hd_version.h
 RUNTIME := $(wildcard runtime/*/ runtime/*/*)
 JOINED := $(BUILD)/runtime
 
@@ -30,7 +30,7 @@ spec_name = $(basename $(notdir $1))
 # $(call generate,SPEC,DIR,OPTIONS,MORE_INPUTS) keeps DIR up to date. heddle leaves unchanged files alone, so the time
 # of its last run is kept in DIR/.generated.
 define generate
-$2/.generated: $1 $$(GENERATOR) $4 | $$(SETUP)
+$2/.generated: $1 $(wildcard $(1:.lua=.schedule)) $$(GENERATOR) $4 | $$(SETUP)
 	@mkdir -p $$(@D)
 	$$(HEDDLE) gen $1 -o $2 $3 --depfile $2/.specs.d --depfile-target $$@
 	@touch $$@

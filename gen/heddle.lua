@@ -3,10 +3,8 @@
 local folder = (arg[0]:match("^(.*)/") or "."):gsub("/bin$", "/gen")
 package.path = folder .. "/?.lua;" .. folder .. "/?/init.lua;" .. package.path
 os.setlocale("C")
--- Rewrites make much short-lived garbage, and collecting it less often halves the time that they take.
-collectgarbage("incremental", 500)
 
-if _VERSION < "Lua 5.4" then
+if _VERSION ~= "Lua 5.4" then
   io.stderr:write(("heddle: error: Heddle needs Lua 5.4, and was started with %s\n"):format(_VERSION))
   os.exit(1)
 end
@@ -17,5 +15,8 @@ for module, package_name in pairs { lpeg = "lua-lpeg", argparse = "lua-argparse"
     os.exit(1)
   end
 end
+
+-- Rewrites make much short-lived garbage, and collecting it less often halves the time that they take.
+collectgarbage("incremental", 500)
 
 os.exit(require("heddle.cli").main(arg))

@@ -3,7 +3,7 @@
 # make dist        $(BUILD)/heddle-VERSION.tar.gz
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*text = "\(.*\)".*/\1/p' gen/heddle/version.lua)
+VERSION := $(shell sed -nE 's/.*define HD_VERSION_[A-Z]+ ([0-9]+)$$/\1/p' runtime/core/hd_version.h | paste -sd .)
 
 # One shell word. Not every shell expands the ~ of PREFIX=~/dir.
 INSTALL_ROOT = '$(subst ','\'',$(DESTDIR)$(if $(filter ~%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX)))'
@@ -25,8 +25,8 @@ uninstall:
 	@rm -f $(INSTALL_ROOT)/bin/heddle
 	@[ ! -d $(INSTALL_SHARE) ] || rmdir --ignore-fail-on-non-empty $(INSTALL_SHARE)
 
-DIST_FILES = $(wildcard Makefile README.md *.rockspec .busted .ci .clang-* .gitignore .lua* gen templates runtime \
-  specs tests bench docs)
+DIST_FILES = $(wildcard Makefile README.md CHANGELOG.md *.rockspec .busted .ci .clang-* .gitignore .lua* .*.toml \
+  gen templates runtime specs tests bench docs)
 
 dist:
 	@mkdir -p $(BUILD)

@@ -11,6 +11,8 @@ local has_banner = require("heddle.emit.text").has_banner
 
 local output = {}
 
+local BANNER_BYTES = 1024
+
 ---@param path string
 ---@return string
 local function folder_of(path)
@@ -106,13 +108,16 @@ end
 ---Adds the removal of files that Heddle wrote to a folder earlier, and that the list lacks.
 ---@param list OutputFile[]
 ---@param folder string
----@param is_stale fun(name: string): boolean
+---@param is_stale fun(name: string, first_line: string): boolean
 function output.add_removals(list, folder, is_stale)
   local written = {}
   for _, file in ipairs(list) do written[file.path] = true end
   for _, name in ipairs(files.list(folder)) do
     local path = files.join(folder, name)
-    if not written[path] and is_stale(name) then table.insert(list, { path = path, owns = has_banner }) end
+    local opening = not written[path] and lfs.attributes(path, "mode") == "file" and files.read(path, BANNER_BYTES)
+    if opening and is_stale(name, opening:match("^[^\n]*")) then
+      table.insert(list, { path = path, owns = has_banner })
+    end
   end
 end
 

@@ -7,9 +7,11 @@ local text = require("heddle.emit.text")
 ---@field spec Spec
 ---@field prepared Prepared[] its kernels
 ---@field named boolean whether it was asked for, and not only used
+---@field schedule_path? string the file of schedules beside it, if there is one
 
 ---@class GenerateOptions: PrintOptions, CudaOptions
 ---@field target "cpu"|"reference" the reference is plain serial C, and comes without CUDA
+---@field back_ends? table<string, true> which of generic, avx2, avx512 and cuda to write; by default all
 ---@field fortran? boolean
 ---@field line_directives? boolean
 ---@field random? fun(count: integer): integer asks for random legal plans
@@ -69,7 +71,7 @@ function pipeline.generate(units, options, diagnostics)
     end
     add(".h", "/* %s */\n", require("heddle.emit.api").header(spec))
     add(".c", "/* %s */\n", require("heddle.emit.source").c(spec, unit.prepared, options))
-    if options.target ~= "reference" then
+    if options.target ~= "reference" and (not options.back_ends or options.back_ends.cuda) then
       add("_cuda.cu", "/* %s */\n", require("heddle.emit.cuda").cu(spec, unit.prepared, options))
     end
     if options.fortran then add("_mod.f90", "! %s\n", require("heddle.emit.fortran").module(spec, diagnostics)) end

@@ -1,2 +1,14 @@
--- The version of Heddle. The runtime's heddle.h and the rockspec state the same one.
-return { major = 0, minor = 1, patch = 0, text = "0.1.0" }
+-- The version of Heddle, which the runtime states.
+local files = require("heddle.files")
+local paths = require("heddle.paths")
+
+local header = assert(files.read(paths.runtime .. "/core/hd_version.h"))
+
+---@param part string
+---@return integer
+local function number(part)
+  return assert(math.tointeger(header:match("#define HD_VERSION_" .. part .. " (%d+)")))
+end
+
+local major, minor, patch = number("MAJOR"), number("MINOR"), number("PATCH")
+return { major = major, minor = minor, patch = patch, text = ("%d.%d.%d"):format(major, minor, patch) }

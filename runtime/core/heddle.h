@@ -7,13 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A runtime serves the kernels of its own version and of earlier ones; generated headers test HD_VERSION. */
-#define HD_VERSION_MAJOR 0
-#define HD_VERSION_MINOR 1
-#define HD_VERSION_PATCH 0
-#define HD_VERSION_STRING "0.1.0"
-#define HD_VERSION_NUMBER(major, minor, patch) (10000 * (major) + 100 * (minor) + (patch))
-#define HD_VERSION HD_VERSION_NUMBER(HD_VERSION_MAJOR, HD_VERSION_MINOR, HD_VERSION_PATCH)
+#include "hd_version.h"
 
 #ifdef __CUDACC__
 #define HD_HOST_DEVICE __host__ __device__

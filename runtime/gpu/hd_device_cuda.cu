@@ -1,5 +1,6 @@
 /* The CUDA device's table of functions. Each leaves the calling thread's current device as it found it, and releasing
  * ignores errors, so that an exit handler can destroy arrays after CUDA has shut down. */
+#include "hd_cuda_version.cuh"
 #include "hd_device.h"
 
 #ifdef HD_CUDA

@@ -3,7 +3,8 @@
 #
 #   heddle_add_library(<target> [STATIC|SHARED] SPECS <spec>...
 #     [CUDA] [FORTRAN] [MPI] [CHECKED] [SERIAL]
-#     [RUNTIME <target>]      share the runtime of another such library
+#     [FOR <back end>...]     only these, of generic, avx2 and avx512; CUDA adds its own
+#     [RUNTIME <target>]      share the runtime of another such library, and its CUDA
 #     [OUTPUT_DIR <dir>]      where the sources go; by default in the build tree
 #     [OPTIONS <option>...])  for `heddle gen`
 #
@@ -18,7 +19,12 @@ endif()
 
 find_program(HEDDLE_EXECUTABLE heddle HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" DOC "The heddle command")
 
-# Brings `folder` up to date, and has the build watch every spec that was read.
+function(_heddle_glob_quote result path)
+  string(REGEX REPLACE "([][*?])" "[\\1]" quoted "${path}")
+  set(${result} "${quoted}" PARENT_SCOPE)
+endfunction()
+
+# Brings `folder` up to date, and has the build watch every file that was read, and for a schedule beside each spec.
 function(_heddle_generate target folder)
   set(depfile "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.heddle.d")
   execute_process(
@@ -33,6 +39,9 @@ function(_heddle_generate target folder)
     string(REGEX REPLACE "\\\\([ #:])" "\\1" spec "${spec}")
     string(REPLACE "$$" "$" spec "${spec}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${spec}")
+    string(REGEX REPLACE "\\.lua$" ".schedule" schedule "${spec}")
+    _heddle_glob_quote(schedule "${schedule}")
+    file(GLOB schedule CONFIGURE_DEPENDS "${schedule}")
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${HEDDLE_EXECUTABLE}")
 endfunction()
@@ -44,9 +53,65 @@ function(_heddle_need_language language target)
   endif()
 endfunction()
 
+# Whether the project chose its CUDA architectures. When it has not, CMake caches the compiler's default for it.
+function(_heddle_architectures_chosen result)
+  get_property(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+  if(NOT DEFINED CACHE{_HEDDLE_DEFAULT_ARCHITECTURES})
+    set(default "")
+    if(help STREQUAL "CUDA architectures" AND "$ENV{CUDAARCHS}" STREQUAL "")
+      set(default "$CACHE{CMAKE_CUDA_ARCHITECTURES}")
+    endif()
+    set(_HEDDLE_DEFAULT_ARCHITECTURES "${default}" CACHE INTERNAL "")
+  endif()
+  if(NOT "${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "${_HEDDLE_DEFAULT_ARCHITECTURES}" OR help MATCHES "command line"
+      OR CMAKE_CUDA_FLAGS MATCHES "-arch|-gencode|--gpu-architecture|--generate-code")
+    set(${result} TRUE PARENT_SCOPE)
+  else()
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Builds for the GPUs that are present; with none, for the oldest that Heddle supports, whose PTX runs on later ones.
+function(_heddle_default_architectures target)
+  _heddle_architectures_chosen(chosen)
+  if(chosen)
+    return()
+  endif()
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    RESULT_VARIABLE status OUTPUT_VARIABLE listing ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${listing}")
+  string(REPLACE "." "" present "${present}")
+  list(REMOVE_DUPLICATES present)
+  list(FILTER present EXCLUDE REGEX "^([1-6][0-9]|7[0-4])$")
+  if(NOT status EQUAL 0 OR NOT present)
+    set(present 75)
+  endif()
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${present}")
+endfunction()
+
+# Kernels run wherever their runtime's queues do. So they take its CUDA, and cannot ask for what it lacks.
+function(_heddle_follow_runtime target runtime)
+  if(NOT TARGET ${runtime})
+    # It is defined later, and may bring HD_CUDA, without which the .cu files are empty.
+    get_property(enabled GLOBAL PROPERTY ENABLED_LANGUAGES)
+    if(CUDA IN_LIST enabled)
+      set(compiles_cuda TRUE PARENT_SCOPE)
+    endif()
+    return()
+  endif()
+  get_target_property(definitions ${runtime} INTERFACE_COMPILE_DEFINITIONS)
+  foreach(feature CUDA MPI)
+    if(HD_${feature} IN_LIST definitions)
+      set(arg_${feature} TRUE PARENT_SCOPE)
+    elseif(arg_${feature})
+      message(FATAL_ERROR "heddle_add_library(${target}) has ${feature}, so its RUNTIME ${runtime} needs it too")
+    endif()
+  endforeach()
+endfunction()
+
 function(heddle_add_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;CUDA;FORTRAN;MPI;CHECKED;SERIAL" "RUNTIME;OUTPUT_DIR"
-    "SPECS;OPTIONS")
+    "SPECS;FOR;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SPECS)
     message(FATAL_ERROR "write heddle_add_library(${target} SPECS <spec>...); unknown: '${arg_UNPARSED_ARGUMENTS}'")
   endif()
@@ -55,10 +120,19 @@ function(heddle_add_library target)
     get_filename_component(folder "${arg_OUTPUT_DIR}" ABSOLUTE)
   endif()
 
-  string(REGEX REPLACE "([][*?])" "[\\1]" folder_pattern "${folder}")
+  set(compiles_cuda FALSE)
+  if(arg_RUNTIME)
+    _heddle_follow_runtime(${target} ${arg_RUNTIME})
+    list(APPEND arg_OPTIONS --no-runtime)
+  endif()
+
+  _heddle_glob_quote(folder_pattern "${folder}")
   set(patterns "${folder_pattern}/*.c")
   if(arg_CUDA)
     _heddle_need_language(CUDA ${target})
+    set(compiles_cuda TRUE)
+  endif()
+  if(compiles_cuda)
     list(APPEND patterns "${folder_pattern}/*.cu")
   endif()
   if(arg_FORTRAN)
@@ -66,8 +140,12 @@ function(heddle_add_library target)
     list(APPEND patterns "${folder_pattern}/*.f90")
     list(APPEND arg_OPTIONS --fortran)
   endif()
-  if(arg_RUNTIME)
-    list(APPEND arg_OPTIONS --no-runtime)
+  if(arg_FOR)
+    if(compiles_cuda)
+      list(APPEND arg_FOR cuda)
+    endif()
+    list(JOIN arg_FOR "," back_ends)
+    list(APPEND arg_OPTIONS --for ${back_ends})
   endif()
 
   if(HEDDLE_EXECUTABLE)
@@ -107,7 +185,10 @@ function(heddle_add_library target)
   endif()
   if(arg_CUDA)
     target_compile_definitions(${target} PUBLIC HD_CUDA)
+  endif()
+  if(compiles_cuda)
     target_compile_features(${target} PRIVATE cuda_std_17)
+    _heddle_default_architectures(${target})
   endif()
   if(arg_CHECKED)
     target_compile_definitions(${target} PUBLIC HD_CHECKED)

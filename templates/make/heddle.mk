@@ -16,6 +16,12 @@ HEDDLE_CFLAGS ?= -std=c11 -O2 -fPIC
 HEDDLE_FFLAGS ?= -O2 -fPIC
 HEDDLE_FC ?= $(if $(filter default,$(origin FC)),gfortran,$(FC))
 
+# HEDDLE_FOR = avx2 generates only some back ends. It takes a list, with spaces or commas.
+heddle_comma := ,
+heddle_space := $() $()
+heddle_back_ends = $(strip $(subst $(heddle_comma), ,$(HEDDLE_FOR)) $(if $(heddle_cuda),cuda))
+heddle_for = $(if $(HEDDLE_FOR),--for $(subst $(heddle_space),$(heddle_comma),$(heddle_back_ends)))
+
 # HEDDLE_CUDA=1 adds the GPU.
 NVCC ?= nvcc
 HEDDLE_CUDA_ARCH ?= native
@@ -46,15 +52,20 @@ $1:
 	@printf '%s\n' '$$(subst ','\'',$$(heddle_text.$1))' >$$@
 endef
 
+# Changes that no file's time shows: a generated file that is gone, and a schedule that the last run did not read.
+heddle_lost = $(filter-out $(wildcard $2/*),$(heddle_made.$1))
+heddle_unread = $(filter-out $1,$(wildcard $(1:.lua=.schedule)))
+heddle_new_schedules = $(call heddle_unread,$(shell sed -n 's/:$$//p' $1/specs.d 2>/dev/null))
+
 # The stamp is included as a makefile, so Make renews it first and then starts again and sees the new sources.
 # $1 work folder, $2 generated folder, $3 specs, $4 options
 define heddle_generate
 -include $1/specs.d
 include $1/stamp.mk
-$(call heddle_remember,$1/command,$$(heddle_version) $2 $3 $4)
+$(call heddle_remember,$1/command,$$(heddle_version) $2 $3 $4 $$(heddle_for))
 ifndef MAKE_RESTARTS
-$1/stamp.mk: $3 $1/command $$(if $$(filter-out $$(wildcard $2/*),$$(heddle_made.$1)),heddle_always)
-	$$(HEDDLE) gen $3 -o $2 $4 --prune --depfile $1/specs.d --depfile-target $$@
+$1/stamp.mk: $3 $1/command $$(if $$(call heddle_lost,$1,$2)$$(call heddle_new_schedules,$1),heddle_always)
+	$$(HEDDLE) gen $3 -o $2 $4 $$(heddle_for) --prune --depfile $1/specs.d --depfile-target $$@
 	@echo heddle_made.$1 := $2/* >$$@
 endif
 endef

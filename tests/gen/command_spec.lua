@@ -23,14 +23,17 @@ describe("heddle", function()
   it("has one version everywhere", function()
     local scratch <close> = Scratch.new()
     assert.equal("heddle " .. version.text .. "\n", scratch:ok "heddle --version")
-    assert.equal(version.text, ("%d.%d.%d"):format(version.major, version.minor, version.patch))
-    for path, pattern in pairs {
-      ["runtime/core/heddle.h"] = 'HD_VERSION_STRING "(.-)"',
-      ["templates/cmake/HeddleConfigVersion.cmake"] = "PACKAGE_VERSION ([%d.]+)",
-      ["heddle-" .. version.text .. "-1.rockspec"] = '\nversion = "(.-)%-',
-    } do
-      local file <close> = assert(io.open(path))
-      assert.equal(version.text, file:read("a"):match(pattern))
+    assert.equal(version.text, scratch:ok [[
+      heddle runtime -o .
+      printf '#include <stdio.h>\n#include "heddle.h"\nint main(void) { printf(HD_VERSION_STRING); }' >version.c
+      cc version.c; ./a.out
+    ]])
+  end)
+
+  it("refuses any Lua but 5.4", function()
+    local scratch <close> = Scratch.new()
+    for _, other in ipairs { "Lua 5.3", "Lua 5.5" } do
+      fails(scratch, ("LUA_INIT='_VERSION = %q' heddle --version"):format(other), 1, "was started with " .. other)
     end
   end)
 
@@ -134,10 +137,21 @@ describe("heddle gen", function()
     scratch:ok [[
       mv out/a.c out/hd_mine.c
       heddle gen a.lua -o out
-      cp out/heddle.h out/hd_older.c
-      heddle gen common.lua -o out; [ ! -e out/hd_older.c ]; [ -e out/a.c ]
-      heddle gen common.lua -o out --prune; [ ! -e out/a.c ]; [ -e out/hd_mine.c ]
+      cd out; cp heddle.h hd_queue.c; cp heddle.h hd_copied.c; cp heddle.h heddle.h.orig; cp a.c a.c.orig; cp a.c b.c
+      echo 'int mine;' >hd_array.c; cd ..
+      heddle gen common.lua -o out; [ ! -e out/hd_queue.c ]; [ -e out/a.c ]
+      heddle gen common.lua -o out --prune; [ ! -e out/a.c ]
+      cd out; ls hd_mine.c hd_array.c hd_copied.c heddle.h.orig a.c.orig b.c
     ]]
+  end)
+
+  it("leaves out the CUDA of --for, and removes that of an earlier run", function()
+    local scratch <close> = project()
+    scratch:ok "heddle gen a.lua -o out --for avx2,cuda; [ -e out/a_cuda.cu ]"
+    scratch:ok "heddle gen a.lua -o out --for avx2; [ ! -e out/a_cuda.cu ]"
+    for _, list in ipairs { "sse", "avx2,", "''" } do
+      fails(scratch, "heddle gen a.lua -o out --for " .. list, 2, "--for takes")
+    end
   end)
 
   it("writes a depfile that Make reads, whatever the paths hold", function()

@@ -63,12 +63,27 @@ describe("the CMake package", function()
     ]], "2 processes on cpu")
   end)
 
-  project.needing("nvcc", with_cmake, pending)("builds and links the CUDA", function()
+  project.needing("nvcc", with_cmake, pending)("builds the CUDA for the GPU that is present, or as told", function()
     local scratch <close> = app()
+    scratch:write("../bin/nvidia-smi", "#!/bin/sh\ncat \"$0.txt\"\n")
+    scratch:ok "chmod +x ../bin/nvidia-smi"
+    local function architectures(options)
+      return scratch:ok(([[
+        cmake -S 'my app' -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DWITH=CUDA %s >log
+        grep -ohE 'sm_[0-9]+' build/CMakeFiles/{kernels,extra}.dir/flags.make | xargs
+      ]]):format(options))
+    end
+    assert.equal("sm_75 sm_75\n", architectures "")
+    scratch:write("../bin/nvidia-smi.txt", "8.6\n8.6\n6.1\n")
+    assert.equal("sm_86 sm_86\n", architectures "")
+    assert.equal("sm_75 sm_75\n", architectures "-DCMAKE_CUDA_ARCHITECTURES=75")
     assert.equal("20 in 2 launches\n", scratch:ok [[
       cmake -S 'my app' -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DWITH=CUDA -DCMAKE_CUDA_ARCHITECTURES=90 >log
       cmake --build build -j2 >log; build/app
     ]])
-    contains(scratch:read "log", "kernels_cuda.cu.o")
+    contains(scratch:read "log", "extra_cuda.cu.o")
+    contains(scratch:ok [[
+      sed -i 's/(kernels ${WITH}/(kernels/; s/(extra/& CUDA/' 'my app/CMakeLists.txt'; ! cmake --build build
+    ]], "has CUDA, so its RUNTIME kernels needs it")
   end)
 end)

@@ -70,15 +70,28 @@ describe("a generated header", function()
     scratch:ok "heddle gen s.lua -o out --target reference; cc -std=c11 -Wall -Wextra -Werror -fsyntax-only out/s.c"
   end)
 
-  it("refuses an older runtime at build time", function()
-    local scratch <close> = Scratch.new { ["s.lua"] = "" }
-    local status, output = scratch:run [[
-      heddle gen s.lua -o out
-      sed -i -E 's/(define HD_VERSION_M[A-Z]+) .*/\1 0/' out/heddle.h
-      cc -fsyntax-only out/s.c
-    ]]
-    assert.equal(1, status)
-    contains(output, "The Heddle runtime is older than these kernels")
+  it("refuses the runtime of any other version, when compiled and when linked", function()
+    local scratch <close> = Scratch.new {
+      ["s.lua"] = 'kernel "k" { args = "out f64 x", body = "x = 1;" }', ["main.c"] = "int main(void) { return 0; }",
+    }
+    scratch:ok "heddle gen s.lua -o out; cc -c out/s.c"
+    for _, change in ipairs { "s/(_MINOR) [0-9]+/\\1 1/", "s/(_MINOR) [0-9]+/\\1 99/" } do
+      scratch:ok(("sed -i -E '%s' out/heddle.h"):format(change))
+      contains(scratch:ok "! cc -fsyntax-only out/s.c", "generate again")
+    end
+    contains(scratch:ok "! cc main.c s.o out/hd_runtime.c -lm", "_or_generate_again")
+  end)
+
+  it("refuses a machine, a toolkit and a GPU below the least", function()
+    local scratch <close> = Scratch.new()
+    scratch:ok "heddle runtime -o ."
+    for flags, message in pairs {
+      ["-U__BYTE_ORDER__"] = "64-bit, little-endian",
+      ["-D__CUDACC_VER_MAJOR__=11"] = "CUDA 12.0 or later",
+      ["-D__CUDA_ARCH__=700"] = "compute capability 7.5",
+    } do
+      contains(scratch:ok(("! c++ -x c++ -E -DHD_CUDA %s hd_runtime_cuda.cu >/dev/null"):format(flags)), message)
+    end
   end)
 end)
 

@@ -50,7 +50,8 @@ describe("heddle.mk", function()
 
   project.needing("clang", it, pending)("builds with clang", function()
     local scratch <close> = app()
-    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j2 CC=clang; ./app")
+    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j2 CC=clang HEDDLE_FOR=generic,avx2; ./app")
+    scratch:ok "make -q CC=clang HEDDLE_FOR='generic avx2'; [ ! -e generated/kernels/kernels_cuda.cu ]"
   end)
 
   project.needing("nvcc", it, pending)("builds and links the CUDA", function()

@@ -7,6 +7,21 @@ local text = require("heddle.emit.text")
 
 local gen = { summary = "Write the C and CUDA of specs, with the runtime, to a folder." }
 
+local BACK_ENDS = { generic = true, avx2 = true, avx512 = true, cuda = true }
+
+---@param list string names with commas between
+---@return table<string, true>? back_ends, string? problem
+local function back_end_set(list)
+  local chosen = { generic = true }
+  for name in (list .. ","):gmatch("%s*(.-)%s*,") do
+    if not BACK_ENDS[name] then
+      return nil, ("--for takes generic, avx2, avx512 and cuda, with commas between, and not '%s'"):format(name)
+    end
+    chosen[name] = true
+  end
+  return chosen
+end
+
 ---@param command any
 function gen.define(command)
   command:description("For NAME.lua, and for each spec that it uses, writes NAME.h, NAME.c and NAME_cuda.cu. "
@@ -16,11 +31,13 @@ function gen.define(command)
   command:argument("specs", "The spec files."):argname("SPEC"):args("+"):convert(files.usable_path)
   command:option("-o --output", "The folder to write to; made if missing."):argname("DIR"):count(1):overwrite(false)
     :convert(files.usable_path)
+  command:option("--for", "Write only these back ends, of generic, avx2, avx512 and cuda; generic is always there.")
+    :argname("LIST"):target("back_ends"):overwrite(false):convert(back_end_set)
   command:flag("--fortran", "Also write NAME_mod.f90, a module for Fortran.")
   command:flag("--no-runtime", "Leave out the runtime, for a program that already links one.")
   command:flag("--prune", "Remove from DIR what Heddle wrote earlier and this run does not.")
   command:flag("--check", "Write nothing, and fail if DIR is out of date.")
-  command:option("--depfile", "Write to FILE a Make rule that lists the specs read."):argname("FILE")
+  command:option("--depfile", "Write to FILE a Make rule that lists the specs and schedules read."):argname("FILE")
     :convert(files.usable_path)
   command:option("--depfile-target", "The target of that rule, in place of the generated files."):argname("NAME")
     :convert(files.usable_path)
@@ -46,10 +63,43 @@ local function depfile(arguments, units, generated)
   local targets, specs = {}, {}
   for position, file in ipairs(generated) do targets[position] = text.make_word(file.path) end
   if arguments.depfile_target then targets = { text.make_word(arguments.depfile_target) } end
-  for position, unit in ipairs(units) do specs[position] = text.make_word(unit.spec.path) end
+  for _, unit in ipairs(units) do
+    table.insert(specs, text.make_word(unit.spec.path))
+    if unit.schedule_path then table.insert(specs, text.make_word(unit.schedule_path)) end
+  end
   local rules = ("%s: %s\n\n%s:\n")
     :format(table.concat(targets, " "), table.concat(specs, " "), table.concat(specs, ":\n\n"))
   return { path = arguments.depfile, text = rules, owns = is_depfile }
+end
+
+local SUFFIXES = { ".h", ".c", "_cuda.cu", "_mod.f90" }
+
+---Whether a file has a name that Heddle gives to the output of the spec in its first line, as a user's copy has not.
+---@param name string
+---@param first_line string
+---@return boolean
+local function is_output_of_a_spec(name, first_line)
+  local spec_file = first_line:match(" from (.*)%. Do not edit%.")
+  if not spec_file then return false end
+  for _, suffix in ipairs(SUFFIXES) do
+    if text.comment_line(name) == spec_file:gsub("%.lua$", "") .. suffix then return true end
+  end
+  return false
+end
+
+---Whether to remove a file of an earlier run. Those that would spoil a build of the whole folder go without --prune.
+---@param name string
+---@param first_line string
+---@param arguments table
+---@param units Unit[]
+---@return boolean
+local function is_stale(name, first_line, arguments, units)
+  if runtime.has_file(name) then return arguments.prune or not arguments.no_runtime end
+  if not is_output_of_a_spec(name, first_line) then return false end
+  for _, unit in ipairs(units) do
+    if name == unit.spec.name .. "_cuda.cu" then return true end
+  end
+  return arguments.prune or false
 end
 
 local OUT_OF_DATE = {
@@ -74,6 +124,7 @@ end
 function gen.run(arguments, diagnostics)
   local options = {
     target = arguments.target, fortran = arguments.fortran, line_directives = arguments.line_directives,
+    back_ends = arguments.back_ends or BACK_ENDS,
   }
   local units = pipeline.analyse(arguments.specs, files.read, diagnostics)
   local generated = units and pipeline.generate(units, options, diagnostics)
@@ -82,9 +133,8 @@ function gen.run(arguments, diagnostics)
   local list = output.place(generated, arguments.output, {})
   local dependencies = arguments.depfile and depfile(arguments, units, list)
   if not arguments.no_runtime then output.place(runtime.files(), arguments.output, list) end
-  -- Another version's runtime always goes, as DIR/*.c would build it.
-  output.add_removals(list, arguments.output, function(name)
-    return arguments.prune or runtime.owns(name) and not arguments.no_runtime
+  output.add_removals(list, arguments.output, function(name, first_line)
+    return is_stale(name, first_line, arguments, units)
   end)
   if arguments.check then return check(list, diagnostics) end
   list[#list + 1] = dependencies

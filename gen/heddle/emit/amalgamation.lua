@@ -20,6 +20,10 @@ local amalgamation = {}
 local PUBLIC = { "heddle.h", "hd_dlpack.h", "hd_mpi.h" }
 local INSERTS = "hd_inserts.h"
 
+amalgamation.NAMES = {
+  "hd_runtime.h", "hd_runtime.cuh", "hd_runtime.c", "hd_runtime_cuda.cu", INSERTS, table.unpack(PUBLIC),
+}
+
 local PARTS_SUMMARY = [[
 /* What generated kernels and the runtime's own sources need, in parts. A file defines HD_USE_NAME for each part that it
  * wants and then includes this one, so it compiles no others. Programs include heddle.h instead. */

@@ -7,7 +7,7 @@ else()
   find_package(Heddle 0.1 REQUIRED)
 endif()
 heddle_add_library(kernels ${WITH} SPECS kernels.lua OUTPUT_DIR generated/kernels)
-heddle_add_library(extra ${WITH} SPECS extra.lua OUTPUT_DIR generated/extra RUNTIME kernels)
+heddle_add_library(extra FOR avx2 SPECS extra.lua OUTPUT_DIR generated/extra RUNTIME kernels)
 
 add_executable(app app.c)
 target_link_libraries(app PRIVATE extra)

@@ -1,9 +1,9 @@
 rockspec_format = "3.0"
 package = "heddle"
-version = "0.1.0-1"
+version = "dev-1"
 
--- `luarocks make` installs from a checkout; `make dist` writes this archive.
-source = { url = "file://heddle-0.1.0.tar.gz" }
+-- For `luarocks make`, which installs the checkout or the unpacked tarball that it is run in.
+source = { url = "file://." }
 
 description = {
   summary = "Generates C11 and CUDA for array kernels from one spec",
