@@ -19,6 +19,7 @@
 
 ---@class Diagnostics
 ---@field faults Fault[]
+---@field warnings Fault[]
 ---@field private seen table<string, boolean>
 local Diagnostics = {}
 Diagnostics.__index = Diagnostics
@@ -43,7 +44,7 @@ end
 
 ---@return Diagnostics
 function Diagnostics.new()
-  return setmetatable({ faults = {}, seen = {} }, Diagnostics)
+  return setmetatable({ faults = {}, warnings = {}, seen = {} }, Diagnostics)
 end
 
 ---Records a fault. One that repeats, as in a body that is specialised many times, is kept once.
@@ -59,6 +60,15 @@ function Diagnostics:error(loc, message, notes)
     fault.notes[position] = { loc = note.loc or note[1], message = note.message or note[2] }
   end
   table.insert(self.faults, fault)
+end
+
+---Records what is allowed but likely a slip, once.
+---@param loc? Location
+---@param message string
+function Diagnostics:warn(loc, message)
+  local key = loc and ("%s:%d:%d:%s"):format(loc.file, loc.line, loc.column, message) or message
+  if not self.seen[key] then table.insert(self.warnings, { loc = loc, message = message, notes = {} }) end
+  self.seen[key] = true
 end
 
 ---Records a fault and unwinds to the nearest `attempt`.
@@ -130,7 +140,7 @@ local function quote(loc)
 end
 
 ---@param loc? Location
----@param severity "error"|"note"
+---@param severity "error"|"warning"|"note"
 ---@param message string
 ---@return string
 local function entry(loc, severity, message)
@@ -159,6 +169,9 @@ end
 ---@return string
 function Diagnostics:render()
   local parts, faults = {}, in_reading_order(self.faults)
+  for _, warning in ipairs { table.unpack(self.warnings, 1, math.min(#self.warnings, MOST_SHOWN)) } do
+    table.insert(parts, entry(warning.loc, "warning", warning.message))
+  end
   for position = 1, math.min(#faults, MOST_SHOWN) do
     local fault = faults[position]
     table.insert(parts, entry(fault.loc, "error", fault.message))

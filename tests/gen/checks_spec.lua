@@ -143,8 +143,8 @@ describe("bounds checks", function()
 
   it("are computed in 128 bits only where an argument can make them overflow", function()
     local function last_index_type(body)
-      local guard = preparing.kernel(body).entry[1]
-      return guard.yes[1].operands[2].type.c
+      local entry = preparing.kernel(body).entry
+      return entry[#entry].yes[1].operands[2].type.c
     end
     assert.equal("hd_wide", last_index_type("forall (i in 0..n) a[2 * i] = 1;"))
     assert.equal("int64_t", last_index_type("forall (i in b) a[2 * i] = 1;"))

@@ -1,8 +1,9 @@
 local checking = require("tests.gen.checking")
 local walk = require("heddle.ir.walk")
 
+-- Without the tests against the limit on ranges.
 local function gives(expected, ...)
-  assert.equal(expected, checking.ir(...))
+  assert.equal(expected, (checking.ir(...):gsub("check %(%(%-4611686018427387904 <= %a+%)[^;]*; ", "")))
 end
 
 describe("loops", function()
@@ -34,8 +35,8 @@ describe("loops", function()
   end)
 
   it("run the next step of a C-style loop after a continue", function()
-    gives("i64 i = n; while (i > 0) { if !((a[i] < 0)) { a[i] = 1; } i = (i - 1); }",
-      "for (i64 i = n; i > 0; i--) { if (a[i] < 0) continue; a[i] = 1; }")
+    gives("i64 i = n; while (i > 0) { if !((a[i] < 0)) { a[i] = 1; } i = (i / 2); }",
+      "for (i64 i = n; i > 0; i /= 2) { if (a[i] < 0) continue; a[i] = 1; }")
   end)
 
   it("evaluate a condition with statements in every round", function()
@@ -50,8 +51,9 @@ describe("loops", function()
 end)
 
 describe("reductions", function()
-  it("start from the variable that they are added to", function()
-    gives("f64 sum = r; forall i:0..a_extent0 reduce(+) { sum = (sum + a[i]); } r = sum;", "r += sum(a[i] for i);")
+  it("are added as a whole", function()
+    gives("f64 sum = 0; forall i:0..a_extent0 reduce(+) { sum = (sum + a[i]); } r = (r + sum);",
+      "r += sum(a[i] for i);")
   end)
 
   it("accumulate integers in 64 bits, in the local that they initialise", function()
@@ -104,7 +106,7 @@ describe("checks", function()
   end)
 
   it("move out of a parallel statement only when the arguments decide them", function()
-    assert.matches("^check %(%(n %* 2%) > 0%); forall",
+    assert.matches("^check %(%(n %* 2%) > 0%); check [^;]*; forall",
       checking.ir("forall (i in a) { i64 stride = n * 2; for (j in 0..9 step stride) a[i] += j; }"))
     assert.matches("^forall i:0..a_extent0 { check",
       checking.ir("forall (i in a) for (j in 0..9 step i + 1) a[i] += j;"))

@@ -36,6 +36,23 @@ local function combine(op, a, b, untyped)
   return values.scalar(ir.binary(op, a, b), untyped and not is_comparison)
 end
 
+---Notes on the result of an operation on constants what C gives, where C computes it as `unsigned`. A result that
+---needs more than 32 bits was meant to be wide.
+---@param result Value
+---@param op string
+---@param a Value
+---@param b Value
+---@return Value result
+local function with_u32(result, op, a, b)
+  local is_unsigned = a.as_u32 or b.as_u32 and op ~= "<<" and op ~= ">>"
+  local known, left, right = result.untyped and ir.integer(result.expr), values.as_u32(a), values.as_u32(b)
+  if is_unsigned and left and right and known and known >= -(1 << 32) and known < 1 << 32 then
+    local narrow = ir.binary(op, left, right)
+    result.as_u32 = narrow.tag == "const" and narrow or nil
+  end
+  return result
+end
+
 ---@param ctx Context
 ---@param op string
 ---@param a Value
@@ -43,7 +60,7 @@ end
 ---@param node Node
 ---@return Value
 local function on_reals(ctx, op, a, b, node)
-  local type, untyped = values.common { a, b }
+  local type, untyped = values.usual(a, b)
   if type.class == "float" and not ON_FLOATS[op] then
     ctx:fail(node, "'%s' takes integers, not %s%s", op, type.name,
       op == "%" and "; write fmod(x, y)" or op == "^" and "; write pow(x, y) for a power" or "")
@@ -54,7 +71,8 @@ local function on_reals(ctx, op, a, b, node)
     if math.type(known) and (known < 0 or known >= type.bytes * 8) then
       ctx:fail(node, "%s cannot be shifted by %d bits", type.name, known)
     end
-    return combine(op, values.cast(a, type), values.cast(b, known and scalars.i32 or types.promoted(b.type)), untyped)
+    local count = values.cast(b, known and scalars.i32 or types.promoted(b.type))
+    return with_u32(combine(op, values.cast(a, type), count, untyped), op, a, b)
   elseif (op == "/" or op == "%") and type.class ~= "float" and known == 0 then
     ctx:fail(node, "this divides an integer by zero")
   end
@@ -65,7 +83,7 @@ local function on_reals(ctx, op, a, b, node)
     local unfolded = { tag = "binary", type = type, op = op, left, right } ---@type any
     return values.scalar(unfolded)
   end
-  return result
+  return with_u32(result, op, a, b)
 end
 
 ---@param expr Expr
@@ -164,7 +182,12 @@ function arithmetic.unary(ctx, op, value, node)
     return ir.with(values.complex(re, arithmetic.unary(ctx, op, value.im, node)), { imaginary = value.imaginary })
   end
   local expr = values.cast(value, types.promoted(value.type))
-  return values.scalar(op == "+" and expr or ir.unary(op, expr), value.untyped)
+  local result = values.scalar(op == "+" and expr or ir.unary(op, expr), value.untyped)
+  -- `-0x80000000` is meant as the least `i32`.
+  if value.as_u32 and not (op == "-" and expr.value == 1 << 31) then
+    result.as_u32 = op == "+" and value.as_u32 or ir.unary(op, value.as_u32)
+  end
+  return result
 end
 
 ---`total + term` within a reduction, where the products of a complex term are added one by one so that each can fuse.

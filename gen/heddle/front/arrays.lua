@@ -23,9 +23,14 @@ local ROW_ORDER = { extent = 0, stride = 1, lo = 2 }
 ---@return Shape
 local function shape_of(declaration, unknown)
   local shape, rank = { extents = {}, lows = {}, strides = {} }, declaration.rank
+  local function bound(what, dimension)
+    local expr = unknown(what, dimension - 1)
+    expr.var.bounded, expr.var.is_extent = true, what == "extent"
+    return expr
+  end
   for dimension, extent in ipairs(declaration.shape) do
-    shape.extents[dimension] = extent and ir.expr(extent) or unknown("extent", dimension - 1)
-    shape.lows[dimension] = declaration.offset and unknown("lo", dimension - 1) or ir.expr(0)
+    shape.extents[dimension] = extent and ir.expr(extent) or bound("extent", dimension)
+    shape.lows[dimension] = declaration.offset and bound("lo", dimension) or ir.expr(0)
   end
   local stride = declaration.layout ~= "strided" and 1
   for step = 1, rank do

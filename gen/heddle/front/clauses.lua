@@ -59,6 +59,23 @@ local function variable_of(ctx, clause, operator)
   return binding
 end
 
+---Every name in scope for a variable or a part of it: a func may be given one variable for two arguments.
+---@param ctx Context
+---@param variable Value
+---@return table<string, Binding>
+local function aliases_of(ctx, variable)
+  local is_part, aliases, scope = {}, {}, ctx.scope
+  for _, part in ipairs(storage.parts(variable.storage)) do is_part[part] = true end
+  while scope do
+    for name, binding in pairs(scope.names) do
+      local tree = binding.value and binding.value.storage
+      if tree and is_part[storage.parts(tree)[1]] and ctx:binding(name) == binding then aliases[name] = binding end
+    end
+    scope = scope.parent
+  end
+  return aliases
+end
+
 ---The carries of a loop or league, and a scope for its body in which their variables are marked.
 ---@param ctx Context
 ---@param node Node
@@ -71,8 +88,10 @@ function clauses.read(ctx, node)
     local binding = variable_of(ctx, clause, operator)
     local own = carries.of(ctx, clause.kind, operator, binding.value, clause)
     table.move(own, 1, #own, #list + 1, list)
-    scope.names[name] = ir.with(binding,
-      { carried = { kind = clause.kind, operator = operator, node = clause, owner = node } })
+    local carried = { kind = clause.kind, operator = operator, node = clause, owner = node }
+    for alias, other in pairs(aliases_of(ctx, binding.value)) do
+      scope.names[alias] = ir.with(other, { carried = carried })
+    end
   end
   return list[1] and list, scope
 end

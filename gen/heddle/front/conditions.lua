@@ -16,7 +16,7 @@ local conditions = {}
 ---@return Type type, boolean untyped
 local function common_type(yes, no)
   if yes.type == scalars.bool and no.type == scalars.bool then return scalars.bool, false end
-  return values.common { yes, no }
+  return values.usual(yes, no)
 end
 
 ---@class Branch

@@ -36,6 +36,7 @@ local walk = require("heddle.ir.walk")
 ---@field frame Frame
 ---@field jumps Jumps
 ---@field views table<string, Value> the inner arrays that are in scope already
+---@field known table<string, boolean> the checks that every path to here has made
 ---@field implicit table<Var, Dimension[]> the dimensions that each index with no range has indexed alone
 ---@field depth integer of statements
 ---@field height integer of expressions
@@ -45,8 +46,12 @@ local walk = require("heddle.ir.walk")
 ---@field team Declaration|false of the league, which its head can see too
 ---@field dealt Group|false the group of the innermost dealt loop
 
+---A "place" is used more than once, so its subscripts are pinned. For a "range" and an "array", `a[i, :]` is a section
+---even where it could be a tile.
+---@alias Purpose "place"|"unused"|"range"|"array"
+
 ---@class Context: Surroundings
----@field evaluate fun(ctx: Context, node: Node, purpose?: "place"|"unused"): Value
+---@field evaluate fun(ctx: Context, node: Node, purpose?: Purpose): Value
 ---@field execute fun(ctx: Context, node: Node)
 ---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
 ---@field mutable table<Var, boolean>
@@ -61,7 +66,7 @@ Context.__index = Context
 
 local SURROUNDINGS = {
   "out", "scope", "frame", "jumps", "views", "implicit", "depth", "height", "diagnostics", "hoisted", "league", "team",
-  "dealt",
+  "dealt", "known",
 }
 
 ---@param declaration Declaration
@@ -74,7 +79,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     out = {}, scope = { names = {} }, frame = { declaration = declaration, writes = {} }, jumps = {}, views = {},
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
-    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {},
+    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {},
   }, Context)
 end
 
@@ -143,6 +148,7 @@ end
 function Context:capture(action, changes)
   changes = changes or {}
   changes.out, changes.views = {}, setmetatable({}, { __index = self.views })
+  changes.known = setmetatable({}, { __index = self.known })
   changes.scope = changes.scope or { names = {}, parent = self.scope }
   return changes.out, self:within(changes, action)
 end

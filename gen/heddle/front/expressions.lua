@@ -10,6 +10,7 @@ local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local members = require("heddle.front.members")
 local names = require("heddle.front.names")
+local ranges = require("heddle.front.ranges")
 local reductions = require("heddle.front.reductions")
 local storage = require("heddle.front.storage")
 local subscripts = require("heddle.front.subscripts")
@@ -25,9 +26,13 @@ require("heddle.front.requirements")
 local expressions = {}
 
 ---@type table<string, fun(ctx: Context, node: Node, purpose?: string): Value>
-local evaluators = { index = subscripts, member = members.value, conditional = conditions.conditional }
+local evaluators = {
+  index = subscripts, member = members.value, conditional = conditions.conditional, reduction = reductions.evaluate,
+  bounds = ranges.bounds,
+}
 
 function evaluators.number(_, node)
+  if node.is_hex and not node.type then return values.hexadecimal(node.value) end
   local value = node.type and values.scalar(ir.const(node.type, node.value)) or values.constant(node.value)
   if not node.imaginary then return value end
   local zero = values.scalar(ir.const(value.expr.type, 0), value.untyped)
@@ -54,10 +59,6 @@ end
 
 function evaluators.operator(ctx, node)
   return ctx:fail(node, "expected an expression, not '%s'", node.name)
-end
-
-function evaluators.reduction(ctx, node)
-  return (reductions.evaluate(ctx, node))
 end
 
 function evaluators.unary(ctx, node)
@@ -147,7 +148,7 @@ end
 
 ---@param ctx Context
 ---@param node Node
----@param purpose? "place"|"unused" a place is used more than once, so its subscripts are pinned
+---@param purpose? Purpose
 ---@return Value
 function expressions.evaluate(ctx, node, purpose)
   expressions.spend(ctx)

@@ -1,4 +1,4 @@
--- What to write in place of each habit from C, CUDA or Lua that the language lacks.
+-- What to write in place of each habit from C, CUDA, Fortran or Lua that the language lacks.
 local habits = {}
 
 local NO_POINTERS = "there are no pointers; pass an array, or return a value through an 'out' argument"
@@ -11,7 +11,8 @@ habits.statements = {
   switch = NO_SWITCH,
   case = NO_SWITCH,
   default = NO_SWITCH,
-  ["do"] = "there is no 'do ... while'; write 'while (true) { ...; if (!condition) break; }'",
+  ["do"] = "there is no 'do ... while'; write 'while (true) { ...; if (!condition) break; }', or "
+    .. "'for (i in 1..n + 1)' for Fortran's 'do i = 1, n'",
   ["goto"] = "there is no 'goto'; write 'break', 'continue' or 'return'",
   struct = "there is no 'struct'; declare a record in the spec, as in record \"Pair\" [=[ f64 a, b; ]=], and use its "
     .. "name alone",
@@ -38,7 +39,7 @@ habits.symbols = {
   ["--"] = "'--' is a statement, not part of an expression; write it on its own, as in 'i--;' (comments start "
     .. "with '//')",
   ["="] = "assignment is a statement, not part of an expression; write it on its own, or '==' to compare",
-  [".."] = "'lo..hi' belongs in the head of a loop, as in 'for (i in lo..hi)'; for a run of elements write "
+  [".."] = "'lo..hi' is a range, as in 'for (i in lo..hi)' or 'f64 t[lo..hi];'; for a run of elements write "
     .. "span(begin, size, W)",
   ["#"] = "there is no preprocessor; use constants { ... }, 'with' and the spec's Lua",
   ['"'] = NO_TEXT,
@@ -49,6 +50,8 @@ habits.symbols = {
 for operator in ("+= -= *= /= %= &= |= ^= <<= >>="):gmatch("%S+") do
   habits.symbols[operator] = ("'%s' is a statement, not part of an expression; write it on its own"):format(operator)
 end
+
+habits.symbols["/="] = habits.symbols["/="] .. ", or '!=' to compare"
 
 habits.pointers = NO_POINTERS
 
@@ -70,6 +73,7 @@ habits.names = {
   exit = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
   abort = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
   static_cast = "a cast is written like a call, as in f64(...)",
+  cycle = "write 'continue;' for 'cycle'",
   ["not"] = "write '!' for 'not'",
 }
 
@@ -86,6 +90,21 @@ local replacements = {
   INT32_MAX = "0x7fffffff", INT_MIN = "-0x80000000", INT32_MIN = "-0x80000000", UINT32_MAX = "0xffffffffu",
   INT64_MAX = "0x7fffffffffffffff", INT64_MIN = "-0x7fffffffffffffff - 1", UINT64_MAX = "0xffffffffffffffff",
 }
+-- Fortran's and NumPy's.
+for name, replacement in pairs {
+  sign = "copysign(a, b)", nint = "i64(round(x))", anint = "round", aint = "trunc", ceiling = "ceil", modulo = "mod",
+  merge = "mask ? yes : no", real = "f64(x), or z.re", dble = "f64", cmplx = "cf64(re, im)", aimag = "z.im",
+  conjg = "conj", dim = "max(x - y, 0)", size = "a.size, or a.extent(d) with d from 0", len = "a.size",
+  lbound = "a.lo(d) with d from 0", ubound = "a.hi(d) - 1 with d from 0", maxval = "max(a[i] for i)",
+  minval = "min(a[i] for i)", maxloc = "argmax(a[i] for i)", minloc = "argmin(a[i] for i)",
+  dot_product = "sum(x[i] * y[i] for i)", matmul = "sum(a[i, k] * b[k, j] for k) in a forall",
+  norm2 = "sqrt(sum(x[i] * x[i] for i))", iand = "a & b", ior = "a | b", ieor = "a ^ b", ishft = "a << n or a >> n",
+  popcnt = "popcount", huge = "inf, or the greatest integer", tiny = "0x1p-1022, or 0x1p-126f",
+  epsilon = "0x1p-52, or 0x1p-23f", dsqrt = "sqrt", dabs = "abs", dexp = "exp", dlog = "log", alog = "log",
+  integer = "i32 or i64", logical = "bool",
+} do
+  replacements[name] = replacement
+end
 for _, bits in ipairs { 8, 16, 32, 64 } do
   replacements[("int%d_t"):format(bits)], replacements[("uint%d_t"):format(bits)] = "i" .. bits, "u" .. bits
 end

@@ -7,6 +7,7 @@ return {
   branches = 500,
   expansion = 100000,
   fixed_elements = 1 << 20,
+  range = 1 << 62,
   record_members = 1024,
   type_depth = 16,
   tile_view_lanes = 4096,

@@ -5,7 +5,6 @@ local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local names = require("heddle.front.names")
-local reductions = require("heddle.front.reductions")
 local storage = require("heddle.front.storage")
 local syntax = require("heddle.front.syntax")
 local teams = require("heddle.front.teams")
@@ -69,7 +68,7 @@ local function inferred(ctx, node)
   if value.whole or value.kind == "span" or value.kind == "group" then return value end
   if value.kind == "box" then
     local function pinned(list) return walk.map(list, function(bound) return ctx:pin(node.name, bound, node) end) end
-    return ir.with(value, { lows = pinned(value.lows), highs = pinned(value.highs) })
+    return ir.with(value, { lows = pinned(value.lows), highs = pinned(value.highs), step = pinned({ value.step })[1] })
   end
   if value.kind == "array" and not value.type then return value end
   if not value.type or value.kind == "type" then values.refuse(ctx, node.value, "a value", value) end
@@ -140,13 +139,7 @@ function locals.assign(ctx, node)
   local names_itself = node.target.base and (syntax.mentions(node.target)[syntax.root(node.target)] or 0) > 1
   local target = ctx:evaluate(node.target, names_itself and "place" or nil)
   check_target(ctx, target, node.target, binding)
-  local value, seeded
-  if op == "+" and node.value.tag == "reduction" and not carried and not target.at
-    and (ctx.hoisted or target.storage) then
-    value, seeded = reductions.evaluate(ctx, node.value, target)
-  else
-    value = ctx:evaluate(node.value)
-  end
+  local value = ctx:evaluate(node.value)
   local function combine(old, operand)
     if op == "+" and carried then return arithmetic.accumulate(ctx, old, operand, node) end
     return arithmetic.binary(ctx, op, old, operand, node)
@@ -158,7 +151,7 @@ function locals.assign(ctx, node)
     if value.kind == "tile" and target.at then
       ctx:fail(node.target, "to take a tile, index '%s' with ':' or spans", syntax.text(node.target))
     end
-    return copying.assign(ctx, target, op and not seeded and combine(target, value) or value, node.value)
+    return copying.assign(ctx, target, op and combine(target, value) or value, node.value)
   end
   tiles.assign(ctx, target, value, node, op and function(old, indices, operand)
     if op == "+" and operand.seeded then return operand.at(indices, nil, old) end

@@ -4,6 +4,7 @@ local Diagnostics = require("heddle.diagnostics")
 local arrays = require("heddle.front.arrays")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
+local range_checks = require("heddle.front.range_checks")
 local syntax = require("heddle.front.syntax")
 local values = require("heddle.front.values")
 local walk = require("heddle.ir.walk")
@@ -78,7 +79,9 @@ local function interior(ctx, box, node)
     ctx:fail(node, "'interior' takes the number of layers to leave out: one, or one for each dimension")
   end
   local widths = walk.map(node.arguments, function(argument)
-    return values.share(ctx, values.scalar(values.integer(ctx, ctx:evaluate(argument), argument)), "layers", node).expr
+    local layers = values.integer(ctx, ctx:evaluate(argument), argument)
+    range_checks.limit(ctx, layers, argument)
+    return values.share(ctx, values.scalar(layers), "layers", node).expr
   end)
   return {
     kind = "box",
@@ -100,6 +103,7 @@ function members.call(ctx, node)
     refuse(ctx, base, node.callee)
   end
   local box = members.box(base) --[[@as Value]]
+  if box.step or box.reversed then ctx:fail(node.callee, "a range with a step or 'reverse' has no '%s'", name) end
   if name == "interior" then return interior(ctx, box, node) end
   local extents = base.extents or walk.map(box.lows, function(lo, dimension)
     return ir.call("max", ir.sub(box.highs[dimension], lo), 0)

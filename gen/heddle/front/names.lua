@@ -53,6 +53,9 @@ end
 local function value_of(ctx, name, entity)
   if type(entity) ~= "table" then return values.constant(entity) end
   if not entity.kind then return tables.value(name, entity) end
+  if entity.kind == "hexadecimal" then
+    return type(entity.value) == "table" and tables.value(name, entity.value, true) or values.hexadecimal(entity.value)
+  end
   if entity.kind == "constant" then return value_of(ctx, name, entity.value) end
   if entity.broken then ctx:abandon() end
   if entity.kind == "array" or entity.kind == "record" or entity.kind == "tile" then

@@ -1,8 +1,10 @@
 -- The ranges of loops and reductions: their bounds, and the indices or spans that they declare.
+local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local members = require("heddle.front.members")
 local names = require("heddle.front.names")
+local range_checks = require("heddle.front.range_checks")
 local scalars = require("heddle.ir.types")
 local syntax = require("heddle.front.syntax")
 local values = require("heddle.front.values")
@@ -14,6 +16,8 @@ local ranges = {}
 ---@field node Node the name of its index
 ---@field width? integer of its spans
 ---@field size? Expr of its spans
+---@field first? Expr where the index goes down: it is this less `var`
+---@field index Var what its name stands for
 
 ---@param ctx Context
 ---@param name string
@@ -37,40 +41,93 @@ function ranges.axis(ctx, index, lo, hi, step)
 end
 
 ---@param ctx Context
----@param node Node a range with bounds
----@return Value
-local function read_box(ctx, node)
-  if node.lo then
-    if #node.indices > 1 then
-      ctx:fail(node, "'lo..hi' gives one index, so give '%s' a range of its own (indices with no range come last)",
-        node.indices[1].name)
-    end
-    local lo = values.integer(ctx, ctx:evaluate(node.lo), node.lo)
-    return { kind = "box", lows = { lo }, highs = { values.integer(ctx, ctx:evaluate(node.hi), node.hi) } }
-  end
-  local over = ctx:evaluate(node.over)
-  local box = members.box(over) or ctx:fail(node.over, "expected an array or a range, not %s%s", values.describe(over),
-    over.expr and ("; write 0..%s"):format(syntax.text(node.over)) or "")
-  if #box.lows ~= #node.indices then
-    ctx:fail(node, "'%s' has %d dimension%s, and %d ind%s given%s", syntax.text(node.over), #box.lows,
-      #box.lows > 1 and "s" or "", #node.indices, #node.indices > 1 and "ices are" or "ex is",
-      #node.indices < #box.lows and "; write .axis(d) for one dimension" or "")
-  end
-  return box
-end
-
----@param ctx Context
 ---@param node Node what follows `step`
 ---@return Expr
 local function read_step(ctx, node)
   local step = values.integer(ctx, ctx:evaluate(node), node)
   if (ir.integer(step) or 1) < 1 then
-    ctx:fail(node, "a step must be positive, not %d; to count down write for (i64 i = n - 1; i >= 0; i--)", step.value)
+    ctx:fail(node, "a step must be positive, not %d; to count down write for (i in reverse(0..n))", step.value)
   end
   step = without_loads(ctx, "step", step, node)
   ctx:check(node, ir.binary(">", step, 0), "HD_ERR_ARGUMENT",
-    ("the step '%s' is %%d, and must be positive"):format((syntax.text(node):gsub("%%", "%%%%"))), { step })
+    ("the step '%s' is %%d, and must be positive"):format(syntax.quoted(node)), { step })
+  range_checks.limit(ctx, step, node)
   return step
+end
+
+---@param ctx Context
+---@param node Node `lo..hi`
+---@return Value
+function ranges.bounds(ctx, node)
+  local lo = values.integer(ctx, ctx:evaluate(node.lo), node.lo)
+  local hi = values.integer(ctx, ctx:evaluate(node.hi), node.hi)
+  range_checks.limit(ctx, lo, node.lo)
+  range_checks.limit(ctx, hi, node.hi)
+  range_checks.direction(ctx, node, lo, hi)
+  return { kind = "box", lows = { lo }, highs = { hi }, step = node.step and read_step(ctx, node.step) }
+end
+
+---The indices of an array or a range.
+---@param ctx Context
+---@param node Node
+---@return Value
+local function box_of(ctx, node)
+  local over = ctx:evaluate(node, "range")
+  return members.box(over) or ctx:fail(node, "expected an array or a range, not %s%s", values.describe(over),
+    over.expr and ("; write 0..%s"):format(syntax.text(node)) or "")
+end
+
+names.define("reverse", function(ctx, node)
+  names.count_arguments(ctx, node, 1)
+  local box = box_of(ctx, node.arguments[1])
+  if #box.lows > 1 then
+    ctx:fail(node, "'reverse' takes a range of one index, and this has %d; write reverse(%s.axis(d))", #box.lows,
+      syntax.text(node.arguments[1]))
+  end
+  return ir.with(box, { reversed = not box.reversed })
+end)
+
+---@param ctx Context
+---@param node Node a range
+---@return Value
+local function read_box(ctx, node)
+  if node.over.lo and #node.indices > 1 then
+    ctx:fail(node, "'lo..hi' gives one index, so give '%s' a range of its own (indices with no range come last)",
+      node.indices[1].name)
+  end
+  local box = box_of(ctx, node.over)
+  if #box.lows ~= #node.indices then
+    ctx:fail(node, "'%s' has %d dimension%s, and %d ind%s given%s", syntax.text(node.over), #box.lows,
+      #box.lows > 1 and "s" or "", #node.indices, #node.indices > 1 and "ices are" or "ex is",
+      #node.indices < #box.lows and "; write .axis(d) for one dimension" or "")
+  elseif box.reversed and (node.step or node.tile) then
+    ctx:fail(node.step or node.tile, "a reversed range takes no 'tile', and its step goes inside: reverse(0..n step 2)")
+  elseif box.step and (node.step or node.tile) then
+    ctx:fail(node.step or node.tile, node.tile and "a range takes 'step' or 'tile', not both"
+      or "this range has a step already")
+  end
+  return box
+end
+
+---Makes an axis count the turns of a loop whose index goes down from `first`.
+---@param ctx Context
+---@param axis Axis
+---@param first Expr
+---@param last Expr the least value that the index may have
+function ranges.descend(ctx, axis, first, last)
+  axis.first = ctx:pin(axis.node.name .. "_first", first, axis.node)
+  local count = affine.normal(ir.add(ir.sub(axis.first, last), 1))
+  axis.lo, axis.hi = ir.expr(0), without_loads(ctx, axis.node.name .. "_count", count, axis.node)
+end
+
+---@param ctx Context
+---@param axis Axis
+local function reverse(ctx, axis)
+  local first = ir.sub(axis.hi, 1)
+  if ir.integer(axis.step) ~= 1 then
+    first = ir.add(axis.lo, ir.mul(ir.call("floordiv", ir.sub(first, axis.lo), axis.step), axis.step))
+  end
+  ranges.descend(ctx, axis, first, axis.lo)
 end
 
 ---Gives widths to the last axes: the same to all of the range's, or one to each dimension of a tile type.
@@ -98,15 +155,17 @@ end
 ---Evaluates the bounds of ranges that do not depend on each other.
 ---@param ctx Context
 ---@param nodes Node[]
+---@param is_ordered? boolean the order of the indices shows, so `reverse` counts
 ---@return Axis[]
-function ranges.read(ctx, nodes)
+function ranges.read(ctx, nodes, is_ordered)
   local axes = {}
   for _, node in ipairs(nodes) do
     local box = read_box(ctx, node)
-    local step = node.step and read_step(ctx, node.step) or ir.expr(1)
+    local step = node.step and read_step(ctx, node.step) or box.step or ir.expr(1)
     for position, index in ipairs(node.indices) do
       table.insert(axes, ranges.axis(ctx, index, box.lows[position], box.highs[position], step))
     end
+    if box.reversed and is_ordered then reverse(ctx, axes[#axes]) end
     if node.tile then read_widths(ctx, node, axes) end
   end
   return axes
@@ -118,7 +177,7 @@ end
 function ranges.runs(nodes)
   local runs, declared, dependence = { {} }, {}, nil
   for _, node in ipairs(nodes) do
-    local mentions = syntax.mentions { lo = node.lo, hi = node.hi, over = node.over, step = node.step or nil }
+    local mentions = syntax.mentions { over = node.over, step = node.step or nil }
     for _, index in ipairs(declared) do
       if mentions[index.name] then
         runs[#runs + 1], declared, dependence = {}, {}, dependence or index.name
@@ -137,8 +196,10 @@ end
 function ranges.bind(ctx, axes)
   for _, axis in ipairs(axes) do
     local name = axis.node.name
-    axis.var = ctx:variable(name, scalars.i64, axis.node)
-    local value = values.scalar(axis.var)
+    axis.var = ctx:variable(axis.first and name .. "_turn" or name, scalars.i64, axis.node)
+    axis.index = axis.first and ctx:let(name, ir.sub(axis.first, axis.var), axis.node).var or axis.var
+    axis.index.bounded = true
+    local value = values.scalar(axis.index)
     if axis.width then
       local lo, hi = ir.integer(axis.lo), ir.integer(axis.hi)
       local count = lo and hi and math.max(hi - lo, 0)
@@ -146,7 +207,7 @@ function ranges.bind(ctx, axes)
         axis.size = ir.expr(math.min(axis.width == 1 and 1 or count or 0, axis.width))
       else
         axis.size = ir.expr(ctx:variable(name .. "_size", scalars.i64, axis.node))
-        axis.size.var.span_width = axis.width
+        axis.size.var.span_width, axis.size.var.bounded = axis.width, true
       end
       local lane = #name == 1 and name .. name or name .. "_lane"
       value = { kind = "span", begin = value.expr, size = axis.size, width = axis.width, name = lane }

@@ -165,12 +165,11 @@ end
 
 ---@param ctx Context
 ---@param node Node
----@param seed? Value a sum that is not dealt out starts from it, if it has the sum's type
----@return Value value, boolean? seeded
-function reductions.evaluate(ctx, node, seed)
+---@return Value
+function reductions.evaluate(ctx, node)
   local name, given = operation(ctx, node), table.move(node.ranges, 1, #node.ranges, 1, {})
   local last = given[#given]
-  local open = walk.map(not last.lo and not last.over and table.remove(given).indices or {}, function(index)
+  local open = walk.map(not last.over and table.remove(given).indices or {}, function(index)
     return { node = index, step = ir.expr(1) }
   end)
   local runs, since = ranges.runs(given), ctx.clock
@@ -190,7 +189,7 @@ function reductions.evaluate(ctx, node, seed)
       for _, axis in ipairs(open) do ctx.implicit[axis.var] = {} end
       local term = ctx:evaluate(node.value)
       if accumulators.operators[name] then
-        accumulator = accumulators.update(ctx, name, term, node, name == "sum" and not group and seed or nil)
+        accumulator = accumulators.update(ctx, name, term, node)
       elseif #runs > 1 or rank > 1 or last.tile then
         ctx:fail(node, "'%s' runs over one index, and takes no 'tile'", name)
       else
@@ -218,7 +217,7 @@ function reductions.evaluate(ctx, node, seed)
   for _, part in ipairs(accumulator.carries) do
     for _, var in ipairs(part.parts) do ctx.inner[var] = ctx.hoisted end
   end
-  return result, accumulator.seeded
+  return result
 end
 
 return reductions

@@ -23,9 +23,10 @@ end
 
 ---@param name string
 ---@param rows table
+---@param is_unsigned? boolean
 ---@return Value
-local function make(name, rows)
-  local shape, row, element, fits_f32 = {}, rows, scalars.i64, true
+local function make(name, rows, is_unsigned)
+  local shape, row, element, fits_f32 = {}, rows, is_unsigned and scalars.u64 or scalars.i64, true
   while type(row) == "table" do shape[#shape + 1], row = #row, row[1] end
   local numbers = flatten(rows, {})
   for _, number in ipairs(numbers) do
@@ -48,6 +49,7 @@ local function make(name, rows)
       local known = ir.integer(subscript)
       number = number and known and number[known + 1]
     end
+    if number and element == scalars.u64 then return values.hexadecimal(number) end
     if number then return values.constant(number) end
     local value = values.scalar(ir.load(buffer(element), subscripts, origin), element == scalars.f64 and fits_f32)
     function value.as_f32() return ir.load(buffer(scalars.f32), subscripts, origin) end
@@ -58,9 +60,10 @@ end
 
 ---@param name string
 ---@param rows table a rectangular nest of lists of numbers
+---@param is_unsigned? boolean its integers are `u64`
 ---@return Value
-function tables.value(name, rows)
-  made[rows] = made[rows] or make(name, rows)
+function tables.value(name, rows, is_unsigned)
+  made[rows] = made[rows] or make(name, rows, is_unsigned)
   return made[rows]
 end
 

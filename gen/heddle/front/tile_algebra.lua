@@ -116,12 +116,12 @@ local function reduce_tile(ctx, name, tile, node)
     end)
   end
   return tile_along(ctx, { { tile, 2 - along } }, {
-    element = accumulators.type(name, tile.element), seeded = name == "sum",
-    at = function(indices, _, seed)
+    element = accumulators.type(name, tile.element),
+    at = function(indices)
       local extent, lane = tile.extents[along + 1], lane_names[along + 1]
       return accumulators.over_lanes(ctx, name, { extent }, { lane }, node, function(k)
         return tile.at(along == 0 and { k[1], indices[1] } or { indices[1], k[1] })
-      end, seed)
+      end)
     end,
   }, node)
 end

@@ -18,6 +18,7 @@ local values = {}
 ---@field untyped? boolean a constant that takes the type of what it meets
 ---@field expr Expr scalar
 ---@field as_f32? fun(): Expr scalar: a better form than a cast
+---@field as_u32? Expr scalar: an untyped integer that C would compute as `unsigned`, and its value there
 ---@field re Value complex
 ---@field im Value complex
 ---@field imaginary? boolean complex: `re` is no part of sums and products
@@ -27,6 +28,8 @@ local values = {}
 ---@field extents Expr[] array; of a tile, how many lanes are active
 ---@field lows Expr[] array, box
 ---@field highs Expr[] box
+---@field step? Expr box of one index
+---@field reversed? boolean box of one index
 ---@field at fun(subscripts: Expr[], origin?: Origin, seed?: Value): Value array, tile; it may emit statements
 ---@field is_table? boolean array: a table of constants
 ---@field whole? string array: what it is, when it cannot be assigned as a whole
@@ -76,6 +79,26 @@ end
 function values.constant(value)
   if type(value) == "boolean" then return values.scalar(ir.const(scalars.bool, value)) end
   return values.scalar(ir.const(math.type(value) == "integer" and scalars.i64 or scalars.f64, value), true)
+end
+
+---An integer written in hexadecimal, which C makes unsigned where its top bit is the 32nd or the 64th.
+---@param bits integer
+---@return Value
+function values.hexadecimal(bits)
+  if bits < 0 then return values.scalar(ir.const(scalars.u64, bits)) end
+  local value = values.constant(bits)
+  if bits >> 31 == 1 then value.as_u32 = ir.const(scalars.u32, bits) end
+  return value
+end
+
+---The `u32` that an untyped integer becomes where C computes in `unsigned`; nothing for one that C makes `long`.
+---@param value Value
+---@return Expr?
+function values.as_u32(value)
+  local known = value.untyped and value.expr and ir.integer(value.expr)
+  if not known then return nil end
+  if value.as_u32 then return value.as_u32 end
+  return fold.wrap(scalars.i32, known) == known and ir.const(scalars.u32, known) or nil
 end
 
 ---@param re Value
@@ -177,6 +200,7 @@ function values.cast(value, type)
   ---@cast type Scalar
   local expr = value.expr
   if type == scalars.f32 and value.as_f32 then return value.as_f32() end
+  if type == scalars.u32 and value.as_u32 then return value.as_u32 end
   if expr.tag == "select" and expr.type ~= type and (expr[2].tag == "const" or expr[3].tag == "const") then
     return ir.select(expr[1], values.cast(values.scalar(expr[2]), type), values.cast(values.scalar(expr[3]), type))
   elseif type == scalars.bool and expr.type ~= type and expr.tag ~= "const" then
@@ -224,6 +248,20 @@ function values.common(operands)
     type = types.common(type or own, own)
   end
   return type, not typed
+end
+
+---`values.common` for the operands of one of C's operators, where a constant and a 32-bit integer may meet as `u32`.
+---@param a Value
+---@param b Value
+---@return Type type, boolean untyped
+function values.usual(a, b)
+  local constant, other = a, b
+  if b.untyped then constant, other = b, a end
+  if not other.untyped and values.as_u32(constant) then
+    local promoted = types.promoted(other.type)
+    if promoted == scalars.u32 or promoted == scalars.i32 and constant.as_u32 then return scalars.u32, false end
+  end
+  return values.common { a, b }
 end
 
 ---Converts a number or record as an assignment does, or as a cast does when `explicit`.
@@ -299,7 +337,7 @@ function values.map(value, transform, suffix)
   local copy = ir.with(value, { writable = false, temporary = false })
   if value.expr then
     copy.expr = transform(value.expr, suffix)
-    if copy.expr ~= value.expr then copy.as_f32 = nil end
+    if copy.expr ~= value.expr then copy.as_f32, copy.as_u32 = nil, nil end
   elseif value.re then
     copy.re = values.map(value.re, transform, suffix .. "_re")
     copy.im = values.map(value.im, transform, suffix .. "_im")

@@ -6,7 +6,12 @@ local library = require("heddle.spec.library")
 local limits = require("heddle.spec.limits")
 
 ---@alias TypeRef string|Declaration
----@alias Constant number|boolean|table a table is a rectangular nest of lists of numbers
+---@alias Constant number|boolean|Hexadecimal|table a table is a rectangular nest of lists of numbers
+
+---An integer or a table of them that Lua has read from hexadecimal, where a body would make it unsigned.
+---@class Hexadecimal
+---@field kind "hexadecimal"
+---@field value integer|table
 
 ---@class Fields
 ---@field given any what the spec wrote after the name
@@ -14,6 +19,7 @@ local limits = require("heddle.spec.limits")
 ---@field source Source
 ---@field offset integer of the declaration in the source
 ---@field diagnostics Diagnostics
+---@field hexadecimals table<integer, true> those of all the files that have started to run
 ---@field failed? boolean
 local Fields = {}
 Fields.__index = Fields
@@ -190,12 +196,52 @@ local function copy_table(value, shape, depth)
   return copy
 end
 
+---Whether an integer, or one in a table, comes from a hexadecimal literal that C makes unsigned. Lua keeps no trace of
+---that, and wraps those from 2^63 up, so it is told from the text.
+---@param key string the field that gives it
+---@param name string
+---@param value number|boolean|table
+---@return boolean
+function Fields:is_hexadecimal(key, name, value)
+  if not next(self.hexadecimals) then return false end
+  local written, is_literal = self.source:hexadecimals(self.offset, key, key ~= name and name or nil)
+  local wraps = false
+  for literal in pairs(written) do wraps = wraps or literal < 0 end
+  local function test(number)
+    if type(number) == "table" then
+      for _, element in ipairs(number) do
+        if test(element) then return true end
+      end
+    end
+    if math.type(number) ~= "integer" then return false end
+    if number >= 0 then return number == value and (written[number] or not is_literal and self.hexadecimals[number]) end
+    -- A small negative number may well be meant as one.
+    if number < -(1 << 32) then return wraps or not is_literal and self.hexadecimals[number] end
+    if not written[number] and not is_literal and self.hexadecimals[number] then
+      self:fault(key, "Lua cannot tell whether '%s' holds %d or 0x%X; write the number itself here", name, number,
+        number)
+    end
+    return written[number]
+  end
+  return test(value) or false
+end
+
 ---@param key string the field to blame
 ---@param name string
 ---@param value any
 ---@return Constant?
 function Fields:constant(key, name, value)
-  if type(value) == "number" or type(value) == "boolean" then return value end
+  local copy = value
+  if type(value) ~= "number" and type(value) ~= "boolean" then copy = self:table(key, name, value) end
+  return copy and self:is_hexadecimal(key, name, copy) and { kind = "hexadecimal", value = copy } or copy
+end
+
+---@private
+---@param key string the field to blame
+---@param name string
+---@param value any
+---@return table?
+function Fields:table(key, name, value)
   if not Fields.is_table(value) then
     return self:fault(key, "'%s' must be a number, a boolean or a table of numbers, not %s", name, Fields.show(value))
   end

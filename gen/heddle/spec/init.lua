@@ -49,6 +49,7 @@ local limits = require("heddle.spec.limits")
 ---@field running SpecFile[] the chain of `use`
 ---@field specs Spec[] each after those that it uses
 ---@field declared integer
+---@field hexadecimals table<integer, true> see Fields
 local Loader = {}
 Loader.__index = Loader
 
@@ -71,6 +72,14 @@ local function normalise(path)
   return path:match("^/?") .. table.concat(parts, "/")
 end
 
+---@param a? Constant
+---@param b? Constant
+---@return boolean
+local function same_scalar(a, b)
+  if type(a) == "table" and type(b) == "table" then return same_scalar(a.value, b.value) end
+  return a ~= nil and a == b and math.type(a) == math.type(b)
+end
+
 ---Makes a declaration visible in a file, unless its name is taken there.
 ---@param file SpecFile
 ---@param declaration Declaration
@@ -83,8 +92,7 @@ function Loader:reveal(file, declaration, use_loc)
     file.positions[declaration.name] = #file.visible
     return true
   end
-  local same_constant = earlier.spec ~= declaration.spec and earlier.value ~= nil
-    and earlier.value == declaration.value and math.type(earlier.value) == math.type(declaration.value)
+  local same_constant = earlier.spec ~= declaration.spec and same_scalar(earlier.value, declaration.value)
   if earlier ~= declaration and not same_constant then
     local notes = { { loc = earlier.loc, message = ("the earlier %s is declared here"):format(earlier.kind) } }
     if use_loc then table.insert(notes, { loc = use_loc, message = "this 'use' brings the two together" }) end
@@ -127,7 +135,9 @@ function Loader:fields(word, name)
   local source, line = self.sandbox:caller()
   ---@cast source Source
   local offset = source:find_in_line(line, word, Fields.is_name(name) and name or nil)
-  return Fields.new { source = source, offset = offset, diagnostics = self.diagnostics, title = word }
+  return Fields.new {
+    source = source, offset = offset, diagnostics = self.diagnostics, title = word, hexadecimals = self.hexadecimals,
+  }
 end
 
 ---`array "Field"`, which gives the function that takes the table.
@@ -228,6 +238,9 @@ end
 ---@param file SpecFile
 ---@param source Source
 function Loader:run(file, source)
+  for value in pairs(source.text:find("0[xX]%x%x%x%x%x%x%x%x") and source:hexadecimals() or {}) do
+    self.hexadecimals[value] = true
+  end
   table.insert(self.running, file)
   local ok, result = self.sandbox:run(source, self:globals(file))
   table.remove(self.running)
@@ -284,7 +297,7 @@ local spec = {}
 function spec.load_all(paths, read_file, diagnostics)
   local loader = setmetatable({
     read_file = read_file, diagnostics = diagnostics, sandbox = Sandbox.new(diagnostics),
-    files = {}, running = {}, specs = {}, declared = 0,
+    files = {}, running = {}, specs = {}, declared = 0, hexadecimals = {},
   }, Loader)
   local named = {}
   for position, path in ipairs(paths) do named[position] = loader:load(path).spec end

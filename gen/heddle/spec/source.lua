@@ -153,6 +153,32 @@ function Source:field(offset, key)
   return self.keys[offset][key]
 end
 
+---How the value of the field `key` of the declaration at `offset` is written, or else the whole file.
+---@param offset? integer
+---@param key? string
+---@param inner? string a key within that value
+---@return table<integer, true> hexadecimal the integers from 2^31 up that it writes in hexadecimal, as Lua wraps them
+---@return boolean is_literal it is made of numbers alone
+function Source:hexadecimals(offset, key, inner)
+  local list, found, depth = self:tokens(), {}, 0
+  local field = offset and key and self:field(offset, key)
+  if field and inner then field = list[field + 2].raw == "{" and self:field(list[field + 1].at, inner) end
+  if key and not field then return found, false end
+  local is_literal = true
+  for position = field and field + 2 or 1, #list do
+    local raw, kind = list[position].raw, list[position].kind
+    if field and depth == 0 and raw:find("^[,;}]$") then break end
+    if raw == "{" or raw == "(" then depth = depth + 1 end
+    if raw == "}" or raw == ")" then depth = depth - 1 end
+    if kind == "name" and (list[position + 1] or {}).raw ~= "=" then is_literal = false end
+    for digits in (kind == "other" and raw or ""):gmatch("%f[%w]0[xX]%x+%f[^%w.]") do
+      local value = tonumber(digits) --[[@as integer]]
+      if value >> 31 ~= 0 then found[value] = true end
+    end
+  end
+  return found, is_literal
+end
+
 ---For each byte of a string literal's value, and for its end, the offset in the file that spells it.
 ---@param literal LuaToken
 ---@return fun(offset: integer): integer

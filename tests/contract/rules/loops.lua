@@ -1,5 +1,35 @@
 -- Serial code, ranges, reductions, scans and atomics.
 return {
+  { "reverse visits a range last first", [=[
+    i64 n = seven, digits = 0;
+    for (k in reverse(1..n)) { digits = digits * 10 + k; n--; }
+    require(digits == 654321);
+    auto thirds = reverse(-1..seven step 3);
+    digits = 0; for (k in thirds) digits = digits * 10 + k + 1; require(digits == 630);
+    digits = 0; for (i in 0..2, k in reverse(i..2), j in reverse(reverse(0..1))) digits = digits * 10 + k + 1;
+    require(digits == 212);
+    for (k in reverse(seven..seven step 3)) require(false);
+    digits = 0; for (int k = i32(seven); k > 1; k -= 2) digits = digits * 10 + k; require(digits == 753);
+    forall (i in u.axis(0)) { f64 turn = 0; for (j in reverse(u.axis(1))) { u[i, j] = turn; turn++; } }
+    require(all(u[i, j] == u.hi(1) - 1 - j for i, j) && argmax(k % 2 for k in reverse(0..seven)) == 1);
+    i64 after = 0;
+    forall (i in reverse(longs)) scan(+: after) { longs[i] = after; after++; }
+    require(all(longs[i] == longs.size - 1 - i for i));
+  ]=] },
+  { "a for sees its bound change under any name", [=[
+    i64 left = seven + 3, ends[2] = {10, 10};
+    require(turns_to_meet(left, left) == 5 && turns_to_meet(ends[0], ends[0]) == 5);
+    require(turns_to_meet(ends[1], left) == 10);
+    longs[0] = 10;
+    require(turns_in(longs, longs) == 5);
+    forall (i in longs) { longs[i] = 10; i64 turns = turns_to_meet(longs[i], longs[i]); longs[i] = turns; }
+    require(all(longs[i] == 5 for i));
+  ]=], declare = [=[
+    func "turns_to_meet" { args = "out i64 bound, out i64 same", returns = "i64",
+      body = "i64 turns = 0; for (i64 i = 0; i < bound; i++) { same--; turns++; } return turns;" }
+    func "turns_in" { args = "const Longs bound, Longs same", returns = "i64",
+      body = "i64 turns = 0; for (int i = 1; i <= bound[0]; i++) { same[0]--; turns++; } return turns;" }
+  ]=] },
   { "serial code holds C's loops and jumps", [=[
     i64 n = 0, k;
     for (k = 0; k < 10; k++) { if (k % 2) continue; if (k > 6) break; n += k; }

@@ -12,6 +12,27 @@ return {
     top += 3; require(top == 2); top -= 5; require(top == 253); top /= 2; top <<= 2; require(top == 248);
     bool set = seven; set += 1; require(set == 1 && set + set == 2 && (seven > 3) * 5 == 5 && (set & true));
   ]=] },
+  { "constants and 32-bit integers meet as in C", [=[
+    u32 ones = u32(seven) - 8; i32 s = 2 - i32(seven);
+    require(ones == -1 && !(ones != ~0) && (ones & ~0xff) * 1000003 >> 9 == 7888606 && ones / -2 == 1);
+    require(s * 0x80000005 >> 20 == 2047 && s == 0xfffffffb && s > 0x80000000 && s * GOLDEN >> 28 == 14);
+    require((ones & ~0xffff0000) * 0x10001 + 1 == 0 && (ones & ~0xf0000000 >> 4) == 0xffffff);
+    require((seven > 3 ? -1 : ones) == 0xffffffff && s > -0x80000000 && s < 4294967291);
+    require(max(ones - 1, -1) == ones - 1);
+  ]=], with = "GOLDEN = 0x9e3779b9" },
+  { "hexadecimal means the same in Lua as in a body", [=[
+    require(MASK >> 32 == 0xf0f0f0f0 && FULL >> 63 == 1 && LESS >> 63 == -1 && BY_NAME >> 60 == 15 && MIXED > 0);
+    require(KEYS[1] >> 60 == 9 && KEYS[seven - 6] >> 60 == 9 && STEPS[seven - 7] < 0);
+  ]=], declare = [=[
+    local mask = 0xF0F0F0F012345678
+    constants { MASK = 0xF0F0F0F012345678, BY_NAME = mask, KEYS = { 1, 0x9e3779b97f4a7c15 }, STEPS = { -1, 1 } }
+  ]=], with = "FULL = 0xFFFFFFFFFFFFFFFF, LESS = -1, MIXED = 0xF0F0F0F012345678 ~ 1" },
+  { "a sum is added as a whole", [=[
+    forall (i in f) { f[i] = 0x1p24; f[i] += sum(f32(1) for k in 0..seven + 1); }
+    f32 total = 0x1p24; total += sum(f32(1) for k in 0..seven + 1);
+    f32 m[4, 2] = 1, v[2] = 0x1p24; v[:] += sum(m[:, :], 0);
+    require(all(f[i] == 0x1p24 + 8 for i) && total == 0x1p24 + 8 && v[1] == 0x1p24 + 4);
+  ]=] },
   { "precedence is C's", [=[
     require((1 << seven - 5) == 4 && (seven & 3 == 3) == 1 && (seven | 8 ^ 1 & 1) == 15 && -seven % 4 == -3);
     require((seven > 3 ? 1 : seven > 1 ? 2 : 3) == 1 && (1 < seven < 2) && !seven + 1 == 1 && - -seven == +7);

@@ -11,7 +11,8 @@ local declarations = {}
 local function extent(cursor)
   local token = cursor.token
   if token.text == "]" or cursor:accept("*") then return cursor:node("whole", token) end
-  return expressions.whole(cursor)
+  cursor.operators = 0
+  return expressions.or_bounds(cursor)
 end
 
 ---@param cursor Cursor
@@ -27,7 +28,8 @@ local function declarator(cursor)
       cursor:fail(cursor.token, "extents go in one pair of brackets: write %s[3, 3] for %s[3][3]", name.name, name.name)
     end
   end
-  fields.value = cursor:accept("=") and expressions.whole(cursor)
+  cursor.operators = 0
+  fields.value = cursor:accept("=") and expressions.or_bounds(cursor)
   return cursor:node("declarator", name, fields)
 end
 

@@ -2,7 +2,7 @@
 --   number, name {name}, unary {op, operand}, binary {op, left, right}, conditional {condition, yes, no},
 --   call {callee, arguments}, index {base, subscripts}, member {base, name}, list {items}, whole (a lone ':'),
 --   operator {name} (as an argument), reduction {callee, value, ranges, group?},
---   range {indices, lo?, hi?, over?, step?, tile?}.
+--   range {indices, over?, step?, tile?}, bounds {lo, hi, step?}.
 local habits = require("heddle.front.habits")
 local limits = require("heddle.front.limits")
 local number = require("heddle.front.syntax.numbers")
@@ -25,6 +25,17 @@ local function count_operator(cursor)
   end
 end
 
+---An expression, or `lo..hi` with any step.
+---@param cursor Cursor
+---@return Node
+function expressions.or_bounds(cursor)
+  local lo = expressions.parse(cursor)
+  if not cursor:accept("..") then return lo end
+  local fields = { lo = lo, hi = expressions.parse(cursor) }
+  fields.step = cursor:accept("step") and expressions.parse(cursor) or nil
+  return cursor:node("bounds", lo, fields)
+end
+
 ---@param cursor Cursor
 ---@return Node
 local function range(cursor)
@@ -34,8 +45,7 @@ local function range(cursor)
   end
   fields.indices = cursor:list(function() return cursor:name("the name of an index") end)
   if cursor:accept("in") then
-    local start = expressions.parse(cursor)
-    if cursor:accept("..") then fields.lo, fields.hi = start, expressions.parse(cursor) else fields.over = start end
+    fields.over = expressions.or_bounds(cursor)
     fields.step = cursor:accept("step") and expressions.parse(cursor)
     fields.tile = cursor:accept("tile") and expressions.parse(cursor)
   end
@@ -51,7 +61,7 @@ end
 ---@param cursor Cursor
 ---@return Node
 local function argument(cursor)
-  if not PRECEDENCE[cursor.token.text] or cursor:peek(1).text ~= "," then return expressions.parse(cursor) end
+  if not PRECEDENCE[cursor.token.text] or cursor:peek(1).text ~= "," then return expressions.or_bounds(cursor) end
   local token = cursor:advance()
   return cursor:node("operator", token, { name = token.text })
 end

@@ -56,6 +56,13 @@ function syntax.text(node)
   return #text > 120 and text:sub(1, 117) .. "..." or text
 end
 
+---`syntax.text`, fit to stand in the format of a message.
+---@param node Node
+---@return string
+function syntax.quoted(node)
+  return (syntax.text(node):gsub("%%", "%%%%"))
+end
+
 ---Whether two nodes are spelled alike, white space aside.
 ---@param a Node
 ---@param b Node

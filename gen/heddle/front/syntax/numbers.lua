@@ -1,4 +1,4 @@
--- Reads a number token into a node: `value`, and where the text says so `type` and `imaginary`.
+-- Reads a number token into a node: `value`, and where the text says so `type`, `imaginary` and `is_hex`.
 local types = require("heddle.ir.types")
 
 local INTEGER_SUFFIXES = {
@@ -28,6 +28,9 @@ return function(cursor)
   if digits:find("^0%d+$") then
     cursor:fail(token, "there are no octal numbers; write %s without its leading zero, or in hexadecimal", token.text)
   end
+  if not is_hex and suffix:find("^d%d*$") then
+    cursor:fail(token, "a real is already an f64; write its exponent with 'e', as in 1.5e-3")
+  end
   node.imaginary = suffix == "i" or suffix == "fi" or suffix == "if"
   if node.imaginary then suffix = suffix:gsub("i", "") end
   if digits:find(is_hex and "[.p]" or "[.e]") or node.imaginary or suffix == "f" then
@@ -40,7 +43,7 @@ return function(cursor)
     node.value = node.value * 1.0
     return node
   end
-  node.value, node.type = unsigned(digits), INTEGER_SUFFIXES[suffix]
+  node.value, node.type, node.is_hex = unsigned(digits), INTEGER_SUFFIXES[suffix], is_hex
   if text:find("^0b[01]+$") then
     cursor:fail(token, "there are no binary numbers; write it in hexadecimal")
   elseif suffix ~= "" and not node.type then

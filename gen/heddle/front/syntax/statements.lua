@@ -82,7 +82,7 @@ end
 local function ranges(cursor)
   cursor.operators = 0
   local list = expressions.ranges(cursor)
-  if not list[#list].lo and not list[#list].over then
+  if not list[#list].over then
     if cursor.token.text == "=" or cursor.token.kind == "name" then
       cursor:fail(list[#list], "write the range as 'i in lo..hi'")
     end

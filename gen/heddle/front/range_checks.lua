@@ -1,0 +1,96 @@
+-- What is asked of the bounds of `lo..hi`: that they lie within 2^62 of zero, and that the range runs upward.
+local affine = require("heddle.analysis.affine")
+local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
+local syntax = require("heddle.front.syntax")
+
+local range_checks = {}
+
+---@class Var
+---@field bounded? boolean within the limit on ranges: an index, or a part of an array's shape
+---@field is_extent? boolean of an array
+
+---Whether a value may lie far past the limit: it comes from a wide integer that is neither an index nor a size.
+---@param ctx Context
+---@param expr Expr
+---@param is_clear table<Var, boolean> the variables that have been followed
+---@return boolean
+local function may_be_huge(ctx, expr, is_clear)
+  if expr.type.bytes < 8 and expr.type.class ~= "float" then return false end
+  if expr.tag == "const" then return not ir.integer(expr) or math.abs(expr.value + 0.0) > 2 ^ 32 end
+  if expr.var then
+    if expr.var.bounded or is_clear[expr.var] then return false end
+    is_clear[expr.var] = true
+    return not ctx.definitions[expr.var] or may_be_huge(ctx, ctx.definitions[expr.var], is_clear)
+  end
+  if expr.buffer then return expr.buffer.space ~= "constant" end
+  if expr.op == "<<" or expr.type.class == "uint" then return true end
+  for _, operand in ipairs(expr) do
+    if may_be_huge(ctx, operand, is_clear) then return true end
+  end
+  return false
+end
+
+---Refuses a bound or a step past the limit: a constant now, and any other in the call.
+---@param ctx Context
+---@param bound Expr
+---@param node Node
+function range_checks.limit(ctx, bound, node)
+  local known, most = ir.integer(bound), limits.range
+  if known and (known > most or known < -most) then
+    ctx:fail(node, "this is %d, and the bounds and step of a range must lie within 2^62 of zero", known)
+  end
+  if known or not may_be_huge(ctx, bound, {}) or not ctx:outside(bound) then return end
+  local key = "range " .. affine.key(affine.of(bound))
+  if ctx.known[key] then return end
+  ctx.known[key] = ctx:is_stable(bound)
+  ctx:check(node, ir.both(ir.le(-most, bound), ir.le(bound, most)), "HD_ERR_ARGUMENT",
+    ("'%s' is %%d, and the bounds and step of a range must lie within 2^62 of zero"):format(syntax.quoted(node)),
+    { bound })
+end
+
+---@param node Node
+---@return boolean
+local function is_literal(node)
+  return (node.operand or node).tag == "number"
+end
+
+---@param node Node
+---@param method string
+---@return boolean
+local function asks(node, method)
+  if node.tag == "binary" and (node.op == "+" or node.op == "-") then node = node.left end
+  return node.tag == "call" and node.callee.tag == "member" and node.callee.name == method
+end
+
+---@param ctx Context
+---@param node Node the range
+---@param lo Expr
+---@param hi Expr
+---@return boolean
+local function looks_downward(ctx, node, lo, hi)
+  if asks(node.lo, "hi") and asks(node.hi, "lo") then return true end
+  local first, last = ir.integer(lo), ir.integer(hi)
+  if not last or not is_literal(node.hi) then return false end
+  if first then return first > last and (is_literal(node.lo) or first > last + 1) end
+  -- From a size or an argument, less a little, to about zero.
+  local form = affine.of(lo, ctx.definitions)
+  local term = #form.terms == 1 and form.terms[1]
+  if not term or term.factor ~= 1 or math.abs(last) > 1 then return false end
+  local var = (term.atom.tag == "cast" and term.atom[1] or term.atom).var
+  return var ~= nil and (var.is_extent or not var.bounded and not ctx.mutable[var] and not ctx.inner[var])
+end
+
+---Warns of a range such as `9..0`, which is empty.
+---@param ctx Context
+---@param node Node the range
+---@param lo Expr
+---@param hi Expr
+function range_checks.direction(ctx, node, lo, hi)
+  if not looks_downward(ctx, node, lo, hi) then return end
+  local first, last = syntax.text(node.lo), syntax.text(node.hi)
+  ctx.diagnostics:warn(ctx:locate(node.lo), ("a range runs upward, so '%s..%s' is empty unless %s < %s; to count "
+    .. "down write reverse(%s..%s + 1)"):format(first, last, first, last, last, first))
+end
+
+return range_checks
