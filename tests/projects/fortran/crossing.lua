@@ -4,6 +4,7 @@ use "other.lua"
 kernel "label" { args = "Left left", body = [=[ forall (i, j in left) left[i, j] = 100 * i + j; ]=] }
 kernel "label_rows" { args = "Rows r", body = [=[ forall (i, j in r) r[i, j] = i32(10 * i + j); ]=] }
 kernel "negate" { args = "Any x", body = [=[ forall (i, j in x) x[i, j] = -x[i, j]; ]=] }
+kernel "twice" { args = "Line x", body = [=[ forall (i in x) x[i] *= 2; ]=] }
 
 kernel "mix" {
   doc = "Arguments that differ only in case.\nAnd one of each kind.",

@@ -6,6 +6,9 @@ program main
   call own_bounds()
   call heddle_arrays()
   call sections()
+  call components()
+  call bounds_and_shares()
+  call refilled_handles()
   call values()
   print "(a)", "all crossed"
 
@@ -99,6 +102,141 @@ contains
     call refused(Rows_wrap(r, wide), "extent")
     call ok(Left_wrap(grid, x(:, 3:2)))
     call Left_destroy(grid)
+  end subroutine
+
+  ! Either the wrap is refused for want of the first element, or it is right.
+  subroutine unless_refused(status, a, first)
+    integer(c_int), intent(in) :: status
+    type(Line), intent(in) :: a
+    real(c_double), intent(in) :: first
+    real(c_double), pointer :: seen(:)
+    if (status /= HD_OK) then
+      call refused(status, "first=")
+    else
+      call ok(Line_pointer(a, seen, HD_READ))
+      call expect(nint(seen(1)) == nint(first), "another component was wrapped")
+    end if
+  end subroutine
+
+  subroutine double(status, a)
+    integer(c_int), intent(in) :: status
+    type(Line), intent(inout) :: a
+    call ok(status)
+    call ok(twice(HD_DEFAULT_QUEUE, a))
+    call ok(Line_access(a, HD_READ))
+    call Line_destroy(a)
+  end subroutine
+
+  subroutine components()
+    type :: particle
+      real(c_double) :: x = 1, mass = 5, v(2) = [7, 9]
+      complex(c_double_complex) :: z = (11, 13)
+    end type
+    type(particle), target :: p(0:3)
+    type(particle), allocatable, target :: held(:)
+    type(particle), pointer :: some(:)
+    complex(c_double_complex), allocatable, target :: z(:)
+    real(c_double), pointer :: masses(:)
+    type(Line) :: view
+    allocate (held(4))
+    z = [(1, 2), (3, 4)]
+    some => held(::2)
+    masses => held%mass
+    call unless_refused(Line_wrap(view, p%mass), view, 5d0)
+    call unless_refused(Line_wrap(view, p(3:1:-1)%v(2)), view, 9d0)
+    call unless_refused(Line_wrap(view, held%mass), view, 5d0)
+    call unless_refused(Line_wrap(view, some%z%im), view, 13d0)
+    call unless_refused(Line_wrap(view, z%im), view, 2d0)
+    call unless_refused(Line_wrap(view, masses), view, 5d0)
+    call refused(Line_wrap(view, p%mass, first=p(1)%mass), "not the first element")
+
+    call double(Line_wrap(view, p%mass, first=p(0)%mass), view)
+    call double(Line_wrap(view, p(3:1:-1)%v(2), first=p(3)%v(2)), view)
+    call double(Line_wrap(view, held%mass, first=held(1)%mass), view)
+    call double(Line_wrap(view, masses, first=masses(1)), view)
+    call double(Line_wrap(view, some%z%im, first=some(1)%z%im), view)
+    call double(Line_wrap(view, z%im, first=z(1)%im), view)
+    masses => p%mass
+    call double(Line_wrap(view, masses), view)
+    call double(Line_wrap(view, p(1)%v), view)
+    call expect(all(nint(p%x) == 1) .and. all(nint(p%mass) == 20), "p%mass")
+    call expect(all(nint(p%v(1)) == [7, 14, 7, 7]) .and. all(nint(p%v(2)) == [9, 36, 18, 18]), "p%v")
+    call expect(all(nint(held%x) == 1) .and. all(nint(held%mass) == 20), "held%mass")
+    call expect(all(nint(real(held%z)) == 11) .and. all(nint(aimag(held%z)) == [26, 13, 26, 13]), "some%z%im")
+    call expect(all(nint(real(z)) == [1, 3]) .and. all(nint(aimag(z)) == [4, 8]), "z%im")
+  end subroutine
+
+  subroutine bounds_and_shares()
+    real(c_double), pointer :: p(:, :)
+    integer(c_int32_t), pointer :: part(:, :)
+    type(Left) :: whole, inside, shared
+    type(Rows) :: r, middle
+    type(A) :: fixed
+    call ok(Left_create(whole, 4, 3, lower=[0, -1]))
+    call ok(Left_slice(inside, whole, [1, 0], [2, 1]))
+    call ok(label(HD_DEFAULT_QUEUE, inside))
+    call Left_share(shared, whole)
+    call ok(Left_save(whole, "left.npy"))
+    call Left_destroy(whole)
+    call ok(Left_pointer(shared, p, HD_READ))
+    call expect(all(lbound(p) == [0, -1]) .and. nint(p(2, 1)) == 201 .and. count(p > 0) == 4, "the slice")
+    call ok(Left_offset(shared, [10_c_int64_t, 20_c_int64_t]))
+    call ok(Left_pointer(shared, p, HD_READ))
+    call expect(nint(p(12, 22)) == 201, "the offset")
+    call ok(Left_load(whole, "left.npy", lower=[1, 1]))
+    call ok(Left_pointer(whole, p, HD_READ))
+    call expect(nint(p(3, 3)) == 201, "the loaded bounds")
+
+    call ok(Rows_create(r, 5))
+    call ok(label_rows(HD_DEFAULT_QUEUE, r))
+    call ok(Rows_slice(middle, r, [2, 1], [4, 3]))
+    call ok(Rows_pointer(middle, part, HD_READ))
+    call expect(all(shape(part) == [3, 3]) .and. part(1, 1) == 10, "a slice with no offset counts from 1")
+    call ok(Left_slice(inside, whole, [9, 1], [0, 3]))
+    call expect(inside%base%size == 0, "an empty slice")
+    call ok(A_create(fixed))
+
+    call expect(Left_slice(inside, whole, [1, 1], [5, 3]) == HD_ERR_BOUNDS, "a slice that is too long")
+    call expect(index(hd_last_error(), "1:5 is not a part of 1:4") > 0, "the slice's message")
+    call refused(Left_create(whole, 1, 1, lower=[1]), "size of lower is 1")
+    call refused(Left_offset(whole, [1, 2, 3, 4, 5, 6, 7, 8, 9]), "size of lower is 9")
+    call refused(Rows_create(r, 1, lower=[1, 1]), "offset = true")
+    call expect(whole%base%size == 12 .and. r%base%size == 15, "a refusal changed the handle")
+    call Left_destroy(whole)
+    call Left_destroy(inside)
+    call Left_destroy(shared)
+    call Rows_destroy(r)
+    call Rows_destroy(middle)
+    call A_destroy(fixed)
+  end subroutine
+
+  subroutine refilled_handles()
+    interface
+      integer(c_int64_t) function use_count(a) bind(c, name="hd_array_use_count")
+        import :: c_int64_t, hd_array
+        type(hd_array), intent(in) :: a
+      end function
+    end interface
+    real(c_double), target :: x(2, 2)
+    real(c_double), pointer :: p(:, :)
+    type(Left) :: kept, other, again
+    integer :: way
+    call ok(Left_create(kept, 2, 2))
+    call ok(Left_create(other, 2, 2))
+    do way = 1, 5
+      call Left_share(again, kept)
+      if (way == 1) call ok(Left_wrap(again, x))
+      if (way == 2) call ok(Left_create(again, 1, 1))
+      if (way == 3) call ok(Left_load(again, "left.npy"))
+      if (way == 4) call ok(Left_slice(again, other, [0, 0], [0, 0]))
+      if (way == 5) call Left_share(again, other)
+      call expect(use_count(kept%base) == 1, "a refilled handle kept its old array")
+    end do
+    call ok(Left_pointer(kept, p, HD_READ))
+    call refused(Left_wrap(kept, p(:, 1:)), "would free it")
+    call Left_destroy(kept)
+    call Left_destroy(other)
+    call Left_destroy(again)
   end subroutine
 
   subroutine values()

@@ -11,6 +11,9 @@ local joined = spelling.joined
 
 local LINE_WIDTH = 120
 
+-- Extents and bounds come in either kind. Where a generic's list is left out, the default kind's procedure serves.
+local KINDS = { { bits = 32, is_default = true }, { bits = 64, is_default = false } }
+
 local INTRINSIC_TYPES = {
   bool = "logical(c_bool)", f32 = "real(c_float)", f64 = "real(c_double)",
   cf32 = "complex(c_float_complex)", cf64 = "complex(c_double_complex)",
@@ -67,6 +70,7 @@ local function array_data(array, scope)
   return {
     name = array.name, name_length = #array.name + 1, rank = rank, value = type_text(element),
     a = pick("a"), b = pick("b"), x = pick("x"), q = pick("q"), mode = pick("mode"), path = pick("path"),
+    first = pick("first"), lower = pick("lower"), upper = pick("upper"), kinds = KINDS, generics = names.GENERICS,
     shape = joined(rank, ", ", function(d) return array.shape[d] and array.shape[d] .. "_c_int64_t" or 0 end),
     layout = "HD_LAYOUT_" .. array.layout:upper(),
     index_type = "HD_INDEX_" .. array.index:upper(),
@@ -74,12 +78,10 @@ local function array_data(array, scope)
     align = nested and 8 or select(2, spelling.footprint(element)),
     dtype = dtype, dtype_length = dtype and #dtype + 1, inner = nested and element.name,
     has_extents = listed ~= "",
-    creators = listed == "" and { { suffix = "" } }
-      or { { suffix = "_32", kind = "c_int32_t" }, { suffix = "_64", kind = "c_int64_t" } },
     extent_names = listed,
     extent_arguments = listed ~= "" and ", " .. listed or "",
     extents = joined(rank, ", ", function(d) return extent_names[d] or array.shape[d] .. "_c_int64_t" end),
-    colons = each(":"), first = each("hd_lo(%d)"), far_ends = far_ends,
+    colons = each(":"), near_end = each("hd_lo(%d)"), far_ends = far_ends,
     lower_bounds = each("hd_view%%lower(%d):"), section = each(":hd_view%%extent(%d)"),
   }
 end
@@ -144,7 +146,7 @@ local function use_statements(spec, reached)
   local statements, covered = { names.module(spec.uses[1]) }, closure(spec.uses[1], {})
   for _, used in ipairs(reached) do
     for _, declaration in ipairs(used ~= spec and not covered[used] and used.declarations or {}) do
-      local listed = table.concat(names.exported(declaration), ", "):gsub(" [%w_]+_create_[36][24],", "")
+      local listed = table.concat(names.exported(declaration), ", ")
       if listed ~= "" then table.insert(statements, ("%s, only: %s"):format(names.module(used), listed)) end
     end
   end
@@ -159,7 +161,7 @@ function fortran.module(spec, diagnostics)
   local scope = names.scope(reached, diagnostics)
   local data = {
     module = names.module(spec), uses = use_statements(spec, reached), has_runtime = #spec.uses == 0,
-    types = {}, procedures = {}, kernels = {},
+    types = {}, procedures = {}, kernels = {}, kinds = KINDS,
   }
   for _, declaration in ipairs(spec.declarations) do
     local kind = declaration.kind

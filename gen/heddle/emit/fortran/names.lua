@@ -4,7 +4,10 @@ local names = {}
 
 local LONGEST = 63
 
-local ARRAY_SUFFIXES = "type create create_32 create_64 wrap access pointer fill save load swap destroy"
+local ARRAY_SUFFIXES = "type create load offset slice wrap access pointer fill save share swap destroy"
+
+---The procedures of an array that have a form for each kind of integer.
+names.GENERICS = { "create", "load", "offset", "slice" }
 
 ---@param words string
 ---@return table<string, boolean>
@@ -17,8 +20,8 @@ end
 local EXPORTED_KINDS = set_of "array record tile kernel"
 
 -- What an array's procedures call, and the intrinsic types: no derived type may hide these.
-local INTRINSIC = set_of [[all associated lbound ubound integer real complex logical character doubleprecision
-  doublecomplex]]
+local INTRINSIC = set_of [[all associated lbound present transfer ubound integer real complex logical character
+  doubleprecision doublecomplex]]
 
 local ISO_C_BINDING = set_of [[iso_c_binding c_int c_short c_long c_long_long c_signed_char c_size_t c_int8_t c_int16_t
   c_int32_t c_int64_t c_int128_t c_intmax_t c_intptr_t c_ptrdiff_t c_float c_double c_long_double c_float128
@@ -38,6 +41,17 @@ function names.exported(declaration)
   local list = { EXPORTED_KINDS[declaration.kind] and declaration.name }
   for suffix in (declaration.kind == "array" and ARRAY_SUFFIXES or ""):gmatch("%S+") do
     table.insert(list, declaration.name .. "_" .. suffix)
+  end
+  return list
+end
+
+---@param declaration Declaration
+---@return string[] # every name that it takes in its module
+local function declared(declaration)
+  local list = names.exported(declaration)
+  for _, generic in ipairs(declaration.kind == "array" and names.GENERICS or {}) do
+    table.insert(list, ("%s_%s_32"):format(declaration.name, generic))
+    table.insert(list, ("%s_%s_64"):format(declaration.name, generic))
   end
   return list
 end
@@ -126,7 +140,7 @@ function names.scope(specs, diagnostics)
   for _, spec in ipairs(specs) do
     scope:claim(names.module(spec), spec.loc, problem_of(names.module(spec)))
     for _, declaration in ipairs(spec.declarations) do
-      for _, name in ipairs(names.exported(declaration)) do
+      for _, name in ipairs(declared(declaration)) do
         if not scope:claim(name, declaration.loc, problem_of(name, declaration.kind ~= "kernel")) then break end
       end
       if declaration.kind == "record" then check_components(declaration, diagnostics) end
