@@ -31,7 +31,7 @@ void hd_count_traffic(int position, int64_t bytes) {
 
 static bool count_work(test_case *c) {
   announce(c, "reference");
-  call k = call_make(c, 0);
+  call k = call_make(c);
   counted.c = c;
   counted.f32 = counted.f64 = counted.bytes = 0;
   const hd_status status = hd_tool_counted[c->kernel].call(queue_of("generic"), k.pointers);
@@ -77,7 +77,7 @@ static int ascending(const void *a, const void *b) {
 static void time_case(test_case *c, const char *back_end) {
   announce(c, back_end);
   hd_queue *q = queue_of(back_end);
-  call k = call_make(c, 0);
+  call k = call_make(c);
   hd_array *originals = allocate((size_t)c->argument_count, sizeof *originals);
   int most_repeats = MOST_REPEATS, repeats = 1, batches = 0;
   for (int at = 0; at < c->argument_count; at++) {

@@ -78,7 +78,7 @@ hd_queue *queue_of(const char *back_end) {
 
 void announce(const test_case *c, const char *build) {
   say("run\t%d\t%s", c->number, build);
-  alarm(time_limit);
+  alarm(c->patience && strcmp(build, "reference") == 0 ? (unsigned)c->patience : time_limit);
 }
 
 static number read_number(FILE *file, bool real) {
@@ -104,6 +104,7 @@ static void read_argument(FILE *file, argument *a, const hd_array_type *type) {
   a->is_array = type != NULL;
   a->compared = read_whole(file);
   a->restored = read_whole(file);
+  a->same_as = (int)read_whole(file);
   a->element_bytes = (size_t)read_whole(file);
   for (int depth = 0; type; depth++, type = type->inner) {
     for (int d = 0; d < type->rank; d++) {
@@ -127,8 +128,10 @@ static test_case read_case(FILE *file) {
   c.ragged = read_whole(file);
   c.any_order = read_whole(file);
   c.steered = read_whole(file);
+  c.traced = read_whole(file);
+  c.magnified = read_whole(file);
+  c.patience = (int)read_whole(file);
   c.tolerance = read_number(file, true).real;
-  c.nudge = read_number(file, true).real;
   c.argument_count = (int)read_whole(file);
   c.arguments = allocate((size_t)c.argument_count, sizeof *c.arguments);
   for (int at = 0; at < c.argument_count; at++) read_argument(file, &c.arguments[at], hd_tool_fast[c.kernel].types[at]);

@@ -79,16 +79,3 @@ static void fill_leaf(const argument *a, const leaf *l, uint64_t seed) {
 void make_contents(argument *a, uint64_t seed) {
   for (int at = 0; at < a->leaf_count; at++) fill_leaf(a, &a->leaves[at], mixed(seed, (uint64_t)at));
 }
-
-void nudge_contents(const argument *a, char *contents, double amount, uint64_t seed) {
-  for (const leaf *l = a->leaves; l < a->leaves + a->leaf_count; l++) {
-    const bool moves = !a->file && l->kind == 'f' && (l->fill == 'r' || l->fill == 'w' || !a->is_array);
-    for (int64_t at = 0; moves && at < a->elements * l->count; at++) {
-      char *element = contents + (size_t)(at / l->count) * a->element_bytes;
-      number value = read_scalar(l, element, at % l->count);
-      seed = mixed(seed, 1);
-      value.real *= 1 + amount * (2 * fraction(seed) - 1);
-      write_scalar(l, element, at % l->count, value);
-    }
-  }
-}

@@ -33,6 +33,7 @@ typedef struct leaf {
 
 typedef struct argument {
   bool is_array, compared, restored;
+  int same_as; /* the argument whose array is passed for this one too, or -1 */
   size_t element_bytes;
   int leaf_count;
   leaf *leaves;
@@ -50,8 +51,10 @@ typedef struct test_case {
   bool ragged;      /* inner arrays have any extents up to those given */
   bool any_order;   /* atomics may decide where results go */
   bool steered;     /* a second call on the results would do other work */
+  bool traced;      /* whether to look for races */
+  bool magnified;   /* whether each back end also runs it as if it were large */
+  int patience;     /* the reference's time limit in seconds, or 0 for the usual one */
   double tolerance; /* infinite if rounding leaves nothing to compare */
-  double nudge;
   int argument_count;
   argument *arguments;
 } test_case;
@@ -80,8 +83,6 @@ uint64_t mixed(uint64_t seed, uint64_t value);
 number read_scalar(const leaf *l, const char *element, int64_t position);
 /* Fills `contents`. */
 void make_contents(argument *a, uint64_t seed);
-/* Moves each real of `contents` by up to `amount` of itself, unless the sample gives it as part of an array. */
-void nudge_contents(const argument *a, char *contents, double amount, uint64_t seed);
 
 /* ---- operands.c ---- */
 
@@ -99,8 +100,7 @@ typedef struct call {
   void **pointers;
 } call;
 
-/* `nudge_seed` is 0 for the case's own contents. */
-call call_make(test_case *c, uint64_t nudge_seed);
+call call_make(test_case *c);
 void call_destroy(call *k);
 /* An argument's elements now, in the order of `contents`. The caller frees them. */
 char *call_result(const call *k, int position);
@@ -116,25 +116,41 @@ typedef struct difference {
   int64_t element, position;
   int leaf;
   char got[32], wanted[32];
-  int64_t far_off; /* elements that are not equal, and that a nudge moves far */
+  int64_t far_off; /* elements that are not equal, and that jitter moves far */
 } difference;
 
-/* `nudged` lists results of the reference for nudged inputs, and ends with null. */
-difference compare(const argument *a, const char *got, const char *wanted, char *const nudged[], double tolerance);
+/* What a result is held to. */
+typedef struct standard {
+  const char *wanted;
+  const char *farthest; /* each scalar as jitter has moved it the most; may be null */
+  double tolerance;
+  double input_size; /* of the call's reals */
+} standard;
+
+difference compare(const argument *a, const char *got, standard s);
+void keep_farthest(const argument *a, char *farthest, const char *jittered, const char *wanted);
+double input_size(const test_case *c);
 void sort_elements(const argument *a, char *elements);
 /* Whether a result holds any new value that is a number. */
 bool is_informative(const argument *a, const char *result);
 
 /* ---- trace.c ---- */
 
-/* Two iterations of an independent loop that meet at one place. */
+/* Two accesses to one place that nothing orders. */
 typedef struct conflict {
-  const void *place; /* null if there is none */
-  int writer, other; /* sites */
+  const void *place;   /* null if there is none */
+  const char *between; /* "iteration", "team" or "member" */
+  int writer, other;   /* sites */
   bool both_write;
 } conflict;
 
-/* The first conflict since the last call. */
+void trace_start(void);
+/* The first conflict since the start. */
 conflict trace_finish(void);
+
+/* ---- jitter.c ---- */
+
+/* 0 leaves the arithmetic as it is. */
+extern uint64_t jitter_seed;
 
 #endif

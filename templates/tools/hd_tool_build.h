@@ -16,12 +16,23 @@ extern const hd_tool_kernel hd_tool_fast[], hd_tool_reference[], hd_tool_reverse
 /* Memory for a scratch array, until the slot is asked for again. */
 void *hd_tool_scratch(int slot, int64_t bytes);
 
-/* `depth` counts the independent loops round this one, and `site` numbers an access of the kernel. */
+/* Who shares an array: one of these, or else the iterations of the independent loops from some depth on. */
+enum { HD_SHARED_BY_ALL = -2, HD_SHARED_BY_TEAM = -1 };
+
+/* `depth` counts the independent loops round this one, and `site` numbers an access or an operation of the kernel. */
+void hd_trace_launch(void);
 void hd_trace_enter(int depth);
 void hd_trace_iteration(int depth);
 void hd_trace_leave(int depth);
-const void *hd_trace_read(const void *place, int site);
-void hd_trace_write(void *place, const void *value, size_t bytes, int site);
+const void *hd_trace_read(const void *place, int site, int sharing);
+void hd_trace_write(void *place, const void *value, size_t bytes, int site, int sharing);
+/* A member starts; goes on after a collective; and goes on after a barrier. */
+void hd_trace_member(int64_t team, int64_t member, int warp);
+void hd_trace_resume(int64_t member);
+void hd_trace_barrier(int64_t member, bool whole_team);
+
+float hd_jitter_f32(float value, int site);
+double hd_jitter_f64(double value, int site);
 
 /* What one launch did. */
 void hd_count_operations(int64_t f32, int64_t f64);

@@ -11,7 +11,9 @@ enum { UNTOUCHED = 0xa5, MARGIN_ELEMENTS = 17 };
 typedef struct visit {
   void (*at)(struct visit *v, char *element);
   hd_access mode;
+  bool in_runs; /* `at` can take all the elements of a dense array at once */
   size_t element_bytes;
+  size_t bytes; /* that `at` is given */
   char *list;
   int64_t count; /* of the elements before this one */
   int depth, rank[MOST_DEPTH];
@@ -21,22 +23,37 @@ typedef struct visit {
   char *text;
 } visit;
 
+static bool is_dense_by_rows(const hd_array *a) {
+  int64_t reach = 1;
+  for (int d = a->rank - 1; d >= 0; reach *= a->extent[d--])
+    if (a->stride[d] != reach) return false;
+  return true;
+}
+
+static void visit_run(visit *v, char *first, int64_t count) {
+  v->bytes = (size_t)count * v->element_bytes;
+  v->at(v, first);
+  v->count += count;
+}
+
 /* Calls v->at on each element, last index fastest, and on into inner arrays. */
 static void visit_array(visit *v, const hd_array *a, int depth) {
   char *data = hd_array_host_view(a, a->type->inner ? HD_READ : v->mode);
   if (!data) give_up(hd_last_error());
+  if (v->in_runs && !a->type->inner && is_dense_by_rows(a)) {
+    visit_run(v, data, a->size);
+    return;
+  }
   int64_t *index = v->index[depth], offset = 0;
   v->depth = depth;
   v->rank[depth] = a->rank;
   for (int d = 0; d < a->rank; d++) index[d] = a->lo[d];
   for (int64_t left = a->size; left > 0; left--) {
     char *element = data + offset * (int64_t)a->type->element_size;
-    if (a->type->inner) {
+    if (a->type->inner)
       visit_array(v, (const hd_array *)(void *)element, depth + 1);
-    } else {
-      v->at(v, element);
-      v->count++;
-    }
+    else
+      visit_run(v, element, 1);
     for (int d = a->rank - 1; d >= 0; d--) {
       offset += a->stride[d];
       if (++index[d] < a->lo[d] + a->extent[d]) break;
@@ -47,9 +64,13 @@ static void visit_array(visit *v, const hd_array *a, int depth) {
 }
 
 static char *listed(const visit *v) { return v->list + (size_t)v->count * v->element_bytes; }
-static void to_list(visit *v, char *element) { memcpy(listed(v), element, v->element_bytes); }
-static void from_list(visit *v, char *element) { memcpy(element, listed(v), v->element_bytes); }
-static void wipe(visit *v, char *element) { memset(element, UNTOUCHED, v->element_bytes); }
+static void to_list(visit *v, char *element) { memcpy(listed(v), element, v->bytes); }
+static void from_list(visit *v, char *element) { memcpy(element, listed(v), v->bytes); }
+static void wipe(visit *v, char *element) { memset(element, UNTOUCHED, v->bytes); }
+
+static visit copying(void (*at)(visit *, char *), hd_access mode, const argument *a, char *list) {
+  return (visit){.at = at, .mode = mode, .in_runs = true, .element_bytes = a->element_bytes, .list = list};
+}
 
 static void name_if_sought(visit *v, char *element) {
   if (v->count != v->sought && (uintptr_t)v->sought_address - (uintptr_t)element >= v->element_bytes) return;
@@ -63,8 +84,8 @@ static void name_if_sought(visit *v, char *element) {
 
 static void visit_operand(visit *v, const operand *o) {
   if (o->value)
-    v->at(v, o->value);
-  else
+    visit_run(v, o->value, 1);
+  else if (o->array.storage)
     visit_array(v, &o->array, 0);
 }
 
@@ -136,12 +157,12 @@ static void load_contents(const argument *a, const hd_array_type *type) {
   hd_array loaded;
   must(hd_array_load(&loaded, type, a->file));
   if (loaded.size != a->elements) give_up("a .npy file changed while it was in use");
-  visit_array(&(visit){.at = to_list, .mode = HD_READ, .element_bytes = a->element_bytes, .list = a->contents}, &loaded,
-              0);
+  visit gather = copying(to_list, HD_READ, a, a->contents);
+  visit_array(&gather, &loaded, 0);
   hd_array_destroy(&loaded);
 }
 
-static void make_operand(operand *o, test_case *c, int position, uint64_t nudge_seed) {
+static void make_operand(operand *o, test_case *c, int position) {
   argument *a = &c->arguments[position];
   const hd_array_type *type = hd_tool_fast[c->kernel].types[position];
   if (!type) {
@@ -159,25 +180,20 @@ static void make_operand(operand *o, test_case *c, int position, uint64_t nudge_
     else
       make_contents(a, mixed((uint64_t)c->number, (uint64_t)position));
   }
-  char *nudged = nudge_seed ? allocate((size_t)a->elements, a->element_bytes) : NULL;
-  if (nudged) {
-    memcpy(nudged, a->contents, (size_t)a->elements * a->element_bytes);
-    nudge_contents(a, nudged, c->nudge, mixed(nudge_seed, (uint64_t)position));
-  }
-  visit fill = {.at = from_list, .mode = HD_READ_WRITE, .element_bytes = a->element_bytes};
-  fill.list = nudged ? nudged : a->contents;
+  visit fill = copying(from_list, HD_READ_WRITE, a, a->contents);
   visit_operand(&fill, o);
-  free(nudged);
 }
 
 /* ---- Calls ---- */
 
-call call_make(test_case *c, uint64_t nudge_seed) {
+call call_make(test_case *c) {
   const size_t count = (size_t)c->argument_count;
   const call k = {c, allocate(count, sizeof(operand)), allocate(count, sizeof(void *))};
   for (int at = 0; at < c->argument_count; at++) {
-    make_operand(&k.operands[at], c, at, nudge_seed);
-    k.pointers[at] = k.operands[at].value ? (void *)k.operands[at].value : &k.operands[at].array;
+    const int same_as = c->arguments[at].same_as;
+    operand *o = &k.operands[same_as < 0 ? at : same_as];
+    if (same_as < 0) make_operand(o, c, at);
+    k.pointers[at] = o->value ? (void *)o->value : &o->array;
   }
   return k;
 }
@@ -194,8 +210,7 @@ void call_destroy(call *k) {
 
 char *call_result(const call *k, int position) {
   const argument *a = &k->c->arguments[position];
-  visit gather = {.at = to_list, .mode = HD_READ, .element_bytes = a->element_bytes};
-  gather.list = allocate((size_t)a->elements, a->element_bytes);
+  visit gather = copying(to_list, HD_READ, a, allocate((size_t)a->elements, a->element_bytes));
   visit_operand(&gather, &k->operands[position]);
   return gather.list;
 }
@@ -203,7 +218,8 @@ char *call_result(const call *k, int position) {
 bool call_kept_within(const call *k, int position) {
   const operand *o = &k->operands[position];
   if (!o->memory) return true;
-  visit_operand(&(visit){.at = wipe, .mode = HD_READ_WRITE, .element_bytes = o->array.type->element_size}, o);
+  visit spoil = copying(wipe, HD_READ_WRITE, &k->c->arguments[position], NULL);
+  visit_operand(&spoil, o);
   for (size_t at = 0; at < o->memory_bytes; at++)
     if ((unsigned char)o->memory[at] != UNTOUCHED) return false;
   return true;

@@ -36,20 +36,18 @@ end
 ---@param program Program
 ---@param subject Subject
 ---@return string source of the C kernels
----@return string[][] accesses by kernel
+---@return Expr[] places by their number in the trace, plus 1
 local function build(program, subject)
-  local instruments, accesses = require("heddle.tools.instruments"), {}
-  local spec, kernels = subject.spec, subject.kernels
-  local traced = walk.map(kernels, function(kernel, position)
-    kernel, accesses[position] = instruments.traced(kernel)
-    return kernel
-  end)
+  local spec, kernels, tracing = subject.spec, subject.kernels, require("heddle.tools.tracing").new()
+  local traced = walk.map(kernels, function(kernel) return tracing:driver(kernel) end)
   program:add_build("reference", spec, kernels, { target = "reference", optimise = "-O1" })
   program:add_build("reversed", spec, kernels, { target = "reference", optimise = "-O1", reverse = true })
-  program:add_build("traced", spec, traced, { target = "reference", optimise = "-O1" })
+  program:add_build("traced", spec, traced, {
+    target = "reference", optimise = "-O1", instrument = function(...) return tracing:launch(...) end,
+  })
   local source = program:add_subject(subject)
   program:build()
-  return source, accesses
+  return source, tracing.places
 end
 
 ---@param program Program
@@ -59,7 +57,7 @@ end
 ---@param diagnostics Diagnostics
 local function check_subject(program, subject, arguments, tally, diagnostics)
   console.progress("%s: building %s", subject.spec.path, console.counted(#subject.kernels, "kernel"))
-  local source, accesses = build(program, subject)
+  local source, places = build(program, subject)
   local usual = program:instruction_sets()
   local back_ends = program:back_ends(arguments.on, table.move({ "debug", "cuda" }, 1, 2, #usual + 1, usual))
   local all_shapes = program:shapes(subject)
@@ -70,7 +68,7 @@ local function check_subject(program, subject, arguments, tally, diagnostics)
     local steps = steps_of(source, name, shapes.flow)
     local list, idle = require("heddle.tools.sizes").to_check(shapes, steps, arguments.size)
     local verdict = require("heddle.tools.verdict")({
-      program = program, kernel = position - 1, shapes = shapes, accesses = accesses[position], back_ends = back_ends,
+      program = program, kernel = position - 1, shapes = shapes, places = places, back_ends = back_ends,
       timeout = arguments.timeout, idle = idle,
     }, list)
     tally[verdict.outcome] = tally[verdict.outcome] + 1
@@ -88,7 +86,8 @@ function check.run(arguments, diagnostics)
   local program <close> = Program.new(arguments.on, diagnostics)
   -- Threads that spin between short calls would starve each other on a busy machine.
   program.environment = "export OMP_WAIT_POLICY=passive; "
-  program:add_fixed({ "check.c", "compare.c", "trace.c" }, "-O0")
+  program.c_options = "-include hd_tool_magnify.h"
+  program:add_fixed({ "check.c", "compare.c", "hd_tool_magnify.h", "jitter.c", "trace.c" }, "-O0")
   local tally = { passed = 0, FAILED = 0, ["not checked"] = 0 }
   for _, subject in ipairs(subjects) do
     check_subject(program, subject, arguments, tally, diagnostics)

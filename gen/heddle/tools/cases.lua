@@ -13,11 +13,14 @@ local cases = {}
 ---@field flavour integer of `fills.flavours`
 ---@field placement integer 0: in the runtime's memory; 1: with gaps, off the usual alignment; 2: at the end of a page
 ---@field is_sample? boolean
+---@field is_large? boolean it is there for its size, and is not traced
+---@field is_extra? boolean the kernel may not be meant for it, so it is left out if the reference fails or takes long
 
 local TOLERANCE = { [true] = 1e-4, [false] = 1e-11 }
 -- Past this, the reference is too far from the true sum to judge by.
 local WIDEST_DRIFT = 0.05
-local NUDGE = { [true] = 2 ^ -20, [false] = 2 ^ -49 }
+local PATIENCE_SECONDS = 5
+local LARGEST_MAGNIFIED = 1 << 24
 
 ---@param shapes Shapes
 ---@param case Case
@@ -61,17 +64,37 @@ local function word(value, scalar)
   return scalar.class == "float" and ("%a"):format(value) or value
 end
 
+---Where a case passes one array for several arguments, the first of them holds it, and is compared for them all.
+---@param shapes Shapes
+---@param case Case
+---@param parameter integer
+---@return boolean compared, integer same_as from 0, or -1
+local function role(shapes, case, parameter)
+  local same, compared, is_among = case.request.same or {}, true, false
+  for _, array in ipairs(same) do
+    compared = compared and shapes.sample.inputs[array.parameter].compare
+    is_among = is_among or array.parameter == parameter
+  end
+  if not is_among then return cases.is_result(shapes, parameter) and shapes.sample.inputs[parameter].compare, -1 end
+  if same[1].parameter == parameter then return compared, -1 end
+  return false, same[1].parameter - 1
+end
+
+---@param flag any
+---@return integer
+local function bit(flag)
+  return flag and 1 or 0
+end
+
 ---@param shapes Shapes
 ---@param case Case
 ---@param parameter integer
 ---@return table words
 local function argument_words(shapes, case, parameter)
   local input, operand = shapes.sample.inputs[parameter], operand_of(shapes, parameter)
-  local is_result = cases.is_result(shapes, parameter)
-  local words = {
-    is_result and input.compare and 1 or 0, is_result and operand and shapes.flow.read[operand.array] and 1 or 0,
-    input.element_bytes,
-  }
+  local compared, same_as = role(shapes, case, parameter)
+  local restored = operand and operand.written and shapes.flow.read[operand.array]
+  local words = { bit(compared), bit(restored), same_as, input.element_bytes }
   for depth, level in ipairs(input.levels) do
     local extents, lows = depth == 2 and input.inner or {}, {}
     if depth == 1 then extents, lows = bounds(shapes, case, assert(operand).array) end
@@ -96,14 +119,16 @@ end
 ---@param list Case[]
 ---@return string
 function cases.text(shapes, kernel, list)
-  local lines, steered, flat, ragged = { #list }, shapes.flow.steered, false, true
+  local lines, flat, ragged = { #list }, false, true
   for _, operand in ipairs(shapes.prepared.operands) do flat = flat or operand.flat end
   for _, input in ipairs(shapes.sample.inputs) do ragged = ragged and not input.inner end
   for _, case in ipairs(list) do
-    table.insert(lines, ("%d %d %d %d %d %d %a %a %d"):format(case.number, kernel,
-      flat and case.placement == 1 and 2 or case.placement,
-      ragged and case.request.slack == 0 and not case.request.as_sampled and 1 or 0, shapes.flow.any_order and 1 or 0,
-      steered and 1 or 0, tolerance(shapes, case), NUDGE[shapes.flow.single], #shapes.sample.inputs))
+    table.insert(lines, table.concat({
+      case.number, kernel, flat and case.placement == 1 and 2 or case.placement,
+      bit(ragged and case.request.slack == 0 and not case.request.as_sampled), bit(shapes.flow.any_order),
+      bit(shapes.flow.steered), bit(not case.is_large), bit(case.shape.bytes <= LARGEST_MAGNIFIED),
+      case.is_extra and PATIENCE_SECONDS or 0, ("%a"):format(tolerance(shapes, case)), #shapes.sample.inputs,
+    }, " "))
     for parameter in ipairs(shapes.sample.inputs) do
       table.insert(lines, table.concat(argument_words(shapes, case, parameter), " "))
     end
@@ -132,6 +157,10 @@ function cases.describe(shapes, case)
           :format(input.name, input.leaves[quantity.leaf].labels[1], value)
       end
     end
+  end
+  if case.request.same then
+    local names = walk.map(case.request.same, function(array) return array.name end)
+    parts[#parts + 1] = "one array for " .. table.concat(names, " and ")
   end
   return #parts > 0 and table.concat(parts, ", ") or "no sizes"
 end

@@ -66,6 +66,22 @@ function demands.of(flow)
   return list
 end
 
+---What it takes for several arguments to be one array.
+---@param flow Flow
+---@param arrays Array[]
+---@return EntryDemand[]
+function demands.of_one_array(flow, arrays)
+  local list = {}
+  for position = 2, #arrays do
+    local own = ir.append({}, arrays[position].extents, arrays[position].lows)
+    for part, first in ipairs(ir.append({}, arrays[1].extents, arrays[1].lows)) do
+      local condition = ir.eq(first, own[part])
+      table.insert(list, { condition = condition, guards = {}, share = 0, sources = flow:sources(condition) })
+    end
+  end
+  return list
+end
+
 ---How far a condition is from holding: 0 if it does, or if that is not known.
 ---@param estimate Estimate
 ---@param condition Expr

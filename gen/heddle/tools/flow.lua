@@ -30,7 +30,7 @@ local walk = require("heddle.ir.walk")
 ---@field fills_machine? boolean a league leaves the number of its teams to the back end
 ---@field single boolean some arithmetic is in f32
 ---@field constants table<integer, boolean> the steps of its loops, the sizes of its teams, and its divisors
----@field package feeds table<Var|Buffer, Expr[]> what goes into each
+---@field feeds table<Var|Buffer, Expr[]> what goes into each
 ---@field package assigned NameSet
 ---@field package repeated table<Stmt, boolean> what lies in a loop of the driver
 local Flow = {}

@@ -1,8 +1,7 @@
--- Copies of a kernel for the reference target that report what they do, through templates/tools/hd_tool_build.h. In
--- them one thread runs a whole team, so what all its members compute alike happens once.
+-- The instruments of `heddle bench`: a copy of a kernel for the reference target that counts its work, through
+-- templates/tools/hd_tool_build.h. One thread runs a whole team, so what all its members compute alike counts once.
 local ir = require("heddle.ir")
 local members = require("heddle.rewrite.spread.members")
-local sites = require("heddle.ir.sites")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -36,47 +35,6 @@ local function with_launches(prepared, rewrite)
     return ir.with(stmt, { launch = launches[#launches] })
   end)
   return ir.with(prepared, { body = body, launches = launches })
-end
-
----Tells trace.c of each iteration of an independent loop, and of each plain access to an array that is written.
----@param prepared Prepared
----@return Prepared traced
----@return string[] accesses by their number in the trace, plus 1
-function instruments.traced(prepared)
-  local accesses, written = {}, {}
-  for _, operand in ipairs(prepared.operands) do written[operand.array] = operand.written end
-  local function site(place)
-    accesses[#accesses + 1] = sites.access(place)
-    return #accesses - 1
-  end
-  local function traced_load(expr)
-    if not (expr.buffer and written[expr.buffer.array]) then return nil end
-    local format = ("(*(const %s *)hd_trace_read(%%s, %d))"):format(expr.type.c, site(expr))
-    return ir.native(expr.type, format, ir.address(expr))
-  end
-  local function on_value(expr, field)
-    return field == "place" and walk.map_operands(expr, walk.map_expr, traced_load) or walk.map_expr(expr, traced_load)
-  end
-  local function traced(stmts, depth)
-    local result = {}
-    for _, original in ipairs(stmts) do
-      local parallel = original.independent and not original.lanes
-      local stmt = walk.map_stmt(original, on_value,
-        function(inner) return traced(inner, parallel and depth + 1 or depth) end)
-      if parallel then
-        table.insert(stmt.body, 1, ir.line("hd_trace_iteration(%s);", depth))
-        ir.append(result, ir.line("hd_trace_enter(%s);", depth), stmt, ir.line("hd_trace_leave(%s);", depth))
-      elseif stmt.tag == "store" and written[stmt.place.buffer.array] then
-        local type = stmt.place.type
-        local format = ("hd_trace_write(%%s, &(%s){%%s}, %d, %d);"):format(type.c, type.bytes, site(stmt.place))
-        ir.append(result, ir.line(format, ir.address(stmt.place), stmt.value))
-      else
-        ir.append(result, stmt)
-      end
-    end
-    return result
-  end
-  return with_launches(prepared, function(body) return traced(body, 0) end), accesses
 end
 
 local OPERATIONS = { madd = 2, fma = 2, abs = 0, copysign = 0 }

@@ -23,6 +23,8 @@ local ir = require("heddle.ir")
 ---@field variant? integer picks the flags, and the integers that size nothing
 ---@field low? integer the lower bound in the first dimension; later ones differ unless it is 0
 ---@field slack? integer 0 to 3: how much room to leave for accesses that no check at entry measures
+---@field least? integer no leading size is under this
+---@field same? Array[] arguments that are one array
 
 ---@class Shape
 ---@field values Assignment
@@ -239,7 +241,7 @@ function Shapes:choose(request)
       turn = turn + 1
       local size = request.sizes[(turn - 1) % #request.sizes + 1]
       size = self.flow.scratch[name] and math.min(size, WIDEST_SCRATCH) or size
-      values[name] = quantity == request.focus and request.edge or size
+      values[name] = math.max(quantity == request.focus and request.edge or size, request.least or 0)
     elseif quantity.role == "scalar" then
       values[name], scalars = plain_scalar(quantity, scalars, request.variant or 0), scalars + 1
     end
@@ -257,7 +259,8 @@ function Shapes:choose(request)
       values[name] = math.max(values[name], self:following(quantity, leading, slack - 1))
     end
   end
-  shape.valid = demands.meet(self.flow, self.demands, movables, values)
+  local wanted = ir.append(demands.of_one_array(self.flow, request.same or {}), self.demands)
+  shape.valid = demands.meet(self.flow, wanted, movables, values)
   if shape.valid and request.roomy then self:round_up(shape, request, movables) end
   self:weigh(shape)
   return shape

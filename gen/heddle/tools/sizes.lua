@@ -1,5 +1,6 @@
 -- The sizes at which a kernel is checked and timed.
 local ir = require("heddle.ir")
+local twins = require("heddle.tools.twins")
 local walk = require("heddle.ir.walk")
 
 local sizes = {}
@@ -14,6 +15,9 @@ local LOWS = { 0, -1, 3 }
 
 -- What one case may cost, in accesses; a byte of its arguments counts as an eighth of one.
 local SMALL_COST, LARGE_COST = 1.5e5, 5e6
+-- One case outgrows the caches, and some lopsided ones fill several blocks of a product.
+local LARGEST, LOPSIDED = { work = 2e8, bytes = 56 << 20 }, { work = 3e7, bytes = 6 << 20 }
+local THIN, MOST_LOPSIDED = { 19, 37, 41, 43 }, 4
 local TIMED_WORK, TIMED_BYTES = 4e9, 3 << 27
 
 ---@param shape Shape
@@ -81,6 +85,60 @@ local function add_awkward(shapes, steps, add, busy)
   end
 end
 
+---The largest valid request within a budget, of those that `request_of` gives for growing multiples of 8.
+---@param shapes Shapes
+---@param budget { work: number, bytes: number }
+---@param request_of fun(size: integer): Request
+---@return Request?
+local function largest(shapes, budget, request_of)
+  local best
+  for step = 4, 4 * 24 do
+    local request = request_of((8 + 2 * (step % 4)) << step // 4 & ~7)
+    request.slack = 0
+    local shape = shapes:choose(request)
+    if shape.work > budget.work or shape.bytes > budget.bytes then break end
+    if shape.valid then best = request end
+  end
+  return best
+end
+
+---Calls that take the paths which sizes alone decide: all sizes large and aligned, and then each long or short in turn.
+---@param shapes Shapes
+---@return Request[]
+local function large_requests(shapes)
+  if shapes.sample.sizes or #shapes.leaders == 0 then return {} end
+  local list = { largest(shapes, LARGEST, function(size) return { sizes = { size } } end) }
+  for position = 1, #shapes.leaders > 1 and math.min(#shapes.leaders, MOST_LOPSIDED) or 0 do
+    local focus = shapes.leaders[position]
+    list[#list + 1] = largest(shapes, LOPSIDED, function(size)
+      return { sizes = THIN, focus = focus, edge = size + 1 }
+    end)
+    list[#list + 1] = #shapes.leaders > 2 and largest(shapes, LOPSIDED, function(size)
+      return { sizes = { size + 2, size + 6 }, focus = focus, edge = THIN[1] }
+    end) or nil
+  end
+  return list
+end
+
+---A small and a larger call for each set of arguments that may be one array.
+---@param shapes Shapes
+---@param busy integer
+---@return Request[]
+local function twin_requests(shapes, busy)
+  local list = {}
+  for _, same in ipairs(twins(shapes)) do
+    local function request_of(size) return { sizes = { size }, same = same, slack = 0 } end
+    local choices = shapes.sample.sizes or { PRIMES[busy + 3] }
+    for _, size in ipairs(choices) do list[#list + 1] = request_of(size) end
+    if shapes.sample.sizes then
+      list[#list + 1] = ir.with(request_of(PRIMES[busy + 3]), { as_sampled = true })
+    else
+      list[#list + 1] = largest(shapes, { work = SMALL_COST, bytes = SMALL_COST }, request_of)
+    end
+  end
+  return list
+end
+
 ---The cases of `heddle check`, cheapest first, so that the first to fail is a small one.
 ---@param shapes Shapes
 ---@param steps integer[] the sizes of the blocks and tiles in the kernel's code
@@ -121,6 +179,14 @@ function sizes.to_check(shapes, steps, size)
     local case = append(request, shapes:choose(request), (variant + 1) % 3 + 1)
     case.placement, case.is_sample = variant, shapes.sample.given and not size or nil
     if cost(case.shape) > LARGE_COST then break end
+  end
+  for _, request in ipairs(ir.append(twin_requests(shapes, busy), large_requests(shapes))) do
+    local shape = shapes:choose(request)
+    if shape.valid then
+      local case = append(request, shape)
+      case.is_extra, case.is_large = true, not request.same
+      if case.is_large then case.placement = request.focus and case.placement or 0 end
+    end
   end
   table.sort(list, function(a, b)
     return cost(a.shape) < cost(b.shape) or cost(a.shape) == cost(b.shape) and a.number < b.number

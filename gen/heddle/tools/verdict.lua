@@ -3,6 +3,8 @@ local Program = require("heddle.tools.program")
 local cases = require("heddle.tools.cases")
 local console = require("heddle.tools.console")
 local ir = require("heddle.ir")
+local outside = require("heddle.tools.outside")
+local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
 
 ---@class Verdict
@@ -14,7 +16,7 @@ local walk = require("heddle.ir.walk")
 ---@field program Program
 ---@field kernel integer its place in the program, from 0
 ---@field shapes Shapes
----@field accesses string[] by their number in the trace, plus 1
+---@field places Expr[] by their number in the trace, plus 1
 ---@field back_ends string[]
 ---@field timeout integer
 ---@field idle number a case with no more work than this shows nothing
@@ -24,15 +26,17 @@ local walk = require("heddle.ir.walk")
 ---@field package build string the one that runs
 ---@field package faults string[] of the case that failed
 ---@field package culprits string[] the builds that they are laid to
----@field package results table<Case, string> "informative", "idle", "unstable", or "refused" or "outside"
+---@field package results table<Case, string> "informative", "idle", "unstable", "refused", "outside" or "crashed"
 ---@field package reasons table<Case, string> why the reference did not run it
 ---@field package first_refusals table<Case, string> from before its retries
 ---@field package differing? string the argument that differed
+---@field package racers? string what raced: "iteration", "team" or "member"
 ---@field package reordered table<integer, boolean>
 local Trial = {}
 Trial.__index = Trial
 
-local MOST_SLACK, MOST_CRASHES = 3, 40
+local MOST_CRASHES = 40
+local RACERS = { iteration = "a parallel loop's iterations", team = "a league's teams", member = "a team's members" }
 
 ---@param parameter string from 0
 ---@return Input
@@ -96,15 +100,18 @@ function answers:differs(build, parameter, place, leaf, position, got, wanted, c
     or "%s is %s on " .. build .. ", and %s in the reference%s"):format(element, got, wanted, extent))
 end
 
----@param parameter string
----@param place string
+---@param subscripts string empty unless the place is in an argument
+---@param between string
 ---@param writer string
 ---@param other string
 ---@param both_write string
-function answers:conflict(parameter, place, writer, other, both_write)
-  local first, second = self.accesses[math.tointeger(writer) + 1], self.accesses[math.tointeger(other) + 1]
-  self:blame("traced", ("%s%s is written by one iteration (%s) and %s by another (%s)")
-    :format(self:input(parameter).name, place, first, both_write == "1" and "written" or "read", second))
+function answers:conflict(subscripts, between, writer, other, both_write)
+  local first, second = self.places[math.tointeger(writer) + 1], self.places[math.tointeger(other) + 1]
+  local name = (first.buffer.array or first.buffer).name
+  self.racers = between
+  self:blame("traced", ("%s is written by one %s (%s) and %s by another (%s)"):format(
+    subscripts == "" and "an element of " .. name or name .. subscripts, between, sites.access(first),
+    both_write == "1" and "written" or "read", sites.access(second)))
 end
 
 ---Runs cases until one fails or the program stops.
@@ -153,9 +160,12 @@ function Trial:failure()
   if first == "reversed" and self.shapes.flow.any_order and self.differing then
     return self:verdict_at_case("not checked", "its result depends on the order of its atomics",
       ("to check the rest, leave it out: sample = { args = { %s = { compare = false } } }"):format(self.differing))
+  elseif first == "jittered" then
+    return self:verdict_at_case("not checked", "its results differ, and rounding alone can make it crash or hang")
   elseif first == "reversed" or first == "traced" then
     local indices = self:index_array()
-    return self:verdict_at_case("FAILED", "its result depends on the order of a parallel loop's iterations", indices
+    return self:verdict_at_case("FAILED", "its result depends on the order of " .. RACERS[self.racers or "iteration"],
+      indices
       and ('if %s never repeats a value, say so: sample = { args = { %s = "permutation" } }'):format(indices, indices))
   end
   return self:verdict_at_case("FAILED", ("%s %s from the reference"):format(table.concat(self.culprits, ", "),
@@ -176,30 +186,37 @@ function Trial:run_all(list)
     end
     if #self.faults > 0 then return self:failure() end
     if not problem then return nil end
-    crashes = crashes + 1
-    if not signal then return self:verdict_at_case("not checked", problem) end
-    if signal == Program.TIMED_OUT or crashes > MOST_CRASHES then
+    if self.case.is_extra and signal == Program.TIMED_OUT then
+      -- The others of its kind would take as long.
+      for position = #list, 1, -1 do
+        if list[position].is_extra and list[position].is_large == self.case.is_large then
+          self.results[list[position]] = self.results[list[position]] or "refused"
+          if list[position] ~= self.case then table.remove(list, position) end
+        end
+      end
+    elseif not signal then
+      return self:verdict_at_case("not checked", problem)
+    elseif signal == Program.TIMED_OUT or crashes == MOST_CRASHES then
       return self:verdict_at_case("not checked", "the reference " .. ending,
         "give it inputs on which it ends, and the sizes to try, in a sample")
+    else
+      crashes = crashes + 1
+      self.results[self.case], self.reasons[self.case] = "crashed", "the reference " .. ending
     end
-    self.results[self.case], self.reasons[self.case] = "outside", "the reference " .. ending
     while table.remove(list, 1) ~= self.case do end
   end
 end
 
----The cases that went outside an array, again with more room and other values.
+---The cases that went outside an array or crashed, changed for another try.
 ---@param list Case[]
 ---@return Case[]
 function Trial:retries(list)
   local again = {}
   for _, case in ipairs(list) do
-    local slack = case.request.slack + 1
-    if self.results[case] == "outside" and slack <= MOST_SLACK then
-      local request = ir.with(case.request, { slack = slack })
-      local shape = self.shapes:choose(request)
-      if shape.valid and shape.bytes <= math.max(64 * case.shape.bytes, 1 << 22) then
-        self.first_refusals[case] = self:refusal(case)
-        case.request, case.shape, case.flavour = request, shape, slack > 1 and 2 or case.flavour
+    if self.results[case] == "outside" or self.results[case] == "crashed" then
+      local refusal = self:refusal(case)
+      if outside.ease(self.shapes, case, self.reasons[case]) then
+        self.first_refusals[case] = refusal
         table.insert(again, case)
       end
     end
@@ -236,50 +253,108 @@ function Trial:advice()
   return ("give it inputs that it takes: sample = { args = { %s } }"):format(table.concat(entries, ", "))
 end
 
----@param list Case[]
----@return Verdict
-function Trial:conclusion(list)
-  local agreed, telling, refused, unstable, details = 0, 0, {}, 0, {}
+---A kernel that still goes outside an array, after the retries, does not pass, unless it runs on its own sample and
+---the other cases may be to blame.
+---@param list Case[] those that the reference did not run
+---@return Verdict?
+function Trial:straying(list)
+  local doubtful
   for _, case in ipairs(list) do
-    local result = self.results[case]
-    if result == "refused" or result == "outside" then
-      table.insert(refused, case)
-    elseif result == "unstable" then
-      unstable = unstable + 1
-    else
-      agreed, telling = agreed + 1, telling + (result == "informative" and case.shape.work > self.idle and 1 or 0)
+    if self.results[case] == "outside" then
+      self.case = case
+      if outside.culprit(self.shapes, self.reasons[case]) == "kernel" then
+        return self:verdict_at_case("FAILED", "it goes outside an array", self.reasons[case],
+          "guard the access; or, if it is not meant for such inputs, say so with a require or in a sample")
+      end
+      if not doubtful and not case.is_extra and outside.had_all_room(case) then doubtful = case end
     end
   end
-  local sampled, unstable_sample, example = not self.shapes.sample.given, false, refused[#refused // 2 + 1]
+  if not doubtful or self.shapes.sample.given then return nil end
+  self.case = doubtful
+  return self:verdict_at_case("not checked", "it goes outside an array on some of the inputs tried",
+    self.reasons[doubtful], self:advice())
+end
+
+---The cases by what became of them.
+---@class Tally
+---@field agreed integer
+---@field telling integer those of them that show something
+---@field refused Case[] by the reference
+---@field unstable Case[]
+---@field eased Case[] they ran only with greater sizes or other values
+
+---@param list Case[]
+---@return Tally
+function Trial:tally(list)
+  local tally = { agreed = 0, telling = 0, refused = {}, unstable = {}, eased = {} }
   for _, case in ipairs(list) do
-    sampled = sampled or case.is_sample == true and not self.reasons[case]
-    unstable_sample = unstable_sample or case.is_sample == true and self.results[case] == "unstable"
+    local result = self.results[case]
+    if result == "informative" or result == "idle" then
+      tally.agreed = tally.agreed + 1
+      if result == "informative" and case.shape.work > self.idle then tally.telling = tally.telling + 1 end
+      if case.request.least and not case.is_extra then table.insert(tally.eased, case) end
+    elseif result == "outside" and not case.request.same or not case.is_extra then
+      table.insert(result == "unstable" and tally.unstable or tally.refused, case)
+    end
   end
-  for _, case in ipairs(refused) do example = case.is_sample and case or example end
-  if not sampled and example and example.is_sample then
-    return { outcome = "FAILED", summary = "it cannot run on its sample", details = { self:refusal(example) } }
-  elseif telling == 0 then
-    local summary = example and "no inputs were found on which it runs"
-      or unstable > 0 and "rounding alone changes its results on the inputs tried"
-      or "it gives no new number to compare on the inputs tried"
-    details[1] = example and self:refusal(example)
-    return { outcome = "not checked", summary = summary, details = ir.append(details, { self:advice() }) }
+  return tally
+end
+
+---The sample, if it is in the list, or else the middle case.
+---@param list Case[]
+---@return Case?
+local function example_of(list)
+  for _, case in ipairs(list) do
+    if case.is_sample then return case end
   end
-  if example then
-    details[#details + 1] = ("%s left out, such as the one %s")
-      :format(console.counted(#refused, "case"), self:refusal(example))
+  return list[#list // 2 + 1]
+end
+
+---What a pass leaves out.
+---@param tally Tally
+---@return string[]
+function Trial:caveats(tally)
+  local details, refused, unstable = {}, example_of(tally.refused), example_of(tally.unstable)
+  if refused then
+    table.insert(details, ("%s left out, such as the one %s")
+      :format(console.counted(#tally.refused, "case"), self:refusal(refused)))
   end
-  if unstable > 0 then
-    details[#details + 1] = ("%s left out%s, where rounding alone changes the results")
-      :format(console.counted(unstable, "case"), unstable_sample and " (the sample too)" or "")
+  if #tally.eased > 0 then
+    table.insert(details, ("%s ran only with greater sizes or other values, such as the one %s")
+      :format(console.counted(#tally.eased, "case"), self:refusal(tally.eased[#tally.eased])))
+  end
+  if unstable then
+    table.insert(details, ("%s left out%s, where rounding alone changes the results")
+      :format(console.counted(#tally.unstable, "case"), unstable.is_sample and " (the sample too)" or ""))
   end
   for position, input in ipairs(self.shapes.sample.inputs) do
     if self.reordered[position] then
-      details[#details + 1] = ("%s is compared in any order, as atomics decide it"):format(input.name)
+      table.insert(details, ("%s is compared in any order, as atomics decide it"):format(input.name))
     end
-    if not input.compare then details[#details + 1] = ("%s is not compared"):format(input.name) end
+    if not input.compare then table.insert(details, ("%s is not compared"):format(input.name)) end
   end
-  return { outcome = "passed", summary = console.counted(agreed, "case"), details = details }
+  return details
+end
+
+---@param list Case[]
+---@return Verdict
+function Trial:conclusion(list)
+  local tally, sample_ran = self:tally(list), false
+  local example = example_of(tally.refused)
+  for _, case in ipairs(list) do sample_ran = sample_ran or case.is_sample == true and not self.reasons[case] end
+  if example and example.is_sample and not sample_ran then
+    return { outcome = "FAILED", summary = "it cannot run on its sample", details = { self:refusal(example) } }
+  end
+  local straying = self:straying(tally.refused)
+  if straying then return straying end
+  if tally.telling > 0 then
+    return { outcome = "passed", summary = console.counted(tally.agreed, "case"), details = self:caveats(tally) }
+  end
+  local summary = "it gives no new number to compare on the inputs tried"
+  if #tally.unstable > 0 then summary = "rounding alone changes its results on the inputs tried" end
+  if example then summary = "no inputs were found on which it runs" end
+  local details = { example and self:refusal(example) }
+  return { outcome = "not checked", summary = summary, details = ir.append(details, { self:advice() }) }
 end
 
 ---@param fields TrialSetup

@@ -1,0 +1,11 @@
+/* Comes before every C file of `heddle check`. While calls are magnified, the runtime takes them for large ones, so it
+ * shares them among threads and streams their stores. */
+#ifndef HD_TOOL_MAGNIFY_H
+#define HD_TOOL_MAGNIFY_H
+
+extern int hd_tool_magnified;
+
+#define HD_SMALL_WORK (hd_tool_magnified ? 16 : 2e4)
+#define HD_AS_IF_BYTES(bytes) ((bytes) * (hd_tool_magnified ? 1e9 : 1))
+
+#endif
