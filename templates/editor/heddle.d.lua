@@ -58,6 +58,11 @@ function array(name) end
 ---@return fun(fields: string): heddle.Handle
 function record(name) end
 
+---Declares arrays and values that are passed as one argument: `bundle "Gas" [=[ Field rho, energy; f64 gamma; ]=]`.
+---@param name string
+---@return fun(members: string): heddle.Handle
+function bundle(name) end
+
 ---Declares a small vector or matrix that lives in registers.
 ---@param name string
 ---@return fun(fields: heddle.Tile): heddle.Handle
@@ -73,6 +78,12 @@ function team(name) end
 ---@param values Values
 ---@return Values
 function constants(values) end
+
+---Like `constants`, and also gives the scalars to C, Fortran and Python.
+---@generic Values: table<string, heddle.Constant>
+---@param values Values
+---@return Values
+function exports(values) end
 
 ---Declares a function for kernels and other funcs to call.
 ---@param name string

@@ -14,7 +14,7 @@ local driver = {}
 ---What one driver's statements need to know of each other.
 ---@class DriverContext
 ---@field prepared Prepared
----@field names string[] of the parameters, in C
+---@field names string[] of the kernel's `arguments`, in C
 ---@field operand table<Array, integer> each array's place in `operands`, from 0
 ---@field launcher fun(launch: Launch): string the call that starts a launch, with a `%s` for its arguments
 ---@field last? Stmt the launch after which nothing runs
@@ -30,14 +30,17 @@ end
 local function opening(context)
   local prepared, items = context.prepared, {}
   for position, operand in ipairs(prepared.operands) do
+    local handle = context.names[operand.array.parameter]
+    local bundle = context.names[prepared.kernel.declaration.arguments[operand.array.parameter].bundle]
     items[position] = ("{%s, (const hd_array *)%s, %s, NULL}"):format(quoted(operand.array.name),
-      context.names[operand.array.parameter], operand.written and "HD_READ_WRITE" or "HD_READ")
+      bundle and ("(%s ? %s : NULL)"):format(bundle, handle) or handle,
+      operand.written and "HD_READ_WRITE" or "HD_READ")
   end
   local stmts = #items > 0 and { ir.line(("hd_operand operands[] = {%s};"):format(table.concat(items, ", "))) } or {}
   ir.append(stmts, ir.line("hd_call call;"), ir.line(("HD_TRY(hd_call_open(&call, q, %s, %s, %d));"):format(
     quoted(prepared.name), #items > 0 and "operands" or "NULL", #items)))
   for position, parameter in ipairs(prepared.kernel.declaration.parameters) do
-    if parameter.mode == "out" or parameter.type.kind == "tile" then
+    if parameter.mode == "out" or parameter.type.kind == "tile" or parameter.type.kind == "bundle" then
       ir.append(stmts, ir.line(("if (!%s) return hd_call_fail(&call, HD_ERR_ARGUMENT, %s);"):format(
         context.names[position], quoted(parameter.name .. " is a null pointer"))))
     end
@@ -61,8 +64,12 @@ local function unpacking(context)
       end
     end
   end
+  for position = #kernel.declaration.parameters + 1, #kernel.declaration.arguments do
+    local var = kernel.scalars[position]
+    if var then ir.append(stmts, ir.let(var, ir.native(var.type, context.names[position]))) end
+  end
   for _, buffer in ipairs(kernel.host) do
-    local parameter = kernel.declaration.parameters[buffer.parameter]
+    local parameter = kernel.declaration.arguments[buffer.parameter]
     local by_pointer = parameter.mode == "out" or parameter.type.kind == "tile"
     local address = (by_pointer and "" or "&") .. context.names[buffer.parameter]
     if (buffer.byte_offset or 0) > 0 then address = ("((char *)%s + %d)"):format(address, buffer.byte_offset) end
@@ -176,7 +183,14 @@ function driver.of(prepared, launcher, callees)
     names = walk.map(declaration.parameters, function(parameter) return scope:declare(parameter) end),
   }
   for position, operand in ipairs(prepared.operands) do context.operand[operand.array] = position - 1 end
-  for position, var in pairs(prepared.kernel.scalars) do bound[var] = context.names[position] end
+  for position, argument in ipairs(declaration.arguments) do
+    if argument.bundle then
+      local member = ("%s->%s"):format(context.names[argument.bundle], api.member_path(declaration, argument))
+      context.names[position] = argument.type.kind == "array" and ("(&%s)"):format(member) or member
+    elseif prepared.kernel.scalars[position] then
+      bound[prepared.kernel.scalars[position]] = context.names[position]
+    end
+  end
 
   local body = ir.append(opening(context), unpacking(context), lowered(context, prepared.entry, false),
     admission(context), lowered(context, prepared.body, true))

@@ -136,15 +136,14 @@ end
 ---@param ctx Context
 ---@param declaration table
 ---@param node Node the argument's declarator
----@param parameter integer
 ---@param read_only boolean
----@return Value, Array
-function arrays.argument(ctx, declaration, node, parameter, read_only)
+---@return Value, Array # not numbered yet
+function arrays.argument(ctx, declaration, node, read_only)
   local shape = shape_of(declaration, function(what, dimension)
     return ir.expr(ctx:variable(("%s_%s%d"):format(node.name, what, dimension), scalars.i64, node))
   end)
   local array = ir.with(shape, {
-    name = node.name, parameter = parameter, declaration = declaration, buffers = {}, loc = ctx:locate(node),
+    name = node.name, declaration = declaration, buffers = {}, loc = ctx:locate(node),
   }) --[[@as Array]]
   array.read_only = read_only
   local function expose(name, form, marks)

@@ -1,5 +1,4 @@
 -- Resolves the types in a spec's declarations, and checks the funcs and reducers apart from any use of them.
-local arrays = require("heddle.front.arrays")
 local carries = require("heddle.front.carries")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
@@ -65,7 +64,7 @@ local function add_field(ctx, record, line, node)
     ctx:fail(line, "a field is a type and a name, with no '%s'", line.qualifier or "auto")
   end
   local element = names.type(ctx, line.type)
-  if element.kind == "array" or element.kind == "tile" then
+  if not types.is_plain(element) then
     ctx:fail(line.type, "a record holds scalars, fixed arrays and records, not the %s '%s'", element.kind, element.name)
   elseif node.value then
     ctx:fail(node.value, "a field has no initialiser")
@@ -94,6 +93,42 @@ function declarations.record(ctx, record)
   end
 end
 
+---@param ctx Context
+---@param bundle Declaration
+---@param line Node
+---@param node Node one of its declarators
+local function add_member(ctx, bundle, line, node)
+  if line.qualifier or not line.type then
+    ctx:fail(line, "a member is a type and a name, with no '%s'", line.qualifier or "auto")
+  end
+  local type = names.type(ctx, line.type)
+  if type.kind == "tile" or node.extents then
+    ctx:fail(node, "a bundle holds arrays, scalars, records and bundles; put a %s in a record, or declare an array "
+      .. "type for it", node.extents and "fixed array" or "tile")
+  elseif node.value then
+    ctx:fail(node.value, "a member has no initialiser")
+  end
+  ctx:bind(node)
+  table.insert(bundle.fields, { name = node.name, type = type, loc = ctx:locate(node) })
+  local inner = type.kind == "bundle" and type or { leaves = 1, depth = 0 }
+  bundle.leaves, bundle.depth = bundle.leaves + inner.leaves, math.max(bundle.depth, inner.depth + 1)
+end
+
+---@param ctx Context
+---@param bundle Declaration
+function declarations.bundle(ctx, bundle)
+  bundle.fields, bundle.leaves, bundle.depth = {}, 0, 1
+  for _, line in ipairs(syntax.fields(bundle.text, ctx.diagnostics) or ctx:abandon()) do
+    for _, node in ipairs(line.declarators) do ctx:attempt(node, function() add_member(ctx, bundle, line, node) end) end
+  end
+  if ctx.failures == 0 and not bundle.fields[1] then
+    ctx:raise(bundle.loc, ("the bundle '%s' has no members"):format(bundle.name))
+  elseif bundle.leaves > limits.bundle_members or bundle.depth > limits.type_depth then
+    ctx:raise(bundle.loc, ("this bundle is past the limit of %d members (with those of inner bundles) in %d levels")
+      :format(limits.bundle_members, limits.type_depth))
+  end
+end
+
 ---Reports a `with` that names nothing, even if the body never uses it.
 ---@param ctx Context
 ---@param declaration Declaration
@@ -119,7 +154,7 @@ end
 function declarations.kernel(ctx, declaration)
   if not funcs.parse(declaration, ctx.diagnostics) then ctx:abandon() end
   check_bindings(ctx, declaration)
-  kernels(ctx, declaration)
+  kernels.check(ctx, declaration)
 end
 
 ---@param ctx Context
@@ -150,9 +185,9 @@ function declarations.unused_func(ctx, declaration)
   local body, parameters = declaration.parsed.body, funcs.signature(ctx)
   local function unknown(name) return ir.expr(ctx:variable(name, scalars.i64, body)) end
   local function call()
-    local arguments = walk.map(parameters, function(parameter, position)
+    local arguments = walk.map(parameters, function(parameter)
       local node = parameter.node
-      if parameter.type.kind == "array" then return (arrays.argument(ctx, parameter.type, node, position, false)) end
+      if types.is_handle(parameter.type) then return kernels.unknown(ctx, parameter) end
       if not node.extents then return storage.new(ctx, parameter.type, node.name, node) end
       local extents = walk.map(node.extents, function(extent)
         return ctx:probe(extent, function() return values.integer(ctx, ctx:evaluate(extent), extent) end)

@@ -109,6 +109,7 @@ end
 ---@return Value
 local function construct(ctx, type, node)
   if type.kind == "record" then return record(ctx, type, node) end
+  if type.kind == "bundle" then ctx:fail(node, "a kernel cannot make a bundle; pass it as an argument") end
   if type.kind == "array" then ctx:fail(node, "a kernel cannot make an array; pass it as an argument") end
   local operands = names.arguments(ctx, node, 1, type.real and 2 or nil)
   if type.kind == "tile" then

@@ -81,9 +81,9 @@ function funcs.parameter(ctx, argument)
     ctx:fail(node.value, "an argument has no default value")
   elseif argument.qualifier == "scratch" and not node.extents then
     ctx:fail(argument, "'scratch' is declared inside a league, not as an argument")
-  elseif type.kind == "array" and argument.qualifier == "out" then
-    ctx:fail(argument, "an array is written in place unless it is 'const'; leave out 'out'")
-  elseif node.extents and (type.kind == "array" or type.kind == "tile") then
+  elseif types.is_handle(type) and argument.qualifier == "out" then
+    ctx:fail(argument, "%s is written in place unless it is 'const'; leave out 'out'", types.noun(type))
+  elseif node.extents and not types.is_plain(type) then
     ctx:fail(node, "the elements of a fixed array are numbers or records, not the %s '%s'", type.kind, type.name)
   end
   return { node = node, type = type, qualifier = argument.qualifier }
@@ -95,8 +95,8 @@ function funcs.signature(ctx)
   local parsed = ctx.frame.declaration.parsed
   if parsed.parameters then return parsed.parameters, parsed.result_type end
   local returns = parsed.returns and names.type(ctx, parsed.returns)
-  if returns and returns.kind == "array" then
-    ctx:fail(parsed.returns, "a func cannot return an array; pass it as an argument")
+  if returns and types.is_handle(returns) then
+    ctx:fail(parsed.returns, "a func cannot return %s; pass it as an argument", types.noun(returns))
   end
   parsed.parameters = walk.map(parsed.arguments, function(argument) return funcs.parameter(ctx, argument) end)
   parsed.result_type = returns
@@ -218,12 +218,12 @@ local function bind_arguments(ctx, frame, parameters, arguments, nodes)
   local scope, parsed, has_effects = { names = {} }, frame.declaration.parsed, false
   for position, parameter in ipairs(parameters) do
     has_effects = has_effects or is_reference(parsed.arguments[position])
-      or parameter.type.kind == "array" and parameter.qualifier ~= "const"
+      or types.is_handle(parameter.type) and parameter.qualifier ~= "const"
   end
   for position, parameter in ipairs(parameters) do
     local value, node, name = arguments[position], nodes[position], parameter.node.name
     local is_const = parameter.qualifier == "const"
-    if parameter.node.extents or parameter.qualifier == "out" or parameter.type.kind == "array" then
+    if parameter.node.extents or parameter.qualifier == "out" or types.is_handle(parameter.type) then
       if is_const and parameter.node.extents then value = as_fixed(ctx, parameter, value, node) end
       check_reference(ctx, parameter, value, node, parameter.node.extents and inside(ctx, frame, scope, function()
         return walk.map(parameter.node.extents, function(extent)

@@ -17,7 +17,7 @@ local function run(declaration, diagnostics, check)
 end
 
 ---Checks a spec, after those that it uses, each once. It fills in the `element` of arrays and tiles; the `fields`,
----`bytes` and `align` of records; and the `parameters` and `ir` of kernels.
+---`bytes` and `align` of records; the `fields` of bundles; and the `parameters`, `arguments` and `ir` of kernels.
 ---@param spec Spec
 ---@param diagnostics Diagnostics
 function front.check(spec, diagnostics)

@@ -22,7 +22,7 @@ local locals = {}
 ---@return Type
 function locals.type_of(ctx, element, node)
   if not node.extents then return element end
-  if element.kind == "array" or element.kind == "tile" then
+  if not types.is_plain(element) then
     ctx:fail(node, "the elements of a fixed array are numbers or records, not the %s '%s'", element.kind, element.name)
   end
   local count = 1.0 * types.bytes(element) / types.alignment(element)
@@ -86,7 +86,10 @@ local function define(ctx, declaration, node)
   if declaration.qualifier == "scratch" then return teams.scratch(ctx, element, node) end
   local type = locals.type_of(ctx, element, node)
   local value, is_const = node.value and ctx:evaluate(node.value), declaration.qualifier == "const"
-  if type.kind == "array" then
+  if type.kind == "bundle" then
+    if value and value.kind == "bundle" and value.type == type then return value end
+    ctx:fail(node, "a kernel cannot make a bundle; pass one in, or declare a record")
+  elseif type.kind == "array" then
     if value and value.declaration == type then return value end
     ctx:fail(node, "a kernel cannot make an array; pass one in, or declare a fixed array: 'f64 %s[8]'", node.name)
   elseif not value and is_const then
@@ -121,6 +124,9 @@ local function check_target(ctx, target, node, binding)
     ctx:fail(node, "%s cannot be assigned as a whole; write a forall over its elements", target.whole)
   elseif target.writable then
     return
+  elseif binding and binding.value.member and binding.value.writable then
+    ctx:fail(node, "'%s' cannot be assigned: only the arrays of a bundle are written; copy it to a local, or give the "
+      .. "new value back through an 'out' argument", text)
   elseif binding and binding.why and not binding.value.writable then
     local subject = text == root and "it" or ("'%s'"):format(root)
     ctx:fail(node, "'%s' cannot be assigned: %s", text, (binding.why:gsub("^it", subject)))

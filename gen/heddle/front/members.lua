@@ -1,5 +1,5 @@
--- `x.name` and `x.name(...)`: fields of records, parts of complex numbers, and what arrays, spans and groups tell
--- about themselves.
+-- `x.name` and `x.name(...)`: fields of records, members of bundles, parts of complex numbers, and what arrays, spans
+-- and groups tell about themselves.
 local Diagnostics = require("heddle.diagnostics")
 local arrays = require("heddle.front.arrays")
 local groups = require("heddle.front.groups")
@@ -36,7 +36,8 @@ end
 ---@param node Node
 ---@return any never
 local function refuse(ctx, base, node)
-  local known = base.fields and walk.map(base.type.fields, function(field) return field.name end) or KNOWN[base.kind]
+  local known = KNOWN[base.kind]
+  if base.fields or base.member then known = walk.map(base.type.fields, function(field) return field.name end) end
   local hint = Diagnostics.hint(node.name, known or {})
   if hint == "" and known and #known <= 12 then hint = "; it has " .. table.concat(known, ", ") end
   ctx:fail(node, "'%s' is %s, which has no member '%s'%s", syntax.text(node.base), values.describe(base), node.name,
@@ -49,8 +50,8 @@ end
 ---@return Value
 function members.value(ctx, node, purpose)
   local base, name = ctx:evaluate(node.base, purpose == "place" and purpose or nil), node.name
-  for position, field in ipairs(base.fields and base.type.fields or {}) do
-    if field.name == name then return base.fields[position] end
+  for position, field in ipairs((base.fields or base.member) and base.type.fields or {}) do
+    if field.name == name then return base.fields and base.fields[position] or base.member(field) end
   end
   local is_part = name == "re" or name == "im"
   if base.kind == "complex" and is_part then return base[name] end

@@ -58,7 +58,7 @@ local function value_of(ctx, name, entity)
   end
   if entity.kind == "constant" then return value_of(ctx, name, entity.value) end
   if entity.broken then ctx:abandon() end
-  if entity.kind == "array" or entity.kind == "record" or entity.kind == "tile" then
+  if entity.kind == "array" or entity.kind == "record" or entity.kind == "bundle" or entity.kind == "tile" then
     return { kind = "type", type = entity }
   end
   return { kind = entity.kind, name = entity.name, declaration = entity }

@@ -45,6 +45,7 @@ names.define("require", function(ctx, node)
       local expr = value and #stmts == 0 and value.expr
       -- A load may be guarded by the rest of the condition.
       if expr and not value.untyped and not ctx.loads(expr) then
+        ctx:evaluate(term) -- so that a member of a bundle counts as used
         local is_real = expr.type.class == "float"
         table.insert(shown, escaped(text) .. (is_real and " = %g" or " = %d"))
         table.insert(operands, ir.cast(is_real and scalars.f64 or scalars.i64, expr))

@@ -128,7 +128,7 @@ function teams.scratch(ctx, type, node)
   local league = groups.league(ctx, node, "'scratch'")
   if node.value then
     ctx:fail(node.value, "scratch has no initialiser; fill it with a forall")
-  elseif type.kind == "array" or type.kind == "tile" then
+  elseif not types.is_plain(type) then
     ctx:fail(node, "scratch holds numbers or records, not the %s '%s'", type.kind, type.name)
   end
   local extents = walk.map(node.extents or {}, function(extent)

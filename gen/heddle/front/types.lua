@@ -13,7 +13,14 @@ local types = {}
 ---@field element Type
 ---@field shape integer[]
 
----A Declaration is that of an array, a record or a tile.
+---A field of a record or a member of a bundle.
+---@class TypeField
+---@field name string
+---@field type Type
+---@field loc Location
+---@field offset? integer in a record
+
+---A Declaration is that of an array, a record, a bundle or a tile.
 ---@alias Type ValueType|Complex|Fixed|Declaration|table
 
 types.cf32 = { kind = "complex", name = "cf32", real = scalars.f32 }
@@ -42,6 +49,26 @@ end
 ---@return boolean
 function types.is_number(type)
   return type.kind == "scalar" or type.kind == "complex"
+end
+
+---Whether a type is passed by reference, and so cannot be stored.
+---@param type Type
+---@return boolean
+function types.is_handle(type)
+  return type.kind == "array" or type.kind == "bundle"
+end
+
+---@param type Type a handle
+---@return string
+function types.noun(type)
+  return type.kind == "array" and "an array" or "a bundle"
+end
+
+---Whether there can be fields and elements of a type.
+---@param type Type
+---@return boolean
+function types.is_plain(type)
+  return types.is_number(type) or type.kind == "record"
 end
 
 ---@param type Type

@@ -24,6 +24,7 @@ local values = {}
 ---@field imaginary? boolean complex: `re` is no part of sums and products
 ---@field product? boolean complex: each part is a sum or difference of two products
 ---@field fields Value[] record
+---@field member fun(field: TypeField): Value bundle
 ---@field element Type array, tile
 ---@field extents Expr[] array; of a tile, how many lanes are active
 ---@field lows Expr[] array, box
@@ -51,8 +52,8 @@ local values = {}
 ---@field call fun(ctx: Context, node: Node, unused?: boolean): Value builtin
 
 ---@class (partial) Value: ValueFields
----@field kind string scalar, complex, record, array, tile, span, box (a range), group, list, nothing, type, builtin,
----or the kind of a declaration
+---@field kind string scalar, complex, record, bundle, array, tile, span, box (a range), group, list, nothing, type,
+---builtin, or the kind of a declaration
 
 ---@class Origin
 ---@field loc? Location
@@ -346,6 +347,8 @@ function values.map(value, transform, suffix)
     copy.fields = walk.map(value.fields, function(field, position)
       return values.map(field, transform, suffix .. "_" .. value.type.fields[position].name)
     end)
+  elseif value.member then
+    copy.member = function(field) return values.map(value.member(field), transform, suffix) end
   elseif value.at then
     copy.at = function(...) return values.map(value.at(...), transform, suffix) end
     copy.flat = value.flat and function() return values.map(value.flat(), transform, suffix) end

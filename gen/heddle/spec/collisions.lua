@@ -1,5 +1,5 @@
 -- Refuses the file names and declared names of a run that would collide in C: with a reserved word or header, or with
--- each other. Funcs, constants, teams and reducers export nothing, so only a keyword is closed to them.
+-- each other. Funcs, `constants`, teams and reducers export nothing, so only a keyword is closed to them.
 local reserved = require("heddle.reserved")
 
 local collisions = {}
@@ -12,6 +12,7 @@ collisions.suffixes = {
     copy_out save load host_data device_data host_view device_view at at_index first last begin end]],
   tile = "value tile ref rank stride_one_dim ref_is_full ref_print load store at",
   record = "",
+  bundle = "destroy",
   kernel = "",
 }
 
@@ -29,7 +30,7 @@ end
 ---@param declaration Declaration
 ---@return string[]
 local function exported_names(declaration)
-  local suffixes = collisions.suffixes[declaration.kind]
+  local suffixes = collisions.suffixes[declaration.kind] or declaration.export and ""
   local names = { suffixes and declaration.name }
   for suffix in (suffixes or ""):gmatch("%S+") do table.insert(names, declaration.name .. "_" .. suffix) end
   return names

@@ -214,7 +214,10 @@ function Fields:is_hexadecimal(key, name, value)
       end
     end
     if math.type(number) ~= "integer" then return false end
-    if number >= 0 then return number == value and (written[number] or not is_literal and self.hexadecimals[number]) end
+    if number >= 0 then
+      local is_spelled = written[number] or not is_literal and self.hexadecimals[number]
+      return is_spelled and number == value and number < 1 << 32
+    end
     -- A small negative number may well be meant as one.
     if number < -(1 << 32) then return wraps or not is_literal and self.hexadecimals[number] end
     if not written[number] and not is_literal and self.hexadecimals[number] then

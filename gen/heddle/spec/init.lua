@@ -17,7 +17,7 @@ local limits = require("heddle.spec.limits")
 ---@field complete? boolean whether it ran to its end with every name declared, so that checking it makes sense
 
 ---@class Declaration
----@field kind "array"|"record"|"tile"|"team"|"constant"|"func"|"reducer"|"kernel"
+---@field kind "array"|"record"|"bundle"|"tile"|"team"|"constant"|"func"|"reducer"|"kernel"
 ---@field name string
 ---@field loc Location
 ---@field spec Spec
@@ -57,6 +57,7 @@ local KINDS = {}
 for _, kind in ipairs { "array", "record", "tile", "team", "func", "reducer", "kernel" } do
   KINDS[kind] = require("heddle.spec.kinds." .. kind)
 end
+KINDS.bundle = KINDS.record
 
 ---@param path string
 ---@return string # the same path without "." and "name/.."
@@ -124,7 +125,8 @@ function Loader:add(declaration, fields)
   end
   function declaration.field_loc(key) return fields:locate(key) end
   declaration.broken = fields.failed
-  if self:reveal(file, declaration) and not fields.failed then table.insert(file.spec.declarations, declaration) end
+  local is_new = self:reveal(file, declaration) or declaration.export and not file.lacks_names
+  if is_new and not fields.failed then table.insert(file.spec.declarations, declaration) end
 end
 
 ---A reader for the declaration that the spec is in the middle of.
@@ -147,7 +149,7 @@ end
 ---@return function
 function Loader:declare(kind, name, surplus)
   local fields, file = self:fields(kind, name), self.running[#self.running]
-  local example = kind == "record" and "[=[ f64 x; ]=]" or "{ ... }"
+  local example = not KINDS[kind].fields and "[=[ f64 x; ]=]" or "{ ... }"
   local declaration = { kind = kind, name = name, loc = fields:locate() }
   if type(name) ~= "string" or surplus ~= nil then
     self.sandbox:stop(declaration.loc, ("write this as %s \"name\" %s"):format(kind, example))
@@ -175,14 +177,17 @@ function Loader:declare(kind, name, surplus)
   end)
 end
 
+---@param word "constants"|"exports"
 ---@param given any
 ---@return any # the spec's own table, which serves as the handle
-function Loader:constants(given)
-  local fields = self:fields("constants")
+function Loader:constants(word, given)
+  local fields = self:fields(word)
   fields.given = given
   for _, constant in ipairs(constants.read(fields)) do
-    local loc = fields:locate(constant.name, true)
-    self:add({ kind = "constant", name = constant.name, value = constant.value, loc = loc }, fields)
+    self:add({
+      kind = "constant", name = constant.name, value = constant.value, loc = fields:locate(constant.name, true),
+      export = word == "exports" and constants.export(constant.value) or nil,
+    }, fields)
   end
   if fields.failed then self.running[#self.running].lacks_names = true end
   return given
@@ -226,7 +231,9 @@ function Loader:globals(file)
   for kind in pairs(KINDS) do
     globals[kind] = self.sandbox:export(function(name, surplus) return self:declare(kind, name, surplus) end)
   end
-  globals.constants = self.sandbox:export(function(given) return self:constants(given) end)
+  for _, word in ipairs { "constants", "exports" } do
+    globals[word] = self.sandbox:export(function(given) return self:constants(word, given) end)
+  end
   globals.use = self.sandbox:export(function(path) return self:use(path) end)
   return setmetatable(globals, {
     __index = function(_, name)

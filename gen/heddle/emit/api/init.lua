@@ -1,12 +1,16 @@
--- The header of a spec that the front end has checked: its records, arrays and tiles, and its kernels' prototypes.
+-- The header of a spec that the front end has checked: its exported constants, its types and its kernels' prototypes.
 -- This works out plain data; the C around it is in templates/api/.
+local literals = require("heddle.emit.literals")
 local spelling = require("heddle.emit.api.spelling")
 local template = require("heddle.emit.template")
 local text = require("heddle.emit.text")
 local types = require("heddle.ir.types")
 local version = require("heddle.version")
 
-local api = { c_type = spelling.c_type, field_name = spelling.field_name, prototype = spelling.prototype }
+local api = {
+  c_type = spelling.c_type, field_name = spelling.field_name, member_path = spelling.member_path,
+  prototype = spelling.prototype,
+}
 
 local joined = spelling.joined
 
@@ -57,6 +61,29 @@ function DATA.record(record)
     fields[position] = { member = member, declarator = spelling.declarator(field.type, member), offset = field.offset }
   end
   return { name = record.name, bytes = record.bytes, fields = fields }
+end
+
+---@param bundle Declaration
+---@return table
+function DATA.bundle(bundle)
+  local members, handles = {}, {}
+  for position, field in ipairs(bundle.fields) do
+    local member = spelling.field_name(bundle, field.name)
+    members[position] = spelling.declarator(field.type, member)
+    if field.type.kind == "array" or field.type.kind == "bundle" then
+      table.insert(handles, { destroy = field.type.name .. "_destroy", member = member })
+    end
+  end
+  return { name = bundle.name, type = spelling.c_type(bundle), members = members, handles = handles }
+end
+
+---An `int` is an enumerator, which can be the extent of a C array. None is a macro, which would replace other names.
+---@param constant Declaration
+---@return string
+local function exported(constant)
+  local type, value = constant.export.type, constant.export.value
+  if type == types.i32 then return ("enum { %s = %s };"):format(constant.name, literals.number(type, value)) end
+  return ("static const %s %s = %s;"):format(type.c, constant.name, literals.number(type, value))
 end
 
 ---@param array Declaration
@@ -140,7 +167,7 @@ function api.header(spec)
   local data = {
     guard = ("HD_SPEC_%s_H"):format(text.identifier(spec.name)),
     version = version.text, major = version.major, minor = version.minor, patch = version.patch,
-    uses = {}, types = {}, kernels = {},
+    uses = {}, exports = {}, types = {}, kernels = {},
   }
   for position, used in ipairs(spec.uses) do data.uses[position] = text.include(used.name .. ".h") end
   for _, declaration in ipairs(spec.declarations) do
@@ -148,6 +175,10 @@ function api.header(spec)
     if DATA[kind] then
       data.has_tiles = data.has_tiles or kind == "tile"
       table.insert(data.types, template.render(("api/%s.h.in"):format(kind), DATA[kind](declaration)))
+    elseif declaration.export then
+      data.has_exports = true
+      data.needs_math = data.needs_math or declaration.export.type == types.f64 and declaration.export.value * 0 ~= 0
+      table.insert(data.exports, exported(declaration))
     elseif kind == "kernel" then
       data.has_kernels = true
       table.insert(data.kernels,

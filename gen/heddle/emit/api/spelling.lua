@@ -3,7 +3,7 @@ local reserved = require("heddle.reserved")
 
 local spelling = {}
 
----@alias ApiType table a scalar, a complex, a fixed array, or the declaration of an array, record or tile
+---@alias ApiType table a scalar, a complex, a fixed array, or the declaration of an array, record, bundle or tile
 
 ---Joins what `item` gives for 1 to `count`, leaving out what is nil or false.
 ---@param count integer
@@ -64,6 +64,18 @@ function spelling.field_name(record, field_name)
   return members[record][field_name]
 end
 
+---How C reaches a member from its bundle, such as "gas.rho".
+---@param kernel Declaration
+---@param member KernelParameter
+---@return string
+function spelling.member_path(kernel, member)
+  local names, owner = {}, kernel.parameters[member.bundle].type
+  for position, field in ipairs(member.path) do
+    names[position], owner = spelling.field_name(owner, field.name), field.type
+  end
+  return table.concat(names, ".")
+end
+
 ---@param type ApiType
 ---@param name string
 ---@return string # such as "double x[3]"
@@ -79,7 +91,7 @@ local function parameter_text(parameter, name)
   local type, written = parameter.type, parameter.mode == "out" or parameter.mode == "mutable"
   if type.kind == "fixed" then return (written and "" or "const ") .. spelling.declarator(type, name) end
   if written then return ("%s *%s"):format(spelling.c_type(type), name) end
-  local by_pointer = type.kind == "array" or type.kind == "tile"
+  local by_pointer = type.kind == "array" or type.kind == "bundle" or type.kind == "tile"
   return (by_pointer and "const %s *%s" or "%s %s"):format(spelling.c_type(type), name)
 end
 

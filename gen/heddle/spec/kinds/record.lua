@@ -1,4 +1,5 @@
--- `record "Particle" [=[ f64 x[3]; i32 id; ]=]`: plain data. The front end parses the text.
+-- `record "Particle" [=[ f64 x[3]; i32 id; ]=]`: plain data. A `bundle` is written alike.
+-- The front end parses the text.
 
 ---@class RecordDeclaration: Declaration
 ---@field text Text
