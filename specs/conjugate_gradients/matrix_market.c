@@ -30,6 +30,9 @@ _Noreturn static void refuse(const Reader *reader, const char *cause) {
 static bool read_line(Reader *reader) {
   if (getline(&reader->line, &reader->capacity, reader->file) < 0) return false;
   ++reader->line_number;
+  const char *carriage_return = strchr(reader->line, '\r');
+  if (carriage_return && carriage_return[strspn(carriage_return, BLANKS)])
+    refuse(reader, "the lines end with CR alone; save the file with LF or CRLF line ends");
   reader->rest = reader->line + strspn(reader->line, BLANKS);
   return true;
 }
@@ -76,6 +79,44 @@ static bool read_banner(Reader *reader) {
   const bool symmetric = strcasecmp(storage, "symmetric") == 0;
   if (!symmetric && strcasecmp(storage, "general") != 0) refuse(reader, "only general and symmetric storage are read");
   return symmetric;
+}
+
+static int compare_places(const void *first, const void *second) {
+  const Entry *a = first, *b = second;
+  return a->row != b->row ? a->row - b->row : a->column - b->column;
+}
+
+// Sorts the entries, and adds up those of one place. Returns how many are left.
+static int32_t merge_entries(Entry *entries, int32_t count) {
+  qsort(entries, (size_t)count, sizeof *entries, compare_places);
+  int32_t kept = 0;
+  for (int32_t e = 0; e < count; ++e) {
+    if (kept > 0 && compare_places(&entries[kept - 1], &entries[e]) == 0)
+      entries[kept - 1].value += entries[e].value;
+    else
+      entries[kept++] = entries[e];
+  }
+  return kept;
+}
+
+static double value_at(const Entry *sorted, int32_t count, int32_t row, int32_t column) {
+  const Entry *found = bsearch(&(Entry){row, column, 0}, sorted, (size_t)count, sizeof *sorted, compare_places);
+  return found ? found->value : 0;
+}
+
+// Mirrored entries may differ by rounding, on the scale of the diagonal.
+static void require_symmetry(const char *path, const Entry *sorted, int32_t count) {
+  for (const Entry *e = sorted; e < sorted + count; ++e) {
+    const double mirrored = value_at(sorted, count, e->column, e->row);
+    const double scale =
+        sqrt(fabs(value_at(sorted, count, e->row, e->row))) * sqrt(fabs(value_at(sorted, count, e->column, e->column)));
+    if (fabs(e->value - mirrored) <= 1e-12 * scale) continue;
+    fprintf(
+        stderr,
+        "%s: the matrix is not symmetric, which conjugate gradients need: (%d, %d) is %.15g, and (%d, %d) is %.15g\n",
+        path, e->row + 1, e->column + 1, e->value, e->column + 1, e->row + 1, mirrored);
+    exit(EXIT_FAILURE);
+  }
 }
 
 static SparseMatrix compress_rows(const Entry *entries, int32_t count, int32_t rows) {
@@ -129,6 +170,8 @@ SparseMatrix read_matrix_market(const char *path) {
   }
   if (read_data_line(&reader)) refuse(&reader, "there are more entries than the line of sizes says");
 
+  count = merge_entries(entries, count);
+  require_symmetry(path, entries, count);
   const SparseMatrix matrix = compress_rows(entries, count, rows);
   free(entries);
   free(reader.line);

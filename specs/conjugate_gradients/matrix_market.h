@@ -1,4 +1,4 @@
-// Reads a square sparse matrix in Matrix Market's coordinate format.
+// Reads a symmetric sparse matrix in Matrix Market's coordinate format.
 #ifndef MATRIX_MARKET_H
 #define MATRIX_MARKET_H
 
