@@ -1,7 +1,7 @@
 # Builds and runs the benchmark programs from generated sources, with no Lua. bench.mk calls it, and it travels to other
 # hosts with `make bench-pack`. There, `make -j16` runs the GPU's rows and then the sweep over CPU threads.
 #
-#   make programs|run  DEVICE=cpu|cuda  ISA=avx2|avx512|generic|neon  ONLY="family ..."  ROWS=word,word
+#   make programs|run  DEVICE=cpu|cuda  ISA=avx2|avx512|generic|neon  ONLY="family ..."  ROWS=word,word  PEERS=0
 
 HERE := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 -include $(HERE)/packed.mk
@@ -13,7 +13,7 @@ CUDA_ARCH ?= native
 
 include $(HERE)/families.mk
 
-.PHONY: everything programs run
+.PHONY: everything product programs run
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -39,15 +39,18 @@ LIBRARY_TARGETS.generic := OPENBLAS_CORETYPE=Nehalem LIBXSMM_TARGET=sse
 $(if $(filter $(ISA),generic $(HOST_ISAS)),,$(error ISA=$(ISA): this machine runs $(HOST_ISAS) generic))
 
 DIR := $(OUT)/$(CONFIG)
+# What holds nothing of Heddle, and so serves two checkouts.
+SHARED ?= $(OUT)
+PEER_DIR := $(SHARED)/$(CONFIG)/peers
 # Heddle's own objects are the same for every instruction set.
 PRODUCT := $(OUT)/heddle-$(DEVICE)
 DEFINES := $(if $(filter cuda,$(DEVICE)),-DHD_CUDA)
-PRODUCT_CC := $(CC) -std=c11 -O2 -fopenmp $(DEFINES) -I$(RUNTIME_DIR)
+PRODUCT_CC := $(CC) -std=c11 -O2 -fopenmp $(DEFINES) $(if $(DEFINES),-DHD_GENERIC_ONLY) -I$(RUNTIME_DIR)
 PRODUCT_NVCC := $(NVCC) -O2 -arch=$(CUDA_ARCH) -DHD_CUDA -Xcompiler -fopenmp -I$(RUNTIME_DIR)
 INCLUDES := $(DEFINES) -D_GNU_SOURCE -I$(HERE)/harness -I$(HERE)/peers
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 HARNESS_CC := $(CC) -std=gnu11 -O2 -fopenmp $(WARNINGS) $(INCLUDES) -I$(RUNTIME_DIR)
-PEER_CC := $(CC) -std=gnu11 -O3 $(PEER_FLAGS.$(ISA)) -fopenmp $(WARNINGS) $(INCLUDES)
+PEER_CC := $(CC) -std=gnu11 -O3 $(PEER_FLAGS.$(ISA)) -fno-math-errno -fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
 PEER_NVCC := $(NVCC) -O3 -arch=$(CUDA_ARCH) --extended-lambda -Xcompiler -Wall,-Wextra $(INCLUDES)
 KOKKOS_INCLUDE ?= /usr/include/trilinos
 KOKKOS_CXX := $(CXX) -std=c++17 -O3 $(PEER_FLAGS.$(ISA)) -isystem $(KOKKOS_INCLUDE)
@@ -83,12 +86,13 @@ peer_objects = $(sort plain $(foreach peer,$(peers.$1),$(objects.$(peer))))
 CUDA_ONLY = $(if $(filter cuda,$(DEVICE)),$1)
 RUNTIME_SOURCES := $(wildcard $(RUNTIME_DIR)/*.c $(call CUDA_ONLY,$(RUNTIME_DIR)/*.cu))
 RUNTIME_OBJECTS := $(patsubst $(RUNTIME_DIR)/%,$(PRODUCT)/runtime/%.o,$(RUNTIME_SOURCES))
-HARNESS_OBJECTS := $(patsubst %,$(DIR)/harness/%.o,race row results device_$(DEVICE))
+HARNESS_OBJECTS := $(patsubst %,$(DIR)/harness/%.o,race row results) $(PEER_DIR)/device_$(DEVICE).o
 spec_objects = $(foreach spec,$1,$(call CUDA_ONLY,$(PRODUCT)/$(spec)/$(spec)_cuda.cu.o) $(PRODUCT)/$(spec)/$(spec).c.o)
 
+product: $(RUNTIME_OBJECTS) $(foreach family,$(FAMILIES),$(call spec_objects,$(specs.$(family))))
 programs: $(FAMILIES:%=$(DIR)/bin/%)
 
-$(DIR)/bin/%: $$(call spec_objects,$$(specs.$$*)) $$(addprefix $(DIR)/peers/,$$(addsuffix .o,$$(call peer_objects,$$*))) \
+$(DIR)/bin/%: $$(call spec_objects,$$(specs.$$*)) $$(addprefix $(PEER_DIR)/,$$(addsuffix .o,$$(call peer_objects,$$*))) \
     $(DIR)/main/%.o $$(addprefix $(DIR)/families/,$$(addsuffix .o,$$* $$(borrows.$$*))) $(HARNESS_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(foreach object,$(call peer_objects,$*),$(libraries.$(object))) -lm -o $@
@@ -104,14 +108,15 @@ $(eval $(call compile,$(PRODUCT)/runtime/%.cu.o,$(RUNTIME_DIR)/%.cu,$(PRODUCT_NV
 $(eval $(call compile,$(PRODUCT)/%.c.o,$(GENERATED)/%.c,$(PRODUCT_CC)))
 $(eval $(call compile,$(PRODUCT)/%.cu.o,$(GENERATED)/%.cu,$(PRODUCT_NVCC)))
 $(eval $(call compile,$(DIR)/harness/%.o,$(HERE)/harness/%.c,$(HARNESS_CC)))
-$(eval $(call compile,$(DIR)/harness/%.o,$(HERE)/harness/%.cu,$(PEER_NVCC)))
+$(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/harness/%.c,$(HARNESS_CC)))
+$(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/harness/%.cu,$(PEER_NVCC)))
 $(eval $(call compile,$(DIR)/main/%.o,$(HERE)/harness/main.c,$(HARNESS_CC) -DFAMILY=$$*))
 $(eval $(call compile,$(DIR)/families/%.o,$(HERE)/families/%.c,$(HARNESS_CC) $$(addprefix -I$(GENERATED)/,$$(specs.$$*))))
-$(eval $(call compile,$(DIR)/peers/%.o,$(HERE)/peers/%.c,$(or $(call CUDA_ONLY,$(PEER_NVCC) -x cu),$(PEER_CC))))
-$(eval $(call compile,$(DIR)/peers/%.o,$(HERE)/peers/%.cu,$(PEER_NVCC)))
-$(eval $(call compile,$(DIR)/peers/%.o,$(HERE)/peers/%.cpp,$(KOKKOS_CXX)))
+$(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.c,$(or $(call CUDA_ONLY,$(PEER_NVCC) -x cu),$(PEER_CC))))
+$(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cu,$(PEER_NVCC)))
+$(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cpp,$(KOKKOS_CXX)))
 %.d: ;
--include $(wildcard $(DIR)/*/*.d $(PRODUCT)/*/*.d)
+-include $(sort $(wildcard $(DIR)/*/*.d $(PEER_DIR)/*.d $(PRODUCT)/*/*.d))
 
 # For families/compile.c.
 export BENCH_HEDDLE
@@ -131,6 +136,6 @@ run:
 	for family in $(FAMILIES); do \
 	  rm -f $(DIR)/results/$$family.jsonl; \
 	  if [ ! -x $(DIR)/bin/$$family ]; then echo "$$family: not built"; status=1; continue; fi; \
-	  $(ENVIRONMENT) $(RUNNER) $(DIR)/bin/$$family -r "$$ROWS" $(ROW_SECONDS:%=-s %) -o $(DIR)/results/$$family.jsonl || \
-	    status=1; \
+	  $(ENVIRONMENT) $(RUNNER) $(DIR)/bin/$$family -r "$$ROWS" $(ROW_SECONDS:%=-s %) $(if $(filter 0,$(PEERS)),-a) \
+	    -o $(DIR)/results/$$family.jsonl || status=1; \
 	done; exit $$status

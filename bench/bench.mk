@@ -4,10 +4,14 @@
 packages.bench := g++ lua-dkjson libopenblas-dev libxsmm-dev libtrilinos-kokkos-dev
 packages.bench-report := lua-dkjson
 packages.bench-docs := lua-dkjson
+packages.bench-compare := lua-dkjson
 
 ifneq ($(filter bench bench-%,$(MAKECMDGOALS)),)
 
 BENCH_DEVICES := $(or $(DEVICE),cpu $(if $(and $(NVCC),$(HAS_GPU)),cuda))
+ifneq ($(filter bench-compare%,$(MAKECMDGOALS)),)
+  export EXCEPT ?= $(if $(ONLY),,sizes large threads compile)
+endif
 include bench/families.mk
 $(foreach word,$(ONLY),$(if $(filter $(word)%,$(ALL_FAMILIES)),, \
   $(error ONLY=$(word): the families are $(ALL_FAMILIES))))
@@ -49,5 +53,7 @@ bench-pack: $(BENCH_STAMPS)
 	$(if $(BENCH_SPECS),cp -Rp $(BENCH_SPECS:%=$(BENCH)/generated/%) $(PACK)/generated)
 	@echo 'ONLY ?= $(CHOSEN)' >$(PACK)/packed.mk
 	@echo "Copy $(PACK) to the GPU's host and run make -j16 in it; then here: make bench-report RESULTS=results.jsonl"
+
+include $(if $(filter bench-compare%,$(MAKECMDGOALS)),bench/compare.mk)
 
 endif

@@ -3,7 +3,7 @@
 # specs.F are the specs that family F calls, peers.F the peers beyond plain.c that it links (see the Makefile), and
 # borrows.F the families whose races it runs.
 
-ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes \
+ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed \
   variants_memory variants_products variants_teams sizes large threads compile
 CPU_FAMILIES := threads compile
 
@@ -24,9 +24,10 @@ borrows.small := stream
 specs.teams := teams
 peers.teams := teams
 specs.second := second
-peers.second := second
+peers.second := second vector
 specs.shapes := shapes
 peers.shapes := blas
+specs.composed := composed
 specs.variants_memory := variants_memory stream heat layout
 peers.variants_memory := vector
 specs.variants_products := variants_products contract
@@ -50,6 +51,6 @@ HOST_ISAS := $(shell grep -m 1 -E '^(flags|Features)' /proc/cpuinfo | grep -owE 
 ISA ?= $(firstword $(HOST_ISAS) generic)
 CONFIG := $(if $(filter cuda,$(DEVICE)),cuda,$(ISA))
 
-# ONLY holds the starts of names, so `variants` is three families.
-CHOSEN := $(filter $(or $(addsuffix %,$(ONLY)),%),$(ALL_FAMILIES))
+# ONLY holds the starts of names, so `variants` is three families. EXCEPT holds whole names.
+CHOSEN := $(filter-out $(EXCEPT),$(filter $(or $(addsuffix %,$(ONLY)),%),$(ALL_FAMILIES)))
 FAMILIES := $(filter-out $(if $(filter cuda,$(DEVICE)),$(CPU_FAMILIES)),$(CHOSEN))

@@ -11,7 +11,11 @@
 #define COMPILE_CUDA "$BENCH_NVCC -c \"$BENCH_SCRATCH/${spec}_cuda.cu\" -o \"$BENCH_SCRATCH/cuda.o\""
 #define FOR_SPECS(commands) "rm -rf \"$BENCH_SCRATCH\" && for spec in %s; do " commands " || exit; done"
 
-static void shell(const char *command) { check_number(system(command), 0, 0); }
+static void shell(const char *command) {
+  const int status = system(command);
+  if (status != 0) row_fail("a command failed");
+  check_number(status, 0, 0);
+}
 
 static double generated_bytes(const char *pattern) {
   glob_t found;

@@ -26,7 +26,7 @@ void mass_rows(void) {
   race_mass((Row){"mass_apply", "2^20 elements", SHARE(0.85)}, 1 << 20, false);
 #else
   const char *missing = UNLESS_LINKED(kokkos_mass, "Kokkos");
-  if (!missing) kokkos_start();
+  if (with_peers && !missing) kokkos_start();
   race_mass((Row){"mass_apply", "8000 elements", RATIO(1.8), .threads = 1, .missing = missing}, 8000, true);
   race_mass((Row){"mass_apply", "8000 elements, threaded", RATIO(1)}, 8000, false);
 #endif

@@ -104,7 +104,12 @@ static void triangle(void) {
   if (!row_begin((Row){"rank_update", text("%d x %d", n, depth), RATIO(0.9), .flops = square(n) * depth})) return;
   OUTPUT(Plane, c, n, n);
   INPUT(Plane, a, n, depth);
-  FINISH(Plane, c, rank_update(queue, &c, &a, 1.5, 0.5), plain_rank_update(peer_c, peer_a, 1.5, 0.5, n, depth));
+  while (next_round()) {
+    HEDDLE(rank_update(queue, &c, &a, 1.5, 0.5));
+    LAP(BY_DEVICE("plain", "cuBLAS"), peer_rank_update(peer_c, peer_a, 1.5, 0.5, n, depth));
+  }
+  CHECK(Plane, c);
+  row_end();
 }
 
 static void lines(void) {

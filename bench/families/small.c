@@ -27,7 +27,7 @@ static void race_small_triad(Row row, const char *peer, __typeof__(serial_triad)
 
 void small_rows(void) {
   const char *missing = UNLESS_LINKED(kokkos_triad_f64, "Kokkos");
-  if (!missing) kokkos_start();
+  if (with_peers && !missing) kokkos_start();
   race_small_triad((Row){"triad", "16", RATIO(2), .missing = missing}, "Kokkos serial", kokkos_triad_f64);
   race_small_triad((Row){"triad", "16, beside a bare loop", NO_GOAL}, "plain serial", serial_triad);
   race_dot_f64((Row){"dot", "1024", NO_GOAL}, 1024);

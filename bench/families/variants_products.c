@@ -15,7 +15,7 @@ static void vary_gemm(Change change) {
   ARRAY(Matrix, c0, n0, n0);
   ARRAY(Matrix, a0, n0, n0);
   ARRAY(Matrix, b0, n0, n0);
-  blas_gemm((Product){ELEMENT_F64, n, n, n, .alpha = 1}, peer_c, peer_a, peer_b);
+  if (with_peers) blas_gemm((Product){ELEMENT_F64, n, n, n, .alpha = 1}, peer_c, peer_a, peer_b);
   add_term(change, peer_c, peer_d, n * n);
   FINISH_VARIANT(CHANGED(change, gemm, compose, gemm_reordered, gemm_added, &d, &c, &a, &b), CHECK(Matrix, c),
                  gemm(queue, &c0, &a0, &b0));
@@ -29,7 +29,7 @@ static void vary_batch(Change change) {
   INPUT(Batch8, a, count);
   INPUT(Batch8, b, count);
   INPUT(Batch8, d, count);
-  batch_gemm(peer_c, peer_a, peer_b, 8, count);
+  if (with_peers) batch_gemm(peer_c, peer_a, peer_b, 8, count);
   add_term(change, peer_c, peer_d, 64 * count);
   FINISH_VARIANT(CHANGED(change, gemm_batch8, compose_each, batch_reordered, batch_added, &d, &c, &a, &b),
                  CHECK(Batch8, c), gemm_batch8(queue, &c, &a, &b));
@@ -56,7 +56,7 @@ static void vary_ltimes(Change change) {
   INPUT(LAID_OUT(Flux), d, 25, g, z);
   ARRAY(LAID_OUT(Flux), phi0, 25, GROUPS, ZONES);
   ARRAY(LAID_OUT(Flux), psi0, 80, GROUPS, ZONES);
-  blas_ltimes(ON_GPU, peer_phi, peer_l, peer_psi, 25, 80, g * z);
+  if (with_peers) blas_ltimes(ON_GPU, peer_phi, peer_l, peer_psi, 25, 80, g * z);
   add_term(change, peer_phi, peer_d, 25 * g * z);
   FINISH_VARIANT(CHANGED(change, LAID_OUT(ltimes), LAID_OUT(mix_channels), LAID_OUT(ltimes_reordered),
                          LAID_OUT(ltimes_added), &d, &phi, &l, &psi),
@@ -73,7 +73,7 @@ static void vary_moments(void) {
   ARRAY(LAID_OUT(Flux), phi0, 25, GROUPS, ZONES);
   ARRAY(LAID_OUT(Moments), l0);
   ARRAY(LAID_OUT(Flux), psi0, 80, GROUPS, ZONES);
-  blas_ltimes(ON_GPU, peer_phi, peer_l, peer_psi, 26, 79, (int64_t)GROUPS * ZONES);
+  if (with_peers) blas_ltimes(ON_GPU, peer_phi, peer_l, peer_psi, 26, 79, (int64_t)GROUPS * ZONES);
   FINISH_VARIANT(LAID_OUT(ltimes_odd)(queue, &phi, &l, &psi), CHECK(LAID_OUT(Flux), phi),
                  LAID_OUT(ltimes)(queue, &phi0, &l0, &psi0));
 }

@@ -16,8 +16,10 @@ int main(int argc, char **argv) {
   const char *filter = "", *results = NULL;
   double seconds = BY_DEVICE(0.3, 0.02);
   bool understood = true;
-  for (int option; (option = getopt(argc, argv, "r:o:s:")) != -1;) {
-    if (option == 'r')
+  for (int option; (option = getopt(argc, argv, "ar:o:s:")) != -1;) {
+    if (option == 'a')
+      with_peers = false;
+    else if (option == 'r')
       filter = optarg;
     else if (option == 'o')
       results = optarg;
@@ -27,7 +29,7 @@ int main(int argc, char **argv) {
       understood = false;
   }
   if (!understood || optind < argc || !(seconds > 0)) {
-    fprintf(stderr, "usage: %s [-r WORD,WORD] [-o RESULTS.jsonl] [-s SECONDS_PER_ROW]\n", argv[0]);
+    fprintf(stderr, "usage: %s [-a(lone)] [-r WORD,WORD] [-o RESULTS.jsonl] [-s SECONDS_PER_ROW]\n", argv[0]);
     return 2;
   }
   rows_open(NAME_OF(FAMILY), filter, results, seconds);

@@ -20,6 +20,7 @@ typedef struct {
 } Race;
 
 static Race race;
+bool with_peers = true;
 
 void race_begin(double seconds, int cold_rounds) {
   race = (Race){.seconds = seconds, .cold_rounds = cold_rounds, .calls = 1};
@@ -58,6 +59,8 @@ bool next_round(void) {
   race.entrants = 0;
   return true;
 }
+
+bool lap_is_wanted(void) { return with_peers || race.entrants == 0; }
 
 bool lap_needs_lead_in(void) { return race.calls > 1 || (ON_GPU && race.round > 1); }
 

@@ -14,6 +14,9 @@
 
 enum { MAX_ENTRANTS = 4 };
 
+/* When false, only the first entrant of a race runs, and nothing is checked. */
+extern bool with_peers;
+
 typedef struct {
   const char *name;
   double seconds;
@@ -27,6 +30,7 @@ void race_abandon(void);
 /* Fills in the entrants in the order of their laps, and returns how many there were. */
 int race_standings(Standing standings[MAX_ENTRANTS]);
 
+bool lap_is_wanted(void);
 bool lap_needs_lead_in(void);
 int64_t lap_start(const char *name);
 void lap_stop(void);
@@ -34,6 +38,7 @@ void lap_stop(void);
 /* The untimed lead-in call brings the entrant's data back into cache, and keeps a GPU busy while the lap is queued. */
 #define LAP(name, call)                                                                                                \
   do {                                                                                                                 \
+    if (!lap_is_wanted()) break;                                                                                       \
     if (lap_needs_lead_in()) (call);                                                                                   \
     for (int64_t calls_left = lap_start(name); calls_left > 0; calls_left--) (call);                                   \
     lap_stop();                                                                                                        \

@@ -96,7 +96,9 @@ static bool wanted(const Row *row) {
   }
 }
 
-bool row_start(Row row) {
+const char *unless_linked(void (*function)(void), const char *peer) { return function || !with_peers ? NULL : peer; }
+
+bool row_begin(Row row) {
   mean.begun++;
   if (!wanted(&row)) return false;
   current = (OpenRow){.result.row = row};
@@ -104,6 +106,7 @@ bool row_start(Row row) {
   kept->name = strncpy(current.name, row.name, TEXT_BYTES - 1);
   kept->size = strncpy(current.size, row.size, TEXT_BYTES - 1);
   kept->threads = row.threads ? row.threads : run.threads;
+  if (!with_peers) kept->goal = NO_GOAL;
   if (row.missing || (row.footprint > 0 && row.footprint > 0.8 * device_free_bytes())) {
     current.result.verdict = "skipped";
     current.result.note = row.missing ? text("%s is not installed", row.missing)
@@ -125,13 +128,14 @@ void row_fail(const char *why) {
 void row_set_generated_bytes(double bytes) { current.result.generated_bytes = bytes; }
 
 static void check_error(double error, double tolerance) {
+  if (!with_peers) return;
   current.checked = true;
   if (!(error <= tolerance)) row_fail(text("the result is off by %.3g, where %.3g is allowed", error, tolerance));
 }
 
 void check_span(Span got, const void *wanted) {
   if (!got.data) errx(1, "%s", hd_last_error());
-  check_error(device_difference(got, wanted), TOLERANCE[got.element]);
+  if (with_peers) check_error(device_difference(got, wanted), TOLERANCE[got.element]);
 }
 
 void check_number(double got, double wanted, double tolerance) { check_error(fabs(got - wanted), tolerance); }
@@ -153,7 +157,9 @@ void *peer_output(Span like) {
   return copy;
 }
 
-void *peer_input(Span like) { return ON_GPU || current.result.row.tuned_peer ? like.data : peer_output(like); }
+void *peer_input(Span like) {
+  return ON_GPU || !with_peers || current.result.row.tuned_peer ? like.data : peer_output(like);
+}
 
 static const char *verdict_of(const Result *result) {
   Goal goal = result->row.goal;
@@ -179,7 +185,7 @@ static void take_times(Result *result) {
 
 void row_end(void) {
   Result *result = &current.result;
-  if (!current.checked) row_fail("the result was not checked");
+  if (with_peers && !current.checked) row_fail("the result was not checked");
   if (current.failure[0]) {
     run.any_wrong = true;
     result->verdict = "wrong";

@@ -42,7 +42,8 @@ typedef struct {
 } Row;
 
 /* For Row.missing. Optional peers are weak symbols. */
-#define UNLESS_LINKED(function, peer) ((function) ? NULL : (peer))
+#define UNLESS_LINKED(function, peer) unless_linked((void (*)(void))(function), peer)
+const char *unless_linked(void (*function)(void), const char *peer);
 
 extern hd_queue *queue;
 
@@ -53,9 +54,7 @@ void rows_open(const char *family, const char *filter, const char *results_path,
 int rows_close(void);
 
 /* False if the row is filtered out or skipped. */
-bool row_start(Row row);
-/* The same, in a form from which a static analyser can see that a missing peer is never called. */
-static inline bool row_begin(Row row) { return row_start(row) && !row.missing; }
+bool row_begin(Row row);
 void row_fail(const char *why);
 void row_set_generated_bytes(double bytes);
 void row_end(void);

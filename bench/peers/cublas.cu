@@ -3,6 +3,7 @@
 #include "best.h"
 
 #include "cuda_calls.cuh"
+#include "plain_second.h"
 
 #include <cublas_v2.h>
 
@@ -54,6 +55,11 @@ void blas_gemm(Product product, void *c, const void *a, const void *b) {
 void blas_transpose(double *to, const double *from, int64_t n) {
   int edge = static_cast<int>(n);
   CUDA(cublasDgeam(library(), CUBLAS_OP_T, CUBLAS_OP_N, edge, edge, &ONE, from, edge, &ZERO, to, edge, to, edge));
+}
+
+void peer_rank_update(double *c, const double *a, double alpha, double beta, int64_t n, int64_t depth) {
+  int edge = static_cast<int>(n), k = static_cast<int>(depth);
+  CUDA(cublasDsyrk(library(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, edge, k, &alpha, a, k, &beta, c, edge));
 }
 
 void batch_gemm(double *c, const double *a, const double *b, int n, int64_t count) {

@@ -3,6 +3,8 @@
 
 #include "loops.h"
 
+#include <sys/param.h>
+
 void plain_triad_f64(double *a, const double *b, const double *c, double s, int64_t n) {
   FOR_1D(i, 0, n, { a[i] = b[i] + s * c[i]; });
 }
@@ -30,7 +32,17 @@ void plain_heat_source(double *v, const double *u, const double *f, double c, in
 }
 
 void plain_transpose(double *to, const double *from, int64_t n) {
+#ifdef __CUDACC__
   FOR_2D(j, 0, n, i, 0, n, { to[j * n + i] = from[i * n + j]; });
+#else
+  enum { TILE = 32 };
+  FOR_1D(band, 0, (n + TILE - 1) / TILE, {
+    for (int64_t first = 0; first < n; first += TILE) {
+      SERIAL(j, band * TILE, MIN((band + 1) * TILE, n))
+      SERIAL(i, first, MIN(first + TILE, n)) to[j * n + i] = from[i * n + j];
+    }
+  });
+#endif
 }
 
 void plain_reverse_axes(double *to, const double *from, int64_t n) {

@@ -21,7 +21,8 @@ void plain_column_sums(double *s, const double *a, int64_t m, int64_t n);
 void plain_matvec(double *y, const double *a, const double *x, int64_t n);
 void plain_matvec_transposed(double *y, const double *a, const double *x, int64_t n);
 void plain_lower_matvec(double *y, const double *a, const double *x, int64_t n);
-void plain_rank_update(double *c, const double *a, double alpha, double beta, int64_t n, int64_t depth);
+/* On the GPU this is cublas.cu's. */
+void peer_rank_update(double *c, const double *a, double alpha, double beta, int64_t n, int64_t depth);
 void plain_field_gather(double *v, const double *x, const int32_t *cell, const double *e, const double *slope,
                         int64_t n);
 void plain_limited_slope(double *s, const double *u, int64_t n);

@@ -64,14 +64,23 @@ parser:flag("--markdown", "Print the tables as Markdown.")
 parser:option("--json", "Write all rows to this file.")
 parser:option("--chart", "Write an SVG chart to this file.")
 parser:option("--page", "Put the tables between the markers of this page, which the chart lies beside.")
+parser:option("--base", "Results of another checkout, to compare with row by row."):count("*")
 local options = parser:parse()
 
-local files = {}
-for i, path in ipairs(options.results) do files[i] = { path = path, text = read(path) } end
-local rows = insist(results.parse(files))
+---@param paths string[]
+---@return BenchRow[]
+local function rows_in(paths)
+  local files = {}
+  for i, path in ipairs(paths) do files[i] = { path = path, text = read(path) } end
+  return insist(results.parse(files))
+end
+
+local rows = rows_in(options.results)
 local runs = results.runs(rows)
 
-if options.page then
+if #options.base > 0 then
+  io.write(tables.compared(results.compare(rows, rows_in(options.base))))
+elseif options.page then
   local picture = options.chart and ("![The rows that have targets, and the sweeps](%s)\n\n"):format(
     options.chart:match("[^/]*$"))
   replace_figures(options.page, (picture or "") .. tables.markdown(runs))

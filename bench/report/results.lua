@@ -45,6 +45,12 @@ local function decode(line)
   return row
 end
 
+---@param row BenchRow
+---@return string
+local function key_of_row(row)
+  return table.concat({ row.machine, row.target, row.family, row.name, row.size }, "\0")
+end
+
 ---@param files {path: string, text: string}[]
 ---@return BenchRow[]? rows
 ---@return string? fault
@@ -57,7 +63,7 @@ function results.parse(files)
       if line:find('^{"') then
         local row, fault = decode(line)
         if not row then return nil, ("%s:%d: %s"):format(file.path, number, fault) end
-        local key = table.concat({ row.machine, row.target, row.family, row.name, row.size }, "\0")
+        local key = key_of_row(row)
         place_of[key] = place_of[key] or #rows + 1
         rows[place_of[key]] = row
       end
@@ -65,6 +71,36 @@ function results.parse(files)
   end
   if #rows == 0 then return nil, "no results were found" end
   return rows
+end
+
+---@class Comparison: BenchRow
+---@field base_seconds? number
+---@field ratio? number the base's time over this tree's; without it, `note` says why
+
+---Pairs the rows of this tree with those of another. Means, and rows that both skip, are left out.
+---@param rows BenchRow[]
+---@param base_rows BenchRow[]
+---@return Comparison[]
+function results.compare(rows, base_rows)
+  local base_of, compared, seen = {}, {}, {}
+  for _, row in ipairs(base_rows) do base_of[key_of_row(row)] = row end
+  local function add(row, own, base)
+    if not (own.seconds or base.seconds or row.verdict == "wrong") then return end
+    local both = own.seconds and base.seconds
+    local note = own.seconds and "no time for the base" or own.note or "no time for this tree"
+    table.insert(compared, {
+      machine = row.machine, target = row.target, family = row.family, name = row.name, size = row.size,
+      seconds = own.seconds, base_seconds = base.seconds, ratio = both and base.seconds / own.seconds, note = note,
+    })
+  end
+  for _, row in ipairs(rows) do
+    seen[key_of_row(row)] = true
+    add(row, row, base_of[key_of_row(row)] or {})
+  end
+  for _, row in ipairs(base_rows) do
+    if not seen[key_of_row(row)] then add(row, {}, row) end
+  end
+  return compared
 end
 
 ---Splits `rows` into lists that share a key, in the order in which the keys first appear.

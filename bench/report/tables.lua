@@ -1,5 +1,9 @@
 -- Lays results out as tables, one for each family of each run, in plain text or Markdown.
+local results = require "results"
+
 local tables = {}
+
+local WORST_ROWS = 12
 
 local TITLES = {
   stream = "Streams",
@@ -12,6 +16,7 @@ local TITLES = {
   teams = "Team kernels",
   second = "Second set",
   shapes = "Matrix shapes (m x n x k)",
+  composed = "Loops that do two things",
   variants_memory = "Changed kernels: memory-bound",
   variants_products = "Changed kernels: contractions",
   variants_teams = "Changed kernels: teams and scans",
@@ -147,6 +152,54 @@ local function summary(run)
   if highest == 0 then return text end
   return ("%s The device copy rate, measured by each program, was %.0f to %.0f GB/s."):format(
     text, lowest / 1e9, highest / 1e9)
+end
+
+---@param rows Comparison[]
+---@return number
+local function geometric_mean(rows)
+  local sum = 0
+  for _, row in ipairs(rows) do sum = sum + math.log(row.ratio) end
+  return math.exp(sum / #rows)
+end
+
+---@param rows Comparison[]
+---@return string
+local function comparison_table(rows)
+  local lines = {}
+  for i, row in ipairs(rows) do
+    lines[i] = ("  %-18s %-50s %9s %9s %6.2fx"):format(row.family, row.name .. ", " .. row.size,
+      duration(row.base_seconds), duration(row.seconds), row.ratio)
+  end
+  return table.concat(lines, "\n")
+end
+
+---For each run: every row, the mean of each family and of all, and the worst rows.
+---@param comparisons Comparison[]
+---@return string
+function tables.compared(comparisons)
+  local blocks = {}
+  for _, run in ipairs(results.runs(comparisons)) do
+    local all, means, unmatched = {}, {}, {}
+    for _, family in ipairs(run.families) do
+      local timed = {}
+      for _, row in ipairs(family.rows) do
+        table.insert(row.ratio and timed or unmatched, row)
+      end
+      if #timed > 0 then table.insert(means, ("%s %.2f"):format(family.name, geometric_mean(timed))) end
+      table.move(timed, 1, #timed, #all + 1, all)
+    end
+    table.insert(blocks, ("== %s: the base's time, this tree's, and the speed-up"):format(run.title))
+    if #all > 0 then
+      table.insert(blocks, comparison_table(all))
+      table.sort(all, function(a, b) return a.ratio < b.ratio end)
+      table.insert(blocks, ("Geometric mean of %d rows on %s: %.3f (%s). The worst:\n%s"):format(#all, run.title,
+        geometric_mean(all), table.concat(means, ", "), comparison_table { table.unpack(all, 1, WORST_ROWS) }))
+    end
+    for _, row in ipairs(unmatched) do
+      table.insert(blocks, ("Not compared: %s %s, %s (%s)"):format(row.family, row.name, row.size, row.note))
+    end
+  end
+  return table.concat(blocks, "\n") .. "\n"
 end
 
 ---@param runs BenchRun[]

@@ -16,5 +16,7 @@ expect() {
 
 expect 1 10 ""
 expect 0 3 "met,short"
+"$TMPDIR/trial" -a -s 0.001 -r "short" -o "$TMPDIR/rows.jsonl"
+grep '"seconds".*"verdict":"measured"' "$TMPDIR/rows.jsonl" | grep -v '"peer"'
 expect 0 2 "skipped"
 lua5.4 bench/report/main.lua "$TMPDIR/rows.jsonl" | grep -F 'skipped: a "library" is not installed'

@@ -35,6 +35,15 @@ describe("the benchmark report", function()
     assert.matches(">&lt;a&gt;|&amp;, 2^25<", chart.svg(runs), 1, true)
   end)
 
+  it("compares two checkouts, and names the rows that only one of them timed", function()
+    local function timed(name, time) return line(('"name":"%s","seconds":%g,"verdict":"met"'):format(name, time)) end
+    local ours = parse(timed("triad", 1), timed("dot", 8))
+    local base = parse(timed("dot", 2), timed("triad", 16), timed("sum", 1))
+    local text = tables.compared(results.compare(assert(ours), assert(base)))
+    assert.matches("mean of 2 rows on M %(avx2%): 2.000 .* worst:\n  stream +dot, 2^25 +2 s +8 s +0.25x\n", text)
+    assert.matches("Not compared: stream sum, 2^25 (no time for this tree)", text, 1, true)
+  end)
+
   it("names the line of a damaged row", function()
     assert.matches("^run.log:2: ", select(2, parse(TRIAD, TRIAD:sub(1, 50))))
     assert.equal("run.log:1: 'ratio' must be a positive number", select(2, parse((TRIAD:gsub("1%.5", '"fast"')))))
