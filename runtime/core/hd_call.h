@@ -7,8 +7,7 @@
  *   (its launches)     each counted with hd_call_launched
  *   hd_call_end        exactly once after a begin that succeeded, and never otherwise
  *
- * Nothing changes before begin. With arrays that live on the host alone, all of this is inline and takes no lock.
- * Kernels of earlier versions rely on these structs, so fields are only ever added to hd_queue and hd_storage. */
+ * Nothing changes before begin. With arrays that live on the host alone, all of this is inline and takes no lock. */
 #ifndef HD_CALL_H
 #define HD_CALL_H
 
@@ -235,6 +234,9 @@ static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE void hd_fault_rais
   for (; site[length] && length + 1 < sizeof fault->site; length++) fault->site[length] = site[length];
   fault->site[length] = 0;
 }
+
+/* Reads a bool from memory, where NumPy and some Fortran compilers take any byte but 0 for true. */
+HD_INLINE bool hd_truth(const void *p) { return *(const unsigned char *)p != 0; }
 
 /* Whether lo <= index < hi. Records HD_ERR_BOUNDS if not, and the caller must then skip the access. */
 HD_INLINE bool hd_index_fits(hd_fault *fault, const char *site, int dimension, int64_t index, int64_t lo, int64_t hi) {

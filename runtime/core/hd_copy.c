@@ -3,6 +3,8 @@
  * leaves it in whole lines; those bypass the cache when the copy is too large for it. */
 #include "hd_internal.h"
 
+#include "hd_threads.h"
+
 #include <string.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -196,8 +198,12 @@ static void copy_tile(const plan *p, tile t) {
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* Tiles that follow each other continue the same source rows, which keeps the prefetchers going. */
-static void run_tiles(const plan *p, int64_t first, int64_t end) {
-  for (int64_t number = first; number < end; number++) {
+static void run_tiles(void *context, int thread, int threads) {
+  const plan *p = context;
+  int64_t tiles = p->tiles_along * p->tiles_across;
+  for (int d = 0; d < p->outer.rank; d++) tiles *= p->outer.extent[d];
+  const int64_t end = hd_share_start(tiles, thread + 1, threads);
+  for (int64_t number = hd_share_start(tiles, thread, threads); number < end; number++) {
     int64_t rest = number;
     tile t = {.to = p->outer.to, .from = p->outer.from};
     const int64_t j = rest % p->tiles_across * p->tile_across;
@@ -268,16 +274,9 @@ void hd_host_copy(const hd_copy *copy) {
     copy_small(copy);
     return;
   }
-  const plan p = make_plan(copy, bytes);
-  int64_t tiles = p.tiles_along * p.tiles_across;
-  for (int d = 0; d < p.outer.rank; d++) tiles *= p.outer.extent[d];
-#ifdef _OPENMP
-  if (bytes >= PARALLEL_BYTES && !copy->one_thread) {
-    const int64_t batch = (tiles + 255) / 256;
-#pragma omp parallel for schedule(static)
-    for (int64_t first = 0; first < tiles; first += batch) run_tiles(&p, first, smaller(first + batch, tiles));
-    return;
-  }
-#endif
-  run_tiles(&p, 0, tiles);
+  plan p = make_plan(copy, bytes);
+  if (bytes >= PARALLEL_BYTES && !copy->one_thread)
+    hd_parallel(run_tiles, &p);
+  else
+    run_tiles(&p, 0, 1);
 }

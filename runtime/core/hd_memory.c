@@ -1,16 +1,19 @@
 /* Host memory, aligned to 64 bytes, and the debug device, which is a second helping of it. */
 #include "hd_internal.h"
 
+#include "hd_threads.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
+  PAGE = 4096,
   HUGE_PAGE = 2 << 20,
   LARGE = 2 * HUGE_PAGE, /* from here on, a block is mapped pages */
   /* Large blocks start at different distances from a huge page, or equal subscripts would share a cache set. */
-  STAGGER = 4096 + 5 * HD_ALIGNMENT,
+  STAGGER = PAGE + 5 * HD_ALIGNMENT,
   STAGGER_STEPS = 16
 };
 
@@ -33,11 +36,10 @@ static char *map_large(size_t bytes) {
 }
 
 /* A page lands near the thread that touches it first, so deal the pages out as a kernel deals its outer loop. */
-static void touch_in_parallel(char *memory, size_t bytes) {
-#ifdef _OPENMP
-#pragma omp parallel for schedule(static)
-#endif
-  for (size_t at = 0; at < bytes; at += 4096) memory[at] = 0;
+static void touch_pages(void *context, int thread, int threads) {
+  const hd_block *block = context;
+  const int64_t pages = (int64_t)((block->bytes + PAGE - 1) / PAGE), end = hd_share_start(pages, thread + 1, threads);
+  for (int64_t page = hd_share_start(pages, thread, threads); page < end; page++) block->memory[page * PAGE] = 0;
 }
 
 hd_status hd_host_allocate(hd_block *block, size_t bytes, bool zero) {
@@ -48,7 +50,7 @@ hd_status hd_host_allocate(hd_block *block, size_t bytes, bool zero) {
     if (memory && zero) memset(memory, 0, bytes);
   } else if (bytes <= SIZE_MAX / 2) {
     memory = map_large(bytes);
-    if (memory && zero) touch_in_parallel(memory, bytes);
+    if (memory && zero) hd_parallel(touch_pages, &(hd_block){memory, bytes});
   }
   if (!memory) return hd_fail(HD_ERR_MEMORY, "cannot allocate %zu bytes on the host", bytes);
   *block = (hd_block){memory, bytes};

@@ -1,18 +1,10 @@
 /* Shares the box of a large loop among OpenMP threads. */
 #define _POSIX_C_SOURCE 200809L
 #include "hd_cpu.h"
+#include "hd_threads.h"
 
 #include <string.h>
 #include <unistd.h>
-
-#ifdef _OPENMP
-#include <omp.h>
-#define HD_OMP(directive) _Pragma(#directive)
-#else
-#define HD_OMP(directive)
-static int omp_get_max_threads(void) { return 1; }
-static int omp_get_thread_num(void) { return 0; }
-#endif
 
 #define HD_ISA generic
 
@@ -32,12 +24,15 @@ typedef struct hd_job {
   const void *arguments;
   const hd_box *box;
   int64_t grains[HD_BOX_RANK], cuts[HD_BOX_RANK], parts;
-  int threads;
+  int threads; /* that have work, and a workspace */
   hd_isa isa;
   hd_task task;
   size_t workspace_bytes; /* of one thread */
   char *carried;          /* a copy for each part in flight */
   size_t carried_bytes;   /* from one copy to the next */
+  void *total;            /* the caller's own copy */
+  const void *identity;
+  _Alignas(HD_LINE_BYTES) int64_t next_part; /* of an uneven loop; on a line of its own, since all write it */
 } hd_job;
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -72,7 +67,7 @@ static void cut(hd_job *job, int64_t wanted) {
   }
 }
 
-static void run_part(const hd_job *job, hd_worker *worker, int64_t part, void *carried) {
+static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t part, void *carried) {
   const hd_box *box = job->box;
   int64_t lo[HD_BOX_RANK] = {0}, hi[HD_BOX_RANK] = {0};
   for (int place = job->loop->rank - 1; place >= 0; place--) {
@@ -87,49 +82,52 @@ static void run_part(const hd_job *job, hd_worker *worker, int64_t part, void *c
   task.lo = lo;
   task.hi = hi;
   task.carried = carried;
-  if (task.workspace && job->threads > 1) task.workspace += job->workspace_bytes * (size_t)omp_get_thread_num();
+  if (task.workspace) task.workspace += job->workspace_bytes * (size_t)thread;
   worker(job->arguments, &task);
   if (task.stream) hd_stream_fence();
 }
 
 static void *copy_of(const hd_job *job, int64_t slot) { return job->carried + (size_t)slot * job->carried_bytes; }
 
-static void *fresh_copy(const hd_job *job, int64_t slot, const void *identity) {
-  return identity ? memcpy(copy_of(job, slot), identity, job->loop->carried_bytes) : NULL;
+static void *fresh_copy(const hd_job *job, int64_t slot) {
+  return job->identity ? memcpy(copy_of(job, slot), job->identity, job->loop->carried_bytes) : NULL;
 }
 
-static void run_parts(const hd_job *job, const void *identity) {
+static void run_parts(void *context, int thread, int team) {
+  hd_job *job = context;
   hd_worker *worker = job->loop->workers[job->isa];
-  if (job->threads == 1) {
-    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
-  } else if (job->loop->uneven) { /* NOLINT(bugprone-branch-clone): the schedules differ */
-    HD_OMP(omp parallel for schedule(dynamic) num_threads(job->threads))
-    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
-  } else {
-    HD_OMP(omp parallel for schedule(static) num_threads(job->threads))
-    for (int64_t part = 0; part < job->parts; part++) run_part(job, worker, part, fresh_copy(job, part, identity));
+  const int64_t threads = least(job->threads, team);
+  if (thread >= threads) return;
+  if (job->loop->uneven) {
+    for (int64_t part; (part = __atomic_fetch_add(&job->next_part, 1, __ATOMIC_RELAXED)) < job->parts;)
+      run_part(job, worker, thread, part, fresh_copy(job, part));
+    return;
   }
+  const int64_t end = hd_share_start(job->parts, thread + 1, threads);
+  for (int64_t part = hd_share_start(job->parts, thread, threads); part < end; part++)
+    run_part(job, worker, thread, part, fresh_copy(job, part));
 }
 
 /* In rounds of one block a thread: sum the blocks, turn the sums into starting values, and replay. */
-static void run_scan(const hd_job *job, void *carried, const void *identity) {
+static void run_scan(void *context, int thread, int team) {
+  const hd_job *job = context;
   const hd_loop *loop = job->loop;
   const int64_t width = job->threads;
-  HD_OMP(omp parallel num_threads(job->threads))
   for (int64_t first = 0; first < job->parts + width; first += width) {
     const int64_t count = least(width, job->parts - first), before = first ? least(width, count + width) : 0;
-    HD_OMP(omp for schedule(static, 1))
-    for (int64_t b = 0; b < count; b++)
-      run_part(job, loop->totals[job->isa], first + b, fresh_copy(job, width + b, identity));
-    HD_OMP(omp single) {
-      for (int64_t b = 0; loop->join && b < before; b++) loop->join(carried, copy_of(job, b));
+    for (int64_t b = thread; b < count; b += team)
+      run_part(job, loop->totals[job->isa], thread, first + b, fresh_copy(job, width + b));
+    hd_thread_barrier(team);
+    if (thread == 0) {
+      for (int64_t b = 0; loop->join && b < before; b++) loop->join(job->total, copy_of(job, b));
       for (int64_t b = 0; b < count; b++) {
-        loop->advance(fresh_copy(job, b, identity), carried);
-        loop->advance(carried, copy_of(job, width + b));
+        loop->advance(fresh_copy(job, b), job->total);
+        loop->advance(job->total, copy_of(job, width + b));
       }
     }
-    HD_OMP(omp for schedule(static, 1) nowait)
-    for (int64_t b = 0; b < count; b++) run_part(job, loop->workers[job->isa], first + b, copy_of(job, b));
+    hd_thread_barrier(team);
+    for (int64_t b = thread; b < count; b += team)
+      run_part(job, loop->workers[job->isa], thread, first + b, copy_of(job, b));
   }
 }
 
@@ -151,7 +149,12 @@ static int64_t wanted_parts(const hd_job *job, double work, double bytes) {
 
 hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
                        int64_t workspace_bytes, void *carried, const void *identity) {
-  hd_job job = {.loop = loop, .arguments = arguments, .box = box, .threads = omp_get_max_threads()};
+  hd_job job = {.loop = loop,
+                .arguments = arguments,
+                .box = box,
+                .threads = hd_max_threads(),
+                .total = carried,
+                .identity = identity};
   double bytes = loop->bytes_per_index;
   for (int d = 0; d < loop->rank; d++) {
     if (box->hi[d] <= box->lo[d]) return HD_OK;
@@ -174,18 +177,19 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   if (all_workspaces) HD_TRY(hd_call_workspace(call, WORKSPACE_SLOT, all_workspaces, &memory));
   job.task.workspace = memory;
   if (job.parts == 1) {
-    run_part(&job, loop->workers[job.isa], 0, carried);
+    run_part(&job, loop->workers[job.isa], 0, 0, carried);
     return HD_OK;
   }
 
   const int64_t copies = loop->advance ? 2 * (int64_t)job.threads : job.parts;
   if (identity) HD_TRY(hd_call_workspace(call, CARRIED_SLOT, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
-  if (loop->advance) {
-    run_scan(&job, carried, identity);
-    return HD_OK;
-  }
-  run_parts(&job, identity);
+  hd_parallel_body *body = loop->advance ? run_scan : run_parts;
+  if (job.threads == 1)
+    body(&job, 0, 1);
+  else
+    hd_parallel(body, &job);
+  if (loop->advance) return HD_OK;
   for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(carried, copy_of(&job, part));
   return HD_OK;
 }

@@ -4,13 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_HEADER_BYTES = 1 << 20, CHUNK_BYTES = 8 << 20 };
+enum { MAX_HEADER_BYTES = 1 << 20, CHUNK_BYTES = 8 << 20, MAX_LINKS = 40 };
 
 static HD_COLD hd_status system_failed(const char *action) {
   return hd_fail(errno == ENOMEM ? HD_ERR_MEMORY : HD_ERR_IO, "cannot %s: %s", action, strerror(errno));
@@ -85,14 +86,33 @@ HD_COLD void hd_npy_close(hd_npy_file *file) {
   *file = (hd_npy_file){.descriptor = -1};
 }
 
+/* Where a path leads, whether or not there is a file yet, so that a link stays a link. */
+static HD_COLD hd_status follow_links(const char *path, char **target) {
+  char link[PATH_MAX];
+  *target = strdup(path);
+  for (int followed = 0; *target; followed++) {
+    const ssize_t length = readlink(*target, link, sizeof link - 1);
+    if (length < 0) return HD_OK;
+    if (followed == MAX_LINKS) return hd_fail(HD_ERR_IO, "cannot resolve the path: it leads through too many links");
+    link[length] = 0;
+    char *from = *target;
+    const char *slash = strrchr(from, '/');
+    const int folder = slash && link[0] != '/' ? (int)(slash + 1 - from) : 0;
+    const size_t capacity = (size_t)folder + (size_t)length + 1;
+    *target = malloc(capacity);
+    if (*target) snprintf(*target, capacity, "%.*s%s", folder, from, link);
+    free(from);
+  }
+  return hd_fail(HD_ERR_MEMORY, "cannot allocate the path");
+}
+
 static HD_COLD hd_status start_replacement(hd_replacement *file, const char *path) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
   if (!exists && errno != ENOENT) return system_failed("create the file");
   if (exists && !S_ISREG(old.st_mode)) return hd_fail(HD_ERR_IO, "it is not a regular file");
   if (exists && access(path, W_OK) != 0) return system_failed("replace the file");
-  file->target = exists ? realpath(path, NULL) : strdup(path); /* a link stays a link */
-  if (!file->target) return system_failed("resolve the path");
+  HD_TRY(follow_links(path, &file->target));
   const char *slash = strrchr(file->target, '/');
   const int folder = slash ? (int)(slash + 1 - file->target) : 0;
   const size_t capacity = (size_t)folder + 64;

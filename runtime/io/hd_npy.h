@@ -11,7 +11,7 @@ typedef struct hd_npy_layout {
   bool fortran_order;
   int64_t extent[HD_MAX_RANK];
   int64_t element_size; /* in the file, where a record may be padded differently */
-  int32_t *source_byte; /* for each byte of an element in memory, its place in the file's, or -1; null if they agree */
+  int32_t *source_byte; /* for hd_npy_convert; null if the file's bytes serve as they are */
 } hd_npy_layout;
 
 /* Parses the dictionary of a header. After a success the caller frees `source_byte`. */
@@ -19,6 +19,7 @@ hd_status hd_npy_parse(const char *text, size_t length, const hd_array_type *typ
 /* Everything before the data. The caller frees `*text`. */
 hd_status hd_npy_format(const hd_array_type *type, const int64_t extent[], bool fortran_order, char **text,
                         size_t *length);
+/* Puts the bytes of each element in their places, with zeros for padding and 0 or 1 for a bool. */
 void hd_npy_convert(const hd_npy_layout *layout, const hd_array_type *type, char *to, const char *from, int64_t count);
 
 /* ---- Files (hd_npy.c) ---- */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 64, MAX_DIMENSIONS = 64 };
+enum { MAX_DEPTH = 64, MAX_DIMENSIONS = 64, PADDING = INT32_MIN };
 
 typedef struct cursor {
   const char *at, *end;
@@ -21,7 +21,7 @@ typedef struct word {
 typedef struct element {
   char *signature;
   size_t length, signature_capacity;
-  int32_t *place; /* of each byte of data, least significant first */
+  int32_t *place; /* of each byte of data, least significant first; its complement for a bool */
   int64_t count, place_capacity;
   bool too_big; /* for one of the capacities, so it is not the expected type */
 } element;
@@ -73,10 +73,12 @@ static HD_COLD void sign(element *e, const void *text, size_t length) {
   e->length += length;
 }
 
-static HD_COLD void add_place(element *e, int64_t place) {
-  e->too_big |= e->count == e->place_capacity || place > INT32_MAX;
-  if (!e->too_big) e->place[e->count++] = (int32_t)place;
+static HD_COLD void add_place(element *e, int64_t place, bool is_bool) {
+  e->too_big |= e->count == e->place_capacity || place >= INT32_MAX;
+  if (!e->too_big) e->place[e->count++] = (int32_t)(is_bool ? ~place : place);
 }
+
+static int32_t byte_of(int32_t place) { return place < 0 ? ~place : place; }
 
 /* Such as "<f8". A kind that Heddle lacks still parses, so that it is refused as the wrong type. */
 static HD_COLD bool read_scalar(word name, element *e, int64_t *offset) {
@@ -92,7 +94,7 @@ static HD_COLD bool read_scalar(word name, element *e, int64_t *offset) {
     sign(e, name.text + has_order, name.length - has_order);
     const int64_t part = kind == 'c' && bytes > 1 ? bytes / 2 : bytes;
     for (int64_t k = 0; k < bytes && !e->too_big; k++)
-      add_place(e, *offset + (big_endian ? k - k % part + part - 1 - k % part : k));
+      add_place(e, *offset + (big_endian ? k - k % part + part - 1 - k % part : k), kind == 'b');
   }
   *offset += bytes;
   return true;
@@ -118,7 +120,8 @@ static HD_COLD bool read_field(cursor *c, element *e, int64_t *offset, int depth
   for (int d = 0; d < rank && !e->too_big; d++) {
     const int64_t bytes = *offset - start, count = e->count - first;
     e->too_big = extent[d] == 0 || extent[d] > INT32_MAX || bytes > INT32_MAX / extent[d];
-    for (int64_t k = 0; !e->too_big && k < count * (extent[d] - 1); k++) add_place(e, e->place[first + k] + bytes);
+    for (int64_t k = 0; !e->too_big && k < count * (extent[d] - 1); k++)
+      add_place(e, byte_of(e->place[first + k]) + bytes, e->place[first + k] < 0);
     if (!e->too_big) *offset = start + bytes * extent[d];
   }
   return true;
@@ -196,13 +199,14 @@ static HD_COLD hd_status match(const dictionary *found, const element *theirs, e
   if (found->rank != type->rank)
     return hd_fail(HD_ERR_ARGUMENT, "the file's rank is %d, but the array's is %d", found->rank, type->rank);
   memcpy(layout->extent, found->extent, (size_t)type->rank * sizeof(int64_t));
-  if (layout->element_size == bytes && memcmp(theirs->place, ours->place, (size_t)ours->count * sizeof(int32_t)) == 0)
-    return HD_OK;
+  bool as_it_is = layout->element_size == bytes;
+  for (int64_t k = 0; k < ours->count; k++) as_it_is &= ours->place[k] >= 0 && ours->place[k] == theirs->place[k];
+  if (as_it_is) return HD_OK;
 
   layout->source_byte = malloc(type->element_size * sizeof(int32_t)); /* NOLINT: an element has at least a byte */
   if (!layout->source_byte) return hd_fail(HD_ERR_MEMORY, "cannot allocate memory to convert the elements");
-  for (int64_t k = 0; k < bytes; k++) layout->source_byte[k] = -1;
-  for (int64_t k = 0; k < ours->count; k++) layout->source_byte[ours->place[k]] = theirs->place[k];
+  for (int64_t k = 0; k < bytes; k++) layout->source_byte[k] = PADDING;
+  for (int64_t k = 0; k < ours->count; k++) layout->source_byte[byte_of(ours->place[k])] = theirs->place[k];
   return HD_OK;
 }
 
@@ -227,7 +231,12 @@ void hd_npy_convert(const hd_npy_layout *layout, const hd_array_type *type, char
   const int32_t *source = layout->source_byte;
   const size_t bytes = type->element_size;
   for (int64_t i = 0; i < count; i++, to += bytes, from += layout->element_size)
-    for (size_t k = 0; k < bytes; k++) to[k] = (char)(source[k] < 0 ? 0 : from[source[k]]);
+    for (size_t k = 0; k < bytes; k++) {
+      if (source[k] >= 0)
+        to[k] = from[source[k]];
+      else
+        to[k] = (char)(source[k] != PADDING && from[~source[k]] != 0);
+    }
 }
 
 HD_COLD hd_status hd_npy_format(const hd_array_type *type, const int64_t extent[], bool fortran_order, char **text,

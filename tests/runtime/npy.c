@@ -224,6 +224,42 @@ TEST(cut_and_mutated_files_load_whole_or_not_at_all) {
   leave_scratch();
 }
 
+TEST(saving_through_links_creates_their_target) {
+  enter_scratch();
+  hd_array a = counting(&Vec, LIST(3)), loaded;
+  struct stat facts;
+  ck_assert(mkdir("sub", 0777) == 0 && symlink("sub/second", "first") == 0 && symlink("../a.npy", "sub/second") == 0);
+  for (int round = 0; round < 2; round++) {
+    OK(hd_array_save(&a, "first"));
+    ck_assert(lstat("first", &facts) == 0 && S_ISLNK(facts.st_mode));
+    OK(hd_array_load(&loaded, &Vec, "a.npy"));
+    expect_counting(&loaded);
+    DESTROY(&loaded);
+  }
+  ck_assert(symlink("loop", "loop") == 0 && symlink("no folder/a.npy", "lost") == 0);
+  REFUSED(hd_array_save(&a, "loop"), HD_ERR_IO);
+  REFUSED(hd_array_save(&a, "lost"), HD_ERR_IO);
+  ck_assert(unlink("sub/second") == 0 && rmdir("sub") == 0);
+  DESTROY(&a);
+  ck_assert_int_eq(leave_scratch(), 4);
+}
+
+TEST(loaded_bools_are_0_or_1) {
+  enter_scratch();
+  const hd_array_type type = {
+      .name = "Marked", .rank = 1, .element_size = 4, .dtype = "[('on', '|b1', (3,)), ('count', '|u1')]"};
+  char file[256];
+  const size_t length =
+      compose(file, "{'descr': [('on', '|b1', (3,)), ('count', '|u1')], 'fortran_order': False, 'shape': (1,)}", 0);
+  memcpy(file + length, (const char[]){-1, 0, 2, 7}, 4);
+  write_file("a.npy", file, length + 4);
+  hd_array a;
+  OK(hd_array_load(&a, &type, "a.npy"));
+  ck_assert_mem_eq(hd_array_host_data(&a), "\1\0\1\7", 4);
+  DESTROY(&a);
+  leave_scratch();
+}
+
 TEST(a_failed_save_keeps_the_old_file) {
   enter_scratch();
   hd_array small = counting(&Vec, LIST(3)), large = zeros(&Vec, LIST(1 << 20)), loaded;

@@ -5,3 +5,6 @@ flags.runtime/allocation := -Wno-unused-command-line-argument \
 skip.runtime/allocation := cuda cuda-checked $(GPU_TOOLS)
 # With several host threads and streams, racecheck never returns from a cudaStreamSynchronize.
 skip.runtime/calls := racecheck
+# These are about the host's threads, and the sanitizers take over SIGFPE and forbid threads after a fork.
+skip.runtime/openmp := debug asan tsan cuda cuda-checked $(GPU_TOOLS)
+flags.runtime/openmp := -frounding-math

@@ -1,0 +1,188 @@
+/* Parallel regions that keep the caller's floating-point state, and that work in a child of fork. */
+#include "hd_internal.h"
+
+#include "hd_threads.h"
+
+#ifndef _OPENMP
+
+int hd_max_threads(void) { return 1; }
+void hd_parallel(hd_parallel_body *body, void *context) { body(context, 0, 1); }
+void hd_thread_barrier(int threads) { (void)threads; }
+
+#else
+
+#include <fenv.h>
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define HAS_HAD_THREADS (!__libc_single_threaded)
+#else
+#define HAS_HAD_THREADS true
+#endif
+
+/* ---- A thread's floating-point state: rounding, flushing to zero, traps and flags ---- */
+
+#ifdef __x86_64__
+/* fenv.h would save and load the whole x87 unit, which costs a short region a tenth of its time. */
+typedef struct float_state {
+  unsigned sse;
+  unsigned short x87;
+} float_state;
+
+enum { SSE_FLAGS = 0x3f };
+
+static void get_float_state(float_state *state) {
+  __asm__ volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(state->sse), "=m"(state->x87) : : "memory");
+}
+
+static void set_float_state(const float_state *state) {
+  __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(state->sse), "m"(state->x87) : "memory");
+}
+
+static int raised_flags(void) {
+  float_state state;
+  get_float_state(&state);
+  return (int)(state.sse & SSE_FLAGS);
+}
+
+static void raise_flags(int flags) {
+  float_state state;
+  get_float_state(&state);
+  state.sse |= (unsigned)flags;
+  set_float_state(&state);
+}
+#else
+typedef fenv_t float_state;
+
+static void get_float_state(float_state *state) { fegetenv(state); }
+static void set_float_state(const float_state *state) { fesetenv(state); }
+static int raised_flags(void) { return fetestexcept(FE_ALL_EXCEPT); }
+static void raise_flags(int flags) { feraiseexcept(flags); }
+#endif
+
+/* ---- Regions ---- */
+
+typedef struct parallel_region {
+  hd_parallel_body *body;
+  void *context;
+  int threads;
+  float_state state;
+  int old_flags, new_flags;
+} parallel_region;
+
+/* The threads are the program's too, so each gets its own state back. */
+static void run_region(parallel_region *region) {
+#pragma omp parallel num_threads(region->threads)
+  {
+    float_state own;
+    get_float_state(&own);
+    set_float_state(&region->state);
+    region->body(region->context, omp_get_thread_num(), omp_get_num_threads());
+    const int flags = raised_flags() & ~region->old_flags;
+    if (flags) __atomic_fetch_or(&region->new_flags, flags, __ATOMIC_RELAXED);
+    set_float_state(&own);
+  }
+}
+
+/* ---- After a fork ----
+ *
+ * libgomp keeps a pool for each thread that has opened a region. In a child, the thread that forked still has its
+ * pool but none of the threads, and would wait for them for ever. So it hands its regions to a deputy, a new thread
+ * that gets a pool of its own. */
+
+typedef struct deputy_thread {
+  pthread_mutex_t lock;
+  pthread_cond_t changed;
+  parallel_region *region; /* null while it has no work */
+  bool started;
+} deputy_thread;
+
+static deputy_thread deputy;
+static __thread bool had_threads_at_fork, pool_is_lost;
+
+static void *serve_regions(void *unused) {
+  pthread_mutex_lock(&deputy.lock);
+  for (;;) {
+    while (!deputy.region) pthread_cond_wait(&deputy.changed, &deputy.lock);
+    run_region(deputy.region);
+    deputy.region = NULL;
+    pthread_cond_signal(&deputy.changed);
+  }
+  return unused;
+}
+
+static void delegate_region(parallel_region *region) {
+  if (!deputy.started) {
+    pthread_t thread;
+    deputy.started = pthread_create(&thread, NULL, serve_regions, NULL) == 0;
+    if (deputy.started) pthread_detach(thread);
+  }
+  if (!deputy.started) {
+    region->body(region->context, 0, 1);
+    return;
+  }
+  pthread_mutex_lock(&deputy.lock);
+  deputy.region = region;
+  pthread_cond_signal(&deputy.changed);
+  while (deputy.region) pthread_cond_wait(&deputy.changed, &deputy.lock);
+  pthread_mutex_unlock(&deputy.lock);
+}
+
+static void lose_pool(void) {
+  pool_is_lost = true;
+  deputy = (deputy_thread){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, false};
+}
+
+static void note_threads_at_fork(void) { had_threads_at_fork = pool_is_lost || HAS_HAD_THREADS; }
+
+static void lose_pool_in_child(void) {
+  if (had_threads_at_fork) lose_pool();
+}
+
+/* Whether Linux marks this process as forked with no exec since. */
+static bool is_forked_child(void) {
+  enum { FORKED_WITHOUT_EXEC = 0x40 };
+  char line[256] = "";
+  unsigned flags = 0;
+  FILE *file = fopen("/proc/self/stat", "re");
+  if (!file) return false;
+  const char *after_name = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+  fclose(file);
+  /* NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers */
+  return after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 && (flags & FORKED_WITHOUT_EXEC);
+}
+
+/* At load time, because the program's own regions make a pool too. A library may even be loaded after the fork. */
+static __attribute__((constructor)) void watch_for_forks(void) {
+  pthread_atfork(note_threads_at_fork, NULL, lose_pool_in_child);
+  if (HAS_HAD_THREADS && is_forked_child()) lose_pool();
+}
+
+int hd_max_threads(void) { return omp_get_max_threads(); }
+
+void hd_parallel(hd_parallel_body *body, void *context) {
+  parallel_region region = {.body = body, .context = context, .threads = hd_max_threads()};
+  if (region.threads == 1) {
+    body(context, 0, 1);
+    return;
+  }
+  get_float_state(&region.state);
+  region.old_flags = raised_flags();
+  if (pool_is_lost)
+    delegate_region(&region);
+  else
+    run_region(&region);
+  if (region.new_flags) raise_flags(region.new_flags);
+}
+
+/* A body that runs alone may be inside a region of the program's, whose barrier this must not be. */
+void hd_thread_barrier(int threads) {
+  if (threads > 1) {
+#pragma omp barrier
+  }
+}
+
+#endif

@@ -1,0 +1,149 @@
+// The threads behind a call: they start once, follow the caller's floating-point state, and survive a fork.
+#define _GNU_SOURCE
+#include "openmp.h"
+#include "device.h"
+
+#include <fenv.h>
+#include <omp.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { N = 1 << 19 }; // 4 MiB, so that creating and filling use threads too
+
+static Reals filled(int64_t count, double value) {
+  Reals x;
+  OK(Reals_create(&x, count));
+  OK(Reals_fill(test_queue(), &x, value));
+  return x;
+}
+
+static bool sums_in_new_array(void) {
+  Reals x = filled(N, 1);
+  double s = 0;
+  const bool right = total(test_queue(), &x, &s) == HD_OK && s == N;
+  Reals_destroy(&x);
+  return right;
+}
+
+static bool sums_in_descendants(int generations) {
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGALRM, SIG_DFL);
+    alarm(60);
+    _exit(!(sums_in_new_array() && (generations == 1 || sums_in_descendants(generations - 1))));
+  }
+  int status;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST_EACH(kernels_run_in_a_forked_child, 2) {
+  omp_set_num_threads(3);
+  if (_i == 0) {
+    ck_assert(sums_in_new_array());
+  } else {
+    int threads = 0;
+#pragma omp parallel reduction(+ : threads)
+    threads++;
+    ck_assert_int_eq(threads, 3);
+  }
+  ck_assert(sums_in_descendants(2));
+  ck_assert(sums_in_new_array());
+}
+
+static __thread bool is_marked;
+
+// Marks the threads of the program's own team, and counts those that are new.
+static int new_threads(void) {
+  int count = 0;
+#pragma omp parallel reduction(+ : count)
+  {
+    count += !is_marked;
+    is_marked = true;
+  }
+  return count;
+}
+
+TEST(threads_start_once) {
+  omp_set_num_threads(16);
+  Reals x = filled(1 << 16, 1), y = filled(1 << 16, 0);
+  ck_assert_int_eq(new_threads(), 16);
+  OK(two_loops(test_queue(), &y, &x));
+  ck_assert_int_eq(new_threads(), 0);
+  Reals_destroy(&x);
+  Reals_destroy(&y);
+}
+
+static void expect_products(double value, double by) {
+  const volatile double factor = by;
+  const double wanted = value * factor;
+  Reals x = filled(N, value);
+  OK(scale(test_queue(), &x, by));
+  const double *got = Reals_host_view(&x, HD_READ).data;
+  for (int i = 0; i < N; i++) EXPECT(got[i] == wanted, "element %d is %a, not %a", i, got[i], wanted);
+  Reals_destroy(&x);
+}
+
+TEST(workers_borrow_the_callers_modes) {
+  omp_set_num_threads(3);
+  expect_products(0.1, 0.7);
+  const int modes[] = {FE_UPWARD, FE_DOWNWARD};
+  for (int k = 0; k < COUNT_OF(modes); k++) {
+    fesetround(modes[k]);
+    expect_products(0.1, 0.7);
+    ck_assert_int_eq(fegetround(), modes[k]);
+  }
+  fesetround(FE_TONEAREST);
+#ifdef __x86_64__
+  enum { FLUSH_TO_ZERO = 0x8000 };
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FLUSH_TO_ZERO);
+  expect_products(1e-300, 1e-10);
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() & ~FLUSH_TO_ZERO);
+#endif
+  int changed = 0;
+#pragma omp parallel reduction(+ : changed)
+  changed += fegetround() != FE_TONEAREST;
+  ck_assert_int_eq(changed, 0);
+}
+
+// Only the last thread's last element overflows.
+static void overflow_in_a_worker(void) {
+  Reals x = filled(N, 1);
+  Reals_host_view(&x, HD_READ_WRITE).data[N - 1] = 1e300;
+  OK(scale(test_queue(), &x, 1e300));
+  Reals_destroy(&x);
+}
+
+TEST(a_flag_raised_in_a_worker_reaches_the_caller_once) {
+  omp_set_num_threads(3);
+  feclearexcept(FE_ALL_EXCEPT);
+  overflow_in_a_worker();
+  ck_assert(fetestexcept(FE_OVERFLOW));
+  feclearexcept(FE_ALL_EXCEPT);
+  expect_products(2, 3);
+  ck_assert(!fetestexcept(FE_OVERFLOW));
+}
+
+TEST(workers_trap_what_the_caller_traps) {
+  if (feenableexcept(FE_OVERFLOW) < 0) SKIP("this processor has no traps");
+  fedisableexcept(FE_OVERFLOW);
+  const pid_t child = fork();
+  if (child == 0) {
+    omp_set_num_threads(3);
+    expect_products(2, 3);
+    feenableexcept(FE_OVERFLOW);
+    overflow_in_a_worker();
+    _exit(0);
+  }
+  int status;
+  ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGFPE);
+}
+
+TEST(kernels_run_inside_the_programs_own_region) {
+  int right = 0;
+  omp_set_num_threads(3);
+  test_queue();
+#pragma omp parallel reduction(+ : right)
+  right += sums_in_new_array();
+  ck_assert_int_eq(right, 3);
+}
