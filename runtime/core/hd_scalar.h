@@ -193,13 +193,6 @@ template <typename T> static __device__ inline T hd_device_cas(T *place, T expec
   HD_RETRIED_EXTREMES(name, type)
 
 /* NOLINTBEGIN(readability-non-const-parameter): the check does not see the builtins write. */
-HD_CAS(bool, bool, bool)
-HD_RETRY(hd_atomic_add_, bool, bool, old || value)
-HD_RETRY(hd_atomic_and_, bool, bool, (old && value))
-HD_RETRY(hd_atomic_or_, bool, bool, old || value)
-HD_RETRY(hd_atomic_exchange_, bool, bool, value)
-HD_RETRY(hd_atomic_min_, bool, bool, (old && value))
-HD_RETRY(hd_atomic_max_, bool, bool, old || value)
 HD_NARROW_ATOMICS(i8, int8_t)
 HD_NARROW_ATOMICS(i16, int16_t)
 HD_NARROW_ATOMICS(u8, uint8_t)
@@ -210,6 +203,24 @@ HD_WIDE_ATOMICS(i64, int64_t, unsigned long long, long long)
 HD_WIDE_ATOMICS(u64, uint64_t, unsigned long long, unsigned long long)
 HD_REAL_ATOMICS(f32, float, uint32_t)
 HD_REAL_ATOMICS(f64, double, uint64_t)
+
+/* A bool in memory may be any byte, so it is updated as one. */
+#define HD_BOOL_ATOMIC(op, on_bytes, operand)                                                                          \
+  HD_INLINE bool op(bool *place, bool value) { return on_bytes((uint8_t *)place, operand) != 0; }
+HD_BOOL_ATOMIC(hd_atomic_add_bool, hd_atomic_or_u8, value)
+HD_BOOL_ATOMIC(hd_atomic_or_bool, hd_atomic_or_u8, value)
+HD_BOOL_ATOMIC(hd_atomic_max_bool, hd_atomic_or_u8, value)
+HD_BOOL_ATOMIC(hd_atomic_and_bool, hd_atomic_and_u8, value ? 0xff : 0)
+HD_BOOL_ATOMIC(hd_atomic_min_bool, hd_atomic_and_u8, value ? 0xff : 0)
+HD_BOOL_ATOMIC(hd_atomic_exchange_bool, hd_atomic_exchange_u8, value)
+
+HD_INLINE bool hd_atomic_cas_bool(bool *place, bool expected, bool value) {
+  for (uint8_t old = expected;;) {
+    const uint8_t seen = hd_atomic_cas_u8((uint8_t *)place, old, value);
+    if (seen == old || (seen != 0) != expected) return seen != 0;
+    old = seen;
+  }
+}
 /* NOLINTEND(readability-non-const-parameter) */
 /* NOLINTEND(bugprone-macro-parentheses) */
 

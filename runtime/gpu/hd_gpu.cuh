@@ -36,6 +36,8 @@ template <int N, class T> HD_DEVICE hd_run<T, N> hd_load_run(const T *p, bool wa
   if (wanted) word = *reinterpret_cast<const decltype(word) *>(p);
   hd_run<T, N> run;
   memcpy(&run, &word, sizeof run);
+  if constexpr (std::is_same_v<T, bool>)
+    for (int k = 0; k < N; k++) run.at[k] = hd_truth(reinterpret_cast<const char *>(&word) + k);
   return run;
 }
 
