@@ -1,14 +1,14 @@
 -- From the front end's kernel to what every target starts from: the faults that need the whole kernel are reported,
 -- the launches are outlined, and the driver gets its checks.
-local checks = require("heddle.rewrite.checks")
+local checks = require("heddle.transform.kernel.checks")
 local conflicts = require("heddle.analysis.conflicts")
 local footprint = require("heddle.analysis.footprint")
 local ir = require("heddle.ir")
 local liveness = require("heddle.analysis.liveness")
-local multiply_add = require("heddle.rewrite.multiply_add")
+local multiply_add = require("heddle.transform.scalar.multiply_add")
 local operands = require("heddle.analysis.operands")
-local outline = require("heddle.rewrite.outline")
-local prune = require("heddle.rewrite.prune")
+local outline = require("heddle.transform.kernel.outline")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
@@ -93,7 +93,7 @@ local function finish_launches(driver, kernel)
     launches[#launches + 1] = launch
     return ir.with(stmt, { launch = launch })
   end)
-  driver = prune(driver)
+  driver = remove_dead_code(driver)
   local needed = liveness(driver)
   for _, launch in ipairs(launches) do launch.needed = needed[launch] end
   return driver, launches

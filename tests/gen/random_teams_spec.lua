@@ -1,10 +1,10 @@
 -- Random team kernels without races must give the same bits on the reference, on the reference with only the barriers
 -- that a GPU gets and its members in either order, and with each team on one thread and its independent loops in either
 -- order. For a longer run, set KERNELS and SEED, and TARGET=cpu to add the CPU target.
-local members = require("heddle.rewrite.spread.members")
-local pipeline = require("heddle.pipeline")
 local Diagnostics = require("heddle.diagnostics")
+local pipeline = require("heddle.pipeline")
 local Scratch = require("tests.gen.scratch")
+local serialise = require("heddle.transform.team.serialise")
 
 local KERNELS, SEED = tonumber(os.getenv("KERNELS")) or 24, tonumber(os.getenv("SEED")) or 1
 local TEAMS = { "size = 1, warp = 1", "size = 4, warp = 2", "size = 12, warp = 4", "size = { 2, 4 }, warp = 8" }
@@ -119,7 +119,7 @@ describe("random team kernels", function()
     if os.getenv("TARGET") then compare("the target", { target = os.getenv("TARGET") }) end
     for _, prepared in ipairs(units[1].prepared) do
       local launch = prepared.launches[1]
-      launch.kind, launch.body = "forall", { members(launch.body[1]) }
+      launch.kind, launch.body = "forall", { serialise(launch.body[1]) }
     end
     compare("one thread, forwards", { target = "reference" })
     compare("one thread, backwards", { target = "reference", reverse = true })

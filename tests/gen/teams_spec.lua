@@ -1,7 +1,7 @@
 -- Uniformity, the barriers that the generator places, and teams as plain loops.
-local members = require("heddle.rewrite.spread.members")
+local place_barriers = require("heddle.transform.team.barriers")
 local preparing = require("tests.gen.preparing")
-local synchronise = require("heddle.rewrite.synchronise")
+local serialise = require("heddle.transform.team.serialise")
 local walk = require("heddle.ir.walk")
 
 local function in_league(body)
@@ -62,7 +62,7 @@ describe("synchronising", function()
         return inner ~= "" and "(" .. inner .. ")" or stmt.tag == "store" and "s" or ""
       end))
     end
-    return marks(synchronise(launch.body[1], options or { order = "strided" }).body)
+    return marks(place_barriers(launch.body[1], options or { order = "strided" }).body)
   end
   local fill, use = "forall (i in t) t[i] = b[i];", "forall (i in u) u[i] = t[63 - i];"
 
@@ -116,7 +116,7 @@ describe("a team on one thread", function()
   -- The names of its loops' indices and of its arrays.
   local function outline(body)
     local names = {}
-    walk.stmts({ members(preparing.kernel(body).launches[1].body[1], true) }, function(stmt)
+    walk.stmts({ serialise(preparing.kernel(body).launches[1].body[1], true) }, function(stmt)
       assert.falsy(stmt.group or stmt.scope or stmt.tag == "league")
       for _, range in ipairs(stmt.ranges or {}) do
         names[#names + 1] = range.var.name .. (stmt.independent and "" or "!")

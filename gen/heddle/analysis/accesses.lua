@@ -2,7 +2,7 @@
 -- `of` and `may_meet` also decide what is legal.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

@@ -1,6 +1,6 @@
 -- Integer expressions as sums of terms with constant factors. Whatever is not linear becomes an opaque term, so every
 -- expression has a form, and equal forms mean equal values.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 

@@ -1,7 +1,7 @@
 -- Alias analysis, for all targets. A call refuses a written array that overlaps another argument, unless the two are
 -- one view and are *twins*. `find_twins` decides which pairs are, and every question here is answered from that.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

@@ -1,7 +1,7 @@
 -- Affine forms as expressions for a driver to evaluate on any arguments at all: they cannot overflow, as they are
 -- computed in 128 bits where a caller can make them huge, and they cannot divide by zero.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")

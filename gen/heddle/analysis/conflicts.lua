@@ -1,7 +1,7 @@
 -- The conflicts between the iterations of a forall that can be proved: an assignment to an outer scalar, and two
 -- iterations that meet at an element which one of them writes. Whatever depends on data is left to the author.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")

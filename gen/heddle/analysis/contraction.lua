@@ -1,6 +1,6 @@
 -- Finds, from its accesses alone, that a loop has the shape of a matrix product: an inner loop that accumulates from
 -- operands of which some are shared along one set of the outer indices, and the rest along another.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

@@ -1,7 +1,7 @@
 -- Every access of an outlined kernel, with the loops and conditions round it and its subscripts in terms of their
 -- indices. It works on a copy in which no node is shared, so that a rewrite can tell the accesses apart.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
@@ -81,7 +81,7 @@ end
 ---@return boolean
 function Footprint:is_steady(expr)
   return not effects.contains(expr, function(node)
-    return node.tag == "load" or node.tag == "native" or self.changing[node.var]
+    return node.tag == "load" or node.tag == "intrinsic" or self.changing[node.var]
   end)
 end
 

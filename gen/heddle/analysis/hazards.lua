@@ -2,7 +2,7 @@
 -- for uniform stores and dealt loops to behave as if one thread ran them in order.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")

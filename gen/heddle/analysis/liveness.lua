@@ -1,5 +1,5 @@
 -- Which of the values that a launch hands back are ever read: a GPU launch with none need not be waited for.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local walk = require("heddle.ir.walk")
 
 ---@param driver Stmt[]

@@ -2,7 +2,7 @@
 -- the queue's side. The answer is a condition on the arguments.
 local affine = require("heddle.analysis.affine")
 local bounds = require("heddle.analysis.bounds")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local reach = require("heddle.analysis.reach")

@@ -1,7 +1,7 @@
 -- The least and greatest values that a subscript takes in some loops, and when those loops run at all, both exactly
 -- and in terms of what the loops do not change. Where either would be an estimate, there is no answer.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")

@@ -1,6 +1,6 @@
 -- How values change from one iteration of an independent loop to the next: not at all, by a stride, or in any way.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")

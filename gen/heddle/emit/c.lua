@@ -1,12 +1,12 @@
 -- The one printer: functions of any target as C text, which CUDA shares.
-local effects = require("heddle.analysis.effects")
-local flatten = require("heddle.rewrite.flatten")
+local effects = require("heddle.ir.effects")
+local flatten = require("heddle.transform.scalar.flatten")
 local ir = require("heddle.ir")
 local Lines = require("heddle.emit.lines")
 local literals = require("heddle.emit.literals")
 local Names = require("heddle.emit.names")
 local Printer = require("heddle.emit.statement")
-local prune = require("heddle.rewrite.prune")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local walk = require("heddle.ir.walk")
 
 local c = {}
@@ -118,7 +118,7 @@ end
 ---@param options PrintOptions
 ---@return string
 local function function_text(fn, options)
-  local body = flatten(prune(fn.body), fn.offset_type)
+  local body = flatten(remove_dead_code(fn.body), fn.offset_type)
   local facts, lines = effects.of(body), Lines.new()
   local taken = walk.map(fn.parameters, function(parameter) return parameter:match("([%w_]+)[%[%]%d]*$") end)
   local kept_clear = ir.append({ "fault" }, taken, fn.reserved or {})

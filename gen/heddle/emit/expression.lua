@@ -141,7 +141,7 @@ function expression.format(format, operands, names)
   end))
 end
 
-function printers.native(expr, names)
+function printers.intrinsic(expr, names)
   return expression.format(expr.format, expr, names), expr.format:find("^[%w_]") and POSTFIX or UNARY
 end
 

@@ -22,7 +22,7 @@ end
 ---@return string
 function source.c(spec, prepared, options)
   local reference = options.target == "reference"
-  local target = require(reference and "heddle.target.reference" or "heddle.target.cpu")
+  local target = require(reference and "heddle.lower.reference" or "heddle.target.cpu")
   local all_functions = {}
 
   local kernels = walk.map(prepared, function(kernel)

@@ -277,7 +277,7 @@ function printers.comment(self, stmt)
 end
 
 ---@param self Printer
-function printers.native(self, stmt)
+function printers.intrinsic(self, stmt)
   local text = expression.format(stmt.format, stmt.operands or {}, self.names)
   if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end
 end

@@ -2,7 +2,7 @@
 -- dimensions that it indexes alone.
 local accumulators = require("heddle.front.accumulators")
 local carry = require("heddle.ir.carry")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")

@@ -131,7 +131,7 @@ end
 ---@param ... Operand
 ---@return Expr
 function ir.native(type, format, ...)
-  return with_operands({ ... }, { tag = "native", type = type, format = format })
+  return with_operands({ ... }, { tag = "intrinsic", type = type, format = format })
 end
 
 ---@param type ValueType
@@ -378,7 +378,7 @@ end
 ---@param ... Operand
 ---@return Stmt
 function ir.line(format, ...)
-  return ir.stmt("native", { format = format, operands = with_operands({ ... }, {}), stores = true })
+  return ir.stmt("intrinsic", { format = format, operands = with_operands({ ... }, {}), stores = true })
 end
 
 ---Appends nodes, and lists of anything, to `list`.

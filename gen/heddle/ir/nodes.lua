@@ -55,7 +55,7 @@ local nodes = {}
 ---Operands are the array part of the node. Both operands of a binary node have one type (shifts aside), at least 32
 ---bits wide unless `bool`; conditions and the operands of `&&`, `||` and `!` are `bool`; subscripts are `i64`.
 ---@class Expr
----@field tag "const"|"ref"|"load"|"unary"|"binary"|"select"|"cast"|"call"|"address"|"native"
+---@field tag "const"|"ref"|"load"|"unary"|"binary"|"select"|"cast"|"call"|"address"|"intrinsic"
 ---@field type ValueType
 ---@field value? any const
 ---@field var? Var ref
@@ -190,7 +190,7 @@ nodes.statements = {
   comment = { data = { "text" } },
   -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,
   -- and write through the addresses among them when `stores`.
-  native = { data = { "format", "operands?", "writes?", "stores?" } },
+  intrinsic = { data = { "format", "operands?", "writes?", "stores?" } },
 }
 
 ---@class Field

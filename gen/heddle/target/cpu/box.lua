@@ -2,9 +2,9 @@
 -- own part of the box. Ranges that are one run in memory are joined first, so that short rows cost nothing.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
+local reorder = require("heddle.transform.loop.reorder")
 local types = require("heddle.ir.types")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")

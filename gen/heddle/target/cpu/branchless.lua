@@ -1,10 +1,10 @@
 -- Takes the branches out of small ifs, for scalar loops whose conditions the data decides. A store that must not
 -- happen goes to a spare place.
 local accesses = require("heddle.analysis.accesses")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local LARGEST = 16
@@ -15,7 +15,7 @@ local LARGEST = 16
 ---@return boolean
 local function is_safe(expr, loaded)
   return not effects.contains(expr, function(node)
-    return node.tag == "load" and not loaded[ir.key(node)] or node.tag == "native" or node.tag == "call"
+    return node.tag == "load" and not loaded[ir.key(node)] or node.tag == "intrinsic" or node.tag == "call"
       or effects.divides(node) or effects.may_raise(node)
   end)
 end

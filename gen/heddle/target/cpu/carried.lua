@@ -3,7 +3,7 @@
 local c = require("heddle.emit.c")
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
-local privatise = require("heddle.rewrite.privatise")
+local privatise = require("heddle.transform.loop.privatise")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

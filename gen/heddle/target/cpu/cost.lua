@@ -1,5 +1,5 @@
 -- Estimates what statements cost on a CPU, in simple operations, of which a core does about two in a cycle.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
@@ -94,7 +94,7 @@ function cost.of(stmts, machine, of_loop)
       total = total + of_loop(stmt)
     elseif stmt.tag == "if" then
       local yes, no = cost.of(stmt.yes, machine, of_loop), cost.of(stmt.no, machine, of_loop)
-      local shared = stmt.condition.tag == "native" and yes + no or (yes + no) / 2
+      local shared = stmt.condition.tag == "intrinsic" and yes + no or (yes + no) / 2
       total = total + (stmt.partial and yes + no * PARTIAL_SHARE or BRANCH + shared)
     elseif stmt.body then
       total = total + cost.of(stmt.body, machine, of_loop) * (stmt.tag == "while" and WHILE_TRIPS or 1)

@@ -4,7 +4,7 @@ local carried = require("heddle.target.cpu.carried")
 local entry = require("heddle.target.cpu.entry")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
-local privatise = require("heddle.rewrite.privatise")
+local privatise = require("heddle.transform.loop.privatise")
 local walk = require("heddle.ir.walk")
 local worker = require("heddle.target.cpu.worker")
 

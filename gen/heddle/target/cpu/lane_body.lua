@@ -1,10 +1,10 @@
 -- What one lane of a vector loop runs: the loop's body, inside the ranges that come after the one in lanes.
 local accesses = require("heddle.analysis.accesses")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local WHOLE_BODY, PART_OF_BODY, GROUP, SMALL_BODY = 900, 200, 8, 12

@@ -1,10 +1,10 @@
 -- How a vector loop meets the caches: which stores may bypass them, and which range to block.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 

@@ -5,7 +5,7 @@ local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
 local prefetch = require("heddle.target.cpu.prefetch")
-local split = require("heddle.rewrite.split")
+local split = require("heddle.transform.loop.split")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

@@ -1,17 +1,17 @@
 -- Builds the loops of a vector choice from the shared rewrites: split, privatise, and spread as lanes and then copies.
 local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
-local jam = require("heddle.rewrite.spread.jam")
 local lane_body = require("heddle.target.cpu.lane_body")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
+local narrow_integers = require("heddle.transform.scalar.narrow_integers")
 local partials = require("heddle.target.cpu.partials")
 local prefetch = require("heddle.target.cpu.prefetch")
-local shrink = require("heddle.rewrite.shrink")
-local split = require("heddle.rewrite.split")
-local spread = require("heddle.rewrite.spread.lanes")
+local split = require("heddle.transform.loop.split")
+local spread = require("heddle.transform.vector.lanes")
 local tile = require("heddle.target.cpu.tile")
 local types = require("heddle.ir.types")
+local unroll_jam = require("heddle.transform.loop.unroll_jam")
 local walk = require("heddle.ir.walk")
 
 local nest = {}
@@ -45,7 +45,7 @@ function nest.tile(loop, choice, body, shape)
       instances[choice.by_columns and (column - 1) * rows + down or (down - 1) * columns + column] = names
     end
   end
-  return jam(spread.spread(choice.short and shrink(body) or body, range, options), instances)
+  return unroll_jam(spread.spread(choice.short and narrow_integers(body) or body, range, options), instances)
 end
 
 ---The places that a loop may store to past the cache, at one of its indices.
@@ -143,7 +143,7 @@ local function stepped(loop, choice, body, shape, planner)
     for down = 1, shape.rows do
       rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {}
     end
-    return ir.loop({ part }, jam(body, rows))
+    return ir.loop({ part }, unroll_jam(body, rows))
   end
   -- Where a reduction's steps began would depend on an address, and so would its rounding.
   local start, stream = range.lo, planner.stream --[[@as Expr]]

@@ -2,8 +2,8 @@
 -- in an order that depends on nothing but the plan.
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
-local privatise = require("heddle.rewrite.privatise")
-local spread = require("heddle.rewrite.spread.lanes")
+local privatise = require("heddle.transform.loop.privatise")
+local spread = require("heddle.transform.vector.lanes")
 local types = require("heddle.ir.types")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")

@@ -1,17 +1,17 @@
 -- Plans a launch for the CPU: one normal form of its code, and a choice for each loop on each instruction set.
-local accumulate = require("heddle.rewrite.accumulate")
+local accumulate = require("heddle.transform.loop.accumulate")
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.target.cpu.box")
-local converge = require("heddle.rewrite.converge")
 local ir = require("heddle.ir")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
-local members = require("heddle.rewrite.spread.members")
 local Planner = require("heddle.target.cpu.planner")
-local privatise = require("heddle.rewrite.privatise")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
-local split = require("heddle.rewrite.split")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
+local serialise = require("heddle.transform.team.serialise")
+local simplify = require("heddle.transform.scalar.simplify")
+local sink_stores = require("heddle.transform.scalar.sink_stores")
+local split = require("heddle.transform.loop.split")
 local walk = require("heddle.ir.walk")
 
 ---@class CpuPlan
@@ -29,9 +29,9 @@ local walk = require("heddle.ir.walk")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
-  local body = launch.kind == "league" and { members(launch.body[1]) }
+  local body = launch.kind == "league" and { serialise(launch.body[1]) }
     or launch.kind == "forall" and { accumulate(launch.body[1]) } or launch.body
-  local function tidy(stmts) return simplify(split.spans(converge(simplify(stmts)))) end
+  local function tidy(stmts) return simplify(split.spans(sink_stores(simplify(stmts)))) end
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   if launch.kind ~= "serial" then body = { ir.with(body[1], { body = tidy(body[1].body) }) } else body = tidy(body) end
   return reorder.merge(body)

@@ -1,7 +1,7 @@
 -- Asks for cache lines ahead of their use, where the hardware would not foresee them or would fall behind.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
 local variation = require("heddle.analysis.variation")

@@ -1,5 +1,5 @@
 -- Names the vectors that neighbouring statements would each load again, as those of a register tile do.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

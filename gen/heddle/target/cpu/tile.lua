@@ -1,7 +1,7 @@
 -- Chooses a register tile: how many vectors along one index, and how many rows along another, run in step through an
 -- inner loop, so that it is bound by arithmetic rather than by loads or latency.
 local accesses = require("heddle.analysis.accesses")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

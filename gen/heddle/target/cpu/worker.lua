@@ -1,16 +1,16 @@
 -- The workers of a launch: for each instruction set, a function that runs the plan over one part of the box.
 local affine = require("heddle.analysis.affine")
 local carried = require("heddle.target.cpu.carried")
-local effects = require("heddle.analysis.effects")
-local group = require("heddle.rewrite.group")
+local effects = require("heddle.ir.effects")
+local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
 local Planner = require("heddle.target.cpu.planner")
 local prefetch = require("heddle.target.cpu.prefetch")
 local share = require("heddle.target.cpu.share")
-local simplify = require("heddle.rewrite.simplify")
+local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
 
@@ -112,7 +112,7 @@ function worker.of(launch, plan, stmts, machine)
   if vector_bytes > 0 then
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
   end
-  body = share(group(simplify(body)))
+  body = share(interleave(simplify(body)))
   if planner.machine.streams then body = walk.map_stmts(prefetch.after_groups(body), with_unrolling) end
   -- Scalar code must round as vectors do, so that no schedule changes a result.
   body = walk.map_exprs(body, function(expr)

@@ -2,7 +2,7 @@
 -- hides the latency of memory only behind other loads, and its compiler moves none past a store or a branch.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
@@ -124,7 +124,7 @@ function Batch:lift(stmts, guard)
     for name in pairs(set) do late[name] = name.tag == "var" or facts.declared[name] end
   end
   local function is_early(node)
-    return not (node.tag == "load" or node.tag == "native" or late[node.var])
+    return not (node.tag == "load" or node.tag == "intrinsic" or late[node.var])
   end
   local function all_early(expr)
     return not effects.contains(expr, function(node) return not is_early(node) end)
@@ -165,7 +165,7 @@ function Batch:lift(stmts, guard)
     ir.append(stored, buffers_of(own, own.written))
     for name in pairs(own.written) do stored[#stored + 1] = name.inner and name or nil end
     open = open and not own.escapes and not walk.find({ original }, function(inner)
-      return inner.tag == "barrier" or inner.tag == "collective" or inner.tag == "check" or inner.tag == "native"
+      return inner.tag == "barrier" or inner.tag == "collective" or inner.tag == "check" or inner.tag == "intrinsic"
     end)
   end
   return rest, late

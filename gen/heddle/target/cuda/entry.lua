@@ -4,11 +4,11 @@
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local c = require("heddle.emit.c")
-local effects = require("heddle.analysis.effects")
-local flatten = require("heddle.rewrite.flatten")
+local effects = require("heddle.ir.effects")
+local flatten = require("heddle.transform.scalar.flatten")
 local ir = require("heddle.ir")
 local Names = require("heddle.emit.names")
-local prune = require("heddle.rewrite.prune")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local State = require("heddle.target.cuda.state")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
@@ -240,7 +240,7 @@ function Entry:kernel(options)
   end
   if options.first then take(options.first) end
   local free = {}
-  for _, subject in ipairs(effects.of(prune(flatten(prune(options.body)))).free) do
+  for _, subject in ipairs(effects.of(remove_dead_code(flatten(remove_dead_code(options.body)))).free) do
     if not subject.values and subject ~= options.first then free[#free + 1] = subject end
   end
   table.sort(free, function(a, b) return a.tag < b.tag or a.tag == b.tag and a.id < b.id end)

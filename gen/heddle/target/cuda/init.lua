@@ -1,8 +1,8 @@
 -- The CUDA target. Each launch goes to the first strategy that takes it; a plan is plain data that names its strategy.
-local accumulate = require("heddle.rewrite.accumulate")
+local accumulate = require("heddle.transform.loop.accumulate")
 local ir = require("heddle.ir")
 local match = require("heddle.target.cuda.contraction.match")
-local multiply_add = require("heddle.rewrite.multiply_add")
+local multiply_add = require("heddle.transform.scalar.multiply_add")
 local nest = require("heddle.target.cuda.nest")
 local untile = require("heddle.target.cuda.untile")
 local walk = require("heddle.ir.walk")

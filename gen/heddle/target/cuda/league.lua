@@ -3,18 +3,18 @@
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.target.cuda.batch")
 local collectives = require("heddle.target.cuda.collectives")
-local deal = require("heddle.rewrite.deal")
+local distribute = require("heddle.transform.team.distribute")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
 local pencils = require("heddle.target.cuda.pencils")
+local place_barriers = require("heddle.transform.team.barriers")
 local runs = require("heddle.target.cuda.runs")
-local simplify = require("heddle.rewrite.simplify")
-local synchronise = require("heddle.rewrite.synchronise")
+local simplify = require("heddle.transform.scalar.simplify")
 local Totals = require("heddle.target.cuda.totals")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local league = { name = "league" }
@@ -105,7 +105,7 @@ function league.plan(launch, options)
       note(loop.loc, "a member takes all of %s, along which loads repeat", loop.ranges[kept].var.name)
     end
   end)
-  walk.stmts(synchronise(stmt, {}).body, function(barrier)
+  walk.stmts(place_barriers(stmt, {}).body, function(barrier)
     if barrier.tag ~= "barrier" or not barrier.loc then return end
     note(barrier.loc, "a %s barrier%s", barrier.scope,
       written[barrier.loc] and "" or " first, as this touches what other members have just used")
@@ -133,9 +133,9 @@ end
 ---@param plan CudaPlan
 ---@return Stmt[]
 local function dealt(launch, loop, stmt, plan)
-  local stmts, trips = deal.loop(loop, stmt, plan.order), 1.0
+  local stmts, trips = distribute.loop(loop, stmt, plan.order), 1.0
   for _, range in ipairs(loop.ranges) do trips = trips * (affine.trips(range) or math.huge) end
-  local workers = ir.integer(select(2, deal.worker(loop.group, stmt))) or 1
+  local workers = ir.integer(select(2, distribute.worker(loop.group, stmt))) or 1
   if loop.group.unit ~= "thread" or trips < 2 * workers then return stmts end
   return walk.map(stmts, function(share)
     local is_short = share.tag == "loop" and #share.ranges == 1 and nest.is_simple(share.body, 40)
@@ -219,7 +219,7 @@ end
 function league.lower(launch, plan)
   local stmt = tidied(launch)
   stmt = ir.with(stmt, { body = with_pencils(launch, stmt.body, plan.kept) })
-  stmt = deal.annotated(synchronise(stmt, { repeated = true }))
+  stmt = distribute.annotated(place_barriers(stmt, { repeated = true }))
   local entry = Entry.new(launch, stmt.carries)
   local totals = Totals.new(entry, stmt.carries)
   -- The order of a sum follows the number of blocks, which must not depend on where the data lies.

@@ -2,11 +2,11 @@
 -- memory, each loads what many steps will need before it takes the first of them.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.target.cuda.batch")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
-local split = require("heddle.rewrite.split")
-local unroll = require("heddle.rewrite.unroll")
+local split = require("heddle.transform.loop.split")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local MOST_STEPS, FEWEST_STEPS, MOST_OPERATIONS = 32, 4, 600

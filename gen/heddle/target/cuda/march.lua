@@ -3,7 +3,7 @@
 -- that its threads share cache lines.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.target.cuda.batch")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
@@ -11,7 +11,7 @@ local Numbering = require("heddle.target.cuda.numbering")
 local runs = require("heddle.target.cuda.runs")
 local stream = require("heddle.target.cuda.stream")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local march = { name = "march", optional = true }

@@ -1,15 +1,15 @@
 -- A launch's loop in the form that every strategy starts from, and the facts about it that several of them need.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local converge = require("heddle.rewrite.converge")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
-local split = require("heddle.rewrite.split")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local sink_stores = require("heddle.transform.scalar.sink_stores")
+local split = require("heddle.transform.loop.split")
 local State = require("heddle.target.cuda.state")
 local Totals = require("heddle.target.cuda.totals")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local nest = {}
@@ -34,7 +34,7 @@ end
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function nest.tidy(stmts)
-  return converge(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short)))
+  return sink_stores(simplify(unroll.small(simplify(split.spans(stmts)), UNROLLED_SIZE, is_short)))
 end
 
 ---@type table<Launch, Stmt>

@@ -4,13 +4,13 @@
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local Batch = require("heddle.target.cuda.batch")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
 local runs = require("heddle.target.cuda.runs")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local pencils = {}

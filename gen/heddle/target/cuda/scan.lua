@@ -2,13 +2,13 @@
 -- without its stores, learns from hd_scan_tile what comes before the run, and replays the body from there on the values
 -- that it has already loaded.
 local Batch = require("heddle.target.cuda.batch")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
-local privatise = require("heddle.rewrite.privatise")
-local reorder = require("heddle.rewrite.reorder")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
 local runs = require("heddle.target.cuda.runs")
 local State = require("heddle.target.cuda.state")
 local Totals = require("heddle.target.cuda.totals")

@@ -2,7 +2,7 @@
 -- strategy can take.
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
-local simplify = require("heddle.rewrite.simplify")
+local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

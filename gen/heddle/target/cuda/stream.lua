@@ -2,7 +2,7 @@
 -- fastest, and neighbouring threads take neighbouring numbers. Where the body is short a thread takes several, with its
 -- loads issued together: `lanes` consecutive ones, which make wide accesses, and `copies` of those a block apart.
 local Batch = require("heddle.target.cuda.batch")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local lookahead = require("heddle.target.cuda.lookahead")
@@ -12,7 +12,7 @@ local runs = require("heddle.target.cuda.runs")
 local State = require("heddle.target.cuda.state")
 local Totals = require("heddle.target.cuda.totals")
 local types = require("heddle.ir.types")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local stream = { name = "stream" }

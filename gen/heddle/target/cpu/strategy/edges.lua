@@ -1,11 +1,11 @@
 -- For a body that clamps, wraps or tests its fastest index: the interior runs without any of that, and is planned like
 -- any other loop. The few indices at each end stay scalar.
 local accesses = require("heddle.analysis.accesses")
-local interior = require("heddle.rewrite.interior")
+local interior = require("heddle.transform.loop.interior")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local edges = {}

@@ -1,9 +1,9 @@
 -- For a body under a condition on an index, as in a triangular or red-black loop: the range is cut down to the indices
 -- that pass, and what is left is planned like any other loop.
+local guard_to_stride = require("heddle.transform.loop.guard_to_stride")
 local ir = require("heddle.ir")
-local narrow = require("heddle.rewrite.narrow")
-local reorder = require("heddle.rewrite.reorder")
-local thin = require("heddle.rewrite.thin")
+local reorder = require("heddle.transform.loop.reorder")
+local tighten = require("heddle.transform.loop.tighten")
 local walk = require("heddle.ir.walk")
 
 local guard = {}
@@ -23,7 +23,7 @@ function guard.propose(loop, planner)
   local position, bounds = order[#order], {}
   local whole, name = loop.ranges[position], loop.ranges[position].var.name
   if loop.cut_down or ir.integer(whole.step) ~= 1 or each[position] < SHORTEST and not planner.random then return {} end
-  local range, body = thin(narrow(whole, loop.body))
+  local range, body = guard_to_stride(tighten(whole, loop.body))
   if range == whole then return {} end
   local first, last = ir.named(bounds, name .. "_from", range.lo), ir.named(bounds, name .. "_to", range.hi)
   local inner = ir.with(ir.loop({ ir.range(whole.var, first, last, range.step) }, body, loop), { cut_down = true })

@@ -3,19 +3,19 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local cost = require("heddle.target.cpu.cost")
-local effects = require("heddle.analysis.effects")
-local group = require("heddle.rewrite.group")
+local effects = require("heddle.ir.effects")
+local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
 local lane_body = require("heddle.target.cpu.lane_body")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
+local narrow_integers = require("heddle.transform.scalar.narrow_integers")
 local nest = require("heddle.target.cpu.nest")
-local privatise = require("heddle.rewrite.privatise")
-local reorder = require("heddle.rewrite.reorder")
-local shrink = require("heddle.rewrite.shrink")
-local spread = require("heddle.rewrite.spread.lanes")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
+local spread = require("heddle.transform.vector.lanes")
 local tile = require("heddle.target.cpu.tile")
-local unroll = require("heddle.rewrite.unroll")
+local unroll = require("heddle.transform.loop.unroll")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
@@ -48,7 +48,7 @@ local function survey(body, range, parts)
   surveys[body] = surveys[body] or {}
   if not surveys[body][range.var] then
     local widest, refusal = spread.survey(body, range, parts)
-    local shrunk = widest and widest > 2 and shrink(body) or body
+    local shrunk = widest and widest > 2 and narrow_integers(body) or body
     local short = shrunk ~= body and spread.survey(shrunk, range, parts) == 2 or nil
     -- The joins of narrow integers are not shrunk, and would not fit in a vector.
     for _, part in ipairs(parts) do short = short and (part.type or part.element).class == "bool" or nil end
@@ -191,7 +191,7 @@ local function complete(loop, choice, planner)
   choice.streams = streamed and choice.lanes * choice.columns * streamed.type.bytes % machines.line_bytes == 0 or nil
   choice.blocking = not choice.row and locality.blocking(loop, choice) or nil
 
-  local step = planner:plain_cost(group(nest.tile(loop, choice, body)))
+  local step = planner:plain_cost(interleave(nest.tile(loop, choice, body)))
   step = cost.iteration(loop, step) / (choice.columns * choice.rows)
   local vectors = choice.ends == "scalar" and trips // choice.lanes or (trips + choice.lanes - 1) // choice.lanes
   local rest = choice.ends == "scalar" and trips % choice.lanes * planner:plain_cost(body) or 0

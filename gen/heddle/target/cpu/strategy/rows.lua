@@ -2,11 +2,11 @@
 -- other's latency: the rows of a matrix-vector product, or of a recurrence along the contiguous axis.
 local affine = require("heddle.analysis.affine")
 local cost = require("heddle.target.cpu.cost")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local jam = require("heddle.rewrite.spread.jam")
-local reorder = require("heddle.rewrite.reorder")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local unroll = require("heddle.transform.loop.unroll")
+local unroll_jam = require("heddle.transform.loop.unroll_jam")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
@@ -31,7 +31,7 @@ local function jammed(loop, range, count)
     stmts[row - 1] = ir.let(index, ir.select(ir.lt(later, range.hi), later, earlier))
     instances[row] = { [range.var] = index }
   end
-  return ir.append(stmts, jam(loop.body, instances))
+  return ir.append(stmts, unroll_jam(loop.body, instances))
 end
 
 ---Whether the body has a long innermost loop, with a chain through it, and all iterations run alike.

@@ -3,8 +3,8 @@ local branchless = require("heddle.target.cpu.branchless")
 local cost = require("heddle.target.cpu.cost")
 local ir = require("heddle.ir")
 local prefetch = require("heddle.target.cpu.prefetch")
-local reorder = require("heddle.rewrite.reorder")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local serial = {}

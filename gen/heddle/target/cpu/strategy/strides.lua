@@ -1,9 +1,9 @@
 -- For arrays whose strides only the call will tell: the loop gets a version for when their last strides are all 1 and
 -- another for when their first are, and each is planned as if the types had said so.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local strides = {}

@@ -2,13 +2,13 @@
 -- a recurrence down columns does: takes a block of columns and walks the rows outermost.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local loops = require("heddle.rewrite.spread.loops")
+local loops = require("heddle.transform.loop.sink")
 local machines = require("heddle.target.cpu.machines")
-local reorder = require("heddle.rewrite.reorder")
-local split = require("heddle.rewrite.split")
-local unroll = require("heddle.rewrite.unroll")
+local reorder = require("heddle.transform.loop.reorder")
+local split = require("heddle.transform.loop.split")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local sweep = {}

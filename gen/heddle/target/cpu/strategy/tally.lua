@@ -2,10 +2,10 @@
 -- thread's share of the loop, the thread counts in a copy of its own, and adds that in at the end.
 local accesses = require("heddle.analysis.accesses")
 local aliasing = require("heddle.analysis.aliasing")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local split = require("heddle.rewrite.split")
+local reorder = require("heddle.transform.loop.reorder")
+local split = require("heddle.transform.loop.split")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

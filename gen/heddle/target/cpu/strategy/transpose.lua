@@ -1,14 +1,14 @@
 -- For a loop whose loads run along another index than its stores: works in tiles, and stages those loads in a padded
 -- buffer, transposed, so that both sides move whole cache lines.
 local accesses = require("heddle.analysis.accesses")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local locality = require("heddle.target.cpu.locality")
 local machines = require("heddle.target.cpu.machines")
 local prefetch = require("heddle.target.cpu.prefetch")
-local reorder = require("heddle.rewrite.reorder")
-local split = require("heddle.rewrite.split")
-local stage = require("heddle.rewrite.stage")
+local reorder = require("heddle.transform.loop.reorder")
+local split = require("heddle.transform.loop.split")
+local stage = require("heddle.transform.loop.stage")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

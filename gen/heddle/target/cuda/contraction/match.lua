@@ -2,11 +2,11 @@
 -- the loops' ranges, numbered through.
 local accesses = require("heddle.analysis.accesses")
 local contraction = require("heddle.analysis.contraction")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
 local Speculation = require("heddle.target.cuda.contraction.speculate")
 local walk = require("heddle.ir.walk")
 

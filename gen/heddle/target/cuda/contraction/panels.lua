@@ -1,10 +1,10 @@
 -- The factors of a product, staged in shared memory a few slices of the depth ahead. Threads copy along whichever index
 -- is contiguous, and what lies past an edge becomes zero.
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
-local stage = require("heddle.rewrite.stage")
+local stage = require("heddle.transform.loop.stage")
 local Tile = require("heddle.target.cuda.contraction.tile")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")

@@ -2,7 +2,7 @@
 -- where the host can see that they lie within their arrays for all the indices of their loops.
 local affine = require("heddle.analysis.affine")
 local bounds = require("heddle.analysis.bounds")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local Entry = require("heddle.target.cuda.entry")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")

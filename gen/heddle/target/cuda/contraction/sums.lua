@@ -1,7 +1,7 @@
 -- A thread's part of a tile, held in registers: how its sums start, take in one stage of the panels, and are used.
 local Batch = require("heddle.target.cuda.batch")
 local ir = require("heddle.ir")
-local simplify = require("heddle.rewrite.simplify")
+local simplify = require("heddle.transform.scalar.simplify")
 local Tile = require("heddle.target.cuda.contraction.tile")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")

@@ -8,7 +8,7 @@ local nest = require("heddle.target.cuda.nest")
 local Numbering = require("heddle.target.cuda.numbering")
 local owned = require("heddle.target.cuda.slabs.owned")
 local phases = require("heddle.target.cuda.slabs.phases")
-local simplify = require("heddle.rewrite.simplify")
+local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

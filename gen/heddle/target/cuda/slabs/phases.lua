@@ -2,14 +2,14 @@
 -- barrier after each. Where a phase is a contraction, a thread takes a register tile of its iterations.
 local affine = require("heddle.analysis.affine")
 local contraction = require("heddle.analysis.contraction")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local jam = require("heddle.rewrite.spread.jam")
 local match = require("heddle.target.cuda.contraction.match")
 local nest = require("heddle.target.cuda.nest")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
+local unroll_jam = require("heddle.transform.loop.unroll_jam")
 local walk = require("heddle.ir.walk")
 
 local phases = {}
@@ -157,12 +157,12 @@ end
 function phases.work(loop, tile, item, staged)
   local found, exists = product_of(loop), ir.var("exists", types.bool)
   local stmts, instances = instances_of(dealt(loop, tile), item, exists)
-  if not found or #instances == 1 then return ir.append(stmts, nest.tidy(jam(staged(loop.body), instances))) end
+  if not found or #instances == 1 then return ir.append(stmts, nest.tidy(unroll_jam(staged(loop.body), instances))) end
   local trips = affine.trips(found.inner.ranges[#found.inner.ranges]) or math.huge
   local pragma = #found.inner.ranges == 1 and (trips <= LONGEST_UNROLLED and "unroll" or "unroll 8")
   local inner = ir.with(found.inner, { pragma = pragma })
   local body = staged(ir.append({}, found.before, inner, ir.when(exists, found.after)))
-  return ir.append(stmts, simplify(jam(body, instances)))
+  return ir.append(stmts, simplify(unroll_jam(body, instances)))
 end
 
 return phases

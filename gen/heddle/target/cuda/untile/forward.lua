@@ -1,7 +1,7 @@
 -- A tile that only holds a copy of an argument's elements is read from the argument instead.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local spans = require("heddle.target.cuda.untile.spans")
 local walk = require("heddle.ir.walk")
 

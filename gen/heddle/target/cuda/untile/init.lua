@@ -2,11 +2,11 @@
 -- threads, as they do for a spec that has no tiles.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local forward = require("heddle.target.cuda.untile.forward")
 local ir = require("heddle.ir")
-local reorder = require("heddle.rewrite.reorder")
-local simplify = require("heddle.rewrite.simplify")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
 local spans = require("heddle.target.cuda.untile.spans")
 local walk = require("heddle.ir.walk")
 

@@ -1,0 +1,196 @@
+-- What statements read, write, declare and leave free, and whether an expression is safe to move.
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local effects = {}
+
+---@class Effects
+---@field read table<Var|Buffer, boolean> shape variables of the buffers touched are read too
+---@field written table<Var|Buffer, boolean> by assignments, stores, atomics and collectives; not by `let`
+---@field declared table<Var|Buffer, boolean>
+---@field free (Var|Buffer)[] touched and not declared, in order of first use
+---@field escapes boolean an `exit` may leave the statements
+---@field opaque boolean holds something other than plain code: an atomic, barrier, collective, check, launch or native
+
+local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, intrinsic = true }
+
+local none = {}
+
+---@param list (Var|Buffer)[]
+---@param seen table<Var|Buffer, boolean>
+---@param exprs Expr[]
+local function gather(list, seen, exprs)
+  for position = 1, #exprs do
+    local names = effects.names(exprs[position])
+    for at = 1, #names do
+      if not seen[names[at]] then seen[names[at]], list[#list + 1] = true, names[at] end
+    end
+  end
+end
+
+---The variables and buffers that an expression reads, the shapes of its buffers included. A load's own buffer is first.
+---@param expr Expr
+---@return (Var|Buffer)[]
+function effects.names(expr)
+  if expr.names then return expr.names end
+  local buffer, list = expr.buffer, none
+  if buffer or #expr > 1 then
+    local seen = {}
+    list = { buffer }
+    if buffer and not expr.flattened then
+      gather(list, seen, buffer.lows)
+      gather(list, seen, buffer.strides)
+      gather(list, seen, expr.unchecked and buffer.extents or none)
+    end
+    gather(list, seen, expr)
+  elseif expr.var or expr[1] then
+    list = expr.var and { expr.var } or effects.names(expr[1])
+  end
+  expr.names = list
+  return list
+end
+
+---@param stmts Stmt[]
+---@return Effects
+function effects.of(stmts)
+  local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
+  local touched, order, labels = {}, {}, {}
+  local current ---@type Stmt
+  local function touch(name, set)
+    set[name] = true
+    if not touched[name] then touched[name], order[#order + 1] = true, name end
+  end
+  local function update(name)
+    touch(name, found.read)
+    touch(name, found.written)
+  end
+  local function on_value(expr, field)
+    local names, place = effects.names(expr), field == "place" or current.stores and expr.tag == "address"
+    if place then touch(names[1], found.written) end
+    for at = place and current.tag == "store" and 2 or 1, #names do touch(names[at], found.read) end
+  end
+  walk.stmts(stmts, function(stmt)
+    current = stmt
+    walk.values(stmt, on_value)
+    for _, name in ipairs(walk.declared(stmt)) do found.declared[name] = true end
+    if stmt.tag == "assign" then touch(stmt.var, found.written) end
+    for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or none) do update(name) end
+    for _, carry in ipairs(stmt.carries or stmt.carry and { stmt.carry } or none) do
+      for _, part in ipairs(carry.parts) do update(part) end
+      for _, name in ipairs(effects.of(ir.append({}, carry.reset, carry.join)).free) do
+        local placeholder = false
+        for _, other in ipairs(carry.others) do placeholder = placeholder or name == other end
+        if not placeholder then touch(name, found.read) end
+      end
+    end
+    if stmt.launch then
+      for _, name in ipairs(stmt.launch.inputs) do touch(name, found.read) end
+      for _, name in ipairs(stmt.launch.results) do update(name) end
+      for _, name in ipairs(stmt.launch.buffers) do update(name) end
+    end
+    if stmt.tag == "block" then labels[stmt.label] = true end
+    if stmt.tag == "exit" and not labels[stmt.label] then found.escapes = true end
+    found.opaque = found.opaque or opaque[stmt.tag] or false
+  end)
+  for _, name in ipairs(order) do
+    if not found.declared[name] then found.free[#found.free + 1] = name end
+  end
+  return found
+end
+
+---Whether an expression reads any variable or buffer of a set.
+---@param expr Expr
+---@param names table<Var|Buffer, any>
+---@return boolean
+function effects.mentions(expr, names)
+  local own = expr.names or effects.names(expr)
+  for at = 1, #own do
+    if names[own[at]] then return true end
+  end
+  return false
+end
+
+---Whether an expression holds a node that passes `test`.
+---@param expr Expr
+---@param test fun(expr: Expr): any
+---@return boolean
+function effects.contains(expr, test)
+  if test(expr) then return true end
+  for position = 1, #expr do
+    if effects.contains(expr[position], test) then return true end
+  end
+  return false
+end
+
+local divisions = { ["/"] = true, ["%"] = true, floordiv = true, mod = true }
+
+---Whether this node itself is an integer division that may trap.
+---@param expr Expr
+---@return boolean
+function effects.divides(expr)
+  return divisions[expr.op or expr.name] and types.is_integer(expr.type) and (ir.integer(expr[2]) or 0) <= 0 or false
+end
+
+-- The functions of reals that take any operand.
+local total = {}
+for name in ("madd fma mul abs min max fmin fmax floor ceil trunc round rint copysign isnan isinf isfinite signbit")
+  :gmatch("%S+") do
+  total[name] = true
+end
+
+---Whether this node itself is a real division, a root or a math function. Those raise floating-point exceptions for
+---some operands, so they may run only where the author's code runs them.
+---@param expr Expr
+---@return boolean
+function effects.may_raise(expr)
+  if types.element(expr.type).class ~= "float" then return false end
+  if expr.op == "/" then return expr[2].tag ~= "const" or expr[2].value == 0 end
+  return expr.tag == "call" and not total[expr.name]
+end
+
+---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
+---@param expr Expr
+---@return boolean
+function effects.harmless(expr)
+  return not effects.contains(expr, function(node)
+    return node.tag == "load" or node.tag == "intrinsic" or effects.divides(node)
+  end)
+end
+
+---Whether a place's address can be worked out ahead of the statements that hold it, even if they never reach it.
+---@param place Expr
+---@param declared table<Var|Buffer, boolean> by them
+---@return boolean
+function effects.known_ahead(place, declared)
+  for _, subscript in ipairs(place) do
+    if not effects.harmless(subscript) then return false end
+  end
+  return not effects.mentions(place, declared)
+end
+
+---The `let` values of the integer variables that nothing assigns, and that depend on nothing assigned or in memory.
+---@param stmts Stmt[]
+---@return Definitions
+function effects.definitions(stmts)
+  local written, definitions = effects.of(stmts).written, {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "let" and stmt.value and stmt.var.type.class == "int" and not written[stmt.var]
+      and effects.harmless(stmt.value) and not effects.mentions(stmt.value, written) then
+      definitions[stmt.var] = stmt.value
+    end
+  end)
+  return definitions
+end
+
+---An expression with the variables that have definitions replaced by them.
+---@param expr Expr
+---@param definitions Definitions
+---@return Expr
+function effects.written_out(expr, definitions)
+  if definitions[expr.var] then return effects.written_out(definitions[expr.var], definitions) end
+  if not effects.mentions(expr, definitions) then return expr end
+  return walk.map_operands(expr, effects.written_out, definitions)
+end
+
+return effects

@@ -1,0 +1,84 @@
+-- Spreading as copies (unroll-and-jam): several iterations of an independent loop run in step, statement by
+-- statement. What they share is written once, and inner loops that they run alike are fused. Every instance's value is
+-- computed before any is stored, so instances may overlap, as long as the body has no atomic and no divergent control.
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local variation = require("heddle.analysis.variation")
+local walk = require("heddle.ir.walk")
+
+---@class Jam
+---@field variation Variation
+---@field instances Substitution[]
+local Jam = {}
+Jam.__index = Jam
+
+---@param stmt Stmt
+---@return boolean
+function Jam:shares(stmt)
+  if stmt.tag == "atomic" or stmt.tag == "intrinsic" then return false end
+  local shared = not self.variation.changing[stmt.var or stmt.buffer]
+  walk.values(stmt, function(expr) shared = shared and self.variation:uniform(expr) end)
+  return shared
+end
+
+---@param stmt Stmt
+---@return Stmt[]
+function Jam:copies(stmt)
+  return walk.map(self.instances, function(names) return walk.clone_into({ stmt }, names)[1] end)
+end
+
+---@param stores Stmt[]
+---@return Stmt[]
+local function values_first(stores)
+  local values = {}
+  for position, store in ipairs(stores) do
+    if effects.contains(store.value, function(expr) return expr.tag == "load" end) then
+      local value = ir.var("value", store.value.type)
+      values[#values + 1] = ir.let(value, store.value)
+      stores[position] = ir.with(store, { value = ir.expr(value) })
+    end
+  end
+  return ir.append(values, stores)
+end
+
+---@param loop Stmt
+---@return Carry[]
+function Jam:carries(loop)
+  local carries = {}
+  for _, carry in ipairs(loop.carries) do
+    local alone = ir.loop({}, {}, { carries = { carry } })
+    for _, copy in ipairs(self.variation.changing[carry.parts[1]] and self:copies(alone) or { alone }) do
+      carries[#carries + 1] = copy.carries[1]
+    end
+  end
+  return carries
+end
+
+---@param stmts Stmt[]
+---@return Stmt[]
+function Jam:block(stmts)
+  local result = {}
+  for _, stmt in ipairs(stmts) do
+    if self.variation.divergent[stmt] or not self:shares(stmt) then
+      ir.append(result, stmt.tag == "store" and values_first(self:copies(stmt)) or self:copies(stmt))
+    else
+      local fused = walk.map_stmt(stmt, nil, function(inner) return self:block(inner) end)
+      fused.carries = stmt.carries and self:carries(stmt)
+      result[#result + 1] = fused
+    end
+  end
+  return result
+end
+
+---Each instance gives the indices their values, and each carried part a copy of its own.
+---@param body Stmt[]
+---@param instances Substitution[]
+---@return Stmt[]
+return function(body, instances)
+  local own = {}
+  for name in pairs(instances[1]) do own[#own + 1] = name end
+  local copies = walk.map(instances, function(names) return setmetatable({}, { __index = names }) end)
+  if #instances == 1 then return walk.clone_into(body, copies[1]) end
+  local self = setmetatable({ variation = variation(body, nil, own), instances = copies }, Jam)
+  return (walk.clone(self:block(body)))
+end

@@ -1,0 +1,143 @@
+-- The last rewrite: every nest becomes loops of one range, and every access gets one subscript, its offset. The part
+-- of an offset that an innermost loop leaves alone is named once, ahead of the loop.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local literals = require("heddle.emit.literals")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+---Where shared parts of offsets are named.
+---@class Hoist
+---@field changing table<Var|Buffer, boolean> what such a part may not mention
+---@field in_loop? boolean
+---@field lets Stmt[]
+---@field named table<string, Var>
+---@field accesses table<string, Expr> those flattened so far
+
+---@param place Expr
+---@return Expr
+local function with_index_checks(place)
+  local buffer = place.buffer
+  local site = literals.string(place.unchecked):gsub("%%", "%%%%")
+  return ir.load(buffer, walk.map(place, function(subscript, dimension)
+    local position, extent = affine.difference(subscript, buffer.lows[dimension]), ir.integer(buffer.extents[dimension])
+    if position and extent and position >= 0 and position < extent then return subscript end
+    local format = ("HD_INDEX(%%s, %%s, %%s, %s, %d)"):format(site, dimension - 1)
+    return ir.native(types.i64, format, subscript, buffer.lows[dimension], buffer.extents[dimension])
+  end))
+end
+
+---Whether a term is a plain multiple of a buffer's low or stride; the step to a neighbouring row is the latter.
+---@param term Term
+---@param shape Expr[]
+---@return boolean
+local function is_among(term, shape)
+  for _, expr in ipairs(shape) do
+    if term.atom.var and effects.mentions(expr, { [term.atom.var] = true }) then return true end
+  end
+  return false
+end
+
+---Writes `j * s - lo * s` as `(j - lo) * s`.
+---@param form Affine
+---@param type Scalar
+---@return Expr
+local function factored(form, type)
+  local groups, by_key, plain = {}, {}, { constant = form.constant, terms = {} }
+  for _, term in ipairs(form.terms) do
+    if term.atom.op == "*" then
+      local key = ir.key(term.atom[2])
+      if not by_key[key] then
+        by_key[key] = { stride = term.atom[2], form = affine.zero }
+        groups[#groups + 1] = by_key[key]
+      end
+      by_key[key].form = affine.combine(by_key[key].form, affine.of(term.atom[1]), term.factor)
+    else
+      table.insert(plain.terms, term)
+    end
+  end
+  local products = walk.map(groups, function(group)
+    local product = ir.mul(affine.expr(group.form, type), affine.expr(affine.of(group.stride), type))
+    return { atom = ir.cast(types.i64, product), factor = 1 }
+  end)
+  return affine.expr(affine.combine({ constant = 0, terms = products }, plain, 1), type)
+end
+
+---@param place Expr
+---@param hoist Hoist
+---@param offset_type Scalar
+---@return Expr
+local function flat_access(place, hoist, offset_type)
+  local buffer = place.buffer
+  local type = buffer.space == "argument" and offset_type or types.i64
+  local form = affine.offset(place.unchecked and with_index_checks(place) or place)
+  local steady, rest = { constant = 0, terms = {} }, { constant = form.constant, terms = {} }
+  for _, term in ipairs(form.terms) do
+    local along_row = not hoist.in_loop and term.atom.var and not is_among(term, buffer.lows)
+    local stays = not along_row and effects.harmless(term.atom) and not effects.mentions(term.atom, hoist.changing)
+    table.insert((stays and not is_among(term, buffer.strides) and steady or rest).terms, term)
+  end
+  if #steady.terms > 2 then
+    local key = type.name .. affine.key(steady)
+    if not hoist.named[key] then
+      hoist.named[key] = ir.var(buffer.name .. "_row", type)
+      table.insert(hoist.lets, ir.let(hoist.named[key], factored(steady, type)))
+    end
+    form = affine.combine(affine.of(hoist.named[key]), rest, 1)
+  end
+  return { tag = "load", type = place.type, buffer = buffer, flattened = true, factored(form, type) }
+end
+
+---@param stmt Stmt
+---@return boolean
+local function repeats(stmt)
+  return stmt.tag == "loop" or stmt.tag == "while"
+end
+
+---@param stmt Stmt
+---@return Stmt|Stmt[]
+local function unnest(stmt)
+  local body = stmt.body
+  for position = #stmt.ranges, 1, -1 do
+    body = { ir.with(stmt, { ranges = { stmt.ranges[position] }, body = body, carries = false }) }
+  end
+  return #stmt.ranges > 0 and body[1] or body
+end
+
+---@param stmts Stmt[]
+---@param offset_type? Scalar what offsets into arguments are computed in
+---@return Stmt[]
+return function(stmts, offset_type)
+  stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
+  local assigned = effects.of(stmts).written
+
+  ---@param list Stmt[]
+  ---@param outer? Hoist ahead of the innermost enclosing loop
+  ---@param named table<string, Var> what the enclosing blocks have named
+  local function block(list, outer, named)
+    local result = {}
+    local own = { changing = assigned, lets = result, named = setmetatable({}, { __index = named }), accesses = {} }
+    for _, stmt in ipairs(list) do
+      local function on_value(expr)
+        return walk.map_expr(expr, function(node)
+          if node.tag ~= "load" then return nil end
+          local hoist, key = outer or own, ir.key(node) .. (node.unchecked or "")
+          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, offset_type or types.i64)
+          return hoist.accesses[key]
+        end)
+      end
+      local function inner(body) return block(body, outer, own.named) end
+      if repeats(stmt) and not walk.find(stmt.body, repeats) then
+        -- Neighbouring loops, such as a vector loop and its remainder, share the names.
+        local changing = setmetatable(effects.of({ stmt }).declared, { __index = assigned })
+        local ahead = ir.with(own, { changing = changing, in_loop = true, accesses = {} })
+        inner = function(body) return block(body, ahead, own.named) end
+      end
+      local flat = walk.map_stmt(stmt, on_value, inner)
+      result[#result + 1] = flat
+    end
+    return result
+  end
+  return block(stmts, nil, {})
+end

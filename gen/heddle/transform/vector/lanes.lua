@@ -1,0 +1,205 @@
+-- Spreading as vector lanes: the body of an independent loop runs for several neighbouring indices at once. Values
+-- that are uniform or have a stride stay scalars, and divergent ifs become masks. The index stands for the first lane.
+local effects = require("heddle.ir.effects")
+local flags = require("heddle.transform.vector.flags")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local unroll = require("heddle.transform.loop.unroll")
+local variation = require("heddle.analysis.variation")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+local Widener = require("heddle.transform.vector.widen")
+
+local lanes = {}
+
+-- A branch this large is skipped when no lane takes it.
+local WORTH_SKIPPING = 24
+
+---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask): Stmt|Stmt[]>
+local spreaders = {}
+
+---@param self Widener
+---@param stmts Stmt[]
+---@param mask Mask
+---@return Stmt[]
+local function block(self, stmts, mask)
+  local result = {}
+  for _, stmt in ipairs(stmts) do
+    local spreader = spreaders[stmt.tag] or self.refuse(stmt.tag == "atomic" and "it has an atomic" or "it has a check")
+    ir.append(result, spreader(self, stmt, mask))
+  end
+  return result
+end
+
+---A statement that stays scalar, with those inside it spread.
+---@param self Widener
+---@param stmt Stmt
+---@param mask Mask
+---@return Stmt
+local function shared(self, stmt, mask)
+  if self.variation.divergent[stmt] then self.refuse("an inner loop's length varies with the index") end
+  local copy = walk.map_stmt(stmt, function(expr) return self:scalar(expr, mask) end, function(inner)
+    return block(self, inner, mask)
+  end)
+  return ir.with(copy, { carries = false, independent = stmt.independent and #(stmt.carries or {}) == 0 })
+end
+
+spreaders.comment, spreaders.exit, spreaders.block = shared, shared, shared
+
+---@param self Widener
+function spreaders.loop(self, stmt, mask)
+  local loop, label = shared(self, stmt, mask), { name = "all_left" }
+  if not stmt.ends_with then return loop end
+  local staying = self.narrow(mask, self:vector(ir.unary("!", stmt.ends_with), mask)).active --[[@as Expr]]
+  local finish = ir.when(ir.unary("!", vector.any(staying)), { ir.stmt("exit", { label = label }) })
+  local body = ir.append({}, loop.body, finish)
+  return ir.stmt("block", { label = label, body = { ir.with(loop, { body = body, ends_with = false }) } })
+end
+
+---@param stmts Stmt[]
+---@param mask Mask
+---@return Stmt[]
+local function if_any_lane(stmts, mask)
+  return mask.maybe_empty and { ir.when(vector.any(mask.active), stmts) } or stmts
+end
+
+---@param self Widener
+function spreaders.view(self, stmt, mask)
+  if self.variation.changing[stmt.buffer] then self.refuse("each index has another inner array") end
+  return shared(self, stmt, mask)
+end
+
+---@param self Widener
+function spreaders.let(self, stmt, mask)
+  if not self.variation.changing[stmt.var] or self.variation.strides[stmt.var] then return shared(self, stmt, mask) end
+  local wide = self:declare(stmt.var, mask)
+  return ir.let(wide, stmt.value and self:as(wide.type, stmt.value, mask) or vector.splat(wide.type, 0))
+end
+
+---@param self Widener
+function spreaders.alloc(self, stmt, mask)
+  if not self.variation.changing[stmt.buffer] then return stmt end
+  if not ir.integer(ir.span(stmt.buffer)) then self.refuse("its scratch has no fixed size") end
+  return ir.declare(self:declare(stmt.buffer, mask))
+end
+
+---@param self Widener
+---@param name Var|Buffer
+---@param target Expr
+---@param value Expr
+---@param mask Mask
+---@return Stmt
+local function update(self, name, target, value, mask)
+  local wide = self:as(target.type, value, mask)
+  local partly = mask.active and self.declared_under[name] ~= mask.active
+  return ir.set(target, partly and vector.select(mask.active, wide, target) or wide)
+end
+
+---@param self Widener
+function spreaders.assign(self, stmt, mask)
+  if not self.wide[stmt.var] then return shared(self, stmt, mask) end
+  return update(self, stmt.var, ir.expr(self.wide[stmt.var]), stmt.value, mask)
+end
+
+---@param self Widener
+function spreaders.store(self, stmt, mask)
+  local place = stmt.place
+  if self.wide[place.buffer] then
+    local store = update(self, place.buffer, self:element(place, mask), stmt.value, mask)
+    return place.unchecked and if_any_lane({ store }, mask) or store
+  end
+  if self.variation:uniform(place) and self.variation:uniform(stmt.value) then
+    return if_any_lane({ shared(self, stmt, ir.with(mask, { maybe_empty = false })) }, mask)
+  end
+  local value = self:vector(place.type == types.bool and ir.cast(types.u8, stmt.value) or stmt.value, mask)
+  return vector.store(self:addressing(place, mask, mask.active), value)
+end
+
+---@param self Widener
+---@param stmts Stmt[]
+---@param mask Mask
+---@return Stmt[]
+local function branch(self, stmts, mask)
+  local heavy = unroll.size(stmts) > WORTH_SKIPPING or walk.find(stmts, function(stmt) return stmt.body end)
+  if not heavy then return block(self, stmts, mask) end
+  return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
+end
+
+spreaders["if"] = function(self, stmt, mask)
+  if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
+  local test = self:vector(stmt.condition, mask)
+  local taken = ir.var("taken", test.type)
+  local stmts = { ir.let(taken, test) }
+  ir.append(stmts, branch(self, stmt.yes, self.narrow(mask, ir.expr(taken))))
+  return ir.append(stmts, branch(self, stmt.no, self.narrow(mask, ir.unary("~", taken))))
+end
+
+---@param self Widener
+spreaders["while"] = function(self, stmt, mask)
+  if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
+  local test = self.narrow(mask, self:vector(stmt.condition, mask)).active --[[@as Expr]]
+  local running = ir.var("running", test.type)
+  local inner = { active = ir.expr(running), within = mask.within }
+  local body = block(self, stmt.body, inner)
+  ir.append(body, ir.set(running, self.narrow(inner, self:vector(stmt.condition, inner)).active --[[@as Expr]]))
+  return { ir.let(running, test), ir.stmt("while", { condition = vector.any(inner.active), body = body }) }
+end
+
+---@class LaneOptions
+---@field lanes integer
+---@field mask_bytes integer the width of a lane of a `bool` variable
+---@field private_parts? Substitution the vector that stands for each carried part
+---@field stop? Expr lanes from this index on are inactive; the first lane never is
+
+---@param body Stmt[]
+---@param range Range
+---@param options LaneOptions
+---@return Stmt[] body
+---@return integer widest the bytes of the widest lane
+function lanes.spread(body, range, options)
+  local own = {}
+  for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
+  local along = variation(body, range, own)
+  while walk.find(body, function(stmt) return stmt.tag == "block" and along.divergent[stmt.label] end) do
+    body = flags(body, along.divergent)
+    along = variation(body, range, own)
+  end
+  local self, stmts, mask = Widener.new(along, options), {}, {}
+  if options.stop then
+    local type = types.vector(types.signed(options.mask_bytes), options.lanes)
+    local inside, left = ir.var("inside", type), ir.ceil_div(ir.sub(options.stop, range.var), range.step)
+    local count = ir.cast(type.element, ir.call("min", left, options.lanes))
+    stmts[1] = ir.let(inside, ir.lt(vector.lane_numbers(type), vector.splat(type, count)))
+    mask = { active = ir.expr(inside), within = ir.expr(inside) }
+  end
+  if effects.of(body).escapes then self.refuse("it jumps out of the loop") end
+  return ir.append(stmts, block(self, body, mask)), self.widest
+end
+
+---The vectors that stand for carried parts.
+---@param parts Parts
+---@param options { lanes: integer, mask_bytes: integer }
+---@param suffix string
+---@return Substitution
+function lanes.widen_parts(parts, options, suffix)
+  local wide = {}
+  for _, part in ipairs(parts) do wide[part] = Widener.widened(part, options, part.name .. suffix) end
+  return wide
+end
+
+---Whether a loop's body can run in lanes.
+---@param body Stmt[]
+---@param range Range
+---@param parts Parts what the loop carries
+---@return integer? widest the bytes of the widest lane
+---@return string? reason why not
+function lanes.survey(body, range, parts)
+  local options = { lanes = 2, mask_bytes = 1 }
+  options.private_parts = lanes.widen_parts(parts, options, "")
+  local ok, failure, widest = pcall(lanes.spread, body, range, options)
+  if ok then return widest end
+  if type(failure) ~= "table" then error(failure, 0) end
+  return nil, (failure --[[@as { reason: string }]]).reason
+end
+
+return lanes
