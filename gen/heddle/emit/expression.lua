@@ -1,6 +1,7 @@
 -- IR expressions as C, with the parentheses that C and its compilers' warnings need and no others. Subscripts must
 -- have been flattened.
 local literals = require("heddle.emit.literals")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 
 local expression = {}
@@ -18,11 +19,6 @@ local clear = {
   ["=="] = 11, ["!="] = 11, ["<"] = 11, ["<="] = 11, [">"] = 11, [">="] = 11,
 }
 local chains = { ["||"] = true, ["&&"] = true, ["|"] = true, ["^"] = true, ["&"] = true }
-
--- Functions that are the runtime's `hd_NAME_TYPE` rather than libm's.
-local typed = {
-  min = true, max = true, floordiv = true, mod = true, rsqrt = true, popcount = true, mul = true,
-}
 
 ---@type table<string, fun(expr: Expr, names: Names, exact: boolean?): string, integer>
 local printers = {}
@@ -109,7 +105,7 @@ end
 ---@param type ValueType
 ---@return string
 function expression.scalar_function(name, type)
-  if typed[name] or type.class ~= "float" then return ("hd_%s_%s"):format(name, type.name) end
+  if ops.functions[name].runtime or type.class ~= "float" then return ("hd_%s_%s"):format(name, type.name) end
   if name:find("^is") then return name end
   return (name == "abs" and "fabs" or name) .. (type.bytes == 4 and "f" or "")
 end
@@ -124,25 +120,44 @@ function printers.call(expr, names)
   return text, POSTFIX
 end
 
----Fills each `%s` of a format with the next operand, and `%1` to `%9` with that one. An operand that is not a whole
----argument of a call is parenthesised if it needs it.
+---Fills in a spelling of ir/ops. An operand that is not a whole argument of a call is parenthesised if it needs it.
 ---@param format string
 ---@param operands Expr[]
 ---@param names Names
+---@param type? ValueType
 ---@return string
-function expression.format(format, operands, names)
+function expression.format(format, operands, names, type)
   local used = 0
   return (format:gsub("()%%(.)", function(at, letter)
+    if letter == "*" then return list({ table.unpack(operands, used + 1) }, names) end
+    if letter == "T" then return assert(type).c end
     if not letter:find("[s%d]") then return letter == "%" and "%" or nil end
     used = letter == "s" and used + 1 or tonumber(letter) --[[@as integer]]
     local before, after = format:sub(math.max(1, at - 3), at - 1), format:sub(at + 2, at + 2)
-    local delimited = (before:find("[(,%[{] ?$") or before == " = ") and after:find("^[),;%]}]")
+    local delimited = (before:find("[(,%[{] ?$") or before == " = ") and (after == "" or after:find("^[),;%]}]"))
     return operand(operands[used], names, not delimited and POSTFIX or nil)
   end))
 end
 
+---The operation of an expression or a statement, on some operands.
+---@param node Expr|Stmt
+---@param operands Expr[]
+---@param names Names
+---@return string
+function expression.operation(node, operands, names)
+  local spelling = node.format or ops.intrinsics[node.operation].c
+  local result = node.type or node.value and node.value.type
+  if type(spelling) == "string" then return expression.format(spelling, operands, names, result) end
+  local texts = {}
+  for position, each in ipairs(operands) do texts[position] = operand(each, names) end
+  return spelling(texts, node)
+end
+
 function printers.intrinsic(expr, names)
-  return expression.format(expr.format, expr, names), expr.format:find("^[%w_]") and POSTFIX or UNARY
+  local text = expression.operation(expr, expr, names)
+  local spelling = expr.format or ops.intrinsics[expr.operation].c
+  local is_access = type(spelling) == "string" and spelling:find("^%%s[.[-]")
+  return text, (is_access or text:find("^[%w_{]")) and POSTFIX or UNARY
 end
 
 ---@param expr Expr

@@ -1,5 +1,7 @@
 -- Constants and text as C source. Reals come out bit for bit, in the fewest digits, whatever the locale; text stays
 -- text, whatever it holds.
+local types = require("heddle.ir.types")
+
 local literals = {}
 
 ---@param value number finite
@@ -38,7 +40,8 @@ end
 ---@param exact? boolean whether a 64-bit integer must have its own type, as no other operand gives it that
 ---@return string
 function literals.number(type, value, exact)
-  if type.class == "bool" then return tostring(value) end
+  if type == types.text then return literals.string(value) end
+  if type.class == "bool" or type.class == "foreign" then return tostring(value) end
   if type.class == "float" then return real(type, value) end
   if type.class == "uint" then
     if value < 0 then return ("UINT64_C(0x%x)"):format(value) end

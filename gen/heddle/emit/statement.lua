@@ -39,7 +39,7 @@ end
 ---@param constant? boolean
 ---@return string
 function Printer.declaration(type, name, constant)
-  if type.c:find("%*$") then return type.c .. (constant and "const " or "") .. name end
+  if type.c:find("[*&]$") then return type.c .. (constant and "const " or "") .. name end
   return (constant and "const " or "") .. type.c .. " " .. name
 end
 
@@ -76,8 +76,9 @@ function printers.let(self, stmt)
   local var = stmt.var
   local value = stmt.value and self:text(stmt.value)
     or var.type.class ~= "foreign" and (var.type.lanes and "{0}" or "0")
-  local declaration = self.declaration(var.type, self.names:declare(var), stmt.value and not self.written[var])
-  self.lines:add(declaration .. (value and " = " .. value or "") .. ";")
+  local constant = stmt.value and not self.written[var]
+  local declaration = self.declaration(var.type, self.names:declare(var) .. (stmt.list and "[]" or ""), constant)
+  self.lines:add((stmt.static and "static " or "") .. declaration .. (value and " = " .. value or "") .. ";")
 end
 
 local compounds = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, ["&"] = true, ["|"] = true, ["^"] = true }
@@ -101,9 +102,9 @@ end
 
 ---@param self Printer
 function printers.store(self, stmt)
-  if not stmt.format then return self:assignment(stmt.place, stmt.value) end
+  if not (stmt.format or stmt.operation) then return self:assignment(stmt.place, stmt.value) end
   local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
-  self.lines:add(expression.format(stmt.format, operands, self.names) .. ";")
+  self.lines:add(expression.operation(stmt, operands, self.names) .. ";")
 end
 
 ---@param self Printer
@@ -228,8 +229,8 @@ end
 ---@param self Printer
 function printers.atomic(self, stmt)
   local operands = { ir.address(stmt.place), stmt.expected or stmt.value, stmt.expected and stmt.value }
-  local format = ("hd_atomic_%s_%s(%s)"):format(stmt.op, stmt.place.type.name, ("%s"):rep(#operands, ", "))
-  local call = ir.native(stmt.place.type, format, table.unpack(operands))
+  local callee = ir.symbol(("hd_atomic_%s_%s"):format(stmt.op, stmt.place.type.name))
+  local call = ir.typed("invoke", stmt.place.type, callee, table.unpack(operands))
   if stmt.result then return printers.let(self, ir.let(stmt.result, call)) end
   self.lines:add(self:text(call) .. ";")
 end
@@ -278,7 +279,7 @@ end
 
 ---@param self Printer
 function printers.intrinsic(self, stmt)
-  local text = expression.format(stmt.format, stmt.operands or {}, self.names)
+  local text = expression.operation(stmt, stmt.operands or {}, self.names) .. (stmt.operation and ";" or "")
   if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end
 end
 

@@ -1,5 +1,6 @@
 -- What statements read, write, declare and leave free, and whether an expression is safe to move.
 local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -11,7 +12,7 @@ local effects = {}
 ---@field declared table<Var|Buffer, boolean>
 ---@field free (Var|Buffer)[] touched and not declared, in order of first use
 ---@field escapes boolean an `exit` may leave the statements
----@field opaque boolean holds something other than plain code: an atomic, barrier, collective, check, launch or native
+---@field opaque boolean holds an atomic, barrier, collective, check, launch or intrinsic statement
 
 local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, intrinsic = true }
 
@@ -132,13 +133,6 @@ function effects.divides(expr)
   return divisions[expr.op or expr.name] and types.is_integer(expr.type) and (ir.integer(expr[2]) or 0) <= 0 or false
 end
 
--- The functions of reals that take any operand.
-local total = {}
-for name in ("madd fma mul abs min max fmin fmax floor ceil trunc round rint copysign isnan isinf isfinite signbit")
-  :gmatch("%S+") do
-  total[name] = true
-end
-
 ---Whether this node itself is a real division, a root or a math function. Those raise floating-point exceptions for
 ---some operands, so they may run only where the author's code runs them.
 ---@param expr Expr
@@ -146,7 +140,7 @@ end
 function effects.may_raise(expr)
   if types.element(expr.type).class ~= "float" then return false end
   if expr.op == "/" then return expr[2].tag ~= "const" or expr[2].value == 0 end
-  return expr.tag == "call" and not total[expr.name]
+  return expr.tag == "call" and not ops.functions[expr.name].total
 end
 
 ---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
@@ -154,7 +148,8 @@ end
 ---@return boolean
 function effects.harmless(expr)
   return not effects.contains(expr, function(node)
-    return node.tag == "load" or node.tag == "intrinsic" or effects.divides(node)
+    if node.tag == "intrinsic" then return not (ops.of(node) or {}).pure end
+    return node.tag == "load" or effects.divides(node)
   end)
 end
 

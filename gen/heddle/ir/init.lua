@@ -3,6 +3,7 @@
 -- constant of the other operand's type (`i64` when alone).
 local fold = require("heddle.ir.fold")
 local nodes = require("heddle.ir.nodes")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 
 local ir = {}
@@ -125,6 +126,38 @@ function ir.address(place)
   return { tag = "address", type = types.address, place }
 end
 
+---An operation of ir/ops whose result has the type given.
+---@param operation string
+---@param type ValueType
+---@param ... Operand
+---@return Expr
+function ir.typed(operation, type, ...)
+  if not ops.intrinsics[operation] then error("no operation is called " .. operation) end
+  return with_operands({ ... }, { tag = "intrinsic", type = type, operation = operation })
+end
+
+---An operation of ir/ops whose result has one type.
+---@param operation string
+---@param ... Operand
+---@return Expr
+function ir.intrinsic(operation, ...)
+  return ir.typed(operation, (ops.intrinsics[operation] or {}).type, ...)
+end
+
+---A string literal.
+---@param text string
+---@return Expr
+function ir.text(text)
+  return { tag = "const", type = types.text, value = text }
+end
+
+---The name of a function, a type or a constant that is declared outside any function.
+---@param name string
+---@return Expr
+function ir.symbol(name)
+  return { tag = "const", type = types.symbol, value = name }
+end
+
 ---C text that binds like a function call, with a `%s` for each operand.
 ---@param type ValueType
 ---@param format string
@@ -225,10 +258,7 @@ function ir.select(condition, yes, no)
   return { tag = "select", type = a.type, test, a, b }
 end
 
-local result_types = { isnan = types.bool, isinf = types.bool, isfinite = types.bool, popcount = types.i32 }
-
----A function of the language. The operands share one type, which is the result's (but `isnan`, `isinf` and `isfinite`
----give `bool`, and `popcount` gives `i32`). There is no `clamp`: it is a `min` of a `max`.
+---A function of the language. The operands share one type. There is no `clamp`: it is a `min` of a `max`.
 ---@param name string
 ---@param ... Operand
 ---@return Expr
@@ -237,7 +267,7 @@ function ir.call(name, ...)
   for _, operand in ipairs { ... } do
     if not math.type(operand) then type = operand.type end
   end
-  local node = { tag = "call", type = result_types[name] or type, name = name }
+  local node = { tag = "call", type = ops.functions[name].result or type, name = name }
   for position, operand in ipairs { ... } do node[position] = ir.expr(operand, type) end
   local a, b = ir.integer(node[1]), #node == 2 and ir.integer(node[2])
   local value = a and b and fold.integers(name, type, a, b)
@@ -288,7 +318,8 @@ function ir.key(expr)
     else
       local keys = {}
       for position, operand in ipairs(expr) do keys[position] = ir.key(operand) end
-      local head = expr.op or expr.name or expr.format or expr.buffer and expr.buffer.id or expr.type.name
+      local head = expr.op or expr.name or expr.format or expr.buffer and expr.buffer.id
+        or (expr.operation or "") .. ":" .. expr.type.name
       expr.key = head .. (expr.flattened and "@(" or "(") .. table.concat(keys, ",") .. ")"
     end
   end
@@ -371,6 +402,21 @@ function ir.loop(ranges, body, like)
   return ir.stmt("loop", {
     ranges = ranges, body = body, independent = like.independent, carries = like.carries, loc = like.loc,
   })
+end
+
+---An operation of ir/ops as a statement.
+---@param operation string
+---@param ... Operand
+---@return Stmt
+function ir.perform(operation, ...)
+  local entry = ops.intrinsics[operation] or error("no operation is called " .. operation)
+  local stmt = { operation = operation, operands = with_operands({ ... }, {}), stores = entry.stores }
+  for _, position in ipairs(entry.writes or {}) do
+    local holder = stmt.operands[position]
+    while holder.tag == "intrinsic" do holder = holder[1] end
+    stmt.writes = ir.append(stmt.writes or {}, { holder.var })
+  end
+  return ir.stmt("intrinsic", stmt)
 end
 
 ---One C statement, with a `%s` for each operand and its own semicolon.

@@ -155,10 +155,11 @@ local nodes = {}
 ---@type table<string, StatementSchema>
 nodes.statements = {
   -- Any variable may be assigned later; analyses find out which are.
-  let = { declares = { "var" }, values = { "value?" } },
+  -- `list`: an array of the variable's type, as long as its initialiser. `static`: it has one copy for all calls.
+  let = { declares = { "var" }, values = { "value?" }, data = { "list?", "static?" } },
   assign = { uses = { "var" }, values = { "value" } },
   -- `format` is C text for a vector store, with `%s` for the address, the value and each of `operands`.
-  store = { values = { "place", "value" }, data = { "format?", "operands?" } },
+  store = { values = { "place", "value" }, data = { "operation?", "format?", "operands?" } },
   alloc = { declares = { "buffer" } },
   view = { declares = { "buffer" }, values = { "address" } },
   ["if"] = { values = { "condition" }, blocks = { "yes", "no" } },
@@ -190,7 +191,7 @@ nodes.statements = {
   comment = { data = { "text" } },
   -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,
   -- and write through the addresses among them when `stores`.
-  intrinsic = { data = { "format", "operands?", "writes?", "stores?" } },
+  intrinsic = { data = { "operation?", "format?", "operands?", "writes?", "stores?" } },
 }
 
 ---@class Field

@@ -59,6 +59,13 @@ end
 
 types.address = types.foreign("void *")
 types.status = types.foreign("hd_status")
+types.call = types.foreign("hd_call *")
+types.fault = types.foreign("hd_fault *")
+
+-- Constants whose values are strings: a string literal, the name of something global, and that of a field.
+types.text = types.foreign("const char *")
+types.symbol = scalar("symbol", "foreign", 8, "symbol")
+types.field_name = scalar("field", "foreign", 8, "field")
 
 ---@param element Scalar
 ---@param lanes integer

@@ -27,7 +27,7 @@ local function verify_block(stmts, outer)
     expect(stmt.tag ~= "assign" or scope[stmt.var], "an assignment to the undeclared", stmt.var)
     expect(stmt.tag ~= "exit" or scope[stmt.label], "an exit from outside its block", stmt.label)
     expect(not stmt.condition or stmt.condition.type == types.bool, "a condition that is not bool")
-    if stmt.value and not stmt.format then
+    if stmt.value and not (stmt.format or stmt.operation) then
       local target = stmt.var or stmt.place
       expect(stmt.value.type == target.type, "a value of the wrong type for", stmt.var or target.buffer)
     end

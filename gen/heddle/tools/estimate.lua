@@ -66,7 +66,7 @@ end
 function Estimate:value(expr)
   if expr.tag == "const" then return expr.value end
   if expr.var or expr.buffer and #expr == 0 then return self:named(expr.var or expr.buffer) end
-  if expr.buffer or expr.format or expr.tag == "address" then return nil end
+  if expr.buffer or expr.tag == "intrinsic" or expr.tag == "address" then return nil end
   local a, op = self:value(expr[1]), expr.op or expr.name
   if a == nil then return nil end
   if expr.tag == "select" then return self:value(expr[a and 2 or 3]) end

@@ -1,6 +1,6 @@
 -- The instruments of `heddle check`, on a copy of the reference: a trace of accesses for templates/tools/trace.c, which
 -- finds races, and jitter on arithmetic for jitter.c, which finds how much rounding matters.
-local effects = require("heddle.analysis.effects")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 

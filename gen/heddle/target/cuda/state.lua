@@ -3,7 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
-local Names = require("heddle.emit.names")
+local Names = require("heddle.ir.names")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

@@ -40,7 +40,8 @@ local function registers_of(stmts)
     end
     walk.values(stmt, function(expr, field)
       if field ~= "place" then return visit(expr) end
-      local simple = stmt.tag == "store" and (not stmt.format or stmt.pattern == "whole" and not stmt.masked)
+      local simple = stmt.tag == "store" and (not (stmt.format or stmt.operation) or stmt.pattern == "whole")
+        and not stmt.masked
       if simple then note(expr, stmt.value.type) else registers[expr.buffer] = false end
       for _, subscript in ipairs(expr) do visit(subscript) end
     end)

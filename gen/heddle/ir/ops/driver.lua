@@ -1,0 +1,4 @@
+-- What drivers ask of the runtime.
+
+---@type table<string, Intrinsic>
+return {}
