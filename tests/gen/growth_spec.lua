@@ -58,6 +58,37 @@ describe("ten times as many arrays", function()
   end)
 end)
 
+describe("five times as long", function()
+  local function each(text) return kernel("forall (i in a) {" .. text .. "}") end
+  for name, spec in pairs {
+    ["a chain of else if"] = function(n)
+      return each("if (b[i] < 0) a[i] = 1;" .. numbered(n, "else if (b[i] < @) a[i] = @;"))
+    end,
+    ["a guard on the index"] = function(n)
+      return each("if (" .. numbered(n, "i >= @ * i64(c) && i < b.extent(0) - @ * i64(c)", " && ") .. ") a[i] = 1;")
+    end,
+    ["a condition on gathered elements"] = function(n)
+      return each("if (" .. numbered(n, "b[i64(b[i]) + @] > 0", " && ") .. ") a[i] = 1;")
+    end,
+    ["a chain of ?:"] = function(n) return each("a[i] = " .. numbered(n, "b[i64(b[i]) + @] > 0 ? @ :") .. "0;") end,
+    ["a list of breaks"] = function(n)
+      return each("for (j in b) {" .. numbered(n, "if (b[i] > j + @) break; a[i] += @;") .. "}")
+    end,
+    ["a chain of indices"] = function(n)
+      local links = {}
+      for link = 1, n do links[link] = ("i64 k%d = k%d * b.extent(0) + k%d;"):format(link, link - 1, link - 1) end
+      return each(("i64 k0 = i; %s a[i] = b[k%d];"):format(table.concat(links), n))
+    end,
+  } do
+    it(name .. " takes about five times the work and the text", function()
+      local small, small_bytes = generate(spec(16))
+      local large, large_bytes = generate(spec(80))
+      assert.is_true(large < 8 * small, ("%d against %d"):format(large, small))
+      assert.is_true(large_bytes < 6 * small_bytes, ("%d bytes against %d"):format(large_bytes, small_bytes))
+    end)
+  end
+end)
+
 describe("loops of fixed length", function()
   it("are unrolled only so far, however long or deep", function()
     for _, loops in ipairs { "for (j in 0..1000000000)", numbered(12, "for (j@ in 0..4)") } do

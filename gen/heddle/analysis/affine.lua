@@ -155,7 +155,18 @@ end
 ---@return integer?
 function affine.trips(range)
   local length, step = affine.difference(range.hi, range.lo), ir.integer(range.step)
-  return length and step and math.max(0, (length + step - 1) // step)
+  if not (length and step) then return nil end
+  local lo, hi, last = ir.integer(range.lo), ir.integer(range.hi), length - 1
+  if last < 0 or lo and hi and hi <= lo then return 0 end
+  return math.min(last // step, math.maxinteger - 1) + 1
+end
+
+---Whether a range's step can be multiplied by any number of lanes, rows or workers. Bounds and steps may be as large as
+---2^62, so any other step could overflow.
+---@param range Range
+---@return boolean
+function affine.has_small_step(range)
+  return (ir.integer(range.step) or math.huge) <= 1 << 20
 end
 
 ---How many indices a range has.
@@ -164,7 +175,11 @@ end
 function affine.count(range)
   local trips = affine.trips(range)
   if trips then return ir.expr(trips) end
-  return ir.ceil_div(ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0), range.step)
+  if affine.has_small_step(range) then
+    return ir.ceil_div(ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0), range.step)
+  end
+  local last = ir.sub(ir.sub(range.hi, 1), range.lo)
+  return ir.select(ir.lt(range.lo, range.hi), ir.add(ir.div(last, range.step), 1), 0)
 end
 
 ---@type table<string, Affine> by the place's key

@@ -15,6 +15,9 @@ Variation.__index = Variation
 
 local zero = ir.expr(0)
 
+-- The strides of a chain of variables could double in size at every link.
+local LARGEST_STRIDE = 100
+
 ---@param expr Expr
 ---@return boolean
 function Variation:uniform(expr)
@@ -84,7 +87,8 @@ function Variation:propagate(stmts, facts, depth, depths)
     end
     if stmt.tag == "let" and stmt.value and not uniform and not facts.written[stmt.var] then
       local stride = self:stride(stmt.value)
-      local lasting = stride and effects.harmless(stride) and not effects.mentions(stride, facts.written)
+      local lasting = stride and walk.size(stride) <= LARGEST_STRIDE and effects.harmless(stride)
+        and not effects.mentions(stride, facts.written)
       self.strides[stmt.var] = lasting and stride or nil
     end
     if stmt.tag == "block" then depths[stmt.label] = depth end

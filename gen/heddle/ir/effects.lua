@@ -164,15 +164,19 @@ function effects.known_ahead(place, declared)
   return not effects.mentions(place, declared)
 end
 
+-- Each definition of a chain may use the one before it twice, so written out they could double at every link.
+local LARGEST_DEFINITION = 100
+
 ---The `let` values of the integer variables that nothing assigns, and that depend on nothing assigned or in memory.
 ---@param stmts Stmt[]
 ---@return Definitions
 function effects.definitions(stmts)
-  local written, definitions = effects.of(stmts).written, {}
+  local written, definitions, sizes = effects.of(stmts).written, {}, {}
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "let" and stmt.value and stmt.var.type.class == "int" and not written[stmt.var]
       and effects.harmless(stmt.value) and not effects.mentions(stmt.value, written) then
-      definitions[stmt.var] = stmt.value
+      local size = walk.size(stmt.value, sizes)
+      if size <= LARGEST_DEFINITION then definitions[stmt.var], sizes[stmt.var] = stmt.value, size end
     end
   end)
   return definitions

@@ -24,6 +24,22 @@ function walk.expr(expr, visit)
   for position = 1, #expr do walk.expr(expr[position], visit) end
 end
 
+---@type table<Expr, number>
+local sizes = setmetatable({}, { __mode = "k" })
+
+---How many nodes an expression has when it is written out. Trees share nodes, so that can be far more than were built.
+---@param expr Expr
+---@param named? table<Var, number> the sizes that variables count for
+---@return number
+function walk.size(expr, named)
+  if #expr == 0 then return named and named[expr.var] or 1 end
+  if not named and sizes[expr] then return sizes[expr] end
+  local size = 1.0
+  for position = 1, #expr do size = size + walk.size(expr[position], named) end
+  if not named then sizes[expr] = size end
+  return size
+end
+
 ---An expression with each of its own operands transformed; itself, if none changes.
 ---@param expr Expr
 ---@param transform fun(operand: Expr, context: any): Expr

@@ -102,6 +102,7 @@ end
 function locality.blocking(loop, choice)
   local depth = #choice.order - choice.inside
   if depth < 3 or not loop.outermost or affine.trips(loop.ranges[choice.order[depth - 1]]) then return nil end
+  if not affine.has_small_step(loop.ranges[choice.order[depth - 1]]) then return nil end
   local outer, planes, arrays, bytes = loop.ranges[choice.order[depth - 2]].var, {}, 0, 0
   for _, access in ipairs(accesses.of(locality.spelled_out(loop.body))) do
     local buffer = access.place.buffer

@@ -118,7 +118,7 @@ end
 ---@return Stmt[] rest
 ---@return table<Var|Buffer, boolean> late what has no value ahead of the iteration
 function Batch:lift(stmts, guard)
-  local facts = effects.of(stmts)
+  local facts, defined = effects.of(stmts), effects.definitions(stmts)
   local late, stored, rest, open = {}, {}, {}, true
   for _, set in ipairs { facts.declared, facts.written } do
     for name in pairs(set) do late[name] = name.tag == "var" or facts.declared[name] end
@@ -157,7 +157,7 @@ function Batch:lift(stmts, guard)
     local value = open and stmt.tag == "let" and not facts.written[stmt.var] and stmt.value
     if value and types.is_integer(value.type) and effects.harmless(value) and all_early(value) then
       late[stmt.var], self.levels[stmt.var] = nil, self:level(value)
-      self.definitions[stmt.var] = value.type.class == "int" and value or nil
+      self.definitions[stmt.var] = defined[stmt.var] and value or nil
       table.insert(self.lets, { stmt = stmt, level = self.levels[stmt.var] })
     else
       rest[#rest + 1] = stmt

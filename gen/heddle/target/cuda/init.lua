@@ -1,9 +1,11 @@
 -- The CUDA target. Each launch goes to the first strategy that takes it; a plan is plain data that names its strategy.
 local accumulate = require("heddle.transform.loop.accumulate")
+local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local match = require("heddle.target.cuda.contraction.match")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local nest = require("heddle.target.cuda.nest")
+local split = require("heddle.transform.loop.split")
 local untile = require("heddle.target.cuda.untile")
 local walk = require("heddle.ir.walk")
 
@@ -42,7 +44,12 @@ local strategies = {
 ---@return Launch
 local function normalised(launch)
   if launch.kind ~= "forall" then return launch end
-  return ir.with(launch, { body = { accumulate(launch.body[1], launch.distinct) } })
+  local loop = accumulate(launch.body[1], launch.distinct)
+  -- An inner loop's step may be multiplied by the threads that share it.
+  local body = walk.map_stmts(loop.body, function(inner)
+    return inner.independent and split.counted(inner, function(range) return not affine.has_small_step(range) end)
+  end)
+  return ir.with(launch, { body = { ir.with(loop, { body = body }) } })
 end
 
 ---@param launch Launch

@@ -26,11 +26,12 @@ local function passing(range, offset, period, wanted, truncates)
   local lo, hi = range.lo, range.hi
   if truncates then
     local zero = affine.expr(affine.combine(affine.zero, offset, -1))
-    lo = ir.select(ir.lt(0, wanted), ir.call("max", lo, zero), lo)
+    lo = ir.select(ir.lt(0, wanted), ir.call("max", lo, ir.call("min", hi, zero)), lo)
     hi = ir.select(ir.lt(wanted, 0), ir.call("min", hi, zero), hi)
   end
   local possible = ir.both(ir.lt(truncates and -period or -1, wanted), ir.lt(wanted, period))
-  local gap = ir.sub(ir.call("mod", wanted, period), affine.expr(affine.combine(offset, affine.of(lo), 1)))
+  local first = ir.call("mod", affine.expr(affine.combine(offset, affine.of(lo), 1)), period)
+  local gap = ir.sub(ir.call("mod", wanted, period), first)
   return ir.range(range.var, ir.add(lo, ir.call("mod", gap, period)), ir.select(possible, hi, range.lo), period)
 end
 

@@ -10,7 +10,7 @@ local walk = require("heddle.ir.walk")
 ---@field variation Variation
 ---@field range Range
 ---@field capacity integer
----@field assigned table<Var|Buffer, boolean>
+---@field definitions Definitions
 ---@field names Substitution what stands for the variables and arrays that outlive a piece
 local Sink = {}
 Sink.__index = Sink
@@ -29,8 +29,7 @@ function Sink:block(stmts)
     if #piece == 0 then return end
     local later, body = effects.of(table.move(stmts, position, #stmts, 1, {})), {}
     for _, stmt in ipairs(piece) do
-      if stmt.tag == "let" and self.variation.strides[stmt.var] and effects.harmless(stmt.value)
-        and not effects.mentions(stmt.value, self.assigned) then
+      if stmt.tag == "let" and self.variation.strides[stmt.var] and self.definitions[stmt.var] then
         -- Written out again in each piece, a subscript keeps its stride.
         self.names[stmt.var] = walk.substitute(stmt.value, self.names)
       elseif stmt.tag == "let" and (later.read[stmt.var] or later.written[stmt.var]) then
@@ -89,7 +88,7 @@ end
 ---@return Stmt[]
 function loops.spread(body, range, capacity)
   local self = { variation = variation(body, range), range = range, capacity = capacity, names = {} }
-  self.assigned = effects.of(body).written
+  self.definitions = effects.definitions(body)
   return setmetatable(self, Sink):block(body)
 end
 

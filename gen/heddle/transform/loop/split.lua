@@ -10,7 +10,7 @@ local split = {}
 ---@field bound Stmt declares where the block ends; it goes between the two loops
 ---@field inner Range the original index, over one block
 
----@param range Range
+---@param range Range with a small step
 ---@param size Operand indices in a block
 ---@return Blocks
 function split.blocks(range, size)
@@ -38,6 +38,11 @@ function split.groups(range, count, name)
   middle.leaves = count // 2
   -- Division truncates, so an empty range has no group and its remainder stays empty.
   local trips = affine.trips(range) or ir.ceil_div(affine.normal(ir.sub(range.hi, range.lo)), range.step)
+  if not affine.has_small_step(range) then
+    -- The last index joins no group, so that no multiple of the step reaches past the range.
+    trips = ir.call("max", ir.sub(affine.count(range), 1), 0)
+    length = ir.mul(count, ir.call("min", range.step, math.maxinteger // count))
+  end
   local value = ir.add(range.lo, ir.mul(ir.div(trips, count), length))
   local bound = value.tag == "const" and value or middle
   return {
@@ -45,6 +50,21 @@ function split.groups(range, count, name)
     whole = ir.range(range.var, range.lo, bound, length),
     rest = ir.range(range.var, bound, range.hi, range.step),
   }
+end
+
+---Loop normalisation: each range that `wanted` picks counts its iterations, and its index is worked out from that.
+---@param loop Stmt
+---@param wanted fun(range: Range): boolean
+---@return Stmt
+function split.counted(loop, wanted)
+  local indices = {}
+  local ranges = walk.map(loop.ranges, function(range)
+    if not wanted(range) then return range end
+    local turn = ir.var(range.var.name .. "_turn")
+    ir.append(indices, ir.let(range.var, ir.add(range.lo, ir.mul(turn, range.step))))
+    return ir.range(turn, 0, affine.count(range))
+  end)
+  return #indices > 0 and ir.with(loop, { ranges = ranges, body = ir.append(indices, loop.body) }) or loop
 end
 
 ---How many indices a product of ranges has.

@@ -5,6 +5,7 @@ local carries = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local split = require("heddle.transform.loop.split")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
@@ -209,7 +210,8 @@ function distribute.loop(loop, league, order)
   return ir.append(stmts, work, joins)
 end
 
----The league with what `distribute.loop` needs to know of uniformity noted on its dealt loops.
+---The league with what `distribute.loop` needs to know of uniformity noted on its dealt loops. Their steps will be
+---multiplied by the number of workers, so those that could then overflow are taken out.
 ---@param league Stmt
 ---@return Stmt
 function distribute.annotated(league)
@@ -223,7 +225,10 @@ function distribute.annotated(league)
           return stmt.group.unit == "warp" and facts:of_name(carry) >= uniformity.WARP
         end)
       end
-      return copy
+      if not stmt.group then return copy end
+      return split.counted(copy, function(range)
+        return not affine.has_small_step(range) or stmt.group.origin == "explicit" and ir.integer(range.step) ~= 1
+      end)
     end)
   end
   return walk.map_stmt(league, nil, block)

@@ -14,20 +14,58 @@ local lanes = {}
 
 -- A branch this large is skipped when no lane takes it.
 local WORTH_SKIPPING = 24
+-- A mask holds the conditions round it, and is written out wherever it is used, so nested ones grow without end.
+local DEEPEST_BRANCH, MOST_GROWTH, SMALL_EXPRESSION = 24, 16, 1000
+local TANGLED = "its conditions are nested too deeply"
 
 ---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask): Stmt|Stmt[]>
 local spreaders = {}
+
+---@param stmts Stmt[]
+---@return number size of their own expressions
+local function size_of(stmts)
+  local size = 0
+  for _, stmt in ipairs(stmts) do
+    walk.values(stmt, function(expr) size = size + walk.size(expr) end)
+  end
+  return size
+end
+
+---Whether the branches and jumps that lanes take in different ways nest more than `room` deep. What follows a jump is
+---inside its branch.
+---@param stmts Stmt[]
+---@param divergent table<table, boolean>
+---@param room integer
+---@return boolean
+local function nests_deeper(stmts, divergent, room)
+  for _, stmt in ipairs(stmts) do
+    for _, inner in ipairs(walk.blocks(stmt)) do
+      if room < 0 or nests_deeper(inner, divergent, divergent[stmt] and room - 1 or room) then return true end
+    end
+    if walk.find({ stmt }, function(each) return each.tag == "exit" and divergent[each.label] end) then
+      room = room - 1
+    end
+  end
+  return false
+end
 
 ---@param self Widener
 ---@param stmts Stmt[]
 ---@param mask Mask
 ---@return Stmt[]
 local function block(self, stmts, mask)
-  local result = {}
+  local result, outer = {}, self.ahead
   for _, stmt in ipairs(stmts) do
+    -- The conditions of loops are evaluated again and again.
+    self.ahead = not stmt.body and result or nil
     local spreader = spreaders[stmt.tag] or self.refuse(stmt.tag == "atomic" and "it has an atomic" or "it has a check")
-    ir.append(result, spreader(self, stmt, mask))
+    local spread = ir.append({}, spreader(self, stmt, mask))
+    for _, each in ipairs(spread) do
+      if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
+    end
+    ir.append(result, spread)
   end
+  self.ahead = outer
   return result
 end
 
@@ -150,6 +188,18 @@ end
 ---@field mask_bytes integer the width of a lane of a `bool` variable
 ---@field private_parts? Substitution the vector that stands for each carried part
 ---@field stop? Expr lanes from this index on are inactive; the first lane never is
+---@field meets_nan? boolean the body tests for NaN, so its guarded comparisons must not see one
+
+---@param body Stmt[]
+---@return boolean
+local function tests_for_nan(body)
+  local found = false
+  walk.exprs(body, function(expr)
+    local with_itself = (expr.op == "==" or expr.op == "!=") and ir.key(expr[1]) == ir.key(expr[2])
+    found = found or with_itself or expr.name == "isnan" or expr.name == "isfinite"
+  end)
+  return found
+end
 
 ---@param body Stmt[]
 ---@param range Range
@@ -160,11 +210,12 @@ function lanes.spread(body, range, options)
   local own = {}
   for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
   local along = variation(body, range, own)
+  if nests_deeper(body, along.divergent, DEEPEST_BRANCH) then Widener.refuse(TANGLED) end
   while walk.find(body, function(stmt) return stmt.tag == "block" and along.divergent[stmt.label] end) do
     body = flags(body, along.divergent)
     along = variation(body, range, own)
   end
-  local self, stmts, mask = Widener.new(along, options), {}, {}
+  local self, stmts, mask = Widener.new(along, ir.with(options, { meets_nan = tests_for_nan(body) })), {}, {}
   if options.stop then
     local type = types.vector(types.signed(options.mask_bytes), options.lanes)
     local inside, left = ir.var("inside", type), ir.ceil_div(ir.sub(options.stop, range.var), range.step)

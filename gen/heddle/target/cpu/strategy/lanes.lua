@@ -101,7 +101,7 @@ local function choose_tile(choice, loop, body, trips, planner)
     local function consider(position)
       local row = position and variation(body, loop.ranges[position]).changing or {}
       local profile = tile.profile(inner, variation(body, range).changing, row)
-      if position and profile.column_loads == 0 then return end
+      if position and (profile.column_loads == 0 or not affine.has_small_step(loop.ranges[position])) then return end
       local rows = position and trips[position] or 1
       local offer = tile.choose(profile, planner.machine.registers, {
         columns = pieces, rows = rows, most_columns = fixed and 8 or position and 2 or 4,
@@ -184,8 +184,11 @@ local function complete(loop, choice, planner)
   choice.mask_bytes, choice.columns, choice.rows = widest, 1, 1
   choice.streams = machine.streams and trips * widest >= SHORTEST_STREAM
     and #locality.streamable(body, range, planner.written_only) > 0 or nil
-  choice.ends = affine.trips(range) and #parts == 0 and not branches and "overlapped"
-    or contiguous and masks_pay(choice, body, machine) and "masked" or "scalar"
+  choice.ends = "scalar"
+  if affine.has_small_step(range) then
+    if contiguous and masks_pay(choice, body, machine) then choice.ends = "masked" end
+    if affine.trips(range) and #parts == 0 and not branches then choice.ends = "overlapped" end
+  end
   choose_tile(choice, loop, body, each, planner)
   local streamed = choice.streams and choice.rows == 1 and locality.streamable(body, range, planner.written_only)[1]
   choice.streams = streamed and choice.lanes * choice.columns * streamed.type.bytes % machines.line_bytes == 0 or nil

@@ -60,7 +60,7 @@ function rows.propose(loop, planner)
   local order, count = reorder.by_layout(loop), planner:size(ROWS, 5)
   local range = loop.ranges[order[#order]]
   if (affine.trips(range) or count) < count or effects.of(loop.body).opaque then return {} end
-  if not has_shared_chain(loop, range, planner) then return {} end
+  if not affine.has_small_step(range) or not has_shared_chain(loop, range, planner) then return {} end
   return { {
     cost = select(2, planner.trips(loop)) * cost.iteration(loop, planner:cost(jammed(loop, range, count))) / count,
     order = order, rows = count, grain = { [order[#order]] = count }, recurses = true,
