@@ -26,7 +26,7 @@ describe("heddle check", function()
       rmdir %s/tmp
     ]]):format(quote(lfs.currentdir()), quote(odd), quote(odd), quote(odd), quote(odd), quote(spec), quote(odd)))
     assert.matches(" comparing [%w, ]+, debug[, cuda]* with the reference", report)
-    contains(report, "7 passed, 0 failed, 0 not checked")
+    contains(report, "8 passed, 0 failed, 0 not checked")
     assert.equal("passed: 3 cases", part(report, "scatter"))
     contains(part(report, "append"), "list is compared in any order")
     for _, kernel in ipairs { "recharge", "line_ends", "shift", "row_sums" } do

@@ -60,3 +60,15 @@ kernel "append" {
   args = "Places list, Places length, const Line x",
   body = [=[ forall (i in x) if (x[i] > 0.5) list[atomic_add(length[0], 1)] = i; ]=],
 }
+
+bundle "Mesh" [=[ Places nodes; Lines unused; f64 scale; ]=]
+bundle "State" [=[ Line heat, source; Mesh mesh; Spot like; ]=]
+
+kernel "bundled" {
+  args = "State s, f64 dt",
+  body = [=[
+    require(s.mesh.scale == 3);
+    forall (i in s.heat) s.heat[i] += dt * s.mesh.scale * s.source[s.mesh.nodes[i]] + s.like.at[1];
+  ]=],
+  sample = { args = { s = { heat = { extents = { 9 } }, mesh = { scale = 3 } } }, sizes = { 5 } },
+}

@@ -44,7 +44,7 @@ end
 ---@return boolean whether the kernel may change it
 function cases.is_result(shapes, parameter)
   local operand = operand_of(shapes, parameter)
-  return operand and operand.written or shapes.prepared.kernel.declaration.parameters[parameter].mode == "out"
+  return operand and operand.written or shapes.prepared.kernel.declaration.arguments[parameter].mode == "out"
 end
 
 ---@param shapes Shapes

@@ -94,8 +94,25 @@ end
 ---@return string
 local function argument_text(parameter, position)
   local kind = parameter.type.kind
+  if kind == "bundle" then return (", &hd_bundle%d"):format(position) end
   local by_pointer = parameter.mode == "out" or kind == "array" or kind == "tile"
   return (", %s(%s *)hd_arguments[%d]"):format(by_pointer and "" or "*", api.c_type(parameter.type), position - 1)
+end
+
+---The lines of C that put a kernel's bundles together, from the members that it uses.
+---@param declaration Declaration
+---@return string[]
+local function bundling(declaration)
+  local lines = {}
+  for position, argument in ipairs(declaration.arguments) do
+    if argument.bundle then
+      local member = ("hd_bundle%d.%s"):format(argument.bundle, api.member_path(declaration, argument))
+      table.insert(lines, ("__builtin_memcpy(&%s, hd_arguments[%d], sizeof %s);"):format(member, position - 1, member))
+    elseif argument.type.kind == "bundle" then
+      table.insert(lines, ("static %s hd_bundle%d;"):format(api.c_type(argument.type), position))
+    end
+  end
+  return lines
 end
 
 ---@param build string its name in hd_tool_build.h
@@ -106,10 +123,10 @@ end
 function Program:add_build(build, spec, kernels, options)
   local source = require("heddle.emit.source").c(spec, kernels, options)
   local data = walk.map(kernels, function(kernel)
-    local parameters = kernel.kernel.declaration.parameters
+    local declaration = kernel.kernel.declaration
     return {
-      name = kernel.name, arguments = table.concat(walk.map(parameters, argument_text)),
-      types = table.concat(walk.map(parameters, function(parameter)
+      name = kernel.name, arguments = table.concat(walk.map(declaration.parameters, argument_text)),
+      bundling = bundling(declaration), types = table.concat(walk.map(declaration.arguments, function(parameter)
         return parameter.type.kind == "array" and ("&%s_type, "):format(parameter.type.name) or "NULL, "
       end)),
     }

@@ -223,10 +223,41 @@ function Reader:array(input, given, title)
   input.fixed = true
 end
 
+---What the sample gives for a bundle is a table of its members.
+---@param given any
+---@param name string
+---@param bundle Declaration
+function Reader:members(given, name, bundle)
+  local names = {}
+  for position, field in ipairs(bundle.fields) do names[position] = field.name end
+  self:allow(given, ("'%s'"):format(name), "member", names)
+  for _, field in ipairs(bundle.fields) do
+    if field.type.kind == "bundle" and given[field.name] ~= nil then
+      self:members(given[field.name], name .. "." .. field.name, field.type)
+    end
+  end
+end
+
+---@param args? table the sample's
+---@param name string of an argument, such as "g.rho" for a member of a bundle
+---@return any
+local function given_for(args, name)
+  local given = args
+  for word in name:gmatch("[^.]+") do
+    if type(given) ~= "table" or given[word] == nil then return {} end
+    given = given[word]
+  end
+  return given
+end
+
 ---@param parameter KernelParameter
 ---@param given any
 ---@return Input
 function Reader:input(parameter, given)
+  if parameter.type.kind == "bundle" then
+    self:members(given, parameter.name, parameter.type)
+    return { name = parameter.name, levels = {}, element_bytes = 0, leaves = {}, fillings = {}, compare = true }
+  end
   local levels, element = leaves.levels(parameter.type)
   local input = {
     name = parameter.name, levels = levels, element_bytes = front_types.bytes(element), leaves = leaves.of(element),
@@ -274,9 +305,9 @@ function Reader:sample()
   if tolerance ~= nil and not (type(tolerance) == "number" and tolerance >= 0 and tolerance < 1) then
     self:fault("'tolerance' must be a number from 0 up to 1, not %s", Fields.show(tolerance))
   end
-  for position, parameter in ipairs(self.kernel.parameters) do
-    local own = (given.args or {})[parameter.name]
-    sample.inputs[position] = select(2, self.diagnostics:attempt(self.input, self, parameter, own == nil and {} or own))
+  for position, argument in ipairs(self.kernel.arguments) do
+    local own = given_for(given.args, argument.name)
+    sample.inputs[position] = select(2, self.diagnostics:attempt(self.input, self, argument, own))
   end
   return sample
 end

@@ -1,11 +1,11 @@
 -- Runs one kernel's cases in the program of `heddle check`, and decides whether it passed, failed or was not checked.
 local Program = require("heddle.tools.program")
+local advice = require("heddle.tools.advice")
 local cases = require("heddle.tools.cases")
 local console = require("heddle.tools.console")
 local ir = require("heddle.ir")
 local outside = require("heddle.tools.outside")
 local sites = require("heddle.ir.sites")
-local walk = require("heddle.ir.walk")
 
 ---@class Verdict
 ---@field outcome "passed"|"FAILED"|"not checked"
@@ -141,32 +141,19 @@ function Trial:verdict_at_case(outcome, summary, ...)
   return { outcome = outcome, summary = summary, details = ir.append({ inputs }, self.faults, { ... }) }
 end
 
----The first argument that gives subscripts to an array that is written, if the sample does not say what it holds.
----@return string?
-function Trial:index_array()
-  for position, input in ipairs(self.shapes.sample.inputs) do
-    for _, subscript in ipairs(not input.file and not next(input.fillings[1]) and self.shapes.flow.subscripts or {}) do
-      local target = subscript.place.buffer.array
-      for source in pairs(target and cases.is_result(self.shapes, target.parameter) and subscript.sources or {}) do
-        if source.array and source.array.parameter == position then return input.name end
-      end
-    end
-  end
-end
-
 ---@return Verdict
 function Trial:failure()
   local first = self.culprits[1]
   if first == "reversed" and self.shapes.flow.any_order and self.differing then
     return self:verdict_at_case("not checked", "its result depends on the order of its atomics",
-      ("to check the rest, leave it out: sample = { args = { %s = { compare = false } } }"):format(self.differing))
+      "to check the rest, leave it out: " .. advice.sample { { self.differing, "{ compare = false }" } })
   elseif first == "jittered" then
     return self:verdict_at_case("not checked", "its results differ, and rounding alone can make it crash or hang")
   elseif first == "reversed" or first == "traced" then
-    local indices = self:index_array()
+    local indices = advice.index_array(self.shapes)
     return self:verdict_at_case("FAILED", "its result depends on the order of " .. RACERS[self.racers or "iteration"],
-      indices
-      and ('if %s never repeats a value, say so: sample = { args = { %s = "permutation" } }'):format(indices, indices))
+      indices and ("if %s never repeats a value, say so: %s")
+        :format(indices, advice.sample { { indices, '"permutation"' } }))
   end
   return self:verdict_at_case("FAILED", ("%s %s from the reference"):format(table.concat(self.culprits, ", "),
     #self.culprits == 1 and "differs" or "differ"),
@@ -230,29 +217,6 @@ function Trial:refusal(case)
   return self.first_refusals[case] or ("with %s: %s"):format(cases.describe(self.shapes, case), self.reasons[case])
 end
 
----A sample to start from, with the arguments whose values matter most.
----@return string
-function Trial:advice()
-  local flow, steering, entries = self.shapes.flow, {}, {}
-  local sets = walk.map(flow.subscripts, function(subscript) return subscript.sources end)
-  for _, names in ipairs(ir.append(sets, { flow.control })) do
-    for name in pairs(names) do steering[name.array and name.array.parameter or 0] = true end
-  end
-  for position, input in ipairs(self.shapes.sample.inputs) do
-    local extents = input.levels[1] and ("extents = { %s }"):format(("N"):rep(input.levels[1].rank, ", "))
-    local range = (steering[position] or not cases.is_result(self.shapes, position)) and ", min = A, max = B" or ""
-    if extents or range ~= "" then
-      table.insert(entries, ("%s = %s"):format(input.name, extents and ("{ %s%s }"):format(extents, range) or "V"))
-    end
-  end
-  local has_result = false
-  for position in ipairs(self.shapes.sample.inputs) do
-    has_result = has_result or cases.is_result(self.shapes, position)
-  end
-  if not has_result then return "it writes no array and has no 'out' argument" end
-  return ("give it inputs that it takes: sample = { args = { %s } }"):format(table.concat(entries, ", "))
-end
-
 ---A kernel that still goes outside an array, after the retries, does not pass, unless it runs on its own sample and
 ---the other cases may be to blame.
 ---@param list Case[] those that the reference did not run
@@ -272,7 +236,7 @@ function Trial:straying(list)
   if not doubtful or self.shapes.sample.given then return nil end
   self.case = doubtful
   return self:verdict_at_case("not checked", "it goes outside an array on some of the inputs tried",
-    self.reasons[doubtful], self:advice())
+    self.reasons[doubtful], advice.inputs(self.shapes))
 end
 
 ---The cases by what became of them.
@@ -354,7 +318,7 @@ function Trial:conclusion(list)
   if #tally.unstable > 0 then summary = "rounding alone changes its results on the inputs tried" end
   if example then summary = "no inputs were found on which it runs" end
   local details = { example and self:refusal(example) }
-  return { outcome = "not checked", summary = summary, details = ir.append(details, { self:advice() }) }
+  return { outcome = "not checked", summary = summary, details = ir.append(details, { advice.inputs(self.shapes) }) }
 end
 
 ---@param fields TrialSetup
