@@ -50,7 +50,7 @@ end
 
 function programs.rules()
   local rules = {}
-  for _, topic in ipairs { "values", "loops", "teams", "tiles" } do
+  for _, topic in ipairs { "values", "loops", "local_arrays", "teams", "tiles" } do
     local own = require("tests.contract.rules." .. topic)
     table.move(own, 1, #own, #rules + 1, rules)
   end

@@ -1,4 +1,4 @@
--- Array arguments: their shapes, their buffers, flat access, and the inner arrays of arrays of arrays.
+-- Array arguments: their shapes, their buffers, sections, flat access, and the inner arrays of arrays of arrays.
 local ir = require("heddle.ir")
 local scalars = require("heddle.ir.types")
 local storage = require("heddle.front.storage")
@@ -10,6 +10,7 @@ local arrays = {}
 ---@class Shape
 ---@field extents Expr[]
 ---@field lows Expr[]
+---@field highs? Expr[]
 ---@field strides Expr[] in elements
 
 ---@class Buffer
@@ -95,6 +96,7 @@ local inner_array
 local function value_of(ctx, array, declaration, shape, tree)
   local value = storage.array(declaration.element, tree, shape.extents, not array.read_only)
   value.lows, value.declaration, value.whole = shape.lows, declaration, "an array"
+  value.layout = declaration.layout
   if declaration.element.kind == "array" then
     function value.at(subscripts, origin)
       return inner_array(ctx, array, declaration.element, tree, subscripts, origin or {})
@@ -162,12 +164,54 @@ function arrays.argument(ctx, declaration, node, read_only)
   return value, array
 end
 
+---@param a Type
+---@param b Type
+---@return boolean
+local function same_elements(a, b)
+  return a == b or a.kind == "array" and b.kind == "array" and a.rank == b.rank and same_elements(a.element, b.element)
+end
+
+---Whether a value can stand for an array of a type: it has its element type and rank.
+---@param type Type
+---@param value Value
+---@return boolean
+function arrays.fits(type, value)
+  return value.kind == "array" and #value.extents == type.rank and same_elements(type.element, value.element)
+end
+
+---The array of the dimensions that have no subscript.
+---@param array Value
+---@param subscripts (Expr|false)[] they never change
+---@return Value
+function arrays.section(array, subscripts)
+  local section = {
+    kind = "array", element = array.element, writable = array.writable, whole = "a section", layout = array.layout,
+    section_of = array, extents = {}, lows = {},
+  }
+  for dimension, subscript in ipairs(subscripts) do
+    if not subscript then
+      table.insert(section.extents, array.extents[dimension])
+      table.insert(section.lows, array.lows[dimension])
+    end
+  end
+  function section.at(indices, origin)
+    local given = 0
+    local all = {}
+    for dimension, subscript in ipairs(subscripts) do
+      if not subscript then given = given + 1 end
+      all[dimension] = subscript or indices[given]
+    end
+    return array.at(all, origin)
+  end
+  return section
+end
+
 ---An array as one dimension from 0, in memory order.
 ---@param array Value
 ---@return Value
 function arrays.flat(array)
   if array.flat then return array.flat() end
-  local layout = (array.declaration or array.type or {}).layout
+  local layout = array.layout or array.type and array.type.layout
   return {
     kind = "array", element = array.element, writable = array.writable, whole = "an array",
     extents = { arrays.size(array.extents) }, lows = { ir.expr(0) },

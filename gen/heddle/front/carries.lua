@@ -52,16 +52,18 @@ end
 ---@return Carry
 function carries.custom(ctx, fields, variable, node, reset, join)
   local parts = storage.parts(variable.storage)
-  local other = storage.new(ctx, variable.type, parts[1].name .. "_other", node, true)
+  local name = parts[1].name .. "_other"
+  local other = variable.type and storage.new(ctx, variable.type, name, node, true)
+    or storage.allocate(ctx, variable.element, name, variable --[[@as Shape]], "local", node, variable.layout)
   local function each(action)
     return (ctx:capture(function()
       if not variable.at then return action(variable, other) end
       ctx:emit(storage.each_index(ctx, variable.extents, node, function(indices)
         action(variable.at(indices), other.at(indices))
-      end))
+      end, nil, variable))
     end))
   end
-  fields.parts, fields.others, fields.reset = parts, storage.parts(other.storage), each(reset)
+  fields.parts, fields.others, fields.reset = parts, storage.parts(other.storage or other.buffers), each(reset)
   fields.join = each(function(target, source) copying.assign(ctx, target, join(target, source), node) end)
   for position, part in ipairs(parts) do
     if part.tag == "var" then fields.others[position].name = part.name .. "_other" end
@@ -89,7 +91,7 @@ function carries.of(ctx, kind, operator, variable, node)
   if reducer then
     if element ~= reducer.value_type then
       ctx:fail(node, "the reducer '%s' joins values of type %s, not %s", op, reducer.value_type.name,
-        types.show(variable.type))
+        types.show(element))
     end
     return { carries.custom(ctx, { kind = kind, op = op }, variable, node,
       function(target) carries.set_identity(ctx, reducer, target) end,
@@ -99,7 +101,7 @@ function carries.of(ctx, kind, operator, variable, node)
       function(target) copying.assign(ctx, target, values.constant(1), node) end,
       function(a, b) return arithmetic.binary(ctx, "*", a, b, node) end) }
   elseif op ~= "+" and has_complex(element) then
-    ctx:fail(node, "'%s' cannot join the complex numbers of a %s; declare a reducer", op, types.show(variable.type))
+    ctx:fail(node, "'%s' cannot join the complex numbers of a %s; declare a reducer", op, types.show(element))
   end
   return walk.map(storage.parts(variable.storage), function(part)
     local type = part.type or part.element

@@ -51,7 +51,7 @@ local function variable_of(ctx, clause, operator)
   if outer and (not nests or ctx.league) then
     refuse(ctx, clause, outer, name)
   elseif not value.storage or value.whole then
-    ctx:fail(clause, "a %s variable is a local or an 'out' argument: a scalar, a record or a fixed array; '%s' is %s",
+    ctx:fail(clause, "a %s variable is a local or an 'out' argument: a scalar, a record or a local array; '%s' is %s",
       clause.kind, name, value.whole or value.writable and "an element of an array" or "not one")
   elseif not value.writable then
     ctx:fail(clause, "'%s' cannot be a %s variable: %s", name, clause.kind, binding.why)

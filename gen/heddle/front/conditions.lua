@@ -29,7 +29,7 @@ end
 ---@param node Node
 ---@return Branch
 local function branch(ctx, evaluate, node)
-  local stmts, value = ctx:capture(evaluate)
+  local stmts, value = ctx:capture(evaluate, { branching = ctx.hoisted })
   return { stmts = stmts, value = value, node = node }
 end
 

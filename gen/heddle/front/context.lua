@@ -41,7 +41,10 @@ local walk = require("heddle.ir.walk")
 ---@field depth integer of statements
 ---@field height integer of expressions
 ---@field diagnostics Diagnostics
----@field hoisted Stmt[]|false within a parallel statement: the checks to put before it
+---@field hoisted Stmt[]|false within a parallel statement: the checks and names to put before it
+---@field branching Stmt[]|false `hoisted`, under a condition within that statement
+---@field indices { name: string, value: Expr }[] those of the loops round this point in the parallel statement,
+---innermost first
 ---@field league League|false
 ---@field team Declaration|false of the league, which its head can see too
 ---@field dealt Group|false the group of the innermost dealt loop
@@ -57,6 +60,7 @@ local walk = require("heddle.ir.walk")
 ---@field mutable table<Var, boolean>
 ---@field definitions table<Var, Expr> of the variables that are not mutable
 ---@field assigned table<Var, integer> `clock` at the latest assignment
+---@field jumping? Stmt[]|false `hoisted` at the latest jump
 ---@field clock integer
 ---@field failures integer statements abandoned so far
 ---@field expansion integer nodes checked inside funcs
@@ -66,7 +70,7 @@ Context.__index = Context
 
 local SURROUNDINGS = {
   "out", "scope", "frame", "jumps", "views", "implicit", "depth", "height", "diagnostics", "hoisted", "league", "team",
-  "dealt", "known",
+  "dealt", "known", "branching", "indices",
 }
 
 ---@param declaration Declaration
@@ -79,7 +83,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     out = {}, scope = { names = {} }, frame = { declaration = declaration, writes = {} }, jumps = {}, views = {},
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
-    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {},
+    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false, indices = {},
   }, Context)
 end
 
@@ -148,6 +152,7 @@ end
 function Context:capture(action, changes)
   changes = changes or {}
   changes.out, changes.views = {}, setmetatable({}, { __index = self.views })
+  changes.indices = self.indices
   changes.known = setmetatable({}, { __index = self.known })
   changes.scope = changes.scope or { names = {}, parent = self.scope }
   return changes.out, self:within(changes, action)
@@ -286,17 +291,24 @@ function Context:outside(expr)
   return possible and result or nil
 end
 
+---Whether an iteration of the enclosing parallel statement may branch or jump past this point.
+---@return boolean
+function Context:may_be_skipped()
+  return self.hoisted and (self.branching == self.hoisted or self.jumping == self.hoisted)
+end
+
 ---Fails the call unless `condition` holds: before the enclosing parallel statement, if the operands allow.
 ---@param node Node
 ---@param condition Expr
 ---@param status string
 ---@param message string
 ---@param operands Expr[]
-function Context:check(node, condition, status, message, operands)
+---@param if_reached? boolean it stays where it is if an iteration may not get there
+function Context:check(node, condition, status, message, operands, if_reached)
   if condition.tag == "const" and condition.value then return end
   local check = ir.stmt("check",
     { condition = condition, status = status, message = message, operands = operands, loc = self:locate(node) })
-  local movable = self.hoisted
+  local movable = not (if_reached and self:may_be_skipped()) and self.hoisted
   local moved = walk.map_stmt(check, function(expr)
     local outside = self:outside(expr)
     if not outside then movable = false end
@@ -305,7 +317,7 @@ function Context:check(node, condition, status, message, operands)
   if not movable then return self:emit(check) end
   local key = ir.key(moved.condition)
   for position = math.max(#movable - 16, 1), #movable do
-    if ir.key(movable[position].condition) == key then return end
+    if movable[position].condition and ir.key(movable[position].condition) == key then return end
   end
   table.insert(movable, moved)
 end

@@ -4,7 +4,6 @@ local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
 local kernels = require("heddle.front.kernels")
 local limits = require("heddle.front.limits")
-local locals = require("heddle.front.locals")
 local names = require("heddle.front.names")
 local scalars = require("heddle.ir.types")
 local storage = require("heddle.front.storage")
@@ -55,6 +54,25 @@ local function aligned(offset, alignment)
   return (offset + alignment - 1) // alignment * alignment
 end
 
+---The type of a field: `element`, or a fixed array of it.
+---@param ctx Context
+---@param element Type
+---@param node Node
+---@return Type
+local function field_type(ctx, element, node)
+  if not node.extents then return element end
+  local count = 1.0 * types.bytes(element) / types.alignment(element)
+  local shape = walk.map(node.extents, function(extent)
+    local size = values.fixed_integer(ctx, extent, "the extent of a field", 1, limits.fixed_elements)
+    count = count * size
+    return size
+  end)
+  if count > limits.fixed_elements then
+    ctx:fail(node, "'%s' has %.0f scalars; the limit for a field is %d", node.name, count, limits.fixed_elements)
+  end
+  return types.fixed(element, shape)
+end
+
 ---@param ctx Context
 ---@param record Declaration
 ---@param line Node
@@ -69,7 +87,7 @@ local function add_field(ctx, record, line, node)
   elseif node.value then
     ctx:fail(node.value, "a field has no initialiser")
   end
-  local type = ctx:within({ scope = { names = {} } }, function() return locals.type_of(ctx, element, node) end)
+  local type = ctx:within({ scope = { names = {} } }, function() return field_type(ctx, element, node) end)
   local offset = aligned(record.bytes, types.alignment(type))
   ctx:bind(node)
   table.insert(record.fields, { name = node.name, type = type, offset = offset, loc = ctx:locate(node) })
@@ -183,7 +201,7 @@ end
 ---@param declaration Declaration
 function declarations.unused_func(ctx, declaration)
   local body, parameters = declaration.parsed.body, funcs.signature(ctx)
-  local function unknown(name) return ir.expr(ctx:variable(name, scalars.i64, body)) end
+  local function unknown(name) return ir.expr(ir.var(name, scalars.i64)) end
   local function call()
     local arguments = walk.map(parameters, function(parameter)
       local node = parameter.node
@@ -193,10 +211,8 @@ function declarations.unused_func(ctx, declaration)
         return ctx:probe(extent, function() return values.integer(ctx, ctx:evaluate(extent), extent) end)
           or unknown("extent")
       end)
-      return storage.array(parameter.type, storage.build(parameter.type, node.name, function(leaf)
-        local all = storage.joined(extents, leaf.extents)
-        return ir.buffer { name = leaf.name, element = leaf.element, space = "scratch", extents = all }
-      end), extents, true)
+      local lows = walk.map(extents, function() return ir.expr(0) end)
+      return storage.allocate(ctx, parameter.type, node.name, { extents = extents, lows = lows }, "scratch", node)
     end)
     return funcs.inline(ctx, declaration, arguments, walk.map(parameters, function(each) return each.node end), body)
   end
@@ -205,7 +221,7 @@ function declarations.unused_func(ctx, declaration)
     member = unknown("member").var, extents = { unknown("x"), unknown("y"), unknown("z") }, scratch = {},
   }
   local function call_in_league() return ctx:within({ league = league, hoisted = {} }, call) end
-  local is_serial = declaration.parsed.mentions.require ~= nil
+  local is_serial = declaration.parsed.mentions.swap or declaration.parsed.mentions.sort
   syntax.each(body, function(node) is_serial = is_serial or node.tag == "league" end)
   if not ctx:probe(body, call) then (is_serial and call or call_in_league)() end
 end

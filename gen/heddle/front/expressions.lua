@@ -21,6 +21,7 @@ local walk = require("heddle.ir.walk")
 
 require("heddle.front.collectives")
 require("heddle.front.functions")
+require("heddle.front.reordering")
 require("heddle.front.requirements")
 
 local expressions = {}
@@ -110,7 +111,7 @@ end
 local function construct(ctx, type, node)
   if type.kind == "record" then return record(ctx, type, node) end
   if type.kind == "bundle" then ctx:fail(node, "a kernel cannot make a bundle; pass it as an argument") end
-  if type.kind == "array" then ctx:fail(node, "a kernel cannot make an array; pass it as an argument") end
+  if type.kind == "array" then ctx:fail(node, "a local array is declared with its extents, as in 'f64 t[n];'") end
   local operands = names.arguments(ctx, node, 1, type.real and 2 or nil)
   if type.kind == "tile" then
     return values.read_only(tiles.initialise(ctx, storage.new(ctx, type, type.name:lower(), node), operands[1], node))

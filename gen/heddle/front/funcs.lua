@@ -1,5 +1,6 @@
 -- Inlines calls of funcs. An argument is copied only where the body could tell the difference.
 local Context = require("heddle.front.context")
+local arrays = require("heddle.front.arrays")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
@@ -14,6 +15,7 @@ local walk = require("heddle.ir.walk")
 local funcs = {}
 
 local LARGEST_IN_PLACE = 40
+local REORDERS = { swap = true, sort = true }
 
 ---What parsing adds to a func or a kernel, as its field `parsed`.
 ---@class Parsed
@@ -26,10 +28,11 @@ local LARGEST_IN_PLACE = 40
 ---@field mentions table<string, integer>
 
 ---Whether a func can change what its argument names.
----@param argument Node
+---@param parameter Parameter
 ---@return boolean
-local function is_reference(argument)
-  return argument.qualifier == "out" or argument.qualifier ~= "const" and argument.declarators[1].extents ~= nil
+local function is_reference(parameter)
+  local is_array = parameter.node.extents ~= nil or types.is_handle(parameter.type)
+  return parameter.qualifier == "out" or is_array and parameter.qualifier ~= "const"
 end
 
 ---The variables that statements may change.
@@ -44,8 +47,10 @@ function funcs.writes(declaration, tree)
     if node.tag ~= "call" or node.callee.tag ~= "name" then return end
     local callee = (declaration.with or {})[node.callee.name] or node.callee.name
     if type(callee) == "string" then callee = declaration.scope(callee) end
-    for position, argument in ipairs(type(callee) == "table" and callee.parsed and callee.parsed.arguments or {}) do
-      if is_reference(argument) and node.arguments[position] then add(node.arguments[position]) end
+    local parsed = type(callee) == "table" and callee.parsed or {}
+    for position, argument in ipairs(node.arguments) do
+      local parameter = parsed.parameters and parsed.parameters[position]
+      if parameter and is_reference(parameter) or not callee and REORDERS[node.callee.name] then add(argument) end
     end
   end)
   return writes
@@ -103,17 +108,6 @@ function funcs.signature(ctx)
   return parsed.parameters, returns
 end
 
----@param a Type
----@param b? Type
----@return boolean
-local function same_array_type(a, b)
-  if a == b or not b or a.kind ~= "array" or b.kind ~= "array" then return a == b end
-  for dimension = 1, math.max(a.rank, b.rank) do
-    if a.shape[dimension] ~= b.shape[dimension] then return false end
-  end
-  return a.layout == b.layout and a.offset == b.offset and same_array_type(a.element, b.element)
-end
-
 ---Checks an argument that is passed by reference.
 ---@param ctx Context
 ---@param parameter Parameter
@@ -132,7 +126,8 @@ local function check_reference(ctx, parameter, value, node, extents)
       fits = fits and (not needed or not given or needed == given)
     end
   elseif type.kind == "array" then
-    fits = value.kind == "array" and same_array_type(type, value.declaration)
+    fits = arrays.fits(type, value)
+    wanted = ("%s (%s of rank %d)"):format(wanted, type.element.name, type.rank)
   elseif type.kind == "tile" then
     fits = value.element == type.element and values.show_shape(value.widths or {}) == values.show_shape(type.shape)
   end
@@ -145,16 +140,18 @@ local function check_reference(ctx, parameter, value, node, extents)
   end
 end
 
----A tile, or a table of constants of another type, as a fixed array for a `const` argument.
+---A tile, or a table or a section of another type, as a fixed array for a `const` argument.
 ---@param ctx Context
 ---@param parameter table
 ---@param value Value
 ---@param node Node
 ---@return Value
 local function as_fixed(ctx, parameter, value, node)
-  local is_table = value.is_table and value.element ~= parameter.type
+  local converts = (value.is_table or value.section_of) and value.element ~= parameter.type
   local is_tile = value.kind == "tile" and not value.storage
-  if not (is_table or is_tile) then return value end
+  if not (converts or is_tile) or not value.widths and values.show_shape(value.extents):find("*", 1, true) then
+    return value
+  end
   local type = types.fixed(parameter.type, value.widths or walk.map(value.extents, ir.integer))
   return tiles.initialise(ctx, storage.new(ctx, type, parameter.node.name, node), value, node)
 end
@@ -216,10 +213,7 @@ end
 ---@return Scope scope, boolean has_effects
 local function bind_arguments(ctx, frame, parameters, arguments, nodes)
   local scope, parsed, has_effects = { names = {} }, frame.declaration.parsed, false
-  for position, parameter in ipairs(parameters) do
-    has_effects = has_effects or is_reference(parsed.arguments[position])
-      or types.is_handle(parameter.type) and parameter.qualifier ~= "const"
-  end
+  for _, parameter in ipairs(parameters) do has_effects = has_effects or is_reference(parameter) end
   for position, parameter in ipairs(parameters) do
     local value, node, name = arguments[position], nodes[position], parameter.node.name
     local is_const = parameter.qualifier == "const"
@@ -354,6 +348,7 @@ function funcs.call(ctx, declaration, node)
     local parameter = parameters[position] or { type = types.cf64, node = node }
     local is_shared = parameter.qualifier == "out" or parameter.node.extents ~= nil
     is_numeric = is_numeric and not is_shared and types.is_number(parameter.type)
+    if parameter.node.extents or parameter.type.kind == "array" then return ctx:evaluate(argument, "array") end
     return ctx:evaluate(argument, is_shared and "place" or nil)
   end)
   local function inline(...) return funcs.inline(ctx, declaration, { ... }, node.arguments, node) end

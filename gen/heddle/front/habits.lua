@@ -63,7 +63,7 @@ habits.names = {
   sizeof = "there is no 'sizeof'; write a.size for the number of elements of an array",
   printf = NO_PRINTING,
   assert = "write require(condition); for 'assert'",
-  malloc = "a kernel cannot allocate; declare a fixed array or scratch, or pass an array",
+  malloc = "declare a local array, as in 'f64 t[n];'",
   void = "there is no 'void'; a func that gives no value leaves out 'returns'",
   NULL = NO_POINTERS,
   nullptr = NO_POINTERS,
@@ -73,6 +73,7 @@ habits.names = {
   exit = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
   abort = "a kernel cannot end the program; write 'return;', or require(condition); to refuse the call",
   static_cast = "a cast is written like a call, as in f64(...)",
+  allocate = "declare a local array, as in 'f64 t[n];'",
   cycle = "write 'continue;' for 'cycle'",
   ["not"] = "write '!' for 'not'",
 }

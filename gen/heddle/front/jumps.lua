@@ -95,6 +95,7 @@ end
 function jumps.exit(ctx, word, node)
   local label = jumps.target(ctx, word, node)
   label.used = true
+  if node ~= ctx.frame.last then ctx.jumping = ctx.hoisted end
   ctx:emit(ir.stmt("exit", { label = label }), node)
 end
 

@@ -1,43 +1,19 @@
 -- Declarations of locals, and assignments.
 local arithmetic = require("heddle.front.arithmetic")
+local arrays = require("heddle.front.arrays")
 local clauses = require("heddle.front.clauses")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
-local limits = require("heddle.front.limits")
+local local_arrays = require("heddle.front.local_arrays")
 local names = require("heddle.front.names")
 local storage = require("heddle.front.storage")
 local syntax = require("heddle.front.syntax")
 local teams = require("heddle.front.teams")
 local tiles = require("heddle.front.tiles")
-local types = require("heddle.front.types")
 local values = require("heddle.front.values")
 local walk = require("heddle.ir.walk")
 
 local locals = {}
-
----The type of a declarator: `element`, or a fixed array of it.
----@param ctx Context
----@param element Type
----@param node Node
----@return Type
-function locals.type_of(ctx, element, node)
-  if not node.extents then return element end
-  if not types.is_plain(element) then
-    ctx:fail(node, "the elements of a fixed array are numbers or records, not the %s '%s'", element.kind, element.name)
-  end
-  local count = 1.0 * types.bytes(element) / types.alignment(element)
-  local shape = walk.map(node.extents, function(extent)
-    local listed = extent.tag == "whole" and #node.extents == 1 and node.value and node.value.items
-    local size = listed and listed[1] and #listed
-      or values.fixed_integer(ctx, extent, "the extent of a fixed array", 1, limits.fixed_elements)
-    count = count * size
-    return size
-  end)
-  if count > limits.fixed_elements then
-    ctx:fail(node, "'%s' has %.0f scalars; the limit for a fixed array is %d", node.name, count, limits.fixed_elements)
-  end
-  return types.fixed(element, shape)
-end
 
 ---A variable with a first value. One that never changes takes over the temporary that holds the value, if there is one.
 ---@param ctx Context
@@ -82,26 +58,24 @@ end
 local function define(ctx, declaration, node)
   if declaration.qualifier == "out" then ctx:fail(declaration, "only an argument can be 'out'") end
   if not declaration.type then return inferred(ctx, node) end
-  local element = names.type(ctx, declaration.type)
-  if declaration.qualifier == "scratch" then return teams.scratch(ctx, element, node) end
-  local type = locals.type_of(ctx, element, node)
-  local value, is_const = node.value and ctx:evaluate(node.value), declaration.qualifier == "const"
+  local type = names.type(ctx, declaration.type)
+  if declaration.qualifier == "scratch" then return teams.scratch(ctx, type, node) end
+  local is_const = declaration.qualifier == "const"
+  if is_const and not node.value then ctx:fail(node, "a const needs an initialiser") end
+  if node.extents then return local_arrays.declare(ctx, type, node) end
+  local value = node.value and ctx:evaluate(node.value, type.kind == "array" and "array" or nil)
   if type.kind == "bundle" then
     if value and value.kind == "bundle" and value.type == type then return value end
     ctx:fail(node, "a kernel cannot make a bundle; pass one in, or declare a record")
   elseif type.kind == "array" then
-    if value and value.declaration == type then return value end
-    ctx:fail(node, "a kernel cannot make an array; pass one in, or declare a fixed array: 'f64 %s[8]'", node.name)
-  elseif not value and is_const then
-    ctx:fail(node, "a const needs an initialiser")
+    if value and arrays.fits(type, value) then return ir.with(value, { type = false }) end
+    ctx:fail(node, "a local of an array type is another name for an array like that; to make one, write '%s %s[%s]'",
+      type.element.name, node.name, ("n, "):rep(type.rank):sub(1, -3))
   elseif value and value.expr and is_const and type.kind == "scalar" and type.class ~= "float" then
     local constant = values.convert(ctx, value, type, node.value)
     if constant.expr.tag == "const" then return constant end
   end
-  if value or type.kind ~= "fixed" then return variable_with(ctx, type, value or copying.zero, node) end
-  local variable = storage.new(ctx, type, node.name, node)
-  storage.declare(ctx, variable)
-  return variable
+  return variable_with(ctx, type, value or copying.zero, node)
 end
 
 ---@param ctx Context
@@ -156,6 +130,8 @@ function locals.assign(ctx, node)
   elseif target.kind ~= "tile" then
     if value.kind == "tile" and target.at then
       ctx:fail(node.target, "to take a tile, index '%s' with ':' or spans", syntax.text(node.target))
+    elseif target.is_local and not op then
+      return local_arrays.assign(ctx, target, value, node.target, node.value)
     end
     return copying.assign(ctx, target, op and combine(target, value) or value, node.value)
   end

@@ -25,6 +25,7 @@ function members.box(value)
     return { kind = "box", lows = { value.begin }, highs = { ir.add(value.begin, value.size) } }
   end
   if not value.at then return value.kind == "box" and value or nil end
+  if value.highs then return { kind = "box", lows = value.lows, highs = value.highs } end
   local lows = value.lows or walk.map(value.extents, function() return ir.expr(0) end)
   return { kind = "box", lows = lows, highs = walk.map(lows, function(lo, dimension)
     return ir.add(lo, value.extents[dimension])
@@ -49,7 +50,8 @@ end
 ---@param purpose? string
 ---@return Value
 function members.value(ctx, node, purpose)
-  local base, name = ctx:evaluate(node.base, purpose == "place" and purpose or nil), node.name
+  local is_pinned, name = purpose == "place" or purpose == "array", node.name
+  local base = ctx:evaluate(node.base, is_pinned and "place" or nil)
   for position, field in ipairs((base.fields or base.member) and base.type.fields or {}) do
     if field.name == name then return base.fields and base.fields[position] or base.member(field) end
   end
@@ -95,7 +97,8 @@ end
 ---@param node Node a call whose callee is a member
 ---@return Value
 function members.call(ctx, node)
-  local base, name = ctx:evaluate(node.callee.base), node.callee.name
+  local name = node.callee.name
+  local base = ctx:evaluate(node.callee.base, (name == "axis" or name == "interior") and "range" or nil)
   if base.kind == "group" and (name == "idx" or name == "size") then
     return values.scalar(groups.pick(ctx, node, base.group[name == "idx" and "index" or "size"])[1])
   elseif name == "size" and (base.at or base.size) then
@@ -105,13 +108,14 @@ function members.call(ctx, node)
   end
   local box = members.box(base) --[[@as Value]]
   if box.step or box.reversed then ctx:fail(node.callee, "a range with a step or 'reverse' has no '%s'", name) end
-  if name == "interior" then return interior(ctx, box, node) end
+  if name == "interior" then return ir.with(interior(ctx, box, node), { layout = base.layout }) end
   local extents = base.extents or walk.map(box.lows, function(lo, dimension)
     return ir.call("max", ir.sub(box.highs[dimension], lo), 0)
   end)
   local extent, lo, hi = table.unpack(groups.pick(ctx, node, extents, box.lows, box.highs))
-  if name == "axis" then return { kind = "box", lows = { lo }, highs = { hi } } end
-  return values.scalar(name == "extent" and extent or name == "lo" and lo or hi)
+  if name == "axis" then return { kind = "box", lows = { lo }, highs = { hi }, layout = base.layout } end
+  if name == "hi" then return values.scalar(base.at and ir.add(lo, extent) or hi) end
+  return values.scalar(name == "extent" and extent or lo)
 end
 
 return members

@@ -31,6 +31,13 @@ local function may_be_huge(ctx, expr, is_clear)
   return false
 end
 
+---@param ctx Context
+---@param expr Expr
+---@return boolean
+function range_checks.may_be_huge(ctx, expr)
+  return may_be_huge(ctx, expr, {})
+end
+
 ---Refuses a bound or a step past the limit: a constant now, and any other in the call.
 ---@param ctx Context
 ---@param bound Expr

@@ -200,6 +200,7 @@ function ranges.bind(ctx, axes)
     axis.index = axis.first and ctx:let(name, ir.sub(axis.first, axis.var), axis.node).var or axis.var
     axis.index.bounded = true
     local value = values.scalar(axis.index)
+    if ctx.hoisted then ctx.indices = { { name = name, value = value.expr }, table.unpack(ctx.indices) } end
     if axis.width then
       local lo, hi = ir.integer(axis.lo), ir.integer(axis.hi)
       local count = lo and hi and math.max(hi - lo, 0)

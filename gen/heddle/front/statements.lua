@@ -53,8 +53,10 @@ executors["if"] = function(ctx, node)
       ctx:fail(branch.condition, "an 'if' cannot test a tile; write '?:' to choose by lane, or any(...) or all(...)")
     end
     local test = values.truth(ctx, condition, branch.condition)
-    local yes = test.value ~= false and ctx:capture(function() ctx:execute(branch.body) end)
-    local no = test.value ~= true and ctx:capture(function() chain(position + 1) end)
+    local branching = ctx.hoisted
+    if test.tag == "const" then branching = ctx.branching end
+    local yes = test.value ~= false and ctx:capture(function() ctx:execute(branch.body) end, { branching = branching })
+    local no = test.value ~= true and ctx:capture(function() chain(position + 1) end, { branching = branching })
     ctx:emit(yes and no and jumps.branch(test, yes, no, ctx:locate(branch.condition)) or yes or no or {})
   end
   chain(1)

@@ -96,7 +96,7 @@ end
 ---@return Value
 function storage.array(element, tree, extents, writable, outer, outer_origin)
   return {
-    kind = "array", element = element, writable = writable,
+    kind = "array", element = element, writable = writable, buffers = not (outer and outer[1]) and tree or nil,
     extents = walk.map(extents, function(extent) return ir.expr(extent) end),
     lows = walk.map(extents, function() return ir.expr(0) end),
     at = function(subscripts, origin)
@@ -168,17 +168,47 @@ function storage.declare(ctx, variable, only)
   end
 end
 
----A loop over a box of indices from 0, whose iterations are independent.
+---An array in new buffers, which are not declared yet.
+---@param ctx Context
+---@param element Type
+---@param name string
+---@param shape Shape its strides are not used
+---@param space Space
+---@param node Node
+---@param layout? string
+---@return Value
+function storage.allocate(ctx, element, name, shape, space, node, layout)
+  local tree = storage.build(element, name, function(leaf)
+    local extents = storage.joined(shape.extents, leaf.extents)
+    local buffer = ir.buffer {
+      name = leaf.name, element = leaf.element, space = space, extents = extents, lows = shape.lows,
+      loc = ctx:locate(node),
+    }
+    local stride = buffer.strides[#shape.extents]
+    for dimension, extent in ipairs(layout == "left" and shape.extents or {}) do
+      buffer.strides[dimension], stride = stride, ir.mul(stride, extent)
+    end
+    return buffer
+  end)
+  local array = storage.array(element, tree, shape.extents, true, nil, { loc = ctx:locate(node), text = name })
+  array.lows, array.highs, array.layout = shape.lows, shape.highs, layout
+  return array
+end
+
+---A loop over a box of indices, whose iterations are independent.
 ---@param ctx Context
 ---@param extents Expr[]
 ---@param node Node
 ---@param action fun(indices: Expr[])
 ---@param names? string[]
+---@param array? Value it gives the bounds, which otherwise start at 0
 ---@return Stmt
-function storage.each_index(ctx, extents, node, action, names)
+function storage.each_index(ctx, extents, node, action, names, array)
   local ranges = walk.map(extents, function(extent, dimension)
     local name = names and names[dimension] or "e" .. (#extents > 1 and dimension - 1 or "")
-    return ir.range(ctx:variable(name, extent.type, node), 0, extent)
+    local lo = array and array.lows[dimension] or 0
+    local hi = array and array.highs and array.highs[dimension] or ir.add(lo, extent)
+    return ir.range(ctx:variable(name, extent.type, node), lo, hi)
   end)
   local indices = walk.map(ranges, function(range) return ir.expr(range.var) end)
   local body = ctx:capture(function() action(indices) end)

@@ -1,5 +1,8 @@
--- `a[...]`: an element where all subscripts are integers, and a tile where some are spans or a tile of integers.
+-- `a[...]`: an element where all subscripts are integers, a tile where some are spans or a tile of integers, and a
+-- section or a tile where some are `:`.
+local arrays = require("heddle.front.arrays")
 local ir = require("heddle.ir")
+local limits = require("heddle.front.limits")
 local scalars = require("heddle.ir.types")
 local syntax = require("heddle.front.syntax")
 local tiles = require("heddle.front.tiles")
@@ -118,12 +121,45 @@ local function tile_of(ctx, array, subscripts, origin, node, purpose)
   return tiles.new(ctx, tile, node)
 end
 
+---Whether the dimensions marked `:` would make a tile.
+---@param array Value
+---@param node Node
+---@return boolean
+local function fits_tile(array, node)
+  local rank, lanes = 0, 1.0
+  for dimension, written in ipairs(node.subscripts) do
+    if written.tag == "whole" then rank, lanes = rank + 1, lanes * (ir.integer(array.extents[dimension]) or 0) end
+  end
+  return types.is_number(array.element) and rank <= 2 and lanes >= 1 and lanes <= limits.tile_view_lanes
+end
+
+---@param ctx Context
+---@param array Value
+---@param node Node
+---@return Value
+local function section_or_tile(ctx, array, node)
+  local subscripts, has_lanes = {}, false
+  for dimension, written in ipairs(node.subscripts) do
+    subscripts[dimension] = written.tag ~= "whole" and subscript(ctx, array, dimension, node)
+    has_lanes = has_lanes or subscripts[dimension] and subscripts[dimension].kind ~= "scalar"
+  end
+  for dimension = 1, #node.subscripts do
+    local value = subscripts[dimension] or has_lanes and subscript(ctx, array, dimension, node)
+    if value and value.expr then value = values.scalar(ctx:pin("index", value.expr, node)) end
+    subscripts[dimension] = not has_lanes and value and value.expr or value
+  end
+  if not has_lanes then return arrays.section(array, subscripts) end
+  return tile_of(ctx, array, subscripts, { loc = ctx:locate(node), text = syntax.text(node) }, node, "place")
+end
+
 ---@param ctx Context
 ---@param node Node
----@param purpose? string "place" pins the subscripts
+---@param purpose? Purpose
 ---@return Value
 return function(ctx, node, purpose)
-  local array = ctx:evaluate(node.base, purpose == "place" and purpose or nil)
+  local is_pinned, is_marked = purpose == "place" or purpose == "array", false
+  for _, written in ipairs(node.subscripts) do is_marked = is_marked or written.tag == "whole" end
+  local array = ctx:evaluate(node.base, is_pinned and "place" or nil)
   if not array.at then
     local inner = node.base.tag == "index" and "; write a[i, j] for a[i][j]" or ""
     ctx:fail(node, "'%s' is %s, which takes no subscripts%s", syntax.text(node.base), values.describe(array), inner)
@@ -132,6 +168,10 @@ return function(ctx, node, purpose)
     ctx:fail(node, "'%s' has %d dimension%s, and %d subscript%s given%s", syntax.text(node.base), #array.extents,
       #array.extents > 1 and "s" or "", #node.subscripts, #node.subscripts > 1 and "s are" or " is",
       is_chained and ("; write %s[i, j] for %s[i][j]"):format(syntax.text(node.base), syntax.text(node.base)) or "")
+  end
+  local wants_array = purpose == "range" or purpose == "array"
+  if is_marked and array.kind == "array" and (wants_array or not fits_tile(array, node)) then
+    return section_or_tile(ctx, array, node)
   end
   if array.kind == "tile" and not array.storage and not tiles.is_full(array) then
     array = values.read_only(tiles.store(ctx, array, "lanes", node, true))
@@ -145,10 +185,10 @@ return function(ctx, node, purpose)
   end)
   local is_repeated = is_tile or array.element.kind ~= "scalar" or array.kind == "tile" and not array.direct
   for dimension, value in ipairs(subscripts) do
-    if value.expr and (purpose == "place" or is_repeated and ctx.loads(value.expr)) then
+    if value.expr and (is_pinned or is_repeated and ctx.loads(value.expr)) then
       subscripts[dimension] = values.scalar(ctx:pin("index", value.expr, node))
     end
   end
-  if is_tile then return tile_of(ctx, array, subscripts, origin, node, purpose) end
+  if is_tile then return tile_of(ctx, array, subscripts, origin, node, is_pinned and "place" or nil) end
   return array.at(walk.map(subscripts, function(value) return value.expr end), origin)
 end

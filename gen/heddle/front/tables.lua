@@ -42,7 +42,7 @@ local function make(name, rows, is_unsigned)
     return buffers[type]
   end
   local array = storage.array(element, {}, shape)
-  array.is_table = true
+  array.is_table, array.buffers = true, nil
   function array.at(subscripts, origin)
     local number = rows ---@type any
     for _, subscript in ipairs(subscripts) do

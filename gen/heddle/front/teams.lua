@@ -7,6 +7,7 @@ local jumps = require("heddle.front.jumps")
 local limits = require("heddle.front.limits")
 local names = require("heddle.front.names")
 local scalars = require("heddle.ir.types")
+local shapes = require("heddle.front.shapes")
 local storage = require("heddle.front.storage")
 local syntax = require("heddle.front.syntax")
 local types = require("heddle.front.types")
@@ -16,14 +17,6 @@ local walk = require("heddle.ir.walk")
 local teams = {}
 
 local MOST_MEMBERS = 1 << 62
-
----The value that an integer expression would have if its sums and products could not overflow.
----@param expr Expr
----@return Expr # an `f64`
-local function unbounded(expr)
-  if expr.tag ~= "binary" or not expr.op:find("^[-+*]$") then return values.cast(values.scalar(expr), scalars.f64) end
-  return ir.binary(expr.op, unbounded(expr[1]), unbounded(expr[2]))
-end
 
 ---Checks that no extent is negative and that their product is at most `most`.
 ---@param ctx Context
@@ -39,8 +32,8 @@ local function check_extents(ctx, extents, nodes, what, most, unit)
     if known and known < 0 then ctx:fail(nodes[position], "%s cannot have the extent %d", what, known) end
     fixed = fixed * (known or 1)
     if not known then
-      may_overflow = may_overflow or varying ~= nil or unbounded(extent).tag == "binary"
-      varying = varying and ir.mul(varying, unbounded(extent)) or unbounded(extent)
+      may_overflow = may_overflow or varying ~= nil or shapes.unbounded(extent).tag == "binary"
+      varying = varying and ir.mul(varying, shapes.unbounded(extent)) or shapes.unbounded(extent)
     end
   end
   if not varying and fixed > most then
@@ -105,6 +98,10 @@ function teams.league(ctx, node)
     local leave = ctx.frame.last == node and not ctx.frame.returns and { name = "member_end" } or nil
     local body = ctx:capture(function()
       league.top = ctx.out
+      ctx.indices = {
+        { name = "team_rank()", value = ir.expr(league.member) },
+        { name = "league_rank()", value = ir.expr(league.index) },
+      }
       ctx:execute(node.body)
     end, {
       scope = { names = {}, parent = scope }, league = league, team = team,
@@ -131,20 +128,15 @@ function teams.scratch(ctx, type, node)
   elseif not types.is_plain(type) then
     ctx:fail(node, "scratch holds numbers or records, not the %s '%s'", type.kind, type.name)
   end
-  local extents = walk.map(node.extents or {}, function(extent)
-    return extent.tag ~= "whole" and ctx:outside(values.integer(ctx, ctx:evaluate(extent), extent))
-      or ctx:fail(extent, "an extent of scratch may depend only on constants, team_size() and the kernel's arguments")
-  end)
-  check_extents(ctx, extents, node.extents or { node }, ("the scratch '%s'"):format(node.name),
+  local list = shapes.read(ctx, node,
+    "an extent of scratch may depend only on constants, team_size() and the kernel's arguments")
+  local function each(field) return walk.map(list, function(bounds) return bounds[field] end) end
+  check_extents(ctx, each("extent"), list[1] and each("node") or { node }, ("the scratch '%s'"):format(node.name),
     limits.scratch_bytes // types.bytes(type), "elements")
-  local tree = storage.build(type, node.name, function(leaf)
-    local all = storage.joined(extents, leaf.extents)
-    local buffer = ir.buffer { name = leaf.name, element = leaf.element, space = "scratch", extents = all }
-    buffer.loc = ctx:locate(node)
-    table.insert(ctx.out == league.top and ctx.out or league.scratch, ir.with(ir.declare(buffer), { loc = buffer.loc }))
-    return buffer
+  local array = storage.allocate(ctx, type, node.name, { extents = each("extent"), lows = each("lo") }, "scratch", node)
+  ctx:within({ out = ctx.out == league.top and ctx.out or league.scratch }, function()
+    storage.declare(ctx, ir.with(array, { storage = array.buffers }))
   end)
-  local array = storage.array(type, tree, extents, true)
   if node.extents then return ir.with(array, { whole = "scratch" }) end
   return ir.with(array.at({}, { loc = ctx:locate(node), text = node.name }), { storage = false })
 end

@@ -142,6 +142,17 @@ local function lane_loop(ctx, target, value, node, update)
   return loop
 end
 
+---Gives a fixed array or a tile variable the lanes of a tile, and zeros where that has no active lane.
+---@param ctx Context
+---@param variable Value
+---@param value Value
+---@param node Node
+function tiles.fill(ctx, variable, value, node)
+  local lanes = ir.with(variable, { kind = "tile", widths = variable.type.shape })
+  if not tiles.is_full(value) then ctx:emit(lane_loop(ctx, lanes, values.constant(0), node)) end
+  ctx:emit(lane_loop(ctx, lanes, value, node))
+end
+
 ---Declares a variable of any type from `storage.new`. It has zeros where a tile `value` has no active lane.
 ---@param ctx Context
 ---@param variable Value
@@ -151,10 +162,8 @@ end
 function tiles.initialise(ctx, variable, value, node)
   if value.kind ~= "tile" then return copying.initialise(ctx, variable, value, node) end
   if not variable.at then values.refuse(ctx, node, "a value of type " .. variable.type.name, value) end
-  local lanes = ir.with(variable, { kind = "tile", widths = variable.type.shape })
   storage.declare(ctx, variable)
-  if not tiles.is_full(value) then ctx:emit(lane_loop(ctx, lanes, values.constant(0), node)) end
-  ctx:emit(lane_loop(ctx, lanes, value, node))
+  tiles.fill(ctx, variable, value, node)
   return variable
 end
 

@@ -28,10 +28,14 @@ local values = {}
 ---@field element Type array, tile
 ---@field extents Expr[] array; of a tile, how many lanes are active
 ---@field lows Expr[] array, box
----@field highs Expr[] box
+---@field highs Expr[] box; of a local array, where the ranges that declared it end
 ---@field step? Expr box of one index
 ---@field reversed? boolean box of one index
 ---@field at fun(subscripts: Expr[], origin?: Origin, seed?: Value): Value array, tile; it may emit statements
+---@field buffers? Storage array: those that it is the whole of
+---@field layout? string array, and a box from one
+---@field is_local? boolean array: a whole local array
+---@field section_of? Value array
 ---@field is_table? boolean array: a table of constants
 ---@field whole? string array: what it is, when it cannot be assigned as a whole
 ---@field flat? fun(): Value array
@@ -151,6 +155,8 @@ function values.refuse(ctx, node, wanted, value)
   local text, hint = syntax.text(node), nil
   if value.kind == "array" and node.tag == "name" then
     hint = ("write %s[...] for an element"):format(text)
+  elseif value.section_of then
+    hint = "':' gives a tile only on a fixed extent; write a loop over this section, with 'tile W' for tiles"
   elseif value.kind == "span" then
     hint = "its first index is .begin"
   elseif value.kind == "type" then

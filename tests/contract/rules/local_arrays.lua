@@ -1,0 +1,38 @@
+-- Local arrays, sections and swap.
+local THOMAS = [==[
+  func "running_sum" { args = "f64 to[*], const Vec from", body = [=[
+    f64 total = 0;
+    for (k in from) { total += from[k]; to[k] = total; }
+  ]=] }
+]==]
+
+return {
+  { "fixed arrays start as zeros each time, with any bounds", [=[
+    forall (i in longs) {
+      i64 marks_seen[40], w[-1..2] = {1, 2}; cf64 q[2..4] = 1i;
+      marks_seen[i % 40] += 1;
+      for (k in w) w[k] += k;
+      longs[i] = sum(marks_seen[k] for k) + 10 * w[-1] + 100 * w[0] + 1000 * w[1] + i64(q[3].im) * w.lo(0);
+    }
+    require(all(longs[i] == 1200 for i));
+    for (turn in 0..2) { f64 m[1..3, 2]; require(m[2, 1] == 0 && m.size == 4 && m.hi(0) == 3); m[2, 1] = seven; }
+  ]=] },
+  { "a section is an array with its own bounds", declare = THOMAS, [=[
+    forall (i in u.axis(0)) { auto row = u[i, :]; for (j in row) row[j] = j + row.lo(0); }
+    require(all(u[i, j] == j + u.lo(1) for i, j));
+    forall (i, j in u) u[i, j] = 1;
+    forall (j in u.axis(1)) running_sum(v[:, j], u[:, j]);
+    require(all(v[i, j] == i - v.lo(0) + 1 for i, j) && sum(u[u.lo(0), :][j] for j) == u.extent(1));
+    forall (e in P.axis(0)) { P[e, 1, :] = 2; running_sum(Q[e, :, 0], P[e, 1, :]); }
+    require(sum(k for k in P[0, 0, :]) == 6 && Q[0, 3, 0] == 8);
+    i64 top = 0; auto first = A[top, :]; top++; first[0] = 99; require(A[0, 0] == 99);
+  ]=] },
+  { "swap exchanges arguments, sections and fixed arrays", [=[
+    forall (i, j in A) { A[i, j] = i; L[i, j] = j; }
+    swap(A, L); swap(A, A);
+    require(all(A[i, j] == j && L[i, j] == i for i, j));
+    swap(L[0, :], L[1, :]); swap(L[0, :], L[0, :]);
+    require(all(L[0, j] == 1 && L[1, j] == 0 for j));
+    f64 p[2] = {1, 2}, q[2]; swap(p, q); require(p[1] == 0 && q[1] == 2);
+  ]=] },
+}
