@@ -70,7 +70,8 @@ end
 ---@param other Expr
 ---@return Expr
 local function unsplat(expr, other)
-  return expr.splat and not other.splat and expr.type.class == "float" and expr[1] or expr
+  local spreads = expr.operation == "splat" and other.operation ~= "splat" and expr.type.class == "float"
+  return spreads and expr[1] or expr
 end
 
 function printers.binary(expr, names)
@@ -111,6 +112,10 @@ function expression.scalar_function(name, type)
 end
 
 function printers.call(expr, names)
+  if expr.type.lanes and not ops.functions[expr.name].vector then
+    local scalar = expression.scalar_function(expr.name, expr.type.element)
+    return ("hd_per_lane%s(%s, %s)"):format(#expr == 2 and "2" or "", scalar, list(expr, names)), POSTFIX
+  end
   local name = expr.name == "madd" and "hd_madd"
     or expr.type.lanes and "hd_v" .. expr.name
     or expression.scalar_function(expr.name, expr[1].type)

@@ -267,7 +267,7 @@ function ir.call(name, ...)
   for _, operand in ipairs { ... } do
     if not math.type(operand) then type = operand.type end
   end
-  local node = { tag = "call", type = ops.functions[name].result or type, name = name }
+  local node = { tag = "call", type = not type.lanes and ops.functions[name].result or type, name = name }
   for position, operand in ipairs { ... } do node[position] = ir.expr(operand, type) end
   local a, b = ir.integer(node[1]), #node == 2 and ir.integer(node[2])
   local value = a and b and fold.integers(name, type, a, b)

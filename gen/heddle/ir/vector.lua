@@ -1,38 +1,44 @@
--- Vector operations, as natives in the vocabulary of hd_simd.h. A mask is a vector of signed integers, 0 or -1.
+-- Constructors for the operations on vectors of ir/ops. A mask is a vector of signed integers, 0 or -1.
 local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 
 local vector = {}
 
----How the lanes of a load or store lie in memory: side by side, a uniform stride apart, or anywhere.
----@alias Pattern "whole"|"strided"|"scattered"|"group"
-
----@class Expr
----@field pattern? Pattern native: a load from the address that is its first operand
----@field masked? boolean
----@field lazy? boolean native: evaluates only some of its operands
----@field per_lane? string native: the function that it calls on each lane
+---How a load or store of vectors meets memory; nothing for any other node.
+---@param node Expr|Stmt
+---@return Pattern? pattern
+---@return boolean? masked
+function vector.pattern(node)
+  local entry = ops.intrinsics[node.operation]
+  if entry then return entry.pattern, entry.masked end
+end
 
 ---@param type Vector
 ---@param value Operand
 ---@return Expr
 function vector.splat(type, value)
-  return ir.with(ir.native(type, ("hd_splat(%s, %%s)"):format(type.c), ir.expr(value, type.element)), { splat = true })
+  return ir.typed("splat", type, ir.expr(value, type.element))
 end
 
 ---The lane numbers 0, 1, 2, ...
 ---@param type Vector
 ---@return Expr
 function vector.lane_numbers(type)
-  local numbers = {}
-  for lane = 1, type.lanes do numbers[lane] = lane - 1 end
-  return ir.native(type, ("hd_pack(%s, %s)"):format(type.c, table.concat(numbers, ", ")))
+  return ir.typed("lane_numbers", type)
 end
 
 ---@param mask Expr
 ---@return Expr
 function vector.any(mask)
-  return ir.native(types.bool, "hd_any(%s)", mask)
+  return ir.intrinsic("any_lane", mask)
+end
+
+---@param value Expr
+---@param lane Operand
+---@return Expr
+function vector.lane(value, lane)
+  return ir.typed("lane", value.type.element, value, lane)
 end
 
 ---A mask with the lane width of `type`.
@@ -71,7 +77,7 @@ end
 ---@param no Expr
 ---@return Expr
 function vector.choose(condition, yes, no)
-  return ir.with(ir.native(yes.type, "(%s ? %s : %s)", condition, yes, no), { lazy = true })
+  return ir.typed("choose", yes.type, condition, yes, no)
 end
 
 ---The lower (1) or upper (2) half of the lanes; that of two lanes is a scalar.
@@ -80,9 +86,9 @@ end
 ---@return Expr
 function vector.half(value, which)
   local type = value.type
-  if type.lanes == 2 then return ir.native(type.element, ("%%s[%d]"):format(which - 1), value) end
+  if type.lanes == 2 then return vector.lane(value, which - 1) end
   local half = types.vector(type.element, type.lanes // 2)
-  return ir.native(half, ("hd_%s_half(%s, %%s)"):format(which == 1 and "low" or "high", half.c), value)
+  return ir.typed(which == 1 and "low_half" or "high_half", half, value)
 end
 
 ---@class Addressing
@@ -91,33 +97,23 @@ end
 ---@field spacing? Expr a stride, or a vector of offsets
 ---@field mask? Expr never with "strided"
 
-local loads = { whole = "hd_load", strided = "hd_load_strided", scattered = "hd_gather" }
-local stores = { whole = "hd_store", strided = "hd_store_strided", scattered = "hd_scatter" }
-
 ---@param type Vector
 ---@param at Addressing
 ---@return Expr
 function vector.load(type, at)
   local operands = { ir.address(at.place), at.spacing }
-  if at.mask then table.insert(operands, 1, vector.mask_for(type, at.mask)) end
-  local name = loads[at.pattern] .. (at.mask and "_if" or "")
-  local format = ("%s(%s, %s)"):format(name, type.c, ("%s"):rep(#operands, ", "))
-  return ir.with(ir.native(type, format, table.unpack(operands)), { pattern = at.pattern, masked = at.mask ~= nil })
+  if at.mask then table.insert(operands, vector.mask_for(type, at.mask)) end
+  return ir.typed("load_" .. at.pattern .. (at.mask and "_if" or ""), type, table.unpack(operands))
 end
 
 ---@param at Addressing
 ---@param value Expr
 ---@return Stmt
 function vector.store(at, value)
-  local operands, holes = { at.spacing }, { "%1", at.spacing and "%3" }
-  if at.mask then
-    operands[#operands + 1] = vector.mask_for(value.type --[[@as Vector]], at.mask)
-    table.insert(holes, 1, "%" .. #operands + 2)
-  end
-  local format = ("%s%s(%s, %%2)"):format(stores[at.pattern], at.mask and "_if" or "", table.concat(holes, ", "))
+  local operands, operation = { at.spacing }, "store_" .. at.pattern .. (at.mask and "_if" or "")
+  if at.mask then table.insert(operands, vector.mask_for(value.type --[[@as Vector]], at.mask)) end
   return ir.stmt("store", {
-    place = at.place, value = value, format = format, operands = operands, pattern = at.pattern,
-    masked = at.mask ~= nil, loc = at.place.loc,
+    place = at.place, value = value, operation = operation, operands = operands, loc = at.place.loc,
   })
 end
 

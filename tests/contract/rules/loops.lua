@@ -16,6 +16,10 @@ return {
     forall (i in reverse(longs)) scan(+: after) { longs[i] = after; after++; }
     require(all(longs[i] == longs.size - 1 - i for i));
   ]=] },
+  { "a load sees the store before it, however their neighbours are grouped", [=[
+    forall (e in P.axis(0)) { P[e, 1, :] = 2; f64 t = 0; for (k in 0..4) { t += P[e, 1, k]; P[e, k, 0] = t; } }
+    require(all(P[e, 3, 0] == 8 for e));
+  ]=] },
   { "a for sees its bound change under any name", [=[
     i64 left = seven + 3, ends[2] = {10, 10};
     require(turns_to_meet(left, left) == 5 && turns_to_meet(ends[0], ends[0]) == 5);

@@ -27,11 +27,11 @@ end
 local function predicated(stmt, taken, loaded)
   if stmt.tag == "comment" then return stmt end
   if not (stmt.value and is_safe(stmt.value, loaded)) then return nil end
-  if stmt.tag == "store" and stmt.place.buffer.space == "argument" and not stmt.format then
+  if stmt.tag == "store" and stmt.place.buffer.space == "argument" and not stmt.operation then
     for _, subscript in ipairs(stmt.place) do
       if not is_safe(subscript, loaded) then return nil end
     end
-    return ir.with(stmt, { format = "hd_store_when(%3, %1, %2)", operands = { ir.expr(taken) } })
+    return ir.with(stmt, { operation = "store_when", operands = { ir.expr(taken) } })
   end
   local sum = stmt.value
   if stmt.tag == "assign" and sum.op == "+" and sum[1].var == stmt.var and types.is_integer(sum.type) then

@@ -2,6 +2,8 @@
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local ops = require("heddle.ir.ops")
 local walk = require("heddle.ir.walk")
 
 local cost = {}
@@ -17,10 +19,11 @@ local functions = {
 ---@param machine Machine
 ---@return number
 local function vector_access(access, type, machine)
-  local by_lane = access.masked and not machine.masks and (machine.vector_bytes < 32 or type.element.bytes < 4)
-  if by_lane then return 5 * type.lanes end
-  if access.pattern == "whole" then return access.masked and 3 or 1 end
-  return type.lanes * (access.pattern == "strided" and 2 or 3)
+  local pattern, masked = vector.pattern(access)
+  local by_lane = masked and not machine.masks and (machine.vector_bytes < 32 or type.element.bytes < 4)
+  if by_lane then return 5 * type.lanes + 1 end
+  if pattern == "whole" then return masked and 4 or 1 end
+  return type.lanes * (pattern == "strided" and 2 or 3)
 end
 
 ---@param expr Expr
@@ -28,13 +31,13 @@ end
 ---@return number
 local function operation(expr, machine)
   local lanes = expr.type.lanes
-  if #expr == 0 or expr.splat or expr.tag == "address" then return 0 end
-  if expr.pattern then return vector_access(expr, expr.type, machine) end
-  if expr.per_lane then return lanes * ((functions[expr.per_lane] or LIBRARY_CALL) + 4) end
+  if #expr == 0 or expr.operation == "splat" or expr.tag == "address" then return 0 end
+  if vector.pattern(expr) then return vector_access(expr, expr.type, machine) end
+  if expr.tag == "call" and lanes and not ops.of(expr).vector then return lanes * (ops.of(expr).cost + 4) end
   if expr.tag == "call" then return functions[expr.name] or LIBRARY_CALL end
   if expr.op == "/" or expr.op == "%" then
     if expr.type.class == "float" then return 8 end
-    local divisor = expr[2].splat and expr[2][1] or expr[2]
+    local divisor = expr[2].operation == "splat" and expr[2][1] or expr[2]
     if divisor.tag ~= "const" then return 24 * (lanes or 1) end
     return lanes and types.element(expr.type).bytes == 8 and 5 * lanes or 4
   end
@@ -79,7 +82,7 @@ function cost.of(stmts, machine, of_loop)
     if #expr == 0 and not expr.buffer or seen[ir.key(expr)] then return false end
     seen[ir.key(expr)] = not effects.mentions(expr, seen)
     total = total + operation(expr, machine)
-    if expr.pattern then
+    if vector.pattern(expr) then
       for _, subscript in ipairs(expr[1].tag == "address" and expr[1][1] or {}) do walk.expr(subscript, visit) end
       for position = 2, #expr do walk.expr(expr[position], visit) end
       return false
@@ -98,9 +101,9 @@ function cost.of(stmts, machine, of_loop)
       total = total + (stmt.partial and yes + no * PARTIAL_SHARE or BRANCH + shared)
     elseif stmt.body then
       total = total + cost.of(stmt.body, machine, of_loop) * (stmt.tag == "while" and WHILE_TRIPS or 1)
-    elseif stmt.group_of then
-      total = total + (#stmt.operands - 2) * (0.5 + stmt.group_of.lanes * (stmt.stores and 0.6 or 0.45))
-    elseif stmt.pattern then
+    elseif vector.pattern(stmt) == "group" then
+      total = total + (#stmt.operands - 2) * (0.5 + stmt.operands[3].type.lanes * (stmt.stores and 0.6 or 0.45))
+    elseif vector.pattern(stmt) then
       total = total + vector_access(stmt, stmt.value.type, machine)
     elseif stmt.place then
       total = total + (stmt.tag == "atomic" and 30 or 1)

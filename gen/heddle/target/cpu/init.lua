@@ -101,7 +101,7 @@ function cpu.includes(functions)
   local has_math, has_groups
   for _, fn in ipairs(functions) do
     has_math = has_math or fn.math
-    has_groups = has_groups or walk.find(fn.body, function(stmt) return stmt.group_of end)
+    has_groups = has_groups or walk.find(fn.body, function(stmt) return (stmt.operation or ""):find("_group") end)
   end
   return ir.append({ "hd_cpu.h" }, { has_math and "hd_cpu_math.h" or nil },
     { has_groups and "hd_simd_groups.h" or nil })

@@ -76,13 +76,13 @@ local function whole_steps(loop, choice, body, steps, shape, planner)
   for _, place in ipairs(choice.streams and packed and streamed_at(body, range, steps.lo, planner) or {}) do
     if indices * place.type.bytes % machines.line_bytes == 0 then
       flags[place.buffer] = ir.var("stream_" .. place.buffer.name, types.bool)
-      local aligned = ir.native(types.bool, "hd_starts_line(%s)", ir.address(place))
+      local aligned = ir.intrinsic("starts_line", ir.address(place))
       stmts[#stmts + 1] = ir.let(flags[place.buffer], ir.both(stream, aligned))
     end
   end
   local step = walk.map(nest.tile(loop, choice, body, shape), function(stmt)
-    local flag = stmt.pattern == "whole" and flags[stmt.place.buffer]
-    return flag and ir.with(stmt, { format = "hd_store_or_stream(%s, %s, %s)", operands = { ir.expr(flag) } }) or stmt
+    local flag = stmt.operation == "store_whole" and flags[stmt.place.buffer]
+    return flag and ir.with(stmt, { operation = "store_or_stream", operands = { ir.expr(flag) } }) or stmt
   end)
   if planner.machine.streams and not loop.staging and (affine.trips(range) or LONG) >= LONG then
     table.insert(step, 1, ir.when(stream, prefetch.runs(loop, locality.spelled_out(body), range, indices)))
@@ -149,7 +149,7 @@ local function stepped(loop, choice, body, shape, planner)
   local start, stream = range.lo, planner.stream --[[@as Expr]]
   if choice.streams and #(loop.carries or {}) == 0 then
     local aligned, place = ir.var(range.var.name .. "_aligned"), streamed_at(body, range, range.lo, planner)[1]
-    local gap = ir.native(types.i64, "hd_to_line(%s)", ir.address(place))
+    local gap = ir.intrinsic("to_line", ir.address(place))
     local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
     stmts[1] = ir.let(aligned, ir.select(stream, reached, range.lo))
     -- The lines at both ends are stored to in part, so they must be read, and would hold up the stores behind them.

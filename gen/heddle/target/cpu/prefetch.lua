@@ -99,13 +99,14 @@ function prefetch.after_groups(stmts)
   local result, asked = {}, {}
   for _, stmt in ipairs(stmts) do
     result[#result + 1] = (stmt.body or stmt.yes) and walk.map_stmt(stmt, nil, prefetch.after_groups) or stmt
-    local place = stmt.group_of and not stmt.stores and stmt.operands[1][1] ---@type any
+    local place = stmt.operation == "load_group" and stmt.operands[1][1] ---@type any
+    local lanes = place and stmt.operands[3].type.lanes
     local bytes = place and place.buffer.array and (ir.integer(stmt.operands[2]) or 0) * place.type.bytes or 0
-    if bytes >= SMALLEST_SLAB // 4 and bytes * stmt.group_of.lanes <= LARGEST_SLAB then
+    if bytes >= SMALLEST_SLAB // 4 and bytes * lanes <= LARGEST_SLAB then
       local offset = affine.offset(place)
       local line = place.buffer.id .. affine.key(offset) .. offset.constant * place.type.bytes // machines.line_bytes
-      for lane = 0, asked[line] and -1 or stmt.group_of.lanes - 1 do
-        result[#result + 1] = prefetch.past(place, (stmt.group_of.lanes + lane) * bytes)
+      for lane = 0, asked[line] and -1 or lanes - 1 do
+        result[#result + 1] = prefetch.past(place, (lanes + lane) * bytes)
       end
       asked[line] = true
     end

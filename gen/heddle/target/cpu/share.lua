@@ -7,13 +7,14 @@ local walk = require("heddle.ir.walk")
 ---@param expr Expr
 ---@return Buffer?
 local function source(expr)
-  return expr.splat and expr[1].buffer or expr.pattern == "whole" and not expr.masked and expr[1][1].buffer or nil
+  if expr.operation == "splat" then return expr[1].buffer end
+  return expr.operation == "load_whole" and expr[1][1].buffer or nil
 end
 
 ---@param expr Expr
 ---@return boolean
 local function is_lazy(expr)
-  return expr.lazy or not expr.type.lanes
+  return expr.operation == "choose" or not expr.type.lanes
 end
 
 ---@param run Stmt[] lets and assignments
@@ -33,9 +34,10 @@ local function shared_in(run)
     if not buffer then return is_lazy(expr) and expr or walk.map_operands(expr, replace) end
     local key = ir.key(expr)
     if (uses[key] or 0) > 1 and not names[key] then
-      names[key] = ir.var(buffer.name .. (expr.splat and "_splat" or "_lanes"), expr.type)
-      local held = uses[key] == 2 and not expr.splat and expr.type.bytes >= 32
-      result[#result + 1] = ir.let(names[key], held and ir.native(expr.type, "hd_hold(%s)", expr) or expr)
+      local is_splat = expr.operation == "splat"
+      names[key] = ir.var(buffer.name .. (is_splat and "_splat" or "_lanes"), expr.type)
+      local held = uses[key] == 2 and not is_splat and expr.type.bytes >= 32
+      result[#result + 1] = ir.let(names[key], held and ir.typed("hold", expr.type, expr) or expr)
     end
     return ir.expr(names[key] or expr)
   end

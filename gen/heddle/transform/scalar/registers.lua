@@ -8,7 +8,7 @@ local walk = require("heddle.ir.walk")
 ---@param expr Expr
 ---@return Expr?
 local function place_read(expr)
-  return expr.tag == "load" and expr or expr.pattern == "whole" and not expr.masked and expr[1][1] or nil
+  return expr.tag == "load" and expr or expr.operation == "load_whole" and expr[1][1] or nil
 end
 
 ---@param stmts Stmt[]
@@ -40,8 +40,7 @@ local function registers_of(stmts)
     end
     walk.values(stmt, function(expr, field)
       if field ~= "place" then return visit(expr) end
-      local simple = stmt.tag == "store" and (not (stmt.format or stmt.operation) or stmt.pattern == "whole")
-        and not stmt.masked
+      local simple = stmt.tag == "store" and not stmt.format and (stmt.operation or "store_whole") == "store_whole"
       if simple then note(expr, stmt.value.type) else registers[expr.buffer] = false end
       for _, subscript in ipairs(expr) do visit(subscript) end
     end)

@@ -92,9 +92,8 @@ end
 ---@param values Var[]
 ---@return Stmt
 local function group_access(family, group, action, values)
-  local format = ("hd_%s_group(%s, %d, %s);"):format(action, family.type.c, #group, ("%s"):rep(#group + 2, ", "))
-  local stmt = ir.line(format, ir.address(group[1].place), family.stride, table.unpack(values))
-  return ir.with(stmt, { stores = action == "store", writes = action == "load" and values, group_of = family.type })
+  local stmt = ir.perform(action .. "_group", ir.address(group[1].place), family.stride, table.unpack(values))
+  return ir.with(stmt, { writes = action == "load" and values })
 end
 
 ---@param run Run
@@ -104,11 +103,11 @@ local function group_loads(run, before)
   local families, loaded = {}, {}
   for position, stmt in ipairs(run.stmts) do
     walk.exprs({ stmt }, function(expr)
-      if expr.pattern == "strided" then
+      if expr.operation == "load_strided" then
         local member = enrol(families, expr[1][1], expr.type, expr[2], position)
         member[#member + 1] = ir.key(expr)
       end
-      return not expr.lazy
+      return expr.operation ~= "choose"
     end)
   end
   for _, family in ipairs(families) do
@@ -123,6 +122,8 @@ local function group_loads(run, before)
           local stmt = run.stmts[member.first]
           local named = stmt.tag == "let" and ir.key(stmt.value) == member[1] and not run.assigned[stmt.var]
           local value = named and stmt.var or ir.var(member.place.buffer.name .. "_lanes", family.type)
+          -- No store may sink past the place that the load has moved to.
+          table.insert(run.accesses[first], { place = member.place, write = false })
           for _, key in ipairs(member) do loaded[key] = ir.expr(value) end
           return value
         end)
@@ -139,7 +140,9 @@ end
 local function group_stores(run, after)
   local families, held = {}, {}
   for position, stmt in ipairs(run.stmts) do
-    if stmt.pattern == "strided" then enrol(families, stmt.place, stmt.value.type, stmt.operands[1], position) end
+    if stmt.operation == "store_strided" then
+      enrol(families, stmt.place, stmt.value.type, stmt.operands[1], position)
+    end
   end
   for _, family in ipairs(families) do
     for _, group in ipairs(groups_of(family)) do
@@ -163,8 +166,8 @@ end
 ---@param stmts Stmt[] plain statements
 ---@return Stmt[]
 local function group_run(stmts)
-  local strided = walk.find(stmts, function(stmt) return stmt.pattern == "strided" end) ~= nil
-  walk.exprs(stmts, function(expr) strided = strided or expr.pattern == "strided" end)
+  local strided = walk.find(stmts, function(stmt) return stmt.operation == "store_strided" end) ~= nil
+  walk.exprs(stmts, function(expr) strided = strided or expr.operation == "load_strided" end)
   if not strided then return stmts end
   local run = {
     stmts = stmts, assigned = effects.of(stmts).written,
@@ -173,8 +176,8 @@ local function group_run(stmts)
   local before, after = walk.map(stmts, function() return {} end), walk.map(stmts, function() return {} end)
   local loaded, held, result = group_loads(run, before), group_stores(run, after), {}
   local function replace(expr)
-    if expr.lazy then return expr end
-    return expr.pattern == "strided" and loaded[ir.key(expr)] or walk.map_operands(expr, replace)
+    if expr.operation == "choose" then return expr end
+    return expr.operation == "load_strided" and loaded[ir.key(expr)] or walk.map_operands(expr, replace)
   end
   for position, stmt in ipairs(stmts) do
     local own = walk.map_stmt(held[position] and ir.let(held[position], stmt.value) or stmt, replace)

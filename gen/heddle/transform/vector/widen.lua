@@ -2,7 +2,6 @@
 -- bounds, never trap, and give 1 to whatever could raise a floating-point exception.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
-local expression = require("heddle.emit.expression")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
@@ -239,8 +238,7 @@ function Widener:indices_compared(expr, mask)
   local drift = left and right and affine.difference(left, right)
   if drift ~= 1 and drift ~= -1 then return nil end
   local type, moving = self:type(types.bool), drift == 1 and 1 or 2
-  local gap = ir.native(types.i64, "hd_lane_gap(%s, %s)", self:scalar(expr[moving], mask),
-    self:scalar(expr[3 - moving], mask))
+  local gap = ir.intrinsic("lane_gap", self:scalar(expr[moving], mask), self:scalar(expr[3 - moving], mask))
   local sides = { vector.lane_numbers(type), vector.splat(type, ir.cast(type.element, gap)) }
   return ir.binary(expr.op, sides[moving], sides[3 - moving])
 end
@@ -269,7 +267,7 @@ function wideners.binary(self, expr, mask)
   local a, b = table.unpack(self:operands(expr, mask))
   -- The dividend is written three times, so it must be short.
   local divisor = expr.type == types.i64 and (expr.op == "/" or expr.op == "%") and ir.integer(expr[2])
-  if divisor and divisor > 1 and divisor & divisor - 1 == 0 and unroll.size { ir.line("", expr) } <= 4 then
+  if divisor and divisor > 1 and divisor & divisor - 1 == 0 and unroll.size { ir.perform("evaluate", expr) } <= 4 then
     return by_power_of_two(expr.op, a, divisor)
   end
   -- True is -1 in a mask, which reverses the order of two of them.
@@ -304,37 +302,26 @@ function wideners.cast(self, expr, mask)
   local step = expr.type.class == "float" and expr[1].type == types.i64 and self.variation:stride(expr[1])
   if step and math.abs(ir.integer(step) or math.huge) <= 1024 then
     local first, type = self:scalar(expr[1], mask), self:type(expr.type)
-    return vector.choose(ir.native(types.bool, "hd_is_short(%s)", first),
+    return vector.choose(ir.intrinsic("is_short", first),
       ir.cast(type, self:ramp(ir.cast(types.i32, first), step)),
-      ir.native(type, ("hd_ramp(%s, %%s, %%s)"):format(type.c), first, step))
+      ir.typed("ramp", type, first, step))
   end
   local value = self:vector(expr[1], mask)
   if expr.type == types.bool then return ir.binary("!=", value, vector.splat(value.type --[[@as Vector]], 0)) end
   return ir.cast(self:type(expr.type), expr[1].type == types.bool and ir.unary("-", value) or value)
 end
 
----The functions that hd_simd.h and hd_simd_math.h have in vector form.
-local native = {}
-for name in ("madd fma sqrt rsqrt abs min max fmin fmax floor ceil trunc round copysign exp log sin cos tanh pow")
-  :gmatch("%S+") do
-  native[name] = true
-end
-
 ---@param self Widener
 function wideners.call(self, expr, mask)
   local operands = self:operands(expr, mask)
   local first, type = operands[1], operands[1].type --[[@as Vector]]
-  if native[expr.name] then return ir.call(expr.name, table.unpack(operands)) end
   if expr.name == "isnan" then return ir.binary("!=", first, first) end
   if expr.type == types.bool then
     -- Only tests of equality are quiet about NaN.
     local infinite = ir.eq(ir.call("abs", first), vector.splat(type, ir.const(type.element, math.huge)))
     return expr.name == "isinf" and infinite or ir.binary("&", ir.eq(first, first), ir.unary("~", infinite))
   end
-  local format = ("hd_per_lane%s(%s, %s)"):format(#operands == 2 and "2" or "",
-    expression.scalar_function(expr.name, type.element), ("%s"):rep(#operands, ", "))
-  local by_lane = ir.with(ir.native(type, format, table.unpack(operands)), { per_lane = expr.name })
-  return ir.cast(self:type(expr.type), by_lane)
+  return ir.cast(self:type(expr.type), ir.call(expr.name, table.unpack(operands)))
 end
 
 return Widener
