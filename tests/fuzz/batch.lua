@@ -8,12 +8,12 @@ Batch.__index = Batch
 local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
   .. " -Wno-tautological-compare -Wno-type-limits"
--- In this copy of the runtime even small calls are cut into parts for several threads.
-local COPY = [[lua5.4 $root/gen/heddle.lua runtime -o runtime \
-  && sed -i 's/^#define HD_SMALL_WORK .*/#define HD_SMALL_WORK 1e2/' runtime/hd_runtime.h \
-  && grep -q 'WORK 1e2' runtime/hd_runtime.h]]
-local REFERENCE = "cc all_reference.c.o host/*.o -fopenmp -lm -o reference && HEDDLE_DEVICE=cpu ./reference write"
-local TARGET = "OMP_NUM_THREADS=%d OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s setarch -R ./target %s"
+-- Even small calls are cut into parts for several threads, and seem to outgrow the caches.
+local MAGNIFY = " -DHD_SMALL_WORK=1e2 '-DHD_AS_IF_BYTES(bytes)=((bytes) * 8192)' "
+local COMMON = " -std=c11 -I $runtime -I $root/tests/fuzz" .. MAGNIFY
+local REFERENCE = "cc all_reference.c.o $runtime/host/*.o -fopenmp -lm -o reference"
+  .. " && HEDDLE_DEVICE=cpu OMP_NUM_THREADS=1 ./reference write"
+local TARGET = "OMP_NUM_THREADS=%d OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s ./target %s"
 
 Batch.WAYS = {
   generic = { machine = "generic", environment = "HEDDLE_DEVICE=cpu HEDDLE_ISA=generic" },
@@ -29,12 +29,12 @@ Batch.WAYS = {
   },
 }
 
-local function quoted(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
+local quoted = require("heddle.tools.shell").word
 
 function Batch:shell(script)
   local pipe = assert(io.popen(
-    ("root=%s; NVCC=${NVCC:-nvcc -arch=native}; cd %s && runtime=$PWD/runtime && { %s; } 2>&1")
-      :format(quoted(lfs.currentdir()), quoted(self.folder), script)))
+    ("root=%s; NVCC=${NVCC:-nvcc -arch=native}; cd %s && runtime=$PWD/%s && { %s; } 2>&1")
+      :format(quoted(lfs.currentdir()), quoted(self.folder), self.runtime, script)))
   local output = pipe:read("a")
   return output, pipe:close()
 end
@@ -44,26 +44,36 @@ function Batch:write(name, text)
   assert(file:write(text))
 end
 
--- Compiles the runtime into `folder`. `options`: the `way`, the C `compiler` with its flags, whether to `sanitize`,
--- whether to test that the target `repeats` itself, and a `plant` that loads another generator for the target.
-function Batch.new(folder, options)
-  local way = Batch.WAYS[options.way]
-  local self = setmetatable({ folder = folder, way = way, plant = options.plant, repeats = options.repeats }, Batch)
-  local common, program, flags = " -std=c11 -I $runtime -I $root/tests/fuzz ", options.compiler:match("^(%S+)(.*)")
-  -- Without optimisation, forced inlining would only double the time that compiling takes.
-  local quick = flags:find("-O[1-3]") and "" or " -Dalways_inline=unused"
-  self.plain = program .. common .. WARNINGS .. " -Dalways_inline=unused"
-  self.linker = program .. " " .. (options.sanitize and not way.cuda and SANITIZERS or "")
-  self.compiler = self.linker .. common .. WARNINGS .. flags .. quick .. (way.cuda and " -DHD_CUDA" or "")
-  assert(os.execute(("mkdir -p %s/host %s/device"):format(quoted(folder), quoted(folder))))
-  local runtime = "cc -Dsysconf=small_cache" .. common .. "-c $runtime/*.c $root/tests/fuzz/harness.c"
-  local script = COPY .. (" && (cd host && %s %s)"):format(runtime, way.cuda and "" or "-fopenmp")
+function Batch:compile_runtime()
+  local way, compile = self.way, "cc" .. COMMON .. "-O1 -c $runtime/*.c $root/tests/fuzz/harness.c"
+  local script = "lua5.4 $root/gen/heddle.lua runtime -o $runtime && cd $runtime && mkdir -p host device"
+    .. (" && (cd host && %s %s)"):format(compile, way.cuda and "" or "-fopenmp")
   if way.cuda then
     script = script .. (" && (cd device && %s -DHD_CUDA && %s -O1 -I $runtime -c $runtime/*.cu %s)")
-      :format(runtime, way.cuda, way.more)
+      :format(compile, way.cuda, way.more)
   end
   local output, built = self:shell(script)
   assert(built, output)
+end
+
+-- `options`: the `way`, the C `compiler` with its flags, whether to `sanitize`, whether to test that the target
+-- `repeats` itself, and whether the folder is a `part` of another batch's, which has compiled the runtime.
+-- The target runs `under` a command, if there is one. A batch's `plant` loads another generator for the target.
+function Batch.new(folder, options)
+  local way = Batch.WAYS[options.way]
+  local self = setmetatable({
+    folder = folder, way = way, repeats = options.repeats, runtime = options.part and "../runtime" or "runtime",
+  }, Batch)
+  local program, flags = options.compiler:match("^(%S+)(.*)")
+  local sanitize = options.sanitize and not way.cuda
+  -- Without optimisation, forced inlining would only double the time that compiling takes.
+  local quick = flags:find("-O[1-3]") and "" or " -Dalways_inline=unused"
+  self.plain = program .. COMMON .. WARNINGS .. " -Dalways_inline=unused"
+  self.linker = program .. " " .. (sanitize and SANITIZERS or "")
+  self.compiler = self.linker .. COMMON .. WARNINGS .. flags .. quick .. (way.cuda and " -DHD_CUDA" or "")
+  self.environment = ("%s %s %s"):format(way.environment, sanitize and "setarch -R" or "", options.under or "")
+  assert(os.execute("mkdir -p " .. quoted(folder)))
+  if not options.part then self:compile_runtime() end
   return self
 end
 
@@ -96,8 +106,8 @@ function Batch:compile(cases, failures, suffix, command)
     local lines, rows = { suffix == ".cu" and "" or '#include "harness.h"\n' }, {}
     for _, case in each_sound(cases, failures) do
       lines[#lines + 1] = ('#include "%s%s"\n'):format(case.name, suffix)
-        .. (suffix == ".cu" and "" or translate.description(case))
-      rows[#rows + 1] = ('  {"%s", %d, call_%s, of_%s},\n'):format(case.name, case.seed, case.name, case.name)
+        .. (suffix == ".cu" and "" or case.description)
+      rows[#rows + 1] = translate.trial(case)
     end
     lines[#lines + 1] = suffix ~= ".cu" and ("const trial trials[] = {\n%s  {0}};\n"):format(table.concat(rows)) or nil
     self:write("all" .. suffix, table.concat(lines))
@@ -113,12 +123,16 @@ function Batch:compile(cases, failures, suffix, command)
   until built
 end
 
+-- Gives what each kernel printed, in sorted order.
 function Batch:run(cases, failures, script, prefix)
-  local output, since = self:shell(script), {}
-  local passed = {}
+  local output, since, passed, printed = self:shell(script), {}, {}, {}
   for line in output:gmatch("[^\n]+") do
     local name, verdict = line:match("^(k%d+): (.*)")
-    if not name then
+    local printer = line:match("^(k%d+) prints")
+    if printer then
+      printed[printer] = printed[printer] or {}
+      table.insert(printed[printer], (line:gsub("%-0%f[^%w.]", "0"):gsub("%-nan", "nan")))
+    elseif not name then
       since[#since + 1] = (line:find("runtime error") or line:find("^SUMMARY")) and line or nil
     elseif verdict == "ok" then
       passed[name] = true
@@ -127,15 +141,22 @@ function Batch:run(cases, failures, script, prefix)
     end
   end
   for _, case in each_sound(cases, failures) do assert(passed[case.name], output) end
+  -- Such as compute-sanitizer's verdict.
+  assert(not output:find("ERROR SUMMARY: [1-9]"), output)
+  for name, lines in pairs(printed) do
+    table.sort(lines)
+    printed[name] = table.concat(lines, "\n")
+  end
+  return printed
 end
 
 -- Results that round must still be the same bits on any number of threads, unless atomics add them up.
 function Batch:compare_threads(cases, failures)
-  local found, environment = setmetatable({}, { __index = failures }), self.way.environment
+  local found, environment = setmetatable({}, { __index = failures }), self.environment
   self:run(cases, found, TARGET:format(1, environment, "write fractions"), "on one thread: ")
   self:run(cases, found, TARGET:format(3, environment, "compare fractions"), "between numbers of threads: ")
   for _, case in each_sound(cases, failures) do
-    if not case.spec:find("atomic_add") then failures[case.name] = found[case.name] end
+    if not case.adds_atomically and not case.spec:find("atomic_add") then failures[case.name] = found[case.name] end
   end
 end
 
@@ -145,12 +166,16 @@ function Batch:test(cases)
   self:shell("rm -f k[0-9]* all* reference target")
   self:generate(cases, failures)
   self:compile(cases, failures, "_reference.c", self.plain)
-  self:run(cases, failures, REFERENCE, "reference: ")
-  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $runtime") end
+  local wanted = self:run(cases, failures, REFERENCE, "reference: ")
+  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $runtime -I $root/tests/fuzz") end
   self:compile(cases, failures, ".c", self.compiler)
-  local link = way.cuda and way.link .. " all.c.o all.cu.o device/*.o"
-    or self.linker .. " all.c.o host/*.o -l:libgomp.so.1"
-  self:run(cases, failures, link .. " -lm -o target && " .. TARGET:format(3, way.environment, "compare"), "")
+  local link = way.cuda and way.link .. " all.c.o all.cu.o $runtime/device/*.o"
+    or self.linker .. " all.c.o $runtime/host/*.o -l:libgomp.so.1"
+  local script = link .. " -lm -o target && " .. TARGET:format(3, self.environment, "compare")
+  local printed = self:run(cases, failures, script, "")
+  for _, case in each_sound(cases, failures) do
+    if printed[case.name] ~= wanted[case.name] then failures[case.name] = "prints other lines than the reference" end
+  end
   if self.repeats then self:compare_threads(cases, failures) end
   return failures
 end

@@ -24,6 +24,7 @@ end
 
 function translate.reference(case)
   local unit = unit_of(case)
+  case.description = translate.description(case, unit)
   return {
     [".h"] = header(unit),
     ["_reference.c"] = require("heddle.emit.source").c(unit.spec, unit.prepared, { target = "reference" }),
@@ -56,21 +57,49 @@ local function c_type(element)
     or "bool"
 end
 
-function translate.description(case)
-  local passed, rows = { "NULL" }, {}
+-- The arguments of a kernel that have a second name get one array for both, if the generator allows it.
+local function holder_of(argument, unit)
+  for _, array in ipairs(argument.twin and unit.prepared[1].kernel.arrays or {}) do
+    for other in pairs(array.name == argument.name and array.twins or {}) do
+      if other.name == argument.twin.name then return argument.twin end
+    end
+  end
+  return argument
+end
+
+local function call_text(case, unit)
+  local pointers, passed, members = {}, { "q" }, {}
+  for position, argument in ipairs(case.arguments) do pointers[argument] = ("a[%d]"):format(position - 1) end
+  for _, argument in ipairs(case.arguments) do
+    local pointer = pointers[holder_of(argument, unit)]
+    local value = ("*(%s *)%s"):format(argument.type or c_type(argument.element), pointer)
+    if argument.member then
+      table.insert(members, value)
+    else
+      table.insert(passed, (argument.axes or argument.written) and pointer or value)
+    end
+  end
+  if case.bundle then table.insert(passed, ("&(%s){%s}"):format(case.bundle, table.concat(members, ", "))) end
+  return ("static hd_status call_%s(hd_queue *q, void **a) { return (void)a, %s(%s); }\n")
+    :format(case.name, case.name, table.concat(passed, ", "))
+end
+
+function translate.description(case, unit)
+  local rows = {}
   for position, argument in ipairs(case.arguments) do
-    local by_value = not argument.axes and not argument.written
     local axes = argument.axes or { argument.size_of or argument.low_of }
-    passed[position + 1] = ("%sa[%d]"):format(by_value and ("*(%s *)"):format(c_type(argument.element)) or "",
-      position - (argument.twin and 2 or 1))
-    rows[position] = ('  {"%s", %s, "%s", %s, %s, %s},\n'):format(argument.name,
-      argument.type and "&" .. argument.type .. "_type" or "NULL", argument.element.scalars,
+    rows[position] = ('  {"%s", %s, "%s", %s, %s, %s, %s},\n'):format(argument.name,
+      argument.type and "&" .. argument.type .. "_type" or "NULL", argument.element.scalars, argument.ragged or false,
       not argument.axes and #axes > 0, sizes(case, axes, argument.low_of and Case.low or Case.extent),
       sizes(case, axes, Case.low))
   end
-  return ("static hd_status call_%s(void **a) { return (void)a, %s(%s); }\n")
-    :format(case.name, case.name, table.concat(passed, ", "))
-    .. ("static const parameter of_%s[] = {\n%s  {0}};\n"):format(case.name, table.concat(rows))
+  return ("%sstatic const parameter of_%s[] = {\n%s  {0}};\n"):format(call_text(case, unit), case.name,
+    table.concat(rows))
+end
+
+function translate.trial(case)
+  return ('  {"%s", %d, %s, %s, call_%s, of_%s},\n')
+    :format(case.name, case.seed, case.has_nans or false, case.failure or "HD_OK", case.name, case.name)
 end
 
 return translate

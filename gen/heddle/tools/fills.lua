@@ -57,14 +57,16 @@ end
 ---@param flow Flow
 ---@param shape Shape
 ---@param is_view fun(name: Var|Buffer): boolean
----@param slack integer
+---@param request Request
 ---@return Filling? filling nothing for integers that are plain data
-local function structural(flow, shape, is_view, slack)
+local function structural(flow, shape, is_view, request)
+  local slack = request.slack or 0
   local first, last = valid_subscripts(flow, shape, is_view)
   if not first then return nil end
   if any(flow.updated, is_view) then return { values = { math.max(first, 0) } } end
   -- More slack keeps clear of the ends, for subscripts such as `cell[p] + 1`, and then keeps to small values.
   if slack > 0 and last - first >= 2 * slack then first, last = first + slack, last - slack end
+  if request.from_middle then first = first + math.max(0, last - first) // 2 end
   if slack > 1 then last = math.min(last, first + (last - first) // (slack == 2 and 4 or 1 << 30) + 1) end
   if any(flow.ranged, is_view) then return { fill = "sorted", min = first, max = math.max(first, last + 1) } end
   return { min = first, max = math.max(first, last) }
@@ -96,7 +98,7 @@ function fills.of(shapes, case, parameter, position)
   local real = leaf.scalar.class == "float"
   local range = fills.flavours[case.flavour][real and "real" or "whole"]
   local is_view = views_of(shapes.prepared.kernel, parameter, leaf)
-  local inferred = not real and structural(shapes.flow, case.shape, is_view, case.request.slack or 0)
+  local inferred = not real and structural(shapes.flow, case.shape, is_view, case.request)
   if inferred and inferred.values and not next(given) then return inferred end
   local guess = inferred and inferred.min and inferred or { min = range[1], max = range[2] }
   if real and not next(given) then guess.fill = fills.flavours[case.flavour].fill end

@@ -2,7 +2,6 @@
 -- templates/tools/hd_tool_build.h. One thread runs a whole team, so what all its members compute alike counts once.
 local ir = require("heddle.ir")
 local serialise = require("heddle.transform.team.serialise")
-local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local instruments = {}
@@ -19,7 +18,7 @@ local function without_teams(launch)
     local bytes = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
     if (ir.integer(bytes) or math.huge) <= LARGEST_ON_STACK then return nil end
     slots = slots + 1
-    local address = ir.native(types.address, "hd_tool_scratch(%s, %s)", slots - 1, bytes)
+    local address = ir.intrinsic("tool_scratch", slots - 1, bytes)
     return ir.stmt("view", { buffer = stmt.buffer, address = address })
   end)
 end
@@ -49,11 +48,11 @@ local function counted_launch(body, keep_stores)
     if not counters[key] then
       counters[key] = ir.var("count")
       order[#order + 1] = counters[key]
-      reports[#reports + 1] = parameter and ir.line("hd_count_traffic(%s, %s);", parameter - 1, counters[key])
+      reports[#reports + 1] = parameter and ir.perform("count_traffic", parameter - 1, counters[key])
     end
     return counters[key]
   end
-  ir.append(reports, ir.line("hd_count_operations(%s, %s);", counter("f32"), counter("f64")))
+  ir.append(reports, ir.perform("count_operations", counter("f32"), counter("f64")))
   local function counted(stmts)
     local result = {}
     for _, stmt in ipairs(stmts) do

@@ -70,17 +70,18 @@ end
 ---@param shapes Shapes
 ---@param message string the reference's
 ---@return "values"|"sizes"|"kernel" what may be to blame: values that were made up, sizes that were guessed, or neither
+---@return boolean below whether the index was under the lower bound
 function outside.culprit(shapes, message)
   local index, lo, dimension = message:match("index (%-?%d+) is outside (%-?%d+)%.%.%S+ in dimension (%d+)")
-  local culprit
+  local culprit, below = nil, index ~= nil and tonumber(index) < tonumber(lo)
   for _, subscript in ipairs(index and shapes.flow.subscripts or {}) do
     local place = subscript.place
     if subscript.dimension == tonumber(dimension) + 1 and message:find(sites.access(place) .. ":", 1, true) then
-      if is_made_up(shapes, place[subscript.dimension]) then return "values" end
-      culprit = is_guessed_short(shapes, subscript, tonumber(index) < tonumber(lo)) and "sizes" or "kernel"
+      if is_made_up(shapes, place[subscript.dimension]) then return "values", below end
+      culprit = is_guessed_short(shapes, subscript, below) and "sizes" or "kernel"
     end
   end
-  return culprit or "values"
+  return culprit or "values", below
 end
 
 ---Changes a case for another try, in whatever may be to blame.
@@ -89,9 +90,11 @@ end
 ---@param message string
 ---@return boolean changed
 function outside.ease(shapes, case, message)
-  local culprit, requests = outside.culprit(shapes, message), {}
+  local requests, culprit, below = {}, outside.culprit(shapes, message)
   for slack = case.request.slack + 1, culprit == "kernel" and 0 or MOST_SLACK do
-    table.insert(requests, ir.with(case.request, { slack = slack, least = slack > 1 and FEW or nil }))
+    local changes = { slack = slack }
+    if slack > 1 then changes.least, changes.from_middle = FEW, below or nil end
+    table.insert(requests, ir.with(case.request, changes))
   end
   if not case.request.least then table.insert(requests, ir.with(case.request, { least = FEW })) end
   for _, request in ipairs(requests) do

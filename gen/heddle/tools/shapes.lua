@@ -24,6 +24,7 @@ local ir = require("heddle.ir")
 ---@field low? integer the lower bound in the first dimension; later ones differ unless it is 0
 ---@field slack? integer 0 to 3: how much room to leave for accesses that no check at entry measures
 ---@field least? integer no leading size is under this
+---@field from_middle? boolean subscripts that are data leave room below them too
 ---@field same? Array[] arguments that are one array
 
 ---@class Shape

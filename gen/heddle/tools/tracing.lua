@@ -2,6 +2,7 @@
 -- finds races, and jitter on arithmetic for jitter.c, which finds how much rounding matters.
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local multiply_add = require("heddle.transform.scalar.multiply_add")
 local walk = require("heddle.ir.walk")
 
 ---@class Tracing
@@ -10,6 +11,7 @@ local walk = require("heddle.ir.walk")
 local Tracing = {}
 Tracing.__index = Tracing
 
+local BY_ALL, BY_TEAM = ir.symbol("HD_SHARED_BY_ALL"), ir.symbol("HD_SHARED_BY_TEAM")
 -- Every back end gives the same bits for these.
 local EXACT = { abs = true, copysign = true, min = true, max = true, fmin = true, fmax = true, floor = true,
   ceil = true, round = true, rint = true, trunc = true, fmod = true, ldexp = true, bit_cast = true, unique = true }
@@ -24,18 +26,15 @@ end
 ---@return Expr
 function Tracing:jitter(value)
   self.operations = self.operations + 1
-  return ir.native(value.type, ("hd_jitter_%s(%%s, %d)"):format(value.type.name, self.operations), value)
+  return ir.typed("jitter_" .. value.type.name, value.type, value, self.operations)
 end
 
 ---@private
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function Tracing:jittered(stmts)
-  stmts = walk.map_exprs(stmts, function(expr)
+  stmts = walk.map_exprs(multiply_add.separate(stmts), function(expr)
     if expr.type.class ~= "float" then return nil end
-    if expr.name == "madd" then
-      return self:jitter(ir.binary("+", self:jitter(ir.binary("*", expr[1], expr[2])), expr[3]))
-    end
     if expr.tag == "binary" or expr.tag == "call" and not EXACT[expr.name] then return self:jitter(expr) end
   end)
   return walk.map_stmts(stmts, function(stmt)
@@ -48,19 +47,19 @@ end
 ---What the trace must know at a point in a launch.
 ---@class TracePoint
 ---@field depth integer how many independent loops lie round it
----@field sharing fun(buffer: Buffer): string|integer|nil as hd_tool_build.h has it; nothing if no one can race there
+---@field sharing fun(buffer: Buffer): Expr|integer|nil as hd_tool_build.h has it; nothing if no one can race there
 ---@field depths table<Buffer, integer|false> where each local array is declared; false while a loop carries it
 ---@field member? Var
 
 ---@private
 ---@param place Expr
 ---@param point TracePoint
----@return string? the last arguments of the call that traces it
+---@return Operand[]? the last arguments of the call that traces it
 function Tracing:site(place, point)
   local sharing = point.sharing(place.buffer)
   if not sharing or math.type(sharing) and sharing >= point.depth then return nil end
   table.insert(self.places, place)
-  return ("%d, %s"):format(#self.places - 1, sharing)
+  return { #self.places - 1, sharing }
 end
 
 ---@private
@@ -74,7 +73,7 @@ function Tracing:iteration(loop, point)
   end
   local body = self:traced(loop.body, ir.with(point, { depth = point.depth + 1 }))
   for part, depth in pairs(outside) do point.depths[part] = depth[1] end
-  return ir.append({ ir.line("hd_trace_iteration(%s);", point.depth) }, body)
+  return ir.append({ ir.perform("trace_iteration", point.depth) }, body)
 end
 
 ---@private
@@ -85,7 +84,7 @@ function Tracing:traced(stmts, point)
   local function traced_load(expr)
     local site = expr.tag == "load" and self:site(expr, point)
     if not site then return nil end
-    return ir.native(expr.type, ("(*(const %s *)hd_trace_read(%%s, %s))"):format(expr.type.c, site), ir.address(expr))
+    return ir.typed("trace_read", expr.type, ir.address(expr), table.unpack(site))
   end
   local function on_value(expr, field)
     if field == "place" then return walk.map_operands(expr, walk.map_expr, traced_load) end
@@ -97,16 +96,16 @@ function Tracing:traced(stmts, point)
     local site = stmt.tag == "store" and self:site(stmt.place, point)
     if stmt.tag == "alloc" then point.depths[stmt.buffer] = point.depth end
     if site then
-      local type = stmt.place.type
-      local format = ("hd_trace_write(%%s, &(%s){%%s}, %d, %s);"):format(type.c, type.bytes, site)
-      ir.append(result, ir.line(format, ir.address(stmt.place), stmt.value))
+      local value = ir.typed("in_memory", stmt.place.type, stmt.value)
+      ir.append(result, ir.perform("trace_write", ir.address(stmt.place), value, stmt.place.type.bytes,
+        table.unpack(site)))
     elseif stmt.independent and not stmt.lanes then
-      ir.append(result, ir.line("hd_trace_enter(%s);", point.depth),
-        ir.with(stmt, { body = self:iteration(stmt, point) }), ir.line("hd_trace_leave(%s);", point.depth))
+      ir.append(result, ir.perform("trace_enter", point.depth),
+        ir.with(stmt, { body = self:iteration(stmt, point) }), ir.perform("trace_leave", point.depth))
     elseif stmt.tag == "barrier" then
-      ir.append(result, stmt, ir.line(("hd_trace_barrier(%%s, %s);"):format(stmt.scope == "team"), point.member))
+      ir.append(result, stmt, ir.perform("trace_barrier", point.member, stmt.scope == "team" and 1 or 0))
     elseif stmt.tag == "collective" then
-      ir.append(result, stmt, ir.line("hd_trace_resume(%s);", point.member))
+      ir.append(result, stmt, ir.perform("trace_resume", point.member))
     else
       ir.append(result, walk.map_stmt(stmt, nil, function(inner) return self:traced(inner, point) end))
     end
@@ -125,15 +124,15 @@ function Tracing:launch(body, league)
   end
   local function sharing(buffer)
     -- One argument may be written through another name.
-    if buffer.array then return "HD_SHARED_BY_ALL" end
+    if buffer.array then return BY_ALL end
     if not written[buffer] or depths[buffer] == false then return nil end
-    if buffer.space == "scratch" then return "HD_SHARED_BY_TEAM" end
-    return depths[buffer] or "HD_SHARED_BY_ALL"
+    if buffer.space == "scratch" then return BY_TEAM end
+    return depths[buffer] or BY_ALL
   end
   local point = { depth = 0, sharing = sharing, depths = depths, member = league and league.member }
   body = self:traced(self:jittered(body), point)
   if not league then return body end
-  local start = ir.line("hd_trace_member(%s, %s, %s);", league.index, league.member, league.team.warp or 1)
+  local start = ir.perform("trace_member", league.index, league.member, league.team.warp or 1)
   return ir.append({ start }, body)
 end
 
@@ -142,7 +141,7 @@ end
 ---@return Prepared
 function Tracing:driver(prepared)
   return ir.with(prepared, { body = walk.map_stmts(self:jittered(prepared.body), function(stmt)
-    return stmt.launch and { ir.line("hd_trace_launch();"), stmt } or nil
+    return stmt.launch and { ir.perform("trace_launch"), stmt } or nil
   end) })
 end
 

@@ -34,16 +34,31 @@ local function grown(pair, arrays, allowed, written)
   return set
 end
 
+---The arrays whose subscripts come from data that is made up. Those may repeat, and one array for two would then race.
+---@param shapes Shapes
+---@return table<Array, boolean>
+local function scattered(shapes)
+  local found = {}
+  for _, subscript in ipairs(shapes.flow.subscripts) do
+    for source in pairs(subscript.place.buffer.array and subscript.sources or {}) do
+      local input = source.tag == "buffer" and source.array and shapes.sample.inputs[source.array.parameter]
+      if input and not input.file and not next(input.fillings[1]) then found[subscript.place.buffer.array] = true end
+    end
+  end
+  return found
+end
+
 ---Each set starts with the argument whose contents they all get: one that is only read, where there is one.
 ---@param shapes Shapes
 ---@return Array[][]
 return function(shapes)
   local operands, allowed, written, all = shapes.prepared.operands, {}, {}, {}
   for _, operand in ipairs(operands) do allowed[operand.array], written[operand.array] = {}, operand.written end
+  local left_out = scattered(shapes)
   for _, operand in ipairs(operands) do
     local array = operand.array
-    for _, twin in ipairs(operand.twins) do
-      if array.parameter < twin.parameter and are_alike(array.declaration, twin.declaration) then
+    for _, twin in ipairs(left_out[array] and {} or operand.twins) do
+      if array.parameter < twin.parameter and not left_out[twin] and are_alike(array.declaration, twin.declaration) then
         allowed[array][twin], allowed[twin][array] = true, true
         table.insert(all, written[twin] and { array, twin } or { twin, array })
       end

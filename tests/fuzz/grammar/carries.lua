@@ -53,8 +53,9 @@ end
 local function custom(scope)
   local case, type, name = scope.case, scope:type(values.WIDE), scope.case:fresh "r"
   local pair = case:declare("Pair", 'record "%s" [=[ %s least; i64 total; ]=]', type.name)
+  local least = case.has_nans and "min(a.least, b.least)" or "a.least < b.least ? a.least : b.least"
   local join = case:declare("join", 'func "%s" { args = "%s a, %s b", returns = "%s", body = [=[ %s ]=] }',
-    pair, pair, pair, ("return %s(a.least < b.least ? a.least : b.least, a.total + b.total);"):format(pair))
+    pair, pair, pair, ("return %s(%s, a.total + b.total);"):format(pair, least))
   return {
     name = name, declaration = ("%s %s = %s(5, 1);\n"):format(pair, name, pair),
     op = case:declare("reducer", 'reducer "%s" { type = "%s", identity = "%s(1000, 0)", join = "%s" }',

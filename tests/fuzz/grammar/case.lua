@@ -65,20 +65,24 @@ function Case:add(argument)
   return argument
 end
 
-function Case:array(element, axes, written, layout)
+local LAYOUTS = { "right", "right", "right", "left", "left", "strided" }
+
+-- Declares an array type, and gives its name.
+function Case:array_type(element_name, axes, layout)
   local dice, shape, offset = self.dice, {}, self.dice:chance(5)
   for dimension, axis in ipairs(axes) do
     shape[dimension], offset = axis.fixed and not dice:chance(20) and axis.fixed or '"*"', offset or axis.offset
   end
-  local array = {
-    element = element, axes = axes, written = written, bound = values.INPUT, pins = {},
-    name = self:fresh(written and "y" or "x"),
-  }
-  array.type = self:declare("Array", 'array "%s" { type = "%s", shape = { %s }, layout = "%s", index = "%s"%s }',
-    element.name, table.concat(shape, ", "),
-    layout or dice:pick { "right", "right", "right", "left", "left", "strided" },
+  return self:declare("Array", 'array "%s" { type = "%s", shape = { %s }, layout = "%s", index = "%s"%s }',
+    element_name, table.concat(shape, ", "), layout or dice:pick(LAYOUTS),
     dice:pick { "i64", "i64", "i64", "i32", "u32", "u64" }, offset and ", offset = true" or "")
-  return self:add(array)
+end
+
+function Case:array(element, axes, written, layout)
+  return self:add {
+    element = element, axes = axes, written = written, bound = values.INPUT, pins = {},
+    name = self:fresh(written and "y" or "x"), type = self:array_type(element.name, axes, layout),
+  }
 end
 
 function Case:scalar(element, written)
@@ -152,14 +156,18 @@ local function indented(body)
 end
 
 function Case:finish(body)
-  local arguments = {}
-  for position, argument in ipairs(self.arguments) do
+  local arguments, members = {}, {}
+  for _, argument in ipairs(self.arguments) do
     local mode = argument.axes and (argument.written and "" or "const ") or argument.written and "out " or ""
-    arguments[position] = ("%s%s %s"):format(mode, argument.type or argument.element.name, argument.name)
+    local declaration = ("%s %s"):format(argument.type or argument.element.name, argument.name)
+    table.insert(argument.member and members or arguments, argument.member and declaration or mode .. declaration)
+  end
+  if #members > 0 then
+    self.bundle = self:declare("Bundle", 'bundle "%s" "%s;"', table.concat(members, "; "))
+    table.insert(arguments, self.bundle .. " g")
   end
   self.spec = ('%s\nkernel "%s" { args = "%s", body = [=[\n%s\n]=] }\n')
     :format(table.concat(self.declarations, "\n"), self.name, table.concat(arguments, ", "), indented(body))
-  self.dice:part(self.choose_sizes, self)
   return self
 end
 

@@ -135,7 +135,7 @@ end
 -- In these, A is a value and B another.
 local FLOAT = {
   "abs(A)", "(-A)", "floor(A * 0.5)", "ceil(A / 3)", "round(A * 0.25)", "trunc(A / (abs(B) + 1))",
-  "floor(sqrt(abs(A)))", "fmod(A, 3)", "copysign(A, B + 0.5)", "fma(A, 1, -1)",
+  "floor(sqrt(abs(A)))", "fmod(A, 3)", "copysign(A, fmax(B, -9) + 0.5)", "fma(A, 1, -1)",
   "round(3 * sin(clamp(A, -4, 4)))", "round(exp(clamp(A, -2, 2)))",
   "round(log(clamp(A, 1, 9)))", "round(3 * tanh(A))", "round(pow(clamp(A, 1, 3), 2))", "round(2 * atan(A))",
 }

@@ -2,9 +2,11 @@
 local carries = require("tests.fuzz.grammar.carries")
 local Case = require("tests.fuzz.grammar.case")
 local Dice = require("tests.fuzz.dice")
+local disguise = require("tests.fuzz.grammar.disguise")
 local edges = require("tests.fuzz.grammar.edges")
 local expressions = require("tests.fuzz.grammar.expressions")
 local leagues = require("tests.fuzz.grammar.leagues")
+local nested = require("tests.fuzz.grammar.nested")
 local patterns = require("tests.fuzz.grammar.patterns")
 local Scope = require("tests.fuzz.grammar.scope")
 local statements = require("tests.fuzz.grammar.statements")
@@ -22,8 +24,8 @@ local PARALLEL = {
   { 12, function(scope) return carries.loop(scope, "") end },
   { 2, carries.compaction }, { 5, reduction }, { 9, patterns.contraction }, { 4, patterns.transpose },
   { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
-  { 7, edges }, { 10, updates.rows }, { 2, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
-  { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns },
+  { 7, edges }, { 10, updates.rows }, { 4, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
+  { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns }, { 3, nested },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 
@@ -31,6 +33,9 @@ local PARALLEL = {
 return function(seed, name, cut)
   local case = Case.new(name, Dice.new(seed, cut))
   local scope = Scope.new(case)
-  case.seed = seed
-  return case:finish(statements.sequence(scope, case.dice:pick { 1, 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0))
+  local dice = case.dice
+  case.seed, case.has_nans = seed, dice:part(dice.chance, dice, 20)
+  local body = statements.sequence(scope, dice:pick { 1, 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0)
+  dice:part(case.choose_sizes, case)
+  return case:finish(disguise(case, body))
 end

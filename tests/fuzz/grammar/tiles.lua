@@ -17,6 +17,7 @@ local function load(scope, type, spans, written)
     axes[dimension], names[dimension] = index.axis, index.name .. shift
   end
   local array = scope.case:array(type, axes, written)
+  array.is_whole = true
   if written then array.busy = scope.outermost end
   return values.new(type, array.bound, "%s[%s]", array.name, table.concat(names, ", ")), array
 end
@@ -33,6 +34,7 @@ local function leaf(scope, type)
       load(scope, type, { spans[2] }).text)
   elseif form >= 7 and #spans == 1 then
     local pool = scope.case:array(type, { scope.case:fixed(8) })
+    pool.is_whole = true
     return values.new(type, pool.bound, "%s[%s & 7]", pool.name, load(scope, dice:pick(values.INTEGERS), spans).text)
   end
   return (load(scope, type, spans))

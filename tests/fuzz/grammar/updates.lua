@@ -72,30 +72,32 @@ function updates.rows(scope)
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), body)
 end
 
--- The kernel is given one view for two of its arguments.
+-- Every access to one array has the same subscripts, so a call may pass it under two names.
 function updates.twins(scope)
-  local dice, case, axes = scope.dice, scope.case, scope:axes(2)
-  local inside = #case.arguments == 0 and scope:loop(axes, true)
-  if not inside then return nil end
-  local type, names, texts = dice:pick(WORDS), {}, {}
-  for position, index in ipairs(inside.own) do names[position] = index.name end
-  local array = case:array(type, axes, true)
-  local twin = case:add {
-    name = case:fresh "x", type = array.type, element = type, axes = axes, twin = array, private = true,
-  }
-  array.private = true
-  local written, read = inside:variable(type, 2 ^ type.bits), inside:variable(type, 2 ^ type.bits)
-  local subscripts = ("[%s]"):format(table.concat(names, ", "))
-  written.text, read.text = array.name .. subscripts, twin.name .. subscripts
-  local function step(within)
-    local value = expressions.combined(read, "+",
-      expressions.of(within, type, 0, { gathering = true, leaf = function() end }))
-    return ("%s %s %s;\n"):format(written.text, dice:pick { "=", "+=" }, value.text)
+  local dice, case = scope.dice, scope.case
+  local inside = scope:loop(scope:axes(2), true)
+  local across = inside and dice:chance(60) and inside:loop({ case:axis() }, false, { whole = true })
+  local point = across or inside
+  if not point then return nil end
+  local type, axes, names, texts = dice:pick(WORDS), {}, {}, {}
+  for dimension, index in ipairs(dice:chance(70) and point.indices or dice:shuffled(point.indices)) do
+    axes[dimension], names[dimension] = index.axis, index.name
   end
-  for position = 1, dice:roll(3) do
-    local again = dice:chance(30) and inside:repeated { case:fixed(3) }
-    texts[position] = (again and ("for (%s in 0..3) "):format(case:fresh "i") or "") .. step(inside)
-      .. inside:store(read)
+  local array = case:array(type, axes, true)
+  array.private, array.wants_twin = true, true
+  local place = values.new(type, 2 ^ type.bits, "%s[%s]", array.name, table.concat(names, ", "))
+  local ranges = across and across:ranges()
+  for position = 1, dice:roll(3) + 1 do
+    local value = expressions.of(point, type, 0, { gathering = true })
+    if dice:chance(50) then value = expressions.combined(place, "+", value) end
+    local text = ("%s %s %s;\n"):format(place.text, dice:pick { "=", "+=", "*=" }, value.text)
+    if dice:chance(20) then text = ("for (%s in 0..3) %s"):format(case:fresh "i", text) end
+    if dice:chance(40) then text = text .. point:store(place) end
+    texts[position] = across and ("%s (%s) {\n%s}\n"):format(dice:pick { "for", "for", "forall" }, ranges, text) or text
+    if across and dice:chance(20) then
+      local total = values.new(values.types.u64, 2 ^ 64, "sum(%s for %s)", place.text, ranges)
+      texts[position] = texts[position] .. inside:store(total)
+    end
   end
   inside:close()
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), table.concat(texts))
