@@ -1,8 +1,8 @@
 # make               generates every spec under specs/ into build/gen/NAME/
 # make run           builds and runs the heat example, on the GPU if there is one (EXAMPLE=NAME ARGS=... for another)
 # make test          the generator, the runtime, the generated code and the examples (see tests/tests.mk)
-# make test-all      also clang, the sanitizers, ARM, Fortran, CMake, LuaRocks and MPI
-# make lint          luacheck, lua-language-server, clang-format and clang-tidy
+# make test-all      also clang, the sanitizers, ARM, Fortran, CMake, LuaRocks, Python and MPI
+# make lint          luacheck, lua-language-server, clang-format, clang-tidy, ruff and mypy
 # make bench         Heddle beside its peers
 # make install       PREFIX=DIR
 # make setup GOAL    first installs the Debian packages that GOAL needs and the machine lacks

@@ -13,11 +13,12 @@ include tests/programs.mk
 
 packages.test := g++ make pkg-config check lua-busted python3-numpy libdlpack-dev locales
 packages.test-extra := $(packages.test) clang libclang-rt-dev libomp-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-  qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev
+  qemu-user gfortran cmake git luarocks liblua5.4-dev mpich libmpich-dev python3-dev python3-venv
 packages.test-all := $(packages.test-extra)
 packages.plant := g++
 packages.travel := check pkg-config libdlpack-dev
-packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev $(packages.bench)
+packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev libmpich-dev $(packages.bench) \
+  python3-dev python3-venv
 
 QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
 EXTRA_RUNS := emulated emulated-checked serial clang asan tsan \
@@ -80,5 +81,11 @@ $(foreach spec,$(OTHER_SPECS), \
 LINT_FOLDERS := $(SPEC_PROGRAMS:%=$(GENERATED)/cpu/%) $(foreach spec,$(OTHER_SPECS),$(call lint_folder,$(spec)))
 endif
 
-lint: $(JOINED)/.generated $(LINT_FOLDERS:=/.generated) | $(SETUP)
+# Debian has no ruff, and its mypy is older than NumPy's annotations.
+$(BUILD)/linters/.installed: tests/support/linters.txt | $(SETUP)
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r $<
+	@touch $@
+
+lint: $(JOINED)/.generated $(BUILD)/linters/.installed $(LINT_FOLDERS:=/.generated) | $(SETUP)
 	@bash tests/support/lint.sh $(BUILD) $(LINT_FOLDERS)

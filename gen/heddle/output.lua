@@ -108,11 +108,12 @@ end
 ---Adds the removal of files that Heddle wrote to a folder earlier, and that the list lacks.
 ---@param list OutputFile[]
 ---@param folder string
+---@param names string[] the paths below it to consider
 ---@param is_stale fun(name: string, first_line: string): boolean
-function output.add_removals(list, folder, is_stale)
+function output.add_removals(list, folder, names, is_stale)
   local written = {}
   for _, file in ipairs(list) do written[file.path] = true end
-  for _, name in ipairs(files.list(folder)) do
+  for _, name in ipairs(names) do
     local path = files.join(folder, name)
     local opening = not written[path] and lfs.attributes(path, "mode") == "file" and files.read(path, BANNER_BYTES)
     if opening and is_stale(name, opening:match("^[^\n]*")) then

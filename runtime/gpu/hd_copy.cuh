@@ -60,8 +60,11 @@ unsigned blocks_for(int64_t items, int64_t per_block) {
 
 template <class... Parameters>
 cudaError_t launch(void (*kernel)(Parameters...), unsigned blocks, cudaStream_t stream, Parameters... arguments) {
-  void *pointers[] = {&arguments...};
-  return cudaLaunchKernel(kernel, blocks, block_threads, pointers, 0, stream);
+  cudaLaunchConfig_t config = {};
+  config.gridDim = blocks;
+  config.blockDim = block_threads;
+  config.stream = stream;
+  return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
 __device__ void move_word(char *to, const char *from, int word) {

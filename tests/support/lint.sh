@@ -14,6 +14,13 @@ lua-language-server --check=gen --configpath="$PWD/.luarc.json" --checklevel=War
   --metapath="$work/meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
 [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 
+linters=$build/linters/bin
+"$linters/ruff" check --quiet --no-cache . || status=1
+"$linters/ruff" format --quiet --no-cache --diff templates tests bench specs || status=1
+lua5.4 gen/heddle.lua gen tests/projects/python/sample.lua bench/python/calls.lua -o "$build/stubs" --python || status=1
+MYPYPATH=$build/stubs/python "$linters/mypy" --strict --no-error-summary --cache-dir="$build/mypy" \
+  templates/python/*.py bench/python/*.py tests/projects/python/typed.py || status=1
+
 sources() { find runtime templates tests specs bench -regextype egrep -regex ".*\.($1)" -print0; }
 
 sources 'c|h|cpp|cu|cuh' | xargs -0 clang-format --dry-run --Werror || status=1
@@ -24,6 +31,7 @@ tidy() {
   area=$(dirname "${file#tests/}")
   [[ $file == *.cpp ]] && flags=(-std=c++17 -isystem /usr/include/trilinos)
   [[ $file == *bench/* ]] && flags+=(-D_GNU_SOURCE -DFAMILY=stream -Ibench/harness -Ibench/peers)
+  [[ $file == templates/python/* ]] && flags+=($(pkg-config --cflags python3))
   grep -qE 'mpi\.h|HD_MPI' "$file" && flags+=(-DHD_MPI $(pkg-config --cflags mpich))
   # The analyser would spend minutes on the loops of tests and benchmarks.
   [[ $file =~ ^(tests|bench|specs)/ ]] && flags+=(-Xclang -analyzer-config -Xclang max-nodes=10000)

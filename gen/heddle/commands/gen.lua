@@ -2,6 +2,7 @@
 local files = require("heddle.files")
 local output = require("heddle.output")
 local pipeline = require("heddle.pipeline")
+local python = require("heddle.emit.python")
 local runtime = require("heddle.runtime")
 local text = require("heddle.emit.text")
 
@@ -34,7 +35,9 @@ function gen.define(command)
   command:option("--for", "Write only these back ends, of generic, avx2, avx512 and cuda; generic is always there.")
     :argname("LIST"):target("back_ends"):overwrite(false):convert(back_end_set)
   command:flag("--fortran", "Also write NAME_mod.f90, a module for Fortran.")
-  command:flag("--no-runtime", "Leave out the runtime, for a program that already links one.")
+  command:mutex(
+    command:flag("--python", "Also make DIR a package that 'pip install DIR' builds."),
+    command:flag("--no-runtime", "Leave out the runtime, for a program that already links one."))
   command:flag("--prune", "Remove from DIR what Heddle wrote earlier and this run does not.")
   command:flag("--check", "Write nothing, and fail if DIR is out of date.")
   command:option("--depfile", "Write to FILE a Make rule that lists the specs and schedules read."):argname("FILE")
@@ -95,11 +98,25 @@ end
 ---@return boolean
 local function is_stale(name, first_line, arguments, units)
   if runtime.has_file(name) then return arguments.prune or not arguments.no_runtime end
+  if python.has_file(name) then return arguments.prune or false end
   if not is_output_of_a_spec(name, first_line) then return false end
   for _, unit in ipairs(units) do
     if name == unit.spec.name .. "_cuda.cu" then return true end
   end
   return arguments.prune or false
+end
+
+---The paths below a folder at which an earlier run may have written.
+---@param folder string
+---@return string[]
+local function earlier_files(folder)
+  local paths = files.list(folder)
+  for _, entry in ipairs(files.list(files.join(folder, "python"))) do
+    local path = files.join("python", entry)
+    table.insert(paths, path)
+    for _, name in ipairs(files.list(files.join(folder, path))) do table.insert(paths, files.join(path, name)) end
+  end
+  return paths
 end
 
 local OUT_OF_DATE = {
@@ -131,9 +148,11 @@ function gen.run(arguments, diagnostics)
   if not units or not generated then return end
 
   local list = output.place(generated, arguments.output, {})
+  if arguments.python then output.place(python.files(units, diagnostics), arguments.output, list) end
+  if diagnostics:failed() then return end
   local dependencies = arguments.depfile and depfile(arguments, units, list)
   if not arguments.no_runtime then output.place(runtime.files(), arguments.output, list) end
-  output.add_removals(list, arguments.output, function(name, first_line)
+  output.add_removals(list, arguments.output, earlier_files(arguments.output), function(name, first_line)
     return is_stale(name, first_line, arguments, units)
   end)
   if arguments.check then return check(list, diagnostics) end

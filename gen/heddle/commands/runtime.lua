@@ -16,7 +16,7 @@ end
 ---@param diagnostics Diagnostics
 function command.run(arguments, diagnostics)
   local list = output.place(runtime.files(), arguments.output, {})
-  output.add_removals(list, arguments.output, runtime.has_file)
+  output.add_removals(list, arguments.output, files.list(arguments.output), runtime.has_file)
   output.write(list, diagnostics)
 end
 
