@@ -51,13 +51,24 @@ function printers.ref(expr, names)
   return names:of(expr.var), POSTFIX
 end
 
+---An element or a variable, as the target of an assignment.
+---@param expr Expr
+---@param names Names
+---@return string
+function expression.place(expr, names)
+  if expr.tag ~= "load" then return operand(expr, names) end
+  return ("%s[%s]"):format(names:of(expr.buffer), operand(expr[1], names))
+end
+
 function printers.load(expr, names)
-  return ("%s[%s]"):format(names:of(expr.buffer), operand(expr[1], names)), POSTFIX
+  -- C takes a bool's byte for 0 or 1, which the user's memory does not promise.
+  if expr.type == types.bool then return ("hd_truth(&%s)"):format(expression.place(expr, names)), POSTFIX end
+  return expression.place(expr, names), POSTFIX
 end
 
 function printers.address(expr, names)
   if expr[1][1].value == 0 then return names:of(expr[1].buffer), POSTFIX end
-  return "&" .. operand(expr[1], names), UNARY
+  return "&" .. expression.place(expr[1], names), UNARY
 end
 
 function printers.unary(expr, names)

@@ -87,10 +87,11 @@ local compounds = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, ["&"
 ---@param value Expr
 function Printer:assignment(target, value)
   local op = ""
-  if value.tag == "binary" and compounds[value.op] and ir.key(value[1]) == ir.key(target) then
+  local updates = value.tag == "binary" and compounds[value.op] and ir.key(value[1]) == ir.key(target)
+  if updates and (target.type ~= types.bool or target.tag ~= "load") then
     op, value = value.op, value[2]
   end
-  self.lines:add(("%s %s= %s;"):format(self:text(target), op, self:text(value)))
+  self.lines:add(("%s %s= %s;"):format(expression.place(target, self.names), op, self:text(value)))
 end
 
 ---@param self Printer
