@@ -50,9 +50,7 @@ hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode)
   if (!a) return hd_fail(HD_ERR_ARGUMENT, "the array is null");
   if (!a->storage) return hd_fail(HD_ERR_STATE, "the handle is empty");
   HD_TRY(hd_access_check(a, q, mode));
-  if (mode == HD_READ || !hd_store_of(a)->repeats || !hd_shape_repeats(a)) return HD_OK;
-  return hd_fail(HD_ERR_OVERLAP, "the array is written, but with extents %s and strides %s it repeats elements",
-                 hd_list(a->extent, a->rank).text, hd_list(a->stride, a->rank).text);
+  return mode == HD_READ ? HD_OK : hd_check_distinct(a);
 }
 
 /* Rewrites the rows of the view that no longer match their handles. Rows that match are only read, so threads can share
@@ -102,6 +100,7 @@ static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access m
 hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
   hd_store *s = hd_store_of(a);
   hd_status status;
+  HD_TRY(hd_peers_flush(s, q, mode != HD_READ));
   hd_store_lock(s);
   if (hd_is_nested(a)) {
     status = acquire_table(a, q, mode, data);
@@ -120,6 +119,7 @@ static hd_status commit_one(const hd_array *a, void *context) {
   hd_store_lock(s);
   hd_store_make_only_current(s, hd_side_of(r->queue));
   hd_store_unlock(s);
+  hd_peers_outdate(s);
   return HD_OK;
 }
 
@@ -156,7 +156,7 @@ void *hd_array_host_view(const hd_array *a, hd_access mode) {
   if (hd_check_handle(a, "host_view") != HD_OK) return NULL;
   void *data;
   hd_status status = hd_check_mode(mode);
-  const int ready = __atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE);
+  const int ready = hd_has_duty(HD_DUTY_PEERS) ? 0 : __atomic_load_n(&a->storage->host_ready, __ATOMIC_ACQUIRE);
   /* Inner arrays track their own sides, so a view of their handles moves nothing. */
   if (status == HD_OK && (ready & (int)mode) != (int)mode)
     status = hd_is_nested(a) ? check_one(a, &(request){NULL, mode}) : hd_access_open(a, NULL, mode, &data);

@@ -65,8 +65,8 @@ HD_COLD hd_status hd_array_alias(hd_array *a, hd_queue_state *q, void *p) {
   static _Alignas(HD_ALIGNMENT) char nothing;
   hd_store *s = hd_store_of(a);
   hd_store_lock(s);
-  const hd_status status = check_alias(a, q, p);
-  if (status == HD_OK) hd_store_alias(s, q, p ? p : &nothing);
+  hd_status status = check_alias(a, q, p);
+  if (status == HD_OK) status = hd_store_alias(s, q, p ? p : &nothing);
   if (status == HD_OK && q && hd_side_of(q) == HD_HOST) __atomic_store_n(&s->host_is_device, true, __ATOMIC_RELAXED);
   hd_store_unlock(s);
   return status;

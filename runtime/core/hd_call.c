@@ -1,6 +1,8 @@
 /* The general path of a kernel call (see hd_call.h), and the memory that calls reuse. */
 #include "hd_internal.h"
 
+int hd_call_duties;
+
 static hd_queue_state *queue_of(const hd_call *call) { return (hd_queue_state *)call->queue; }
 
 static HD_COLD hd_status operand_failed(const hd_call *call, const hd_operand *operand, hd_status status) {
@@ -57,6 +59,9 @@ static hd_status open_operands(hd_call *call, hd_queue_state *q) {
     const hd_status status = hd_access_acquire(operands[j].array, q, operands[j].mode, &operands[i].data);
     if (status != HD_OK) return operand_failed(call, &operands[j], status);
   }
+  int refused = 0;
+  const hd_status status = hd_peers_claim(call, &refused);
+  if (status != HD_OK) return operand_failed(call, &operands[refused], status);
   for (int i = 0; i < call->count; i++) hd_access_commit(operands[i].array, q, operands[i].mode);
   return HD_OK;
 }

@@ -105,6 +105,11 @@ typedef struct hd_call {
   hd_fault host_fault;
 } hd_call;
 
+/* What keeps every call of the process off the inline path. */
+enum { HD_DUTY_PEERS = 1 };
+extern int hd_call_duties;
+HD_HOST_INLINE bool hd_has_duty(int duty) { return __atomic_load_n(&hd_call_duties, __ATOMIC_RELAXED) & duty; }
+
 extern __thread char hd_this_thread;
 extern hd_queue *hd_default_queue; /* null until its first use */
 
@@ -170,7 +175,7 @@ HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *ke
   for (int i = 0; i < few; i++) arrays[i] = operands[i].array, modes[i] = (int)operands[i].mode;
 
   if (!q) q = __atomic_load_n(&hd_default_queue, __ATOMIC_ACQUIRE);
-  bool plain = q && q->kind == HD_DEVICE_CPU;
+  bool plain = q && q->kind == HD_DEVICE_CPU && !hd_has_duty(~0);
   HD_EACH_OF_FEW
   for (int i = 0; i < few; i++) plain = plain && hd_operand_ready(&operands[i], arrays[i], modes[i]);
   for (int i = few; plain && i < count; i++)

@@ -99,6 +99,7 @@ static HD_COLD hd_status copy_current_sides(hd_array *copy, const hd_array *src)
 static HD_COLD hd_status deep_copy(hd_array *dst, const hd_array *src) {
   hd_array copy = *src;
   hd_shape_compact(&copy);
+  HD_TRY(hd_peers_flush(hd_store_of(src), NULL, false));
   HD_TRY(hd_store_create(&copy));
   hd_store *from = hd_store_of(src), *to = hd_store_of(&copy);
   hd_store_lock(from);

@@ -1,5 +1,6 @@
 /* The private halves of queues and storage, and what the runtime's files ask of each other.
- * Locks are taken in this order: a queue's call_lock, an outer storage, an inner storage, a queue's stream_lock. */
+ * Locks are taken in this order: a queue's call_lock, an outer storage, an inner storage, a queue's stream_lock or
+ * the registry's. */
 #ifndef HD_INTERNAL_H
 #define HD_INTERNAL_H
 
@@ -73,12 +74,26 @@ void hd_shape_refresh(hd_array *shape);
 /* Makes the strides dense, keeping the dimensions' order in memory. */
 void hd_shape_compact(hd_array *shape);
 hd_span hd_shape_span(const hd_array *shape);
-/* Whether two subscripts certainly name one element, as with a stride of 0. */
-bool hd_shape_repeats(const hd_array *shape);
 /* The offset, in elements, of the view's p-th element, last index fastest. */
 int64_t hd_shape_offset(const hd_array *shape, int64_t p);
 /* The simplified copy between two views of equal, non-zero extents, given their first elements. */
 hd_copy hd_copy_between(void *to, const hd_array *to_shape, const void *from, const hd_array *from_shape);
+
+/* ---- Interval trees (hd_intervals.c) ---- */
+
+/* A node, which its owner allocates. A tree is its root, and null when empty. */
+typedef struct hd_interval {
+  uintptr_t low, end, highest_end;
+  struct hd_interval *child[2];
+} hd_interval;
+
+typedef bool (*hd_interval_test)(hd_interval *node, void *context);
+
+/* These return the new root. */
+hd_interval *hd_interval_insert(hd_interval *root, hd_interval *node);
+hd_interval *hd_interval_remove(hd_interval *root, const hd_interval *node);
+/* Tests the intervals that meet low..end, by their start and then by the node's address, until one passes. */
+bool hd_interval_search(hd_interval *root, uintptr_t low, uintptr_t end, hd_interval_test test, void *context);
 
 /* ---- Storage (hd_storage.c) ---- */
 
@@ -92,6 +107,13 @@ typedef struct hd_use {
 } hd_use;
 
 enum { HD_MAX_USES = 4 };
+
+/* One side of a storage, in the registry of hd_peers.c. */
+typedef struct hd_registry_entry {
+  hd_interval addresses;
+  struct hd_store *store; /* null while it is not registered */
+  const char *start;
+} hd_registry_entry;
 
 typedef struct hd_store {
   hd_storage head;
@@ -113,6 +135,10 @@ typedef struct hd_store {
 
   hd_block rows[2]; /* arrays of arrays: the host's table, and the host's copy of the device's */
   bool rows_changed;
+
+  hd_registry_entry entries[2];
+  int64_t alone_in_edition; /* of the registry: it had no peers then */
+  int64_t claim;            /* the last call that meant to write it */
 } hd_store;
 
 static inline hd_store *hd_store_of(const hd_array *a) { return (hd_store *)a->storage; }
@@ -138,9 +164,25 @@ hd_status hd_store_acquire(hd_store *s, hd_queue_state *q, bool keep, bool write
 /* Copies the other side to the queue's, whatever their state. */
 hd_status hd_store_transfer(hd_store *s, hd_queue_state *q);
 void hd_store_make_only_current(hd_store *s, hd_side side);
+/* Brings a side up to date if the other is newer, with no queue, and waits. It leaves kernels' faults for later. */
+hd_status hd_store_write_back(hd_store *s, hd_side side);
+/* The same, only for memory that is the user's. */
+hd_status hd_store_write_back_alias(hd_store *s, hd_side side);
 /* Frees a side, or forgets its alias, once no queue uses it. */
 void hd_store_drop(hd_store *s, hd_side side);
-void hd_store_alias(hd_store *s, hd_queue_state *q, void *p);
+hd_status hd_store_alias(hd_store *s, hd_queue_state *q, void *p);
+
+/* ---- Storages that overlap (hd_peers.c) ---- */
+
+void hd_peers_expect_aliases(void);
+/* After a side has come, gone or moved. It needs the storage's lock, and the rest must not have it. */
+void hd_peers_register(hd_store *s);
+/* Before any use: puts what was written through other storages where this one will find it. */
+hd_status hd_peers_flush(hd_store *s, hd_queue_state *q, bool write);
+/* After a write. */
+void hd_peers_outdate(hd_store *s);
+/* Refuses a call that would write private copies of two storages that overlap, and says at which operand. */
+hd_status hd_peers_claim(const hd_call *call, int *refused);
 
 /* ---- Order among queues (hd_order.c); these need the storage's lock ---- */
 
@@ -156,6 +198,12 @@ hd_queue_state *hd_order_writer(const hd_store *s);
 
 /* Whether two arrays are the same elements under the same subscripts. */
 bool hd_same_view(const hd_array *a, const hd_array *b);
+/* Whether two views share a byte, given where their storages start. */
+bool hd_views_meet(const hd_array *a, const char *a_start, const hd_array *b, const char *b_start);
+/* Whether two subscripts name one element, as with a stride of 0. */
+bool hd_shape_repeats(const hd_array *shape);
+/* Refuses to write an array that holds an element twice, at any depth. */
+hd_status hd_check_distinct(const hd_array *a);
 
 /* ---- Handles (hd_array.c) ---- */
 

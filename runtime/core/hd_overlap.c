@@ -1,5 +1,6 @@
-/* Decides whether two operands share a byte. For two views that is a linear equation in bounded integers, which is
- * solved exactly at once when they have the same strides. A search that runs long is given up as an overlap. */
+/* Decides whether two operands share a byte, or one holds a byte twice.
+ * For two views that is a linear equation in bounded integers, which is solved exactly at once when they have the same
+ * strides. A search that runs long is given up as an overlap. */
 #include "hd_internal.h"
 
 #include <stdlib.h>
@@ -31,6 +32,13 @@ static void add_terms(sums *s, const hd_array *a) {
 
 static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a; }
 
+static void summarise_terms(sums *s) {
+  for (int k = s->count - 1; k >= 0; k--) {
+    s->reach[k] = s->reach[k + 1] + s->step[k] * s->most[k];
+    s->divisor[k] = gcd(s->step[k], s->divisor[k + 1]);
+  }
+}
+
 /* Whether some sum of the terms from k on lies in low..high, both included. */
 static bool can_reach(sums *s, int k, int64_t low, int64_t high) {
   if (high < 0 || low > s->reach[k]) return false;
@@ -42,17 +50,39 @@ static bool can_reach(sums *s, int k, int64_t low, int64_t high) {
   return false;
 }
 
+/* Two subscripts meet if some steps forward along one dimension are undone by steps either way along finer ones. */
+bool hd_shape_repeats(const hd_array *shape) {
+  if (shape->contiguous || shape->size == 0) return false;
+  sums terms = {.budget = SEARCH_STEPS};
+  add_terms(&terms, shape);
+  summarise_terms(&terms);
+  int dimensions = 0;
+  for (int d = 0; d < shape->rank; d++) dimensions += shape->extent[d] > 1;
+  if (terms.count < dimensions) return true; /* a stride is 0, or two are equal */
+  for (int k = 0; k < terms.count; k++) {
+    const int64_t gap = terms.reach[k + 1] - terms.step[k];
+    if (gap < 0) continue;
+    sums undone = terms;
+    undone.most[k]--;
+    for (int finer = k + 1; finer < terms.count; finer++) undone.most[finer] *= 2;
+    summarise_terms(&undone);
+    if (can_reach(&undone, k, gap, gap)) return true;
+  }
+  return false;
+}
+
 /* A view with its place in memory. Addresses only ever meet as differences. */
 typedef struct placed {
   int64_t low, end;
   const hd_array *array;
   int operand;
+  int64_t key; /* to sort by */
 } placed;
 
 static placed place(const hd_array *a, const char *storage_start, int operand) {
   const hd_span span = hd_shape_span(a);
   const int64_t first = (int64_t)(intptr_t)storage_start + a->byte_offset;
-  return (placed){first + span.lowest, first + span.end, a, operand};
+  return (placed){first + span.lowest, first + span.end, a, operand, 0};
 }
 
 static bool views_meet(const placed *a, const placed *b) {
@@ -60,14 +90,16 @@ static bool views_meet(const placed *a, const placed *b) {
   sums s = {.budget = SEARCH_STEPS};
   add_terms(&s, a->array);
   add_terms(&s, b->array);
-  for (int k = s.count - 1; k >= 0; k--) {
-    s.reach[k] = s.reach[k + 1] + s.step[k] * s.most[k];
-    s.divisor[k] = gcd(s.step[k], s.divisor[k + 1]);
-  }
+  summarise_terms(&s);
   /* Walk up from a's lowest element and down from b's highest, until the two elements share a byte. */
   const int64_t a_bytes = (int64_t)a->array->type->element_size, b_bytes = (int64_t)b->array->type->element_size;
   const int64_t distance = b->end - b_bytes - a->low;
   return can_reach(&s, 0, distance - (a_bytes - 1), distance + (b_bytes - 1));
+}
+
+bool hd_views_meet(const hd_array *a, const char *a_start, const hd_array *b, const char *b_start) {
+  const placed x = place(a, a_start, 0), y = place(b, b_start, 1);
+  return views_meet(&x, &y);
 }
 
 static bool flat_arrays_meet(const hd_array *a, const hd_array *b) {
@@ -75,9 +107,7 @@ static bool flat_arrays_meet(const hd_array *a, const hd_array *b) {
   for (hd_side i = HD_HOST; i <= HD_DEVICE; i++)
     for (hd_side j = HD_HOST; j <= HD_DEVICE; j++) {
       const char *a_start = hd_store_data(hd_store_of(a), i), *b_start = hd_store_data(hd_store_of(b), j);
-      if (!a_start || !b_start) continue;
-      const placed x = place(a, a_start, 0), y = place(b, b_start, 1);
-      if (views_meet(&x, &y)) return true;
+      if (a_start && b_start && hd_views_meet(a, a_start, b, b_start)) return true;
     }
   return false;
 }
@@ -94,7 +124,7 @@ bool hd_same_view(const hd_array *a, const hd_array *b) {
   return false;
 }
 
-/* The innermost arrays of two operands, once for each side that they have. */
+/* The innermost arrays of one or two operands, once for each side that they have. */
 typedef struct leaves {
   placed *items; /* null while counting */
   size_t count, capacity;
@@ -112,27 +142,99 @@ static hd_status collect(const hd_array *a, void *context) {
   return HD_OK;
 }
 
-static int by_address(const void *a, const void *b) {
-  const int64_t x = ((const placed *)a)->low, y = ((const placed *)b)->low;
+static int by_key(const void *a, const void *b) {
+  const int64_t x = ((const placed *)a)->key, y = ((const placed *)b)->key;
   return (x > y) - (x < y);
 }
 
+/* Sorts by address, modulo `period` unless that is 0. */
+static void sort_views(placed *items, size_t count, int64_t period) {
+  bool sorted = true;
+  for (size_t k = 0; k < count; k++) {
+    items[k].key = period ? (int64_t)((uint64_t)items[k].low % (uint64_t)period) : items[k].low;
+    sorted = sorted && (k == 0 || items[k - 1].key <= items[k].key);
+  }
+  if (!sorted) qsort(items, count, sizeof *items, by_key);
+}
+
+/* The bytes that a view spans, modulo `period`. */
+static int64_t width_modulo(const hd_array *a, int64_t period) {
+  const int64_t element = (int64_t)a->type->element_size;
+  int64_t width = element;
+  for (int d = 0; d < a->rank; d++) width += (a->extent[d] - 1) * (llabs(a->stride[d]) * element % period);
+  return width;
+}
+
+/* The columns of one matrix all span each other, but lie apart modulo its pitch, which spares testing every pair. */
+static bool interleave(placed *items, size_t count) {
+  sums first = {0};
+  add_terms(&first, items[0].array);
+  const int64_t period = first.step[0];
+  if (period == 0) return false;
+  sort_views(items, count, period);
+  for (size_t k = 0; k < count; k++) {
+    const int64_t next = k + 1 < count ? items[k + 1].key : items[0].key + period;
+    if (items[k].key + width_modulo(items[k].array, period) <= next) continue;
+    sort_views(items, count, 0);
+    return false;
+  }
+  return true;
+}
+
+/* Whether two of some views that are sorted by address meet; with `across`, only those of different operands count. */
+static bool any_pair_meets(const placed *items, size_t count, bool across) {
+  for (const placed *x = items; x < items + count; x++)
+    for (const placed *y = x + 1; y < items + count && y->low < x->end; y++)
+      if ((!across || x->operand != y->operand) && views_meet(x, y)) return true;
+  return false;
+}
+
+/* Whether an innermost array of `a` meets one of `b`, or, if `b` is null, another of its own. */
 static hd_status nested_arrays_meet(const hd_array *a, const hd_array *b, bool *meet) {
   leaves list = {0};
   void *memory;
   HD_TRY(hd_visit(a, collect, &list));
-  HD_TRY(hd_visit(b, collect, &list));
+  if (b) HD_TRY(hd_visit(b, collect, &list));
   HD_TRY(hd_thread_workspace(HD_RUNTIME_SLOT, list.capacity * sizeof(placed), &memory));
   list.items = memory;
   HD_TRY(hd_visit(a, collect, &list));
   list.operand = 1;
-  HD_TRY(hd_visit(b, collect, &list));
-  qsort(list.items, list.count, sizeof(placed), by_address);
-  const placed *end = list.items + list.count;
-  for (const placed *x = list.items; x < end && !*meet; x++)
-    for (const placed *y = x + 1; y < end && y->low < x->end && !*meet; y++)
-      *meet = x->operand != y->operand && views_meet(x, y);
+  if (b) HD_TRY(hd_visit(b, collect, &list));
+  sort_views(list.items, list.count, 0);
+  /* A sweep over the clusters of views whose spans touch. */
+  for (size_t first = 0, count; first < list.count && !*meet; first += count) {
+    placed *cluster = list.items + first;
+    int64_t end = cluster->end;
+    bool mixed = !b;
+    for (count = 1; first + count < list.count && cluster[count].low < end; count++) {
+      if (cluster[count].end > end) end = cluster[count].end;
+      mixed = mixed || cluster[count].operand != cluster->operand;
+    }
+    *meet = count > 1 && mixed && !interleave(cluster, count) && any_pair_meets(cluster, count, b != NULL);
+  }
   return HD_OK;
+}
+
+typedef struct distinctness {
+  const hd_array *outermost;
+  bool in_doubt; /* some inner array is not the only way to its memory */
+} distinctness;
+
+static hd_status check_repeats(const hd_array *a, void *context) {
+  distinctness *found = context;
+  if (a != found->outermost)
+    found->in_doubt |= hd_array_use_count(a) > 1 || (a->storage->may_alias && !hd_is_nested(a));
+  if (!hd_store_of(a)->repeats || !hd_shape_repeats(a)) return HD_OK;
+  return hd_fail(HD_ERR_OVERLAP, "the array is written, but with extents %s and strides %s it repeats elements",
+                 hd_list(a->extent, a->rank).text, hd_list(a->stride, a->rank).text);
+}
+
+hd_status hd_check_distinct(const hd_array *a) {
+  distinctness found = {a, false};
+  bool meet = false;
+  HD_TRY(hd_visit(a, check_repeats, &found));
+  if (found.in_doubt) HD_TRY(nested_arrays_meet(a, NULL, &meet));
+  return meet ? hd_fail(HD_ERR_OVERLAP, "the array is written, but two of its inner arrays share elements") : HD_OK;
 }
 
 static hd_status check_pair(const hd_call *call, int written, int other, bool same_view_is_safe) {

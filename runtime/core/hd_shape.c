@@ -157,22 +157,6 @@ hd_span hd_shape_span(const hd_array *shape) {
   return span;
 }
 
-bool hd_shape_repeats(const hd_array *shape) {
-  if (shape->contiguous) return false;
-  int order[HD_MAX_RANK];
-  order_by_stride(shape, order);
-  int64_t elements = 1, places = 1, previous = 0;
-  for (int k = 0; k < shape->rank; k++) {
-    const int64_t extent = shape->extent[order[k]], stride = llabs(shape->stride[order[k]]);
-    if (extent == 1) continue;
-    elements *= extent;
-    places += (extent - 1) * stride;
-    if (stride == previous || elements > places) return true;
-    previous = stride;
-  }
-  return false;
-}
-
 int64_t hd_shape_offset(const hd_array *shape, int64_t p) {
   int64_t offset = 0;
   for (int d = shape->rank - 1; d > 0; d--) {

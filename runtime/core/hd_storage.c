@@ -24,6 +24,8 @@ HD_COLD hd_status hd_store_create(hd_array *shape) {
 static HD_COLD void free_store(hd_store *s) {
   if (s->type.inner && s->head.data[HD_HOST])
     for (int64_t p = 0; p < s->whole.size; p++) hd_array_destroy(hd_inner_array(&s->whole, p));
+  hd_store_write_back_alias(s, HD_HOST);
+  hd_store_write_back_alias(s, HD_DEVICE);
   hd_store_drop(s, HD_DEVICE);
   hd_store_drop(s, HD_HOST);
   if (s->on_release) s->on_release(s->context);
@@ -52,6 +54,7 @@ static void set_data(hd_store *s, hd_side side, char *data) {
     s->head.host_end = (uintptr_t)data + (uintptr_t)span.end;
   }
   __atomic_store_n(&s->head.data[side], data, __ATOMIC_RELEASE);
+  hd_peers_register(s);
 }
 
 hd_status hd_store_check_device(const hd_store *s, const hd_queue_state *q) {
@@ -136,25 +139,42 @@ static HD_COLD hd_status move_with_gaps(hd_store *s, const hd_lane *lane, hd_sid
   return status;
 }
 
-hd_status hd_store_transfer(hd_store *s, hd_queue_state *q) {
-  const hd_side to = hd_side_of(q);
+/* Copies one side to the other down a lane, and counts the bytes on `payer`. */
+static hd_status move_side(hd_store *s, const hd_lane *lane, hd_side to, bool may_return_early, hd_queue_state *payer) {
   const hd_direction direction = to == HD_HOST ? HD_DEVICE_TO_HOST : HD_HOST_TO_DEVICE;
-  const hd_lane *lane = to == HD_HOST ? &s->home : &q->lane;
-  HD_TRY(to == HD_HOST ? hd_order_wait_for_writers(s) : hd_order_use(s, q, true));
   int64_t bytes = s->whole.size * (int64_t)s->type.element_size;
   if (!s->whole.contiguous) {
     HD_TRY(move_with_gaps(s, lane, to, &bytes));
   } else if (bytes > 0) {
     HD_TRY(lane->device->move(lane, s->head.data[to], s->head.data[!to], (size_t)bytes, direction));
-    /* The owner of aliased memory may write to it as soon as the call returns. */
-    if (to == HD_HOST || !s->owned[HD_HOST].memory)
-      HD_TRY(hd_lane_wait(lane));
-    else
+    if (may_return_early)
       s->uploading = true;
+    else
+      HD_TRY(hd_lane_wait(lane));
   }
-  hd_queue_count(to == HD_HOST ? hd_order_writer(s) : q, direction, bytes);
+  hd_queue_count(payer, direction, bytes);
   s->current[HD_HOST] = s->current[HD_DEVICE] = true;
   return HD_OK;
+}
+
+hd_status hd_store_transfer(hd_store *s, hd_queue_state *q) {
+  if (hd_side_of(q) == HD_HOST) {
+    HD_TRY(hd_order_wait_for_writers(s));
+    return move_side(s, &s->home, HD_HOST, false, hd_order_writer(s));
+  }
+  HD_TRY(hd_order_use(s, q, true));
+  /* The owner of aliased memory may write to it as soon as the call returns. */
+  return move_side(s, &q->lane, HD_DEVICE, s->owned[HD_HOST].memory != NULL, q);
+}
+
+hd_status hd_store_write_back(hd_store *s, hd_side side) {
+  if (s->current[side] || !s->current[!side] || !s->head.data[side]) return HD_OK;
+  for (int i = 0; i < s->use_count; i++) HD_TRY(hd_queue_drain(s->uses[i].queue, false));
+  return move_side(s, &s->home, side, false, hd_order_writer(s));
+}
+
+hd_status hd_store_write_back_alias(hd_store *s, hd_side side) {
+  return s->owned[side].memory || s->read_only ? HD_OK : hd_store_write_back(s, side);
 }
 
 hd_status hd_store_acquire(hd_store *s, hd_queue_state *q, bool keep, bool write) {
@@ -187,8 +207,10 @@ HD_COLD void hd_store_drop(hd_store *s, hd_side side) {
   s->current[side] = false;
 }
 
-HD_COLD void hd_store_alias(hd_store *s, hd_queue_state *q, void *p) {
+HD_COLD hd_status hd_store_alias(hd_store *s, hd_queue_state *q, void *p) {
   const hd_side side = hd_side_of(q);
+  HD_TRY(hd_store_write_back_alias(s, side));
+  hd_peers_expect_aliases();
   hd_store_drop(s, side);
   if (side == HD_DEVICE) {
     adopt_device(s, q);
@@ -197,4 +219,5 @@ HD_COLD void hd_store_alias(hd_store *s, hd_queue_state *q, void *p) {
   set_data(s, side, p);
   s->head.may_alias = true;
   hd_store_make_only_current(s, side);
+  return HD_OK;
 }

@@ -35,15 +35,21 @@ static HD_COLD hd_status transfer_locked(hd_store *s, const transfer *t) {
     /* The caller holds a pointer to the host side, and may write through it again at once. */
     HD_TRY(hd_order_wait_for_writers(s));
   }
-  if (t->moves && !(s->type.inner && from == HD_HOST)) hd_store_drop(s, from);
+  if (!t->moves || (s->type.inner && from == HD_HOST)) return HD_OK;
+  HD_TRY(hd_store_write_back_alias(s, from));
+  hd_store_drop(s, from);
   return HD_OK;
 }
 
+/* A copy tells of a write through a kept pointer, which is news to the peers too. */
 static HD_COLD hd_status transfer_one(const hd_array *a, void *context) {
+  const transfer *t = context;
   hd_store *s = hd_store_of(a);
+  HD_TRY(hd_peers_flush(s, t->queue, true));
   hd_store_lock(s);
-  const hd_status status = transfer_locked(s, context);
+  const hd_status status = transfer_locked(s, t);
   hd_store_unlock(s);
+  if (!t->moves) hd_peers_outdate(s);
   return status;
 }
 

@@ -157,7 +157,7 @@ TEST(an_alias_may_be_pointed_elsewhere_but_owned_memory_may_not) {
   OK(Vec_alias_host(&a, second));
   OK(increment(Q, &a));
   SAME(Vec, a, 8);
-  EQUAL(first[0], test_has_two_sides() ? 1 : 2);
+  EQUAL(first[0], 2);
   REFUSED(Vec_alias_host(&owner, first), HD_ERR_STATE);
 }
 

@@ -31,7 +31,6 @@ static void *counted(void *block) {
 WRAP(void *, malloc, (size_t bytes), (bytes))
 WRAP(void *, calloc, (size_t count, size_t bytes), (count, bytes))
 WRAP(char *, strdup, (const char *text), (text))
-WRAP(char *, realpath, (const char *path, char *resolved), (path, resolved))
 
 int __real_posix_memalign(void **block, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes) {

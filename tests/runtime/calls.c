@@ -121,6 +121,23 @@ TEST(overlap_is_exact_on_random_views) {
   ck_assert(overlapping > 1000 && overlapping < 4000);
 }
 
+TEST(a_view_that_repeats_an_element_is_never_written) {
+  int repeating = 0;
+  for (int round = 0; round < 3000; round++) {
+    unsigned char memory[1024] = {0};
+    hd_array a = random_view(memory, 1);
+    int64_t bytes = 0;
+    for (size_t k = 0; k < sizeof memory; k++) bytes += memory[k];
+    const bool repeats = bytes < a.size * (int64_t)a.type->element_size;
+    repeating += repeats;
+    hd_operand operand = {"a", &a, HD_READ_WRITE, NULL};
+    hd_call call;
+    REFUSED(hd_call_open(&call, test_queue(), "set", &operand, 1), repeats ? HD_ERR_OVERLAP : HD_OK);
+    DESTROY(&a);
+  }
+  ck_assert(repeating > 100);
+}
+
 TEST(two_aliases_of_one_view_stay_one_array_on_the_device) {
   hd_queue *q = new_queue("debug");
   double memory[2] = {1, 2};

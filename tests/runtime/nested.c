@@ -114,3 +114,42 @@ TEST(overlap_reaches_inner_arrays) {
   REFUSED(overlap(&a, &b, true), HD_ERR_OVERLAP);
   DESTROY(&a, &b);
 }
+
+static hd_status open_for(const hd_array *a, hd_access mode) {
+  hd_operand operand = {"a", a, mode, NULL};
+  hd_call call;
+  return hd_call_open(&call, test_queue(), "number", &operand, 1);
+}
+
+TEST(inner_arrays_that_share_elements_are_only_read) {
+  hd_array a = ragged(4), f = forest();
+  double memory[4] = {0};
+  handles(&a)[3] = slice(&handles(&a)[2], LIST(2), LIST(3));
+  REFUSED(open_for(&a, HD_READ_WRITE), HD_ERR_OVERLAP);
+  MESSAGE_HAS("number: a: the array is written, but two of its inner arrays share elements");
+  OK(open_for(&a, HD_READ));
+  DESTROY(&handles(&a)[2], &handles(&a)[3]);
+  handles(&a)[2] = alias(&Vec, LIST(2), NULL, memory);
+  handles(&a)[3] = alias(&Vec, LIST(2), NULL, memory + 2);
+  OK(open_for(&a, HD_READ_WRITE));
+  OK(hd_array_alias_host(&handles(&a)[3], memory + 1));
+  REFUSED(open_for(&a, HD_READ_WRITE), HD_ERR_OVERLAP);
+
+  OK(open_for(&f, HD_READ_WRITE));
+  DESTROY(&handles(&f)[1]);
+  hd_array_share(&handles(&f)[1], &handles(&f)[0]);
+  REFUSED(open_for(&f, HD_READ_WRITE), HD_ERR_OVERLAP);
+  DESTROY(&a, &f);
+}
+
+TEST(the_columns_of_one_matrix_may_be_written) {
+  enum { COLUMNS = 2000 };
+  static const hd_array_type Columns = NESTED_TYPE("Columns", Mat);
+  hd_array matrix = zeros(&Mat, LIST(3, COLUMNS)), a = zeros(&Columns, LIST(COLUMNS));
+  for (int j = 0; j < COLUMNS; j++) handles(&a)[j] = slice(&matrix, LIST(0, j), LIST(3, j + 1));
+  OK(open_for(&a, HD_READ_WRITE));
+  DESTROY(&handles(&a)[5]);
+  handles(&a)[5] = slice(&matrix, LIST(2, 77), LIST(3, 78));
+  REFUSED(open_for(&a, HD_READ_WRITE), HD_ERR_OVERLAP);
+  DESTROY(&a, &matrix);
+}

@@ -1,6 +1,6 @@
 # These flags reach the compile step too, where clang would call them unused.
 flags.runtime/allocation := -Wno-unused-command-line-argument \
-  $(foreach name,malloc calloc strdup realpath posix_memalign free mmap munmap,-Wl,--wrap=$(name))
+  $(foreach name,malloc calloc strdup posix_memalign free mmap munmap,-Wl,--wrap=$(name))
 # The CUDA library is linked statically, and would be counted too.
 skip.runtime/allocation := cuda cuda-checked $(GPU_TOOLS)
 # With several host threads and streams, racecheck never returns from a cudaStreamSynchronize.

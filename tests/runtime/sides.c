@@ -202,18 +202,6 @@ TEST(a_broadcast_alias_is_read_and_not_written) {
   DESTROY(&a, &b);
 }
 
-TEST(an_alias_is_not_written_back_or_poisoned) {
-  NEEDS_TWO_SIDES();
-  double first[2] = {1, 2}, second[2] = {3, 4}, seen = 0;
-  hd_array a = alias(&Vec, LIST(2), NULL, first);
-  fill(test_queue(), &a, 9);
-  OK(hd_array_alias_host(&a, second));
-  OK(hd_array_copy_out(test_queue(), &a, &seen, HD_DEVICE_TO_HOST, 1, 1));
-  fill(test_queue(), &a, 9);
-  DESTROY(&a);
-  ck_assert(seen == 4 && first[0] == 1 && second[0] == 3);
-}
-
 TEST(a_device_alias_is_the_only_current_side_for_every_handle) {
   NEEDS_TWO_SIDES();
   hd_array owner = counting(&Vec, LIST(5)), a = zeros(&Vec, LIST(5)), shared;
@@ -223,9 +211,9 @@ TEST(a_device_alias_is_the_only_current_side_for_every_handle) {
   OK(hd_array_alias_device(test_queue(), &a, device));
   ck_assert(hd_array_is_device_alias(&shared) && hd_array_device_data(&shared) == device);
   expect_counting(&shared);
-  view(&a, HD_OVERWRITE)[0] = 8;
+  view(&a, HD_READ_WRITE)[0] = 8;
   DESTROY(&a, &shared);
-  expect_counting(&owner);
+  ck_assert(element(&owner, 0) == 8 && element(&owner, 4) == 4);
   DESTROY(&owner);
 }
 
