@@ -8,9 +8,8 @@
 
 #include "hd_tool_limits.h"
 
-enum { FEWEST_BATCHES = 3, MOST_BATCHES = 1000, MOST_REPEATS = 1 << 20, MOST_REPEATS_IN_PLACE = 32 };
+enum { FEWEST_BATCHES = 3, MOST_BATCHES = 1000 };
 
-static const double BATCH_SECONDS = 2e-3;
 static double seconds;
 
 static struct {
@@ -43,62 +42,25 @@ static bool count_work(test_case *c) {
   return status == HD_OK;
 }
 
-static void restore_array(hd_queue *q, hd_array *a, const hd_array *original) {
-  if (!a->type->inner) {
-    must(hd_array_copy(q, a, original));
-    return;
-  }
-  hd_array *handles = hd_array_host_data(a);
-  const hd_array *originals = hd_array_host_data(original);
-  for (int64_t at = 0; at < a->size; at++) restore_array(q, &handles[at], &originals[at]);
-}
-
-/* The time of one call among `repeats`. What the calls read and write is first set back, so that every batch does the
- * same work, and values neither overflow nor decay into slow subnormal numbers. */
-static double time_batch(hd_queue *q, const call *k, const hd_array originals[], int repeats) {
-  const test_case *c = k->c;
-  for (int at = 0; at < c->argument_count; at++) {
-    if (k->operands[at].value)
-      memcpy(k->operands[at].value, c->arguments[at].contents, c->arguments[at].element_bytes);
-    else if (c->arguments[at].restored)
-      restore_array(q, &k->operands[at].array, &originals[at]);
-  }
-  must(hd_queue_wait(q));
-  const double start = hd_tool_seconds();
-  for (int turn = 0; turn < repeats; turn++) must(hd_tool_fast[c->kernel].call(q, k->pointers));
-  must(hd_queue_wait(q));
-  return (hd_tool_seconds() - start) / repeats;
-}
-
 static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static void time_case(test_case *c, const char *back_end) {
   announce(c, back_end);
-  hd_queue *q = queue_of(back_end);
-  call k = call_make(c);
-  hd_array *originals = allocate((size_t)c->argument_count, sizeof *originals);
-  int most_repeats = MOST_REPEATS, repeats = 1, batches = 0;
-  for (int at = 0; at < c->argument_count; at++) {
-    if (k.operands[at].value || !c->arguments[at].restored) continue;
-    must(hd_array_deep_copy(&originals[at], &k.operands[at].array));
-    most_repeats = MOST_REPEATS_IN_PLACE;
-  }
-  time_batch(q, &k, originals, 1);
-  while (!c->steered && repeats < most_repeats && repeats * time_batch(q, &k, originals, repeats) < BATCH_SECONDS)
-    repeats *= 2;
+  const hd_tool_kernel *kernel = &hd_tool_fast[c->kernel];
+  stopwatch watch = stopwatch_make(c, back_end);
+  must(stopwatch_calibrate(&watch, kernel));
+  int batches = 0;
   static double times[MOST_BATCHES];
   const double start = hd_tool_seconds();
   while (batches < FEWEST_BATCHES || (batches < MOST_BATCHES && hd_tool_seconds() - start < seconds)) {
     announce(c, back_end);
-    times[batches++] = time_batch(q, &k, originals, repeats);
+    must(stopwatch_time(&watch, kernel, &times[batches++]));
   }
   qsort(times, (size_t)batches, sizeof *times, ascending);
-  say("timed\t%s\t%.17g\t%.17g\t%lld", back_end, times[batches / 2], times[0], (long long)batches * repeats);
-  for (int at = 0; at < c->argument_count; at++) hd_array_destroy(&originals[at]);
-  free(originals);
-  call_destroy(&k);
+  say("timed\t%s\t%.17g\t%.17g\t%lld", back_end, times[batches / 2], times[0], (long long)batches * watch.repeats);
+  stopwatch_destroy(&watch);
 }
 
 static bool bench_case(test_case *c) {

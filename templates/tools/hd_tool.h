@@ -1,4 +1,4 @@
-/* The programs behind `heddle check` and `heddle bench`. They read cases from a file that the command writes, and
+/* The programs behind `heddle check`, `bench` and `tune`. They read cases from a file that the command writes, and
  * answer with lines of tab-separated fields, which the command turns into its report. Include this before any system
  * header. */
 #ifndef HD_TOOL_H
@@ -108,6 +108,23 @@ char *call_result(const call *k, int position);
 bool call_kept_within(const call *k, int position);
 /* Writes the subscripts of the element with that number, or else of the one that holds that address. */
 bool call_locate(const call *k, int position, int64_t element, const void *address, char text[PLACE_BYTES]);
+
+/* ---- stopwatch.c ---- */
+
+/* Times batches of calls on one set of arguments. */
+typedef struct stopwatch {
+  hd_queue *queue;
+  call call;
+  hd_array *originals; /* by argument, of those that are set back */
+  int repeats;         /* the calls in a batch */
+} stopwatch;
+
+stopwatch stopwatch_make(test_case *c, const char *back_end);
+/* Brings the arrays to the queue's side, and chooses enough repeats for the clock. */
+hd_status stopwatch_calibrate(stopwatch *watch, const hd_tool_kernel *kernel);
+/* The time of one call in a batch. */
+hd_status stopwatch_time(const stopwatch *watch, const hd_tool_kernel *kernel, double *seconds);
+void stopwatch_destroy(stopwatch *watch);
 
 /* ---- compare.c ---- */
 

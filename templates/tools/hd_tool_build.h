@@ -12,6 +12,8 @@ typedef struct hd_tool_kernel {
 /* The real targets; the reference, forwards and backwards; and the reference with each kind of instrument. */
 extern const hd_tool_kernel hd_tool_fast[], hd_tool_reference[], hd_tool_reversed[], hd_tool_traced[],
     hd_tool_counted[];
+/* For `heddle tune`: one kernel under other schedules. The list ends with null. */
+extern const hd_tool_kernel *const hd_tool_candidates[];
 
 /* Memory for a scratch array, until the slot is asked for again. */
 void *hd_tool_scratch(int slot, int64_t bytes);

@@ -3,17 +3,10 @@
 #include "hd_tool.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "hd_tool_limits.h"
 
 enum { MEMORY_BYTES = 512 << 20, PART_BYTES = 1 << 16, STREAMS = 8, CHAINS = 12, STEPS = 1 << 16, ROUNDS = 4 };
-
-double hd_tool_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 /* Read and written so that the compiler can neither foresee nor drop the work. */
 static volatile double unknown = 1, sink;

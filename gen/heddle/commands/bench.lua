@@ -109,7 +109,7 @@ end
 local function measure(subjects, arguments, diagnostics)
   local program <close> = Program.new(arguments.on, diagnostics)
   program.first_words = { arguments.seconds }
-  program:add_fixed({ "bench.c", "hd_tool_limits.h", "limits_cpu.c", "limits_cuda.cu" }, "-O2")
+  program:add_fixed({ "bench.c", "stopwatch.c", "hd_tool_limits.h", "limits_cpu.c", "limits_cuda.cu" }, "-O2")
   local report, watch = { limits = {}, results = {}, not_timed = {} }, nil
   for _, subject in ipairs(subjects) do
     build(program, subject)
