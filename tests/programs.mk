@@ -151,6 +151,20 @@ $(BUILD)/results/$1/%.log: $(BUILD)/$(call config_of,$1)/%
 	  $$(if $$(filter specs/%,$$*),sh tests/support/example.sh) $$< $$(arguments.$$*)
 endef
 
+# $(call device_code_rules,PROGRAM,DIR): with no GPU to run them, kernels are compiled for the device and no further.
+# The runtime's tests and the examples are still linked.
+define device_code_rules
+$(BUILD)/cuda/$1.cubin: $2/$(notdir $1)_cuda.cu $(wildcard $2/*.h $2/*.cu) \
+  $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_runtime.cuh hd_inserts.h)
+	@mkdir -p $$(@D)
+	$$(SHOW)for file in $2/*.cu; do \
+	  $$(call nvcc_cu,cuda) $$(filter -I% -D%,$$(flags.$1)) -cubin $$$$file -o $$@.part || exit; \
+	done; mv $$@.part $$@
+$(BUILD)/results/cuda/$1.log: $(BUILD)/cuda/$1.cubin
+	@sh tests/support/record.sh $$@ env $(env.cuda) sh tests/support/example.sh
+endef
+NEVER_RUN = $(if $(HAS_GPU),,$(filter-out $(patsubst tests/%.cu,%,$(TEST_SOURCES)),$(filter kernels/%,$(PROGRAMS))))
+
 # Only the sub-make of run_tests pays for reading these rules.
 ifdef RUNS_WANTED
 CONFIGS_WANTED := $(sort $(foreach run,$(RUNS_WANTED),$(call config_of,$(run))))
@@ -159,6 +173,8 @@ $(foreach config,$(CONFIGS_WANTED),$(foreach program,$(call chosen,$(PROGRAMS)),
   $(eval $(call program_rules,$(config),$(program), \
     $(patsubst %,$(BUILD)/$(config)/obj/%.o,$(call sources,$(config),$(program)))))))
 $(foreach run,$(RUNS_WANTED),$(eval $(call run_rules,$(run))))
+$(foreach program,$(NEVER_RUN),$(if $(call spec_of,$(program)), \
+  $(eval $(call device_code_rules,$(program),$(call generated,cuda,$(program))))))
 -include $(wildcard $(foreach folder,$(JOINED) tests/support tests/emulator,$(BUILD)/*/obj/$(folder)/*.d))
 endif
 

@@ -174,6 +174,10 @@ function(heddle_add_library target)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   # With no build type, CMake would not optimise at all.
   target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O2>")
+  # Kernels need IEEE arithmetic. A source's options come after those of the project and of the target.
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS
+    "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--prec-div=true;--prec-sqrt=true>")
   find_package(Threads REQUIRED)
   target_link_libraries(${target} PUBLIC m ${arg_RUNTIME} PRIVATE Threads::Threads)
 

@@ -34,8 +34,12 @@ HEDDLE_CUDA_LIBS ?= -L$(heddle_cuda_home)/lib64 -lcudart_static -lstdc++ -ldl -l
 HEDDLE_LIBS = $(HEDDLE_OPENMP) $(if $(heddle_cuda),$(HEDDLE_CUDA_LIBS)) -pthread -lm
 
 heddle_defines = $(if $(heddle_cuda),-DHD_CUDA) $(CPPFLAGS)
-heddle_cc = $(CC) $(HEDDLE_CFLAGS) $(HEDDLE_OPENMP) $(heddle_defines) $(CFLAGS)
-heddle_nvcc = $(NVCC) $(HEDDLE_NVCCFLAGS) $(addprefix -Xcompiler=,$(HEDDLE_OPENMP)) $(heddle_defines) $(NVCCFLAGS)
+# Kernels need IEEE arithmetic, whatever the rest of the project is built with.
+heddle_ieee = -ffp-contract=off -fno-fast-math
+heddle_cuda_ieee = --ftz=false --prec-div=true --prec-sqrt=true
+heddle_cc = $(CC) $(HEDDLE_CFLAGS) $(HEDDLE_OPENMP) $(heddle_defines) $(CFLAGS) $(heddle_ieee)
+heddle_nvcc = $(NVCC) $(HEDDLE_NVCCFLAGS) $(addprefix -Xcompiler=,$(HEDDLE_OPENMP)) $(heddle_defines) $(NVCCFLAGS) \
+  $(heddle_cuda_ieee)
 heddle_fc = $(HEDDLE_FC) $(HEDDLE_FFLAGS) $(FFLAGS)
 
 heddle_version := $(shell $(HEDDLE) --version 2>/dev/null)

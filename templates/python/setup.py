@@ -46,6 +46,9 @@ OPENMP = words("HEDDLE_OPENMP", "-fopenmp")
 C_FLAGS = ["-std=c11", "-fvisibility=hidden", "-iquote.", *OPENMP, *(["-DHD_CUDA"] if NVCC else [])]
 # These undo the flags that Python itself was built with, which come first.
 C_FLAGS += ["-O2", "-g0", "-fno-wrapv", "-fstrict-overflow", *words("CFLAGS")]
+# Kernels need IEEE arithmetic, and a module linked with -ffast-math would flush subnormals in the whole process.
+IEEE = ["-ffp-contract=off", "-fno-fast-math"]
+C_FLAGS += IEEE
 
 
 class BuildKernels(build_ext):
@@ -59,7 +62,7 @@ class BuildKernels(build_ext):
         assert NVCC
         target = os.path.join(self.build_temp, source + ".o")
         flags = ["-O2", f"-arch={cuda_architecture()}", "-DHD_CUDA", "-I.", "-Xcompiler=-fPIC,-fvisibility=hidden"]
-        flags += words("CPPFLAGS") + words("NVCCFLAGS")
+        flags += words("CPPFLAGS") + words("NVCCFLAGS") + ["--ftz=false", "--prec-div=true", "--prec-sqrt=true"]
         subprocess.run([NVCC, *flags, "-c", f"./{source}", "-o", target], check=True)
         return target
 
@@ -68,7 +71,8 @@ class BuildKernels(build_ext):
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             jobs = [pool.submit(self.compile_cuda, source) for source in sorted(glob("*.cu")) if NVCC]
             jobs += [pool.submit(self.compile_c, source) for source in sorted(glob("*.c") + glob("python/*.c"))]
-        libraries = [*OPENMP, *words("LDLIBS"), *(cuda_libraries(NVCC) if NVCC else []), "-pthread", "-lm"]
+        libraries = ["-O2", *IEEE, *OPENMP, *words("LDLIBS"), "-pthread", "-lm"]
+        libraries += cuda_libraries(NVCC) if NVCC else []
         for extension in self.extensions:
             extension.extra_objects = [job.result() for job in jobs]
             extension.extra_link_args = libraries

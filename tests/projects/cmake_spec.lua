@@ -47,13 +47,14 @@ describe("the CMake package", function()
     contains(output, "kernels.lua:4:1: error:")
   end)
 
-  project.needing("mpiexec", with_cmake, pending)("builds a serial, checked library with MPI", function()
+  project.needing("mpiexec", with_cmake, pending)("builds serial, checked, with MPI and -ffast-math", function()
     local scratch <close> = project.copy "specs/heat_mpi"
     scratch:write("CMakeLists.txt", [[
       cmake_minimum_required(VERSION 3.18)
       project(heat C)
       find_package(Heddle REQUIRED)
       heddle_add_library(kernels MPI SERIAL CHECKED SPECS heat_mpi.lua)
+      target_compile_options(kernels PRIVATE -ffast-math)
       add_executable(heat main.c)
       target_link_libraries(heat kernels)
     ]])
@@ -61,6 +62,7 @@ describe("the CMake package", function()
       cmake -B build -DHeddle_DIR="$(heddle where cmake)" -DCMAKE_BUILD_TYPE=Debug >log
       cmake --build build -j2 >log; mpiexec -n 2 build/heat 8 2 heat.npy
     ]], "2 processes on cpu")
+    scratch:ok "touch build/*/heat_mpi.c; cmake --build build -v | grep -e ' -ffast-math .*-fno-fast-math'"
   end)
 
   project.needing("nvcc", with_cmake, pending)("builds the CUDA for the GPU that is present, or as told", function()

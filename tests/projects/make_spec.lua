@@ -48,15 +48,18 @@ describe("heddle.mk", function()
     contains(scratch:ok "touch kernels.lua; make -s HEDDLE=absent KIND=so HEDDLE_OPENMP=", "No heddle: changes")
   end)
 
-  project.needing("clang", it, pending)("builds with clang", function()
+  project.needing("clang", it, pending)("builds some back ends with clang, in a project that uses -Ofast", function()
     local scratch <close> = app()
-    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j2 CC=clang HEDDLE_FOR=generic,avx2; ./app")
-    scratch:ok "make -q CC=clang HEDDLE_FOR='generic avx2'; [ ! -e generated/kernels/kernels_cuda.cu ]"
+    assert.equal("20 in 2 launches\n", scratch:ok [[
+      make -s -j2 CC=clang CFLAGS='-Ofast -Werror' HEDDLE_FOR=generic,avx2; ./app
+      make -q CC=clang CFLAGS='-Ofast -Werror' HEDDLE_FOR='generic avx2'; [ ! -e generated/kernels/kernels_cuda.cu ]
+    ]])
   end)
 
   project.needing("nvcc", it, pending)("builds and links the CUDA", function()
     local scratch <close> = app()
-    assert.equal("20 in 2 launches\n", scratch:ok "make -s -j2 HEDDLE_CUDA=1 HEDDLE_CUDA_ARCH=sm_90; ./app")
+    assert.equal("20 in 2 launches\n",
+      scratch:ok "make -s -j2 HEDDLE_CUDA=1 HEDDLE_CUDA_ARCH=sm_90 NVCCFLAGS=--use_fast_math; ./app")
     contains(scratch:ok "ar t build/libkernels.a", "kernels_cuda.cu.o")
     assert.matches("__device_stub__Z%d+scale_1_", scratch:ok "nm build/libkernels.a")
   end)

@@ -223,7 +223,7 @@ local FEATURE_TEST = "\n#define (_[%u_]+_SOURCE)([^\n]*)"
 local function feature_tests(files)
   local lines, seen = {}, {}
   for _, file in ipairs(files) do
-    for name, value in file.text:gmatch(FEATURE_TEST) do
+    for name, value in ("\n" .. file.text):gmatch(FEATURE_TEST) do
       if not seen[name] then table.insert(lines, ("#ifndef %s\n#define %s%s\n#endif\n"):format(name, name, value)) end
       seen[name] = true
     end
@@ -236,7 +236,7 @@ end
 ---@return string
 local function undefinitions(file)
   local lines, seen = {}, {}
-  for name in file.text:gmatch("\n#define (%a[%w_]*)") do
+  for name in ("\n" .. file.text):gmatch("\n#define (%a[%w_]*)") do
     if not seen[name] then table.insert(lines, ("#undef %s\n"):format(name)) end
     seen[name] = true
   end
