@@ -3,8 +3,6 @@
 
 int hd_call_duties;
 
-static hd_queue_state *queue_of(const hd_call *call) { return (hd_queue_state *)call->queue; }
-
 static HD_COLD hd_status operand_failed(const hd_call *call, const hd_operand *operand, hd_status status) {
   return hd_fail_within(status, "%s: %s", call->kernel, operand->name);
 }
@@ -67,7 +65,7 @@ static hd_status open_operands(hd_call *call, hd_queue_state *q) {
 }
 
 hd_status hd_call_begin_general(hd_call *call) {
-  hd_queue_state *q = queue_of(call);
+  hd_queue_state *q = hd_queue_of(call);
   if (!hd_call_on_gpu(call)) return open_operands(call, q);
 
   pthread_mutex_lock(&q->call_lock);
@@ -82,7 +80,7 @@ hd_status hd_call_begin_general(hd_call *call) {
 }
 
 hd_status hd_call_wait(hd_call *call) {
-  hd_queue_state *q = queue_of(call);
+  hd_queue_state *q = hd_queue_of(call);
   if (!hd_call_on_gpu(call)) return hd_fault_take(call->fault);
   HD_TRY(q->lane.device->check_launches(&q->caller, call->kernel));
   const hd_status status = hd_queue_drain(q, true);
@@ -90,7 +88,8 @@ hd_status hd_call_wait(hd_call *call) {
 }
 
 hd_status hd_call_end_general(hd_call *call, hd_status status) {
-  hd_queue_state *q = queue_of(call);
+  hd_queue_state *q = hd_queue_of(call);
+  if (call->frame) hd_frame_give_back(call);
   if (!hd_call_on_gpu(call)) return status == HD_OK ? hd_fault_take(call->fault) : status;
 
   if (status == HD_OK) status = q->lane.device->check_launches(&q->caller, call->kernel);
@@ -144,14 +143,14 @@ static hd_status reserve_on_gpu(hd_queue_state *q, hd_block *block, size_t bytes
 }
 
 hd_status hd_call_workspace(hd_call *call, int slot, size_t bytes, void **memory) {
-  hd_queue_state *q = queue_of(call);
+  hd_queue_state *q = hd_queue_of(call);
   const hd_status status = hd_call_on_gpu(call) ? reserve_on_gpu(q, &q->workspace[slot], bytes, false, memory)
                                                 : hd_thread_workspace(slot, bytes, memory);
   return status == HD_OK ? HD_OK : hd_fail_within(status, "%s: its workspace", call->kernel);
 }
 
 hd_status hd_call_results(hd_call *call, size_t bytes, void **memory) {
-  hd_queue_state *q = queue_of(call);
+  hd_queue_state *q = hd_queue_of(call);
   const hd_status status =
       reserve_on_gpu(q, bytes <= q->results.bytes ? &q->results : &q->large_results, bytes, true, memory);
   return status == HD_OK ? HD_OK : hd_fail_within(status, "%s: its results", call->kernel);

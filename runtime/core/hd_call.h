@@ -94,6 +94,8 @@ typedef struct hd_twins {
   const char *allowed; /* a matrix over the classes, of '0' and '1' */
 } hd_twins;
 
+typedef struct hd_frame hd_frame;
+
 typedef struct hd_call {
   const char *kernel;
   hd_queue *queue; /* never null */
@@ -102,6 +104,7 @@ typedef struct hd_call {
   bool plain;      /* a cpu queue, and operands that needed no bookkeeping */
   bool apart;      /* its few operands were seen at once to share no memory */
   hd_fault *fault; /* from begin on: where launches record a failure; a GPU can write to it */
+  hd_frame *frame; /* the memory of its local arrays, once it has any */
   hd_fault host_fault;
 } hd_call;
 
@@ -123,6 +126,13 @@ hd_status hd_call_fail(const hd_call *call, hd_status status, const char *format
 hd_status hd_call_workspace(hd_call *call, int slot, size_t bytes, void **memory);
 /* CUDA: the same, in pinned host memory that kernels write through the same pointer. Read it after hd_call_wait. */
 hd_status hd_call_results(hd_call *call, size_t bytes, void **memory);
+/* The same for a local array, on the queue's side, in any number of slots. The queue keeps it for later calls. */
+hd_status hd_call_local(hd_call *call, int slot, size_t bytes, void **memory);
+/* The size of a local array. It refuses a negative extent, and a size that overflows. */
+hd_status hd_call_local_bytes(const hd_call *call, const char *site, int rank, const int64_t extent[],
+                              size_t element_bytes, size_t *bytes);
+/* One more such slot, for a step of the runtime's own, such as a sort. */
+hd_status hd_call_temporary(hd_call *call, size_t bytes, void **memory);
 /* Waits for the launches so far, and reports one that could not start or that recorded a fault. */
 hd_status hd_call_wait(hd_call *call);
 
@@ -198,6 +208,7 @@ HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, const hd_twins *t
 /* On a GPU, the call then has the queue to itself, and the queue's device is the thread's current one, until end. */
 HD_HOST_INLINE hd_status hd_call_begin(hd_call *call) {
   call->fault = &call->host_fault;
+  call->frame = NULL;
   call->host_fault.raised = 0;
   return HD_LIKELY(call->plain) ? HD_OK : hd_call_begin_general(call);
 }

@@ -15,6 +15,9 @@ extern "C" {
 
 enum { HD_ALIGNMENT = 64 };
 
+/* The byte that the debug device leaves in stale memory. It reads as NaN in floats and as -1 in integers. */
+enum { HD_POISON = 0xff };
+
 /* Puts some context in front of this thread's message. */
 hd_status hd_fail_within(hd_status status, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 
@@ -51,6 +54,7 @@ typedef struct hd_lane {
   const hd_device *device; /* null for the host */
   int ordinal;
   void *stream;
+  void *baton; /* for a stream that is another one in each thread: an event that follows all the lane's work */
 } hd_lane;
 
 /* What a device keeps for each queue. */
@@ -77,8 +81,8 @@ struct hd_device {
   hd_status (*fill)(const hd_lane *lane, const hd_copy *copy); /* `from` is one unit on the host */
 
   /* The rest are null for a device that works in the calling thread, on host memory. */
-  hd_status (*open)(hd_lane *lane, hd_lane_resources *resources, hd_queue *q); /* a negative ordinal: the current one */
-  void (*close)(const hd_lane *lane, hd_lane_resources *resources, hd_queue *q);
+  hd_status (*open)(hd_lane *lane, hd_lane_resources *resources, hd_queue *q); /* a negative ordinal: the default */
+  void (*close)(hd_lane *lane, hd_lane_resources *resources, hd_queue *q);
   hd_status (*wait)(const hd_lane *lane);
   hd_status (*order)(const hd_lane *later, const hd_lane *earlier, void *event);
   hd_status (*check_pointer)(const hd_lane *lane, const void *p);
@@ -88,6 +92,10 @@ struct hd_device {
   hd_status (*check_launches)(const hd_thread_state *saved, const char *kernel);
   void (*leave)(const hd_lane *lane, const hd_thread_state *saved);
 };
+
+/* This process's rank among all those of its MPI job, and among those on its node; -1 outside a job. */
+int hd_rank_in_job(void);
+int hd_rank_on_node(void);
 
 const hd_device *hd_debug_device(void);
 #ifdef HD_CUDA

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static hd_status run_copy(const hd_call *call, const hd_copy *copy, bool fills) {
-  const hd_lane *lane = &((const hd_queue_state *)call->queue)->lane;
+  const hd_lane *lane = &hd_queue_of(call)->lane;
   if (hd_call_on_gpu(call)) return fills ? lane->device->fill(lane, copy) : lane->device->copy(lane, copy);
   hd_host_copy(copy);
   return HD_OK;

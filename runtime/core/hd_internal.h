@@ -41,10 +41,15 @@ typedef struct hd_queue_state {
   bool closed;
   hd_fault unreported; /* a GPU fault that was still pending when the queue was destroyed */
 
+  pthread_mutex_t frames_lock;
+  hd_frame *idle_frames;
+
   pthread_mutex_t call_lock; /* held through a kernel call on a GPU; guards the rest */
   hd_thread_state caller;
   hd_block workspace[HD_WORKSPACE_SLOTS], results, large_results;
 } hd_queue_state;
+
+static inline hd_queue_state *hd_queue_of(const hd_call *call) { return (hd_queue_state *)call->queue; }
 
 /* The queue itself, or the default one for null. */
 hd_status hd_queue_resolve(const hd_queue *q, hd_queue_state **state);
@@ -56,6 +61,11 @@ hd_status hd_queue_drain(hd_queue_state *q, bool report_faults);
 hd_status hd_queue_order(hd_queue_state *later, hd_queue_state *earlier);
 void hd_queue_count(hd_queue_state *q, hd_direction direction, int64_t bytes);
 hd_status hd_lane_wait(const hd_lane *lane);
+
+/* ---- Local arrays (hd_locals.c) ---- */
+
+void hd_frame_give_back(hd_call *call);
+void hd_frames_release(hd_queue_state *q);
 
 /* ---- Shapes (hd_shape.c) ---- */
 

@@ -185,7 +185,7 @@ static hd_status claim_one(const hd_array *a, void *context) {
 hd_status hd_peers_claim(const hd_call *call, int *refused) {
   static int64_t claims;
   if (!hd_has_duty(HD_DUTY_PEERS)) return HD_OK;
-  write_claim claim = {__atomic_add_fetch(&claims, 1, __ATOMIC_RELAXED), hd_side_of((hd_queue_state *)call->queue)};
+  write_claim claim = {__atomic_add_fetch(&claims, 1, __ATOMIC_RELAXED), hd_side_of(hd_queue_of(call))};
   for (*refused = 0; *refused < call->count; ++*refused)
     if (call->operands[*refused].mode != HD_READ) HD_TRY(hd_visit(call->operands[*refused].array, claim_one, &claim));
   return HD_OK;

@@ -105,6 +105,7 @@ static HD_COLD hd_status open_queue(hd_queue **out, hd_lane lane, bool owns_stre
     snprintf(q->name, sizeof q->name, "%s", lane.device ? lane.device->name : "cpu");
   }
   pthread_mutex_init(&q->stream_lock, NULL);
+  pthread_mutex_init(&q->frames_lock, NULL);
   pthread_mutex_init(&q->call_lock, NULL);
   *out = &q->head;
   return HD_OK;
@@ -151,6 +152,7 @@ void hd_queue_retain(hd_queue_state *q) { __atomic_fetch_add(&q->references, 1, 
 void hd_queue_release(hd_queue_state *q) {
   if (__atomic_sub_fetch(&q->references, 1, __ATOMIC_ACQ_REL) != 0) return;
   pthread_mutex_destroy(&q->stream_lock);
+  pthread_mutex_destroy(&q->frames_lock);
   pthread_mutex_destroy(&q->call_lock);
   free(q);
 }
@@ -163,6 +165,7 @@ HD_COLD void hd_queue_destroy(hd_queue *queue) {
     pthread_mutex_lock(&q->stream_lock);
     /* Once CUDA has shut down the wait fails, and the fault record is no longer mapped. */
     if (device->wait(&q->lane) == HD_OK) q->unreported = *q->resources.fault;
+    hd_frames_release(q);
     for (int slot = 0; slot < HD_WORKSPACE_SLOTS; slot++) device->release(&q->lane, &q->workspace[slot]);
     device->release_pinned(&q->lane, &q->results);
     device->release_pinned(&q->lane, &q->large_results);
@@ -170,6 +173,8 @@ HD_COLD void hd_queue_destroy(hd_queue *queue) {
     q->resources.fault = &q->unreported;
     q->closed = true;
     pthread_mutex_unlock(&q->stream_lock);
+  } else {
+    hd_frames_release(q);
   }
   hd_queue_release(q);
 }

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Reads as NaN in floats and as -1 in integers. */
-enum { POISON = 0xff };
-
 HD_COLD hd_status hd_store_create(hd_array *shape) {
   hd_store *s = calloc(1, sizeof *s);
   if (!s) return hd_fail(HD_ERR_MEMORY, "cannot allocate an array's description");
@@ -68,13 +65,12 @@ hd_status hd_store_check_device(const hd_store *s, const hd_queue_state *q) {
 }
 
 static void adopt_device(hd_store *s, const hd_queue_state *q) {
-  s->home = q->lane;
-  s->home.stream = q->lane.device->side_stream;
+  s->home = (hd_lane){q->lane.device, q->lane.ordinal, q->lane.device->side_stream, NULL};
 }
 
 static void poison(hd_store *s, hd_side side) {
   const hd_block *block = &s->owned[side];
-  if (s->home.device && s->home.device->poisons && block->memory) memset(block->memory, POISON, block->bytes);
+  if (s->home.device && s->home.device->poisons && block->memory) memset(block->memory, HD_POISON, block->bytes);
 }
 
 static HD_COLD hd_status allocate_side(hd_store *s, hd_queue_state *q, bool zero) {

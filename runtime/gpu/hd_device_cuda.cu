@@ -1,11 +1,13 @@
-/* The CUDA device's table of functions. Each leaves the calling thread's current device as it found it, and releasing
- * ignores errors, so that an exit handler can destroy arrays after CUDA has shut down. */
+/* The CUDA device's table of functions. Each leaves the calling thread's current device as it found it, if the program
+ * uses that one. Releasing ignores errors, so that an exit handler can destroy arrays after CUDA has shut down. */
 #include "hd_cuda_version.cuh"
 #include "hd_device.h"
 
 #ifdef HD_CUDA
 
 #include "hd_copy.cuh"
+
+#include <pthread.h>
 
 namespace {
 
@@ -18,16 +20,56 @@ hd_status checked(cudaError_t error, const char *action) {
 
 cudaStream_t stream_of(const hd_lane *lane) { return static_cast<cudaStream_t>(lane->stream); }
 
+/* Whether the program has a context on a GPU. Only the driver can say so without making one. */
+bool is_in_use(int ordinal) {
+  using query = int (*)(int device, unsigned *flags, int *active);
+  static const query get_state = [] {
+    void *function = nullptr;
+#if CUDART_VERSION >= 12050
+    cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &function, 12000, cudaEnableDefault, nullptr);
+#else
+    cudaGetDriverEntryPoint("cuDevicePrimaryCtxGetState", &function, cudaEnableDefault, nullptr);
+#endif
+    return reinterpret_cast<query>(function);
+  }();
+  unsigned flags = 0;
+  int active = 0;
+  return !get_state || get_state(ordinal, &flags, &active) != 0 || active;
+}
+
+bool is_per_thread(cudaStream_t stream) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  if (!stream) return true;
+#endif
+  return stream == cudaStreamPerThread;
+}
+
+/* Puts what this thread does next on the lane after what any thread has done on it. */
+cudaError_t take_baton(const hd_lane *lane) {
+  return cudaStreamWaitEvent(stream_of(lane), static_cast<cudaEvent_t>(lane->baton));
+}
+
+/* Taking it again first keeps the work of a thread that passed it meanwhile. */
+void pass_baton(const hd_lane *lane) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  take_baton(lane);
+  cudaEventRecord(static_cast<cudaEvent_t>(lane->baton), stream_of(lane));
+  pthread_mutex_unlock(&lock);
+}
+
 hd_status enter(const hd_lane *lane, hd_thread_state *saved) {
   saved->error = cudaPeekAtLastError();
   saved->ordinal = lane->ordinal;
-  if (hd_cuda_device_count() == 1) return HD_OK;
-  cudaGetDevice(&saved->ordinal);
-  return saved->ordinal == lane->ordinal ? HD_OK : checked(cudaSetDevice(lane->ordinal), "select the GPU");
+  if (hd_cuda_device_count() > 1) cudaGetDevice(&saved->ordinal);
+  if (saved->ordinal != lane->ordinal) HD_TRY(checked(cudaSetDevice(lane->ordinal), "select the GPU"));
+  return lane->baton ? checked(take_baton(lane), "order the threads of a queue") : HD_OK;
 }
 
+/* Selecting a GPU makes a context on it, which takes memory there and fails if another process has it to itself. */
 void leave(const hd_lane *lane, const hd_thread_state *saved) {
-  if (saved->ordinal != lane->ordinal) cudaSetDevice(saved->ordinal);
+  if (lane->baton) pass_baton(lane);
+  if (saved->ordinal != lane->ordinal && is_in_use(saved->ordinal)) cudaSetDevice(saved->ordinal);
 }
 
 /* An error that was there before the call is the caller's own, and is left for the caller. */
@@ -106,8 +148,11 @@ hd_status wait_lane(const hd_lane *lane) {
 }
 
 hd_status order(const hd_lane *later, const hd_lane *earlier, void *event) {
-  const on_device scope(earlier);
-  HD_TRY(checked(cudaEventRecord(static_cast<cudaEvent_t>(event), stream_of(earlier)), "order two queues"));
+  {
+    const on_device scope(earlier);
+    HD_TRY(checked(cudaEventRecord(static_cast<cudaEvent_t>(event), stream_of(earlier)), "order two queues"));
+  }
+  const on_device scope(later);
   return checked(cudaStreamWaitEvent(stream_of(later), static_cast<cudaEvent_t>(event)), "order two queues");
 }
 
@@ -140,8 +185,10 @@ hd_status read_facts(int ordinal, hd_gpu_facts *facts) {
   return HD_OK;
 }
 
-void close_lane(const hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
+void close_lane(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   const on_device scope(lane);
+  if (lane->baton) cudaEventDestroy(static_cast<cudaEvent_t>(lane->baton));
+  lane->baton = nullptr;
   cudaFree(q->counters);
   cudaFreeHost(resources->fault);
   if (resources->event) cudaEventDestroy(static_cast<cudaEvent_t>(resources->event));
@@ -161,6 +208,10 @@ hd_status equip(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   cudaEvent_t event;
   HD_TRY(checked(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), action));
   resources->event = event;
+  if (!resources->owns_stream && is_per_thread(stream_of(lane))) {
+    HD_TRY(checked(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), action));
+    lane->baton = event;
+  }
   HD_TRY(
       checked(cudaHostAlloc(&resources->fault, sizeof(hd_fault), cudaHostAllocMapped | cudaHostAllocPortable), action));
   *resources->fault = {};
@@ -169,10 +220,18 @@ hd_status equip(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   return read_facts(lane->ordinal, &q->gpu);
 }
 
+/* The GPU that the program has chosen or is using. Failing that, the processes on a node take the GPUs in turn. */
+hd_status default_ordinal(int count, bool may_choose, int *ordinal) {
+  HD_TRY(checked(cudaGetDevice(ordinal), "find a CUDA device"));
+  const int rank = hd_rank_on_node();
+  if (may_choose && count > 1 && rank > 0 && *ordinal == 0 && !is_in_use(0)) *ordinal = rank % count;
+  return HD_OK;
+}
+
 hd_status open_lane(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   int count = 0;
   HD_TRY(checked(cudaGetDeviceCount(&count), "find a CUDA device"));
-  if (lane->ordinal < 0) HD_TRY(checked(cudaGetDevice(&lane->ordinal), "find a CUDA device"));
+  if (lane->ordinal < 0) HD_TRY(default_ordinal(count, resources->owns_stream, &lane->ordinal));
 #if CUDART_VERSION >= 12080
   if (lane->stream) HD_TRY(checked(cudaStreamGetDevice(stream_of(lane), &lane->ordinal), "use the stream"));
 #endif

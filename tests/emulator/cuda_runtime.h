@@ -6,6 +6,7 @@
 #define TESTS_EMULATOR_CUDA_RUNTIME_H
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -69,7 +70,7 @@ inline unsigned atomicInc(unsigned *place, unsigned last) {
 }
 void __nanosleep(unsigned nanoseconds);
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration };
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration, cudaErrorNotReady };
 enum cudaMemcpyKind {
   cudaMemcpyHostToHost,
   cudaMemcpyHostToDevice,
@@ -79,7 +80,13 @@ enum cudaMemcpyKind {
 };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
-enum { cudaHostAllocMapped = 1, cudaHostAllocPortable = 2, cudaEventDisableTiming = 1 };
+enum {
+  cudaHostAllocMapped = 1,
+  cudaHostAllocPortable = 2,
+  cudaEventDisableTiming = 1,
+  cudaEventDefault = 0,
+  cudaEnableDefault = 0
+};
 
 // Each is its own value: a small device, so that short loops already go round their grids.
 enum cudaDeviceAttr {
@@ -94,7 +101,7 @@ enum cudaDeviceAttr {
 
 typedef struct emulated_stream *cudaStream_t;
 typedef struct emulated_event *cudaEvent_t;
-#define cudaStreamPerThread (cudaStream_t{})
+#define cudaStreamPerThread (reinterpret_cast<cudaStream_t>(2))
 
 struct cudaPointerAttributes {
   cudaMemoryType type;
@@ -174,20 +181,31 @@ inline cudaError_t cudaStreamCreate(cudaStream_t *stream) { return emulator::giv
 inline cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t) { return cudaSuccess; }
-inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
-  return emulator::give(event, cudaEvent_t{});
-}
-inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
-inline cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t);
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+inline cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
 inline cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
 inline const char *cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration argument";
 }
 
-inline cudaError_t cudaGetDeviceCount(int *count) { return emulator::give(count, 1); }
-inline cudaError_t cudaGetDevice(int *device) { return emulator::give(device, 0); }
-inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+namespace emulator {
+
+// A test may show more GPUs, which share the one memory. As in CUDA, selecting one or allocating on it makes a context.
+extern int gpus;
+extern std::atomic<unsigned> contexts; // a bit for each GPU
+extern __thread int current_gpu;
+
+} // namespace emulator
+
+inline cudaError_t cudaGetDeviceCount(int *count) { return emulator::give(count, emulator::gpus); }
+inline cudaError_t cudaGetDevice(int *device) { return emulator::give(device, emulator::current_gpu); }
+cudaError_t cudaSetDevice(int ordinal);
+cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long, void *);
 inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
   return emulator::give<int>(value, attribute);
 }

@@ -2,13 +2,18 @@
 // to block, so a missing barrier gives a wrong answer every time.
 #include "cuda_runtime.h"
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <ucontext.h>
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
+int emulator::gpus = 1;
+std::atomic<unsigned> emulator::contexts;
+__thread int emulator::current_gpu;
 thread_local uint4 hd_shared_memory[cudaDevAttrMaxSharedMemoryPerBlockOptin / sizeof(uint4)];
 
 namespace {
@@ -155,8 +160,9 @@ bool emulator::meet_block(bool vote) {
   return self.result.ballot;
 }
 
-// Earlier blocks have finished, so a wait for one of them that lasts will never end.
-void __nanosleep(unsigned) {
+// Earlier blocks have finished, so a wait for one of them that lasts will never end. A long sleep waits for the host.
+void __nanosleep(unsigned nanoseconds) {
+  if (nanoseconds >= 1000) std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds));
   if (++device.sleeps > 1UL << 28) fail("a block waits for one that has finished");
 }
 
@@ -192,6 +198,7 @@ cudaError_t emulator::allow_shared(const void *kernel, int bytes) {
 cudaError_t emulator::allocate(void **memory, size_t bytes) {
   if (bytes > memory_bytes || posix_memalign(memory, 256, bytes)) return cudaErrorMemoryAllocation;
   memset(*memory, poison, bytes);
+  contexts |= 1U << current_gpu;
   const std::lock_guard<std::mutex> alone(device.lock);
   device.allocations[static_cast<char *>(*memory)] = bytes;
   return cudaSuccess;
@@ -209,6 +216,41 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
   auto holder = device.allocations.upper_bound(static_cast<const char *>(p));
   const bool inside = holder != device.allocations.begin() && (--holder, p <= holder->first + holder->second);
   *attributes = {inside ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered, 0};
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int ordinal) {
+  emulator::current_gpu = ordinal;
+  emulator::contexts |= 1U << ordinal;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long, void *) {
+  if (strcmp(name, "cuDevicePrimaryCtxGetState") != 0) fail("an unknown function of the driver");
+  *function = reinterpret_cast<void *>(+[](int ordinal, unsigned *, int *active) {
+    *active = (int)(emulator::contexts >> ordinal & 1);
+    return 0;
+  });
+  return cudaSuccess;
+}
+
+struct emulated_event {
+  std::chrono::steady_clock::time_point recorded;
+};
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) { return emulator::give(event, new emulated_event); }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  return emulator::give(&event->recorded, std::chrono::steady_clock::now());
+}
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return emulator::give(milliseconds,
+                        std::chrono::duration<float, std::milli>(end->recorded - start->recorded).count());
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
   return cudaSuccess;
 }
 // NOLINTEND(clang-diagnostic-unknown-attributes)

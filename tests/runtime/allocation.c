@@ -68,6 +68,16 @@ typedef struct scenario {
 
 static hd_status viewed(const void *data) { return data ? HD_OK : HD_ERR_MEMORY; }
 
+static hd_status use_local_arrays(hd_queue *q) {
+  hd_call call;
+  void *memory;
+  hd_status status = HD_OK;
+  HD_TRY(hd_call_open(&call, q, "solve", NULL, 0));
+  HD_TRY(hd_call_begin(&call));
+  for (int slot = 0; slot < 10 && status == HD_OK; slot += 9) status = hd_call_local(&call, slot, 100, &memory);
+  return hd_call_end(&call, status);
+}
+
 static hd_status use_everything(scenario *s) {
   hd_array *a = s->arrays;
   const double one = 1;
@@ -131,6 +141,23 @@ TEST(each_allocation_may_fail_and_nothing_leaks) {
   ck_assert_int_eq(rmdir(folder), 0);
 }
 
+TEST(a_local_array_that_cannot_be_had_leaks_nothing) {
+  int refusals = 0;
+  for (int64_t failing = 1; failing < 9; failing++) {
+    hd_queue *q;
+    watching = true;
+    requests = live_blocks = 0;
+    failing_request = failing + 1;
+    const hd_status created = hd_queue_create(&q, test_device()), status = use_local_arrays(q);
+    hd_queue_destroy(q);
+    watching = false;
+    OK(created);
+    ck_assert(live_blocks == 0 && (status == HD_OK || status == HD_ERR_MEMORY));
+    refusals += status != HD_OK;
+  }
+  ck_assert_int_ge(refusals, 3);
+}
+
 TEST(shares_slices_views_and_repeated_calls_allocate_nothing) {
   hd_array a = zeros(&Mat, LIST(8, 8)), b = zeros(&Left, LIST(8, 8)), shared, refused;
   for (int round = 0; round < 2; round++) {
@@ -142,6 +169,7 @@ TEST(shares_slices_views_and_repeated_calls_allocate_nothing) {
     fill(q, &part, 1);
     OK(hd_array_copy(q, &b, &shared));
     view(&part, HD_READ_WRITE);
+    OK(use_local_arrays(q));
     REFUSED(hd_array_create(&refused, &Vec, LIST(-5)), HD_ERR_ARGUMENT);
     DESTROY(&shared, &part);
   }

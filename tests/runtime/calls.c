@@ -169,6 +169,51 @@ TEST(a_workspace_is_aligned_and_reused) {
   ck_assert(first[0] != first[1] && first[0] == again[0] && first[1] == again[1] && (uintptr_t)first[1] % 64 == 0);
 }
 
+TEST(local_arrays_are_apart_and_reused) {
+  enum { SLOTS = 40 };
+  void *first[SLOTS], *memory;
+  for (int round = 0; round < 2; round++) {
+    hd_call call;
+    OK(hd_call_open(&call, test_queue(), "solve", NULL, 0));
+    OK(hd_call_begin(&call));
+    for (int slot = 0; slot < SLOTS; slot++) {
+      OK(hd_call_local(&call, slot, (size_t)(100 - round) * (size_t)slot, &memory));
+      if (round == 0) first[slot] = memory;
+      EXPECT(memory == first[slot] && (uintptr_t)memory % 64 == 0, "slot %d", slot);
+      for (int other = 0; other < slot; other++) EXPECT(memory != first[other], "slots %d and %d", slot, other);
+    }
+    REFUSED(hd_call_end(&call, hd_call_local(&call, SLOTS, (size_t)1 << 60, &memory)), HD_ERR_MEMORY);
+    MESSAGE_HAS("solve: a local array: ");
+  }
+}
+
+TEST(calls_that_run_at_once_have_their_own_local_arrays) {
+  hd_queue *q = new_queue("cpu");
+  hd_call calls[2];
+  void *memory[2];
+  for (int k = 0; k < 2; k++) {
+    OK(hd_call_open(&calls[k], q, "solve", NULL, 0));
+    OK(hd_call_begin(&calls[k]));
+    OK(hd_call_local(&calls[k], 0, 8, &memory[k]));
+  }
+  ck_assert_ptr_ne(memory[0], memory[1]);
+  for (int k = 0; k < 2; k++) OK(hd_call_end(&calls[k], HD_OK));
+  hd_queue_destroy(q);
+}
+
+TEST(the_size_of_a_local_array_is_checked) {
+  const hd_call call = {.kernel = "solve"};
+  const int64_t huge = INT64_C(1) << 40;
+  size_t bytes = 0;
+  OK(hd_call_local_bytes(&call, "a.lua:3: t", 2, LIST(3, 5), 8, &bytes));
+  ck_assert_uint_eq(bytes, 120);
+  OK(hd_call_local_bytes(&call, "a.lua:3: t", 3, LIST(huge, huge, 0), 8, &bytes));
+  ck_assert_uint_eq(bytes, 0);
+  REFUSED(hd_call_local_bytes(&call, "a.lua:3: t", 2, LIST(huge, huge), 8, &bytes), HD_ERR_MEMORY);
+  REFUSED(hd_call_local_bytes(&call, "a.lua:3: t", 2, LIST(0, -2), 8, &bytes), HD_ERR_ARGUMENT);
+  MESSAGE_HAS("solve: a.lua:3: t: the extent -2 of dimension 1 is negative");
+}
+
 TEST(the_first_fault_is_reported_once) {
   hd_queue *q = new_queue("cpu");
   hd_call call;

@@ -3,6 +3,7 @@
 #include "hd_call.h"
 
 #include <cuda/std/complex>
+#include <thread>
 
 // Last, because Check defines a macro named fail.
 #include "device.h"
@@ -84,6 +85,21 @@ TEST(uses_are_ordered_across_queues_and_streams) {
     hd_array_destroy(&copies[k]);
   }
   hd_array_destroy(&source);
+}
+
+TEST(threads_share_a_queue_on_the_per_thread_stream) {
+  NEEDS_GPU();
+  hd_queue *q;
+  hd_array a = zeros(1);
+  double seen = 0;
+  OK(hd_queue_from_stream(&q, cudaStreamPerThread));
+  add(q, &a, &a, 1);
+  std::thread([&] { add(q, &a, &a, 2); }).join();
+  add(q, &a, &a, 4);
+  std::thread([&] { seen = first(&a); }).join();
+  ck_assert_double_eq(seen, 7);
+  hd_queue_destroy(q);
+  hd_array_destroy(&a);
 }
 
 TEST(a_users_kernel_on_the_default_stream_is_waited_for) {
