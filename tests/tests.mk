@@ -30,6 +30,7 @@ QUICK_SCRIPTS := $(filter-out $(EXTRA_SCRIPTS),$(SCRIPTS))
 script_logs = $(if $(RUNS),,$(patsubst %,$(BUILD)/results/%.log,$(call chosen,$1)))
 
 .PHONY: test test-extra test-all travel lint plant
+test test-extra test-all: export HEDDLE_VERIFY := 1
 test: | $(SETUP)
 	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS)),$(call script_logs,$(QUICK_SCRIPTS)))
 test-extra: | $(SETUP)

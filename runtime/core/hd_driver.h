@@ -27,18 +27,11 @@ static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const
        ? HD_OK                                                                                                         \
        : hd_refuse_indices(call, site, dimension, first, last, lo, extent))
 
-/* HD_TRY, after hd_call_begin. */
-#define HD_TRY_OR_END(call, expression)                                                                                \
-  do {                                                                                                                 \
-    const hd_status hd_tried = (expression);                                                                           \
-    if (HD_UNLIKELY(hd_tried != HD_OK)) return hd_call_end(call, hd_tried);                                            \
-  } while (0)
-
 /* A subscript of a fixed array or a table in the driver itself, where a check costs next to nothing. */
-#define HD_DRIVER_INDEX(call, site, dimension, index, extent)                                                          \
+#define HD_DRIVER_INDEX(call, site, dimension, index, lo, extent)                                                      \
   __extension__({                                                                                                      \
     const int64_t hd_subscript = (index);                                                                              \
-    HD_TRY_OR_END(call, HD_CHECK_INDICES(call, site, dimension, hd_subscript, hd_subscript, 0, extent));               \
+    HD_TRY(HD_CHECK_INDICES(call, site, dimension, hd_subscript, hd_subscript, lo, extent));                           \
     hd_subscript;                                                                                                      \
   })
 
@@ -52,15 +45,11 @@ HD_HOST_INLINE hd_status hd_launched(hd_call *call, hd_status status) {
   return HD_UNLIKELY(call->host_fault.raised) && status == HD_OK ? hd_call_wait(call) : status;
 }
 
-/* Runs the C entry of a launch, which is all that the reference target has. */
-#define HD_RUN(call, entry, args) hd_launched(call, entry(call, args))
-
-/* Runs a launch's CUDA entry on a GPU queue, and its C entry on any other. */
+/* Runs a kernel's CUDA driver on a GPU's queue, and its C driver on any other. */
 #ifdef HD_CUDA
-#define HD_LAUNCH(call, entry, cuda_entry, args)                                                                       \
-  hd_launched(call, hd_call_on_gpu(call) ? cuda_entry(call, args) : entry(call, args))
+#define HD_DRIVE(call, driver, cuda_driver, args) (hd_call_on_gpu(call) ? cuda_driver(call, args) : driver(call, args))
 #else
-#define HD_LAUNCH(call, entry, cuda_entry, args) HD_RUN(call, entry, args)
+#define HD_DRIVE(call, driver, cuda_driver, args) driver(call, args)
 #endif
 
 #endif

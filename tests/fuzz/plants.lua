@@ -16,7 +16,7 @@ return {
     "members[start].offset + length or length == 1 do" },
   { "transform.loop.interior", "inequalities.at_least(b, position, 1)", "inequalities.at_least(b, position, 0)" },
   { "transform.loop.tighten", "inequalities.scaled(rest, 1, 1)", "inequalities.scaled(rest, 1, 2)" },
-  { "transform.kernel.outline", "table.move(gathering.stmts, gathering.last + 1,",
+  { "transform.kernel.partition", "table.move(gathering.stmts, gathering.last + 1,",
     "table.move(gathering.stmts, gathering.last + 2," },
   { "target.cpu.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
   { "transform.loop.privatise", "body = prune(body),",

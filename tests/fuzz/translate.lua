@@ -23,21 +23,23 @@ local function header(unit)
 end
 
 function translate.reference(case)
+  local pipeline, diagnostics = require("heddle.pipeline"), require("heddle.diagnostics").new()
   local unit = unit_of(case)
   case.description = translate.description(case, unit)
   return {
     [".h"] = header(unit),
-    ["_reference.c"] = require("heddle.emit.source").c(unit.spec, unit.prepared, { target = "reference" }),
+    ["_reference.c"] = pipeline.c(unit.spec, unit.prepared, { target = "reference" }, diagnostics),
   }, unit
 end
 
 function translate.target(case, way, unit)
+  local pipeline, diagnostics = require("heddle.pipeline"), require("heddle.diagnostics").new()
   unit = unit or unit_of(case)
   -- With a GPU only the driver of the C file runs.
   local options = { target = "cpu", machine = way.machine, random = not way.cuda and planner(case) or nil }
   return {
-    [".c"] = require("heddle.emit.source").c(unit.spec, unit.prepared, options),
-    [".cu"] = way.cuda and require("heddle.emit.cuda").cu(unit.spec, unit.prepared, { random = planner(case) }) or nil,
+    [".c"] = pipeline.c(unit.spec, unit.prepared, options, diagnostics),
+    [".cu"] = way.cuda and pipeline.cuda(unit.prepared, { random = planner(case) }, diagnostics) or nil,
   }
 end
 

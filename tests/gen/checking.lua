@@ -37,7 +37,8 @@ function checking.run(files)
   for _, declaration in ipairs(specs[#specs].declarations) do
     by_name[declaration.name] = declaration
     if declaration.ir and not diagnostics:failed() then
-      verify(declaration.ir.body, free_names(declaration.ir), declaration.ir.host)
+      local outside = require("heddle.ir").append(free_names(declaration.ir), declaration.ir.host)
+      assert(not verify(declaration.ir.body, outside), verify(declaration.ir.body, outside))
     end
   end
   return by_name, diagnostics

@@ -2,7 +2,7 @@
 local checking = require("tests.gen.checking")
 local cpu = require("heddle.target.cpu")
 local Diagnostics = require("heddle.diagnostics")
-local prepare = require("heddle.prepare")
+local kernels = require("heddle.pipeline.kernels")
 
 local DECLARATIONS = [[
   array "Plane" { type = "f64", rank = 2 }
@@ -18,7 +18,7 @@ local ARGUMENTS = "Plane C, const Plane A, const Plane B, const Columns L, Line 
 -- The choice for the outermost loop, on AVX2.
 local function choice_for(body)
   local kernel = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k
-  local plan = cpu.plan(prepare.kernel(kernel.ir, Diagnostics.new()).launches[1], { machine = "avx2" })
+  local plan = cpu.plan(kernels.prepare(kernel.ir, Diagnostics.new()).launches[1], { machine = "avx2" })
   return plan.choices.avx2[plan.loop], plan.loop
 end
 

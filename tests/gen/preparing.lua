@@ -2,7 +2,7 @@
 local checking = require("tests.gen.checking")
 local Diagnostics = require("heddle.diagnostics")
 local fold = require("heddle.ir.fold")
-local prepare = require("heddle.prepare")
+local kernels = require("heddle.pipeline.kernels")
 local walk = require("heddle.ir.walk")
 
 local preparing = {}
@@ -14,7 +14,7 @@ preparing.ARGUMENTS = "V a, const V b, const Ints idx, M m, Shifted s, i64 n, i6
 function preparing.run(body, arguments)
   local kernel = checking.declarations(checking.spec(body, DECLARATIONS, arguments or preparing.ARGUMENTS)).k
   local diagnostics = Diagnostics.new()
-  return prepare.kernel(kernel.ir, diagnostics), diagnostics
+  return kernels.prepare(kernel.ir, diagnostics), diagnostics
 end
 
 function preparing.kernel(...)
@@ -94,7 +94,7 @@ end
 function Machine:run(stmts)
   for _, stmt in ipairs(stmts) do
     local left
-    if stmt.indices then
+    if stmt.operation == "check_indices" then
       local first, last, lo, extent = table.unpack(walk.map(stmt.operands, function(expr) return self:value(expr) end))
       left = (first < lo or last >= lo + extent) and "refused"
     elseif stmt.tag == "check" then

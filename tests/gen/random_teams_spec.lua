@@ -103,7 +103,7 @@ describe("random team kernels", function()
     scratch:ok "heddle runtime -o .; cc -std=c11 -c hd_runtime.c"
     local function results(options)
       scratch:write("t.h", require("heddle.emit.api").header(units[1].spec))
-      scratch:write("t.c", require("heddle.emit.source").c(units[1].spec, units[1].prepared, options))
+      scratch:write("t.c", pipeline.c(units[1].spec, units[1].prepared, options, diagnostics))
       return scratch:ok "cc -std=c11 main.c t.c hd_runtime.o -lm -pthread -o main && ./main"
     end
     local expected = results { target = "reference" }

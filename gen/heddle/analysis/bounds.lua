@@ -9,9 +9,6 @@ local walk = require("heddle.ir.walk")
 
 local bounds = {}
 
----@class Var
----@field shape? boolean an extent or lower bound of an array, and so far from overflowing
-
 -- The runtime's `hd_wide`. Its constants all fit in 64 bits, which is what `bytes` decides.
 local WIDE = { kind = "scalar", name = "wide", class = "int", bytes = 8, c = "hd_wide" }
 

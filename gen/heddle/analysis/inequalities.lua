@@ -8,9 +8,6 @@ local inequalities = {}
 
 ---@alias System Affine[]
 
----@class Var
----@field natural? boolean never negative, as an extent is
-
 local MOST_ROWS, MOST_ATOMS, LARGEST = 120, 40, 2.0 ^ 62
 
 ---@param form Affine

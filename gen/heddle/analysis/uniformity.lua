@@ -18,9 +18,6 @@ local levels = uniformity.levels
 ---@field level integer
 ---@field cause? Stmt
 
----@class Stmt
----@field results? Parts of a reduce or broadcast that leaves its parts as they are: where the result goes
-
 ---@class Uniformity
 ---@field league Stmt
 ---@field control table<Stmt, Control> under which a statement is reached

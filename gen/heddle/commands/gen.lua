@@ -1,6 +1,7 @@
 -- `heddle gen`: writes the C and CUDA of some specs, and a copy of the runtime, to a folder.
 local files = require("heddle.files")
 local output = require("heddle.output")
+local passes = require("heddle.pipeline.passes")
 local pipeline = require("heddle.pipeline")
 local python = require("heddle.emit.python")
 local runtime = require("heddle.runtime")
@@ -45,6 +46,7 @@ function gen.define(command)
   command:option("--depfile-target", "The target of that rule, in place of the generated files."):argname("NAME")
     :convert(files.usable_path)
   command:flag("--line-directives", "Add #line, so that debuggers and profilers show the spec.")
+  command:option("--print-after", "Print each kernel's IR after this pass of the compiler."):choices(passes.names)
   command:option("--target", "'reference' is plain, serial, bounds-checked C with no CUDA.", "cpu")
     :choices { "cpu", "reference" }
 end
@@ -141,9 +143,9 @@ end
 function gen.run(arguments, diagnostics)
   local options = {
     target = arguments.target, fortran = arguments.fortran, line_directives = arguments.line_directives,
-    back_ends = arguments.back_ends or BACK_ENDS,
+    back_ends = arguments.back_ends or BACK_ENDS, print_after = arguments.print_after,
   }
-  local units = pipeline.analyse(arguments.specs, files.read, diagnostics)
+  local units = pipeline.load(arguments.specs, diagnostics, options)
   local generated = units and pipeline.generate(units, options, diagnostics)
   if not units or not generated then return end
 

@@ -1,12 +1,13 @@
--- The one printer: functions of any target as C text, which CUDA shares.
+-- The one printer: functions and structs of any target as C text, which CUDA shares.
+local api = require("heddle.emit.api")
 local effects = require("heddle.ir.effects")
-local flatten = require("heddle.transform.scalar.flatten")
 local ir = require("heddle.ir")
 local Lines = require("heddle.emit.lines")
 local literals = require("heddle.emit.literals")
 local Names = require("heddle.ir.names")
 local Printer = require("heddle.emit.statement")
-local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local c = {}
@@ -14,37 +15,17 @@ local c = {}
 ---@class PrintOptions
 ---@field line_directives? boolean
 
----@type table<Launch, Names>
-local field_names = setmetatable({}, { __mode = "k" })
-
----@param launch Launch
----@return (Var|Buffer)[]
-local function fields(launch)
-  return ir.append({}, launch.buffers, launch.inputs, launch.results)
-end
-
----@param launch Launch
----@return Names
-local function names_of_fields(launch)
-  if not field_names[launch] then
-    field_names[launch] = Names.new()
-    for _, field in ipairs(fields(launch)) do field_names[launch]:declare(field) end
-  end
-  return field_names[launch]
-end
-
----The name of a variable's or buffer's field in its launch's struct.
 ---@param launch Launch
 ---@param subject Var|Buffer
 ---@return string
 function c.field(launch, subject)
-  return names_of_fields(launch):of(subject)
+  return launch.struct.names[subject]
 end
 
 ---@param buffer Buffer
 ---@return string
 local function pointer_type(buffer)
-  return (buffer.read_only and "const " or "") .. buffer.element.c .. " *"
+  return structs.pointer(buffer.element, buffer.read_only).c
 end
 
 ---Declares runs of variables of one type together.
@@ -63,47 +44,29 @@ local function declare_together(lines, declarations)
   end
 end
 
----The struct that carries a launch's arguments.
----@param launch Launch
----@return string
-function c.arguments(launch)
-  local lines = Lines.new()
-  lines:add(("struct %s_args {"):format(launch.name))
-  lines:indent(1)
-  declare_together(lines, walk.map(fields(launch), function(field)
-    local type = field.tag == "var" and field.type.c or pointer_type(field --[[@as Buffer]])
-    return { type = type, text = c.field(launch, field) }
-  end))
-  if #fields(launch) == 0 then lines:add("char unused;") end
-  lines:indent(-1)
-  lines:add("};")
-  return lines:text()
-end
-
----@param fn Function
----@param facts Effects
----@param names Names
----@return (Var|Buffer)[]
-local function fields_used(fn, facts, names)
-  local used = {}
-  for _, field in ipairs(fn.launch and fields(fn.launch) or {}) do
-    local touched = facts.read[field] or facts.written[field]
-    if touched and not facts.declared[field] and not names:has(field) then used[#used + 1] = field end
-  end
-  return used
-end
-
 ---Declares the launch's fields and the constant tables that a body uses.
 ---@param printer Printer
 ---@param fn Function
 ---@param facts Effects
----@param used (Var|Buffer)[]
-local function prologue(printer, fn, facts, used)
+local function prologue(printer, fn, facts)
+  local struct, used = fn.launch and fn.launch.struct, {}
+  for _, field in ipairs(struct and struct.fields or {}) do
+    local touched = facts.read[field] or facts.written[field]
+    if touched and not facts.declared[field] and not printer.names:has(field) then table.insert(used, field) end
+  end
+  local holder = type(fn.arguments) == "table" and printer.names:of(fn.arguments) .. "->" or fn.arguments
+  if #used > 0 and fn.unpacking then printer.lines:add(fn.unpacking) end
+  if #used > 0 and type(fn.arguments) == "table" and fn.arguments.type.c:find("void %*$") then
+    local typed = ir.var("args", structs.pointer(struct.type, true))
+    printer:statements { ir.let(typed, fn.arguments) }
+    holder = printer.names:of(typed) .. "->"
+  end
+  for _, line in ipairs(fn.preamble or {}) do printer.lines:add(line) end
   declare_together(printer.lines, walk.map(used, function(field)
-    local type = field.tag == "buffer" and pointer_type(field) .. (fn.restrict or "const")
+    local type = field.tag == "buffer" and pointer_type(field) .. "const"
       or (facts.written[field] and "" or "const ") .. field.type.c
-    local text = ("%s = %s%s"):format(printer.names:declare(field), fn.arguments, c.field(fn.launch, field))
-    return { type = type, text = text }
+    if field.type and field.type.c:find("%*$") then type = field.type.c end
+    return { type = type, text = ("%s = %s%s"):format(printer.names:declare(field), holder, struct.names[field]) }
   end))
   for _, name in ipairs(facts.free) do
     if name.values and not printer.names:has(name) then
@@ -114,52 +77,133 @@ local function prologue(printer, fn, facts, used)
   end
 end
 
+---@type table<FunctionKind, string>
+local PREFIXES = {
+  worker = "HD_TARGET static ", helper = "static ", inline = "static inline ", imported = "", exported = 'extern "C" ',
+  kernel = "static __global__ ", device = "static __device__ ", member = "__host__ __device__ ",
+}
+
 ---@param fn Function
----@param options PrintOptions
+---@param parameter Var|Buffer
+---@param name string
+---@param facts Effects
 ---@return string
-local function function_text(fn, options)
-  local body = flatten(remove_dead_code(fn.body), fn.offset_type)
-  local facts, lines = effects.of(body), Lines.new()
-  local taken = walk.map(fn.parameters, function(parameter) return parameter:match("([%w_]+)[%[%]%d]*$") end)
-  local kept_clear = ir.append({ "fault" }, taken, fn.reserved or {})
-  for _, line in ipairs(fn.preamble or {}) do kept_clear[#kept_clear + 1] = line:match("([%w_]+) =") end
-  local printer = setmetatable({
-    lines = lines, names = Names.new(kept_clear), read = facts.read, written = facts.written, fail = fn.fail,
-    line_directives = options.line_directives, loops = {}, gotos = {}, goto_names = Names.new(), returns = {},
-  }, Printer)
-  for subject, name in pairs(fn.bound or {}) do printer.names:bind(subject, name) end
-  if fn.comment then printer:statements { { tag = "comment", text = fn.comment } } end
-  local parameters = #fn.parameters > 0 and table.concat(fn.parameters, ", ") or "void"
-  lines:add(("%s %s(%s) {"):format(fn.prefix, fn.name, parameters))
-  lines:indent(1)
-  local unpacked = fields_used(fn, facts, printer.names)
-  if #unpacked > 0 and fn.unpacking then lines:add(fn.unpacking) end
-  for _, line in ipairs(fn.preamble or {}) do lines:add(line) end
-  prologue(printer, fn, facts, unpacked)
-  while #body > 0 and body[#body].tag == "block" and fn.prefix:find("%f[%w]void%f[%W]") do
-    local block = table.remove(body)
-    printer.returns[block.label] = true
-    table.move(block.body, 1, #block.body, #body + 1, body)
-  end
-  printer:statements(body)
-  local text = lines:text()
-  local opening = select(2, text:find(") {\n", 1, true))
-  -- A name in a string or a comment, or that of a member, is no use of a parameter.
-  local unused, code = {}, text:sub(opening):gsub("\\.", ""):gsub('"[^"\n]*"', ""):gsub("//[^\n]*", "")
-    :gsub("/%*.-%*/", ""):gsub("%->[%w_]+", ""):gsub("%.[%a_][%w_]*", "")
-  for _, name in ipairs(taken) do
-    if not code:find("%f[%w_]" .. name .. "%f[^%w_]") then
-      table.insert(unused, "  (void)" .. name .. ";\n")
-    end
-  end
-  return text:sub(1, opening) .. table.concat(unused) .. text:sub(opening + 1) .. "}\n"
+local function parameter_text(fn, parameter, name, facts)
+  if parameter.tag == "var" then return Printer.declaration(parameter.type, name) end
+  local pointer = structs.pointer(parameter.element, not facts.written[parameter]).c
+  return pointer .. ((fn.restricted or {})[parameter] and "__restrict__ " or "") .. name
 end
 
----@param functions Function[]
+---@param fn Function
+---@param names string[] of its parameters
+---@param facts Effects
+---@return string
+local function signature(fn, names, facts)
+  if fn.kind == "public" then
+    return (api.prototype(fn.declaration, names[1], { table.unpack(names, 2) }):gsub("\n *", " "))
+  end
+  local parameters = walk.map(fn.parameters, function(parameter, position)
+    return type(parameter) == "string" and parameter or parameter_text(fn, parameter, names[position], facts)
+  end)
+  local prefix = fn.prefix or PREFIXES[fn.kind] .. (fn.result and fn.result.c or "void")
+  if fn.threads then
+    prefix = ("%s __launch_bounds__(%s)"):format(prefix, table.concat({ fn.threads, fn.blocks }, ", "))
+  end
+  return ("%s %s(%s)"):format(prefix, fn.name, #parameters > 0 and table.concat(parameters, ", ") or "void")
+end
+
+---A scope in which no local can hide what a function refers to.
+---@param fn Function
+---@return Names
+local function scope_of(fn)
+  local taken = ir.append({}, fn.reserved or {})
+  for _, line in ipairs(fn.preamble or {}) do taken[#taken + 1] = line:match("([%w_]+) =") end
+  if fn.prefix then table.insert(taken, "fault") end
+  for _, parameter in ipairs(fn.declaration and fn.declaration.parameters or {}) do
+    table.insert(taken, api.c_type(parameter.type))
+  end
+  walk.exprs(fn.body or {}, function(expr)
+    if expr.type == types.symbol then table.insert(taken, expr.value) end
+  end)
+  local names = Names.new(taken)
+  for _, var in ipairs(fn.first or {}) do names:bind(var, var.name) end
+  return names
+end
+
+---Casts to void the parameters that a function's text does not use.
+---@param text string
+---@param parameters string[]
+---@return string
+local function with_parameters_used(text, parameters)
+  local opening = select(2, text:find(") {\n", 1, true))
+  -- A name in a string or a comment, or that of a member, is no use of a parameter.
+  local code = text:sub(opening):gsub("\\.", ""):gsub('"[^"\n]*"', ""):gsub("//[^\n]*", ""):gsub("/%*.-%*/", "")
+    :gsub("%->[%w_]+", ""):gsub("%.[%a_][%w_]*", "")
+  local words, unused = {}, {}
+  for word in code:gmatch("[%w_]+") do words[word] = true end
+  for _, name in ipairs(parameters) do
+    if not words[name] then table.insert(unused, "  (void)" .. name .. ";\n") end
+  end
+  return text:sub(1, opening) .. table.concat(unused) .. text:sub(opening + 1)
+end
+
+---@param fn Function with its subscripts flattened
 ---@param options? PrintOptions
 ---@return string
-function c.functions(functions, options)
-  return table.concat(walk.map(functions, function(fn) return function_text(fn, options or {}) end), "\n")
+function c.fn(fn, options)
+  local body, names = ir.append({}, fn.body or {}), scope_of(fn)
+  local facts, lines = effects.of(body), Lines.new()
+  local parameters = walk.map(fn.parameters, function(parameter)
+    if type(parameter) ~= "string" then return names:declare(parameter) end
+    names:bind({ name = "" }, parameter:match("([%w_]+)[%[%]%d]*$"))
+    return parameter:match("([%w_]+)[%[%]%d]*$")
+  end)
+  local printer = setmetatable({
+    lines = lines, names = names, read = facts.read, written = facts.written, gives_status = fn.result == types.status,
+    line_directives = options and options.line_directives, loops = {}, gotos = {}, goto_names = Names.new(),
+    returns = {}, first = {},
+  }, Printer)
+  for _, var in ipairs(fn.first or {}) do printer.first[var] = true end
+  for subject, value in pairs(fn.bound or {}) do
+    names:bind(subject, type(value) == "string" and value or printer:text(value))
+  end
+  for position, var in ipairs(fn.bundled or {}) do
+    local member = fn.declaration.arguments[#fn.declaration.parameters + position]
+    local path = ("%s->%s"):format(parameters[member.bundle + 1], api.member_path(fn.declaration, member))
+    names:bind(var, member.type.kind == "array" and ("(&%s)"):format(path) or path)
+  end
+  lines:add(signature(fn, parameters, facts) .. (fn.body and " {" or ";"))
+  if not fn.body then return lines:text() end
+  lines:indent(1)
+  prologue(printer, fn, facts)
+  while #body > 0 and body[#body].tag == "block" and not fn.result and (fn.prefix or "void"):find("%f[%w]void%f[%W]") do
+    local block = table.remove(body)
+    printer.returns[block.label] = true
+    ir.append(body, block.body)
+  end
+  printer:statements(body)
+  return literals.block_comment(fn.comment or "") .. with_parameters_used(lines:text(), parameters) .. "}\n"
+end
+
+---@param struct Struct
+---@param options? PrintOptions
+---@return string
+function c.struct(struct, options)
+  local lines = Lines.new()
+  lines:add(("struct %s {"):format(struct.name))
+  lines:indent(1)
+  declare_together(lines, walk.map(struct.fields, function(field)
+    if type(field) == "string" then return { type = field:match("^(.*) "), text = field:match("[^ ]*$") } end
+    local name = struct.names[field]
+    if field.tag == "var" then return { type = field.type.c, text = name } end
+    if not struct.by_value then return { type = pointer_type(field --[[@as Buffer]]), text = name } end
+    return { type = field.element.c, text = ("%s[%d]"):format(name, ir.integer(ir.span(field --[[@as Buffer]]))) }
+  end))
+  if #struct.fields == 0 then lines:add("char unused;") end
+  local members = walk.map(struct.members or {}, function(fn)
+    return "\n" .. c.fn(fn, options):gsub("[^\n]+", "  %0")
+  end)
+  return lines:text() .. table.concat(members) .. "};\n"
 end
 
 return c

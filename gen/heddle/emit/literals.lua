@@ -4,6 +4,8 @@ local types = require("heddle.ir.types")
 
 local literals = {}
 
+local WIDEST_COMMENT = 114
+
 ---@param value number finite
 ---@param single boolean
 ---@return string
@@ -70,6 +72,24 @@ end
 function literals.comment(text)
   local plain = text:gsub("%c", " "):gsub("\226\128[\170-\174]", " "):gsub("\226\129[\166-\169]", " ")
   return (plain:gsub("%*/", "* /"):gsub("/%*", "/ *"):gsub("%?%?+", function(run) return ("? "):rep(#run) end))
+end
+
+---Lines of text as one comment that ends its line; nothing for no text.
+---@param text string
+---@return string
+function literals.block_comment(text)
+  local lines = {}
+  for line in text:gmatch("[^\n]+") do
+    line = literals.comment(line)
+    while #line > WIDEST_COMMENT and line:find(" ", 1, true) do
+      local head = line:sub(1, WIDEST_COMMENT + 1):match("^(.*) ") or line:match("^[^ ]*")
+      table.insert(lines, head)
+      line = "  " .. line:sub(#head + 2)
+      if not head:find("%S") then break end
+    end
+    table.insert(lines, line)
+  end
+  return #lines > 0 and ("/* %s */\n"):format(table.concat(lines, "\n * ")) or ""
 end
 
 return literals

@@ -6,16 +6,13 @@ local literals = require("heddle.emit.literals")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
----@class Buffer
----@field qualifier? string C text before the type of its `alloc`, such as `__shared__`
----@field alignment? integer of its `alloc`, in bytes
-
 ---@class Printer
 ---@field lines Lines
 ---@field names Names
 ---@field read table<Var|Buffer, boolean>
 ---@field written table<Var|Buffer, boolean>
----@field fail? string see Function
+---@field gives_status boolean a failed check returns its status; else it records a fault
+---@field first table<Var, boolean> those that had first claim on their names
 ---@field line_directives? boolean
 ---@field loops { leave: table?, skip: table? }[] the labels that `break` and `continue` reach in each open loop
 ---@field gotos table<table, string>
@@ -76,8 +73,10 @@ function printers.let(self, stmt)
   local var = stmt.var
   local value = stmt.value and self:text(stmt.value)
     or var.type.class ~= "foreign" and (var.type.lanes and "{0}" or "0")
+  local name = self.first[var] and var.name or self.names:declare(var)
+  if stmt.list then name = ("%s[%s]"):format(name, stmt.list == true and "" or stmt.list) end
   local constant = stmt.value and not self.written[var]
-  local declaration = self.declaration(var.type, self.names:declare(var) .. (stmt.list and "[]" or ""), constant)
+  local declaration = self.declaration(var.type, name, constant)
   self.lines:add((stmt.static and "static " or "") .. declaration .. (value and " = " .. value or "") .. ";")
 end
 
@@ -252,7 +251,7 @@ end
 ---@param self Printer
 function printers.check(self, stmt)
   local action
-  if stmt.fail or self.fail then
+  if self.gives_status then
     local arguments, used = { stmt.status }, 0
     arguments[2] = literals.string((stmt.message:gsub("%%(.)", function(letter)
       if letter == "%" then return nil end
@@ -262,7 +261,7 @@ function printers.check(self, stmt)
       arguments[used + 2] = self:text(operand.type.c == c and operand or ir.cast(types.foreign(c), operand))
       return letter == "g" and "%g" or operand.type == types.u64 and "%llu" or "%lld"
     end)))
-    action = (stmt.fail or self.fail):format(table.concat(arguments, ", "))
+    action = ("return hd_call_fail(call, %s);"):format(table.concat(arguments, ", "))
   else
     local message = stmt.message:gsub("%%(.)", function(letter) return letter == "%" and "%" or "?" end)
     action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string(message))

@@ -413,7 +413,7 @@ function ir.perform(operation, ...)
   local stmt = { operation = operation, operands = with_operands({ ... }, {}), stores = entry.stores }
   for _, position in ipairs(entry.writes or {}) do
     local holder = stmt.operands[position]
-    while holder.tag == "intrinsic" do holder = holder[1] end
+    while holder.tag == "intrinsic" and holder[1] do holder = holder[1] end
     stmt.writes = ir.append(stmt.writes or {}, { holder.var })
   end
   return ir.stmt("intrinsic", stmt)

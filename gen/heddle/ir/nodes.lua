@@ -12,6 +12,8 @@ local nodes = {}
 ---@field unbounded? boolean an index that runs on past the end of its dimension, into the next row
 ---@field leaves? integer on the start of a remainder: how many indices it likely has
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
+---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
+---@field natural? boolean never negative, as an extent is
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or
 ---fixed-array member of a record is a buffer of its own, with the member's dimensions last.
@@ -30,6 +32,8 @@ local nodes = {}
 ---@field flat? boolean its first dimension is the whole of `array` in memory order
 ---@field values? (number|boolean)[] the contents of a constant, in memory order
 ---@field parameter? integer of a "host" buffer: which parameter it lies in, `byte_offset` bytes from the start
+---@field qualifier? string C text before the type of its `alloc`, such as `__shared__`
+---@field alignment? integer of its `alloc`, in bytes
 ---@field loc? Location
 
 ---"argument": array elements. "local": a fixed array. "scratch": shared by a team. "constant": a table of the spec.
@@ -68,6 +72,7 @@ local nodes = {}
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
 ---@field format? string native: C text with a `%s` for each operand
 ---@field splat? boolean native: its one operand in every lane
+---@field operation? string intrinsic: a key of ir/ops
 ---@field key? string cached by `ir.key`
 ---@field form? Affine cached by `affine.of`
 ---@field names? (Var|Buffer)[] cached by `effects.names`
@@ -114,35 +119,48 @@ local nodes = {}
 ---@field host Buffer[] the parts of all other parameters that are not arrays
 ---@field body Stmt[]
 
----A statement outlined from the driver, which a target turns into functions. The driver fills a `struct NAME_args`
----with a field for each input, result and buffer, and calls the target's entry.
+---A part of a driver that touches arrays, and so runs on the queue's side. The driver fills a struct with a field for
+---each input, result and buffer, and calls the entry that the target makes.
 ---@class Launch
+---@field number integer|string in the order of the source
 ---@field name string
+---@field kernel string its name
 ---@field kind "forall"|"league"|"serial" a loop that is independent or carries values, a league, or any other code
 ---@field body Stmt[] one statement, unless serial
 ---@field inputs Var[] read only
 ---@field results Var[] assigned: their fields hold the earlier value on entry, and the new one on return
 ---@field buffers Buffer[] as pointers to their first scalar; the "local" ones are in host memory
+---@field struct Struct of all those
 ---@field needed table<Var|Buffer, boolean> the results and written local buffers that the driver reads afterwards
 ---@field loc Location
 
+---"public": a kernel's own. "worker": for one instruction set. "helper", "inline": static. "exported", "imported": a
+---CUDA driver, and its prototype in C. "kernel", "device", "member": CUDA's `__global__`, `__device__` and methods.
+---@alias FunctionKind "public"|"worker"|"helper"|"inline"|"exported"|"imported"|"kernel"|"device"|"member"
+
+---A `check` in a function whose result is a status fails the `call` in scope; in any other it records a `fault`.
 ---@class Function
 ---@field name string
----@field prefix string C text before the name, such as `static void`
----@field parameters string[] C declarations; their names are kept clear of the body's
----@field body Stmt[]
+---@field kind FunctionKind
+---@field result? ValueType
+---@field parameters (Var|Buffer)[]
+---@field body? Stmt[]
 ---@field comment? string
----@field definitions? string C text that stands before it
----@field reserved? string[] names that its native statements declare
----@field preamble? string[] lines of C that come first
 ---@field launch? Launch its fields that the body uses are unpacked first, from `arguments`
----@field arguments? string C text before a field's name, such as `args->`
----@field unpacking? string a line of C that `arguments` needs, printed only if a field is used
----@field bound? table<Var|Buffer, string> C names of what else is free in the body
----@field fail? string the statement that a failed `check` runs, with `%s` for its status, format and values; by
----default it records a fault and returns
----@field restrict? string a qualifier for the unpacked pointers
----@field offset_type? Scalar what offsets into arguments are computed in, `i64` by default
+---@field arguments? Var a pointer to the launch's struct, or a `const void *`
+---@field bound? table<Var|Buffer, Expr> what stands for the other names that are free in the body
+---@field first? Var[] locals that macros name, and that so have first claim on their names
+---@field isa? string of a worker
+---@field build? "checked"|"unchecked"|"cuda" the only builds that have it
+---@field needs? string[] headers of the runtime, beside those that its operations name
+---@field threads? integer of a kernel: the most in a block
+---@field blocks? integer and how many blocks a multiprocessor should hold
+---@field restricted? table<Buffer, boolean> the parameters that nothing else reaches
+---@field declaration? Declaration of a public function
+---@field bundled? Var[] its arguments that are members of bundles
+
+---An item of a generated file: a function, a struct, a kernel's `heading`, or a `remark` on what follows.
+---@alias Definition table
 
 ---@class StatementSchema
 ---@field values? string[] expressions (a trailing `?` marks an optional field)
@@ -156,18 +174,34 @@ local nodes = {}
 nodes.statements = {
   -- Any variable may be assigned later; analyses find out which are.
   -- `list`: an array of the variable's type, as long as its initialiser. `static`: it has one copy for all calls.
-  let = { declares = { "var" }, values = { "value?" }, data = { "list?", "static?" } },
+  -- `opens_view`: it is a part of the view that follows.
+  let = { declares = { "var" }, values = { "value?" }, data = { "list?", "static?", "opens_view?" } },
   assign = { uses = { "var" }, values = { "value" } },
   -- `format` is C text for a vector store, with `%s` for the address, the value and each of `operands`.
   store = { values = { "place", "value" }, data = { "operation?", "format?", "operands?" } },
   alloc = { declares = { "buffer" } },
-  view = { declares = { "buffer" }, values = { "address" } },
-  ["if"] = { values = { "condition" }, blocks = { "yes", "no" } },
+  view = { declares = { "buffer" }, values = { "address" }, data = { "opens_view?" } },
+  -- `owner`: only the first member of the "team", or of each "warp", enters. `partial`: `no` is for partial tiles, and
+  -- rare. `guards`: it only tests that the loop inside runs.
+  ["if"] = { values = { "condition" }, blocks = { "yes", "no" }, data = { "owner?", "partial?", "guards?" } },
   ["while"] = { values = { "condition" }, blocks = { "body" } },
   -- The product of its ranges, last fastest; bounds never depend on the loop's own indices or on what the body
   -- changes. `independent`: iterations meet only through `carries`. `group`: dealt out within a league.
   -- `pragma`: a line for the C compiler; `hint`: a macro that stands for one.
-  loop = { blocks = { "body" }, data = { "ranges", "independent?", "carries?", "group?", "pragma?", "hint?" } },
+  -- `mapping`: the marks that steps have left. `lanes`: it runs over the lanes of a tile. `fill`: it gives a local
+  -- array its first zeros. `swaps`: it exchanges these pairs of buffers. `ends_with`: a flag that ends it early.
+  -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
+  -- partial result; `collapsed`, its team or warp runs it as one plain loop. `lockstep`: it is uniform, and best run
+  -- outside the loop over members.
+  loop = {
+    blocks = { "body" },
+    data = {
+      "ranges", "independent?", "carries?", "group?", "mapping?", "pragma?", "hint?", "lanes?", "fill?", "swaps?",
+      "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?",
+      -- These go with target/.
+      "cut_down?", "outermost?", "versioned?", "staging?", "interior?", "active?",
+    },
+  },
   -- The only jump: `exit` leaves the enclosing block with that label, a table { name = ... }. A `break` leaves a
   -- block round the loop, a `continue` one round its body, and a `return` one round the func or kernel.
   block = { blocks = { "body" }, data = { "label" } },
@@ -177,21 +211,39 @@ nodes.statements = {
   -- `scope`: "team" or "warp".
   barrier = { data = { "scope" } },
   -- Replaces each member's `carry.parts`. `op`: "reduce", "scan" (exclusive; plus a base reserved at `place`) or
-  -- "broadcast" (from `rank`).
-  collective = { values = { "place?", "rank?" }, data = { "op", "scope", "carry" } },
+  -- "broadcast" (from `rank`). With `results`, a reduce or broadcast leaves its parts as they are, and sets those.
+  collective = { values = { "place?", "rank?" }, data = { "op", "scope", "carry", "results?" } },
   -- `count` teams (absent: the target picks). `size`, `index` and `member` are the linear league size, league rank
   -- and team rank.
   league = {
-    declares = { "size", "index", "member" }, values = { "count?" }, blocks = { "body" }, data = { "team", "carries?" },
+    declares = { "size", "index", "member" }, values = { "count?" }, blocks = { "body" },
+    data = { "team", "carries?", "mapping?" },
   },
   -- Fails the call unless `condition` holds. `message` is a printf format for `operands`, with each `%d` an integer
   -- and each `%g` a real. `assumed`: the author's `require`.
-  check = { values = { "condition" }, data = { "status", "message", "operands?", "assumed?", "fail?" } },
+  check = { values = { "condition" }, data = { "status", "message", "operands?", "assumed?" } },
   launch = { data = { "launch" } },
   comment = { data = { "text" } },
   -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,
   -- and write through the addresses among them when `stores`.
   intrinsic = { data = { "operation?", "format?", "operands?", "writes?", "stores?" } },
+}
+
+---The fields of the other nodes. `key`, `form` and `names` only cache what follows from the rest.
+nodes.others = {
+  var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32",
+  buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
+    .. "alignment qualifier",
+  const = "value",
+  ref = "var observes",
+  load = "buffer loc text unchecked flattened subscript_key subscript_vars observes",
+  unary = "op",
+  binary = "op",
+  select = "",
+  cast = "",
+  call = "name",
+  address = "",
+  intrinsic = "operation format",
 }
 
 ---@class Field
@@ -206,7 +258,7 @@ nodes.fields = {}
 nodes.roles = {}
 for tag, schema in pairs(nodes.statements) do
   nodes.fields[tag], nodes.roles[tag] = {}, {}
-  for _, role in ipairs { "values", "declares", "uses", "blocks", "data" } do
+  for _, role in ipairs { "declares", "uses", "values", "blocks", "data" } do
     nodes.roles[tag][role] = {}
     for _, field in ipairs(schema[role] or {}) do
       local name, mark = field:match("^(.-)(%??)$")

@@ -23,16 +23,11 @@ function structs.new(name, fields, reserved)
   return { name = name, type = types.foreign("struct " .. name), fields = fields, names = names }
 end
 
----@type table<Launch, Struct>
-local of_launches = setmetatable({}, { __mode = "k" })
-
----The struct that carries a launch's arguments.
----@param launch Launch
----@return Struct
-function structs.arguments(launch)
-  of_launches[launch] = of_launches[launch]
-    or structs.new(launch.name .. "_args", ir.append({}, launch.buffers, launch.inputs, launch.results))
-  return of_launches[launch]
+---@param address Expr
+---@param bytes? integer
+---@return Expr
+function structs.past(address, bytes)
+  return (bytes or 0) > 0 and ir.intrinsic("bytes_past", address, bytes or 0) or address
 end
 
 ---@param type ValueType

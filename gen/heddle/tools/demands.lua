@@ -44,7 +44,7 @@ function demands.of(flow)
   local function add(stmts, guards, in_loop)
     for _, stmt in ipairs(stmts) do
       local conditions = stmt.tag == "check" and conjuncts(stmt.condition, {}) or {}
-      if stmt.indices then
+      if stmt.operation == "check_indices" then
         local first, last, lo, extent = table.unpack(stmt.operands)
         conditions = { loosely("<=", lo, first), loosely("<", last, loosely("+", lo, extent)) }
       end

@@ -151,7 +151,7 @@ end
 ---@param stmt Stmt
 ---@param launch? Launch
 function Flow:note(stmt, launch)
-  if stmt.indices then
+  if stmt.operation == "check_indices" then
     local extent, reach = stmt.operands[4].var, self:sources(stmt.operands[1], self:sources(stmt.operands[2]))
     local steady = not self:is_computed(reach) and not self.repeated[stmt]
     if extent then self.measured[extent] = self.measured[extent] ~= false and steady end

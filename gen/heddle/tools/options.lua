@@ -51,7 +51,7 @@ function options.subjects(arguments, diagnostics)
   local subjects, names, wanted, found = {}, {}, {}, {}
   for _, name in ipairs(arguments.kernel) do wanted[name] = true end
   for _, path in ipairs(arguments.specs) do
-    local units = pipeline.analyse({ path }, files.read, diagnostics)
+    local units = pipeline.load({ path }, diagnostics)
     if not units then return nil end
     local own, kernels = units[#units], {}
     for _, kernel in ipairs(own.prepared) do

@@ -4,6 +4,7 @@ local api = require("heddle.emit.api")
 local files = require("heddle.files")
 local ir = require("heddle.ir")
 local paths = require("heddle.paths")
+local pipeline = require("heddle.pipeline")
 local runtime = require("heddle.runtime")
 local shell = require("heddle.tools.shell")
 local template = require("heddle.emit.template")
@@ -121,7 +122,7 @@ end
 ---@param options table for the target
 ---@return string source of the kernels
 function Program:add_build(build, spec, kernels, options)
-  local source = require("heddle.emit.source").c(spec, kernels, options)
+  local source = pipeline.c(spec, kernels, options, self.diagnostics)
   local data = walk.map(kernels, function(kernel)
     local declaration = kernel.kernel.declaration
     return {
@@ -142,7 +143,7 @@ end
 function Program:add_subject(subject)
   for _, unit in ipairs(subject.units) do self:write(unit.spec.name .. ".h", api.header(unit.spec)) end
   if self.nvcc then
-    local source = require("heddle.emit.cuda").cu(subject.spec, subject.kernels, { target = "cpu" })
+    local source = pipeline.cuda(subject.kernels, { target = "cpu" }, self.diagnostics)
     self:add_source("fast_cuda.cu", source, "-O2")
   end
   return self:add_build("fast", subject.spec, subject.kernels, { target = "cpu" })

@@ -18,6 +18,7 @@ return {
   element = { c = "%s[%s]" },
   structure = { c = designated },
   list = { c = "{%*}" },
+  joined_text = { c = function(operands) return table.concat(operands, " ") end, type = types.text },
   sizeof = { c = "sizeof(%s)", type = types.i64, pure = true },
   null = { c = "NULL", type = types.address, pure = true },
   pointer_to = { c = "&%s", type = types.address },

@@ -1,4 +1,23 @@
--- What drivers ask of the runtime.
+-- What a kernel's public function and its drivers ask of hd_call.h and hd_driver.h. Each has its `hd_call *` in a
+-- variable named `call`.
+local types = require("heddle.ir.types")
 
 ---@type table<string, Intrinsic>
-return {}
+return {
+  open_call = { c = "HD_TRY(hd_call_open(%*))", writes = { 1, 4 } },
+  refuse_overlap = { c = "HD_TRY(hd_call_disjoint(call, %s))" },
+  begin_call = { c = "HD_TRY(hd_call_begin(call))" },
+  end_call = { c = "hd_call_end(call, %s)", type = types.status },
+  on_host_alone = { c = "call->plain", type = types.bool },
+  on_gpu = { c = "hd_call_on_gpu(call)", type = types.bool },
+  wait = { c = "HD_TRY(hd_call_wait(call))" },
+  -- Its operands are the first and last index, the lower bound and extent, the site and the dimension.
+  check_indices = { c = "HD_TRY(HD_CHECK_INDICES(call, %5, %6, %1, %2, %3, %4))" },
+  driver_index = { c = "HD_DRIVER_INDEX(call, %*)", type = types.i64 },
+  checked_index = { c = "HD_INDEX(%*)", type = types.i64 },
+  operand_data = { c = "hd_data(&%s)", type = types.address },
+  drive = { c = "HD_DRIVE(call, %s, %s, &%s)", type = types.status },
+  drive_host = { c = "%s(call, &%s)", type = types.status },
+  launch = { c = "HD_TRY(hd_launched(call, %s(call, &%s)))", writes = { 2 } },
+  launch_alone = { c = "hd_launched(call, %s(call, %s))", type = types.status },
+}

@@ -4,6 +4,7 @@ local distribute = require("heddle.transform.team.distribute")
 local exchange = require("heddle.transform.team.exchange")
 local ir = require("heddle.ir")
 local place_barriers = require("heddle.transform.team.barriers")
+local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -24,15 +25,16 @@ local function exchanged(stmt, league)
     exchange.move(parts, wide, league.member, "fetch"))
 end
 
+---@param running Var the league
 ---@param buffer Buffer
 ---@param number integer
 ---@return Stmt[]
-local function scratch(buffer, number)
+local function scratch(running, buffer, number)
   local memory, count = ir.var("memory", types.address), ir.expr(1)
   for _, extent in ipairs(buffer.extents) do count = ir.mul(count, extent) end
-  local format = ("hd_league_scratch(league, %d, %%s, %d)"):format(number, buffer.element.bytes)
   return {
-    ir.let(memory, ir.native(types.address, format, count)), ir.line("if (!%s) return;", memory),
+    ir.let(memory, ir.intrinsic("league_scratch", running, number, count, buffer.element.bytes)),
+    ir.when(ir.eq(memory, ir.intrinsic("null")), { ir.perform("return") }),
     ir.stmt("view", { buffer = buffer, address = memory }),
   }
 end
@@ -44,44 +46,41 @@ end
 return function(worker, entry, plan)
   local options = { every = not plan.few_barriers, order = plan.order }
   local league = distribute.league(place_barriers(worker.body[1], options), plan.order)
+  local running = ir.var("league", types.foreign("hd_league *"))
   local scratches, waits, local_bytes = 0, false, 0
   local body = plan.instrument and plan.instrument(league.body, league) or league.body
   body = walk.map_stmts(body, function(stmt) return stmt.carry and exchanged(stmt, league) end)
   body = walk.map_stmts(body, function(stmt)
     if stmt.tag == "barrier" then
       waits = true
-      return ir.line(("hd_league_barrier(league, %s);"):format(stmt.scope == "team"))
+      return ir.perform("league_barrier", running, stmt.scope == "team" and ir.yes or ir.no)
     elseif stmt.tag == "alloc" and stmt.buffer.space == "scratch" then
       scratches = scratches + 1
-      return scratch(stmt.buffer, scratches - 1)
+      return scratch(running, stmt.buffer, scratches - 1)
     elseif stmt.tag == "alloc" or stmt.tag == "let" then
       local_bytes = local_bytes + (stmt.buffer and ir.integer(ir.span(stmt.buffer)) * stmt.buffer.element.bytes or 8)
     end
   end)
 
+  local args, fault = table.unpack(worker.parameters)
   local member = ir.with(worker, {
-    name = worker.name:gsub("body$", "member"), body = body, bound = ir.with(worker.bound, {
-      [league.size] = "league_size", [league.index] = "league_rank", [league.member] = "team_rank",
-    }),
-    parameters = {
-      "hd_league *league", worker.parameters[1], "hd_fault *fault", "int64_t league_size", "int64_t league_rank",
-      "int64_t team_rank",
-    },
+    name = worker.name:gsub("body$", "member"), body = body,
+    parameters = { running, args, fault, league.size, league.index, league.member },
   })
-  local adapter = ir.with(entry, {
-    name = worker.name, prefix = "static void", parameters = { "hd_league *league", "int64_t team_rank" },
-    body = { ir.line(member.name .. "(league, league->args, league->fault, league->size, league->index, team_rank);") },
-  })
+  local fields = walk.map({ "args", "fault", "size", "index" }, function(name) return structs.get(running, name) end)
+  local adapter = {
+    name = worker.name, kind = "helper", parameters = { running, league.member },
+    body = { ir.perform("invoke", ir.symbol(member.name), running, table.unpack(ir.append(fields, league.member))) },
+  }
   -- Sanitizers put wide margins round every local.
   local stack = waits and (STACK_BYTES + 8 * local_bytes) // 4096 * 4096 or 0
-  local fields = (".body = %s, .args = args, .size = %%s, .members = %d, .warp = %d, .scratch_count = %d, "
-    .. ".stack_bytes = %d, .reverse = %s"):format(adapter.name, league.team.members, league.team.warp or 1, scratches,
-    stack, plan.reverse)
-  return { member, adapter, ir.with(entry, {
-    bound = { [{ name = "league" }] = "league" },
-    body = {
-      ir.line(("hd_league league = {%s};"):format(fields), league.count or TEAMS),
-      ir.line("return hd_league_run(call, &league);"),
-    },
-  }) }
+  local record = ir.var("league", types.foreign("hd_league"))
+  local filled = structs.initialiser(record.type, {
+    { "body", ir.symbol(adapter.name) }, { "args", args }, { "size", league.count or TEAMS },
+    { "members", league.team.members }, { "warp", league.team.warp or 1 }, { "scratch_count", scratches },
+    { "stack_bytes", stack }, { "reverse", plan.reverse and ir.yes or ir.no },
+  })
+  local run = ir.perform("return", ir.intrinsic("run_league", entry.parameters[1], record))
+  local start = { ir.let(record, filled), ir.with(run, { writes = { record } }) }
+  return { member, adapter, ir.with(entry, { body = start }) }
 end

@@ -146,7 +146,7 @@ return function(launch, plan, fields, workspace)
   end
   return {
     name = launch.name .. "_cpu", prefix = "static inline hd_status", body = body, bound = bound, launch = launch,
-    arguments = "args->", parameters = { "hd_call *call", ("struct %s_args *args"):format(launch.name) },
+    arguments = "args->", parameters = { "hd_call *call", launch.struct.type.c .. " *args" },
     reserved = { "loop", "box", "carried", "identity" },
   }
 end

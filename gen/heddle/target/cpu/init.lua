@@ -8,6 +8,7 @@ local privatise = require("heddle.transform.loop.privatise")
 local walk = require("heddle.ir.walk")
 local worker = require("heddle.target.cpu.worker")
 
+local flattened = require("heddle.pipeline.passes").flattened
 local cpu = { plan = require("heddle.target.cpu.plan") }
 
 ---Whether a worker is of no more use than the one before it: their texts agree, and no instruction would differ.
@@ -16,8 +17,8 @@ local cpu = { plan = require("heddle.target.cpu.plan") }
 ---@return boolean
 local function repeats(candidate, earlier)
   if candidate.math or candidate.vector_bytes ~= earlier.vector_bytes then return false end
-  local text = c.functions { candidate }
-  return text == c.functions { ir.with(earlier, { name = "" }) }
+  local text = c.fn(flattened(candidate))
+  return text == c.fn(flattened(ir.with(earlier, { name = "" })))
     and (earlier.section ~= "generic" or not (candidate.vector_bytes > 0 or text:find("hd_madd") or text:find("fma")))
 end
 
@@ -67,32 +68,6 @@ function cpu.lower(launch, plan)
   end
   functions[1].definitions = carried.definition(launch, plan)
   return ir.append(functions, { entry(launch, plan, fields, workspace) })
-end
-
----@param fn Worker
----@return string? condition under which a worker is compiled
-local function condition(fn)
-  if fn.section == "checked" then return "defined(HD_CHECKED)" end
-  local conditions = { fn.section and fn.section ~= "generic" and "HD_X86" or nil }
-  conditions[#conditions + 1] = fn.checked_out and "!defined(HD_CHECKED)" or nil
-  return conditions[1] and table.concat(conditions, " && ")
-end
-
----The text of one launch's functions, each in the section of its instruction set.
----@param functions Worker[]
----@param options PrintOptions
----@return string
-function cpu.text(functions, options)
-  return table.concat(walk.map(functions, function(fn, position)
-    local text, guard = c.functions({ fn }, options), condition(fn)
-    if fn.section then
-      text = ("#define HD_ISA %s\n%s#undef HD_ISA\n"):format(fn.section == "checked" and "generic" or fn.section, text)
-    end
-    local opens = guard and not (position > 1 and condition(functions[position - 1]) == guard)
-    local closes = guard and condition(functions[position + 1]) ~= guard
-    return (fn.definitions and fn.definitions .. "\n" or "") .. (opens and "#if " .. guard .. "\n" or "") .. text
-      .. (closes and "#endif\n" or "")
-  end), "\n")
 end
 
 ---@param functions Worker[] of a whole file

@@ -129,7 +129,7 @@ function worker.of(launch, plan, stmts, machine)
   end
   return {
     name = "", prefix = "HD_TARGET static void", parameters = { "const void *arguments", "const hd_task *task" },
-    unpacking = ("const struct %s_args *const args = arguments;"):format(launch.name), reserved = { "args" },
+    unpacking = ("const %s *const args = arguments;"):format(launch.struct.type.c), reserved = { "args" },
     preamble = preamble, launch = launch, arguments = "args->", body = placed,
     section = machine and machine.name or "checked", workspace = workspace, vector_bytes = vector_bytes,
     math = has_math,

@@ -315,7 +315,7 @@ function Entry:functions()
   local launch = self.launch
   table.insert(self.definitions, {
     name = "hd_cuda_" .. launch.name, prefix = 'extern "C" hd_status', body = self.host, launch = launch,
-    parameters = { "hd_call *call", ("struct %s_args *args"):format(launch.name) }, arguments = "args->",
+    parameters = { "hd_call *call", launch.struct.type.c .. " *args" }, arguments = "args->",
     bound = self.reserved,
   })
   return self.definitions

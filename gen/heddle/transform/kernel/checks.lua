@@ -10,10 +10,6 @@ local reach = require("heddle.analysis.reach")
 local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
 
----@class Stmt
----@field indices? { site: string, dimension: integer } of a native that stands for a bounds check; its operands are the
----first and last index, and the lower bound and extent
-
 ---A check of one dimension, for all the accesses whose subscripts differ by a constant.
 ---@class Demand
 ---@field reach Reach
@@ -221,10 +217,9 @@ local function index_check(demand)
   local access, dimension, place = demand.access, demand.dimension, demand.access.place
   local site = demand.shared and sites.access(ir.with(place, { text = (place.buffer.array or place.buffer).name }))
     or sites.access(place)
-  local check = ir.line("", bounds.extreme("max", demand.reach.first, demand.least),
-    bounds.extreme("min", demand.reach.last, demand.greatest), bounds.untrapped(access.lows[dimension]),
-    bounds.untrapped(access.extents[dimension]))
-  return ir.with(check, { indices = { site = site, dimension = dimension - 1 } })
+  return ir.perform("check_indices",
+    bounds.extreme("max", demand.reach.first, demand.least), bounds.extreme("min", demand.reach.last, demand.greatest),
+    bounds.untrapped(access.lows[dimension]), bounds.untrapped(access.extents[dimension]), ir.text(site), dimension - 1)
 end
 
 ---@param stmts Stmt[]

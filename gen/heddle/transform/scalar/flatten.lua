@@ -3,8 +3,6 @@
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local literals = require("heddle.emit.literals")
-local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 ---Where shared parts of offsets are named.
@@ -19,12 +17,11 @@ local walk = require("heddle.ir.walk")
 ---@return Expr
 local function with_index_checks(place)
   local buffer = place.buffer
-  local site = literals.string(place.unchecked):gsub("%%", "%%%%")
   return ir.load(buffer, walk.map(place, function(subscript, dimension)
     local position, extent = affine.difference(subscript, buffer.lows[dimension]), ir.integer(buffer.extents[dimension])
     if position and extent and position >= 0 and position < extent then return subscript end
-    local format = ("HD_INDEX(%%s, %%s, %%s, %s, %d)"):format(site, dimension - 1)
-    return ir.native(types.i64, format, subscript, buffer.lows[dimension], buffer.extents[dimension])
+    return ir.intrinsic("checked_index", subscript, buffer.lows[dimension], buffer.extents[dimension],
+      ir.text(place.unchecked), dimension - 1)
   end))
 end
 
@@ -41,9 +38,8 @@ end
 
 ---Writes `j * s - lo * s` as `(j - lo) * s`.
 ---@param form Affine
----@param type Scalar
 ---@return Expr
-local function factored(form, type)
+local function factored(form)
   local groups, by_key, plain = {}, {}, { constant = form.constant, terms = {} }
   for _, term in ipairs(form.terms) do
     if term.atom.op == "*" then
@@ -58,19 +54,17 @@ local function factored(form, type)
     end
   end
   local products = walk.map(groups, function(group)
-    local product = ir.mul(affine.expr(group.form, type), affine.expr(affine.of(group.stride), type))
-    return { atom = ir.cast(types.i64, product), factor = 1 }
+    local product = ir.mul(affine.expr(group.form), affine.expr(affine.of(group.stride)))
+    return { atom = product, factor = 1 }
   end)
-  return affine.expr(affine.combine({ constant = 0, terms = products }, plain, 1), type)
+  return affine.expr(affine.combine({ constant = 0, terms = products }, plain, 1))
 end
 
 ---@param place Expr
 ---@param hoist Hoist
----@param offset_type Scalar
 ---@return Expr
-local function flat_access(place, hoist, offset_type)
+local function flat_access(place, hoist)
   local buffer = place.buffer
-  local type = buffer.space == "argument" and offset_type or types.i64
   local form = affine.offset(place.unchecked and with_index_checks(place) or place)
   local steady, rest = { constant = 0, terms = {} }, { constant = form.constant, terms = {} }
   for _, term in ipairs(form.terms) do
@@ -79,14 +73,14 @@ local function flat_access(place, hoist, offset_type)
     table.insert((stays and not is_among(term, buffer.strides) and steady or rest).terms, term)
   end
   if #steady.terms > 2 then
-    local key = type.name .. affine.key(steady)
+    local key = affine.key(steady)
     if not hoist.named[key] then
-      hoist.named[key] = ir.var(buffer.name .. "_row", type)
-      table.insert(hoist.lets, ir.let(hoist.named[key], factored(steady, type)))
+      hoist.named[key] = ir.var(buffer.name .. "_row")
+      table.insert(hoist.lets, ir.let(hoist.named[key], factored(steady)))
     end
     form = affine.combine(affine.of(hoist.named[key]), rest, 1)
   end
-  return { tag = "load", type = place.type, buffer = buffer, flattened = true, factored(form, type) }
+  return { tag = "load", type = place.type, buffer = buffer, flattened = true, factored(form) }
 end
 
 ---@param stmt Stmt
@@ -106,9 +100,8 @@ local function unnest(stmt)
 end
 
 ---@param stmts Stmt[]
----@param offset_type? Scalar what offsets into arguments are computed in
 ---@return Stmt[]
-return function(stmts, offset_type)
+return function(stmts)
   stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
   local assigned = effects.of(stmts).written
 
@@ -123,7 +116,7 @@ return function(stmts, offset_type)
         return walk.map_expr(expr, function(node)
           if node.tag ~= "load" then return nil end
           local hoist, key = outer or own, ir.key(node) .. (node.unchecked or "")
-          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, offset_type or types.i64)
+          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist)
           return hoist.accesses[key]
         end)
       end

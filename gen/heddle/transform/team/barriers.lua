@@ -13,9 +13,6 @@ local VARYING, WARP, TEAM = uniformity.VARYING, uniformity.WARP, uniformity.TEAM
 ---@field repeated? boolean the same members and scratch go on to run another team
 ---@field every? boolean place barriers without asking whether the accesses can meet
 
----@class Stmt
----@field owner? "team"|"warp" of an `if` that only the first member of the team, or of each warp, enters
-
 ---The level of the uniform stores that are all that a statement does, if that is so.
 ---@param stmt Stmt
 ---@param facts Uniformity

@@ -10,10 +10,6 @@ local walk = require("heddle.ir.walk")
 
 local collapse = {}
 
----@class Stmt
----@field collapsed? boolean a dealt loop that its team or warp runs as one plain loop
----@field lockstep? boolean a uniform loop that is best run outside the loop over members
-
 local LONGEST_INLINED = 120
 
 ---Writes out the integer locals that follow from the rank alone. They then need no storage across a barrier, and the

@@ -181,10 +181,6 @@ function distribute.in_rounds(loop, scans, league)
   return { ir.loop({ ir.range(round, range.lo, range.hi, ir.mul(size, range.step)) }, body, { loc = loop.loc }) }
 end
 
----@class Stmt
----@field replicated? table<integer, boolean> of a loop dealt to warps, by carry: a whole warp has one partial result
----@field uneven? boolean of a dealt loop: its bounds may differ between the members
-
 ---One dealt loop. `distribute.annotated` must have seen it.
 ---@param loop Stmt
 ---@param league Stmt

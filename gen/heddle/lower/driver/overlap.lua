@@ -1,6 +1,7 @@
 -- The driver's test that no written array overlaps another. The runtime loops over the pairs; this writes the table of
 -- those that may be one view (hd_twins), with operands that are alike in one class, so that it stays small.
 local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
 
 ---@alias TwinSets table<ArrayOperand, table<Array, boolean>>
 
@@ -34,15 +35,15 @@ end
 
 ---@param classes ArrayOperand[][]
 ---@param twins TwinSets
----@return string literals one for each row
+---@return Expr[] literals one for each row
 local function matrix(classes, twins)
   local rows = {}
   for row, class in ipairs(classes) do
     local digits = {}
     for column, other in ipairs(classes) do digits[column] = twins[class[1]][other[#other].array] and "1" or "0" end
-    rows[row] = ('"%s"'):format(table.concat(digits))
+    rows[row] = ir.text(table.concat(digits))
   end
-  return table.concat(rows, " ")
+  return rows
 end
 
 ---@param operands ArrayOperand[]
@@ -56,12 +57,14 @@ return function(operands)
     any_twins = any_twins or #operand.twins > 0
   end
   if #operands < 2 or not any_written then return {} end
-  if not any_twins then return { ir.line("HD_TRY(hd_call_disjoint(&call, NULL));") } end
+  if not any_twins then return { ir.perform("refuse_overlap", ir.intrinsic("null")) } end
 
   local classes, class_of = classify(operands, twins)
+  local numbers, allowed = ir.var("twin_classes", types.u16), ir.var("twins", types.foreign("hd_twins"))
+  local rows = ir.intrinsic("joined_text", table.unpack(matrix(classes, twins)))
   return {
-    ir.line(("static const uint16_t twin_classes[] = {%s};"):format(table.concat(class_of, ", "))),
-    ir.line(("static const hd_twins twins = {twin_classes, %d, %s};"):format(#classes, matrix(classes, twins))),
-    ir.line("HD_TRY(hd_call_disjoint(&call, &twins));"),
+    ir.with(ir.let(numbers, ir.typed("list", numbers.type, table.unpack(class_of))), { static = true, list = true }),
+    ir.with(ir.let(allowed, ir.typed("list", allowed.type, numbers, #classes, rows)), { static = true }),
+    ir.perform("refuse_overlap", ir.intrinsic("pointer_to", allowed)),
   }
 end

@@ -1,0 +1,92 @@
+-- A whole C or CUDA file, from its definitions: the parts of the runtime that they need, and each in its `#if`.
+local amalgamation = require("heddle.emit.amalgamation")
+local c = require("heddle.emit.c")
+local literals = require("heddle.emit.literals")
+local ops = require("heddle.ir.ops")
+local template = require("heddle.emit.template")
+local text = require("heddle.emit.text")
+local walk = require("heddle.ir.walk")
+
+local unit = {}
+
+---@param definitions Definition[]
+---@param first string[]
+---@return string[] macros
+local function runtime_parts(definitions, first)
+  local headers, seen = {}, {}
+  local function need(header)
+    if header and not seen[header] then table.insert(headers, header) end
+    seen[header or ""] = true
+  end
+  local function need_of(node)
+    local is_scalar_call = node.tag == "call" and not node.type.lanes
+    need(not is_scalar_call and (ops.of(node) or {}).needs)
+  end
+  for _, header in ipairs(first) do need(header) end
+  for _, definition in ipairs(definitions) do
+    for _, header in ipairs(definition.needs or {}) do need(header) end
+    walk.stmts(definition.body or {}, need_of)
+    walk.exprs(definition.body or {}, need_of)
+  end
+  return amalgamation.use_macros(headers)
+end
+
+local BUILDS = { checked = "defined(HD_CHECKED)", unchecked = "!defined(HD_CHECKED)", cuda = "defined(HD_CUDA)" }
+
+---@param definition? Definition
+---@return string condition under which it is compiled; empty for always
+local function condition(definition)
+  local conditions = {}
+  if definition and definition.isa and definition.isa ~= "generic" then table.insert(conditions, "HD_X86") end
+  if definition and definition.build then table.insert(conditions, BUILDS[definition.build]) end
+  return table.concat(conditions, " && ")
+end
+
+---@param definition Definition
+---@param options PrintOptions
+---@return string
+local function definition_text(definition, options)
+  if definition.heading then return ("/* ---- %s ---- */\n\n"):format(literals.comment(definition.heading)) end
+  if definition.remark then return ("/* %s */\n"):format(literals.comment(definition.remark)) end
+  if definition.fields then return c.struct(definition --[[@as Struct]], options) .. "\n" end
+  local code = c.fn(definition --[[@as Function]], options)
+  if definition.isa then code = ("#define HD_ISA %s\n%s#undef HD_ISA\n"):format(definition.isa, code) end
+  return (definition.definitions and definition.definitions .. "\n" or "") .. code .. "\n"
+end
+
+---@param definitions Definition[]
+---@param options PrintOptions
+---@return string
+local function contents(definitions, options)
+  local parts = {}
+  for position, definition in ipairs(definitions) do
+    local own, code = condition(definition), definition_text(definition, options)
+    if own ~= "" and own ~= condition(definitions[position - 1]) then code = ("#if %s\n%s"):format(own, code) end
+    if own ~= "" and own ~= condition(definitions[position + 1]) then code = code:gsub("\n$", "#endif\n\n") end
+    parts[position] = code
+  end
+  return (table.concat(parts):gsub("\n+$", ""))
+end
+
+---@param spec Spec
+---@param definitions Definition[]
+---@param options GenerateOptions
+---@return string
+function unit.c(spec, definitions, options)
+  local reference = options.target == "reference"
+  return template.render("source.c.in", {
+    checked = reference, header = text.include(spec.name .. ".h"), contents = contents(definitions, options),
+    parts = runtime_parts(definitions, { "hd_driver.h", not reference and "hd_cpu.h" or nil }),
+  })
+end
+
+---@param definitions Definition[]
+---@param options GenerateOptions
+---@return string
+function unit.cuda(definitions, options)
+  return template.render("cuda.cu.in", {
+    contents = contents(definitions, options), parts = runtime_parts(definitions, { "hd_driver.h", "hd_gpu.cuh" }),
+  })
+end
+
+return unit

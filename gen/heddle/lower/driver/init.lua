@@ -1,0 +1,96 @@
+-- A kernel's driver on one target: the serial code round its launches, as a function that returns a status.
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local driver = {}
+
+---Checks the subscripts of fixed arrays and tables in serial code, where that costs next to nothing.
+---@param stmts Stmt[]
+---@return Stmt[]
+function driver.with_index_checks(stmts)
+  return walk.map_exprs(stmts, function(expr)
+    if not expr.unchecked then return nil end
+    local buffer, site = expr.buffer, ir.text(expr.unchecked:match("^.-: (.*)$"))
+    return ir.load(buffer, walk.map(expr, function(subscript, dimension)
+      local lo, extent = buffer.lows[dimension], buffer.extents[dimension]
+      return ir.intrinsic("driver_index", site, dimension - 1, subscript, lo, extent)
+    end))
+  end)
+end
+
+---Declares and fills the struct of a launch's arguments.
+---@param launch Launch
+---@param pointer_to fun(buffer: Buffer): Expr
+---@return Stmt let
+function driver.pack(launch, pointer_to)
+  local struct = launch.struct
+  local values = walk.map(struct.fields, function(field)
+    return { struct.names[field], field.tag == "var" and field or pointer_to(field) }
+  end)
+  return ir.let(ir.var("args", struct.type), structs.initialiser(struct.type, values))
+end
+
+---Takes from that struct the results that are read afterwards.
+---@param launch Launch
+---@param args Var
+---@return Stmt[]
+function driver.unpack(launch, args)
+  local stmts = {}
+  for _, var in ipairs(launch.results) do
+    if launch.needed[var] then ir.append(stmts, ir.set(var, structs.field(launch.struct, args, var))) end
+  end
+  return stmts
+end
+
+---@param buffer Buffer
+---@return Expr
+function driver.first_element(buffer)
+  return ir.address(ir.load(buffer, buffer.lows))
+end
+
+---@param launch Launch
+---@param entry string
+---@param is_last boolean
+---@return Stmt[]
+local function start(launch, entry, is_last)
+  local packed = driver.pack(launch, driver.first_element)
+  local stmts = { packed, ir.perform("launch", ir.symbol(entry), packed.var) }
+  -- Later launches may rely on a `require` that this one makes.
+  if not is_last and walk.find(launch.body, function(inner) return inner.tag == "check" end) then
+    ir.append(stmts, ir.perform("wait"))
+  end
+  return ir.append(stmts, driver.unpack(launch, packed.var))
+end
+
+---@param whole Launch the kernel's work, as its public function sees it
+---@param body Stmt[] that work on this target
+---@param entries table<Launch, string> the function that starts each launch
+---@param fields table the Function's name and kind
+---@return Function
+function driver.of(whole, body, entries, fields)
+  local struct = whole.struct
+  local call, arguments = ir.var("call", types.call), ir.var("kernel", structs.pointer(struct.type))
+  local stmts
+  if #body == 1 and body[1].launch and body[1].launch.struct == struct then
+    stmts = { ir.perform("return", ir.intrinsic("launch_alone", ir.symbol(entries[body[1].launch]), arguments)) }
+  else
+    stmts = driver.with_index_checks(walk.map_stmts(body, function(stmt)
+      return stmt.launch and start(stmt.launch, entries[stmt.launch], stmt == body[#body])
+    end))
+    local written = effects.of(body).written
+    for _, var in ipairs(whole.results) do
+      if whole.needed[var] and written[var] then
+        ir.append(stmts, ir.perform("assign", structs.field(struct, arguments, var), var))
+      end
+    end
+    ir.append(stmts, ir.perform("return", ir.symbol("HD_OK")))
+  end
+  return ir.with(fields, {
+    result = types.status, parameters = { call, arguments }, launch = whole, arguments = arguments, body = stmts,
+  })
+end
+
+return driver

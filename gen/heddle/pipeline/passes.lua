@@ -1,0 +1,132 @@
+-- The passes that a kernel goes through, in order: those that all targets share, and then each target's own.
+local checks = require("heddle.transform.kernel.checks")
+local conflicts = require("heddle.analysis.conflicts")
+local driver = require("heddle.lower.driver")
+local flatten = require("heddle.transform.scalar.flatten")
+local footprint = require("heddle.analysis.footprint")
+local ir = require("heddle.ir")
+local multiply_add = require("heddle.transform.scalar.multiply_add")
+local operands = require("heddle.analysis.operands")
+local outline = require("heddle.transform.kernel.outline")
+local partition = require("heddle.transform.kernel.partition")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local sites = require("heddle.ir.sites")
+local uniformity = require("heddle.analysis.uniformity")
+local walk = require("heddle.ir.walk")
+
+local passes = {}
+
+---A kernel on its way through the passes.
+---@class Compilation
+---@field kernel Kernel
+---@field diagnostics Diagnostics
+---@field body Stmt[]
+---@field operands? ArrayOperand[]
+---@field prepared? Prepared this and the rest: in a target's passes
+---@field target? Target
+---@field options? GenerateOptions
+---@field scheduler? Scheduler
+---@field launches? Launch[]
+---@field scheduled? table<Launch, { bodies: { name: string, stmts: Stmt[] }[] }>
+---@field definitions? Definition[]
+
+---@class Pass
+---@field name string
+---@field run fun(unit: Compilation)
+
+---@param unit Compilation
+---@param rewrite fun(body: Stmt[]): Stmt[]
+local function in_launches(unit, rewrite)
+  unit.body = walk.map_stmts(unit.body, function(stmt)
+    return stmt.launch and ir.with(stmt, { launch = ir.with(stmt.launch, { body = rewrite(stmt.launch.body) }) })
+  end)
+end
+
+---@param kernel Kernel
+local function describe_shapes(kernel)
+  for _, array in ipairs(kernel.arrays) do
+    for dimension, extent in ipairs(array.extents) do
+      local low = array.lows[dimension].var
+      if extent.var then extent.var.natural, extent.var.shape = true, true end
+      if low then low.shape = true end
+    end
+  end
+end
+
+---@type Pass[]
+passes.shared = {
+  { name = "front", run = function(unit)
+    describe_shapes(unit.kernel)
+    conflicts.assignments(unit.body, unit.diagnostics)
+    walk.stmts(unit.body, function(stmt)
+      if stmt.tag == "league" then uniformity.check(stmt, unit.diagnostics) end
+    end)
+  end },
+
+  { name = "partition", run = function(unit) unit.body = partition(unit.body, unit.kernel) end },
+
+  { name = "checks", run = function(unit)
+    local facts = footprint.of(unit.body)
+    conflicts.elements(facts, unit.diagnostics)
+    unit.operands = operands.of(unit.kernel, facts)
+    unit.body = remove_dead_code(checks(facts, unit.kernel.name))
+  end },
+
+  { name = "multiply_add", run = function(unit) in_launches(unit, multiply_add.contract) end },
+}
+
+---@param unit Compilation
+local function outline_launches(unit)
+  local whole = unit.prepared.whole
+  unit.body = outline.driver(unit.body, unit.prepared.outputs, whole.name)
+  local only = #unit.body == 1 and unit.body[1].launch
+  if only then unit.body = { ir.with(unit.body[1], { launch = ir.with(only, { struct = whole.struct }) }) } end
+  unit.launches = outline.launches(unit.body)
+end
+
+---@param unit Compilation
+local function lower(unit)
+  local whole, entries = unit.prepared.whole, {}
+  unit.definitions = {}
+  for _, launch in ipairs(unit.launches) do
+    local definitions = unit.target.lower(launch, unit.scheduled[launch])
+    local struct = launch.struct
+    table.insert(unit.definitions, { remark = ("%s: %s"):format(sites.line(launch.loc), launch.kind) })
+    ir.append(unit.definitions, { struct ~= whole.struct and struct or nil }, definitions)
+    entries[launch] = definitions[#definitions].name
+  end
+  table.insert(unit.definitions, driver.of(whole, unit.body, entries, unit.target.driver(whole.name)))
+end
+
+---The last that happens to a function: its nests become plain loops, and its subscripts offsets.
+---@param definition Definition
+---@return Definition
+function passes.flattened(definition)
+  if definition.members then
+    return ir.with(definition, { members = walk.map(definition.members, passes.flattened) })
+  end
+  if not definition.body then return definition end
+  -- An offset may leave out a stride, which is then dead too.
+  return ir.with(definition, { body = remove_dead_code(flatten(remove_dead_code(definition.body))) })
+end
+
+---@type Pass[]
+passes.targeted = {
+  { name = "outline", run = outline_launches },
+
+  { name = "loop_steps", run = function(unit)
+    unit.scheduled = {}
+    for _, launch in ipairs(unit.launches) do
+      unit.scheduled[launch] = unit.target.schedule(launch, unit.scheduler, unit.options)
+    end
+  end },
+
+  { name = "lower", run = lower },
+
+  { name = "flatten", run = function(unit) unit.definitions = walk.map(unit.definitions, passes.flattened) end },
+}
+
+---@type string[]
+passes.names = walk.map(ir.append({}, passes.shared, passes.targeted), function(pass) return pass.name end)
+
+return passes
