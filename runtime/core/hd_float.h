@@ -8,7 +8,7 @@
 #endif
 
 #if defined(__NVCC__)
-/* nvcc has no pragma: see hd_mul and hd_gpu_math.cuh. */
+/* nvcc has no pragma: see hd_arithmetic.h and hd_gpu_float.cuh. */
 #elif defined(__clang__)
 #if __FINITE_MATH_ONLY__
 #error "clang cannot undo -ffast-math, -Ofast or -ffinite-math-only for Heddle's files: add -fno-fast-math after it"
@@ -20,7 +20,7 @@
 #pragma clang fp reassociate(off) contract(off)
 #else
 #pragma GCC optimize("no-fast-math", "trapping-math", "fp-contract=off", "no-single-precision-constant")
-#pragma GCC optimize("no-rounding-math", "no-signaling-nans")
+#pragma GCC optimize("no-rounding-math", "no-signaling-nans", "no-fp-int-builtin-inexact")
 #endif
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef HD_CPU_MATH_H
 #define HD_CPU_MATH_H
 
+#include "hd_scalar.h"
 #include "hd_simd.h"
 
 #define HD_ISA generic

@@ -182,18 +182,42 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
 #define HD_FMA(a, b, c) _Generic(a, HD_TABLE(FLOAT)(fma))(a, b, c)
 
 #define hd_vsqrt(v) HD_LET(HD_UNARY, v, sqrt)
-#define hd_vrsqrt(v) (1 / hd_vsqrt(v))
+#define hd_vrint(v) HD_LET(HD_UNARY, v, rint)
 #define hd_vfloor(v) HD_LET(HD_UNARY, v, floor)
 #define hd_vceil(v) HD_LET(HD_UNARY, v, ceil)
 #define hd_vtrunc(v) HD_LET(HD_UNARY, v, trunc)
 #define HD_UNARY(v, op) _Generic(v, HD_TABLE(FLOAT)(op))(v)
 
-/* Halves go away from zero. Adding a full half would carry the float just below 0.5 up to 1. */
+/* Halves go away from zero. Adding the fraction a second time is exact, so the rounding mode plays no part. */
 #define hd_vround(v) HD_LET(HD_ROUND, v, )
 #define HD_ROUND(v, ...)                                                                                               \
-  __typeof__(v) hd_half = _Generic(v[0], float : 0x1.fffffep-2F, default : 0x1.fffffffffffffp-2) - (__typeof__(v)){0}; \
-  v += ({ HD_COPYSIGN(hd_half, v, ); });                                                                               \
-  HD_UNARY(v, trunc)
+  __typeof__(v) hd_whole = HD_UNARY(v, trunc);                                                                         \
+  HD_MASK_TYPE(v) hd_inexact = v != hd_whole;                                                                          \
+  hd_whole = v + ((__typeof__(v))((HD_MASK_TYPE(v))v & hd_inexact) -                                                   \
+                  (__typeof__(v))((HD_MASK_TYPE(v))hd_whole & hd_inexact));                                            \
+  hd_whole = HD_UNARY(hd_whole, trunc);                                                                                \
+  HD_COPYSIGN(hd_whole, v, )
+
+/* Reals as integers of 32 or 64 bits: the nearest that the type has, and 0 for NaN. It raises no exception. */
+#define hd_saturate(T, v) HD_LET(HD_SATURATE, v, T, HD_FRESH)
+#define HD_SATURATE(v, T, over)                                                                                        \
+  const T##_lane hd_least = (T##_lane)((T##_lane) - 1 < 1 ? UINT64_C(1) << (8 * sizeof(T##_lane) - 1) : 0),            \
+                 hd_most = ~hd_least;                                                                                  \
+  const __typeof__(v) hd_floor = (__typeof__(v[0]))hd_least - (__typeof__(v)){0};                                      \
+  v = (__typeof__(v))((HD_MASK_TYPE(v))v & ~HD_IS_NAN(v));                                                             \
+  const HD_MASK_TYPE(v) hd_under = v < hd_floor, over = v >= (__typeof__(v[0]))((hd_most >> 1) + 1) * 2;               \
+  v = HD_SELECT(hd_under, v, hd_floor);                                                                                \
+  if (sizeof(T) < sizeof v)                                                                                            \
+    v = HD_SELECT(over, v, (__typeof__(v[0]))hd_most - (__typeof__(v)){0});                                            \
+  else                                                                                                                 \
+    v = (__typeof__(v))((HD_MASK_TYPE(v))v & ~over);                                                                   \
+  __builtin_convertvector(v, T) | (sizeof(T) < sizeof v ? (T){0} : __builtin_convertvector(over, T) & hd_most)
+
+/* Reals as the unsigned integers with their bits, and back. */
+#define hd_vto_bits(v) HD_LET(HD_RETYPE, v, (uint32_t)0, (uint64_t)0)
+#define hd_vfrom_bits(v) HD_LET(HD_RETYPE, v, 0.0F, 0.0)
+#define HD_RETYPE(v, narrow, wide)                                                                                     \
+  (__typeof__(__builtin_choose_expr(sizeof v[0] == 4, narrow, wide)) __attribute__((vector_size(sizeof v)))) v
 
 /* The sign bits of a float vector; zero for integers. */
 #define HD_SIGN_BITS(v) ((HD_MASK_TYPE(v))(-(__typeof__(v)){0}))
@@ -214,11 +238,10 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
 /* hd_vabs, hd_vmin and hd_vmax take integers too. */
 #define hd_vabs(v) HD_LET(HD_ABS, v, )
 #define HD_ABS(v, ...)                                                                                                 \
-  HD_MASK_TYPE(v) hd_bits = (HD_MASK_TYPE(v))v, hd_negative = v < (__typeof__(v)){0};                                  \
-  (__typeof__(v))_Generic(v[0], float                                                                                  \
-                          : hd_bits & ~HD_SIGN_BITS(v), double                                                         \
-                          : hd_bits & ~HD_SIGN_BITS(v), default                                                        \
-                          : (hd_bits ^ hd_negative) - hd_negative)
+  HD_MASK_TYPE(v) hd_bits = (HD_MASK_TYPE(v))v;                                                                        \
+  if (!HD_IS_REAL(v)) hd_bits = (hd_bits ^ (v < (__typeof__(v)){0})) - (v < (__typeof__(v)){0});                       \
+  (__typeof__(v))(hd_bits & ~HD_SIGN_BITS(v))
+#define HD_IS_REAL(v) _Generic(v[0], float : true, double : true, default : false)
 
 /* NaN if either operand is. */
 #define hd_vmin(a, b) HD_LET2(HD_EXTREMUM, a, b, min, <=)
@@ -230,11 +253,14 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
   }                                                                                                                    \
   a
 
-/* NaN only if both operands are. */
+/* NaN only if both operands are. No NaN reaches the comparison, where it would raise an exception. */
 #define hd_vfmin(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, <)
 #define hd_vfmax(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, >)
 #define HD_EXTREME_NUMBER(a, b, beats)                                                                                 \
-  HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(b);                                                                \
+  const HD_MASK_TYPE(a) hd_numbers = ~(HD_IS_NAN(a) | HD_IS_NAN(b));                                                   \
+  const HD_MASK_TYPE(a) hd_keep =                                                                                      \
+      ((__typeof__(a))((HD_MASK_TYPE(a))a & hd_numbers) beats(__typeof__(a))((HD_MASK_TYPE(a))b & hd_numbers)) |       \
+      HD_IS_NAN(b);                                                                                                    \
   HD_SELECT(hd_keep, b, a)
 
 #define HD_IS_NAN(v) (v != (__typeof__(v))(HD_MASK_TYPE(v))v)

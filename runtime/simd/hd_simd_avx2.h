@@ -66,6 +66,7 @@
 
 #define HD_DEFINE_X86_UNARIES(isa, T, registers, suffix, round)                                                        \
   HD_DEFINE_X86_UNARY(isa, sqrt, T, registers, "vsqrt" suffix)                                                         \
+  HD_DEFINE_X86_UNARY(isa, rint, T, registers, round suffix " $12,")                                                   \
   HD_DEFINE_X86_UNARY(isa, floor, T, registers, round suffix " $9,")                                                   \
   HD_DEFINE_X86_UNARY(isa, ceil, T, registers, round suffix " $10,")                                                   \
   HD_DEFINE_X86_UNARY(isa, trunc, T, registers, round suffix " $11,")
@@ -102,6 +103,22 @@ HD_DEFINE_AVX2_FLOAT(hd_f64x2, hd_i64x2, pd, )
 HD_DEFINE_AVX2_FLOAT(hd_f32x8, hd_i32x8, ps, 256)
 HD_DEFINE_AVX2_FLOAT(hd_f64x4, hd_i64x4, pd, 256)
 HD_DEFINE_PAIR_OPERATIONS(avx2)
+
+HD_DEFINE_X86_UNARY(avx2, rsqrt_estimate, hd_f32x8, "x", "vrsqrtps")
+
+/* For operands within the range of a float. */
+HD_AVX2_INTRINSIC hd_f64x4 hd_avx2_rsqrt_estimate_hd_f64x4(hd_f64x4 v) {
+  __asm__("vcvtpd2ps %0, %x0\n\tvrsqrtps %x0, %x0\n\tvcvtps2pd %x0, %0" : "+x"(v));
+  return v;
+}
+
+#define HD_DEFINE_LOW_PRODUCT(isa, T, registers)                                                                       \
+  HD_TARGET_##isa HD_INTRINSIC T hd_low_product_##T(T a, T b) {                                                        \
+    T result;                                                                                                          \
+    __asm__("vpmuludq %2, %1, %0" : "=" registers(result) : registers(a), registers(b));                               \
+    return result;                                                                                                     \
+  }
+HD_DEFINE_LOW_PRODUCT(avx2, hd_u64x4, "x")
 
 HD_AVX2_INTRINSIC float hd_avx2_fma_float(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 HD_AVX2_INTRINSIC double hd_avx2_fma_double(double a, double b, double c) { return __builtin_fma(a, b, c); }

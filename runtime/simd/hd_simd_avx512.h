@@ -72,6 +72,9 @@ HD_DEFINE_AVX512_FLOAT(hd_f64x4, "pd")
 HD_DEFINE_AVX512_FLOAT(hd_f32x16, "ps")
 HD_DEFINE_AVX512_FLOAT(hd_f64x8, "pd")
 HD_DEFINE_PAIR_OPERATIONS(avx512)
+HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f32x16, "v", "vrsqrt14ps")
+HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f64x8, "v", "vrsqrt14pd")
+HD_DEFINE_LOW_PRODUCT(avx512, hd_u64x8, "v")
 
 /* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. The empty asm keeps gcc from
  * folding a store into vextract, whose masked lanes still fault. */

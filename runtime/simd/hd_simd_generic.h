@@ -82,6 +82,7 @@ HD_INTRINSIC hd_f32x2 hd_low_pair(hd_f32x4 v) {
 
 #define HD_DEFINE_PAIR_OPERATIONS(isa)                                                                                 \
   HD_DEFINE_PAIR_UNARY(isa, sqrt)                                                                                      \
+  HD_DEFINE_PAIR_UNARY(isa, rint)                                                                                      \
   HD_DEFINE_PAIR_UNARY(isa, floor)                                                                                     \
   HD_DEFINE_PAIR_UNARY(isa, ceil)                                                                                      \
   HD_DEFINE_PAIR_UNARY(isa, trunc)                                                                                     \
@@ -101,14 +102,19 @@ HD_INTRINSIC hd_f32x2 hd_low_pair(hd_f32x4 v) {
 #include "hd_simd_neon.h"
 #else
 
-/* Adding and removing `whole`, the size from which every value is an integer, rounds to nearest. */
+/* Adding and removing `whole`, the size from which every value is an integer, rounds in the current mode. The lanes
+ * that are whole already, or NaN, are left out by their bits, so that no comparison raises an exception. */
 #define HD_DEFINE_ROUNDING(T, M, whole)                                                                                \
-  HD_INTRINSIC T hd_generic_floor_##T(T v) {                                                                           \
-    M sign = (M)v & (M)(-(T){0});                                                                                      \
-    T magic = (T)((M)((T){0} + (whole)) & (M)((T)((M)v ^ sign) < (whole)));                                            \
-    T nearest = (T)((M)(((T)((M)v ^ sign) + magic) - magic) | sign);                                                   \
-    return nearest - (T)((M)((T){0} + 1) & (M)(nearest > v));                                                          \
+  HD_INTRINSIC T hd_generic_rounded_##T(T v, bool down) {                                                              \
+    const M sign = (M)v & (M)(-(T){0}), limit = (M)((T){0} + (whole));                                                 \
+    const M small = (((M)v ^ sign) - limit) >> (8 * sizeof(v[0]) - 1);                                                 \
+    const T x = (T)((M)v & small), shift = (T)(limit | sign);                                                          \
+    T near = (x + shift) - shift;                                                                                      \
+    if (down) near -= (T)((M)((T){0} + 1) & (M)(near > x));                                                            \
+    return (T)(((M)near & ~(M)(-(T){0})) | sign | ((M)v & ~small));                                                    \
   }                                                                                                                    \
+  HD_INTRINSIC T hd_generic_rint_##T(T v) { return hd_generic_rounded_##T(v, false); }                                 \
+  HD_INTRINSIC T hd_generic_floor_##T(T v) { return hd_generic_rounded_##T(v, true); }                                 \
   HD_INTRINSIC T hd_generic_ceil_##T(T v) { return -hd_generic_floor_##T(-v); }                                        \
   HD_INTRINSIC T hd_generic_trunc_##T(T v) {                                                                           \
     M sign = (M)v & (M)(-(T){0});                                                                                      \
@@ -180,6 +186,15 @@ HD_INTRINSIC bool hd_generic_any(const void *mask, HD_IGNORED unsigned bytes) {
 #endif
 
 HD_DEFINE_PAIR_OPERATIONS(generic)
+
+/* The products of the low halves of the lanes. */
+HD_INTRINSIC hd_u64x2 hd_low_product_hd_u64x2(hd_u64x2 a, hd_u64x2 b) {
+#if HD_X86 && !defined(__clang__)
+  return (hd_u64x2)__builtin_ia32_pmuludq128((hd_i32x4)a, (hd_i32x4)b);
+#else
+  return (a & UINT32_MAX) * (b & UINT32_MAX);
+#endif
+}
 
 /* Fused where every processor of the architecture can, so that -march changes no result. */
 #if !defined(__x86_64__) && (defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA))

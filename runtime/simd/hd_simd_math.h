@@ -1,23 +1,63 @@
-/* hd_vexp, hd_vlog, hd_vsin, hd_vcos, hd_vtanh and hd_vpow, on floats, doubles and vectors of them. Include this once
- * in each section that uses them, after HD_ISA is defined.
+/* The math functions on floats, doubles and vectors of them, and random numbers in vectors. Include this once in each
+ * section that uses them, after HD_ISA is defined. Only the families asked for are compiled: HD_USE_MATH_EXP asks for
+ * hd_math_exp.h, and so on.
  *
- * Results are within 4 ulp, and infinities, NaN, signed zeros and subnormals behave as in C. A section has one function
- * for each precision, of its full width, and narrower operands are repeated to fill it; so within a section a lane's
- * result depends on nothing but its own operands. */
+ * Results are within 4 ulp. Infinities, NaN, signed zeros and subnormals behave as in C, and valid operands raise
+ * neither the invalid nor the divide-by-zero exception. A section has one function for each precision, of its full
+ * width, and narrower operands are repeated to fill it; so within a section a lane's result depends on nothing but its
+ * own operands. */
 #ifndef HD_SIMD_MATH_H
 #define HD_SIMD_MATH_H
 
+#include "hd_scalar.h"
 #include "hd_simd.h"
 #include "hd_simd_math_constants.h"
+
+#if defined(HD_USE_MATH_HYPERBOLIC) || defined(HD_USE_MATH_POW) || defined(HD_USE_MATH_ERF)
+#define HD_USE_MATH_EXP
+#endif
+#ifdef HD_USE_MATH_POW
+#define HD_USE_MATH_LOG
+#endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
 
 #define hd_vexp(v) HD_LET(HD_MATH_UNARY, v, exp)
+#define hd_vexp2(v) HD_LET(HD_MATH_UNARY, v, exp2)
+#define hd_vexpm1(v) HD_LET(HD_MATH_UNARY, v, expm1)
+#define hd_vsinh(v) HD_LET(HD_MATH_UNARY, v, sinh)
+#define hd_vcosh(v) HD_LET(HD_MATH_UNARY, v, cosh)
+#define hd_vtanh(v) HD_LET(HD_MATH_UNARY, v, tanh)
 #define hd_vlog(v) HD_LET(HD_MATH_UNARY, v, log)
+#define hd_vlog2(v) HD_LET(HD_MATH_UNARY, v, log2)
+#define hd_vlog10(v) HD_LET(HD_MATH_UNARY, v, log10)
+#define hd_vlog1p(v) HD_LET(HD_MATH_UNARY, v, log1p)
+#define hd_vcbrt(v) HD_LET(HD_MATH_UNARY, v, cbrt)
+#define hd_vrsqrt(v) HD_LET(HD_MATH_UNARY, v, rsqrt)
 #define hd_vsin(v) HD_LET(HD_MATH_UNARY, v, sin)
 #define hd_vcos(v) HD_LET(HD_MATH_UNARY, v, cos)
-#define hd_vtanh(v) HD_LET(HD_MATH_UNARY, v, tanh)
+#define hd_vtan(v) HD_LET(HD_MATH_UNARY, v, tan)
+#define hd_vasin(v) HD_LET(HD_MATH_UNARY, v, asin)
+#define hd_vacos(v) HD_LET(HD_MATH_UNARY, v, acos)
+#define hd_vatan(v) HD_LET(HD_MATH_UNARY, v, atan)
+#define hd_verf(v) HD_LET(HD_MATH_UNARY, v, erf)
+#define hd_verfc(v) HD_LET(HD_MATH_UNARY, v, erfc)
 #define hd_vpow(a, b) HD_LET2(HD_MATH_BINARY, a, b, pow)
+#define hd_vhypot(a, b) HD_LET2(HD_MATH_BINARY, a, b, hypot)
+#define hd_vatan2(a, b) HD_LET2(HD_MATH_BINARY, a, b, atan2)
+#define hd_vldexp(a, b) HD_LET2(HD_MATH_BINARY, a, b, ldexp)
+#define hd_vrandom_bits(key, a, b) HD_LET2(HD_MATH_RANDOM, key, a, b, HD_FRESH, random_bits, uint64_t)
+#define hd_vrandom_uniform(key, a, b) HD_LET2(HD_MATH_RANDOM, key, a, b, HD_FRESH, random_uniform, double)
+#define hd_vrandom_phase(key, a, b) HD_LET2(HD_MATH_RANDOM, key, a, b, HD_FRESH, random_phase, double)
+
+#define HD_MATH_RANDOM(key, a, operand, b, name, scalar)                                                               \
+  __auto_type b = operand;                                                                                             \
+  __auto_type hd_result = HD_MATH_NAME(name, 64)(HD_MATH_WORDS(key), HD_MATH_WORDS(a), HD_MATH_WORDS(b));              \
+  scalar __attribute__((vector_size(sizeof key))) hd_lanes;                                                            \
+  __builtin_memcpy(&hd_lanes, &hd_result, sizeof key);                                                                 \
+  hd_lanes
+#define HD_MATH_WORDS(v)                                                                                               \
+  (HD_PASTE(hd_u, HD_PASTE(HD_PASTE(HD_FULL_, HD_ISA), _64))) HD_MATH_NAME(widen, 64)(&v, sizeof v)
 
 #define HD_MATH_UNARY(v, name)                                                                                         \
   __auto_type hd_result = HD_MATH_FOR(v, name)(HD_MATH_FOR(v, widen)(&v, sizeof v));                                   \
@@ -38,6 +78,12 @@
            : HD_MATH_NAME(name, 64), default                                                                           \
            : HD_MATH_NAME(name, 32))
 
+/* How many bits of a reciprocal root the processor estimates. */
+#define HD_ESTIMATE_BITS HD_PASTE(HD_ESTIMATE_BITS_, HD_ISA)
+#define HD_ESTIMATE_BITS_generic 0
+#define HD_ESTIMATE_BITS_avx2 11
+#define HD_ESTIMATE_BITS_avx512 14
+
 #define HD_FULL_generic_32 32x4
 #define HD_FULL_generic_64 64x2
 #define HD_FULL_avx2_32 32x8
@@ -45,7 +91,7 @@
 #define HD_FULL_avx512_32 32x16
 #define HD_FULL_avx512_64 64x8
 
-/* The words of hd_simd_math_functions.h, which depend on HD_ISA and HD_PRECISION. */
+/* The words of the families, which depend on HD_ISA and HD_PRECISION. */
 #define HD_FULL(kind) HD_PASTE(kind, HD_PASTE(HD_PASTE(HD_FULL_, HD_ISA), HD_PASTE(_, HD_PRECISION)))
 #define HD_REALS HD_FULL(hd_f)
 #define HD_MASK HD_FULL(hd_i)
@@ -54,23 +100,27 @@
 #define HD_MATH(name) HD_MATH_NAME(name, HD_PRECISION)
 #define HD_BY_PRECISION(single, wide) ((HD_SCALAR)(HD_PRECISION == 32 ? (single) : (wide)))
 #define HD_FRACTION_BITS (HD_PRECISION == 32 ? 23 : 52)
-#define HD_ALL(x) ((HD_SCALAR)(x) - (HD_REALS){0})
+#define HD_ALL(x) HD_SPLAT_OF(HD_REALS, x)
+#define HD_SPLAT_OF(T, x) hd_splat(T, x)
 #define HD_WHERE(condition, a, b) hd_select((HD_MASK)(condition), a, b)
 #define HD_CONSTANTS(name) HD_PASTE(hd_##name##_f, HD_PRECISION)
 #define HD_POLYNOMIAL(name, x) HD_MATH(polynomial)(x, HD_CONSTANTS(name), HD_LANE_COUNT(HD_CONSTANTS(name)))
 #define HD_MATH_STEP HD_TARGET HD_INTRINSIC
 #define HD_MATH_FUNCTION HD_TARGET static __attribute__((noinline, const, unused))
+#define HD_MATH_RARE HD_TARGET static __attribute__((noinline, unused))
 #define HD_RARELY(mask) __builtin_expect(hd_any(mask), 0)
 
-/* Adding this rounds to an integer, which the low bits of the sum then hold. */
-#define HD_ROUNDER HD_BY_PRECISION(0x1.8p23, 0x1.8p52)
+/* Adding this leaves a number in the low bits of the sum, with HD_SPARE_BITS of them after the point. */
+#define HD_ROUNDER HD_BY_PRECISION(0x1.8p17, 0x1.8p42)
+#define HD_SPARE_BITS (HD_PRECISION == 32 ? 6 : 10)
 /* Up to this size of x, exp(x) and its power of two are normal numbers. */
 #define HD_EXP_ORDINARY HD_BY_PRECISION(86, 707)
-/* From this size on, exp(x) is 0 or infinite. */
-#define HD_EXP_SATURATED HD_BY_PRECISION(105, 750)
+/* Up to this x, so is erfc(x). */
+#define HD_ERFC_ORDINARY HD_BY_PRECISION(9.1, 26.5)
 /* Up to this size, the parts of pi / 2 reduce an angle accurately. */
-#define HD_SIN_ORDINARY (HD_FUSED ? HD_BY_PRECISION(0x1p17, 0x1p30) : HD_BY_PRECISION(0x1p13, 0x1p20))
+#define HD_SIN_ORDINARY (HD_FUSED ? HD_BY_PRECISION(0x1p16, 0x1p30) : HD_BY_PRECISION(0x1p13, 0x1p20))
 #define HD_SMALLEST_NORMAL HD_BY_PRECISION(0x1p-126, 0x1p-1022)
+#define HD_LARGEST HD_BY_PRECISION(0x1.fffffep127, 0x1.fffffffffffffp1023)
 #define HD_INFINITE ((HD_SCALAR)__builtin_inf())
 
 #define HD_REPEATED_LANE(lane, lanes, count) lanes[lane % count]

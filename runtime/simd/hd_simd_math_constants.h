@@ -54,4 +54,47 @@ static const float hd_half_pi_short_f32[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-
 static const double hd_half_pi_short_f64[] = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
                                               0x1.b839a252049c1p-104};
 
+/* atan(t) = t + t^3 P(t^2), for |t| <= tan(pi / 8) */
+static const float hd_atan_series_f32[] = {-0x1.55544cp-2F, 0x1.9922eap-3F, -0x1.1c2608p-3F, 0x1.497f64p-4F};
+static const double hd_atan_series_f64[] = {-0x1.555555555553bp-2, 0x1.99999999954eap-3,  -0x1.249249229af2fp-3,
+                                            0x1.c71c70dfc90cbp-4,  -0x1.745cf83af34f6p-4, 0x1.3b110ee4d2448p-4,
+                                            -0x1.10eb4d3051e8bp-4, 0x1.df09a0758aedcp-5,  -0x1.9cbac9bcc0fc3p-5,
+                                            0x1.379c388708678p-5,  -0x1.24f310f67bee2p-6};
+
+/* asin(t) = t + t^3 P(t^2), for |t| <= 1/2 */
+static const float hd_asin_series_f32[] = {0x1.5555cap-3F, 0x1.3301acp-4F, 0x1.74808cp-5F, 0x1.8c2538p-6F,
+                                           0x1.59652cp-5F};
+static const double hd_asin_series_f64[] = {0x1.555555555538fp-3, 0x1.333333336e26dp-4,  0x1.6db6db42dc67cp-5,
+                                            0x1.f1c72c11eeafep-6, 0x1.6e89f85557e58p-6,  0x1.1c6ba0146a008p-6,
+                                            0x1.c70301f298704p-7, 0x1.8e9fc26940bb2p-7,  0x1.ad039c008b9f5p-8,
+                                            0x1.3f20bef217577p-6, -0x1.08868a923d7cdp-6, 0x1.04fbc67cdbda1p-5};
+
+/* erf(x) = x + x P(x^2), for |x| <= 1 */
+static const float hd_erf_series_f32[] = {0x1.06eba8p-3F, -0x1.81274p-2F,   0x1.ce2d5p-4F,  -0x1.b7fe8ep-6F,
+                                          0x1.542deep-8F, -0x1.a5099ep-11F, 0x1.4c2f4cp-14F};
+static const double hd_erf_series_f64[] = {0x1.06eba8214db68p-3,  -0x1.812746b0379b4p-2,  0x1.ce2f21a040a5ep-4,
+                                           -0x1.b82ce311f49a9p-6, 0x1.565bccf8bd912p-8,   -0x1.c02db035571f1p-11,
+                                           0x1.f9a2ba5a675fap-14, -0x1.f4ca4de40ff53p-17, 0x1.b97ffcd589cc3p-20,
+                                           -0x1.5c08c58c8dedp-23, 0x1.d7298f0290a9p-27,   -0x1.abe1004c263f1p-31};
+
+/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 3) / (x + 3)), for x from 0 until erfc(x) underflows */
+static const float hd_erfc_series_f32[] = {0x1.03148ep-2F,  -0x1.15c092p-3F, -0x1.85a87cp-5F, 0x1.09844ep-3F,
+                                           -0x1.e8541cp-4F, 0x1.17dbb8p-4F,  -0x1.89fcd6p-6F, 0x1.2b1e74p-9F,
+                                           0x1.31fcf6p-9F,  -0x1.0338cep-13F};
+static const double hd_erfc_series_f64[] = {
+    0x1.03148b5f9261dp-2,  -0x1.15c084bb9e8dep-3,  -0x1.85a15c58aa5dp-5,   0x1.098366a5b3d78p-3,
+    -0x1.e88b803a49d9dp-4, 0x1.17ca287817c71p-4,   -0x1.8574c40b79c8dp-6,  0x1.4b884df9e6ff9p-9,
+    0x1.ef1bdcfc15879p-10, -0x1.98db47417d493p-11, -0x1.b9124e2743d21p-14, 0x1.06596d99881bfp-13,
+    0x1.4c18ad12d515cp-18, -0x1.5126d15308b4dp-16, -0x1.8716dfb70540bp-21, 0x1.d0b12d8afe94fp-19,
+    0x1.779efd3f1e47p-22,  -0x1.4390ce2d558c6p-21, -0x1.19ed02e7a822bp-23, 0x1.8349fa7b30ecfp-24,
+    0x1.17b81ef4c448fp-25, -0x1.11fac718e3cp-27,   -0x1.1272a83cd1a7cp-28};
+
+/* 1 / log(10) as a sum */
+static const float hd_inverse_log_ten_f32[] = {0x1.bcb7b2p-2F, -0x1.5b235ep-27F};
+static const double hd_inverse_log_ten_f64[] = {0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
+
+/* (1 - e)^(-1/2) = 1 + e P(e) */
+static const float hd_rsqrt_series_f32[] = {0.5F, 0.375F};
+static const double hd_rsqrt_series_f64[] = {0.5, 0.375, 0.3125, 0.2734375};
+
 #endif

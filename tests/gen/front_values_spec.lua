@@ -8,7 +8,7 @@ end
 describe("expressions", function()
   it("have C's precedence", function()
     gives("i64 (n + ((n * n) % n))", "n + n * n % n")
-    gives("i64 ((n << (n + n)) | (n & n))", "n << n + n | n & n")
+    gives("i64 (i64((u64(n) << ((n + n) & 63))) | (n & n))", "n << n + n | n & n")
     gives("bool ((n < 1) || ((n > 2) && (n != 5)))", "n < 1 || n > 2 && n != 5")
     gives("i64 select((n < 0), 1, select((n > 0), 2, 3))", "n < 0 ? 1 : n > 0 ? 2 : 3")
   end)

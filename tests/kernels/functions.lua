@@ -1,7 +1,7 @@
 -- The predefined functions, each on its own row of a table of inputs.
 local calls = {
-  vector = { "sqrt(a)", "exp(a)", "log(a)", "sin(a)", "cos(a)", "tanh(a)", "pow(a, b)" },
-  libm = {
+  common = { "sqrt(a)", "exp(a)", "log(a)", "sin(a)", "cos(a)", "tanh(a)", "pow(a, b)" },
+  others = {
     "rsqrt(a)", "cbrt(a)", "exp2(a)", "expm1(a)", "log2(a)", "log10(a)", "log1p(a)", "tan(a)", "asin(a)", "acos(a)",
     "atan(a)", "atan2(a, b)", "sinh(a)", "cosh(a)", "erf(a)", "erfc(a)", "hypot(a, b)",
   },
@@ -13,7 +13,7 @@ local calls = {
 
 for _, real in ipairs { "f32", "f64" } do
   local loops, row = {}, 0
-  for _, group in ipairs { "vector", "libm", "exact" } do
+  for _, group in ipairs { "common", "others", "exact" } do
     local statements = {}
     for n, call in ipairs(calls[group]) do
       statements[n] = ("{ const real a = x[%d, i], b = y[i]; r[%d, i] = %s; }"):format(row, row, call)

@@ -104,7 +104,7 @@ static void check_integer(vector_type type, bool is_signed, operations *run) {
   X(hd_per_lane(SCALAR_MADD, a), fused ? exact_fma(type, x, x, -x) : rounded(type, x *x) - x)                          \
   X(hd_vfma(a, b, c), exact_fma(type, x, y, z))                                                                        \
   X(hd_vsqrt(a), sqrt(x))                                                                                              \
-  X(hd_vrsqrt(a), 1 / rounded(type, sqrt(x)))                                                                          \
+  X(hd_vrint(a), rint(x))                                                                                              \
   X(hd_vabs(a), fabs(x))                                                                                               \
   X(hd_vmin(a, b), isnan(x) || x < y ? x : y)                                                                          \
   X(hd_vmax(a, b), isnan(x) || x > y ? x : y)                                                                          \

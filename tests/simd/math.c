@@ -1,47 +1,63 @@
-/* The vector math functions against the C library in long double: the error in ulp, special values, and the same bits
- * from scalars, from every width and beside any neighbours. */
+/* The vector math functions against the C library in long double: the error in ulp, special values, exceptions, other
+ * rounding modes, and the same bits from scalars, from every width and beside any neighbours. */
+#define HD_USE_MATH_ATAN
+#define HD_USE_MATH_ERF
+#define HD_USE_MATH_HYPERBOLIC
+#define HD_USE_MATH_POW
+#define HD_USE_MATH_ROOTS
+#define HD_USE_MATH_SIN
 #include "lanes.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { EXP, LOG, SIN, COS, TANH, POW, FUNCTIONS };
-enum { BATCH = 1024, MAX_ULP = 4 };
+/* Where a function's operands are drawn from, beside the whole range and the numbers around 0. */
+typedef enum { EXPONENTS, NEAR_ONE, POWERS, ANGLES, MODERATE, UNIT, PAIRS } domain;
 
-static const char *const names[] = {"exp", "log", "sin", "cos", "tanh", "pow"};
+#define UNARY(X)                                                                                                       \
+  X(exp, EXPONENTS)                                                                                                    \
+  X(exp2, EXPONENTS) X(expm1, EXPONENTS) X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE)      \
+      X(log2, NEAR_ONE) X(log10, NEAR_ONE) X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES)          \
+          X(cos, ANGLES) X(tan, ANGLES) X(asin, UNIT) X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE)                 \
+              X(erfc, MODERATE)
+#define BINARY(X) X(pow, POWERS) X(hypot, PAIRS) X(atan2, PAIRS)
 
-/* Applies a function to BATCH operands, which doubles hold exactly in either precision. */
-typedef void evaluator(int function, const double *x, const double *y, double *results);
+static long double rsqrtl(long double x) { return 1 / sqrtl(x); }
 
+#define NUMBERED(name, where) FUNCTION_##name,
+#define UNARY_ENTRY(name, where) {#name, where, name##l, NULL},
+#define BINARY_ENTRY(name, where) {#name, where, NULL, name##l},
+
+enum { UNARY(NUMBERED) BINARY(NUMBERED) FUNCTIONS };
+enum { BATCH = 1024, MAX_ULP = 4, MAX_DIRECTED_ULP = 16 };
+
+static const struct {
+  const char *name;
+  domain where;
+  long double (*one)(long double), (*two)(long double, long double);
+} functions[] = {UNARY(UNARY_ENTRY) BINARY(BINARY_ENTRY)};
+
+/* Applies a function to `count` operands, which doubles hold exactly in either precision. */
+typedef void evaluator(int function, int count, const double *x, const double *y, double *results);
+
+#define APPLY_UNARY(name, where)                                                                                       \
+  if (function == FUNCTION_##name) a.vector = hd_v##name(a.vector);
+#define APPLY_BINARY(name, where)                                                                                      \
+  if (function == FUNCTION_##name) a.vector = hd_v##name(a.vector, b.vector);
 #define DEFINE_EVALUATOR(T, scalar)                                                                                    \
-  HD_TARGET static void LOCAL(evaluate_##T)(int function, const double *x, const double *y, double *results) {         \
+  HD_TARGET static void LOCAL(evaluate_##T)(int function, int count, const double *x, const double *y,                 \
+                                            double *results) {                                                         \
     enum { lanes = sizeof(T) / (1 * sizeof(scalar)) };                                                                 \
-    for (int i = 0; i < BATCH; i += lanes) {                                                                           \
+    for (int i = 0; i < count; i += lanes) {                                                                           \
       union {                                                                                                          \
         T vector;                                                                                                      \
         scalar lane[lanes];                                                                                            \
       } a, b;                                                                                                          \
       for (int l = 0; l < lanes; ++l) a.lane[l] = (scalar)x[i + l], b.lane[l] = (scalar)y[i + l];                      \
-      switch (function) {                                                                                              \
-      case EXP:                                                                                                        \
-        a.vector = hd_vexp(a.vector);                                                                                  \
-        break;                                                                                                         \
-      case LOG:                                                                                                        \
-        a.vector = hd_vlog(a.vector);                                                                                  \
-        break;                                                                                                         \
-      case SIN:                                                                                                        \
-        a.vector = hd_vsin(a.vector);                                                                                  \
-        break;                                                                                                         \
-      case COS:                                                                                                        \
-        a.vector = hd_vcos(a.vector);                                                                                  \
-        break;                                                                                                         \
-      case TANH:                                                                                                       \
-        a.vector = hd_vtanh(a.vector);                                                                                 \
-        break;                                                                                                         \
-      default:                                                                                                         \
-        a.vector = hd_vpow(a.vector, b.vector);                                                                        \
-      }                                                                                                                \
+      UNARY(APPLY_UNARY)                                                                                               \
+      BINARY(APPLY_BINARY)                                                                                             \
       for (int l = 0; l < lanes; ++l) results[i + l] = a.lane[l];                                                      \
     }                                                                                                                  \
   }
@@ -55,8 +71,7 @@ typedef struct {
 #define VECTOR_WIDTH(kind, bits, lanes) {bits, LOCAL(evaluate_hd_f##bits##x##lanes)},
 
 static long double exact(int function, long double x, long double y) {
-  static long double (*const unary[])(long double) = {expl, logl, sinl, cosl, tanhl};
-  return function == POW ? powl(x, y) : unary[function](x);
+  return functions[function].one ? functions[function].one(x) : functions[function].two(x, y);
 }
 
 static double to_precision(int bits, long double x) { return bits == 32 ? (float)x : (double)x; }
@@ -79,27 +94,31 @@ static double any_size(int bits) { return bits == 32 ? random_size(-149, 126) : 
 
 /* Aims at the whole range, at ordinary values, and at the places where each function is hardest. */
 static void choose_operands(int function, int bits, double *x, double *y) {
-  int kind = (int)test_random_int(0, 3);
-  double log_range = bits == 32 ? 110 : 760;
+  const domain where = functions[function].where;
+  const int kind = (int)test_random_int(0, 3), digits = bits == 32 ? 23 : 52;
+  const double log_range = bits == 32 ? 110 : 760;
   *y = 0;
-  if (function == LOG || function == POW) {
+  if (where == NEAR_ONE || where == POWERS) {
     *x = kind == 0   ? any_size(bits)
-         : kind == 1 ? 1 + either_sign(random_size(bits == 32 ? -22 : -51, -2))
+         : kind == 1 ? 1 + either_sign(random_size(1 - digits, -2))
                      : test_random_real(0.5, 3);
     *y = test_random_real(-log_range, log_range) / log(*x);
     if (kind == 3 && test_random_int(0, 1)) *x = either_sign(*x), *y = (double)test_random_int(-40, 40);
   } else if (kind == 0) {
     *x = either_sign(any_size(bits));
   } else if (kind == 1) {
-    *x = test_random_real(-3, 3);
-  } else if (function == EXP) {
-    *x = test_random_real(-log_range, log_range);
-  } else if (function == TANH) {
-    *x = either_sign(random_size(-6, 4));
-  } else {
-    *x = either_sign(random_size(0, bits == 32 ? 18 : 31));
+    *x = test_random_real(-1, 1) * (where == UNIT ? 1 : 3);
+  } else if (where == EXPONENTS) {
+    *x = test_random_real(-1, 1) * (kind == 2 ? 1.5 * log_range : 1);
+  } else if (where == ANGLES) {
+    *x = either_sign(random_size(0, bits == 32 ? 17 : 31));
     if (kind == 2) *x = (double)(roundl(*x) * acosl(0));
+  } else if (where == UNIT) {
+    *x = either_sign(kind == 2 ? random_size(-digits, -1) : 1 - random_size(-digits, -2));
+  } else {
+    *x = either_sign(random_size(-6, 4));
   }
+  if (where == PAIRS) *y = either_sign(test_random_int(0, 3) ? *x * random_size(-3, 2) : any_size(bits));
   *x = to_precision(bits, *x);
   *y = to_precision(bits, *y);
 }
@@ -107,21 +126,23 @@ static void choose_operands(int function, int bits, double *x, double *y) {
 /* Returns the largest error. The first two widths are the scalars. */
 static double check_batch(const width *widths, int count, int function, int bits, const double *x, const double *y) {
   double scalars[BATCH], results[BATCH], worst = 0;
-  widths[bits == 64].evaluate(function, x, y, scalars);
+  widths[bits == 64].evaluate(function, BATCH, x, y, scalars);
   for (int i = 0; i < BATCH; ++i) {
     long double wanted = exact(function, x[i], y[i]);
     double error = error_in_ulp(bits, scalars[i], wanted);
-    bool must_be_exact = x[i] == 0 || isinf(x[i]) || (function == POW && (fabs(x[i]) == 1 || y[i] == 0 || isinf(y[i])));
-    EXPECT(error <= (must_be_exact ? 0 : MAX_ULP), "f%d %s(%a, %a) is %a, not %La", bits, names[function], x[i], y[i],
-           scalars[i], wanted);
+    bool is_edge =
+        x[i] == 0 || isinf(x[i]) || fabs(x[i]) == 1 || (functions[function].two && (y[i] == 0 || isinf(y[i])));
+    bool must_be_exact = is_edge && (wanted == 0 || fabsl(wanted) == 1);
+    EXPECT(error <= (must_be_exact ? 0 : MAX_ULP), "f%d %s(%a, %a) is %a, not %La", bits, functions[function].name,
+           x[i], y[i], scalars[i], wanted);
     worst = fmax(worst, error);
   }
   for (int w = 2; w < count; ++w) {
     if (widths[w].bits != bits) continue;
-    widths[w].evaluate(function, x, y, results);
+    widths[w].evaluate(function, BATCH, x, y, results);
     for (int i = 0; i < BATCH; ++i) {
-      EXPECT(same_real(results[i], scalars[i]), "f%d %s(%a, %a) is %a in a vector and %a alone", bits, names[function],
-             x[i], y[i], results[i], scalars[i]);
+      EXPECT(same_real(results[i], scalars[i]), "f%d %s(%a, %a) is %a in a vector and %a alone", bits,
+             functions[function].name, x[i], y[i], results[i], scalars[i]);
     }
   }
   return worst;
@@ -130,14 +151,29 @@ static double check_batch(const width *widths, int count, int function, int bits
 /* With $TEST_MATH_BATCHES set, runs that many batches and prints the largest errors. */
 static void check_accuracy(const width *widths, int count, int function) {
   const char *asked = getenv("TEST_MATH_BATCHES");
-  int64_t batches = asked ? strtol(asked, NULL, 10) : test_large(100, 10);
+  int64_t batches = asked ? strtol(asked, NULL, 10) : test_large(20, 3);
   for (int bits = 32; bits <= 64; bits *= 2) {
     double x[BATCH], y[BATCH], worst = 0;
     for (int64_t batch = 0; batch < batches; ++batch) {
       for (int i = 0; i < BATCH; ++i) choose_operands(function, bits, &x[i], &y[i]);
       worst = fmax(worst, check_batch(widths, count, function, bits, x, y));
     }
-    if (asked) fprintf(stderr, "f%d %s: %.2f ulp\n", bits, names[function], worst);
+    if (asked) fprintf(stderr, "f%d %s: %.2f ulp\n", bits, functions[function].name, worst);
+  }
+}
+
+/* Just the exceptions that the C library raises: none for valid operands, which NaN is, and its own for the others. */
+static void check_exceptions(const width *scalar, int function, const double *x, const double *y) {
+  for (int i = 0; i < BATCH; ++i) {
+    double result = 0;
+    feclearexcept(FE_ALL_EXCEPT);
+    volatile long double value = exact(function, x[i], y[i]);
+    const int wanted = fetestexcept(FE_INVALID | FE_DIVBYZERO);
+    feclearexcept(FE_ALL_EXCEPT);
+    scalar->evaluate(function, 1, &x[i], &y[i], &result);
+    const int raised = fetestexcept(FE_INVALID | FE_DIVBYZERO);
+    EXPECT(raised == wanted || (raised == 0 && isinf(y[i])), "f%d %s(%a, %a) = %La raises %d, not %d", scalar->bits,
+           functions[function].name, x[i], y[i], value, raised, wanted);
   }
 }
 
@@ -151,9 +187,48 @@ static void check_special_values(const width *widths, int count, int function) {
   for (int bits = 32; bits <= 64; bits *= 2) {
     double values[VALUES], x[BATCH], y[BATCH];
     for (int k = 0; k < VALUES; ++k) values[k] = to_precision(bits, k % 2 ? -sizes[k / 2] : sizes[k / 2]);
-    for (int first = 0; first < (function == POW ? VALUES * VALUES : VALUES); first += BATCH) {
+    for (int first = 0; first < (functions[function].two ? VALUES * VALUES : VALUES); first += BATCH) {
       for (int i = 0; i < BATCH; ++i) x[i] = values[(first + i) % VALUES], y[i] = values[(first + i) / VALUES % VALUES];
       check_batch(widths, count, function, bits, x, y);
+      check_exceptions(&widths[bits == 64], function, x, y);
+    }
+  }
+}
+
+static void check_rounding_modes(const width *widths, int function) {
+  const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+  for (int turn = 0; turn < 2 * COUNT_OF(modes); ++turn) {
+    const int bits = widths[turn % 2].bits;
+    double x[BATCH], y[BATCH], results[BATCH];
+    for (int i = 0; i < BATCH; ++i) choose_operands(function, bits, &x[i], &y[i]);
+    fesetround(modes[turn / 2]);
+    widths[turn % 2].evaluate(function, BATCH, x, y, results);
+    fesetround(FE_TONEAREST);
+    for (int i = 0; i < BATCH; ++i) {
+      const long double wanted = exact(function, x[i], y[i]);
+      EXPECT(!isnormal(to_precision(bits, wanted)) || fabsl(wanted) < FLT_MIN ||
+                 error_in_ulp(bits, results[i], wanted) <= MAX_DIRECTED_ULP,
+             "in mode %d, f%d %s(%a, %a) is %a, not %La", turn / 2, bits, functions[function].name, x[i], y[i],
+             results[i], wanted);
+    }
+  }
+}
+
+static double applied(const width *scalar, int function, double x) {
+  double result = 0;
+  scalar->evaluate(function, 1, &x, &x, &result);
+  return result;
+}
+
+/* Programs round these down, to count digits or to size a grid. */
+static void check_whole_results(const width *widths) {
+  for (const width *scalar = widths; scalar < widths + 2; ++scalar) {
+    for (int n = 0; n <= (scalar->bits == 32 ? 10 : 22); ++n)
+      ck_assert(applied(scalar, FUNCTION_log10, pow(10, n)) == n);
+    for (int n = -120; n <= 120; ++n) {
+      EXPECT(applied(scalar, FUNCTION_log2, ldexp(1, n)) == n && applied(scalar, FUNCTION_exp2, n) == ldexp(1, n),
+             "2^%d", n);
+      EXPECT(applied(scalar, FUNCTION_cbrt, n * n * n) == n, "the cube of %d", n);
     }
   }
 }

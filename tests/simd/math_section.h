@@ -16,3 +16,13 @@ SECTION_TEST_EACH(special_values, FUNCTIONS) {
   NEED_SECTION();
   check_special_values(LOCAL(widths), COUNT_OF(LOCAL(widths)), _i);
 }
+
+SECTION_TEST_EACH(rounding_modes, FUNCTIONS) {
+  NEED_SECTION();
+  check_rounding_modes(LOCAL(widths), _i);
+}
+
+SECTION_TEST(whole_results) {
+  NEED_SECTION();
+  check_whole_results(LOCAL(widths));
+}

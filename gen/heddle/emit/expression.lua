@@ -1,5 +1,6 @@
 -- IR expressions as C, with the parentheses that C and its compilers' warnings need and no others. Subscripts must
 -- have been flattened.
+local effects = require("heddle.ir.effects")
 local literals = require("heddle.emit.literals")
 local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
@@ -86,6 +87,10 @@ local function unsplat(expr, other)
 end
 
 function printers.binary(expr, names)
+  if effects.may_overflow(expr) then
+    local wrapping = ("hd_%s_%s"):format(expr.op == "/" and "div" or "rem", types.element(expr.type).name)
+    return (expr.type.lanes and "hd_per_lane2(%s, %s)" or "%s(%s)"):format(wrapping, list(expr, names)), POSTFIX
+  end
   local op, a, b = expr.op, unsplat(expr[1], expr[2]), unsplat(expr[2], expr[1])
   local binds = precedence[op]
   local left_least = chains[op] and a.op == op and binds or clear[op] or binds
@@ -107,6 +112,10 @@ function printers.select(expr, names)
 end
 
 function printers.cast(expr, names)
+  if expr[1].type.class == "float" and types.is_integer(expr.type) then
+    if expr.type.lanes then return ("hd_saturate(%s, %s)"):format(expr.type.c, operand(expr[1], names)), POSTFIX end
+    return ("hd_%s_from_%s(%s)"):format(expr.type.name, expr[1].type.name, operand(expr[1], names)), POSTFIX
+  end
   if expr.type.lanes then return ("hd_convert(%s, %s)"):format(expr.type.c, operand(expr[1], names)), POSTFIX end
   if expr.type == types.bool then return operand(expr[1], names, clear["!="]) .. " != 0", precedence["!="] end
   return ("(%s)%s"):format(expr.type.c, operand(expr[1], names, UNARY)), UNARY
@@ -117,7 +126,10 @@ end
 ---@param type ValueType
 ---@return string
 function expression.scalar_function(name, type)
-  if ops.functions[name].runtime or type.class ~= "float" then return ("hd_%s_%s"):format(name, type.name) end
+  local runtime = ops.functions[name].runtime
+  if runtime == true or runtime == type.name or type.class ~= "float" then
+    return ("hd_%s_%s"):format(name, type.name)
+  end
   if name:find("^is") then return name end
   return (name == "abs" and "fabs" or name) .. (type.bytes == 4 and "f" or "")
 end

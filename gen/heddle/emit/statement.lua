@@ -1,5 +1,6 @@
 -- IR statements as C. Launches, leagues, collectives, barriers and dealt loops must have been lowered, and subscripts
 -- flattened.
+local effects = require("heddle.ir.effects")
 local expression = require("heddle.emit.expression")
 local ir = require("heddle.ir")
 local literals = require("heddle.emit.literals")
@@ -87,7 +88,7 @@ local compounds = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, ["&"
 function Printer:assignment(target, value)
   local op = ""
   local updates = value.tag == "binary" and compounds[value.op] and ir.key(value[1]) == ir.key(target)
-  if updates and (target.type ~= types.bool or target.tag ~= "load") then
+  if updates and (target.type ~= types.bool or target.tag ~= "load") and not effects.may_overflow(value) then
     op, value = value.op, value[2]
   end
   self.lines:add(("%s %s= %s;"):format(expression.place(target, self.names), op, self:text(value)))

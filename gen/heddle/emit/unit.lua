@@ -17,6 +17,7 @@ local function runtime_parts(definitions, first)
   local function need(header)
     if header and not seen[header] then table.insert(headers, header) end
     seen[header or ""] = true
+    if header and header:find("^hd_math_") then need("hd_cpu_math.h") end
   end
   local function need_of(node)
     local is_scalar_call = node.tag == "call" and not node.type.lanes

@@ -53,6 +53,20 @@ local function with_u32(result, op, a, b)
   return result
 end
 
+---A shift by a count that is not constant, which is taken modulo the width. Bits may be shifted into the sign.
+---@param op string
+---@param value Expr
+---@param count Expr
+---@return Expr
+local function shifted(op, value, count)
+  local type, most = value.type, value.type.bytes * 8 - 1
+  local mask = count.op == "&" and ir.integer(count[2])
+  count = ir.cast(type, count)
+  if not mask or mask & ~most ~= 0 then count = ir.binary("&", count, most) end
+  if op == ">>" then return ir.binary(op, value, count) end
+  return ir.cast(type, ir.binary(op, ir.cast(scalars["u" .. most + 1], value), count))
+end
+
 ---@param ctx Context
 ---@param op string
 ---@param a Value
@@ -71,8 +85,8 @@ local function on_reals(ctx, op, a, b, node)
     if math.type(known) and (known < 0 or known >= type.bytes * 8) then
       ctx:fail(node, "%s cannot be shifted by %d bits", type.name, known)
     end
-    local count = values.cast(b, known and scalars.i32 or types.promoted(b.type))
-    return with_u32(combine(op, values.cast(a, type), count, untyped), op, a, b)
+    if not known then return values.scalar(shifted(op, values.cast(a, type), b.expr)) end
+    return with_u32(combine(op, values.cast(a, type), values.cast(b, scalars.i32), untyped), op, a, b)
   elseif (op == "/" or op == "%") and type.class ~= "float" and known == 0 then
     ctx:fail(node, "this divides an integer by zero")
   end

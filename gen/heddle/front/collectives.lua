@@ -114,7 +114,7 @@ end
 ---@return Value old
 local function atomic(ctx, node, op, arguments, unused)
   local place = shared_place(ctx, node, 1, arguments[1], op == "add")
-  if place.type.class == "float" and (op == "and" or op == "or") then
+  if place.type.class == "float" and (op == "and" or op == "or" or op == "xor") then
     ctx:fail(node.arguments[1], "'atomic_%s' takes integers, not %s", op, place.type.name)
   end
   local operands = walk.map({ table.unpack(arguments, 2) }, function(argument, position)
@@ -132,7 +132,7 @@ local function atomic(ctx, node, op, arguments, unused)
   return values.temporary(old)
 end
 
-for _, op in ipairs { "add", "min", "max", "and", "or", "exchange", "cas" } do
+for _, op in ipairs { "add", "min", "max", "and", "or", "xor", "exchange", "cas" } do
   names.define("atomic_" .. op, function(ctx, node, unused)
     local arguments = names.arguments(ctx, node, op == "cas" and 3 or 2)
     if arguments[1].kind ~= "tile" then return atomic(ctx, node, op, arguments, unused) end

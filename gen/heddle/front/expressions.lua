@@ -21,6 +21,7 @@ local walk = require("heddle.ir.walk")
 
 require("heddle.front.collectives")
 require("heddle.front.functions")
+require("heddle.front.bits")
 require("heddle.front.reordering")
 require("heddle.front.requirements")
 

@@ -87,6 +87,7 @@ local function on_floats(ctx, name, operands, node)
   return call(name, operands, type.class == "float" and type or scalars.f64, untyped)
 end
 
+---Defines a function of numbers, which works lane by lane on tiles.
 ---@param name string
 ---@param arity integer
 ---@param apply fun(ctx: Context, node: Node, ...: Value): Value
@@ -95,10 +96,11 @@ local function define(name, arity, apply)
     return tiles.map(ctx, names.arguments(ctx, node, arity), node, function(...) return apply(ctx, node, ...) end)
   end)
 end
+functions.define = define
 
 for arity, list in ipairs {
   "sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc floor ceil "
-    .. "round trunc isnan isinf isfinite",
+    .. "round trunc rint tgamma lgamma isnan isinf isfinite",
   "atan2 hypot fmod copysign fmin fmax",
   "fma",
 } do
@@ -107,15 +109,42 @@ for arity, list in ipairs {
   end
 end
 
+local LARGEST_MULTIPLIED = 16
+
+---A power by repeated squaring.
+---@param ctx Context
+---@param base Value cheap to repeat
+---@param exponent integer positive
+---@param node Node
+---@return Value
+local function multiplied(ctx, base, exponent, node)
+  if exponent == 1 then return base end
+  if exponent % 2 == 1 then
+    return arithmetic.binary(ctx, "*", multiplied(ctx, base, exponent - 1, node), base, node)
+  end
+  local root = values.share(ctx, multiplied(ctx, base, exponent // 2, node), "power", node)
+  return arithmetic.binary(ctx, "*", root, root, node)
+end
+
 define("pow", 2, function(ctx, node, base, exponent)
   local known = values.known(exponent)
   if base.kind == "scalar" and base.untyped and math.type(values.known(base)) and exponent.untyped and known then
     return values.constant(values.known(base) ^ known)
-  elseif not exponent.untyped or known ~= 2 or not (base.im or base.expr and base.type.class == "float") then
+  end
+  local whole = math.type(known) and math.tointeger(known)
+  if not whole or whole < -LARGEST_MULTIPLIED or whole > LARGEST_MULTIPLIED then
     return on_floats(ctx, "pow", { base, exponent }, node)
   end
-  base = values.share(ctx, base, "base", node)
-  return arithmetic.binary(ctx, "*", base, base, node)
+  local type, untyped = values.common { values.number(ctx, base, node.arguments[1]), exponent }
+  if not type.real then
+    base = values.scalar(values.cast(base, type.class == "float" and type or scalars.f64), untyped)
+  elseif not untyped then
+    base = values.convert(ctx, base, type, node)
+  end
+  if whole == 0 then return values.convert(ctx, values.constant(1), base.type, node) end
+  base = values.read_only(values.share(ctx, base, "base", node))
+  local power = multiplied(ctx, base, math.abs(whole), node)
+  return whole > 0 and power or arithmetic.binary(ctx, "/", values.constant(1), power, node)
 end)
 
 define("abs", 1, function(ctx, node, value)
@@ -129,17 +158,18 @@ define("clamp", 3, function(ctx, node, value, lo, hi)
   return call("min", { call("max", { value, lo }, type, untyped), hi }, type, untyped)
 end)
 
-define("popcount", 1, function(ctx, node, value)
-  if values.real(ctx, value, node.arguments[1]).type.class == "float" then
-    ctx:fail(node.arguments[1], "'popcount' takes an integer, not %s", value.type.name)
+-- Past this exponent every real overflows or vanishes.
+local LARGEST_EXPONENT = 4096
+
+define("ldexp", 2, function(ctx, node, value, exponent)
+  local type = values.real(ctx, value, node.arguments[1]).type.class == "float" and value.type or scalars.f64
+  if values.real(ctx, exponent, node.arguments[2]).type.class == "float" then
+    ctx:fail(node.arguments[2], "the exponent of 'ldexp' is an integer, not %s", exponent.type.name)
   end
-  local bits = ir.cast(scalars["u" .. value.type.bytes * 8], value.expr)
-  if bits.tag ~= "const" then
-    return values.scalar(ir.call("popcount", ir.cast(bits.type.bytes < 8 and scalars.u32 or scalars.u64, bits)))
-  end
-  local count = 0
-  for bit = 0, 63 do count = count + (bits.value >> bit & 1) end
-  return values.scalar(ir.const(value.untyped and scalars.i64 or scalars.i32, count), value.untyped)
+  local whole = ir.call("min", values.cast(exponent, types.promoted(exponent.type)), LARGEST_EXPONENT)
+  if whole.type.class == "int" then whole = ir.call("max", whole, -LARGEST_EXPONENT) end
+  local power = values.scalar(ir.cast(scalars.i32, whole))
+  return call("ldexp", { value, power }, type, value.untyped and exponent.untyped or false)
 end)
 
 for _, name in ipairs { "floordiv", "mod" } do

@@ -133,6 +133,28 @@ function effects.divides(expr)
   return divisions[expr.op or expr.name] and types.is_integer(expr.type) and (ir.integer(expr[2]) or 0) <= 0 or false
 end
 
+---@param expr Expr an integer
+---@return boolean
+local function is_natural(expr)
+  if expr.tag == "const" then return expr.value >= 0 end
+  if expr.tag == "ref" then return expr.var.natural or false end
+  if expr.operation == "splat" then return is_natural(expr[1]) end
+  if expr.name == "max" then return is_natural(expr[1]) or is_natural(expr[2]) end
+  local keeps_sign = expr.op == "+" or expr.op == "*" or expr.op == "/" or expr.name == "min"
+  return keeps_sign and is_natural(expr[1]) and is_natural(expr[2])
+end
+
+---Whether this node itself may divide the least integer by -1, which C leaves undefined.
+---@param expr Expr
+---@return boolean
+function effects.may_overflow(expr)
+  if expr.op ~= "/" and expr.op ~= "%" or expr.type.class ~= "int" then return false end
+  local dividend, divisor = expr[1], expr[2]
+  local source = dividend.tag == "cast" and dividend[1].type
+  local is_widened = source and source.class ~= "float" and source.bytes < expr.type.bytes
+  return not (is_widened or is_natural(dividend) or is_natural(divisor) or (ir.integer(divisor) or -1) ~= -1)
+end
+
 ---Whether this node itself is a real division, a root or a math function. Those raise floating-point exceptions for
 ---some operands, so they may run only where the author's code runs them.
 ---@param expr Expr

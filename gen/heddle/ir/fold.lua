@@ -18,6 +18,20 @@ local function to_f32(value)
   return (string.unpack("f", string.pack("f", value)))
 end
 
+---A real as the nearest integer towards zero that a type has; NaN as 0.
+---@param type ValueType
+---@param value number
+---@return integer
+local function saturated(type, value)
+  local digits = type.bytes * 8 - (type.class == "int" and 1 or 0)
+  local least = type.class == "int" and -(1 << digits) or 0
+  if value ~= value then return 0 end
+  if value >= 2.0 ^ digits then return (1 << digits) - 1 end
+  if value <= least then return least end
+  if value >= 2.0 ^ 63 then value = value - 2.0 ^ 64 end
+  return math.tointeger((math.modf(value))) --[[@as integer]]
+end
+
 ---@param to ValueType
 ---@param from ValueType
 ---@param value any
@@ -34,8 +48,29 @@ function fold.convert(to, from, value)
     return to.bytes == 4 and to_f32(value) or value
   end
   if from.class ~= "float" then return fold.wrap(to, value) end
-  local whole = math.abs(value) < 2.0 ^ 63 and math.tointeger((math.modf(value)))
-  return whole and fold.wrap(to, whole) == whole and (whole >= 0 or to.class == "int") and whole or nil
+  return saturated(to, value)
+end
+
+---The functions of one operand that count or reinterpret its bits. NaN is left alone, since a literal has only one.
+---@param name string
+---@param type ValueType of the operand
+---@param value any
+---@return number?
+function fold.bits(name, type, value)
+  local real, word = type.bytes == 4 and "f" or "d", "I" .. type.bytes
+  if name == "to_bits" then return value == value and string.unpack(word, string.pack(real, value)) or nil end
+  if name == "from_bits" then
+    local result = string.unpack(real, string.pack(word, value))
+    return result == result and result or nil
+  end
+  if name ~= "popcount" and name ~= "clz" and name ~= "ctz" then return nil end
+  local width, ones = type.bytes * 8, {}
+  for bit = 0, width - 1 do
+    if value >> bit & 1 == 1 then table.insert(ones, bit) end
+  end
+  if name == "popcount" then return #ones end
+  if #ones == 0 then return width end
+  return name == "ctz" and ones[1] or width - 1 - ones[#ones]
 end
 
 ---@param type ValueType

@@ -177,6 +177,11 @@ function ir.cast(type, operand)
     local value = fold.convert(type, expr.type, expr.value)
     if value ~= nil then return ir.const(type, value) end
   end
+  if expr.type.class == "float" and type.kind == "scalar" and types.is_integer(type) and type.bytes < 4 then
+    -- Only conversions to 32 and 64 bits saturate by themselves.
+    local least, greatest = fold.convert(type, types.f64, -math.huge), fold.convert(type, types.f64, math.huge)
+    expr = ir.call("min", ir.call("max", ir.cast(types.i32, expr), least --[[@as integer]]), greatest --[[@as integer]])
+  end
   return { tag = "cast", type = type, expr }
 end
 
@@ -258,6 +263,16 @@ function ir.select(condition, yes, no)
   return { tag = "select", type = a.type, test, a, b }
 end
 
+---A function that is called lane by lane leaves its results in the lanes of its operand.
+---@param entry LanguageFunction
+---@param type ValueType of the operands
+---@return ValueType
+local function result_type(entry, type)
+  local result = entry.result or entry.results and entry.results[types.element(type).name]
+  if not result or type.lanes and not entry.vector then return type end
+  return type.lanes and types.vector(result, type.lanes) or result
+end
+
 ---A function of the language. The operands share one type. There is no `clamp`: it is a `min` of a `max`.
 ---@param name string
 ---@param ... Operand
@@ -267,8 +282,12 @@ function ir.call(name, ...)
   for _, operand in ipairs { ... } do
     if not math.type(operand) then type = operand.type end
   end
-  local node = { tag = "call", type = not type.lanes and ops.functions[name].result or type, name = name }
+  local node = { tag = "call", type = result_type(ops.functions[name], type), name = name }
   for position, operand in ipairs { ... } do node[position] = ir.expr(operand, type) end
+  if #node == 1 and node[1].tag == "const" then
+    local bits = fold.bits(name, type, node[1].value)
+    return bits and ir.const(node.type, bits) or node
+  end
   local a, b = ir.integer(node[1]), #node == 2 and ir.integer(node[2])
   local value = a and b and fold.integers(name, type, a, b)
   return value and ir.const(type, value) or node

@@ -5,10 +5,12 @@ local ops = {}
 ---A function of the language, on scalars or on vectors.
 ---@class LanguageFunction
 ---@field result? Scalar by default the type of its operands
+---@field results? table<string, Scalar> by the name of its operands' type, where that decides
 ---@field cost number in simple operations
----@field runtime? boolean on reals it is the runtime's `hd_NAME_TYPE`, and not libm's
+---@field runtime? boolean|"f32" on reals, or on that type, it is the runtime's `hd_NAME_TYPE`, and not libm's
 ---@field total? boolean no operand makes it raise a floating-point exception
 ---@field vector? boolean it has a vector form, `hd_vNAME`
+---@field approximate? boolean that form rounds otherwise than libm, so a CPU's scalar code must use it too
 ---@field needs? string the header of the runtime that has that form
 
 ---In a spelling, `%s` is the next operand, `%1` to `%9` that one, `%*` the rest with commas between, and `%T` the C

@@ -1,4 +1,5 @@
 -- Operations on vectors, in the vocabulary of hd_simd.h. ir/vector.lua builds most of them.
+local functions = require("heddle.ir.ops.scalar")
 local types = require("heddle.ir.types")
 
 ---How the lanes of a load or store lie in memory: side by side, a uniform stride apart, or anywhere. A group is several
@@ -31,7 +32,7 @@ local function group(action)
 end
 
 ---@type table<string, Intrinsic>
-return {
+local intrinsics = {
   splat = { c = "hd_splat(%T, %s)", cost = 0, pure = true },
   lane_numbers = { c = lane_numbers, cost = 0, pure = true },
   ramp = { c = "hd_ramp(%T, %s, %s)", pure = true },
@@ -59,3 +60,10 @@ return {
   load_group = { c = group("load"), pattern = "group", needs = GROUPS },
   store_group = { c = group("store"), pattern = "group", needs = GROUPS, stores = true },
 }
+
+-- A math function's vector form on scalars, which must round as vectors do.
+for name, entry in pairs(functions) do
+  if entry.approximate then intrinsics["vector_" .. name] = { c = "hd_v" .. name .. "(%*)", needs = entry.needs } end
+end
+
+return intrinsics

@@ -8,11 +8,7 @@ local walk = require("heddle.ir.walk")
 
 local cost = {}
 
-local LATENCY, BRANCH, LIBRARY_CALL, WHILE_TRIPS, PARTIAL_SHARE = 8, 4, 40, 16, 0.05
-local functions = {
-  madd = 1, fma = 1, abs = 1, fmin = 3, fmax = 3, min = 3, max = 3, floor = 1, ceil = 1, trunc = 1, copysign = 2,
-  round = 4, isnan = 1, isinf = 2, isfinite = 2, popcount = 1, sqrt = 12, rsqrt = 20, floordiv = 8, mod = 8, pow = 80,
-}
+local LATENCY, BRANCH, WHILE_TRIPS, PARTIAL_SHARE = 8, 4, 16, 0.05
 
 ---@param access Expr|Stmt
 ---@param type ValueType
@@ -34,7 +30,7 @@ local function operation(expr, machine)
   if #expr == 0 or expr.operation == "splat" or expr.tag == "address" then return 0 end
   if vector.pattern(expr) then return vector_access(expr, expr.type, machine) end
   if expr.tag == "call" and lanes and not ops.of(expr).vector then return lanes * (ops.of(expr).cost + 4) end
-  if expr.tag == "call" then return functions[expr.name] or LIBRARY_CALL end
+  if expr.tag == "call" then return ops.of(expr).cost end
   if expr.op == "/" or expr.op == "%" then
     if expr.type.class == "float" then return 8 end
     local divisor = expr[2].operation == "splat" and expr[2][1] or expr[2]

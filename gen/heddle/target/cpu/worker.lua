@@ -5,6 +5,7 @@ local effects = require("heddle.ir.effects")
 local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
 local machines = require("heddle.target.cpu.machines")
+local ops = require("heddle.ir.ops")
 local Planner = require("heddle.target.cpu.planner")
 local prefetch = require("heddle.target.cpu.prefetch")
 local share = require("heddle.target.cpu.share")
@@ -25,7 +26,6 @@ local worker = {}
 
 local SMALL_LOOP, LOOP_OVER_REGISTERS, MOST_REGISTER_BYTES, MOST_TRIPS = 200, 1500, 2048, 16
 local FEWEST_SUMS, FEWEST_TRIPS, LARGEST_TILE = 8, 12, 24
-local vector_math = { exp = true, log = true, sin = true, cos = true, tanh = true, pow = true }
 
 ---Whether a loop's index picks elements of a local array that is small enough for registers.
 ---@param loop Stmt
@@ -107,7 +107,7 @@ function worker.of(launch, plan, stmts, machine)
   local vector_bytes, has_math = 0, false
   walk.exprs(body, function(expr)
     vector_bytes = math.max(vector_bytes, expr.type.lanes and expr.type.bytes or 0)
-    has_math = has_math or vector_math[expr.name] or false
+    has_math = has_math or expr.tag == "call" and ops.of(expr).approximate or false
   end)
   if vector_bytes > 0 then
     body = unroll.small(unroll.small(body, SMALL_LOOP), LOOP_OVER_REGISTERS, indexes_registers)
@@ -116,8 +116,8 @@ function worker.of(launch, plan, stmts, machine)
   if planner.machine.streams then body = walk.map_stmts(prefetch.after_groups(body), with_unrolling) end
   -- Scalar code must round as vectors do, so that no schedule changes a result.
   body = walk.map_exprs(body, function(expr)
-    if vector_math[expr.name] and not expr.type.lanes then
-      return ir.native(expr.type, ("hd_v%s(%s)"):format(expr.name, ("%s"):rep(#expr, ", ")), table.unpack(expr))
+    if expr.tag == "call" and ops.of(expr).approximate and not expr.type.lanes then
+      return ir.typed("vector_" .. expr.name, expr.type, table.unpack(expr))
     end
     if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
     return machine and expr.unchecked and ir.with(expr, { unchecked = false }) or nil

@@ -1,0 +1,27 @@
+/* exp, and the steps that other functions take from it. */
+
+/* exp(r) - 1, for |r| up to about log(2) / 2. */
+HD_MATH_STEP HD_REALS HD_MATH(expm1_near_zero)(HD_REALS r) { return hd_madd(r * r, HD_POLYNOMIAL(exp_series, r), r); }
+
+/* Splits exp(x + x_low) into scale * (1 + result), for |x| up to HD_EXP_ORDINARY. */
+HD_MATH_STEP HD_REALS HD_MATH(exp_parts)(HD_REALS x, const HD_REALS *x_low, HD_REALS *scale) {
+  const HD_REALS rounded = HD_MATH(nearest)(x, (HD_SCALAR)0x1.71547652b82fep0), n = rounded - HD_ROUNDER;
+  HD_REALS r = hd_madd(n, HD_ALL(-HD_CONSTANTS(log_two)[0]), x);
+  if (x_low)
+    r += hd_madd(n, HD_ALL(-HD_CONSTANTS(log_two)[1]), *x_low);
+  else
+    r = hd_madd(n, HD_ALL(-HD_CONSTANTS(log_two)[1]), r);
+  *scale = HD_MATH(power_of_two)(rounded);
+  return HD_MATH(expm1_near_zero)(r);
+}
+
+HD_MATH_STEP HD_REALS HD_MATH(exp_ordinary)(HD_REALS x, const HD_REALS *x_low) {
+  HD_REALS scale, fraction = HD_MATH(exp_parts)(x, x_low, &scale);
+  return (1 + fraction) * scale;
+}
+
+HD_MATH_FUNCTION HD_REALS HD_MATH(exp)(HD_REALS x) {
+  const HD_MASK far = HD_MATH(exceeds)(x, HD_EXP_ORDINARY);
+  const HD_REALS result = HD_MATH(exp_ordinary)(HD_MATH(zero_where)(far, x), 0);
+  return HD_MATH(finish_flat)(exp, x, far, result, HD_BY_PRECISION(-104, -746), 0);
+}
