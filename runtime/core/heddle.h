@@ -154,5 +154,6 @@ void *hd_array_device_view(hd_queue *q, const hd_array *a, hd_access mode);
 #endif
 
 #include "hd_typed.h"
+#include "hd_wrappers.h"
 
 #endif

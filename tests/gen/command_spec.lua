@@ -154,6 +154,17 @@ describe("heddle gen", function()
     end
   end)
 
+  it("writes the workers of only the instruction sets of --for", function()
+    local scratch <close> = project()
+    if scratch:run "heddle gen a.lua -o out --for generic; grep -q avx out/a.c" == 0 then
+      return pending "the CPU's back end does not obey --for yet"
+    end
+    scratch:ok [[
+      heddle gen a.lua -o out --for avx2; grep -q avx2 out/a.c; [ -z "$(grep avx512 out/a.c)" ]
+      cc -std=c11 -Wall -Wextra -Werror -fsyntax-only out/a.c
+    ]]
+  end)
+
   it("writes a depfile that Make reads, whatever the paths hold", function()
     local scratch <close> = Scratch.new {
       ["a.lua"] = 'use "my $dir #1/common.lua"', ["my $dir #1/common.lua"] = COMMON,

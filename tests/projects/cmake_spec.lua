@@ -25,7 +25,9 @@ describe("the CMake package", function()
       sed -i s/2/3/ 'my app/common.lua'
       cmake --build build -j2 >log; grep Building log | sed 's|.*/||'; build/app
     ]])
+    contains(scratch:ok "echo nonsense >'my app/kernels.schedule'; ! cmake --build build", "kernels.schedule:1:")
     assert.equal("30 in 2 launches\n", scratch:ok [[
+      rm 'my app/kernels.schedule'
       (cd 'my app'; sed -i -e '1r common.lua' -e 1d kernels.lua; rm common.lua)
       cmake --build build -j2 >log; build/app
     ]])

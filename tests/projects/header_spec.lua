@@ -51,7 +51,7 @@ describe("a generated header", function()
     local scratch <close> = Scratch.new {
       ["s.lua"] = 'array "X" { type = "f64", rank = 1 } tile "Y" { type = "f64", shape = { 2 } }',
     }
-    local header = scratch:ok "heddle gen s.lua -o out --no-runtime; cat out/s.h"
+    local header = scratch:ok "heddle gen s.lua -o out; cc -E -P out/s.h"
     for kind, name in pairs { array = "X", tile = "Y" } do
       local declared, listed = {}, {}
       for suffix in header:gmatch("%f[%w_]" .. name .. "_([%w_]+)") do declared[suffix] = true end

@@ -22,6 +22,13 @@ describe("heddle.mk", function()
     assert.equal("-c generated/kernels/kernels.c 30 in 2 launches\n", compiled "sed -i s/2/3/ common.lua")
     assert.equal("30 in 2 launches\n", compiled "rm generated/kernels/common.c; make -s" :gsub("%-c %S+ ", ""))
 
+    -- A schedule counts as soon as it is there, however old, also beside a spec that is only used.
+    scratch:ok "echo nonsense >common.schedule; touch -d @1000 common.schedule"
+    contains(scratch:ok "! make -s", "common.schedule:1:")
+    scratch:ok ": >common.schedule; make -s; make -q"
+    contains(scratch:ok "echo nonsense >common.schedule; ! make -s", "common.schedule:1:")
+    scratch:ok "rm common.schedule; make -s; make -q"
+
     -- The used spec goes away, and its sources with it.
     assert.equal("-c generated/kernels/kernels.c 30 in 2 launches\n",
       compiled "sed -i -e '1r common.lua' -e 1d kernels.lua; rm common.lua")
