@@ -17,14 +17,14 @@ end
 return {
   cpu = {
     name = "cpu", schedule = deferred("heddle.schedule.cpu"), lower = deferred("heddle.lower.openmp"),
-    driver = function(stem) return { name = stem .. "_cpu", kind = "inline" } end,
+    driver = function(stem) return { name = "hd_driver_cpu_" .. stem, kind = "inline" } end,
   },
   cuda = {
     name = "cuda", schedule = deferred("heddle.schedule.gpu"), lower = deferred("heddle.lower.cuda"),
-    driver = function(stem) return { name = "hd_cuda_" .. stem, kind = "exported" } end,
+    driver = function(stem) return { name = "hd_driver_cuda_" .. stem, kind = "exported" } end,
   },
   reference = {
     name = "reference", schedule = deferred("heddle.schedule.reference"), lower = deferred("heddle.lower.reference"),
-    driver = function(stem) return { name = stem .. "_reference", kind = "helper" } end,
+    driver = function(stem) return { name = "hd_driver_reference_" .. stem, kind = "helper" } end,
   },
 }

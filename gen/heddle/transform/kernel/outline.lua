@@ -52,10 +52,11 @@ end
 
 ---@param launch Launch
 ---@param needed table<Var|Buffer, boolean>
+---@param struct string its name
 ---@return Launch
-local function completed(launch, needed)
+local function completed(launch, needed, struct)
   local fields = ir.append({}, launch.buffers, launch.inputs, launch.results)
-  return ir.with(launch, { needed = needed, struct = structs.new(launch.name .. "_args", fields) })
+  return ir.with(launch, { needed = needed, struct = structs.new(struct, fields) })
 end
 
 ---A driver whose launches have their names, their fields, and word of which results it goes on to read.
@@ -70,7 +71,8 @@ function outline.driver(body, after, stem)
   end)
   local needed = liveness(ir.append({}, body, after))
   return walk.map_stmts(body, function(stmt)
-    return stmt.launch and ir.with(stmt, { launch = completed(stmt.launch, needed[stmt.launch]) })
+    local launch = stmt.launch
+    return launch and ir.with(stmt, { launch = completed(launch, needed[launch], launch.name .. "_args") })
   end)
 end
 
@@ -82,7 +84,7 @@ end
 function outline.whole(body, after, stem)
   local opened = walk.map_stmts(body, function(stmt) return stmt.launch and stmt.launch.body end)
   local whole = outline.launch({ kind = "serial", name = stem }, opened)
-  return completed(whole.launch, liveness(ir.append({ whole }, after))[whole.launch])
+  return completed(whole.launch, liveness(ir.append({ whole }, after))[whole.launch], "hd_args_" .. stem)
 end
 
 return outline
