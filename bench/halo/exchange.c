@@ -1,5 +1,5 @@
-// Times hd_halo_exchange beside a hand-written exchange with subarray datatypes, interleaved, and checks that the two
-// agree. Run it with one process to a core.
+// Times hd_halo_exchange and hd_halo_exchange_all beside a hand-written exchange with subarray datatypes, interleaved,
+// and checks that they agree. Run it with one process to a core.
 #include "hd_mpi.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RANK = 3, ROUNDS = 40 };
+enum { RANK = 3, ROUNDS = 40, MANY = 10 };
 
 static void must(hd_status status) {
   if (status == HD_OK) return;
@@ -54,14 +54,15 @@ static by_hand plan_by_hand(const hd_grid *g, const hd_array *a, int width, int 
   return h;
 }
 
-static void exchange_by_hand(const by_hand *h, double *data) {
+// The fields lie one after another, so they share their messages.
+static void exchange_by_hand(const by_hand *h, double *data, int fields) {
   for (int d = 0; d < RANK; d++) {
     MPI_Request requests[4];
     MPI_Status statuses[4];
     for (int side = 0; side < 2; side++)
-      MPI_Irecv(data, 1, h->ghosts[d][side], h->neighbour[d][side], side, h->comm, &requests[side]);
+      MPI_Irecv(data, fields, h->ghosts[d][side], h->neighbour[d][side], side, h->comm, &requests[side]);
     for (int side = 0; side < 2; side++)
-      MPI_Isend(data, 1, h->source[d][side], h->neighbour[d][side], !side, h->comm, &requests[2 + side]);
+      MPI_Isend(data, fields, h->source[d][side], h->neighbour[d][side], !side, h->comm, &requests[2 + side]);
     MPI_Waitall(4, requests, statuses);
   }
 }
@@ -74,45 +75,100 @@ static void free_by_hand(by_hand *h) {
   MPI_Comm_free(&h->comm);
 }
 
-static bool race(hd_queue *q, int process, int64_t n, int width, bool periodic, hd_layout layout) {
-  const hd_array_type type = {
-      .name = "Field", .rank = RANK, .layout = layout, .offset = true, .element_size = sizeof(double)};
-  hd_grid *g;
-  hd_array ours, theirs;
-  int64_t lo[RANK], hi[RANK], extent[RANK];
-  must(hd_grid_create(&g, MPI_COMM_WORLD, RANK, (int64_t[]){n, n, n}, (bool[]){periodic, periodic, periodic}));
-  hd_grid_block(g, lo, hi);
-  for (int d = 0; d < RANK; d++) lo[d] -= width, extent[d] = hi[d] + width - lo[d];
-  must(hd_array_create(&ours, &type, extent));
-  must(hd_array_offset(&ours, lo));
-  double *data = hd_array_host_view(&ours, HD_OVERWRITE);
-  uint64_t state = (uint64_t)process;
-  for (int64_t p = 0; p < ours.size; p++) data[p] = (double)((state = state * 6364136223846793005U + 1) >> 11);
-  must(hd_array_deep_copy(&theirs, &ours));
-  double *their_data = hd_array_host_view(&theirs, HD_READ_WRITE);
-  by_hand h = plan_by_hand(g, &theirs, width, periodic);
+typedef struct row {
+  int64_t n;
+  int width;
+  bool periodic;
+  hd_layout layout;
+  int fields;
+} row;
 
-  const int repeats = (int)(5000 / (n * n)) + 1;
-  double best[2] = {INFINITY, INFINITY};
-  for (int turn = 0; turn < 2 * ROUNDS; turn++) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    double seconds = -MPI_Wtime();
-    for (int k = 0; k < repeats; k++) turn % 2 ? exchange_by_hand(&h, their_data) : must(hd_halo_exchange(q, g, &ours));
-    seconds += MPI_Wtime();
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    best[turn % 2] = fmin(best[turn % 2], seconds / repeats);
+typedef enum way { HEDDLE, BY_HAND, ONE_BY_ONE, WAYS } way;
+
+typedef struct contest {
+  int fields;
+  hd_queue *queue;
+  hd_grid *grid;
+  hd_array ours[MANY], *list[MANY];
+  hd_array theirs;
+  by_hand hand;
+} contest;
+
+static void set_up(contest *c, row r, int process) {
+  const hd_array_type type = {
+      .name = "Field", .rank = RANK, .layout = r.layout, .offset = true, .element_size = sizeof(double)};
+  const hd_array_type flat = {.name = "Fields", .rank = 1, .element_size = sizeof(double)};
+  int64_t lo[RANK], hi[RANK], extent[RANK];
+  must(hd_grid_create(&c->grid, MPI_COMM_WORLD, RANK, (int64_t[]){r.n, r.n, r.n},
+                      (bool[]){r.periodic, r.periodic, r.periodic}));
+  hd_grid_block(c->grid, lo, hi);
+  for (int d = 0; d < RANK; d++) lo[d] -= r.width, extent[d] = hi[d] + r.width - lo[d];
+  must(hd_array_create(&c->theirs, &flat, (int64_t[]){r.fields * extent[0] * extent[1] * extent[2]}));
+  double *theirs = hd_array_host_view(&c->theirs, HD_OVERWRITE);
+  uint64_t state = (uint64_t)process;
+  for (int f = 0; f < r.fields; f++) {
+    hd_array *a = c->list[f] = &c->ours[f];
+    must(hd_array_create(a, &type, extent));
+    must(hd_array_offset(a, lo));
+    double *data = hd_array_host_view(a, HD_OVERWRITE);
+    for (int64_t p = 0; p < a->size; p++)
+      *theirs++ = data[p] = (double)((state = state * 6364136223846793005U + 1) >> 11);
   }
-  int right =
-      memcmp(hd_array_host_view(&ours, HD_READ), (const void *)their_data, (size_t)ours.size * sizeof(double)) == 0;
+  c->hand = plan_by_hand(c->grid, c->ours, r.width, r.periodic);
+}
+
+static void exchange(contest *c, way how, double *theirs) {
+  if (how == BY_HAND)
+    exchange_by_hand(&c->hand, theirs, c->fields);
+  else if (how == HEDDLE && c->fields > 1)
+    must(hd_halo_exchange_all(c->queue, c->grid, c->list, c->fields));
+  else
+    for (int f = 0; f < c->fields; f++) must(hd_halo_exchange(c->queue, c->grid, c->list[f]));
+}
+
+// The slowest process's time for one exchange, in microseconds.
+static double time_turn(contest *c, way how, int repeats) {
+  double *theirs = hd_array_host_data(&c->theirs);
+  MPI_Barrier(MPI_COMM_WORLD);
+  double seconds = -MPI_Wtime();
+  for (int k = 0; k < repeats; k++) exchange(c, how, theirs);
+  seconds += MPI_Wtime();
+  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return 1e6 * seconds / repeats;
+}
+
+static bool results_agree(const contest *c) {
+  const size_t bytes = (size_t)c->ours[0].size * sizeof(double);
+  const char *theirs = hd_array_host_data(&c->theirs);
+  int right = true;
+  for (int f = 0; f < c->fields; f++, theirs += bytes)
+    right &= memcmp(hd_array_host_view(c->list[f], HD_READ), theirs, bytes) == 0;
   MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
-  if (process == 0)
-    printf("%5lld^3 %6d %9s %7s %10.1f %10.1f %6.2f%s\n", (long long)n, width, periodic ? "periodic" : "walls",
-           layout == HD_LAYOUT_LEFT ? "left" : "right", 1e6 * best[0], 1e6 * best[1], best[0] / best[1],
-           right ? "" : " WRONG");
-  free_by_hand(&h);
-  hd_array_destroy(&ours);
-  hd_array_destroy(&theirs);
-  hd_grid_destroy(g);
+  return right;
+}
+
+static bool race(hd_queue *q, int process, row r) {
+  contest c = {.fields = r.fields, .queue = q};
+  set_up(&c, r, process);
+  exchange(&c, HEDDLE, NULL);
+  exchange(&c, BY_HAND, hd_array_host_data(&c.theirs));
+  const bool right = results_agree(&c);
+
+  const int repeats = (int)(5000 / (r.n * r.n)) + 1, ways = r.fields > 1 ? WAYS : ONE_BY_ONE;
+  double best[WAYS] = {INFINITY, INFINITY, INFINITY};
+  for (int turn = 0; turn < ways * ROUNDS; turn++)
+    best[turn % ways] = fmin(best[turn % ways], time_turn(&c, (way)(turn % ways), repeats));
+  if (process == 0) {
+    printf("%5lld^3 %6d %9s %7s %7d %10.1f %10.1f %6.2f", (long long)r.n, r.width, r.periodic ? "periodic" : "walls",
+           r.layout == HD_LAYOUT_LEFT ? "left" : "right", r.fields, best[HEDDLE], best[BY_HAND],
+           best[HEDDLE] / best[BY_HAND]);
+    if (r.fields > 1) printf(" %14.1f %6.2f", best[ONE_BY_ONE], best[HEDDLE] / best[ONE_BY_ONE]);
+    puts(right ? "" : " WRONG");
+  }
+  free_by_hand(&c.hand);
+  for (int f = 0; f < r.fields; f++) hd_array_destroy(c.list[f]);
+  hd_array_destroy(&c.theirs);
+  hd_grid_destroy(c.grid);
   return right;
 }
 
@@ -124,10 +180,12 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &process);
   must(hd_queue_create(&q, "cpu"));
   if (process == 0)
-    printf("%7s %6s %9s %7s %10s %10s %6s\n", "box", "ghosts", "sides", "layout", "Heddle us", "hand us", "ratio");
-  for (int64_t n = 16; n <= 256; n *= 4)
-    for (int k = 0; k < 4; k++)
-      right &= race(q, process, n, k == 3 ? 2 : 1, k >= 2, k % 2 ? HD_LAYOUT_LEFT : HD_LAYOUT_RIGHT);
+    printf("%7s %6s %9s %7s %7s %10s %10s %6s %14s %6s\n", "box", "ghosts", "sides", "layout", "fields", "Heddle us",
+           "hand us", "ratio", "one by one us", "ratio");
+  for (int fields = 1; fields <= MANY; fields *= MANY)
+    for (int64_t n = 16; n <= (fields > 1 ? 64 : 256); n *= 4)
+      for (int k = 0; k < 4; k++)
+        right &= race(q, process, (row){n, k == 3 ? 2 : 1, k >= 2, k % 2 ? HD_LAYOUT_LEFT : HD_LAYOUT_RIGHT, fields});
   hd_queue_destroy(q);
   MPI_Finalize();
   return right ? EXIT_SUCCESS : EXIT_FAILURE;

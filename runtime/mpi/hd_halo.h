@@ -1,5 +1,5 @@
-/* The plan of a halo exchange: which boxes of an array go to which process, and the buffers that carry them. Private to
- * the runtime. */
+/* The plan of a halo exchange: which boxes of its arrays go over which link, and the buffers that carry them. Private
+ * to the runtime. */
 #ifndef HD_HALO_H
 #define HD_HALO_H
 
@@ -7,53 +7,64 @@
 
 #ifdef HD_MPI
 
-enum { HD_DIRECTIONS = 81 /* 3 to the power HD_MAX_GRID_RANK */ };
+/* What a process asks of its neighbours for one array. Beyond a wall it asks for nothing. */
+typedef struct hd_halo_wish {
+  int64_t below[HD_MAX_GRID_RANK], above[HD_MAX_GRID_RANK];
+  int64_t fortran_order; /* of the elements in the message */
+} hd_halo_wish;
 
-/* A copy whose two ends are kept as offsets, since a plan serves every array of its shape, on either side. */
+/* A copy whose two ends are kept as offsets, since a plan serves all arrays of its shapes, on either side. */
 typedef struct hd_halo_piece {
   hd_copy copy;
   int64_t to, from;
+  int field;
 } hd_halo_piece;
 
-typedef struct hd_halo_pieces {
-  int count;
-  hd_halo_piece piece[HD_DIRECTIONS];
-} hd_halo_pieces;
+/* All that goes one way over one link. */
+typedef struct hd_halo_message {
+  hd_halo_piece *pieces; /* between the arrays and the buffer */
+  int piece_count;
+  size_t bytes;
+  MPI_Datatype in_place; /* the same bytes where they lie in the array, or null where packing is quicker */
+  MPI_Datatype gapped;   /* the buffer with its last byte one place further on, or null where it goes as it is */
+  hd_block buffer[2];    /* on the host and on the device */
+} hd_halo_message;
 
-/* One direction of travel. All that goes to one process, or comes from one, is one message. */
-typedef struct hd_halo_traffic {
-  hd_halo_pieces pieces; /* between the array and the buffer */
-  int message_count;
-  struct hd_halo_message {
-    int process, bytes;
-    int64_t offset;
-    MPI_Datatype in_place; /* the same bytes where they lie in the array, or null where packing is quicker */
-    int first_piece, end_piece;
-  } message[HD_DIRECTIONS];
-  int64_t bytes;
-  hd_block buffer[2]; /* on the host and on the device */
-} hd_halo_traffic;
+typedef struct hd_halo_route {
+  hd_halo_message out, in;
+  hd_halo_wish *heard; /* the neighbour's wishes, from which `out` is made */
+  uint64_t key;        /* a digest of the wishes of both ends; 0 until they have been swapped */
+} hd_halo_route;
+
+typedef struct hd_halo_field {
+  hd_array shape; /* holds no count, so its pointers are never followed */
+  char *data[2];  /* during a call, the first element on each side that is current */
+} hd_halo_field;
 
 struct hd_halo_plan {
-  hd_array shape; /* holds no count, so its pointers are never followed */
   uint64_t digest;
   hd_lane lane;
-  hd_halo_traffic out, in;
-  hd_halo_pieces wrapped; /* within the array, where a process is its own neighbour */
+  int count;
+  hd_halo_field *fields;
+  hd_halo_wish *wishes;
+  /* Where a process is its own neighbour, copies within the arrays: from the block, and from the ghosts once they have
+   * arrived. These have only pieces. */
+  hd_halo_message wrapped_block, wrapped_ghosts;
 
   const hd_storage *pending; /* of the array whose exchange has begun, else null */
-  int request_count;
-  MPI_Request request[2 * HD_DIRECTIONS];
+  int64_t begun_in;          /* the call that began it */
+  bool end_refused;          /* it may never be ended, so it gives way to another */
+  MPI_Request requests[2 * HD_MAX_LINKS];
+  hd_halo_route routes[]; /* one for each link */
 };
 
-/* Refuses ghosts that reach past a neighbour's block. */
-hd_status hd_halo_check_widths(const hd_grid *g, const hd_array *a);
-bool hd_halo_plan_suits(const hd_halo_plan *plan, const hd_array *a, uint64_t digest, const hd_lane *lane);
-/* Collective. */
-hd_status hd_halo_plan_create(const hd_grid *g, const hd_array *a, uint64_t digest, const hd_lane *lane,
-                              const char *operation, hd_halo_plan **plan);
-/* Waits for the messages in flight. */
-hd_status hd_halo_wait(hd_halo_plan *plan);
+bool hd_halo_plan_suits(const hd_halo_plan *plan, hd_array *const arrays[], int count, uint64_t digest,
+                        const hd_lane *lane);
+/* Plans all but what the neighbours are to be sent. */
+hd_status hd_halo_plan_create(const hd_grid *g, hd_array *const arrays[], int count, uint64_t digest,
+                              const hd_lane *lane, hd_halo_plan **plan);
+/* Plans that for one link, from the wishes that have been heard on it. */
+hd_status hd_halo_plan_grant(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[], int link);
 
 #endif
 

@@ -1,5 +1,6 @@
 /* Plans a halo exchange. Every face, edge and corner comes straight from the process that owns it, so an exchange is
- * one round of messages. Processes may hold ghosts of different widths, and tell their neighbours here. */
+ * one round of messages; along a periodic dimension that is not cut, each process then wraps what it has around.
+ * Processes may hold ghosts of different widths, so each says what it wishes to be sent. */
 #include "hd_halo.h"
 
 #ifdef HD_MPI
@@ -10,95 +11,92 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From this many adjacent bytes on, MPI moves a box faster in place than through a buffer. */
-enum { LONG_RUN = 128, LONG_MESSAGE = 4096 };
+enum {
+  /* MPI sends up to this many bytes eagerly, and is then quickest with a plain buffer. */
+  SHORT_MESSAGE = 8 << 10,
+  /* It moves a longer one faster in place, if the runs of adjacent bytes are at least this long. */
+  LONG_RUN = 128,
+  /* Within a node it hands a contiguous buffer over by a system call, which up to this size costs more than the copy
+   * that it saves. A gap in the datatype keeps the message in its shared memory. */
+  MIDDLING_MESSAGE = 32 << 10,
+  FIELD_ALIGNMENT = 16, /* of each array's share of a message */
+  MOST_FIELDS = 1 << 16
+};
 
-hd_status hd_halo_check_widths(const hd_grid *g, const hd_array *a) {
-  for (int d = 0; d < g->rank; d++)
+bool hd_halo_plan_suits(const hd_halo_plan *plan, hd_array *const arrays[], int count, uint64_t digest,
+                        const hd_lane *lane) {
+  if (plan->digest != digest || plan->count != count) return false;
+  if (plan->lane.device != lane->device || plan->lane.ordinal != lane->ordinal) return false;
+  for (int f = 0; f < count; f++) {
+    const hd_array *a = arrays[f], *shape = &plan->fields[f].shape;
+    for (int d = 0; d < a->rank; d++)
+      if (shape->lo[d] != a->lo[d] || shape->extent[d] != a->extent[d] || shape->stride[d] != a->stride[d])
+        return false;
+  }
+  return true;
+}
+
+static HD_COLD hd_status make_wish(const hd_grid *g, const hd_array *a, hd_halo_wish *wish) {
+  wish->fortran_order = hd_npy_prefers_fortran_order(a);
+  for (int d = 0; d < g->box.rank; d++)
     for (int step = -1; step <= 1; step += 2) {
-      const int place = (g->place[d] + step + g->blocks[d]) % g->blocks[d];
-      if (!g->periodic[d] && place != g->place[d] + step) continue;
+      const int place = (g->place[d] + step + g->box.blocks[d]) % g->box.blocks[d];
+      if (!g->box.periodic[d] && place != g->place[d] + step) continue;
       const int64_t width = step < 0 ? g->lo[d] - a->lo[d] : a->lo[d] + a->extent[d] - g->hi[d];
       const int64_t block = hd_grid_start(g, d, place + 1) - hd_grid_start(g, d, place);
       if (width > block)
         return hd_fail(HD_ERR_BOUNDS,
                        "the ghosts are %lld wide in dimension %d, wider than the neighbour's block of %lld",
                        (long long)width, d, (long long)block);
+      (step < 0 ? wish->below : wish->above)[d] = width;
     }
   return HD_OK;
 }
 
-bool hd_halo_plan_suits(const hd_halo_plan *plan, const hd_array *a, uint64_t digest, const hd_lane *lane) {
-  bool same = plan->digest == digest && plan->lane.device == lane->device && plan->lane.ordinal == lane->ordinal;
-  for (int d = 0; same && d < a->rank; d++)
-    same =
-        plan->shape.lo[d] == a->lo[d] && plan->shape.extent[d] == a->extent[d] && plan->shape.stride[d] == a->stride[d];
-  return same;
+static hd_halo_message no_message(void) {
+  return (hd_halo_message){.in_place = MPI_DATATYPE_NULL, .gapped = MPI_DATATYPE_NULL};
 }
 
-/* A box of the array, and the process at its other end. */
-typedef struct route {
-  int process;
-  hd_array part;
-} route;
+typedef enum halo_end { GHOSTS, SOURCES } halo_end;
 
-/* The routes by direction: `in` fills the ghosts that lie that way, and `out` the same ghosts of the process opposite.
- */
-typedef struct routes {
-  int count;
-  route in[HD_DIRECTIONS], out[HD_DIRECTIONS];
-} routes;
-
-static HD_COLD int neighbour(const hd_grid *g, const int step[], int sign) {
-  int place[HD_MAX_GRID_RANK], process;
-  for (int d = 0; d < g->rank; d++) {
-    place[d] = g->place[d] + sign * step[d];
-    if (!g->periodic[d] && (place[d] < 0 || place[d] == g->blocks[d])) return MPI_PROC_NULL;
+/* The ghosts that lie in a direction, or the cells that fill them for the process opposite. */
+static HD_COLD hd_array halo_box(const hd_grid *g, const hd_array *a, const hd_halo_wish *wish, int direction,
+                                 halo_end end) {
+  int64_t lo[HD_MAX_GRID_RANK], hi[HD_MAX_GRID_RANK];
+  for (int d = 0; d < g->box.rank; d++) {
+    const int step = hd_grid_step(direction, d);
+    lo[d] = g->lo[d];
+    hi[d] = g->hi[d];
+    if (step < 0) {
+      hi[d] = end == GHOSTS ? g->lo[d] : g->hi[d];
+      lo[d] = hi[d] - wish->below[d];
+    } else if (step > 0) {
+      lo[d] = end == GHOSTS ? g->hi[d] : g->lo[d];
+      hi[d] = lo[d] + wish->above[d];
+    }
   }
-  MPI_Cart_rank(g->comm, place, &process);
-  return process;
+  return hd_grid_part(g, a, lo, hi);
 }
 
-static HD_COLD hd_status find_route(const hd_grid *g, const hd_array *a, const int step[], route *in, route *out) {
-  int64_t lo[HD_MAX_GRID_RANK], hi[HD_MAX_GRID_RANK], wanted[HD_MAX_GRID_RANK] = {0};
-  for (int d = 0; d < g->rank; d++) {
-    const int64_t edges[] = {a->lo[d], g->lo[d], g->hi[d], a->lo[d] + a->extent[d]};
-    lo[d] = edges[step[d] + 1];
-    hi[d] = edges[step[d] + 2];
-  }
-  *in = (route){neighbour(g, step, 1), hd_grid_part(a, lo, hi)};
-  out->process = neighbour(g, step, -1);
-  const int error = MPI_Sendrecv(in->part.extent, g->rank, MPI_INT64_T, in->process, HD_TAG_WIDTHS, wanted, g->rank,
-                                 MPI_INT64_T, out->process, HD_TAG_WIDTHS, g->comm, MPI_STATUS_IGNORE);
-  HD_TRY(hd_mpi_status(error, HD_ERR_IO, "reach a neighbour"));
-  for (int d = 0; d < g->rank; d++) {
-    lo[d] = step[d] < 0 ? g->hi[d] - wanted[d] : g->lo[d];
-    hi[d] = lo[d] + wanted[d];
-  }
-  out->part = hd_grid_part(a, lo, hi);
-  return HD_OK;
-}
-
-static HD_COLD hd_status find_routes(const hd_grid *g, const hd_array *a, routes *r) {
-  int directions = 1;
-  for (int d = 0; d < g->rank; d++) directions *= 3;
-  for (int direction = 0; direction < directions; direction++) {
-    if (direction == directions / 2) continue; /* the block itself */
-    int step[HD_MAX_GRID_RANK];
-    for (int d = 0, rest = direction; d < g->rank; d++, rest /= 3) step[d] = rest % 3 - 1;
-    HD_TRY(find_route(g, a, step, &r->in[r->count], &r->out[r->count]));
-    r->count++;
-  }
-  return HD_OK;
-}
-
-static HD_COLD void add_piece(hd_halo_pieces *pieces, const hd_array *to, const hd_array *from) {
+static HD_COLD void add_piece(hd_halo_message *message, int field, const hd_array *to, const hd_array *from) {
   static char origin;
-  hd_halo_piece *piece = &pieces->piece[pieces->count++];
+  hd_halo_piece *piece = &message->pieces[message->piece_count++];
+  piece->field = field;
   piece->copy = hd_copy_between(&origin, to, &origin, from);
   piece->copy.one_thread = true; /* the other processes of the node have the other cores */
   piece->to = to->byte_offset + (int64_t)((uintptr_t)piece->copy.to - (uintptr_t)&origin);
   piece->from = from->byte_offset + (int64_t)((uintptr_t)piece->copy.from - (uintptr_t)&origin);
+}
+
+static HD_COLD hd_status reserve_pieces(hd_halo_message *message, int fields, int each) {
+  message->pieces = calloc((size_t)fields * (size_t)each + 1, sizeof *message->pieces);
+  return message->pieces ? HD_OK : hd_fail(HD_ERR_MEMORY, "cannot allocate a plan");
+}
+
+static HD_COLD int directions_toward(const hd_grid *g, int link) {
+  int count = 0;
+  for (int direction = 0; direction < g->directions; direction++) count += g->toward[direction] == link;
+  return count;
 }
 
 /* The datatype of a message's bytes in the array, from the copies that would pack them; null if a run is short. */
@@ -125,35 +123,16 @@ static HD_COLD MPI_Datatype describe_in_place(const hd_halo_piece packs[], int c
   return whole;
 }
 
-/* Gathers the routes of each process into one message, in the order of their directions, as its other end does. */
-static HD_COLD hd_status add_messages(hd_halo_traffic *traffic, route list[], int count, bool fortran_order) {
-  for (int first = 0; first < count; first++) {
-    const int process = list[first].process, first_piece = traffic->pieces.count;
-    const int64_t start = traffic->bytes;
-    for (int k = first; process != MPI_PROC_NULL && k < count; k++) {
-      if (list[k].process != process || list[k].part.size == 0) continue;
-      hd_array packed = hd_npy_dense(&list[k].part, fortran_order);
-      packed.byte_offset = traffic->bytes;
-      add_piece(&traffic->pieces, &packed, &list[k].part);
-      traffic->bytes += packed.size * (int64_t)packed.type->element_size;
-      list[k].process = MPI_PROC_NULL;
-    }
-    const int64_t bytes = traffic->bytes - start;
-    if (bytes > INT_MAX)
-      return hd_fail(HD_ERR_ARGUMENT, "%lld bytes of ghosts for one neighbour are over 2 GiB", (long long)bytes);
-    if (bytes == 0) continue;
-    MPI_Datatype in_place = bytes < LONG_MESSAGE ? MPI_DATATYPE_NULL
-                                                 : describe_in_place(&traffic->pieces.piece[first_piece],
-                                                                     traffic->pieces.count - first_piece);
-    traffic->message[traffic->message_count++] =
-        (struct hd_halo_message){process, (int)bytes, start, in_place, first_piece, traffic->pieces.count};
-  }
-  return HD_OK;
+static HD_COLD MPI_Datatype describe_gapped(size_t bytes) {
+  MPI_Datatype type;
+  MPI_Type_create_hindexed(2, (int[]){(int)bytes - 1, 1}, (MPI_Aint[]){0, (MPI_Aint)bytes}, MPI_BYTE, &type);
+  MPI_Type_commit(&type);
+  return type;
 }
 
 /* Turns the copies that would pack a buffer into those that unpack it. */
-static HD_COLD void reverse(hd_halo_pieces *pieces) {
-  for (hd_halo_piece *piece = pieces->piece; piece < pieces->piece + pieces->count; piece++) {
+static HD_COLD void reverse_pieces(hd_halo_message *message) {
+  for (hd_halo_piece *piece = message->pieces; piece < message->pieces + message->piece_count; piece++) {
     const hd_halo_piece pack = *piece;
     piece->to = pack.from;
     piece->from = pack.to;
@@ -162,74 +141,164 @@ static HD_COLD void reverse(hd_halo_pieces *pieces) {
   }
 }
 
-static HD_COLD hd_status allocate_buffers(hd_halo_traffic *traffic, const hd_lane *lane) {
-  const size_t bytes = (size_t)traffic->bytes;
+static HD_COLD hd_status allocate_buffers(hd_halo_message *message, const hd_lane *lane) {
   const hd_device *device = lane->device;
-  if (bytes == 0) return HD_OK;
-  if (device) HD_TRY(device->allocate(lane, &traffic->buffer[HD_DEVICE], bytes));
-  if (device && device->allocate_pinned) return device->allocate_pinned(lane, &traffic->buffer[HD_HOST], bytes);
-  return hd_host_allocate(&traffic->buffer[HD_HOST], bytes, false);
+  const size_t bytes = message->bytes + 1; /* for the gap */
+  if (message->bytes == 0) return HD_OK;
+  if (device) HD_TRY(device->allocate(lane, &message->buffer[HD_DEVICE], bytes));
+  if (device && device->allocate_pinned) return device->allocate_pinned(lane, &message->buffer[HD_HOST], bytes);
+  return hd_host_allocate(&message->buffer[HD_HOST], bytes, false);
 }
 
-static HD_COLD hd_status fill_plan(hd_halo_plan *plan, const hd_grid *g, const hd_array *a, routes *r) {
-  int fortran_order = hd_npy_prefers_fortran_order(a);
-  HD_TRY(hd_mpi_status(MPI_Bcast(&fortran_order, 1, MPI_INT, 0, g->comm), HD_ERR_IO, "reach the other processes"));
-  HD_TRY(find_routes(g, a, r));
-  for (int k = 0; k < r->count; k++) {
-    if (r->in[k].process != g->process) continue;
-    if (r->in[k].part.size > 0) add_piece(&plan->wrapped, &r->in[k].part, &r->out[k].part);
-    r->in[k].process = r->out[k].process = MPI_PROC_NULL;
+/* Both ends lay a message out alike: by array, and then by the direction in which the ghosts lie. */
+static HD_COLD hd_status plan_message(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[], int link,
+                                      halo_end end) {
+  hd_halo_route *route = &plan->routes[link];
+  hd_halo_message *message = end == GHOSTS ? &route->in : &route->out;
+  HD_TRY(reserve_pieces(message, plan->count, directions_toward(g, link)));
+  for (int f = 0; f < plan->count; f++) {
+    const hd_halo_wish *wish = end == GHOSTS ? &plan->wishes[f] : &route->heard[f];
+    message->bytes += -message->bytes % FIELD_ALIGNMENT;
+    for (int direction = 0; direction < g->directions; direction++) {
+      if (g->toward[end == GHOSTS ? direction : g->directions - 1 - direction] != link) continue;
+      const hd_array part = halo_box(g, arrays[f], wish, direction, end);
+      if (part.size == 0) continue;
+      hd_array packed = hd_npy_dense(&part, wish->fortran_order);
+      packed.byte_offset = (int64_t)message->bytes;
+      add_piece(message, f, &packed, &part);
+      message->bytes += (size_t)part.size * part.type->element_size;
+    }
+    if (message->bytes > INT_MAX)
+      return hd_fail(HD_ERR_ARGUMENT, "%zu bytes of ghosts for one neighbour are over 2 GiB", message->bytes);
   }
-  HD_TRY(add_messages(&plan->out, r->out, r->count, fortran_order));
-  HD_TRY(add_messages(&plan->in, r->in, r->count, fortran_order));
-  reverse(&plan->in.pieces);
-  HD_TRY(allocate_buffers(&plan->out, &plan->lane));
-  return allocate_buffers(&plan->in, &plan->lane);
+  if (plan->count == 1 && message->bytes > SHORT_MESSAGE)
+    message->in_place = describe_in_place(message->pieces, message->piece_count);
+  if (end == SOURCES && message->bytes > SHORT_MESSAGE && message->bytes < MIDDLING_MESSAGE)
+    message->gapped = describe_gapped(message->bytes);
+  if (end == GHOSTS) reverse_pieces(message);
+  return allocate_buffers(message, &plan->lane);
 }
 
-HD_COLD hd_status hd_halo_plan_create(const hd_grid *g, const hd_array *a, uint64_t digest, const hd_lane *lane,
-                                      const char *operation, hd_halo_plan **plan) {
-  hd_halo_plan *made = calloc(1, sizeof *made);
-  routes *r = calloc(1, sizeof *r);
-  hd_status status = hd_agree_on(g, operation, made && r ? HD_OK : hd_fail(HD_ERR_MEMORY, "cannot allocate a plan"));
-  if (status == HD_OK && made && r) {
-    made->shape = *a;
-    made->digest = digest;
-    made->lane = (hd_lane){lane->device, lane->ordinal, NULL};
-    status = hd_agree_on(g, operation, fill_plan(made, g, a, r));
+static bool wraps_around(const hd_grid *g, int d) { return g->box.periodic[d] && g->box.blocks[d] == 1; }
+
+/* Fills the ghosts around a box one dimension after another, each with those of the earlier ones. */
+static HD_COLD void wrap_box(const hd_grid *g, hd_halo_message *copies, int field, const hd_halo_wish *wish,
+                             hd_array box) {
+  for (int d = 0; d < g->box.rank && box.size > 0; d++) {
+    if (!wraps_around(g, d)) continue;
+    const int64_t cells = box.extent[d], step = box.stride[d] * (int64_t)box.type->element_size;
+    const int64_t widths[] = {wish->below[d], wish->above[d]};
+    const int64_t to[] = {-widths[0], cells}, from[] = {cells - widths[0], 0};
+    for (int side = 0; side < 2; side++) {
+      hd_array ghosts = box;
+      ghosts.extent[d] = widths[side];
+      hd_array sources = ghosts;
+      ghosts.byte_offset += to[side] * step;
+      sources.byte_offset += from[side] * step;
+      if (widths[side] > 0) add_piece(copies, field, &ghosts, &sources);
+    }
+    box.byte_offset -= widths[0] * step;
+    box.extent[d] += widths[0] + widths[1];
   }
-  free(r);
+}
+
+static HD_COLD hd_status plan_wrapping(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[]) {
+  int sides = 0;
+  for (int d = 0; d < g->box.rank; d++) sides += 2 * wraps_around(g, d);
+  HD_TRY(reserve_pieces(&plan->wrapped_block, plan->count, sides));
+  HD_TRY(
+      reserve_pieces(&plan->wrapped_ghosts, plan->count, sides * (g->directions - directions_toward(g, HD_NO_LINK))));
+  for (int f = 0; f < plan->count; f++) {
+    const hd_halo_wish *wish = &plan->wishes[f];
+    wrap_box(g, &plan->wrapped_block, f, wish, hd_grid_part(g, arrays[f], g->lo, g->hi));
+    for (int direction = 0; direction < g->directions; direction++)
+      if (g->toward[direction] != HD_NO_LINK)
+        wrap_box(g, &plan->wrapped_ghosts, f, wish, halo_box(g, arrays[f], wish, direction, GHOSTS));
+  }
+  return HD_OK;
+}
+
+static HD_COLD hd_status fill_plan(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[]) {
+  const size_t count = (size_t)plan->count, wish_bytes = count * sizeof *plan->wishes;
+  plan->fields = calloc(count + 1, sizeof *plan->fields);
+  plan->wishes = calloc(count * (size_t)(1 + g->links->count) + 1, sizeof *plan->wishes);
+  if (!plan->fields || !plan->wishes) return hd_fail(HD_ERR_MEMORY, "cannot allocate a plan");
+  for (int f = 0; f < plan->count; f++) {
+    plan->fields[f].shape = *arrays[f];
+    const hd_status status = make_wish(g, arrays[f], &plan->wishes[f]);
+    if (status != HD_OK) return count > 1 ? hd_fail_within(status, "array %d", f) : status;
+  }
+  for (int k = 0; k < g->links->count; k++) {
+    hd_link *link = &g->links->link[k];
+    plan->routes[k].heard = plan->wishes + count * (size_t)(1 + k);
+    HD_TRY(plan_message(g, plan, arrays, k, GHOSTS));
+    if (link->longest < plan->routes[k].in.bytes) link->longest = plan->routes[k].in.bytes;
+    if (link->longest < wish_bytes) link->longest = wish_bytes;
+  }
+  return plan_wrapping(g, plan, arrays);
+}
+
+HD_COLD hd_status hd_halo_plan_create(const hd_grid *g, hd_array *const arrays[], int count, uint64_t digest,
+                                      const hd_lane *lane, hd_halo_plan **plan) {
+  if (count > MOST_FIELDS) return hd_fail(HD_ERR_ARGUMENT, "%d arrays are over the limit of %d", count, MOST_FIELDS);
+  hd_halo_plan *made = calloc(1, sizeof *made + (size_t)g->links->count * sizeof *made->routes);
+  if (!made) return hd_fail(HD_ERR_MEMORY, "cannot allocate a plan");
+  made->digest = digest;
+  made->count = count;
+  made->lane = (hd_lane){.device = lane->device, .ordinal = lane->ordinal};
+  for (int k = 0; k < g->links->count; k++) made->routes[k].in = made->routes[k].out = no_message();
+  const hd_status status = fill_plan(g, made, arrays);
   if (status == HD_OK)
     *plan = made;
   else
-    hd_halo_plan_destroy(made);
+    hd_halo_plan_destroy(g, made);
   return status;
 }
 
-static HD_COLD void release_traffic(hd_halo_traffic *traffic, const hd_lane *lane, bool mpi_has_finished) {
+static HD_COLD void release_message(hd_halo_message *message, const hd_lane *lane) {
   const hd_device *device = lane->device;
-  for (int k = 0; k < traffic->message_count && !mpi_has_finished; k++)
-    if (traffic->message[k].in_place != MPI_DATATYPE_NULL) MPI_Type_free(&traffic->message[k].in_place);
-  if (device) device->release(lane, &traffic->buffer[HD_DEVICE]);
-  if (device && device->release_pinned) device->release_pinned(lane, &traffic->buffer[HD_HOST]);
-  hd_host_release(&traffic->buffer[HD_HOST]);
+  int finished;
+  MPI_Finalized(&finished);
+  if (!finished && message->in_place != MPI_DATATYPE_NULL) MPI_Type_free(&message->in_place);
+  if (!finished && message->gapped != MPI_DATATYPE_NULL) MPI_Type_free(&message->gapped);
+  if (device) device->release(lane, &message->buffer[HD_DEVICE]);
+  if (device && device->release_pinned) device->release_pinned(lane, &message->buffer[HD_HOST]);
+  hd_host_release(&message->buffer[HD_HOST]);
+  free(message->pieces);
+  *message = no_message();
 }
 
-HD_COLD void hd_halo_plan_destroy(hd_halo_plan *plan) {
+HD_COLD hd_status hd_halo_plan_grant(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[], int link) {
+  hd_halo_route *route = &plan->routes[link];
+  const size_t bytes = (size_t)plan->count * sizeof *plan->wishes;
+  const bool is_lower = g->links->process < g->links->link[link].process;
+  const hd_halo_wish *lower = is_lower ? plan->wishes : route->heard, *higher = is_lower ? route->heard : plan->wishes;
+  const uint64_t key = hd_digest(hd_digest(1, lower, bytes), higher, bytes) | 1;
+  if (key == route->key) return HD_OK;
+  route->key = 0;
+  release_message(&route->out, &plan->lane);
+  const hd_status status = plan_message(g, plan, arrays, link, SOURCES);
+  if (status == HD_OK)
+    route->key = key;
+  else
+    release_message(&route->out, &plan->lane);
+  return status;
+}
+
+HD_COLD void hd_halo_plan_destroy(const hd_grid *g, hd_halo_plan *plan) {
   if (!plan) return;
   int finished;
   MPI_Finalized(&finished);
-  if (!finished) hd_halo_wait(plan);
-  release_traffic(&plan->out, &plan->lane, finished);
-  release_traffic(&plan->in, &plan->lane, finished);
+  if (plan->pending && !finished) hd_links_wait(g->links, plan->requests);
+  for (int k = 0; k < g->links->count; k++) {
+    release_message(&plan->routes[k].out, &plan->lane);
+    release_message(&plan->routes[k].in, &plan->lane);
+  }
+  free(plan->wrapped_block.pieces);
+  free(plan->wrapped_ghosts.pieces);
+  free(plan->wishes);
+  free(plan->fields);
   free(plan);
-}
-
-hd_status hd_halo_wait(hd_halo_plan *plan) {
-  MPI_Status outcomes[2 * HD_DIRECTIONS];
-  const int count = plan->request_count;
-  plan->request_count = 0;
-  return hd_mpi_status(MPI_Waitall(count, plan->request, outcomes), HD_ERR_IO, "exchange the ghosts");
 }
 
 #endif

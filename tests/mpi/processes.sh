@@ -18,8 +18,8 @@ if [ -n "${GPU_NVCC:-}" ]; then
   libraries+=(-L"$folder" -Wl,-rpath,"$folder" -lcudart -lstdc++)
 fi
 "${mpicc[@]}" -c gen/*.c "$top/tests/mpi/yielding.c"
-"${mpicc[@]}" -Igen "$top/tests/mpi/grids.c" hd_*.o yielding.o -Wl,--wrap=calloc,--wrap=posix_memalign \
-  "${libraries[@]}" -o grids
+"${mpicc[@]}" -Igen "$top"/tests/mpi/{grids,exchanges,refusals,files}.c hd_*.o yielding.o \
+  -Wl,--wrap={calloc,posix_memalign,pwrite,pread,fsync} "${libraries[@]}" -o grids
 "${mpicc[@]}" -Igen "$top/specs/heat_mpi/main.c" ./*.o "${libraries[@]}" -o heat
 
 passed=0 failed=0 skipped=0

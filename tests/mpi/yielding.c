@@ -11,9 +11,12 @@ int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
   }
 }
 
+long allreduces;
+
 int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
   MPI_Request request;
   MPI_Status status;
+  allreduces++;
   const int error = PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, &request);
   return error == MPI_SUCCESS ? MPI_Waitall(1, &request, &status) : error;
 }
