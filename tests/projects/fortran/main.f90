@@ -246,6 +246,8 @@ contains
     type(Points) :: ps
     type(A) :: zs
     real(c_double) :: y
+    type(hd_grid) :: grid
+    call expect(hd_grid_create(grid, 0, [1]) == HD_ERR_STATE, "a grid without MPI")
     p = Point([1, 2, 3], 7, reshape(int([1, 2, 3, 4, 5, 6], c_int8_t), [3, 2]))
     call ok(Points_wrap(ps, list))
     call ok(A_wrap(zs, z))

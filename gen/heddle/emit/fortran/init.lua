@@ -162,6 +162,8 @@ function fortran.module(spec, diagnostics)
   local data = {
     module = names.module(spec), uses = use_statements(spec, reached), has_runtime = #spec.uses == 0,
     types = {}, procedures = {}, kernels = {}, kinds = KINDS,
+    halo_calls = { "exchange", "begin", "end" },
+    file_calls = { { verb = "save", intent = "in" }, { verb = "load", intent = "inout" } },
   }
   for _, declaration in ipairs(spec.declarations) do
     local kind = declaration.kind

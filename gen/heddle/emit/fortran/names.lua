@@ -64,6 +64,7 @@ local function problem_of(name, is_type)
   if #name > LONGEST then return ("'%s' is longer than %d characters"):format(name, LONGEST) end
   if lower:find("^_") then return ("'%s' does not start with a letter"):format(name) end
   if lower:find("^hd_") then return ("'%s' starts with Heddle's hd_"):format(name) end
+  if lower == "mpi_comm" then return ("'%s' is a type of MPI"):format(name) end
   if ISO_C_BINDING[lower] then return ("'%s' is a name of iso_c_binding"):format(name) end
   if is_type and INTRINSIC[lower] then return ("'%s' is intrinsic"):format(name) end
   return nil
