@@ -11,7 +11,7 @@ local version = require("heddle.version")
 
 local cli = {}
 
-local COMMANDS = { "gen", "runtime", "check", "bench", "explain", "init", "where" }
+local COMMANDS = { "gen", "runtime", "check", "bench", "tune", "explain", "init", "where" }
 
 local INTERRUPTED = 130
 

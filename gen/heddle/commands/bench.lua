@@ -24,21 +24,7 @@ function bench.define(command)
   options.define_running(command)
 end
 
----@param value number
----@return string with three figures, and no exponent
-local function figure(value)
-  if value == 0 then return "-" end
-  return (value >= 99.95 and "%.0f" or value >= 9.995 and "%.1f" or value >= 0.9995 and "%.2f" or "%.3f"):format(value)
-end
-
----@param seconds number
----@return string
-local function duration(seconds)
-  for _, unit in ipairs { { 1, "s" }, { 1e-3, "ms" }, { 1e-6, "us" } } do
-    if seconds >= unit[1] then return figure(seconds / unit[1]) .. " " .. unit[2] end
-  end
-  return figure(seconds / 1e-9) .. " ns"
-end
+local duration, figure = console.duration, console.figure
 
 ---@class BenchReport
 ---@field limits Limits[]
@@ -73,7 +59,7 @@ end
 
 ---@param program Program
 ---@param subject Subject
-local function build(program, subject)
+local function add_builds(program, subject)
   console.progress("%s: building %s", subject.spec.path, console.counted(#subject.kernels, "kernel"))
   local counted = walk.map(subject.kernels, function(kernel)
     local flow = require("heddle.tools.flow")(kernel)
@@ -81,7 +67,6 @@ local function build(program, subject)
   end)
   program:add_build("counted", subject.spec, counted, { target = "reference" })
   program:add_subject(subject)
-  program:build()
 end
 
 ---@param program Program
@@ -90,8 +75,7 @@ end
 ---@param diagnostics Diagnostics
 ---@return Stopwatch
 local function measure_limits(program, arguments, report, diagnostics)
-  local sets = program:instruction_sets()
-  local back_ends = program:back_ends(arguments.on, { sets[#sets], "cuda" })
+  local back_ends = program:timed_back_ends(arguments.on)
   local watch = { program = program, back_ends = back_ends, limits = {}, timeout = arguments.timeout,
     size = arguments.size }
   for position, back_end in ipairs(back_ends) do
@@ -112,7 +96,9 @@ local function measure(subjects, arguments, diagnostics)
   program:add_fixed({ "bench.c", "stopwatch.c", "hd_tool_limits.h", "limits_cpu.c", "limits_cuda.cu" }, "-O2")
   local report, watch = { limits = {}, results = {}, not_timed = {} }, nil
   for _, subject in ipairs(subjects) do
-    build(program, subject)
+    add_builds(program, subject)
+    if diagnostics:failed() then return nil end
+    program:build()
     local all_shapes = program:shapes(subject)
     if diagnostics:failed() then return nil end
     watch = watch or measure_limits(program, arguments, report, diagnostics)

@@ -23,10 +23,10 @@ end
 ---@param diagnostics Diagnostics
 local function check_subject(program, subject, arguments, tally, diagnostics)
   console.progress("%s: building %s", subject.spec.path, console.counted(#subject.kernels, "kernel"))
-  local verdict_on = require("heddle.tools.checking").prepare(program, subject, arguments)
+  local verdict_on = require("heddle.tools.checking").prepare(program, subject, arguments, diagnostics)
+  if not verdict_on then return end
   local usual = program:instruction_sets()
   local back_ends = program:back_ends(arguments.on, table.move({ "debug", "cuda" }, 1, 2, #usual + 1, usual))
-  if diagnostics:failed() then return end
   console.report("%s: comparing %s with the reference", subject.spec.path, table.concat(back_ends, ", "))
   for position, kernel in ipairs(subject.kernels) do
     local verdict = verdict_on(position, back_ends)

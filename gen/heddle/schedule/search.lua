@@ -105,7 +105,10 @@ end
 function search.moved(schedule, move)
   local section, earlier = notation.section(move.back_end), schedule.sections[move.back_end]
   for _, loop in ipairs(earlier and earlier.loops or {}) do
-    if not notation.is_within(loop.name, move.loop) then notation.loop(section, loop.name).steps = loop.steps end
+    if not notation.is_within(loop.name, move.loop) then
+      section.by_name[loop.name] = loop
+      table.insert(section.loops, loop)
+    end
   end
   notation.loop(section, move.loop).steps = move.steps
   return ir.with(schedule, { sections = ir.with(schedule.sections, { [move.back_end] = section }) })

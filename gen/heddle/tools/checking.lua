@@ -38,7 +38,7 @@ end
 ---@param subject Subject
 ---@return string source of the C kernels
 ---@return Expr[] places by their number in the trace, plus 1
-local function build(program, subject)
+local function add_builds(program, subject)
   local spec, kernels, tracing = subject.spec, subject.kernels, Tracing.new()
   local traced = walk.map(kernels, function(kernel) return tracing:driver(kernel) end)
   program:add_build("reference", spec, kernels, { target = "reference", optimise = "-O1" })
@@ -46,19 +46,21 @@ local function build(program, subject)
   program:add_build("traced", spec, traced, {
     target = "reference", optimise = "-O1", instrument = function(...) return tracing:launch(...) end,
   })
-  local source = program:add_subject(subject)
-  program:build()
-  return source, tracing.places
+  return program:add_subject(subject), tracing.places
 end
 
 ---Builds a subject's kernels, and gives the function that checks one of them.
 ---@param program Program
 ---@param subject Subject
 ---@param options { timeout: integer, size: integer? }
----@return fun(position: integer, back_ends: string[]): Verdict
-function checking.prepare(program, subject, options)
-  local source, places = build(program, subject)
+---@param diagnostics Diagnostics
+---@return (fun(position: integer, back_ends: string[]): Verdict)? check nothing after a fault
+function checking.prepare(program, subject, options, diagnostics)
+  local source, places = add_builds(program, subject)
+  if diagnostics:failed() then return nil end
+  program:build()
   local all_shapes = program:shapes(subject)
+  if diagnostics:failed() then return nil end
   return function(position, back_ends)
     local shapes = all_shapes[position]
     local list, idle = sizes.to_check(shapes, steps_of(source, shapes.prepared.name, shapes.flow), options.size)

@@ -1,4 +1,4 @@
--- Builds the program of `heddle check` or `heddle bench` in a temporary folder, and runs it. The compilers run inside
+-- Builds the program of `heddle check`, `bench` or `tune` in a temporary folder, and runs it. The compilers run inside
 -- that folder on files with plain names, so no path of the user's or of the installation reaches them.
 local api = require("heddle.emit.api")
 local files = require("heddle.files")
@@ -17,6 +17,7 @@ local walk = require("heddle.ir.walk")
 ---@field c_options? string for every C file
 ---@field first_words? table that the program takes before any others
 ---@field private diagnostics Diagnostics
+---@field private core_count? integer
 ---@field private sources { name: string, options: string, bytes: integer }[]
 local Program = {}
 Program.__index = Program
@@ -116,13 +117,12 @@ local function bundling(declaration)
   return lines
 end
 
+---Adds the C of some kernels, under names of the build's own.
 ---@param build string its name in hd_tool_build.h
----@param spec Spec
 ---@param kernels Prepared[]
----@param options table for the target
----@return string source of the kernels
-function Program:add_build(build, spec, kernels, options)
-  local source = pipeline.c(spec, kernels, options, self.diagnostics)
+---@param source string
+---@param optimise? string
+function Program:add_kernels(build, kernels, source, optimise)
   local data = walk.map(kernels, function(kernel)
     local declaration = kernel.kernel.declaration
     return {
@@ -133,20 +133,35 @@ function Program:add_build(build, spec, kernels, options)
     }
   end)
   local text = template.render("tools/build.c.in", { build = build, source = source, kernels = data })
-  self:add_source(build .. ".c", text, options.optimise or "-O2")
+  self:add_source(build .. ".c", text, optimise or "-O2")
+end
+
+---@param build string
+---@param spec Spec
+---@param kernels Prepared[]
+---@param options table for the target
+---@return string source of the kernels
+function Program:add_build(build, spec, kernels, options)
+  local source = pipeline.c(spec, kernels, options, self.diagnostics)
+  self:add_kernels(build, kernels, source, options.optimise)
   return source
+end
+
+---@param subject Subject
+function Program:add_headers(subject)
+  for _, unit in ipairs(subject.units) do self:write(unit.spec.name .. ".h", api.header(unit.spec)) end
 end
 
 ---Adds a spec's headers, and its kernels as `heddle gen` writes them.
 ---@param subject Subject
 ---@return string source of the C kernels
 function Program:add_subject(subject)
-  for _, unit in ipairs(subject.units) do self:write(unit.spec.name .. ".h", api.header(unit.spec)) end
+  self:add_headers(subject)
+  local options = { target = "cpu" }
   if self.nvcc then
-    local source = pipeline.cuda(subject.kernels, { target = "cpu" }, self.diagnostics)
-    self:add_source("fast_cuda.cu", source, "-O2")
+    self:add_source("fast_cuda.cu", pipeline.cuda(subject.kernels, options, self.diagnostics), "-O2")
   end
-  return self:add_build("fast", subject.spec, subject.kernels, { target = "cpu" })
+  return self:add_build("fast", subject.spec, subject.kernels, options)
 end
 
 ---@private
@@ -160,16 +175,36 @@ function Program:compile_command(source)
   return ("%s %s -I. -c %s -o %s.o"):format(compiler, self.nvcc and "-DHD_CUDA" or "", source.name, source.name)
 end
 
----Compiles what has been added, the longest files first and on every core, and links it with what came before.
-function Program:build()
+---@return integer
+function Program:cores()
+  self.core_count = self.core_count or math.tointeger(select(2, shell.run("getconf _NPROCESSORS_ONLN"))) or 1
+  return self.core_count
+end
+
+---Runs a shell command in the folder.
+---@param command string
+---@return boolean succeeded, string output
+function Program:shell(command)
+  return shell.run(("cd -- %s && export TMPDIR=. && %s"):format(shell.word(self.folder), command))
+end
+
+---Compiles what has been added, the longest files first and on every core.
+---@private
+---@return boolean succeeded, string output
+function Program:compile()
   table.sort(self.sources, function(a, b) return a.bytes > b.bytes end)
   local commands = walk.map(self.sources, function(source) return self:compile_command(source) end)
   self:write("commands", table.concat(commands, "\0"))
   self.sources = {}
+  return self:shell(("xargs -0 -n 1 -P %d sh -c <commands"):format(self:cores()))
+end
+
+---Compiles what has been added, and links it with what came before.
+function Program:build()
   local linker = self.nvcc and ("%s -arch=native -Xcompiler -fopenmp %s"):format(self.nvcc, setting("NVCCFLAGS") or "")
     or ("%s -fopenmp %s"):format(setting("CC") or "cc", setting("CFLAGS") or "")
-  local ok, output = shell.run(('cd -- %s && export TMPDIR=. && xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" sh -c '
-    .. "<commands && %s *.o -o program -lm"):format(shell.word(self.folder), linker))
+  local ok, output = self:compile()
+  if ok then ok, output = self:shell(linker .. " *.o -o program -lm") end
   if not ok then
     self.diagnostics:raise(nil, "the kernels could not be compiled; check CC, CFLAGS, NVCC and NVCCFLAGS. "
       .. "If those are sound, this is a bug in Heddle. The compiler said:\n" .. output:sub(1, 4000))
@@ -232,6 +267,14 @@ function Program:back_ends(chosen, usual)
     if present[name] and (name ~= "cuda" or self.nvcc) then list[#list + 1], present[name] = name, false end
   end
   return list
+end
+
+---Those that were asked for, or else the widest instruction set and the GPU.
+---@param chosen string[]
+---@return string[]
+function Program:timed_back_ends(chosen)
+  local sets = self:instruction_sets()
+  return self:back_ends(chosen, { sets[#sets], "cuda" })
 end
 
 ---Reads the extents of the files that a sample names.

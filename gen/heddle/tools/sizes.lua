@@ -198,8 +198,10 @@ end
 ---@param shapes Shapes
 ---@param size? integer asked for on the command line
 ---@param slack integer
+---@param most_work? number
 ---@return Case
-function sizes.to_time(shapes, size, slack)
+function sizes.to_time(shapes, size, slack, most_work)
+  most_work = most_work or TIMED_WORK
   local function case_of(each)
     local request = { sizes = { each }, as_sampled = not size, slack = slack, roomy = true }
     return { number = 1, request = request, shape = shapes:choose(request), flavour = 2, placement = 0 }
@@ -208,7 +210,7 @@ function sizes.to_time(shapes, size, slack)
   local best = case_of(4)
   for step = 1, 4 * 26 do
     local case = case_of((4 + step % 4) << step // 4)
-    if case.shape.valid and (case.shape.work > TIMED_WORK or case.shape.bytes > TIMED_BYTES) then break end
+    if case.shape.valid and (case.shape.work > most_work or case.shape.bytes > TIMED_BYTES) then break end
     if case.shape.valid then best = case end
   end
   return best
