@@ -80,6 +80,7 @@ else
   LINK := $(CC) -fopenmp
 endif
 objects.teams := plain_teams
+objects.functions := plain_functions
 objects.second := plain_second
 peer_objects = $(sort plain $(foreach peer,$(peers.$1),$(objects.$(peer))))
 

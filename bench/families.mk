@@ -3,7 +3,7 @@
 # specs.F are the specs that family F calls, peers.F the peers beyond plain.c that it links (see the Makefile), and
 # borrows.F the families whose races it runs.
 
-ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed \
+ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions \
   variants_memory variants_products variants_teams sizes large threads compile
 CPU_FAMILIES := threads compile
 
@@ -28,6 +28,8 @@ peers.second := second vector
 specs.shapes := shapes
 peers.shapes := blas
 specs.composed := composed
+specs.functions := functions
+peers.functions := functions
 specs.variants_memory := variants_memory stream heat layout
 peers.variants_memory := vector
 specs.variants_products := variants_products contract

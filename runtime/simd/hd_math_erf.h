@@ -24,7 +24,7 @@ HD_MATH_FUNCTION HD_REALS HD_MATH(erfc)(HD_REALS x) {
   const HD_MASK negative = (HD_MASK)((HD_MASK)x < 0), far = HD_MATH(exceeds)(x, HD_ERFC_ORDINARY) & ~negative;
   const HD_REALS size = HD_MATH(size_up_to)(x, HD_ERFC_ORDINARY);
   const HD_MASK small = (HD_MASK)(size < (HD_SCALAR)0.75);
-  HD_REALS tail = HD_MATH(erfc_ordinary)(size);
+  HD_REALS tail = hd_any(~small) ? HD_MATH(erfc_ordinary)(size) : size;
   if (hd_any(small)) tail = HD_WHERE(small, 1 - HD_MATH(erf_near_zero)(size), tail);
   const HD_REALS result = HD_MATH(keep_nan)(x, HD_WHERE(negative, 2 - tail, tail));
   return HD_MATH(finish_flat)(erfc, x, far, result, HD_BY_PRECISION(10.1, 27.3), 0);

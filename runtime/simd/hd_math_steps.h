@@ -10,9 +10,14 @@ HD_MATH_STEP HD_REALS HD_MATH(widen)(const void *v, unsigned bytes) {
   return (HD_REALS)HD_REPEAT_LANES(HD_REALS, lanes, count);
 }
 
+/* Horner's rule. The small terms of a long series go in pairs, which halves its chain of dependent steps. */
 HD_MATH_STEP HD_REALS HD_MATH(polynomial)(HD_REALS x, const HD_SCALAR *coefficients, int count) {
+  const int pairs = count < 7 ? 0 : (count - 2) / 2, singles = count - 1 - 2 * pairs;
   HD_REALS sum = HD_ALL(coefficients[count - 1]);
-  HD_UNROLLED for (int k = count - 2; k >= 0; --k) sum = hd_madd(sum, x, HD_ALL(coefficients[k]));
+  HD_UNROLLED for (int k = count - 3; k >= singles; k -= 2) {
+    sum = hd_madd(sum, x * x, hd_madd(HD_ALL(coefficients[k + 1]), x, HD_ALL(coefficients[k])));
+  }
+  HD_UNROLLED for (int k = singles - 1; k >= 0; --k) sum = hd_madd(sum, x, HD_ALL(coefficients[k]));
   return sum;
 }
 
