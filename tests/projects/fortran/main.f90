@@ -10,6 +10,7 @@ program main
   call bounds_and_shares()
   call refilled_handles()
   call values()
+  call bundles_and_constants()
   print "(a)", "all crossed"
 
 contains
@@ -257,6 +258,28 @@ contains
     call expect(list(2)%id == 7 .and. first%id == 4 .and. nint(y) == 321 .and. nint(z(2)%im) == 2, "the values")
     call Points_destroy(ps)
     call A_destroy(zs)
+  end subroutine
+
+  subroutine bundles_and_constants()
+    use, intrinsic :: ieee_arithmetic, only: ieee_is_nan
+    real(c_double), target :: rho(CELLS)
+    real(c_double), pointer :: energy(:)
+    type(Mixture) :: m
+    logical(c_bool) :: same
+    rho = [2, 4, 6]
+    m%at%id = 10
+    m%dial%f_turns = 100
+    call ok(Masses_wrap(m%heavy%rho, rho))
+    call ok(Masses_create(m%heavy%energy, CELLS))
+    call ok(heat_up(HD_DEFAULT_QUEUE, m, Gas(gamma=1.5d0), MASK, same))
+    call ok(Masses_pointer(m%heavy%energy, energy, HD_READ))
+    call expect(all(nint(energy) == [113, 116, 119]) .and. same .and. ON, "the bundle")
+    call Mixture_destroy(m)
+    call expect(m%heavy%rho%base%size == 0 .and. m%heavy%energy%base%size == 0, "the bundle's arrays remain")
+
+    call expect(LEAST + 1 == -huge(0) .and. MIN + 1 == -huge(MIN) .and. MERGE == 2_c_int64_t**40, "the integers")
+    call expect(all(transfer([THIRD, SMALL], [MIN]) == transfer([1d0 / 3, -1d-300], [MIN])), "the reals")
+    call expect(transfer(TINY, MIN) == 1 .and. FAR < -huge(FAR) .and. ieee_is_nan(NOTHING), "the special reals")
   end subroutine
 
 end program

@@ -1,5 +1,6 @@
 -- The iso_c_binding module of a spec. It calls the kernels and the runtime directly, so the C is the same with or
 -- without it. A module holds the runtime's interface itself, or has it from the first module that it uses.
+local constants = require("heddle.emit.fortran.constants")
 local names = require("heddle.emit.fortran.names")
 local spelling = require("heddle.emit.api.spelling")
 local template = require("heddle.emit.template")
@@ -13,6 +14,8 @@ local LINE_WIDTH = 120
 
 -- Extents and bounds come in either kind. Where a generic's list is left out, the default kind's procedure serves.
 local KINDS = { { bits = 32, is_default = true }, { bits = 64, is_default = false } }
+
+local BY_REFERENCE = { array = true, bundle = true, tile = true, fixed = true }
 
 local INTRINSIC_TYPES = {
   bool = "logical(c_bool)", f32 = "real(c_float)", f64 = "real(c_double)",
@@ -36,7 +39,16 @@ local function dimensions(shape, layout)
   return "(" .. joined(#shape, ", ", function(d) return shape[layout == "left" and d or #shape + 1 - d] end) .. ")"
 end
 
----@param declaration Declaration an array, record or tile
+---@param type ApiType of a bundle's member
+---@return string # lets a constructor leave the member out, as C's does
+local function initialiser(type)
+  if type.kind == "array" then return (" = %s(hd_array())"):format(type.name) end
+  if type.name == "bool" then return " = .false." end
+  if type.kind == "scalar" or type.kind == "complex" then return " = 0" end
+  return ""
+end
+
+---@param declaration Declaration an array, record, tile or bundle
 ---@return string[]
 local function components(declaration)
   if declaration.kind == "array" then return { "type(hd_array) :: base" } end
@@ -47,8 +59,22 @@ local function components(declaration)
   for position, field in ipairs(declaration.fields) do
     local shape = field.type.kind == "fixed" and field.type.shape or nil
     list[position] = ("%s :: %s%s"):format(type_text(field.type), names.component(field.name), dimensions(shape))
+    if declaration.kind == "bundle" then list[position] = list[position] .. initialiser(field.type) end
   end
   return list
+end
+
+---@param bundle Declaration
+---@param scope FortranScope
+---@return table
+local function bundle_data(bundle, scope)
+  local holders = {}
+  for _, field in ipairs(bundle.fields) do
+    if field.type.kind == "array" or field.type.kind == "bundle" then
+      table.insert(holders, { type = field.type.name, member = names.component(field.name) })
+    end
+  end
+  return { name = bundle.name, b = scope:arguments()("b"), holders = holders }
 end
 
 ---@param array Declaration
@@ -86,6 +112,9 @@ local function array_data(array, scope)
   }
 end
 
+-- The kinds of type that come with procedures, each in the template of its name.
+local PROCEDURE_DATA = { array = array_data, bundle = bundle_data }
+
 ---@param kernel Declaration
 ---@param scope FortranScope
 ---@return table
@@ -95,7 +124,7 @@ local function kernel_data(kernel, scope)
     local type, passing = parameter.type, "value"
     if parameter.mode == "out" or parameter.mode == "mutable" then
       passing = "intent(inout)" -- a refused call leaves it as it was
-    elseif type.kind == "array" or type.kind == "tile" or type.kind == "fixed" then
+    elseif BY_REFERENCE[type.kind] then
       passing = "intent(in)"
     end
     listed[position] = pick(parameter.name)
@@ -161,7 +190,7 @@ function fortran.module(spec, diagnostics)
   local scope = names.scope(reached, diagnostics)
   local data = {
     module = names.module(spec), uses = use_statements(spec, reached), has_runtime = #spec.uses == 0,
-    types = {}, procedures = {}, kernels = {}, kinds = KINDS,
+    constants = {}, types = {}, procedures = {}, kernels = {}, kinds = KINDS,
     halo_calls = { "exchange", "begin", "end" },
     file_calls = { { verb = "save", intent = "in" }, { verb = "load", intent = "inout" } },
   }
@@ -170,11 +199,15 @@ function fortran.module(spec, diagnostics)
     if kind == "kernel" then
       data.has_kernels = true
       table.insert(data.kernels, kernel_data(declaration, scope))
-    elseif kind == "array" or kind == "record" or kind == "tile" then
-      local described = kind == "array" and array_data(declaration, scope) or { name = declaration.name }
+    elseif declaration.export then
+      data.has_constants = true
+      table.insert(data.constants, constants.declaration(declaration))
+    elseif names.is_type(declaration) then
+      local describe = PROCEDURE_DATA[kind]
+      local described = describe and describe(declaration, scope) or { name = declaration.name }
       described.components = components(declaration)
       table.insert(data.types, template.render("fortran/type.f90.in", described))
-      if kind == "array" then table.insert(data.procedures, template.render("fortran/array.f90.in", described)) end
+      if describe then table.insert(data.procedures, template.render(("fortran/%s.f90.in"):format(kind), described)) end
     end
   end
   return (template.render("fortran/module.f90.in", data):gsub("[^\n]+", folded))

@@ -4,7 +4,10 @@ local names = {}
 
 local LONGEST = 63
 
-local ARRAY_SUFFIXES = "type create load offset slice wrap access pointer fill save share swap destroy"
+local SUFFIXES = {
+  array = "type create load offset slice wrap access pointer fill save share swap destroy",
+  bundle = "destroy",
+}
 
 ---The procedures of an array that have a form for each kind of integer.
 names.GENERICS = { "create", "load", "offset", "slice" }
@@ -17,7 +20,7 @@ local function set_of(words)
   return set
 end
 
-local EXPORTED_KINDS = set_of "array record tile kernel"
+local TYPE_KINDS = set_of "array record tile bundle"
 
 -- What an array's procedures call, and the intrinsic types: no derived type may hide these.
 local INTRINSIC = set_of [[all associated lbound present transfer ubound integer real complex logical character
@@ -36,10 +39,17 @@ function names.module(spec)
 end
 
 ---@param declaration Declaration
+---@return boolean
+function names.is_type(declaration)
+  return TYPE_KINDS[declaration.kind] or false
+end
+
+---@param declaration Declaration
 ---@return string[] # what its module exports for it
 function names.exported(declaration)
-  local list = { EXPORTED_KINDS[declaration.kind] and declaration.name }
-  for suffix in (declaration.kind == "array" and ARRAY_SUFFIXES or ""):gmatch("%S+") do
+  if not (names.is_type(declaration) or declaration.kind == "kernel" or declaration.export) then return {} end
+  local list = { declaration.name }
+  for suffix in (SUFFIXES[declaration.kind] or ""):gmatch("%S+") do
     table.insert(list, declaration.name .. "_" .. suffix)
   end
   return list
@@ -122,7 +132,7 @@ function names.component(field_name)
   return (field_name:gsub("^_", "f_"))
 end
 
----@param record Declaration
+---@param record Declaration or a bundle
 ---@param diagnostics Diagnostics
 local function check_components(record, diagnostics)
   local scope = new_scope(diagnostics)
@@ -142,9 +152,9 @@ function names.scope(specs, diagnostics)
     scope:claim(names.module(spec), spec.loc, problem_of(names.module(spec)))
     for _, declaration in ipairs(spec.declarations) do
       for _, name in ipairs(declared(declaration)) do
-        if not scope:claim(name, declaration.loc, problem_of(name, declaration.kind ~= "kernel")) then break end
+        if not scope:claim(name, declaration.loc, problem_of(name, names.is_type(declaration))) then break end
       end
-      if declaration.kind == "record" then check_components(declaration, diagnostics) end
+      if declaration.fields then check_components(declaration, diagnostics) end
     end
   end
   return scope
