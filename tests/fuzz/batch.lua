@@ -39,6 +39,11 @@ function Batch:shell(script)
   return output, pipe:close()
 end
 
+function Batch:read(name)
+  local file <close> = assert(io.open(self.folder .. "/" .. name))
+  return file:read("a")
+end
+
 function Batch:write(name, text)
   local file <close> = assert(io.open(self.folder .. "/" .. name, "w"))
   assert(file:write(text))
@@ -105,6 +110,9 @@ function Batch:compile(cases, failures, suffix, command)
   repeat
     local lines, rows = { suffix == ".cu" and "" or '#include "harness.h"\n' }, {}
     for _, case in each_sound(cases, failures) do
+      -- The runtime's header is read once, so it must know at the start what any of them needs.
+      local source = self:read(case.name .. suffix)
+      for request in source:gmatch("#define HD_USE_%S+\n") do table.insert(lines, 1, request) end
       lines[#lines + 1] = ('#include "%s%s"\n'):format(case.name, suffix)
         .. (suffix == ".cu" and "" or case.description)
       rows[#rows + 1] = translate.trial(case)

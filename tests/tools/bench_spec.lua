@@ -9,7 +9,7 @@ local SPEC = [==[
   kernel "per_team" { args = "V y", body = "league (T, y.size) y[league_rank()] *= 2;", sample = { size = 7 } }
   kernel "append" { args = "Ints list, Ints n", body = "forall (i in list) list[atomic_add(n[0], 1)] = i;",
     sample = { size = 100 } }
-  kernel "picky" { args = "V x", body = "require(x[0] == 42);", sample = { size = 1 } }
+  kernel "picky" { args = "V x", body = "require(x[0] == 42);", sample = { args = { x = { 7 } } } }
 ]==]
 
 -- Python's own parsers judge the two formats.
@@ -42,7 +42,7 @@ describe("heddle bench", function()
       "lower | c[10, 10], a[10, 10] | 580 | 900",
       "per_team | y[7] | 112 | 7",
       "append | list[100], n[1] | 408 | 0",
-      "picky with x[1]: picky: require(x[0] == 42) failed",
+      "picky with x[1]: picky: require(x[0] == 42) failed: x[0] = 7",
       "3 points\n",
     }, "\n"), scratch:ok("python3 judge.py " .. Scratch.quote(name)))
   end)
