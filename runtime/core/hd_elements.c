@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static hd_status run_copy(const hd_call *call, const hd_copy *copy, bool fills) {
+hd_status hd_call_copy(const hd_call *call, const hd_copy *copy) {
   const hd_lane *lane = &hd_queue_of(call)->lane;
-  if (hd_call_on_gpu(call)) return fills ? lane->device->fill(lane, copy) : lane->device->copy(lane, copy);
+  if (hd_call_on_gpu(call)) return lane->device->copy(lane, copy);
   hd_host_copy(copy);
   return HD_OK;
 }
@@ -36,7 +36,8 @@ static hd_status fill(hd_queue *q, hd_array *a, const void *value) {
   HD_TRY(hd_call_begin(&call));
   static const hd_array one_value = {0};
   const hd_copy copy = hd_copy_between(operand.data, a, held, &one_value);
-  return hd_call_end(&call, run_copy(&call, &copy, true));
+  const hd_lane *lane = &hd_queue_of(&call)->lane;
+  return hd_call_end(&call, hd_call_on_gpu(&call) ? lane->device->fill(lane, &copy) : hd_call_copy(&call, &copy));
 }
 
 hd_status hd_array_fill(hd_queue *q, hd_array *a, const void *value) {
@@ -69,7 +70,7 @@ hd_status hd_array_copy(hd_queue *q, hd_array *dst, const hd_array *src) {
   if (dst->size == 0) return HD_OK;
   HD_TRY(hd_call_begin(&call));
   const hd_copy copy = hd_copy_between(operands[0].data, dst, operands[1].data, src);
-  return hd_call_end(&call, copy.to == copy.from ? HD_OK : run_copy(&call, &copy, false));
+  return hd_call_end(&call, copy.to == copy.from ? HD_OK : hd_call_copy(&call, &copy));
 }
 
 /* Gives `copy` each side that is current in `src`. The caller holds the lock of `src`. */

@@ -248,6 +248,9 @@ static inline hd_array *hd_inner_array(const hd_array *a, int64_t p) {
   return (hd_array *)(void *)(hd_store_data(hd_store_of(a), HD_HOST) + a->byte_offset) + hd_shape_offset(a, p);
 }
 
+/* Runs a copy on the side of a call that has begun (hd_elements.c). */
+hd_status hd_call_copy(const hd_call *call, const hd_copy *copy);
+
 /* This thread's reusable host memory: the workspace slots, then one for the runtime's own use (hd_call.c). */
 enum { HD_RUNTIME_SLOT = HD_WORKSPACE_SLOTS };
 hd_status hd_thread_workspace(int slot, size_t bytes, void **memory);
