@@ -1,5 +1,5 @@
 /* The general path of a kernel call (see hd_call.h), and the memory that calls reuse. */
-#include "hd_internal.h"
+#include "hd_profile.h"
 
 int hd_call_duties;
 
@@ -45,6 +45,8 @@ static bool is_passed_twice(const hd_call *call, int i) {
 /* Everything is brought up to date before anything goes stale, since operands may share storage. */
 static hd_status open_operands(hd_call *call, hd_queue_state *q) {
   hd_operand *operands = call->operands;
+  const bool profiles = hd_has_duty(HD_DUTY_PROFILE);
+  if (profiles) hd_profile_open(call);
   for (int i = 0; i < call->count; i++) {
     if (operands[i].mode == HD_OVERWRITE && is_passed_twice(call, i)) operands[i].mode = HD_READ_WRITE;
     const int j = representative(call, i);
@@ -54,13 +56,16 @@ static hd_status open_operands(hd_call *call, hd_queue_state *q) {
   }
   for (int i = 0; i < call->count; i++) {
     const int j = representative(call, i);
+    if (profiles) hd_profile_operand(call, j);
     const hd_status status = hd_access_acquire(operands[j].array, q, operands[j].mode, &operands[i].data);
+    if (profiles) hd_profile_operand(call, -1);
     if (status != HD_OK) return operand_failed(call, &operands[j], status);
   }
   int refused = 0;
   const hd_status status = hd_peers_claim(call, &refused);
   if (status != HD_OK) return operand_failed(call, &operands[refused], status);
   for (int i = 0; i < call->count; i++) hd_access_commit(operands[i].array, q, operands[i].mode);
+  if (profiles) hd_profile_begin(call);
   return HD_OK;
 }
 
@@ -84,15 +89,19 @@ hd_status hd_call_wait(hd_call *call) {
   if (!hd_call_on_gpu(call)) return hd_fault_take(call->fault);
   HD_TRY(q->lane.device->check_launches(&q->caller, call->kernel));
   const hd_status status = hd_queue_drain(q, true);
+  hd_print_flush(q);
   return status == HD_ERR_DEVICE ? hd_fail_within(status, "%s", call->kernel) : status;
 }
 
 hd_status hd_call_end_general(hd_call *call, hd_status status) {
   hd_queue_state *q = hd_queue_of(call);
+  if (hd_has_duty(HD_DUTY_PROFILE)) hd_profile_end(call);
   if (call->frame) hd_frame_give_back(call);
   if (!hd_call_on_gpu(call)) return status == HD_OK ? hd_fault_take(call->fault) : status;
 
   if (status == HD_OK) status = q->lane.device->check_launches(&q->caller, call->kernel);
+  const hd_status printed = hd_print_close(q);
+  if (status == HD_OK && printed != HD_OK) status = hd_fail_within(printed, "%s", call->kernel);
   for (int i = 0; i < call->count; i++)
     if (representative(call, i) == i) hd_access_confirm(call->operands[i].array, q, call->operands[i].mode);
   q->lane.device->leave(&q->lane, &q->caller);

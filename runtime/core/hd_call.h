@@ -43,6 +43,8 @@ typedef struct hd_gpu_facts {
   int l2_bytes;
 } hd_gpu_facts;
 
+typedef struct hd_print_ring hd_print_ring;
+
 /* The first failure inside a launch. */
 typedef struct hd_fault {
   int raised;
@@ -50,6 +52,7 @@ typedef struct hd_fault {
   int dimension; /* negative when `site` is the whole message */
   int64_t index, lo, hi;
   char site[216];
+  hd_print_ring *ring; /* on a GPU, where `print` goes: this is the record that every kernel can reach */
 } hd_fault;
 
 enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 256 };
@@ -95,6 +98,7 @@ typedef struct hd_twins {
 } hd_twins;
 
 typedef struct hd_frame hd_frame;
+typedef struct hd_kernel_totals hd_kernel_totals;
 
 typedef struct hd_call {
   const char *kernel;
@@ -106,10 +110,12 @@ typedef struct hd_call {
   hd_fault *fault; /* from begin on: where launches record a failure; a GPU can write to it */
   hd_frame *frame; /* the memory of its local arrays, once it has any */
   hd_fault host_fault;
+  hd_kernel_totals *profiled; /* these are set only under HEDDLE_PROFILE */
+  int64_t started, bytes;
 } hd_call;
 
 /* What keeps every call of the process off the inline path. */
-enum { HD_DUTY_PEERS = 1 };
+enum { HD_DUTY_PEERS = 1, HD_DUTY_PROFILE = 2 };
 extern int hd_call_duties;
 HD_HOST_INLINE bool hd_has_duty(int duty) { return __atomic_load_n(&hd_call_duties, __ATOMIC_RELAXED) & duty; }
 
@@ -133,7 +139,8 @@ hd_status hd_call_local_bytes(const hd_call *call, const char *site, int rank, c
                               size_t element_bytes, size_t *bytes);
 /* One more such slot, for a step of the runtime's own, such as a sort. */
 hd_status hd_call_temporary(hd_call *call, size_t bytes, void **memory);
-/* Waits for the launches so far, and reports one that could not start or that recorded a fault. */
+/* Waits for the launches so far and for their printed lines, and reports one that could not start or that recorded a
+ * fault. */
 hd_status hd_call_wait(hd_call *call);
 
 /* The general forms of the inline functions below. */

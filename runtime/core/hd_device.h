@@ -91,6 +91,12 @@ struct hd_device {
   hd_status (*enter)(const hd_lane *lane, hd_thread_state *saved);
   hd_status (*check_launches)(const hd_thread_state *saved, const char *kernel);
   void (*leave)(const hd_lane *lane, const hd_thread_state *saved);
+
+  /* Timing, which never fails a call. `mark` makes the event if it is null. `time_between` gives false while the lane
+   * has not reached `end`, and a time of 0 if it cannot be had. */
+  void (*mark)(const hd_lane *lane, void **event);
+  bool (*time_between)(const hd_lane *lane, void *start, void *end, bool wait, int64_t *nanoseconds);
+  void (*forget_mark)(const hd_lane *lane, void *event);
 };
 
 /* This process's rank among all those of its MPI job, and among those on its node; -1 outside a job. */

@@ -29,6 +29,16 @@ hd_list_text hd_list(const int64_t values[], int count);
 
 /* ---- Queues (hd_queue.c) ---- */
 
+typedef struct hd_timeline hd_timeline;
+typedef struct hd_argument_totals hd_argument_totals;
+
+/* What a GPU's queue keeps for `print`. */
+typedef struct hd_printer {
+  hd_block memory, counter;
+  bool is_open, must_stop;
+  pthread_t thread;
+} hd_printer;
+
 typedef struct hd_queue_state {
   hd_queue head;
   hd_lane lane;
@@ -47,6 +57,8 @@ typedef struct hd_queue_state {
   pthread_mutex_t call_lock; /* held through a kernel call on a GPU; guards the rest */
   hd_thread_state caller;
   hd_block workspace[HD_WORKSPACE_SLOTS], results, large_results;
+  hd_printer printer;
+  hd_timeline *timeline; /* of the profile */
 } hd_queue_state;
 
 static inline hd_queue_state *hd_queue_of(const hd_call *call) { return (hd_queue_state *)call->queue; }
@@ -59,13 +71,21 @@ void hd_queue_release(hd_queue_state *q);
 hd_status hd_queue_drain(hd_queue_state *q, bool report_faults);
 /* Makes what `later` does from now on follow what `earlier` has been given so far. */
 hd_status hd_queue_order(hd_queue_state *later, hd_queue_state *earlier);
+/* Adds a transfer to the queue's statistics and to the profile. The second leaves the profile to its caller. */
 void hd_queue_count(hd_queue_state *q, hd_direction direction, int64_t bytes);
+void hd_queue_add_to_stats(hd_queue_state *q, hd_direction direction, int64_t bytes);
 hd_status hd_lane_wait(const hd_lane *lane);
 
 /* ---- Local arrays (hd_locals.c) ---- */
 
 void hd_frame_give_back(hd_call *call);
 void hd_frames_release(hd_queue_state *q);
+
+/* ---- A GPU's printed lines (hd_print.c); these need the call_lock, and do nothing unless the call prints ---- */
+
+void hd_print_flush(hd_queue_state *q);
+/* Waits for the call's launches. */
+hd_status hd_print_close(hd_queue_state *q);
 
 /* ---- Shapes (hd_shape.c) ---- */
 
@@ -145,6 +165,8 @@ typedef struct hd_store {
 
   hd_block rows[2]; /* arrays of arrays: the host's table, and the host's copy of the device's */
   bool rows_changed;
+
+  hd_argument_totals *last_writer; /* for the profile */
 
   hd_registry_entry entries[2];
   int64_t alone_in_edition; /* of the registry: it had no peers then */

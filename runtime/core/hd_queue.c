@@ -1,6 +1,6 @@
 /* Queues: choosing the device and the instruction set, waiting, counting. A destroyed queue lingers, closed, for as
  * long as some storage remembers it. */
-#include "hd_internal.h"
+#include "hd_profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,6 +107,7 @@ static HD_COLD hd_status open_queue(hd_queue **out, hd_lane lane, bool owns_stre
   pthread_mutex_init(&q->stream_lock, NULL);
   pthread_mutex_init(&q->frames_lock, NULL);
   pthread_mutex_init(&q->call_lock, NULL);
+  hd_profile_start(q);
   *out = &q->head;
   return HD_OK;
 }
@@ -165,7 +166,10 @@ HD_COLD void hd_queue_destroy(hd_queue *queue) {
     pthread_mutex_lock(&q->stream_lock);
     /* Once CUDA has shut down the wait fails, and the fault record is no longer mapped. */
     if (device->wait(&q->lane) == HD_OK) q->unreported = *q->resources.fault;
+    hd_profile_forget_queue(q);
     hd_frames_release(q);
+    device->release(&q->lane, &q->printer.counter);
+    device->release_pinned(&q->lane, &q->printer.memory);
     for (int slot = 0; slot < HD_WORKSPACE_SLOTS; slot++) device->release(&q->lane, &q->workspace[slot]);
     device->release_pinned(&q->lane, &q->results);
     device->release_pinned(&q->lane, &q->large_results);
@@ -208,6 +212,11 @@ hd_status hd_queue_wait(hd_queue *queue) {
 }
 
 void hd_queue_count(hd_queue_state *q, hd_direction direction, int64_t bytes) {
+  hd_queue_add_to_stats(q, direction, bytes);
+  if (hd_has_duty(HD_DUTY_PROFILE) && hd_side_of(q) == HD_DEVICE) hd_profile_transfer(NULL, direction, bytes, 0);
+}
+
+void hd_queue_add_to_stats(hd_queue_state *q, hd_direction direction, int64_t bytes) {
   if (!q || !q->lane.device) return;
   if (direction == HD_HOST_TO_DEVICE) __atomic_fetch_add(&q->bytes_to_device, bytes, __ATOMIC_RELAXED);
   if (direction == HD_DEVICE_TO_HOST) __atomic_fetch_add(&q->bytes_to_host, bytes, __ATOMIC_RELAXED);

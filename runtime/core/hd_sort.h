@@ -27,7 +27,7 @@ hd_status hd_sort(hd_call *call, const hd_sort_args *args);
 typedef struct hd_sort_buffers {
   char *keys[2], *payload[2]; /* the first of each holds the input, and is the caller's own memory where it can be */
   size_t payload_bytes;       /* 0, 4 or 8 */
-  char *old_values;           /* a dense copy if the payload is positions, which the caller must then write; else null */
+  char *old_values; /* a dense copy if the payload is positions, which the caller must then write; else null */
   char *extra;
 } hd_sort_buffers;
 

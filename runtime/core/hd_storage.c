@@ -1,6 +1,6 @@
 /* Counted storage with a host side and a device side. It knows which sides are current, and moves whole sides. Both
  * sides have the same strides. An array of arrays keeps its handles on the host, and a table as its device side. */
-#include "hd_internal.h"
+#include "hd_profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -138,6 +138,7 @@ static HD_COLD hd_status move_with_gaps(hd_store *s, const hd_lane *lane, hd_sid
 /* Copies one side to the other down a lane, and counts the bytes on `payer`. */
 static hd_status move_side(hd_store *s, const hd_lane *lane, hd_side to, bool may_return_early, hd_queue_state *payer) {
   const hd_direction direction = to == HD_HOST ? HD_DEVICE_TO_HOST : HD_HOST_TO_DEVICE;
+  const int64_t started = hd_has_duty(HD_DUTY_PROFILE) ? hd_profile_clock() : 0;
   int64_t bytes = s->whole.size * (int64_t)s->type.element_size;
   if (!s->whole.contiguous) {
     HD_TRY(move_with_gaps(s, lane, to, &bytes));
@@ -148,7 +149,8 @@ static hd_status move_side(hd_store *s, const hd_lane *lane, hd_side to, bool ma
     else
       HD_TRY(hd_lane_wait(lane));
   }
-  hd_queue_count(payer, direction, bytes);
+  hd_queue_add_to_stats(payer, direction, bytes);
+  if (started) hd_profile_transfer(s, direction, bytes, started);
   s->current[HD_HOST] = s->current[HD_DEVICE] = true;
   return HD_OK;
 }

@@ -1,6 +1,7 @@
 /* Parallel regions that keep the caller's floating-point state, and that work in a child of fork. */
 #include "hd_internal.h"
 
+#include "hd_float_state.h"
 #include "hd_threads.h"
 
 #ifndef _OPENMP
@@ -11,7 +12,6 @@ void hd_thread_barrier(int threads) { (void)threads; }
 
 #else
 
-#include <fenv.h>
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,53 +23,13 @@ void hd_thread_barrier(int threads) { (void)threads; }
 #define HAS_HAD_THREADS true
 #endif
 
-/* ---- A thread's floating-point state: rounding, flushing to zero, traps and flags ---- */
-
-#ifdef __x86_64__
-/* fenv.h would save and load the whole x87 unit, which costs a short region a tenth of its time. */
-typedef struct float_state {
-  unsigned sse;
-  unsigned short x87;
-} float_state;
-
-enum { SSE_FLAGS = 0x3f };
-
-static void get_float_state(float_state *state) {
-  __asm__ volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(state->sse), "=m"(state->x87) : : "memory");
-}
-
-static void set_float_state(const float_state *state) {
-  __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(state->sse), "m"(state->x87) : "memory");
-}
-
-static int raised_flags(void) {
-  float_state state;
-  get_float_state(&state);
-  return (int)(state.sse & SSE_FLAGS);
-}
-
-static void raise_flags(int flags) {
-  float_state state;
-  get_float_state(&state);
-  state.sse |= (unsigned)flags;
-  set_float_state(&state);
-}
-#else
-typedef fenv_t float_state;
-
-static void get_float_state(float_state *state) { fegetenv(state); }
-static void set_float_state(const float_state *state) { fesetenv(state); }
-static int raised_flags(void) { return fetestexcept(FE_ALL_EXCEPT); }
-static void raise_flags(int flags) { feraiseexcept(flags); }
-#endif
-
 /* ---- Regions ---- */
 
 typedef struct parallel_region {
   hd_parallel_body *body;
   void *context;
   int threads;
-  float_state state;
+  hd_float_state state;
   int old_flags, new_flags;
 } parallel_region;
 
@@ -77,13 +37,13 @@ typedef struct parallel_region {
 static void run_region(parallel_region *region) {
 #pragma omp parallel num_threads(region->threads)
   {
-    float_state own;
-    get_float_state(&own);
-    set_float_state(&region->state);
+    hd_float_state own;
+    hd_get_float_state(&own);
+    hd_set_float_state(&region->state);
     region->body(region->context, omp_get_thread_num(), omp_get_num_threads());
-    const int flags = raised_flags() & ~region->old_flags;
+    const int flags = hd_raised_flags() & ~region->old_flags;
     if (flags) __atomic_fetch_or(&region->new_flags, flags, __ATOMIC_RELAXED);
-    set_float_state(&own);
+    hd_set_float_state(&own);
   }
 }
 
@@ -169,13 +129,13 @@ void hd_parallel(hd_parallel_body *body, void *context) {
     body(context, 0, 1);
     return;
   }
-  get_float_state(&region.state);
-  region.old_flags = raised_flags();
+  hd_get_float_state(&region.state);
+  region.old_flags = hd_raised_flags();
   if (pool_is_lost)
     delegate_region(&region);
   else
     run_region(&region);
-  if (region.new_flags) raise_flags(region.new_flags);
+  if (region.new_flags) hd_raise_flags(region.new_flags);
 }
 
 /* A body that runs alone may be inside a region of the program's, whose barrier this must not be. */

@@ -156,6 +156,37 @@ hd_status order(const hd_lane *later, const hd_lane *earlier, void *event) {
   return checked(cudaStreamWaitEvent(stream_of(later), static_cast<cudaEvent_t>(event)), "order two queues");
 }
 
+/* An error of the profile's must not show in the program's own checks. */
+cudaError_t quietly(cudaError_t error) {
+  if (error != cudaSuccess && cudaPeekAtLastError() == error) cudaGetLastError();
+  return error;
+}
+
+void mark(const hd_lane *lane, void **event) {
+  const on_device scope(lane);
+  cudaEvent_t own = static_cast<cudaEvent_t>(*event);
+  if (!own && quietly(cudaEventCreateWithFlags(&own, cudaEventDefault)) != cudaSuccess) return;
+  *event = own;
+  quietly(cudaEventRecord(own, stream_of(lane)));
+}
+
+bool time_between(const hd_lane *lane, void *start, void *end, bool wait, int64_t *nanoseconds) {
+  const on_device scope(lane);
+  float milliseconds = 0;
+  *nanoseconds = 0;
+  if (!start || !end) return true;
+  if (wait) quietly(cudaEventSynchronize(static_cast<cudaEvent_t>(end)));
+  const cudaError_t error =
+      quietly(cudaEventElapsedTime(&milliseconds, static_cast<cudaEvent_t>(start), static_cast<cudaEvent_t>(end)));
+  if (error == cudaSuccess && milliseconds > 0) *nanoseconds = (int64_t)(1e6 * milliseconds);
+  return error != cudaErrorNotReady;
+}
+
+void forget_mark(const hd_lane *lane, void *event) {
+  const on_device scope(lane);
+  if (event) quietly(cudaEventDestroy(static_cast<cudaEvent_t>(event)));
+}
+
 hd_status check_pointer(const hd_lane *lane, const void *p) {
   const on_device scope(lane);
   cudaPointerAttributes attributes;
@@ -260,7 +291,7 @@ const hd_device *hd_cuda_device(void) {
   static const hd_device device = {
       "cuda",         false,     cudaStreamPerThread, allocate,  release, move,          copy,
       fill,           open_lane, close_lane,          wait_lane, order,   check_pointer, allocate_pinned,
-      release_pinned, enter,     check_launches,      leave};
+      release_pinned, enter,     check_launches,      leave,     mark,    time_between,  forget_mark};
   return &device;
 }
 

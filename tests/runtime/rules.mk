@@ -8,7 +8,7 @@ skip.runtime/calls := racecheck
 # These are about the host's threads, and the sanitizers take over SIGFPE and forbid threads after a fork.
 skip.runtime/openmp := debug asan tsan cuda cuda-checked $(GPU_TOOLS)
 flags.runtime/openmp := -frounding-math
-# It needs the emulator's several GPUs.
-cover.emulated += runtime/gpus
+# These reach the CUDA runtime from C++, and gpus needs the emulator's several GPUs.
+cover.emulated += runtime/gpus runtime/statements
+$(BUILD)/emulated/obj/tests/runtime/%.cpp.o: INCLUDES += -Itests/emulator -Wno-unknown-pragmas
 skip.runtime/gpus := $(filter-out emulated,$(ALL_RUNS))
-flags.runtime/gpus := -Itests/emulator -Wno-unknown-pragmas
