@@ -65,7 +65,8 @@ describe("a profile", function()
 
   -- The program's own results must stay; this gives what it wrote besides.
   local function run(environment, arguments)
-    local status, output = scratch:run(("HEDDLE_DEVICE=debug %s ./work %s 2>errors"):format(environment, arguments or ""))
+    local command = ("HEDDLE_DEVICE=debug %s ./work %s 2>errors"):format(environment, arguments or "")
+    local status, output = scratch:run(command)
     assert.same({ 7, "2000 2000\n" }, { status, output })
     return scratch:read("errors")
   end
@@ -79,7 +80,8 @@ describe("a profile", function()
     declare("on " .. device .. " has each kernel's calls, slowest first, and what each argument moved", function()
       local report = run("HEDDLE_PROFILE=1 HEDDLE_DEVICE=" .. device)
       local slow, fast = report:match("\nsettle +20 +[%d.]+ +([%d.]+)%% [^\n]*\naxpy +1000 +[%d.]+ +([%d.]+)%%")
-      assert.near(100, tonumber(assert(slow, report)) + tonumber(fast), 0.11)
+      assert.truthy(slow, report)
+      assert.near(100, tonumber(slow) + tonumber(fast), 0.11)
       for _, row in ipairs { "axpy y 800 1 800 1", "axpy x 800 1 0 0", "settle z 512 1 0 0", "(none) 0 0 8 1" } do
         Scratch.contains(report:gsub(" +", " "), "\n" .. row .. "\n")
       end
@@ -110,6 +112,7 @@ describe("a profile", function()
     assert.equal("heddle: cannot write the profile no/a.json: No such file or directory\n",
       run("HEDDLE_PROFILE=no/a.json"))
     scratch:ok("ln -s /dev/full full.json")
-    assert.equal("heddle: cannot write the profile full.json: No space left on device\n", run("HEDDLE_PROFILE=full.json"))
+    assert.equal("heddle: cannot write the profile full.json: No space left on device\n",
+      run("HEDDLE_PROFILE=full.json"))
   end)
 end)
