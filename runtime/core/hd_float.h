@@ -7,8 +7,8 @@
 #error "Heddle's files need each operation rounded to its own type: add -mfpmath=sse"
 #endif
 
-#if defined(__NVCC__)
-/* nvcc has no pragma: see hd_arithmetic.h and hd_gpu_float.cuh. */
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+/* Device code has no pragma: see hd_arithmetic.h and hd_gpu_float.cuh. */
 #elif defined(__clang__)
 #if __FINITE_MATH_ONLY__
 #error "clang cannot undo -ffast-math, -Ofast or -ffinite-math-only for Heddle's files: add -fno-fast-math after it"
@@ -19,6 +19,9 @@
 #endif
 #pragma clang fp reassociate(off) contract(off)
 #else
+#ifdef __NVCC__
+#pragma nv_diag_suppress 1675 /* it does not know this pragma, but passes it on */
+#endif
 #pragma GCC optimize("no-fast-math", "trapping-math", "fp-contract=off", "no-single-precision-constant")
 #pragma GCC optimize("no-rounding-math", "no-signaling-nans", "no-fp-int-builtin-inexact")
 #endif

@@ -11,7 +11,7 @@ static double rounded_to_single(double x) {
 
 TEST(named_products_are_rounded) {
   const int64_t n = 67;
-  NEW(Mat, z, 5, n);
+  NEW(Mat, z, 7, n);
   NEW(Vec, kept, n);
   NEW(Singles, narrow, n);
   NEW(Vec, x, n);
@@ -40,7 +40,7 @@ TEST(what_is_not_run_raises_nothing) {
   if (test_on_cuda()) SKIP("a GPU has no exception flags");
   const double values[] = {0, 3, -1, NAN, 1, 0, 2.5};
   for (int64_t n = 1; n <= 67; n += 6) {
-    NEW(Mat, y, 8, n);
+    NEW(Mat, y, 9, n);
     NEW(Vec, x, n);
     NEW(Vec, positive, n);
     SET(Vec, x, values[i % COUNT_OF(values)]);

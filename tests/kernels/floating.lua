@@ -20,6 +20,8 @@ kernel "differences" {
       narrow[i] = f32(p);
       z[4, i] = narrow[i];
     }
+    forall (i in x) z[6, i] = x[i] * y[i];
+    forall (i in x) z[6, i] -= kept[i];
     const f64 p = x[0] * y[0], q = same_x[0] * y[0];
     serial = p - q;
   ]=],
@@ -53,6 +55,7 @@ kernel "guarded" {
       while (rest > 0) { total += 1 / rest; rest -= 1; }
       y[5, i] = total;
     }
+    forall (i in x) y[8, i] = pow(cf64(0 * positive[i], 0), positive[i]).re;
     forall (i in x) if (x[i] == 1) { atomic_add(y[6, 0], 1 / x[i]); y[7, i] = 1 / x[i]; }
   ]=],
 }

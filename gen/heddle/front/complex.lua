@@ -48,8 +48,9 @@ local SOURCES = {
     return number(z.re < 0 ? minor : major, copysign(z.re < 0 ? major : minor, z.im));
   ]] },
   pow = { args = "number z, number w", returns = "number", body = [[
-    number power = exp(w * log(z));
-    return w == 0 ? 1 : z == 0 && w.re > 0 ? 0 : power;
+    bool trivial = w == 0 || z == 0 && w.re > 0;
+    number power = exp(w * log(trivial ? 1 : z));
+    return w == 0 ? 1 : trivial ? 0 : power;
   ]] },
 }
 

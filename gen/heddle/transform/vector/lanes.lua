@@ -195,7 +195,8 @@ end
 local function tests_for_nan(body)
   local found = false
   walk.exprs(body, function(expr)
-    local with_itself = (expr.op == "==" or expr.op == "!=") and ir.key(expr[1]) == ir.key(expr[2])
+    local with_itself = (expr.op == "==" or expr.op == "!=") and expr[1].tag ~= "const"
+      and ir.key(expr[1]) == ir.key(expr[2])
     found = found or with_itself or expr.name == "isnan" or expr.name == "isfinite"
   end)
   return found

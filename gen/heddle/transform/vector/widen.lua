@@ -220,8 +220,9 @@ function Widener:operands(expr, mask)
   local operands = walk.map(expr, function(operand) return self:vector(operand, mask) end)
   for position = mask.active and self:first_guarded(expr) or #expr + 1, #expr do
     local operand, source = operands[position], expr[position]
-    -- The root of a guarded operand is 1 already.
+    -- The root of a guarded operand is 1 already, and a real constant other than 0 is harmless beside a 1.
     local is_safe = source.name == "sqrt" and not self.variation:uniform(source)
+      or #expr > 1 and source.tag == "const" and source.type.class == "float" and source.value ~= 0
     if not is_safe then
       operands[position] = vector.select(mask.active, operand, vector.splat(operand.type --[[@as Vector]], 1))
     end
