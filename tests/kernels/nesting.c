@@ -117,3 +117,15 @@ TEST(inner_records_keep_their_fields_apart) {
              "hit %d of event %d", k, n);
   }
 }
+
+TEST(an_inner_array_that_no_lane_reads_is_left_alone) {
+  NEW(Fives, x, 4);
+  NEW(ByFive, y, 4);
+  for (int i = 0; i < 4; ++i) {
+    OK(Five_create(&WRITE(Fives, x)[i]));
+    OK(Five_fill(Q, &WRITE(Fives, x)[i], 7));
+  }
+  SET(ByFive, y, i == 2 && j > 0 ? 2 : 0);
+  OK(copy_wanted(Q, &y, &x));
+  SAME(ByFive, y, i == 2 && j > 0 ? 7 : 0);
+}

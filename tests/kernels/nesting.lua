@@ -51,3 +51,12 @@ kernel "locate_hits" {
     }
   ]=],
 }
+
+array "Five" { type = "f64", shape = { 5 } }
+array "Fives" { type = "Five", rank = 1 }
+array "ByFive" { type = "f64", shape = { "*", 5 } }
+
+kernel "copy_wanted" {
+  args = "ByFive y, const Fives x",
+  body = [=[ forall (i, j in y) if (y[i, j] > 1) y[i, j] = x[i][j]; ]=],
+}

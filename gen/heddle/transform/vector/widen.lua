@@ -87,13 +87,21 @@ function Widener:named(test, expr)
   return test
 end
 
+---Whether a load may fault where no lane makes it. An inner array may have no memory at all, whatever its extents.
+---@param expr Expr
+---@param mask Mask
+---@return boolean?
+local function may_fault(expr, mask)
+  return expr.unchecked ~= nil or mask.maybe_empty and expr.buffer and expr.buffer.inner
+end
+
 ---The first lane's value of what is uniform or has a stride.
 ---@param expr Expr
 ---@param mask Mask
 ---@return Expr
 function Widener:scalar(expr, mask)
   if not mask.maybe_empty then return expr end
-  if expr.unchecked or effects.divides(expr) or effects.may_raise(expr) then
+  if may_fault(expr, mask) or effects.divides(expr) or effects.may_raise(expr) then
     return ir.select(vector.any(mask.active), expr, 0)
   end
   return walk.map_operands(expr, function(operand) return self:scalar(operand, mask) end)
@@ -192,7 +200,7 @@ function wideners.load(self, place, mask)
     return vector.choose(vector.any(mask.active), element, vector.splat(element.type --[[@as Vector]], 0))
   end
   local type = self:type(place.type == types.bool and types.u8 or place.type)
-  local safe = not place.unchecked and self.variation:address_stride(place)
+  local safe = not may_fault(place, mask) and self.variation:address_stride(place)
   local value = vector.load(type, self:addressing(place, mask, (safe and { mask.within } or { mask.active })[1]))
   return place.type == types.bool and ir.binary("!=", value, vector.splat(type, 0)) or value
 end
