@@ -43,6 +43,7 @@ function effects.names(expr)
       gather(list, seen, buffer.lows)
       gather(list, seen, buffer.strides)
       gather(list, seen, expr.unchecked and buffer.extents or none)
+      for dimension = 1, expr.open and #expr or 0 do gather(list, seen, { expr.open[dimension] }) end
     end
     gather(list, seen, expr)
   elseif expr.var or expr[1] then
@@ -122,6 +123,27 @@ function effects.contains(expr, test)
     if effects.contains(expr[position], test) then return true end
   end
   return false
+end
+
+---Whether a node is an access with a subscript that is still to be checked where it stands.
+---@param expr Expr
+---@return boolean
+function effects.is_open(expr)
+  return expr.unchecked ~= nil and expr.open ~= nil
+end
+
+---Whether statements hold a check, which records a fault and leaves their function if it fails.
+---@param stmts Stmt[]
+---@return boolean
+function effects.may_fail(stmts)
+  local function fails(node)
+    return node.tag == "check" or effects.is_open(node) or node.operation and ops.intrinsics[node.operation].fails
+  end
+  return walk.find(stmts, function(stmt)
+    local found = fails(stmt)
+    walk.values(stmt, function(expr) found = found or effects.contains(expr, fails) end)
+    return found
+  end) ~= nil
 end
 
 local divisions = { ["/"] = true, ["%"] = true, floordiv = true, mod = true }

@@ -205,6 +205,11 @@ function walk.substitute(expr, substitution)
   -- Taken first, since `(i + 1) - 1` folds to an `i` that must not be replaced again.
   local name = expr.var or expr.buffer
   if expr[1] then expr = walk.map_operands(expr, walk.substitute, substitution) end
+  if expr.open then
+    local open = {}
+    for dimension, condition in pairs(expr.open) do open[dimension] = walk.substitute(condition, substitution) end
+    expr = ir.with(expr, { open = open })
+  end
   local replacement = name and substitution[name]
   if not replacement then return expr end
   return expr.var and ir.expr(replacement, expr.type) or ir.load(replacement, expr, expr)
