@@ -4,6 +4,7 @@
 #include "hd_threads.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define HD_ISA generic
@@ -14,8 +15,8 @@ enum {
   FEWEST_PARTS = 16,
   PARTS_PER_THREAD = 8,       /* where one each would not come out even */
   SCAN_BLOCK_BYTES = 1 << 18, /* what is summed must still be in cache when it is replayed */
-  CARRIED_SLOT = 0,
-  WORKSPACE_SLOT = 1,
+  NANOSECONDS_ALONE = 4000,   /* of a timed loop's work, below which a parallel region costs more than it saves */
+  PARTS_ALONE = 4,            /* between which a call that was expected to be that short looks at the clock */
 };
 
 /* A box cut into a grid of parts, and what the workers need besides. */
@@ -33,6 +34,7 @@ typedef struct hd_job {
   void *total;            /* the caller's own copy */
   const void *identity;
   _Alignas(HD_LINE_BYTES) int64_t next_part; /* of an uneven loop; on a line of its own, since all write it */
+  int64_t nanoseconds;                       /* that the parts of a timed loop have taken */
 } hd_job;
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -73,9 +75,10 @@ static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t p
   for (int place = job->loop->rank - 1; place >= 0; place--) {
     const int d = job->loop->order[place];
     const int64_t cuts = job->cuts[d], which = part % cuts, each = job->grains[d] / cuts, extra = job->grains[d] % cuts;
-    const int64_t unit = box->step[d] * job->loop->grain[d];
-    lo[d] = box->lo[d] + (which * each + least(which, extra)) * unit;
-    hi[d] = which == cuts - 1 ? box->hi[d] : lo[d] + (each + (which < extra)) * unit;
+    const int64_t first = which * each + least(which, extra), next = first + each + (which < extra);
+    /* The step comes last: it may be too large to multiply by anything but an index that exists. */
+    lo[d] = box->lo[d] + first * job->loop->grain[d] * box->step[d];
+    hi[d] = which == cuts - 1 ? box->hi[d] : box->lo[d] + next * job->loop->grain[d] * box->step[d];
     part /= cuts;
   }
   hd_task task = job->task;
@@ -93,14 +96,38 @@ static void *fresh_copy(const hd_job *job, int64_t slot) {
   return job->identity ? memcpy(copy_of(job, slot), job->identity, job->loop->carried_bytes) : NULL;
 }
 
+static int64_t nanoseconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Runs the parts of an uneven loop that no other thread has taken. */
+static void take_parts(hd_job *job, int thread) {
+  const int64_t start = job->loop->pace ? nanoseconds_now() : 0;
+  int taken = 0;
+  for (int64_t part; (part = __atomic_fetch_add(&job->next_part, 1, __ATOMIC_RELAXED)) < job->parts; taken++)
+    run_part(job, job->loop->workers[job->isa], thread, part, fresh_copy(job, part));
+  if (job->loop->pace && taken) __atomic_fetch_add(&job->nanoseconds, nanoseconds_now() - start, __ATOMIC_RELAXED);
+}
+
+/* Runs the parts of a timed loop in the calling thread, until they prove to be worth more threads. */
+static void start_alone(hd_job *job) {
+  const int64_t start = nanoseconds_now(), batch = (job->parts + PARTS_ALONE - 1) / PARTS_ALONE;
+  while (job->next_part < job->parts && job->nanoseconds < NANOSECONDS_ALONE) {
+    for (const int64_t end = least(job->parts, job->next_part + batch); job->next_part < end; job->next_part++)
+      run_part(job, job->loop->workers[job->isa], 0, job->next_part, fresh_copy(job, job->next_part));
+    job->nanoseconds = nanoseconds_now() - start;
+  }
+}
+
 static void run_parts(void *context, int thread, int team) {
   hd_job *job = context;
   hd_worker *worker = job->loop->workers[job->isa];
   const int64_t threads = least(job->threads, team);
   if (thread >= threads) return;
   if (job->loop->uneven) {
-    for (int64_t part; (part = __atomic_fetch_add(&job->next_part, 1, __ATOMIC_RELAXED)) < job->parts;)
-      run_part(job, worker, thread, part, fresh_copy(job, part));
+    take_parts(job, thread);
     return;
   }
   const int64_t end = hd_share_start(job->parts, thread + 1, threads);
@@ -155,15 +182,22 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
                 .threads = hd_max_threads(),
                 .total = carried,
                 .identity = identity};
-  double bytes = loop->bytes_per_index;
+  double indices = 1;
   for (int d = 0; d < loop->rank; d++) {
     if (box->hi[d] <= box->lo[d]) return HD_OK;
     job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
-    bytes *= (double)steps(box, d);
+    indices *= (double)steps(box, d);
   }
+  double bytes = loop->bytes_per_index * indices;
   for (int i = 0; !loop->bytes_per_index && i < call->count; i++)
     bytes += (double)call->operands[i].array->size * (double)call->operands[i].array->type->element_size;
-  cut(&job, wanted_parts(&job, work, bytes));
+  const bool timed = loop->pace && job.threads > 1;
+  hd_pace pace = 0;
+  if (timed) __atomic_load(loop->pace, &pace, __ATOMIC_RELAXED);
+  const bool alone = pace > 0 && pace * indices < NANOSECONDS_ALONE;
+  /* A reduction is cut by its size alone. */
+  if (timed && !loop->join) work = pace > 0 ? pace * indices / NANOSECONDS_ALONE * HD_SMALL_WORK : 1e15;
+  cut(&job, alone && !loop->join ? PARTS_ALONE : wanted_parts(&job, work, bytes));
   job.threads = (int)least(job.threads, job.parts);
   job.isa = hd_call_isa(call);
   job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
@@ -174,7 +208,7 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   if (workspace_bytes < 0 || __builtin_mul_overflow(job.workspace_bytes, (size_t)job.threads, &all_workspaces))
     return hd_call_fail(call, HD_ERR_MEMORY, "its scratch is too large for %d threads", job.threads);
   void *memory = NULL;
-  if (all_workspaces) HD_TRY(hd_call_workspace(call, WORKSPACE_SLOT, all_workspaces, &memory));
+  if (all_workspaces) HD_TRY(hd_call_workspace(call, HD_SLOT_THREADS, all_workspaces, &memory));
   job.task.workspace = memory;
   if (job.parts == 1) {
     run_part(&job, loop->workers[job.isa], 0, 0, carried);
@@ -182,13 +216,18 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   }
 
   const int64_t copies = loop->advance ? 2 * (int64_t)job.threads : job.parts;
-  if (identity) HD_TRY(hd_call_workspace(call, CARRIED_SLOT, job.carried_bytes * (size_t)copies, &memory));
+  if (identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
   hd_parallel_body *body = loop->advance ? run_scan : run_parts;
+  if (alone) start_alone(&job);
   if (job.threads == 1)
     body(&job, 0, 1);
-  else
+  else if (job.next_part < job.parts)
     hd_parallel(body, &job);
+  if (timed) {
+    pace = (hd_pace)((double)(job.nanoseconds + 1) / indices);
+    __atomic_store(loop->pace, &pace, __ATOMIC_RELAXED);
+  }
   if (loop->advance) return HD_OK;
   for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(carried, copy_of(&job, part));
   return HD_OK;

@@ -11,6 +11,9 @@
 
 enum { HD_BOX_RANK = 4, HD_LINE_BYTES = 64 };
 
+/* The call's workspaces: the threads' own memory, the parts' copies of what is carried, and a large struct of that. */
+enum { HD_SLOT_THREADS, HD_SLOT_COPIES, HD_SLOT_TOTAL, HD_SLOT_IDENTITY };
+
 /* Below this many simple operations, a parallel region costs more than it saves. `heddle check` sets this, and
  * HD_AS_IF_BYTES, to send small calls down the paths for large ones. */
 #ifndef HD_SMALL_WORK
@@ -35,7 +38,10 @@ typedef struct hd_task {
 } hd_task;
 
 typedef void hd_worker(const void *arguments, const hd_task *task);
-typedef void hd_join(void *total, const void *part);
+typedef void hd_join(void *total, void *part);
+
+/* Nanoseconds for an index of a loop in its last call, or 0 before the first. It only decides who runs the parts. */
+typedef float hd_pace;
 
 typedef struct hd_loop {
   hd_worker *workers[3]; /* by hd_isa */
@@ -48,6 +54,7 @@ typedef struct hd_loop {
   int grain[HD_BOX_RANK]; /* a cut falls on a multiple of so many steps */
   int bytes_per_index;    /* 0 when loops inside make it unknown */
   bool uneven;            /* some indices cost more than others */
+  hd_pace *pace;          /* where only the data tell how much */
 } hd_loop;
 
 #if HD_X86
@@ -110,7 +117,7 @@ HD_HOST_INLINE hd_status hd_run(hd_call *call, const hd_loop *loop, const void *
                                 double cost, int64_t workspace_bytes, void *carried, const void *identity) {
   double work = cost;
   for (int d = 0; d < loop->rank; d++) work *= ((double)box->hi[d] - (double)box->lo[d]) / (double)box->step[d];
-  if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes))
+  if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes || loop->pace))
     return hd_run_large(call, loop, arguments, box, work, workspace_bytes, carried, identity);
   const hd_task task = {box->lo, box->hi, carried, NULL, call->fault, false};
   loop->workers[hd_call_isa(call)](arguments, &task);

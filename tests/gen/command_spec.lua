@@ -156,10 +156,8 @@ describe("heddle gen", function()
 
   it("writes the workers of only the instruction sets of --for", function()
     local scratch <close> = project()
-    if scratch:run "heddle gen a.lua -o out --for generic; grep -q avx out/a.c" == 0 then
-      return pending "the CPU's back end does not obey --for yet"
-    end
     scratch:ok [[
+      heddle gen a.lua -o out --for generic; [ -z "$(grep avx out/a.c)" ]
       heddle gen a.lua -o out --for avx2; grep -q avx2 out/a.c; [ -z "$(grep avx512 out/a.c)" ]
       cc -std=c11 -Wall -Wextra -Werror -fsyntax-only out/a.c
     ]]

@@ -3,6 +3,8 @@ local types = require("heddle.ir.types")
 
 ---@type table<string, Intrinsic>
 return {
+  -- A worker replaces this by what its task says.
+  outgrows_cache = { c = "task->stream", type = types.bool, pure = true },
   prefetch = { c = "hd_prefetch(%s)" },
   prefetch_past = { c = "hd_prefetch_past(%s, %s)" },
   starts_line = { c = "hd_starts_line(%s)", type = types.bool },
@@ -11,4 +13,16 @@ return {
   store_or_stream = { c = "hd_store_or_stream(%1, %2, %3)", pattern = "whole" },
   store_when = { c = "hd_store_when(%3, %1, %2)" },
   even_block = { c = "hd_even_block(%*)", type = types.i64 },
+
+  -- Checks name the task's fault by a macro.
+  take_fault = { c = "hd_fault *const fault HD_IGNORED = %s->fault" },
+  workspace_at = { c = "hd_workspace_at(%*)", type = types.address },
+
+  workers = { c = "HD_WORKERS(%*)", type = types.address },
+  workers_or_checked = { c = "HD_WORKERS_OR_CHECKED(%*)", type = types.address },
+  set_box = { c = "hd_box_set(&%s, %*)", writes = { 1 } },
+  join_box = { c = "hd_box_join(&%s, %*)", writes = { 1 } },
+  box_length = { c = "hd_box_length(&%s, %s)", type = types.i64 },
+  reserve = { c = "HD_TRY(hd_call_workspace(call, %s, %s, &%s))", writes = { 3 } },
+  run_loop = { c = "hd_run(call, &%s, %s, &%s, %*)", type = types.status },
 }

@@ -8,11 +8,10 @@ local tighten = require("heddle.transform.loop.tighten")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
-local WIDEST_EDGE = 16
-
 ---@class Interior
 ---@field var Var
 ---@field length integer the likely one of its range
+---@field widest integer the most indices that an edge has
 ---@field definitions Definitions
 ---@field changing table<Var|Buffer, boolean>
 ---@field inner table<Var, Range> the ranges of the loops inside
@@ -58,11 +57,11 @@ function Interior:is_edge(row)
   for _, term in ipairs(row.terms) do
     local var = term.atom.var or {}
     local inner = self.inner[var]
-    if inner and (affine.trips(inner) or math.huge) > 2 * WIDEST_EDGE + 1 then return false end
+    if inner and (affine.trips(inner) or math.huge) > 2 * self.widest + 1 then return false end
     shifted = shifted or inner ~= nil
     sized = sized or var ~= self.var and not inner and not (var.shape and not var.natural)
   end
-  local width = math.min(WIDEST_EDGE, self.length // 4)
+  local width = math.min(self.widest, self.length // 4)
   if factor == 1 then return not sized and row.constant >= -width end
   return sized and (shifted or row.constant < -1) or not sized and row.constant >= self.length - 1 - width
 end
@@ -95,7 +94,7 @@ function Interior:resolved(expr)
     return self:assume(row) and expr[moving] or nil
   end
   -- A small divisor makes a pattern, not a wrap. One divisor added to the dividend keeps it positive.
-  if moving == 2 or #b.terms == 0 and b.constant < self.length - WIDEST_EDGE then return nil end
+  if moving == 2 or #b.terms == 0 and b.constant < self.length - self.widest then return nil end
   local added = #difference.terms < #a.terms or #b.terms == 0 and a.constant * 2 > b.constant
   local position = added and difference or a
   if not self:assume(position, inequalities.at_least(b, position, 1)) then return nil end
@@ -105,13 +104,14 @@ end
 ---@param loop Stmt
 ---@param range Range one of its own
 ---@param length integer how many indices it likely has
+---@param widest integer
 ---@return Range? interior
 ---@return Stmt[] body
-return function(loop, range, length)
+return function(loop, range, length, widest)
   local facts = effects.of { loop }
   local self = setmetatable({
-    var = range.var, length = length, definitions = effects.definitions(loop.body), inner = {}, rows = {},
-    changing = setmetatable(facts.declared, { __index = facts.written }),
+    var = range.var, length = length, widest = widest, definitions = effects.definitions(loop.body), inner = {},
+    rows = {}, changing = setmetatable(facts.declared, { __index = facts.written }),
   }, Interior)
   walk.stmts(loop.body, function(stmt)
     for _, inner in ipairs(stmt.ranges or {}) do self.inner[inner.var] = inner end

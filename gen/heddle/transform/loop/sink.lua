@@ -3,6 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local privatise = require("heddle.transform.loop.privatise")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
@@ -11,6 +12,7 @@ local walk = require("heddle.ir.walk")
 ---@field range Range
 ---@field capacity integer
 ---@field definitions Definitions
+---@field carries Carry[] of the range's loop
 ---@field names Substitution what stands for the variables and arrays that outlive a piece
 local Sink = {}
 Sink.__index = Sink
@@ -19,6 +21,36 @@ Sink.__index = Sink
 ---@return boolean
 function Sink:is_uniform(stmt)
   return stmt.tag == "comment" or (stmt.tag == "let" or stmt.tag == "assign") and not self.variation.changing[stmt.var]
+end
+
+---@param carries Carry[]
+---@param stmts Stmt[]
+---@return Carry[] those that the statements read or change
+local function touched(carries, stmts)
+  local facts, found = #carries > 0 and effects.of(stmts), {}
+  for _, of in ipairs(carries) do
+    local any = false
+    for _, part in ipairs(of.parts) do any = any or facts.read[part] or facts.written[part] end
+    if any then table.insert(found, of) end
+  end
+  return found
+end
+
+---Whether each update of what is carried would stay within one piece.
+---@param stmts Stmt[]
+---@return boolean
+function Sink:keeps_updates_whole(stmts)
+  local begun, cut = {}, {}
+  for _, stmt in ipairs(#self.carries > 0 and stmts or {}) do
+    local repeats = stmt.tag == "loop" or stmt.tag == "while"
+    if repeats and not self:keeps_updates_whole(stmt.body) then return false end
+    for of in pairs((repeats or self:is_uniform(stmt)) and begun or {}) do cut[of] = true end
+    for _, of in ipairs(touched(self.carries, { stmt })) do
+      if cut[of] then return false end
+      if not repeats and (stmt.tag ~= "assign" or #of.parts > 1 or stmt.var ~= of.parts[1]) then begun[of] = true end
+    end
+  end
+  return true
 end
 
 ---@param stmts Stmt[]
@@ -42,8 +74,8 @@ function Sink:block(stmts)
         body[#body + 1] = stmt
       end
     end
-    local placed = walk.clone(body, self.names)
-    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, { independent = true }) }))
+    local placed, carries = walk.clone(body, self.names), touched(self.carries, body)
+    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, { independent = true, carries = carries }) }))
     piece = {}
   end
   for position, stmt in ipairs(stmts) do
@@ -64,32 +96,30 @@ function Sink:block(stmts)
   return result
 end
 
-local loops = {}
-
 ---Whether a body is plain enough: it declares no array, all its loops can be entered, and what is uniform is assigned
 ---only outside any `if`.
 ---@param body Stmt[]
----@param range Range
 ---@return boolean
-function loops.applies(body, range)
-  local along = variation(body, range)
+function Sink:applies(body)
+  local along = self.variation
   local function repeats(stmt) return stmt.tag == "loop" or stmt.tag == "while" end
-  return ir.integer(range.step) == 1 and not effects.of(body).opaque and not walk.find(body, function(stmt)
+  return not walk.find(body, function(stmt)
     if repeats(stmt) then return along.divergent[stmt] end
-    return stmt.buffer or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
+    return stmt.buffer or stmt.result or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
       return repeats(inner) or inner.tag == "assign" and not along.changing[inner.var]
     end)
-  end)
+  end) and self:keeps_updates_whole(body)
 end
 
 ---@param body Stmt[]
 ---@param range Range of step 1
 ---@param capacity integer the most indices that it can have
----@return Stmt[]
-function loops.spread(body, range, capacity)
-  local self = { variation = variation(body, range), range = range, capacity = capacity, names = {} }
-  self.definitions = effects.definitions(body)
-  return setmetatable(self, Sink):block(body)
+---@param carries Carry[]
+---@return Stmt[]? stmts nothing if the body is not plain enough
+return function(body, range, capacity, carries)
+  local self = setmetatable({
+    variation = variation(body, range, privatise.parts(carries)), range = range, capacity = capacity, carries = carries,
+    names = {}, definitions = effects.definitions(body),
+  }, Sink)
+  return self:applies(body) and self:block(body) or nil
 end
-
-return loops

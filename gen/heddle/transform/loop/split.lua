@@ -52,6 +52,18 @@ function split.groups(range, count, name)
   }
 end
 
+---Splits `total` into as few runs of at most `most` as possible, as evenly as possible, the longer ones last.
+---@param total integer
+---@param most integer
+---@return { size: integer, count: integer }[]
+function split.runs(total, most)
+  if total == 0 then return {} end
+  local count = (total + most - 1) // most
+  local size, longer = total // count, total % count
+  if longer == 0 then return { { size = size, count = count } } end
+  return { { size = size, count = count - longer }, { size = size + 1, count = longer } }
+end
+
 ---Loop normalisation: each range that `wanted` picks counts its iterations, and its index is worked out from that.
 ---@param loop Stmt
 ---@param wanted fun(range: Range): boolean

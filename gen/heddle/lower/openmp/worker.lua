@@ -1,0 +1,95 @@
+-- The workers of a launch: for each instruction set, a function that runs its statements over one part of the box.
+local affine = require("heddle.analysis.affine")
+local carried = require("heddle.lower.openmp.carried")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+
+local worker = {}
+
+local TASK, ARGUMENTS = types.foreign("const hd_task *"), types.foreign("const void *")
+
+---Moves the arrays that are large, or of no fixed size, to the thread's workspace, and aligns those on the stack.
+---@param stmts Stmt[]
+---@param task Var
+---@param machine CpuMachine
+---@return Stmt[] stmts, Expr bytes of the workspace
+local function with_arrays_placed(stmts, task, machine)
+  local definitions, bytes, stack, aligned = nil, ir.expr(0), 0, {}
+  local placed = walk.map_stmts(stmts, function(stmt)
+    if stmt.tag ~= "alloc" then return nil end
+    local buffer = stmt.buffer
+    local size = ir.mul(ir.span(buffer), buffer.element.bytes)
+    local fixed = ir.integer(size)
+    if fixed and fixed <= machine.stack_array_bytes and stack + fixed <= machine.stack_bytes then
+      stack = stack + fixed
+      if fixed < machine.line_bytes then return nil end
+      aligned[buffer] = aligned[buffer] or ir.with(buffer, { alignment = machine.line_bytes })
+      return ir.declare(aligned[buffer])
+    end
+    definitions = definitions or effects.definitions(stmts)
+    local address = ir.intrinsic("workspace_at", task, bytes)
+    local lines = ir.ceil_div(ir.call("max", effects.written_out(size, definitions), 1), machine.line_bytes)
+    bytes = affine.normal(ir.add(bytes, ir.mul(lines, machine.line_bytes)))
+    return ir.stmt("view", { buffer = buffer, address = address })
+  end)
+  if not next(aligned) then return placed, bytes end
+  return walk.map_exprs(placed, function(expr)
+    return aligned[expr.buffer] and ir.load(aligned[expr.buffer], expr, expr)
+  end), bytes
+end
+
+---Whether any access is checked in place under `HD_CHECKED`.
+---@param stmts Stmt[]
+---@return boolean
+function worker.has_checks(stmts)
+  local found = false
+  walk.exprs(stmts, function(expr) found = found or expr.unchecked ~= nil end)
+  return found
+end
+
+---@class WorkerSource
+---@field launch Launch
+---@field dimensions Dimension[]
+---@field carried? Struct
+---@field stmts Stmt[]
+---@field machine CpuMachine
+---@field checked? boolean it is the one of `HD_CHECKED` builds
+
+---@param source WorkerSource
+---@return Function worker without a name
+---@return Expr workspace its bytes
+function worker.of(source)
+  local arguments, task = ir.var("arguments", ARGUMENTS), ir.var("task", TASK)
+  local stream, fault = ir.var("stream", types.bool), ir.var("fault", types.fault)
+  local stmts = walk.map_exprs(source.stmts, function(expr)
+    if expr.operation == "outgrows_cache" then return ir.expr(stream) end
+    -- Scalar code must round as vectors do, so that no schedule changes a result.
+    if expr.tag == "call" and ops.of(expr).approximate and not expr.type.lanes then
+      return ir.typed("vector_" .. expr.name, expr.type, table.unpack(expr))
+    end
+    if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
+    return not source.checked and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
+  end)
+  local may_fail = source.checked or walk.find(stmts, function(stmt) return stmt.tag == "check" end)
+  local body = { may_fail and ir.perform("take_fault", task) or nil }
+  ir.append(body, ir.let(stream, structs.get(task, "stream", types.bool)))
+  for place, dimension in ipairs(source.dimensions) do
+    for _, side in ipairs { { dimension.first, "lo" }, { dimension.last, "hi" } } do
+      ir.append(body, ir.let(side[1], ir.typed("element", types.i64, structs.get(task, side[2], types.address),
+        place - 1)))
+    end
+  end
+  local placed, workspace = with_arrays_placed(stmts, task, source.machine)
+  ir.append(body, source.carried and carried.round(source.carried, task, placed) or placed)
+  return {
+    name = "", kind = "worker", parameters = { arguments, task }, launch = source.launch, arguments = arguments,
+    body = body, first = { fault }, isa = source.machine.name,
+  }, workspace
+end
+
+return worker

@@ -1,0 +1,125 @@
+-- Schedules a launch for the CPU: one normal form, one box that threads share, and a body for each instruction set.
+local accumulate = require("heddle.transform.loop.accumulate")
+local box = require("heddle.transform.loop.box")
+local ir = require("heddle.ir")
+local kinds = require("heddle.schedule.cpu.steps")
+local locality = require("heddle.analysis.locality")
+local machines = require("heddle.schedule.machines.cpu")
+local Planner = require("heddle.schedule.cpu.planner")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
+local serial_loop = require("heddle.transform.loop.serial")
+local serialise = require("heddle.transform.team.serialise")
+local simplify = require("heddle.transform.scalar.simplify")
+local sink_stores = require("heddle.transform.scalar.sink_stores")
+local split = require("heddle.transform.loop.split")
+local threads = require("heddle.schedule.cpu.threads")
+local tidy = require("heddle.schedule.cpu.tidy")
+local types = require("heddle.ir.types")
+local vector_loop = require("heddle.transform.vector.loop")
+local walk = require("heddle.ir.walk")
+local workload = require("heddle.schedule.cpu.workload")
+
+---@class CpuBody
+---@field name string
+---@field machine CpuMachine
+---@field stmts Stmt[] what a worker runs
+---@field totals? Stmt[] of a scan: what finds a part's total
+---@field outside Var[] the bounds of the worker's part
+---@field cuts? Cuts
+---@field description string
+
+---@class CpuSchedule
+---@field bodies CpuBody[] the widest instruction set last
+---@field plain Stmt[] what they all stand for
+---@field plain_totals? Stmt[]
+---@field box? Box absent if the launch is not a parallel loop
+---@field balance? "dynamic"|"timed"
+---@field cost Expr of one index of the box
+---@field description string
+
+---@param launch Launch
+---@return Stmt[]
+local function normal_form(launch)
+  local function tidied(stmts) return simplify(split.spans(sink_stores(simplify(stmts)))) end
+  if launch.kind == "serial" then return reorder.merge(tidied(launch.body)) end
+  local loop = launch.kind == "league" and serialise(launch.body[1]) or accumulate(launch.body[1])
+  -- The outer loop stays a loop even when it has one iteration or an empty body.
+  return reorder.merge { ir.with(loop, { body = tidied(loop.body) }) }
+end
+
+---@param site LoopSite
+---@param nest Stmt
+---@return Stmt[]
+local function finish(site, nest)
+  local mapping, last = nest.mapping or {}, nest.ranges[#nest.ranges]
+  local grains = { [last] = (mapping.lanes or 1) * (mapping.columns or 1) }
+  if mapping.row then grains[nest.ranges[mapping.row]] = mapping.rows end
+  box.prefer(site, nest, nest.ranges, grains)
+  return mapping.lanes and vector_loop.build(nest, site.machine) or serial_loop.build(site, nest)
+end
+
+---@param planner Planner
+---@return BackEnd
+local function instruction_set(planner)
+  return {
+    name = planner.machine.name, machine = planner.machine, steps = kinds.vectors, finish = finish,
+    choose = function(_, nest) return planner:best(nest).steps end,
+    alternatives = function(_, nest)
+      local offers = Planner.new(planner.machine, planner.written_only, true):offers(nest)
+      return walk.map(offers, function(offer) return offer.steps end)
+    end,
+  }
+end
+
+---The heuristic's estimate for one index of the box, with the lengths that the call gives for those it assumed.
+---@param shared Stmt the loop as threads share it
+---@param part Stmt as a worker runs it
+---@param planner Planner
+---@return Expr
+local function cost_of_index(shared, part, planner)
+  local mapping = shared.mapping or {}
+  if mapping.cost or not mapping.threads then return ir.const(types.f64, mapping.cost or 0) end
+  local work = workload.of(shared, mapping.threads, planner.machine)
+  local estimate = planner:best(part).cost / work.assumed
+  if work.open and not work.lengths then estimate = math.max(estimate, planner.machine.threads.least_data_cost) end
+  local digits = ("%.2g"):format(math.min(estimate, 1e30)):gsub(",", ".")
+  local rounded = ir.const(types.f64, tonumber(digits) --[[@as number]])
+  return work.lengths and ir.mul(rounded, work.lengths) or rounded
+end
+
+---@param launch Launch
+---@param scheduler Scheduler
+---@return CpuSchedule
+return function(launch, scheduler)
+  local plain, site = normal_form(launch), scheduler:site(threads(machines[#machines]), launch)
+  local result, shared, outside = { bodies = {}, cost = ir.const(types.f64, 0) }, nil, {}
+  if launch.kind ~= "serial" and plain[1].independent then
+    shared = site:schedule(plain)[1]
+    local mapping = shared.mapping or {}
+    result.box, result.balance = box.of(shared, mapping.threads or {}), mapping.balance
+    plain = { result.box.loop }
+    if mapping.threads and reorder.scans(shared) then
+      result.plain_totals = reorder.merge { privatise.totals(plain[1]) }
+    end
+    for _, dimension in ipairs(result.box.dimensions) do ir.append(outside, dimension.first, dimension.last) end
+  else
+    site:note("one thread, as it is %s", launch.kind == "serial" and "serial code" or "a loop that runs in order")
+  end
+  result.plain, result.description = plain, site:description()
+
+  local written_only, planner = locality.written_only(plain), nil
+  for _, machine in ipairs(machines) do
+    if scheduler.back_ends[machine.name] then
+      planner = Planner.new(machine, written_only)
+      local own = scheduler:site(instruction_set(planner), launch)
+      local body = { name = machine.name, machine = machine, outside = outside }
+      body.stmts, body.cuts = tidy(own:schedule(plain), machine), own.state.cuts
+      body.totals = result.plain_totals and tidy(own:schedule(result.plain_totals, "totals"), machine)
+      body.description = own:description()
+      table.insert(result.bodies, body)
+    end
+  end
+  if shared and planner then result.cost = cost_of_index(shared, plain[1], planner) end
+  return result
+end

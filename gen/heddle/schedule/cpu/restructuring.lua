@@ -1,0 +1,154 @@
+-- Heuristics for the steps that change the shape of a nest.
+local accesses = require("heddle.analysis.accesses")
+local atomics = require("heddle.transform.loop.atomics")
+local cost = require("heddle.schedule.cpu.cost")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local reorder = require("heddle.transform.loop.reorder")
+local transposition = require("heddle.analysis.transposition")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+---@type table<string, Rule>
+local restructuring = {}
+
+---@param offer Offer
+---@return Range
+local function innermost(offer)
+  return offer.nest.ranges[#offer.nest.ranges]
+end
+
+---What a nest would cost in plain vectors of 64-bit lanes.
+---@param offer Offer
+---@return number
+local function cost_in_vectors(offer)
+  return select(2, cost.trips(offer.nest)) * cost.plain(offer.nest.body, offer.machine) * 8 / offer.machine.vector_bytes
+end
+
+function restructuring.privatise(start, planner)
+  local mapping = start.nest.mapping or {}
+  if not mapping.outermost or mapping.privatised then return nil end
+  -- A team that has scratch gathers its own updates there.
+  if walk.find(start.nest.body, function(stmt) return stmt.buffer and stmt.buffer.space == "scratch" end) then
+    return nil
+  end
+  local own = { name = "privatise", start.machine.atomics.capacity, reason = "threads need not meet at every update" }
+  for _, updates in ipairs(atomics.of(start.nest)) do
+    if not updates.refusal then table.insert(own, updates.buffer) end
+  end
+  local offer = #own > 1 and start:try(own)
+  if not offer then return nil end
+  if offer.made then return offer:with { cost = cost_in_vectors(start) } end
+  return offer:followed_by(planner:best(offer.nest, restructuring.privatise))
+end
+
+function restructuring.version(start)
+  local nest = start.nest
+  if not (nest.mapping and nest.mapping.outermost) then return nil end
+  if unroll.size(nest.body) > start.machine.versions.largest_body then return nil end
+  local offer = start:try { name = "version", reason = "strided arrays are mostly dense one way or the other" }
+  return offer and offer:with { cost = cost_in_vectors(start) }
+end
+
+function restructuring.tighten(start, planner)
+  if #start.nest.body ~= 1 or start.nest.body[1].tag ~= "if" then return nil end
+  local ordered = start:by_layout()
+  local each, all = cost.trips(ordered.nest)
+  if each[#each] < start.machine.guard.shortest_range and not planner.exploring then return nil end
+  local offer = ordered:try {
+    name = "tighten", innermost(ordered).var, reason = "only the values that pass the condition",
+  }
+  if not offer then return nil end
+  local rest = planner:best(offer.nest, restructuring.tighten)
+  return offer:followed_by(rest):with { cost = all / math.max(each[#each], 1) * rest.cost }
+end
+
+function restructuring.peel(start, planner)
+  local nest, tuning = start.nest, start.machine.edges
+  if nest.mapping and nest.mapping.staging or unroll.size(nest.body) > tuning.largest_body then return nil end
+  local ordered = start:by_layout()
+  if cost.trips(ordered.nest)[#nest.ranges] < tuning.shortest_range then return nil end
+  local offer = ordered:try {
+    name = "peel", innermost(ordered).var, reason = "the interior has no clamp, wrap or test",
+  }
+  local rest = offer and planner:best(offer.nest, restructuring.peel)
+  return offer and rest and (rest.vectorised or planner.exploring) and offer:followed_by(rest) or nil
+end
+
+function restructuring.transpose(start)
+  local nest, tuning = start.nest, start.machine.transpose
+  if #nest.ranges < 2 or nest.mapping and nest.mapping.staging then return nil end
+  if walk.find(nest.body, function(stmt) return stmt.body end) then return nil end
+  local layout, each = reorder.by_layout(nest), cost.trips(nest)
+  local along = transposition.along_stores(nest) or layout[#layout]
+  for across, range in ipairs(nest.ranges) do
+    local long = across ~= along and math.min(each[across], each[along]) >= tuning.shortest_range
+    local var = nest.ranges[along].var
+    local loads = long and transposition.crossing_loads(nest.body, var, range.var, tuning.shortest_range) or {}
+    if #loads > 0 and #loads <= tuning.most_staged then
+      local order = {}
+      for _, position in ipairs(layout) do
+        if position ~= along and position ~= across then table.insert(order, position) end
+      end
+      local offer = start:ordered(ir.append(order, { along, across }), "the two indices of a tile come last"):try {
+        name = "transpose", var, math.max(tuning.length_bytes // loads[1].type.bytes, tuning.height), range.var,
+        tuning.height, reason = ("%s runs across the stores"):format(loads[1].buffer.name),
+      }
+      return offer and offer:with { cost = cost_in_vectors(start), vectorised = true }
+    end
+  end
+end
+
+---Whether the long inner loops run down columns, and none along rows.
+---@param body Stmt[]
+---@param var Var
+---@param long integer
+---@return boolean
+local function walks_columns(body, var, long)
+  local list, definitions, assigned, found = accesses.of(body), effects.definitions(body), effects.of(body).written,
+    false
+  for _, access in ipairs(list) do
+    local inner, down = access.ranges[#access.ranges], 0
+    if inner and accesses.likely_trips(inner, list) >= long then
+      down = accesses.distance(access.place, inner.var, definitions)
+    end
+    -- The counter of a `while` is an index too.
+    for _, name in ipairs(effects.names(access.place)) do
+      if name.tag == "var" and assigned[name] then down = math.max(down, accesses.distance(access.place, name)) end
+    end
+    local along = (inner or down > 0) and accesses.distance(access.place, var, definitions) or 0
+    if along > 2 then return false end
+    found = found or along > 0 and down >= long
+  end
+  return found
+end
+
+---How many rows a sweep can read at once without more streams than the hardware follows.
+---@param body Stmt[]
+---@param tuning table
+---@return integer
+local function rows_at_once(body, tuning)
+  local arrays, count = {}, 0
+  for _, access in ipairs(accesses.of(body)) do
+    local buffer = access.place.buffer
+    if #access.ranges > 0 and #access.place > 1 and not arrays[buffer] then arrays[buffer], count = true, count + 1 end
+  end
+  return math.min(tuning.most_rows, math.max(1, tuning.streams // math.max(count, 1)))
+end
+
+function restructuring.sink(start, planner)
+  if not walk.find(start.nest.body, function(stmt) return stmt.ranges or stmt.tag == "while" end) then return nil end
+  local ordered, tuning = start:by_layout(), start.machine.sweep
+  local var, each = innermost(ordered).var, cost.trips(ordered.nest)
+  local pays = each[#each] >= tuning.long and walks_columns(start.nest.body, var, tuning.long)
+  if not (pays or planner.exploring) then return nil end
+  local own = {
+    name = "sink", var, tuning.block, reason = "the loops inside run down columns; now they read whole rows",
+  }
+  local unrolled = ordered:unrolled_inside(rows_at_once(start.nest.body, tuning), tuning.small_body, nil,
+    "several rows stream in at once, and what passes between them stays in registers")
+  local offer = unrolled:try(own) or ordered:try(own)
+  return offer and offer:with { cost = cost_in_vectors(start), vectorised = true }
+end
+
+return restructuring

@@ -1,0 +1,20 @@
+-- The steps that a CPU schedule may take.
+
+---@param names string[]
+---@return StepKind[] kinds which are also keyed by name
+local function kinds(names)
+  local list = {}
+  for position, name in ipairs(names) do
+    list[position] = require("heddle.transform.steps." .. name)
+    list[name] = list[position]
+  end
+  return list
+end
+
+return {
+  threads = kinds { "reorder", "collapse", "bind", "balance", "cost", "scalar" },
+  vectors = kinds {
+    "reorder", "nest", "split", "tighten", "peel", "version", "privatise", "sink", "transpose", "pack", "unroll",
+    "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "stream", "prefetch", "scalar",
+  },
+}

@@ -1,0 +1,62 @@
+-- What follows the steps on every instruction set: small loops are written out, and neighbouring accesses merged.
+local affine = require("heddle.analysis.affine")
+local atomics = require("heddle.transform.loop.atomics")
+local effects = require("heddle.ir.effects")
+local interleave = require("heddle.transform.vector.interleave")
+local ir = require("heddle.ir")
+local prefetch = require("heddle.transform.loop.prefetch")
+local share_loads = require("heddle.transform.vector.shared_loads")
+local simplify = require("heddle.transform.scalar.simplify")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+---Whether a loop's index picks elements of a local array that is small enough for registers.
+---@param loop Stmt
+---@param tuning table
+---@return boolean
+local function indexes_registers(loop, tuning)
+  local indices, found = {}, false
+  for _, range in ipairs(loop.ranges) do
+    indices[range.var] = (affine.trips(range) or 0) <= tuning.register_trips or nil
+  end
+  walk.exprs(loop.body, function(expr)
+    local span = expr.buffer and expr.buffer.space == "local" and ir.integer(ir.span(expr.buffer))
+    if not span or span * expr.buffer.element.bytes > tuning.register_bytes then return end
+    found = found or effects.mentions(expr, indices)
+  end)
+  return found
+end
+
+---Whether a loop is a register tile's, whose own test and steps take slots that the arithmetic needs.
+---@param loop Stmt
+---@param tuning table
+---@return boolean
+local function is_register_tile(loop, tuning)
+  if loop.tag ~= "loop" or #loop.ranges ~= 1 or #loop.body > tuning.largest_tile then return false end
+  -- gcc warns of a pragma that it cannot attach, as happens where the loop's test has branches of its own.
+  if #loop.ranges[1].hi > 0 or (affine.trips(loop.ranges[1]) or math.huge) < tuning.fewest_trips then return false end
+  local sums = 0
+  for _, stmt in ipairs(loop.body) do
+    if stmt.tag ~= "let" and stmt.tag ~= "assign" then return false end
+    if stmt.tag == "assign" and stmt.value.name == "madd" and stmt.value.type.lanes then sums = sums + 1 end
+  end
+  return sums >= tuning.fewest_sums
+end
+
+---@param stmts Stmt[]
+---@param machine CpuMachine
+---@return Stmt[]
+return function(stmts, machine)
+  local tuning, has_vectors = machine.unroll, false
+  stmts = atomics.plain(stmts)
+  walk.exprs(stmts, function(expr) has_vectors = has_vectors or expr.type.lanes ~= nil end)
+  if has_vectors then
+    stmts = unroll.small(stmts, tuning.small_loop)
+    stmts = unroll.small(stmts, tuning.over_registers, function(loop) return indexes_registers(loop, tuning) end)
+  end
+  stmts = share_loads(interleave(simplify(stmts)))
+  if not machine.streams then return stmts end
+  return walk.map_stmts(prefetch.after_groups(stmts, machine), function(loop)
+    return is_register_tile(loop, tuning) and ir.with(loop, { hint = "HD_UNROLL_BY_4" }) or nil
+  end)
+end

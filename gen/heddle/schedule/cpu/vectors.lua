@@ -1,0 +1,348 @@
+-- The heuristic for vector lanes: which index runs in them, how many vectors and rows run in step where an inner loop
+-- or a reduction gains from it, and how the loop ends and meets the caches.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local cost = require("heddle.schedule.cpu.cost")
+local effects = require("heddle.ir.effects")
+local interleave = require("heddle.transform.vector.interleave")
+local ir = require("heddle.ir")
+local locality = require("heddle.analysis.locality")
+local privatise = require("heddle.transform.loop.privatise")
+local register_tile = require("heddle.schedule.cpu.register_tile")
+local reorder = require("heddle.transform.loop.reorder")
+local unroll = require("heddle.transform.loop.unroll")
+local variation = require("heddle.analysis.variation")
+local vector_loop = require("heddle.transform.vector.loop")
+local walk = require("heddle.ir.walk")
+
+---@param number number
+---@return integer
+local function power_of_two_within(number)
+  local power = 1
+  while power * 2 <= number do power = power * 2 end
+  return power
+end
+
+---The indices of the inner loops along which an access moves to its neighbours while the lanes stride.
+---@param nest Stmt
+---@param group integer
+---@return table<Var, boolean>
+local function across_lanes(nest, group)
+  local var, found, definitions = nest.ranges[#nest.ranges].var, {}, effects.definitions(nest.body)
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local distance = accesses.distance(access.place, var, definitions)
+    for _, range in ipairs(distance > 1 and distance < math.huge and access.ranges or {}) do
+      local own = accesses.distance(access.place, range.var, definitions)
+      if own > 0 and own < distance and own <= group then found[range.var] = true end
+    end
+  end
+  return found
+end
+
+---Inner loops that walk across the lanes' stride are written out, so that their accesses can be grouped.
+---@param offer Offer
+---@return Offer
+local function with_groups(offer)
+  local tuning, reason = offer.machine.vectors, "each lane's neighbouring elements then move as a group"
+  if not next(across_lanes(offer.nest, tuning.group)) then return offer end
+  local whole = offer:add { name = "unroll_fixed", tuning.whole_body, reason = reason }
+  local body = whole.nest.body
+  if unroll.size(body) <= tuning.whole_body and not walk.find(body, function(stmt) return stmt.ranges end) then
+    return whole
+  end
+  local part = offer:add { name = "unroll_fixed", tuning.part_of_body, reason = reason }
+  return part:unrolled_inside(tuning.group, tuning.grouped_body, across_lanes(part.nest, tuning.group), reason)
+end
+
+---The innermost loop that does most of the work.
+---@param stmts Stmt[]
+---@param machine CpuMachine
+---@return Stmt?
+local function hottest_loop(stmts, machine)
+  local hottest, most = nil, 0
+  walk.stmts(stmts, function(stmt)
+    local leaf = stmt.tag == "loop" and not walk.find(stmt.body, function(inner) return inner.tag == "loop" end)
+    local work = leaf and cost.plain({ stmt }, machine) or 0
+    if work > most then hottest, most = stmt, work end
+  end)
+  return hottest
+end
+
+---What is known of a nest once its lanes are chosen.
+---@class LaneFacts
+---@field nest Stmt
+---@field machine CpuMachine
+---@field range Range in lanes
+---@field trips integer[] of each range
+---@field lanes integer
+---@field widest integer
+---@field vectors integer along the range
+---@field contiguous boolean
+---@field overlaps boolean whether the last vector can overlap the one before it
+---@field streamed Expr[] the places that should bypass the cache
+
+---@class StepShape
+---@field columns integer
+---@field row? integer
+---@field rows? integer
+---@field by_columns? boolean
+---@field reason? string
+
+---The register tile that runs an inner loop fastest, with its rows along any of the other ranges or none.
+---@param facts LaneFacts
+---@param inner Stmt
+---@return StepShape
+local function tiled_shape(facts, inner)
+  local nest, machine, tuning = facts.nest, facts.machine, facts.machine.register_tile
+  local column, best, least = variation(nest.body, facts.range).changing, nil, math.huge
+  for position = #nest.ranges, 1, -1 do
+    local row = position < #nest.ranges and nest.ranges[position]
+    local profile = register_tile.profile(inner, column, row and variation(nest.body, row).changing or {})
+    local rows = row and facts.trips[position] or 1
+    if not row or profile.column_loads > 0 and rows > 0 and affine.has_small_step(row) then
+      local columns = row and tuning.columns_with_rows or tuning.columns
+      local tile = register_tile.choose(profile, machine, {
+        columns = facts.vectors, rows = rows, most_columns = facts.overlaps and tuning.fixed_columns or columns,
+        most_rows = row and affine.trips(row) and tuning.fixed_rows or tuning.rows,
+      })
+      if tile.cycles / rows < least * tuning.gain_from_rows then
+        least = tile.cycles / rows
+        best = { columns = tile.columns, rows = tile.rows, row = tile.rows > 1 and position
+          or nil, by_columns = tile.by_columns }
+      end
+    end
+  end
+  local streams = facts.lanes * locality.rows_apart(inner.body, facts.range.var)
+  if streams > 0 then best.columns = math.max(1, math.min(best.columns, machine.vectors.most_streams // streams)) end
+  return ir.with(best, { reason = "a register tile for the inner loop" })
+end
+
+---How many vectors and rows run in step.
+---@param facts LaneFacts
+---@return StepShape
+local function shape_of(facts)
+  local nest, machine, tuning = facts.nest, facts.machine, facts.machine.vectors
+  local parts, staging = #privatise.parts(nest.carries), nest.mapping and nest.mapping.staging
+  local small, inner = unroll.size(nest.body) <= tuning.small_body, hottest_loop(nest.body, machine)
+  local divergent = variation(nest.body, facts.range).divergent
+  -- Vectors whose loops end at different times could only run one after another.
+  if walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end) then return { columns = 1 } end
+  if inner and small and not staging then return tiled_shape(facts, inner) end
+  local bytes = facts.lanes * (facts.streamed[1] and facts.streamed[1].type.bytes or facts.widest)
+  local line = {
+    columns = math.max(1, machine.line_bytes // math.max(bytes, 16)), reason = "a step fills a cache line",
+  }
+  if parts > 0 and small and not inner then
+    local wanted = math.min(math.max(1, tuning.accumulators * 2 // math.max(parts, 2)), facts.vectors // 2)
+    local columns = math.max(power_of_two_within(wanted), facts.streamed[1] and line.columns or 1)
+    return { columns = columns, reason = "partial results overlap their chains" }
+  end
+  if facts.overlaps and small then
+    return { columns = math.min(facts.vectors, machine.register_tile.columns), reason = "the range is short and fixed" }
+  end
+  return (facts.streamed[1] or inner and staging) and line or { columns = 1 }
+end
+
+---Whether masked vectors beat scalars at the ends of a loop. Without mask registers, that takes long ends and a body
+---with enough in it to hide a slow store.
+---@param facts LaneFacts
+---@return boolean
+local function masks_pay(facts)
+  local machine = facts.machine
+  if machine.masks or machine.vector_bytes < 32 then return machine.masks or false end
+  for _, access in ipairs(accesses.of(facts.nest.body)) do
+    if access.place.type.bytes < 4 then return false end
+  end
+  return facts.lanes >= (facts.streamed[1] and 4 or 8) and unroll.size(facts.nest.body) >= machine.vectors.masked_body
+end
+
+---Cache blocking for a stencil, which reads each plane again at the next steps of its outermost index.
+---@param offer Offer
+---@return Offer
+local function with_blocks(offer)
+  local nest, machine = offer.nest, offer.machine
+  local outer, middle, row = table.unpack(nest.ranges, #nest.ranges - 2)
+  if not (outer and nest.mapping and nest.mapping.outermost) or affine.trips(middle) then return offer end
+  local bytes = locality.reused_planes(unroll.small(nest.body, machine.stencil.largest_body), outer.var)
+  return bytes and offer:add {
+    name = "split", middle.var, math.max(1, machine.second_level_bytes // 2 // bytes), row.var,
+    reason = "neighbouring planes stay in cache",
+  } or offer
+end
+
+---@param offer Offer vectorised
+---@param facts LaneFacts
+---@param shape StepShape
+---@return Offer
+local function in_step(offer, facts, shape)
+  local columns = { name = "unroll_jam", facts.range.var, shape.columns, reason = shape.reason }
+  local rows = shape.row and {
+    name = "unroll_jam", facts.nest.ranges[shape.row].var, shape.rows, reason = shape.reason,
+  }
+  if rows and not shape.by_columns then offer = offer:add(rows) end
+  offer = offer:add(columns)
+  return rows and shape.by_columns and offer:add(rows) or offer
+end
+
+---@param offer Offer
+---@param facts LaneFacts
+---@return Offer
+local function with_ends(offer, facts)
+  local overlapped = facts.overlaps and offer:try { name = "remainder", "overlapped", reason = "its length is fixed" }
+  if overlapped or not (facts.contiguous and masks_pay(facts)) then return overlapped or offer end
+  return offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
+end
+
+---@param offer Offer
+---@param facts LaneFacts
+---@return Offer
+local function with_traffic(offer, facts)
+  local machine, mapping = facts.machine, offer.nest.mapping
+  if not machine.streams then return offer end
+  local stream = { name = "stream", reason = "only written; past the cache when the call outgrows it" }
+  for _, place in ipairs(facts.streamed) do
+    if offer:try { name = "stream", place.buffer } then table.insert(stream, place.buffer) end
+  end
+  if #stream > 0 then offer = offer:add(stream) end
+  if not mapping.staging and (affine.trips(facts.range) or math.huge) >= machine.prefetch.shortest_range then
+    offer = offer:add { name = "prefetch", "runs", reason = "in a large call" }
+  end
+  if mapping.outermost and mapping.row then
+    offer = offer:add { name = "prefetch", "slabs", reason = "the next problem of the batch" }
+  end
+  return offer
+end
+
+---@param offer Offer complete
+---@param facts LaneFacts
+---@return number
+local function cost_of(offer, facts)
+  local nest, machine, mapping = offer.nest, facts.machine, offer.nest.mapping
+  local each_step = cost.iteration(nest, cost.plain(interleave(vector_loop.tile(nest)), machine), machine)
+  local trips, outer = facts.trips[#nest.ranges], 1.0
+  local vectors = mapping.remainder and facts.vectors or trips // facts.lanes
+  local rest = mapping.remainder and 0 or trips % facts.lanes * cost.plain(nest.body, machine)
+  for position = 1, #nest.ranges - 1 do outer = outer * facts.trips[position] end
+  local joins = #privatise.parts(nest.carries) * (machine.cost.fold * math.log(facts.lanes, 2) + mapping.columns)
+  return outer * (vectors * each_step / (mapping.columns * (mapping.rows or 1)) + rest) + joins
+end
+
+---@param nest Stmt
+---@param planner Planner
+---@return LaneFacts?, string? why there are no lanes
+local function facts_of(nest, planner)
+  local found, range, machine = vector_loop.survey(nest), nest.ranges[#nest.ranges], planner.machine
+  if not found.widest then return nil, found.refusal end
+  local trips = cost.trips(nest)
+  local lanes = power_of_two_within(math.min(machine.vector_bytes // found.widest, trips[#trips]))
+  if lanes < 2 then return nil, ("%s has only one value"):format(range.var.name) end
+  if locality.local_bytes(nest) * lanes > machine.vectors.local_bytes then
+    return nil, "the lanes' local arrays would not stay in cache"
+  end
+  local streamed = {}
+  if machine.streams and trips[#trips] * found.widest >= machine.vectors.shortest_stream_bytes then
+    for _, place in ipairs(locality.streamable(nest.body, range)) do
+      if planner.written_only[place.buffer.array] then table.insert(streamed, place) end
+    end
+  end
+  return {
+    nest = nest, machine = machine, range = range, trips = trips, lanes = lanes, widest = found.widest,
+    vectors = (trips[#trips] + lanes - 1) // lanes, contiguous = locality.is_contiguous(nest.body, range),
+    overlaps = affine.trips(range) ~= nil and affine.has_small_step(range) and vector_loop.may_repeat(nest),
+    streamed = streamed,
+  }
+end
+
+---An offer with its last index in lanes.
+---@param offer Offer
+---@param planner Planner
+---@return Offer?, string? why not
+local function along_last(offer, planner)
+  offer = with_groups(offer)
+  local facts, why = facts_of(offer.nest, planner)
+  if not facts then return nil, why end
+  local shape = shape_of(facts)
+  if facts.overlaps and facts.trips[#facts.trips] % facts.lanes > 0 and shape.columns == 1 then
+    shape = ir.with(shape, { columns = 2, reason = "the last vector overlaps the one before it" })
+  end
+  if not shape.row then offer = with_blocks(offer) end
+  local reason = facts.contiguous and "contiguous" or "not all contiguous, but cheapest"
+  offer = offer:add { name = "vectorise", facts.range.var, facts.lanes, reason = reason }
+  offer = with_traffic(with_ends(in_step(offer, facts, shape), facts), facts)
+  local wide = facts.lanes >= math.min(4, planner.machine.vector_bytes // facts.widest)
+  return offer:with { cost = cost_of(offer, facts), vectorised = true, clear_win = facts.contiguous and wide }
+end
+
+---Whether any access is contiguous, or nearly so, along a range.
+---@param nest Stmt
+---@param range Range
+---@return boolean
+local function runs_along(nest, range)
+  local definitions = effects.definitions(nest.body)
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local distance = accesses.distance(access.place, range.var, definitions)
+    if distance > 0 and distance <= 2 then return true end
+  end
+  return false
+end
+
+---The ways of bringing an index last that are worth costing, the likeliest first: by moving it there, or by running
+---the short ranges after it inside its lanes.
+---@param start Offer
+---@return (fun(): Offer)[]
+local function arrangements(start)
+  local nest, list, short = start.nest, {}, true
+  local layout = reorder.by_layout(nest)
+  local function consider(order, inside, reason)
+    table.insert(list, function()
+      local offer = start:ordered(order, reason)
+      if inside == 0 then return offer end
+      return offer:add {
+        name = "nest", offer.nest.ranges[#order - inside + 1].var, reason = "it runs inside the lanes",
+      }
+    end)
+  end
+  for place = #layout, 1, -1 do
+    local axis, others = layout[place], { table.unpack(layout) }
+    table.remove(others, place)
+    if place == #layout then
+      consider(layout, 0)
+      if nest.mapping and nest.mapping.staging and #others > 0 then
+        consider(ir.append({ axis }, others), #others, "each vector is filled whole")
+      end
+    else
+      if runs_along(nest, nest.ranges[axis]) then
+        consider(ir.append(others, { axis }), 0, "lanes cost least along the last")
+      end
+      if short then consider(layout, #layout - place) end
+    end
+    short = short and (affine.trips(nest.ranges[axis]) or math.huge) <= start.machine.vectors.short_range
+  end
+  return list
+end
+
+---@param start Offer
+---@param planner Planner
+---@return Offer[] offers
+---@return string why the nest has no lanes, if none of them is taken
+return function(start, planner)
+  local nest, machine = start.nest, planner.machine
+  if reorder.scans(nest) then return {}, "each step of a scan needs the one before" end
+  if not reorder.is_free(nest) then return {}, "its iterations run in order, and may depend on each other" end
+  local offers, refusal = {}, nil
+  for position, arranged in ipairs(arrangements(start)) do
+    local offer, why = along_last(arranged(), planner)
+    refusal = refusal or why
+    if offer then
+      offer.clear_win = position == 1 and offer.clear_win
+        and offer.cost * machine.vectors.clear_win < cost.plain({ nest }, machine)
+      table.insert(offers, offer)
+      if offer.clear_win and not planner.exploring then break end
+    end
+  end
+  if #offers == 0 then return offers, refusal --[[@as string]] end
+  if walk.find(nest.body, function(stmt) return stmt.ranges end) then
+    return offers, "it costs less to schedule the loops inside by themselves"
+  end
+  return offers, "vectors would cost more: it is short, or its lanes would move or compute one by one"
+end

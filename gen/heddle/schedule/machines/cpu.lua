@@ -1,0 +1,93 @@
+-- Every number that the CPU's schedules are tuned to. A size is a count of operations, as `unroll.size` gives it.
+local ir = require("heddle.ir")
+
+---@class CpuMachine
+---@field name string the instruction set
+---@field vector_bytes integer
+---@field registers integer
+---@field masks? boolean whether masked moves are cheap enough for the ends of loops
+---@field streams? boolean whether it has stores that bypass the cache, and gains from prefetching
+---@field wide_integers? boolean whether 64-bit integers multiply and convert in vector registers
+local common = {
+  line_bytes = 64,
+  -- What a loop may count on keeping in the first and second levels of cache.
+  first_level_bytes = 32 * 1024,
+  second_level_bytes = 512 * 1024,
+  -- Larger local arrays, and those past the total, go to the thread's workspace.
+  stack_array_bytes = 16 * 1024,
+  stack_bytes = 48 * 1024,
+
+  -- In simple operations, of which a core does about two in a cycle.
+  cost = {
+    latency = 8, branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
+    constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 4, fold = 6,
+    masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
+    group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
+    while_trips = 16, partial_tile_share = 0.05,
+  },
+
+  -- Shorter ranges of fixed length stay whole in each thread.
+  threads = { shortest_range = 64, least_data_cost = 500 },
+
+  vectors = {
+    short_range = 32, -- may run inside the lanes
+    small_body = 40, -- runs several vectors in step
+    masked_body = 12, -- hides a slow masked store
+    accumulators = 4,
+    clear_win = 1.3, -- over scalar code, after which no other index is tried
+    shortest_stream_bytes = 256,
+    most_streams = 16,
+    whole_body = 900, part_of_body = 200, -- what inner loops are written out to, so that their accesses form groups
+    group = 8, grouped_body = 12,
+    local_bytes = 32 * 1024,
+  },
+
+  -- Two arithmetic operations and two loads can start in a cycle, and a result takes four.
+  register_tile = {
+    per_cycle = 2, latency = 4.6, load_penalty = 0.06, loop_cycles = 0.2, tie = 0.995, gain_from_rows = 0.99,
+    columns = 4, columns_with_rows = 2, fixed_columns = 8, rows = 4, fixed_rows = 16,
+  },
+
+  rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16 },
+  scalar = { small_body = 10, group = 8, branchless_body = 16 },
+  guard = { shortest_range = 32 },
+  edges = { shortest_range = 32, largest_body = 400, widest = 16 },
+  versions = { largest_body = 200 },
+  -- One atomic costs as much as clearing and handing over several elements of a copy, most of which stay unused.
+  atomics = { capacity = 65536, elements_per_iteration = 2 },
+  stencil = { largest_body = 300, least_block = 8 },
+  sweep = { long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64 },
+  transpose = {
+    shortest_range = 32, most_staged = 4, height = 64, length_bytes = 512, rows_ahead = 4, height_grain = 16,
+    length_grain = 64,
+  },
+
+  product = {
+    fewest_rows = 8, fewest_columns = 4, smallest_volume = 4096,
+    tile_columns = 4, tile_rows = 8, depth_bytes = 2048, widest_block = 512, column_grain = 64,
+    whole_depth = 64, -- the last ranges of the inner loop are not cut into blocks while they have no more indices
+    partial_sums_bytes = 2 * 1024 * 1024, -- they wait in the last level
+    streams = 4, -- rows of a column operand that are packed side by side, to keep several misses in flight
+    few_tiles = 16, -- with more rows of tiles, fetching the next columns would only crowd the cache
+  },
+
+  prefetch = {
+    bytes_ahead = 4096, shortest_range = 128, most_stride = 8, most_runs = 12, most_lines = 12,
+    smallest_slab = 1024, smallest_lane_slab = 256, largest_slab = 32768,
+  },
+
+  -- What is written out after the steps: small loops, and those that index arrays which fit in registers.
+  unroll = {
+    small_loop = 200, over_registers = 1500, register_bytes = 2048, register_trips = 16,
+    fewest_sums = 8, fewest_trips = 12, largest_tile = 24, -- of a register tile that the C compiler should unroll
+  },
+}
+
+---@type CpuMachine[] in the order of `hd_isa`; NEON runs the generic code
+return {
+  ir.with(common, { name = "generic", vector_bytes = 16, registers = 16 }),
+  ir.with(common, { name = "avx2", vector_bytes = 32, registers = 16, streams = true }),
+  ir.with(common, {
+    name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
+  }),
+}

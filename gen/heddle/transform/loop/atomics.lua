@@ -1,0 +1,152 @@
+-- Privatised atomics: updates that commute, and whose results are not used, gather in a thread's own memory and reach
+-- the array once.
+local accesses = require("heddle.analysis.accesses")
+local aliasing = require("heddle.analysis.aliasing")
+local carry = require("heddle.ir.carry")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local split = require("heddle.transform.loop.split")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local atomics = {}
+
+local OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = "&", ["or"] = "|", xor = "^" }
+
+---The atomics that a nest makes on one array.
+---@class Updates
+---@field buffer Buffer
+---@field op string
+---@field fixed boolean whether all iterations update the same few elements
+---@field refusal? string why they must stay as they are
+
+---@param nest Stmt
+---@return Updates[] list which is also keyed by buffer
+function atomics.of(nest)
+  local found, places = {}, {}
+  walk.stmts(nest.body, function(stmt)
+    local buffer = stmt.tag == "atomic" and stmt.place.buffer
+    if not (buffer and buffer.space == "argument") then return end
+    if not found[buffer] then
+      found[buffer] = { buffer = buffer, op = stmt.op, fixed = true }
+      table.insert(found, found[buffer])
+    end
+    table.insert(places, stmt.place)
+    if stmt.result or not OPERATORS[stmt.op] or stmt.op ~= found[buffer].op then
+      found[buffer].refusal = "their order matters"
+    end
+  end)
+  if #found == 0 then return found end
+  local facts, others = effects.of { nest }, {}
+  for _, access in ipairs(accesses.of(nest.body)) do
+    others[access.place.buffer] = (others[access.place.buffer] or 0) + 1
+  end
+  for _, place in ipairs(places) do
+    local updates, varies = found[place.buffer], not effects.known_ahead(place, facts.declared)
+    for _, subscript in ipairs(place) do varies = varies or effects.mentions(subscript, facts.written) end
+    updates.fixed, others[place.buffer] = updates.fixed and not varies, others[place.buffer] - 1
+  end
+  for _, updates in ipairs(found) do
+    if updates.buffer.inner or updates.buffer.flat then updates.refusal = "it is an inner or flat array" end
+    for buffer, count in pairs(others) do
+      local is_other_member = buffer.array == updates.buffer.array and buffer.byte_offset ~= updates.buffer.byte_offset
+      if count > 0 and not is_other_member and aliasing.may_share(buffer, updates.buffer) then
+        updates.refusal = "the loop may also read it, or store to it"
+      end
+    end
+  end
+  return found
+end
+
+---`a op b`. Integers wrap, since a part of a sum may overflow where the whole does not.
+---@param op string
+---@param a Expr
+---@param b Expr
+---@return Expr
+local function combined(op, a, b)
+  if op ~= "add" or a.type.class ~= "int" then return carry.apply(OPERATORS[op], a, b) end
+  local unsigned = types["u" .. 8 * a.type.bytes]
+  return ir.cast(a.type, carry.apply("+", ir.cast(unsigned, a), ir.cast(unsigned, b)))
+end
+
+---@param op string
+---@param place Expr
+---@param value Expr
+---@return Stmt
+local function handed_over(op, place, value)
+  local type = value.type.bytes < 4 and types.i32 or value.type
+  local identity = carry.identity(OPERATORS[op], value.type --[[@as Scalar]])
+  local update = ir.stmt("atomic", { op = op, place = place, value = value, loc = place.loc })
+  return ir.when(ir.binary("!=", ir.cast(type, value), ir.cast(type, identity)), { update })
+end
+
+---Turns the updates of fixed elements into reductions.
+---@param nest Stmt
+---@param updates Updates
+---@param before Stmt[] gets what must run ahead of the nest
+---@param after Stmt[] and behind it
+---@return Stmt
+function atomics.as_reductions(nest, updates, before, after)
+  local by_place, carries, operator = {}, {}, OPERATORS[updates.op]
+  return walk.map_stmts({ nest }, function(stmt)
+    if stmt.tag == "atomic" and stmt.place.buffer == updates.buffer then
+      local key, type = ir.key(stmt.place), stmt.place.type
+      if not by_place[key] then
+        by_place[key] = ir.var(updates.buffer.name .. "_own", type)
+        table.insert(carries, carry.builtin("reduce", operator, by_place[key]))
+        ir.append(before, ir.let(by_place[key], carry.identity(operator, type)))
+        ir.append(after, handed_over(updates.op, stmt.place, ir.expr(by_place[key])))
+      end
+      return ir.set(by_place[key], combined(updates.op, ir.expr(by_place[key]), stmt.value))
+    end
+    if not stmt.independent then return nil end
+    local own, written = ir.append({}, stmt.carries or {}), effects.of(stmt.body).written
+    for _, of in ipairs(carries) do
+      if written[of.parts[1]] then table.insert(own, of) end
+    end
+    return ir.with(stmt, { carries = own })
+  end)[1]
+end
+
+---Sends the updates of an array to a local copy. They stay atomics, which keeps the iterations independent, until
+---`atomics.plain`.
+---@param nest Stmt
+---@param updates Updates
+---@param capacity integer
+---@param before Stmt[] gets what must run ahead of the nest
+---@param after Stmt[] and behind it
+---@return Stmt nest
+---@return Expr elements how many the array has, which must not exceed `capacity`
+function atomics.in_copy(nest, updates, capacity, before, after)
+  local buffer = updates.buffer
+  local fields = { element = buffer.element, space = "local" }
+  local room = ir.buffer(ir.with(fields, { name = buffer.name .. "_room", extents = { capacity } }))
+  local own = ir.buffer(ir.with(fields, { name = buffer.name .. "_own", extents = buffer.extents, lows = buffer.lows }))
+  local ranges = walk.map(buffer.extents, function(extent, dimension)
+    return ir.range(ir.var("bin"), buffer.lows[dimension], ir.add(buffer.lows[dimension], extent))
+  end)
+  local indices = walk.map(ranges, function(range) return range.var end)
+  local element = ir.load(own, indices)
+  local reset = ir.set(element, carry.identity(OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
+  ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }),
+    ir.loop(ranges, { reset }))
+  ir.append(after, (walk.clone { ir.loop(ranges, { handed_over(updates.op, ir.load(buffer, indices), element) }) }))
+  return walk.clone({ nest }, { [buffer] = own })[1], split.volume(ranges)
+end
+
+---Atomics on the local arrays that statements declare, as the plain updates that they can be.
+---@param stmts Stmt[]
+---@return Stmt[]
+function atomics.plain(stmts)
+  local own = {}
+  return walk.map_stmts(stmts, function(stmt)
+    if stmt.buffer and stmt.buffer.space == "local" then own[stmt.buffer] = true end
+    if stmt.tag ~= "atomic" or not own[stmt.place.buffer] or stmt.result or not OPERATORS[stmt.op] then return nil end
+    local lets = {}
+    local subscripts = walk.map(stmt.place, function(subscript) return ir.named(lets, "bin", subscript) end)
+    local place = ir.load(stmt.place.buffer, subscripts, stmt.place)
+    return ir.append(lets, ir.set(place, combined(stmt.op, place, stmt.value)))
+  end)
+end
+
+return atomics

@@ -1,0 +1,65 @@
+-- Strip mining and interchange with the loops inside, by fission and scalar expansion. A sum or a recurrence down
+-- columns then reads whole rows.
+local affine = require("heddle.analysis.affine")
+local box = require("heddle.transform.loop.box")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local legality = require("heddle.transform.legality")
+local sink = require("heddle.transform.loop.sink")
+local split = require("heddle.transform.loop.split")
+local walk = require("heddle.ir.walk")
+
+---Gives each triangular loop the bounds that cover a whole block of columns, and tests its own inside.
+---@param body Stmt[]
+---@param block Range not empty
+---@return Stmt[]
+local function squared(body, block)
+  local own = effects.of(body).declared
+  return walk.map(body, function(inner)
+    local range, test = inner.ranges and #inner.ranges == 1 and inner.ranges[1], ir.yes
+    if not range or ir.integer(range.step) ~= 1 then return inner end
+    local bounds = { range.lo, range.hi }
+    for side, bound in ipairs(bounds) do
+      local factor = affine.factor(affine.of(bound), block.var)
+      if math.abs(factor) == 1 and effects.harmless(bound) and not effects.mentions(bound, own) then
+        test = ir.both(test, side == 1 and ir.le(bound, range.var) or ir.lt(range.var, bound))
+        local extreme = (factor == 1) == (side == 1) and block.lo or ir.sub(block.hi, 1)
+        bounds[side] = affine.expr(affine.replaced(affine.of(bound), block.var, affine.of(extreme)))
+      end
+    end
+    if test == ir.yes then return inner end
+    return ir.loop({ ir.range(range.var, bounds[1], bounds[2]) }, { ir.when(test, inner.body) }, inner)
+  end)
+end
+
+---Schedules the pieces. The loops that they have sunk into stay as they are.
+---@param site LoopSite
+---@param stmts Stmt[]
+---@return Stmt[]
+local function scheduled(site, stmts)
+  return walk.map_stmts(stmts, function(stmt) return stmt.independent and site:schedule { stmt } or nil end)
+end
+
+---@type StepKind
+return {
+  name = "sink",
+  summary = "moves a block of so many values of the innermost index inside the loops of the body",
+  arguments = { "index", "count" },
+  apply = function(site, nest, var, count)
+    legality.free(site, nest)
+    legality.unmarked(site, nest)
+    local range = legality.last(site, nest, var)
+    legality.unit_step(site, range)
+    if not walk.find(nest.body, function(stmt) return stmt.ranges or stmt.tag == "while" end) then
+      site:refuse("there is no loop inside")
+    end
+    local blocks = split.blocks(range, count)
+    local body = sink(squared(nest.body, blocks.inner), blocks.inner, count, nest.carries or {})
+    if not body then
+      site:refuse("the body declares an array, or the values of %s run its loops differently", var.name)
+    end
+    box.prefer(site, nest, nest.ranges, { [range] = site.machine.sweep.grain })
+    local ranges = ir.append({ table.unpack(nest.ranges, 1, #nest.ranges - 1) }, { blocks.outer })
+    return { ir.loop(ranges, ir.append({ blocks.bound }, scheduled(site, body --[[@as Stmt[] ]])), { loc = nest.loc }) }
+  end,
+}

@@ -1,0 +1,22 @@
+-- Full unrolling of the loops in a nest's body. Local arrays whose subscripts become constants turn into variables.
+local ir = require("heddle.ir")
+local legality = require("heddle.transform.legality")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+---@type StepKind
+return {
+  name = "unroll_fixed",
+  summary = "writes out the inner loops of fixed length, while each stays under so many operations",
+  arguments = { "count" },
+  apply = function(site, nest, limit)
+    legality.unmarked(site, nest)
+    legality.copies(site, { ir.perform("evaluate") }, limit)
+    local body = walk.map_stmts(nest.body, function(inner)
+      return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
+    end)
+    return site:continue(ir.with(nest, { body = simplify(unroll.small(body, limit)) }))
+  end,
+}

@@ -1,0 +1,85 @@
+-- The partial results of a vector reduction: a vector for each column of the loop, joined pairwise and then by halves,
+-- in an order that depends on nothing but the schedule.
+local carry = require("heddle.ir.carry")
+local ir = require("heddle.ir")
+local privatise = require("heddle.transform.loop.privatise")
+local spread = require("heddle.transform.vector.lanes")
+local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+
+local partials = {}
+
+---Runs statements about scalar parts on vectors that stand for them.
+---@param stmts Stmt[]
+---@param wide Substitution
+---@param lanes integer
+---@param mask_bytes integer
+---@return Stmt[]
+local function in_lanes(stmts, wide, lanes, mask_bytes)
+  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide }
+  return (spread.spread(stmts, ir.range(ir.var("lane"), 0, lanes), options))
+end
+
+---@param carries Carry[]
+---@param mapping Mapping
+---@param stmts Stmt[] gets the declarations, each at its identity
+---@return Substitution[] sets the vector for each part, in each column of each row
+function partials.declare(carries, mapping, stmts)
+  local parts, sets, count = privatise.parts(carries), {}, mapping.columns * (mapping.rows or 1)
+  for copy = 1, count do
+    sets[copy] = spread.widen_parts(parts, mapping, count > 1 and "_lanes" .. copy or "_lanes")
+    ir.append(stmts, walk.map(parts, function(part) return ir.declare(sets[copy][part]) end))
+    ir.append(stmts, in_lanes(privatise.reset(carries, {}), sets[copy], mapping.lanes, mapping.mask_bytes))
+  end
+  return sets
+end
+
+---@param carries Carry[]
+---@param into Substitution
+---@param from Substitution
+---@param lanes integer
+---@param mask_bytes integer
+---@return Stmt[]
+local function join_vectors(carries, into, from, lanes, mask_bytes)
+  if lanes == 1 then return privatise.join(carries, into, from) end
+  local others, wide = privatise.copies(carries, ""), {}
+  for part, other in pairs(others) do wide[part], wide[other] = into[part], from[part] end
+  return in_lanes(privatise.join(carries, {}, others), wide, lanes, mask_bytes)
+end
+
+---Joins all the lanes of all the sets into the parts themselves.
+---@param carries Carry[]
+---@param mapping Mapping
+---@param sets Substitution[]
+---@return Stmt[]
+function partials.join(carries, mapping, sets)
+  local parts, stmts, gap = privatise.parts(carries), {}, 1
+  if #parts == 0 then return stmts end
+  while gap < #sets do
+    for column = 1, #sets - gap, 2 * gap do
+      ir.append(stmts, join_vectors(carries, sets[column], sets[column + gap], mapping.lanes, mapping.mask_bytes))
+    end
+    gap = 2 * gap
+  end
+  local whole, lanes = sets[1], mapping.lanes
+  while lanes > 1 do
+    lanes = lanes // 2
+    local halves = walk.map({ "_low", "_high" }, function(suffix, which)
+      local half = lanes == 1 and privatise.copies(carries, suffix)
+        or spread.widen_parts(parts, { lanes = lanes, mask_bytes = mapping.mask_bytes }, suffix .. lanes)
+      for _, part in ipairs(parts) do
+        ir.append(stmts, ir.declare(half[part]), carry.each_element({ half[part], whole[part] }, function(to, from)
+          local value = vector.half(from, which)
+          return ir.set(to, to.type == types.bool and ir.cast(types.bool, value) or value)
+        end))
+      end
+      return half
+    end)
+    ir.append(stmts, join_vectors(carries, halves[1], halves[2], lanes, mapping.mask_bytes))
+    whole = halves[1]
+  end
+  return ir.append(stmts, privatise.join(carries, {}, whole))
+end
+
+return partials

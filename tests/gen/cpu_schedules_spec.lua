@@ -1,0 +1,98 @@
+-- Which steps the CPU's heuristics pick. A wrong pick is still a right result, so only these and the benchmarks notice.
+local checking = require("tests.gen.checking")
+local Diagnostics = require("heddle.diagnostics")
+local kernels = require("heddle.pipeline.kernels")
+local notation = require("heddle.schedule.notation")
+
+local DECLARATIONS = [[
+  array "Plane" { type = "f64", rank = 2 }
+  array "Columns" { type = "f64", rank = 2, layout = "left" }
+  array "Line" { type = "f64", rank = 1 }
+  array "Singles" { type = "f32", rank = 1 }
+  array "Octets" { type = "u8", rank = 1 }
+  array "Loose" { type = "f64", rank = 2, layout = "strided" }
+]]
+local ARGUMENTS = "Plane C, const Plane A, const Plane B, const Columns L, Line y, const Line x, Singles s, Octets o, "
+  .. "const Octets p, Loose z, Ints h, i64 n"
+
+-- The steps of the first launch's loop, or of one inside it.
+local function steps_for(body, back_end, loop)
+  local kernel, diagnostics = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k, Diagnostics.new()
+  local options = { target = "cpu", back_ends = { avx2 = true } }
+  local schedule = kernels.schedule(kernels.prepare(kernel.ir, diagnostics), options, diagnostics)
+  return notation.steps(schedule.sections[back_end or "avx2"].by_name[loop or "1"].steps)
+end
+
+describe("the CPU's heuristics", function()
+  for step, bodies in pairs {
+    pack = {
+      "f64 t = 0; forall (i, j in C) reduce(+: t) { f64 c = sum(A[i, k] * B[k, j] for k); C[i, j] = c; t += c * c; }"
+        .. "y[0] = t;",
+      "forall (i, j in C) C[i, j] = sum(A[i, k] * B[k, j] for k) + sum(B[i, k] * L[k, j] for k);",
+      "forall (i, j in C) C[i, j] = sum(A[i, k] * B[k, j] for k);",
+      "forall (i, j in C) C[i, j] += 2 * sum(B[j, k] * L[i, k] for k) + x[j];",
+      "forall (i, j in C) C[i, j] = min(A[i, k] + B[k, j] for k);",
+      "forall (i, j in C) for (k in 0..n) C[i, j] += A[i, k] * B[k, j];",
+      "forall (i in 0..n) for (k in 0..n) for (j in 0..n) C[i, j] += A[i, k] * B[k, j];",
+      "forall (i, j in C) { f64 t = C[i, j] / 2; for (k in 0..n) t += A[i, k] * B[k, j]; C[i, j] = t; }",
+    },
+    transpose = { "forall (i, j in C) C[i, j] = L[i, j];", "forall (i, j in C) C[i, j] = A[i, j] + A[j, i];" },
+    sink = {
+      "f64 t = 0; forall (j in y) reduce(max: t) { y[j] = sum(A[i, j] for i); t = max(t, y[j]); } y[0] = t;",
+      "forall (j in y) y[j] = sum(A[i, j] for i);",
+      "forall (i in y) y[i] = sum(L[i, j] * x[j] for j in 0..i + 1);",
+      "forall (j in 0..n) for (i64 i = n - 2; i >= 0; i--) C[i, j] -= C[i + 1, j];",
+    },
+    peel = {
+      "forall (i in y) y[i] = x[(i + 1) % n];",
+      "forall (i, j in C) C[i, j] = A[i, max(j - 1, 0)];",
+      "forall (i in y) y[i] = i == 0 || i == n - 1 ? 0 : x[i - 1] + x[i + 1];",
+    },
+    tighten = {
+      "forall (i, j in C) if (j <= i) C[i, j] = A[i, j];",
+      "forall (i, j in C.interior(1)) if ((i + j) % 2 == n) C[i, j] = C[i, j - 1] + C[i, j + 1];",
+    },
+    privatise = {
+      "forall (i in p) atomic_add(h[p[i]], 1);", "forall (i in p) atomic_max(y[p[i]], x[i]);",
+      "forall (i in x) atomic_add(y[0], x[i]);",
+    },
+    version = { "forall (i, j in z) z[i, j] *= 2;" },
+    unroll_jam = {
+      "forall (i in y) y[i] = sum(A[i, j] * x[j] for j);",
+      "f64 t = 0; forall (i in y) reduce(+: t) { f64 r = sum(A[i, j] * x[j] for j); y[i] = r; t += r; } y[0] = t;",
+    },
+    vectorise = {
+      "forall (i in y) y[i] = sum(j == i ? 0 : 1 / (x[j] - x[i]) for j in x);",
+      "forall (i in y) { f64 t = x[i]; for (k in 0..n) { if (t > 4) break; t = t * t + x[i]; } y[i] = t; }",
+    },
+  } do
+    for _, body in ipairs(bodies) do
+      it(("take %s for %s"):format(step, body), function()
+        assert.matches("%f[%w]" .. step .. "%f[ ;\0]", steps_for(body))
+      end)
+    end
+  end
+
+  it("fill a vector with the narrowest lanes that the values allow", function()
+    assert.matches("vectorise i 8", steps_for("forall (i in s) s[i] = i == n ? 0 : f32(i);"))
+    assert.matches("vectorise i 16", steps_for("forall (i in o) o[i] = min(p[i] + 3 * p[i + 1], 255);"))
+    assert.matches("vectorise i 8", steps_for("forall (i in o) o[i] = p[i] * p[i + 1] / 255;"))
+  end)
+
+  it("run along the layout, whatever the order of the indices", function()
+    assert.matches("reorder i j; vectorise j", steps_for("forall (j in 0..n, i in 0..n) C[i, j] = A[(i + 1) % n, j];"))
+  end)
+
+  it("stream only to arrays that are never read, beside a reduction too", function()
+    assert.matches("stream y", steps_for("forall (i in y) y[i] = x[i];"))
+    assert.matches("stream y",
+      steps_for("f64 t = 0; forall (i in y) reduce(+: t) { y[i] = x[i]; t += x[i]; } s[0] = t;"))
+    assert.not_matches("stream", steps_for("forall (i in y) y[i] += x[i];"))
+  end)
+
+  it("let the clock decide on threads where the data decide the work", function()
+    assert.matches("balance timed", steps_for("forall (i in y) while (y[i] > 1) y[i] /= 2;", "cpu"))
+    assert.matches("balance dynamic", steps_for("forall (i in y) y[i] = sum(x[j] for j in 0..i);", "cpu"))
+    assert.equal("bind threads i", steps_for("forall (i in y) y[i] = sum(x[j] for j in x);", "cpu"))
+  end)
+end)
