@@ -104,14 +104,6 @@ HD_DEFINE_AVX2_FLOAT(hd_f32x8, hd_i32x8, ps, 256)
 HD_DEFINE_AVX2_FLOAT(hd_f64x4, hd_i64x4, pd, 256)
 HD_DEFINE_PAIR_OPERATIONS(avx2)
 
-HD_DEFINE_X86_UNARY(avx2, rsqrt_estimate, hd_f32x8, "x", "vrsqrtps")
-
-/* For operands within the range of a float. */
-HD_AVX2_INTRINSIC hd_f64x4 hd_avx2_rsqrt_estimate_hd_f64x4(hd_f64x4 v) {
-  __asm__("vcvtpd2ps %0, %x0\n\tvrsqrtps %x0, %x0\n\tvcvtps2pd %x0, %0" : "+x"(v));
-  return v;
-}
-
 #define HD_DEFINE_LOW_PRODUCT(isa, T, registers)                                                                       \
   HD_TARGET_##isa HD_INTRINSIC T hd_low_product_##T(T a, T b) {                                                        \
     T result;                                                                                                          \

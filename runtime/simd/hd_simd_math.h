@@ -45,6 +45,7 @@
 #define hd_vpow(a, b) HD_LET2(HD_MATH_BINARY, a, b, pow)
 #define hd_vhypot(a, b) HD_LET2(HD_MATH_BINARY, a, b, hypot)
 #define hd_vatan2(a, b) HD_LET2(HD_MATH_BINARY, a, b, atan2)
+#define hd_vfmod(a, b) HD_LET2(HD_MATH_BINARY, a, b, fmod)
 #define hd_vldexp(a, b) HD_LET2(HD_MATH_BINARY, a, b, ldexp)
 #define hd_vrandom_bits(key, a, b) HD_LET2(HD_MATH_RANDOM, key, a, b, HD_FRESH, random_bits, uint64_t)
 #define hd_vrandom_uniform(key, a, b) HD_LET2(HD_MATH_RANDOM, key, a, b, HD_FRESH, random_uniform, double)
@@ -78,11 +79,11 @@
            : HD_MATH_NAME(name, 64), default                                                                           \
            : HD_MATH_NAME(name, 32))
 
-/* How many bits of a reciprocal root the processor estimates. */
-#define HD_ESTIMATE_BITS HD_PASTE(HD_ESTIMATE_BITS_, HD_ISA)
-#define HD_ESTIMATE_BITS_generic 0
-#define HD_ESTIMATE_BITS_avx2 11
-#define HD_ESTIMATE_BITS_avx512 14
+/* Whether rsqrt starts from an estimate. Narrower vectors gain nothing by it: their divider runs beside the rest. */
+#define HD_ESTIMATES HD_PASTE(HD_ESTIMATES_, HD_ISA)
+#define HD_ESTIMATES_generic 0
+#define HD_ESTIMATES_avx2 0
+#define HD_ESTIMATES_avx512 1
 
 #define HD_FULL_generic_32 32x4
 #define HD_FULL_generic_64 64x2

@@ -94,7 +94,7 @@ static const float hd_inverse_log_ten_f32[] = {0x1.bcb7b2p-2F, -0x1.5b235ep-27F}
 static const double hd_inverse_log_ten_f64[] = {0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
 
 /* (1 - e)^(-1/2) = 1 + e P(e) */
-static const float hd_rsqrt_series_f32[] = {0.5F, 0.375F};
-static const double hd_rsqrt_series_f64[] = {0.5, 0.375, 0.3125, 0.2734375};
+static const float hd_rsqrt_series_f32[] = {0.5F};
+static const double hd_rsqrt_series_f64[] = {0.5, 0.375, 0.3125};
 
 #endif

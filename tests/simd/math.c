@@ -18,11 +18,11 @@ typedef enum { EXPONENTS, NEAR_ONE, POWERS, ANGLES, MODERATE, UNIT, PAIRS } doma
 
 #define UNARY(X)                                                                                                       \
   X(exp, EXPONENTS)                                                                                                    \
-  X(exp2, EXPONENTS) X(expm1, EXPONENTS) X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE)      \
-      X(log2, NEAR_ONE) X(log10, NEAR_ONE) X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES)          \
-          X(cos, ANGLES) X(tan, ANGLES) X(asin, UNIT) X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE)                 \
-              X(erfc, MODERATE)
-#define BINARY(X) X(pow, POWERS) X(hypot, PAIRS) X(atan2, PAIRS)
+  X(exp2, EXPONENTS)                                                                                                   \
+  X(expm1, EXPONENTS) X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE) X(log2, NEAR_ONE)       \
+      X(log10, NEAR_ONE) X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES) X(cos, ANGLES)             \
+          X(tan, ANGLES) X(asin, UNIT) X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE) X(erfc, MODERATE)
+#define BINARY(X) X(pow, POWERS) X(hypot, PAIRS) X(atan2, PAIRS) X(fmod, PAIRS)
 
 static long double rsqrtl(long double x) { return 1 / sqrtl(x); }
 
@@ -119,6 +119,7 @@ static void choose_operands(int function, int bits, double *x, double *y) {
     *x = either_sign(random_size(-6, 4));
   }
   if (where == PAIRS) *y = either_sign(test_random_int(0, 3) ? *x * random_size(-3, 2) : any_size(bits));
+  if (function == FUNCTION_fmod && kind == 3) *y = *x / round(random_size(0, digits + 1));
   *x = to_precision(bits, *x);
   *y = to_precision(bits, *y);
 }
@@ -132,7 +133,7 @@ static double check_batch(const width *widths, int count, int function, int bits
     double error = error_in_ulp(bits, scalars[i], wanted);
     bool is_edge =
         x[i] == 0 || isinf(x[i]) || fabs(x[i]) == 1 || (functions[function].two && (y[i] == 0 || isinf(y[i])));
-    bool must_be_exact = is_edge && (wanted == 0 || fabsl(wanted) == 1);
+    bool must_be_exact = function == FUNCTION_fmod || (is_edge && (wanted == 0 || fabsl(wanted) == 1));
     EXPECT(error <= (must_be_exact ? 0 : MAX_ULP), "f%d %s(%a, %a) is %a, not %La", bits, functions[function].name,
            x[i], y[i], scalars[i], wanted);
     worst = fmax(worst, error);

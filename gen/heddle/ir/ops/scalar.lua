@@ -26,7 +26,7 @@ local functions = {
   floordiv = { cost = 8, runtime = true },
   mod = { cost = 8, runtime = true },
   sqrt = { cost = 12, vector = true },
-  fmod = { cost = LIBRARY_CALL },
+  fmod = { cost = LIBRARY_CALL, vector = true, needs = "hd_math_roots.h" },
   tgamma = { cost = 4 * LIBRARY_CALL },
   lgamma = { cost = 2 * LIBRARY_CALL, runtime = true },
   -- Its exponent is a real that holds a whole number.
