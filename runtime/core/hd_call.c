@@ -22,6 +22,7 @@ hd_status hd_call_open_general(hd_call *call) {
 /* Two storages that alias the same host memory would get a device copy each. Where they are one view and one is
  * written, that one stands for both; otherwise an operand stands for itself. */
 static int representative(const hd_call *call, int i) {
+  if (call->apart) return i;
   const hd_array *a = call->operands[i].array;
   for (int j = 0; j < call->count && (j < i || call->operands[i].mode == HD_READ); j++) {
     const hd_array *b = call->operands[j].array;
@@ -47,7 +48,8 @@ static hd_status open_operands(hd_call *call, hd_queue_state *q) {
   hd_operand *operands = call->operands;
   const bool profiles = hd_has_duty(HD_DUTY_PROFILE);
   if (profiles) hd_profile_open(call);
-  for (int i = 0; i < call->count; i++) {
+  call->apart = hd_call_is_apart(call);
+  for (int i = 0; !call->apart && i < call->count; i++) {
     if (operands[i].mode == HD_OVERWRITE && is_passed_twice(call, i)) operands[i].mode = HD_READ_WRITE;
     const int j = representative(call, i);
     if (j == i) continue;

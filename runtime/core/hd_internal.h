@@ -157,9 +157,10 @@ typedef struct hd_store {
   pthread_mutex_t lock; /* guards the rest */
   hd_block owned[2];    /* none on a side that is absent or aliased */
   bool current[2];
-  bool uploading;      /* the device may still be reading the host side */
-  bool host_is_device; /* a cpu queue has been asked for the device side */
-  hd_lane home;        /* the device that it belongs to, while it has a device side */
+  uintptr_t low[2], end[2]; /* the addresses that each side spans, or zeros; read without the lock */
+  bool uploading;           /* the device may still be reading the host side */
+  bool host_is_device;      /* a cpu queue has been asked for the device side */
+  hd_lane home;             /* the device that it belongs to, while it has a device side */
   hd_use uses[HD_MAX_USES];
   int use_count;
 
@@ -230,6 +231,8 @@ hd_queue_state *hd_order_writer(const hd_store *s);
 
 /* Whether two arrays are the same elements under the same subscripts. */
 bool hd_same_view(const hd_array *a, const hd_array *b);
+/* A quick test that no written operand of a call can share anything with another, on either side. */
+bool hd_call_is_apart(const hd_call *call);
 /* Whether two views share a byte, given where their storages start. */
 bool hd_views_meet(const hd_array *a, const char *a_start, const hd_array *b, const char *b_start);
 /* Whether two subscripts name one element, as with a stride of 0. */

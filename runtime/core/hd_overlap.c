@@ -258,19 +258,37 @@ static hd_status check_pair(const hd_call *call, int written, int other, bool sa
                       y->name);
 }
 
+static bool spans_meet(const hd_store *a, hd_side i, const hd_store *b, hd_side j) {
+  return __atomic_load_n(&a->low[i], __ATOMIC_RELAXED) < __atomic_load_n(&b->end[j], __ATOMIC_RELAXED) &&
+         __atomic_load_n(&b->low[j], __ATOMIC_RELAXED) < __atomic_load_n(&a->end[i], __ATOMIC_RELAXED);
+}
+
+static bool operands_apart(const hd_call *call, int i, int j) {
+  const hd_store *a = hd_store_of(call->operands[i].array), *b = hd_store_of(call->operands[j].array);
+  if (hd_storages_apart(&a->head, &b->head, call->plain)) return true;
+  if (a == b || a->type.inner || b->type.inner) return false;
+  return !spans_meet(a, HD_HOST, b, HD_HOST) && !spans_meet(a, HD_DEVICE, b, HD_DEVICE) &&
+         !spans_meet(a, HD_HOST, b, HD_DEVICE) && !spans_meet(a, HD_DEVICE, b, HD_HOST);
+}
+
+/* Whether written operand `i` is the one of a pair that answers for it. */
+static bool answers_for(const hd_call *call, int i, int j) { return j > i || call->operands[j].mode == HD_READ; }
+
+bool hd_call_is_apart(const hd_call *call) {
+  for (int i = 0; i < call->count; i++)
+    for (int j = 0; call->operands[i].mode != HD_READ && j < call->count; j++)
+      if (answers_for(call, i, j) && !operands_apart(call, i, j)) return false;
+  return true;
+}
+
 static bool are_twins(const hd_twins *twins, int i, int j) {
   return twins && twins->allowed[twins->class_of[i] * twins->classes + twins->class_of[j]] == '1';
 }
 
 hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins) {
-  const hd_operand *operands = call->operands;
-  for (int i = 0; i < call->count; i++) {
-    if (operands[i].mode == HD_READ) continue;
-    const hd_storage *written = operands[i].array->storage;
-    for (int j = 0; j < call->count; j++) {
-      if (hd_storages_apart(written, operands[j].array->storage, call->plain)) continue;
-      if (j > i || operands[j].mode == HD_READ) HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
-    }
-  }
+  for (int i = 0; i < call->count; i++)
+    for (int j = 0; call->operands[i].mode != HD_READ && j < call->count; j++)
+      if (answers_for(call, i, j) && !operands_apart(call, i, j))
+        HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
   return HD_OK;
 }

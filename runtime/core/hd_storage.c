@@ -45,10 +45,13 @@ void hd_store_unlock(hd_store *s) {
 }
 
 static void set_data(hd_store *s, hd_side side, char *data) {
+  const hd_span span = data ? hd_shape_span(&s->whole) : (hd_span){0, 0};
+  const uintptr_t low = (uintptr_t)data + (uintptr_t)span.lowest, end = (uintptr_t)data + (uintptr_t)span.end;
+  __atomic_store_n(&s->low[side], low, __ATOMIC_RELAXED);
+  __atomic_store_n(&s->end[side], end, __ATOMIC_RELAXED);
   if (side == HD_HOST && data) {
-    const hd_span span = hd_shape_span(&s->whole);
-    s->head.host_low = (uintptr_t)data + (uintptr_t)span.lowest;
-    s->head.host_end = (uintptr_t)data + (uintptr_t)span.end;
+    s->head.host_low = low;
+    s->head.host_end = end;
   }
   __atomic_store_n(&s->head.data[side], data, __ATOMIC_RELEASE);
   hd_peers_register(s);

@@ -3,7 +3,7 @@
  *   %d  int64_t     %b  a bool, passed as int64_t     %g  double
  *   %u  uint64_t    %%  a percent sign                %f  an f32, passed as double
  *
- * A real gets the fewest digits that read back as the same value of its own type. */
+ * A real gets enough digits to read back as the same value of its own type. */
 #ifndef HD_PRINT_H
 #define HD_PRINT_H
 
