@@ -49,8 +49,10 @@
   }
 
 /* Adds to each s[j] the total of a term over the rows i, which threads share. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): OpenMP wants none. */
 #define COLUMN_SUMS(s, i, rows, j, n, term)                                                                            \
   PRAGMA(omp parallel for reduction(+ : s[:n])) SERIAL(i, 0, rows) INNER(j, 0, n) s[j] += (term)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
 #else

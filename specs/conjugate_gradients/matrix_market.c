@@ -88,6 +88,7 @@ static int compare_places(const void *first, const void *second) {
 
 // Sorts the entries, and adds up those of one place. Returns how many are left.
 static int32_t merge_entries(Entry *entries, int32_t count) {
+  if (count < 2) return count;
   qsort(entries, (size_t)count, sizeof *entries, compare_places);
   int32_t kept = 0;
   for (int32_t e = 0; e < count; ++e) {

@@ -71,7 +71,7 @@ typedef struct {
 #define VECTOR_WIDTH(kind, bits, lanes) {bits, LOCAL(evaluate_hd_f##bits##x##lanes)},
 
 static long double exact(int function, long double x, long double y) {
-  return functions[function].one ? functions[function].one(x) : functions[function].two(x, y);
+  return function < FUNCTION_pow ? functions[function].one(x) : functions[function].two(x, y);
 }
 
 static double to_precision(int bits, long double x) { return bits == 32 ? (float)x : (double)x; }
