@@ -19,16 +19,17 @@ typedef enum { EXPONENTS, NEAR_ONE, POWERS, ANGLES, MODERATE, UNIT, PAIRS } doma
 #define UNARY(X)                                                                                                       \
   X(exp, EXPONENTS)                                                                                                    \
   X(exp2, EXPONENTS)                                                                                                   \
-  X(expm1, EXPONENTS) X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE) X(log2, NEAR_ONE)       \
-      X(log10, NEAR_ONE) X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES) X(cos, ANGLES)             \
-          X(tan, ANGLES) X(asin, UNIT) X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE) X(erfc, MODERATE)
+  X(expm1, EXPONENTS)                                                                                                  \
+  X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE) X(log2, NEAR_ONE) X(log10, NEAR_ONE)        \
+      X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES) X(cos, ANGLES) X(tan, ANGLES) X(asin, UNIT)   \
+          X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE) X(erfc, MODERATE)
 #define BINARY(X) X(pow, POWERS) X(hypot, PAIRS) X(atan2, PAIRS) X(fmod, PAIRS)
 
 static long double rsqrtl(long double x) { return 1 / sqrtl(x); }
 
 #define NUMBERED(name, where) FUNCTION_##name,
-#define UNARY_ENTRY(name, where) {#name, where, name##l, NULL},
-#define BINARY_ENTRY(name, where) {#name, where, NULL, name##l},
+#define ENTRY(name, where) {#name, where},
+#define IN_LIBM(name, where) name##l,
 
 enum { UNARY(NUMBERED) BINARY(NUMBERED) FUNCTIONS };
 enum { BATCH = 1024, MAX_ULP = 4, MAX_DIRECTED_ULP = 16 };
@@ -36,8 +37,9 @@ enum { BATCH = 1024, MAX_ULP = 4, MAX_DIRECTED_ULP = 16 };
 static const struct {
   const char *name;
   domain where;
-  long double (*one)(long double), (*two)(long double, long double);
-} functions[] = {UNARY(UNARY_ENTRY) BINARY(BINARY_ENTRY)};
+} functions[] = {UNARY(ENTRY) BINARY(ENTRY)};
+
+static bool is_binary(int function) { return function >= FUNCTION_pow; }
 
 /* Applies a function to `count` operands, which doubles hold exactly in either precision. */
 typedef void evaluator(int function, int count, const double *x, const double *y, double *results);
@@ -71,7 +73,9 @@ typedef struct {
 #define VECTOR_WIDTH(kind, bits, lanes) {bits, LOCAL(evaluate_hd_f##bits##x##lanes)},
 
 static long double exact(int function, long double x, long double y) {
-  return function < FUNCTION_pow ? functions[function].one(x) : functions[function].two(x, y);
+  static long double (*const unary[])(long double) = {UNARY(IN_LIBM)};
+  static long double (*const binary[])(long double, long double) = {BINARY(IN_LIBM)};
+  return is_binary(function) ? binary[function - COUNT_OF(unary)](x, y) : unary[function](x);
 }
 
 static double to_precision(int bits, long double x) { return bits == 32 ? (float)x : (double)x; }
@@ -131,8 +135,7 @@ static double check_batch(const width *widths, int count, int function, int bits
   for (int i = 0; i < BATCH; ++i) {
     long double wanted = exact(function, x[i], y[i]);
     double error = error_in_ulp(bits, scalars[i], wanted);
-    bool is_edge =
-        x[i] == 0 || isinf(x[i]) || fabs(x[i]) == 1 || (functions[function].two && (y[i] == 0 || isinf(y[i])));
+    bool is_edge = x[i] == 0 || isinf(x[i]) || fabs(x[i]) == 1 || (is_binary(function) && (y[i] == 0 || isinf(y[i])));
     bool must_be_exact = function == FUNCTION_fmod || (is_edge && (wanted == 0 || fabsl(wanted) == 1));
     EXPECT(error <= (must_be_exact ? 0 : MAX_ULP), "f%d %s(%a, %a) is %a, not %La", bits, functions[function].name,
            x[i], y[i], scalars[i], wanted);
@@ -188,7 +191,7 @@ static void check_special_values(const width *widths, int count, int function) {
   for (int bits = 32; bits <= 64; bits *= 2) {
     double values[VALUES], x[BATCH], y[BATCH];
     for (int k = 0; k < VALUES; ++k) values[k] = to_precision(bits, k % 2 ? -sizes[k / 2] : sizes[k / 2]);
-    for (int first = 0; first < (functions[function].two ? VALUES * VALUES : VALUES); first += BATCH) {
+    for (int first = 0; first < (is_binary(function) ? VALUES * VALUES : VALUES); first += BATCH) {
       for (int i = 0; i < BATCH; ++i) x[i] = values[(first + i) % VALUES], y[i] = values[(first + i) / VALUES % VALUES];
       check_batch(widths, count, function, bits, x, y);
       check_exceptions(&widths[bits == 64], function, x, y);
