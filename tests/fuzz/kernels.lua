@@ -1,4 +1,4 @@
--- Compares random kernels, under random plans, with the reference. Run it from the top of the checkout; see --help.
+-- Compares random kernels, under random schedules, with the reference. Run it from the top of the checkout; see --help.
 package.path = "gen/?.lua;gen/?/init.lua;?.lua;?/init.lua;" .. package.path
 collectgarbage("incremental", 400)
 io.stdout:setvbuf("line")

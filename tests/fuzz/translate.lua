@@ -4,7 +4,7 @@ local Dice = require("tests.fuzz.dice")
 
 local translate = {}
 
--- Two kernels in three get a random plan.
+-- Two kernels in three get a random schedule.
 local function planner(case)
   local dice = Dice.new(case.plan or case.seed)
   return (case.plan or case.seed) % 3 > 0 and function(count) return dice:roll(count) end or nil
@@ -36,7 +36,8 @@ function translate.target(case, way, unit)
   local pipeline, diagnostics = require("heddle.pipeline"), require("heddle.diagnostics").new()
   unit = unit or unit_of(case)
   -- With a GPU only the driver of the C file runs.
-  local options = { target = "cpu", machine = way.machine, random = not way.cuda and planner(case) or nil }
+  local back_ends = way.machine and { [way.machine] = true, cuda = way.cuda and true }
+  local options = { target = "cpu", back_ends = back_ends, random = not way.cuda and planner(case) or nil }
   return {
     [".c"] = pipeline.c(unit.spec, unit.prepared, options, diagnostics),
     [".cu"] = way.cuda and pipeline.cuda(unit.prepared, { random = planner(case) }, diagnostics) or nil,

@@ -2,6 +2,7 @@
 local Diagnostics = require("heddle.diagnostics")
 local Program = require("heddle.tools.program")
 local console = require("heddle.tools.console")
+local files = require("heddle.files")
 local ir = require("heddle.ir")
 local kernels = require("heddle.pipeline.kernels")
 local notation = require("heddle.schedule.notation")
@@ -117,6 +118,15 @@ function Tuner:subject(subject)
   return improved
 end
 
+---With no core to spare, threads wait for each other so long that any schedule without them wins.
+---@param program Program
+local function warn_if_busy(program)
+  local load = tonumber((files.read("/proc/loadavg") or ""):match("^%S*")) or 0
+  if load > math.max(1, program:cores() / 2) then
+    console.progress("warning: the machine is busy (its load is %.1f), so what wins now may not win later", load)
+  end
+end
+
 ---@param arguments table
 ---@param diagnostics Diagnostics
 ---@return integer?
@@ -125,6 +135,7 @@ function tune.run(arguments, diagnostics)
   if not subjects then return end
   local program = Program.new(arguments.on, diagnostics)
   local tuner <close> = setmetatable({ arguments = arguments, diagnostics = diagnostics, program = program }, Tuner)
+  warn_if_busy(program)
   require("heddle.tools.race").prepare(program)
   tuner.back_ends = program:timed_back_ends(arguments.on)
   local updates = {}

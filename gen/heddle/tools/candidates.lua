@@ -41,7 +41,8 @@ end
 ---@param schedule KernelSchedule
 ---@return GenerateOptions
 function Candidates:options(schedule)
-  local back_ends = { generic = true, [self.back_end] = true }
+  local back_ends = { [self.back_end] = true }
+  if self.back_end == "cuda" then back_ends.generic = true end
   return { target = "cpu", back_ends = back_ends, schedules = { [self.prepared.name] = schedule } }
 end
 
