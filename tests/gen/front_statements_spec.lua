@@ -130,7 +130,8 @@ describe("teams", function()
   end)
 
   it("allocate nested scratch at the top of the league", function()
-    gives("league { alloc s; if (n > 0) { s[0] = 1; } }", "league (Block) if (n > 0) { scratch f64 s[2]; s[0] = 1; }")
+    gives("league { alloc s; forall e:0..2 by threads in team { s[e] = 0; } if (n > 0) { s[0] = 1; } }",
+      "league (Block) if (n > 0) { scratch f64 s[2]; s[0] = 1; }")
   end)
 end)
 

@@ -62,7 +62,8 @@ describe("synchronising", function()
         return inner ~= "" and "(" .. inner .. ")" or stmt.tag == "store" and "s" or ""
       end))
     end
-    return marks(place_barriers(launch.body[1], options or { order = "strided" }).body)
+    local league = walk.map_stmts(launch.body, function(stmt) return stmt.fill and {} end)[1]
+    return marks(place_barriers(league, options or { order = "strided" }).body)
   end
   local fill, use = "forall (i in t) t[i] = b[i];", "forall (i in u) u[i] = t[63 - i];"
 
@@ -146,7 +147,7 @@ describe("a team on one thread", function()
   end)
 
   it("does not call a loop independent once its atomics are plain updates", function()
-    assert.equal("league_rank t[] i! j",
+    assert.equal("league_rank t[] e i! j",
       outline(in_league("forall (i in idx) atomic_add(t[idx[i]], 1); forall (j in t) m[league_rank(), j] = t[j];")))
   end)
 end)

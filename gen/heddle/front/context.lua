@@ -43,6 +43,7 @@ local walk = require("heddle.ir.walk")
 ---@field diagnostics Diagnostics
 ---@field hoisted Stmt[]|false within a parallel statement: the checks and names to put before it
 ---@field branching Stmt[]|false `hoisted`, under a condition within that statement
+---@field repeats Stmt[]|false `hoisted`, in the body of a loop within that statement
 ---@field indices { name: string, value: Expr }[] those of the loops round this point in the parallel statement,
 ---innermost first
 ---@field league League|false
@@ -70,7 +71,7 @@ Context.__index = Context
 
 local SURROUNDINGS = {
   "out", "scope", "frame", "jumps", "views", "implicit", "depth", "height", "diagnostics", "hoisted", "league", "team",
-  "dealt", "known", "branching", "indices",
+  "dealt", "known", "branching", "repeats", "indices",
 }
 
 ---@param declaration Declaration
@@ -83,7 +84,8 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     out = {}, scope = { names = {} }, frame = { declaration = declaration, writes = {} }, jumps = {}, views = {},
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
-    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false, indices = {},
+    height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false,
+    repeats = false, indices = {},
   }, Context)
 end
 

@@ -107,6 +107,7 @@ end
 ---@param value Value
 ---@param name Node the array's
 ---@param node Node the value's
+---@return Stmt? loop that does it, unless the value lists its elements
 function local_arrays.assign(ctx, array, value, name, node)
   local is_constant = count_of(array) < math.huge
   if value.kind == "tile" or value.kind == "list" and value.items[1] then
@@ -114,9 +115,11 @@ function local_arrays.assign(ctx, array, value, name, node)
       ctx:fail(node, "only an array of constant extents takes %s; give it one value, or an array",
         values.describe(value))
     elseif value.kind == "list" then
-      return copying.assign(ctx, from_zero(array), value, node)
+      copying.assign(ctx, from_zero(array), value, node)
+    else
+      tiles.fill(ctx, from_zero(array), value, node)
     end
-    return tiles.fill(ctx, from_zero(array), value, node)
+    return nil
   end
   local element_at
   if value.at then
@@ -136,9 +139,9 @@ function local_arrays.assign(ctx, array, value, name, node)
       or values.hold(ctx, value, "fill", node)
     element_at = function() return held end
   end
-  local_arrays.each(ctx, array, node, function(indices)
+  return local_arrays.each(ctx, array, node, function(indices)
     copying.assign(ctx, array.at(indices), element_at(indices), node)
-  end).fill = true
+  end)
 end
 
 ---The bounds as names that never change, declared ahead of any parallel statement.
@@ -199,7 +202,9 @@ function local_arrays.declare(ctx, element, node)
   shapes.check(ctx, node.name, list, types.bytes(element), limits.local_bytes)
   local value = node.value and ctx:evaluate(node.value) or copying.zero
   local array = local_arrays.new(ctx, element, node.name, list, node)
-  local_arrays.assign(ctx, array, value, ir.with(node, { to = node.from + #node.name - 1 }), node.value or node)
+  local name = ir.with(node, { to = node.from + #node.name - 1 })
+  local loop = local_arrays.assign(ctx, array, value, name, node.value or node)
+  if loop then loop.fill = true end
   return array
 end
 

@@ -131,7 +131,8 @@ function locals.assign(ctx, node)
     if value.kind == "tile" and target.at then
       ctx:fail(node.target, "to take a tile, index '%s' with ':' or spans", syntax.text(node.target))
     elseif target.is_local and not op then
-      return local_arrays.assign(ctx, target, value, node.target, node.value)
+      local_arrays.assign(ctx, target, value, node.target, node.value)
+      return
     end
     return copying.assign(ctx, target, op and combine(target, value) or value, node.value)
   end

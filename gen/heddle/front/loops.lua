@@ -22,7 +22,8 @@ local loops = {}
 ---@param targets Jumps where the other jumps go
 local function emit_body(ctx, body, targets)
   local label = { name = "next" }
-  local stmts = ctx:capture(function() ctx:execute(body) end, { jumps = ir.with(targets, { continue = label }) })
+  local stmts = ctx:capture(function() ctx:execute(body) end,
+    { jumps = ir.with(targets, { continue = label }), repeats = ctx.hoisted })
   ctx:emit(jumps.block(stmts, label))
 end
 

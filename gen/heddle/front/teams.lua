@@ -1,6 +1,7 @@
 -- `league` and `scratch`, with the checks of their sizes that a call makes first.
 local arrays = require("heddle.front.arrays")
 local clauses = require("heddle.front.clauses")
+local copying = require("heddle.front.copying")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
@@ -116,6 +117,19 @@ function teams.league(ctx, node)
   end)
 end
 
+---Has the team store zeros in scratch.
+---@param ctx Context
+---@param array Value
+---@param node Node
+local function clear(ctx, array, node)
+  local extents = array.extents[1] and array.extents or { ir.expr(1) }
+  local loop = storage.each_index(ctx, extents, node, function(indices)
+    copying.assign(ctx, array.at(array.extents[1] and indices or {}), copying.zero, node)
+  end, nil, array.extents[1] and array)
+  loop.lanes, loop.fill, loop.group = nil, true, groups.of_loop(ctx, nil, #extents, false, node)
+  ctx:emit(loop)
+end
+
 ---Allocates scratch at the top level of the league.
 ---@param ctx Context
 ---@param type Type
@@ -124,7 +138,7 @@ end
 function teams.scratch(ctx, type, node)
   local league = groups.league(ctx, node, "'scratch'")
   if node.value then
-    ctx:fail(node.value, "scratch has no initialiser; fill it with a forall")
+    ctx:fail(node.value, "scratch starts as zeros, and has no initialiser; fill it with a forall")
   elseif not types.is_plain(type) then
     ctx:fail(node, "scratch holds numbers or records, not the %s '%s'", type.kind, type.name)
   end
@@ -134,9 +148,11 @@ function teams.scratch(ctx, type, node)
   check_extents(ctx, each("extent"), list[1] and each("node") or { node }, ("the scratch '%s'"):format(node.name),
     limits.scratch_bytes // types.bytes(type), "elements")
   local array = storage.allocate(ctx, type, node.name, { extents = each("extent"), lows = each("lo") }, "scratch", node)
-  ctx:within({ out = ctx.out == league.top and ctx.out or league.scratch }, function()
-    storage.declare(ctx, ir.with(array, { storage = array.buffers }))
-  end)
+  local is_first = ctx.out == league.top and not ctx:may_be_skipped()
+  local start = { out = is_first and ctx.out or league.scratch, dealt = false }
+  ctx:within(start, function() storage.declare(ctx, ir.with(array, { storage = array.buffers })) end)
+  local is_repeated = ctx.repeats == ctx.hoisted and not (ctx.dealt and ctx.dealt.unit ~= "team")
+  ctx:within(is_repeated and {} or start, function() clear(ctx, array, node) end)
   if node.extents then return ir.with(array, { whole = "scratch" }) end
   return ir.with(array.at({}, { loc = ctx:locate(node), text = node.name }), { storage = false })
 end

@@ -17,6 +17,20 @@ return {
     require(all(longs[i] == 1200 for i));
     for (turn in 0..2) { f64 m[1..3, 2]; require(m[2, 1] == 0 && m.size == 4 && m.hi(0) == 3); m[2, 1] = seven; }
   ]=] },
+  { "scratch starts as zeros each time, with any bounds", declare = 'team "Crew" { size = 8 }', [=[
+    league (Crew, 3) {
+      scratch i64 once, counts[-2..3];
+      atomic_add(once, 1);
+      atomic_add(counts[team_rank() % 4 - 2], 1);
+      for (turn in 0..2) {
+        scratch i64 again[2];
+        atomic_add(again[turn], 1);
+        team_barrier();
+        if (team_rank() == 7) longs[3 * turn + league_rank()] = once + 10 * (counts[-2] + counts[2]) + 100 * again[0];
+      }
+    }
+    require(all(longs[i] == (i < 3 ? 828 : 28) for i in 0..6));
+  ]=] },
   { "a section is an array with its own bounds", declare = THOMAS, [=[
     forall (i in u.axis(0)) { auto row = u[i, :]; for (j in row) row[j] = j + row.lo(0); }
     require(all(u[i, j] == j + u.lo(1) for i, j));
