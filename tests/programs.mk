@@ -125,7 +125,8 @@ $4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind)) \
   $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_inserts.h $(if $(filter cu,$(kind)),hd_runtime.cuh))
 	@mkdir -p $$(@D) && rm -f $$@ $$(@D)/*.$(kind).o
 	$$(SHOW)for file in $3/*.$(kind); do \
-	  $$(call compile_$(kind),$1) $(kernel_flags.$1) -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
+	  $$(call compile_$(kind),$1) $(kernel_flags.$1) -I$3 $$(filter -I%,$$(flags.$2)) \
+	    -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
 	done
 	@$$(AR) rcs $$@ $$(@D)/*.$(kind).o
 $(BUILD)/$1/$2: $4/generated-$(kind).a

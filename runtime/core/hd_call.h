@@ -44,14 +44,19 @@ typedef struct hd_gpu_facts {
 } hd_gpu_facts;
 
 typedef struct hd_print_ring hd_print_ring;
+enum { HD_FAULT_TEXT = -1, HD_FAULT_FORMAT = -2 };
 
 /* The first failure inside a launch. */
 typedef struct hd_fault {
   int raised;
   hd_status status;
-  int dimension; /* negative when `site` is the whole message */
+  int dimension; /* HD_FAULT_TEXT or HD_FAULT_FORMAT when `site` is the whole message */
   int64_t index, lo, hi;
-  char site[216];
+  union {
+    int64_t integer; /* %d, and the bits of %u */
+    double real;     /* %g */
+  } shown[16];
+  char site[472];
   hd_print_ring *ring; /* on a GPU, where `print` goes: this is the record that every kernel can reach */
 } hd_fault;
 
@@ -237,16 +242,16 @@ HD_HOST_INLINE hd_status hd_call_end(hd_call *call, hd_status status) {
   return HD_LIKELY(call->plain && !call->host_fault.raised) ? status : hd_call_end_general(call, status);
 }
 
-/* Records a failure from any CPU or GPU thread; the first one wins. With a dimension, the message is
+/* Records a failure from any CPU or GPU thread; the first one wins, and gives true. With a dimension, the message is
  * "SITE: index I is outside LO..HI in dimension D", so a site reads like "step: heat.lua:12: u". */
-static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE void hd_fault_raise(hd_fault *fault, hd_status status,
+static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE bool hd_fault_raise(hd_fault *fault, hd_status status,
                                                                                   const char *site, int dimension,
                                                                                   int64_t index, int64_t lo,
                                                                                   int64_t hi) {
 #ifdef __CUDA_ARCH__
-  if (*(volatile int *)&fault->raised || atomicExch(&fault->raised, 1)) return;
+  if (*(volatile int *)&fault->raised || atomicExch(&fault->raised, 1)) return false;
 #else
-  if (__atomic_exchange_n(&fault->raised, 1, __ATOMIC_RELAXED)) return;
+  if (__atomic_exchange_n(&fault->raised, 1, __ATOMIC_RELAXED)) return false;
 #endif
   fault->status = status;
   fault->dimension = dimension;
@@ -256,6 +261,7 @@ static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE void hd_fault_rais
   size_t length = 0;
   for (; site[length] && length + 1 < sizeof fault->site; length++) fault->site[length] = site[length];
   fault->site[length] = 0;
+  return true;
 }
 
 /* Reads a bool from memory, where NumPy and some Fortran compilers take any byte but 0 for true. */

@@ -27,4 +27,11 @@
     return;                                                                                                            \
   } while (0)
 
+/* The same with values: `message` is a format, and the rest are assignments to `fault->shown`. */
+#define HD_RAISE_WITH(status, message, ...)                                                                            \
+  do {                                                                                                                 \
+    if (hd_fault_raise(fault, status, message, HD_FAULT_FORMAT, 0, 0, 0)) __VA_ARGS__;                                 \
+    return;                                                                                                            \
+  } while (0)
+
 #endif

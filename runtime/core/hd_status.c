@@ -62,10 +62,30 @@ hd_status hd_type_fail(const hd_array_type *type, const char *operation, hd_stat
   return hd_type_result(type, operation, status);
 }
 
+/* The format may have been cut short anywhere. */
+static void fail_with_values(const hd_fault *fault) {
+  char text[2 * sizeof fault->site];
+  size_t length = 0, used = 0;
+  for (const char *at = fault->site; *at && length + 32 < sizeof text; at++) {
+    const char code = *at == '%' && at[1] ? *++at : 0;
+    if (code == 'g')
+      length += (size_t)snprintf(text + length, 32, "%g", fault->shown[used++].real);
+    else if (code == 'd')
+      length += (size_t)snprintf(text + length, 32, "%lld", (long long)fault->shown[used++].integer);
+    else if (code == 'u')
+      length += (size_t)snprintf(text + length, 32, "%llu", (unsigned long long)fault->shown[used++].integer);
+    else
+      text[length++] = *at;
+  }
+  hd_fail(fault->status, "%.*s", (int)length, text);
+}
+
 hd_status hd_fault_take(hd_fault *fault) {
   if (!fault || !fault->raised) return HD_OK;
   const hd_status status = fault->status;
-  if (fault->dimension < 0)
+  if (fault->dimension == HD_FAULT_FORMAT)
+    fail_with_values(fault);
+  else if (fault->dimension == HD_FAULT_TEXT)
     hd_fail(status, "%s", fault->site);
   else
     hd_fail(status, "%s: index %lld is outside %lld..%lld in dimension %d", fault->site, (long long)fault->index,

@@ -33,8 +33,11 @@
 ---@class (exact) heddle.Func
 ---@field args? string Such as "f64 x, out f64 slope".
 ---@field returns? heddle.Type
----@field body string
+---@field body? string Give this or `extern`.
 ---@field with? heddle.Bindings Names for this func alone.
+---@field extern? string The name of a pure C function that stands for the body.
+---@field include? string The header that declares it, and defines it for the GPU.
+---@field host_only? boolean The C function cannot run on a GPU.
 
 ---@class (exact) heddle.Reducer
 ---@field type heddle.Type

@@ -27,7 +27,7 @@ describe("a C habit gets what to write:", function()
     { "again: r = 1;", "no labels" },
     { "r = 010;", "octal" },
     { "r = 0b11;", "in hexadecimal" },
-    { 'printf("%g", r);', "'out' argument" },
+    { 'printf("%g", r);', "write print" },
     { "memset(a, 0, 8);", "a forall" },
     { "r = DBL_EPSILON;", "write 0x1p-52" },
     { "r = static_cast<double>(n);", "f64(...)" },

@@ -264,6 +264,8 @@ function Footprint:block(stmts, region, outer, in_driver)
     elseif (stmt.body or stmt.yes or stmt.tag == "exit") and effects.of({ stmt }).escapes then
       region, floor = within(region, { conditional = true }), position + 1
     end
+    -- A check must not get ahead of a print, which may be there to explain it.
+    if in_driver and effects.prints { stmt } then floor = position + 1 end
   end
   return list
 end

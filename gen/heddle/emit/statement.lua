@@ -263,9 +263,19 @@ function printers.check(self, stmt)
       return letter == "g" and "%g" or operand.type == types.u64 and "%llu" or "%lld"
     end)))
     action = ("return hd_call_fail(call, %s);"):format(table.concat(arguments, ", "))
+  elseif (stmt.operands or {})[1] then
+    local shown = {}
+    local message = stmt.message:gsub("%%(.)", function(letter)
+      if letter == "%" then return nil end
+      local operand = stmt.operands[#shown + 1]
+      local field, type = "integer", types.i64
+      if letter == "g" then field, type = "real", types.f64 end
+      table.insert(shown, ("fault->shown[%d].%s = %s"):format(#shown, field, self:text(ir.cast(type, operand))))
+      return operand.type == types.u64 and "%u" or nil
+    end)
+    action = ("HD_RAISE_WITH(%s, %s, %s);"):format(stmt.status, literals.string(message), table.concat(shown, ", "))
   else
-    local message = stmt.message:gsub("%%(.)", function(letter) return letter == "%" and "%" or "?" end)
-    action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string(message))
+    action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string((stmt.message:gsub("%%%%", "%%"))))
   end
   self.lines:add(("if (%s)"):format(self:text(negated(stmt.condition))))
   self.lines:indent(1)

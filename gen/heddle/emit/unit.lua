@@ -32,6 +32,20 @@ local function runtime_parts(definitions, first)
   return amalgamation.use_macros(headers)
 end
 
+---The headers of the extern funcs that are called.
+---@param definitions Definition[]
+---@return string[]
+local function extern_headers(definitions)
+  local headers, seen = {}, {}
+  for _, definition in ipairs(definitions) do
+    walk.stmts(definition.body or {}, function(stmt)
+      local header = stmt.value and stmt.value.func and stmt.value.func.include
+      if header and not seen[header] then seen[header], headers[#headers + 1] = true, header end
+    end)
+  end
+  return headers
+end
+
 local BUILDS = { checked = "defined(HD_CHECKED)", unchecked = "!defined(HD_CHECKED)", cuda = "defined(HD_CUDA)" }
 
 ---@param definition? Definition
@@ -77,6 +91,7 @@ function unit.c(spec, definitions, options)
   local reference = options.target == "reference"
   return template.render("source.c.in", {
     checked = reference, header = text.include(spec.name .. ".h"), contents = contents(definitions, options),
+    externs = extern_headers(definitions),
     parts = runtime_parts(definitions, { "hd_driver.h", not reference and "hd_cpu.h" or nil }),
   })
 end
@@ -86,6 +101,7 @@ end
 ---@return string
 function unit.cuda(definitions, options)
   return template.render("cuda.cu.in", {
+    externs = extern_headers(definitions),
     contents = contents(definitions, options), parts = runtime_parts(definitions, { "hd_driver.h", "hd_gpu.cuh" }),
   })
 end

@@ -148,6 +148,7 @@ function arrays.argument(ctx, declaration, node, read_only)
     name = node.name, declaration = declaration, buffers = {}, loc = ctx:locate(node),
   }) --[[@as Array]]
   array.read_only = read_only
+  array.element_bytes = types.is_plain(declaration.element) and types.bytes(declaration.element) or nil
   local function expose(name, form, marks)
     local tree = buffers_of(array, declaration.element, name, form, marks)
     storage.parts(tree, array.buffers)

@@ -1,5 +1,6 @@
 -- Resolves the types in a spec's declarations, and checks the funcs and reducers apart from any use of them.
 local carries = require("heddle.front.carries")
+local externs = require("heddle.front.externs")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
 local kernels = require("heddle.front.kernels")
@@ -164,7 +165,9 @@ end
 function declarations.func(ctx, declaration)
   if not funcs.parse(declaration, ctx.diagnostics) then ctx:abandon() end
   check_bindings(ctx, declaration)
-  for _, parameter in ipairs((funcs.signature(ctx))) do ctx:bind(parameter.node) end
+  local parameters, returns = funcs.signature(ctx)
+  for _, parameter in ipairs(parameters) do ctx:bind(parameter.node) end
+  if declaration.extern then externs.check(ctx, parameters, returns --[[@as Type]]) end
 end
 
 ---@param ctx Context

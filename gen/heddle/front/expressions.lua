@@ -6,6 +6,7 @@ local conditions = require("heddle.front.conditions")
 local copying = require("heddle.front.copying")
 local funcs = require("heddle.front.funcs")
 local groups = require("heddle.front.groups")
+local habits = require("heddle.front.habits")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local members = require("heddle.front.members")
@@ -22,6 +23,7 @@ local walk = require("heddle.ir.walk")
 require("heddle.front.collectives")
 require("heddle.front.functions")
 require("heddle.front.bits")
+require("heddle.front.printing")
 require("heddle.front.reordering")
 require("heddle.front.requirements")
 
@@ -53,6 +55,10 @@ end
 function evaluators.list(ctx, node)
   local items = walk.map(node.items, function(item) return ctx:evaluate(item) end)
   return { kind = "list", items = items, nodes = node.items }
+end
+
+function evaluators.string(ctx, node)
+  return ctx:fail(node, "%s", habits.text)
 end
 
 function evaluators.whole(ctx, node)

@@ -2,6 +2,7 @@
 local Context = require("heddle.front.context")
 local arrays = require("heddle.front.arrays")
 local copying = require("heddle.front.copying")
+local externs = require("heddle.front.externs")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
 local names = require("heddle.front.names")
@@ -61,7 +62,8 @@ end
 ---@param diagnostics Diagnostics
 ---@return boolean
 function funcs.parse(declaration, diagnostics)
-  local arguments, body = syntax.arguments(declaration.args, diagnostics), syntax.body(declaration.body, diagnostics)
+  local arguments = syntax.arguments(declaration.args, diagnostics)
+  local body = declaration.extern and { body = {} } or syntax.body(declaration.body, diagnostics)
   local returns = declaration.returns and syntax.type(declaration.returns, diagnostics)
   if not arguments or not body or declaration.returns and not returns then return false end
   declaration.parsed = {
@@ -312,6 +314,7 @@ function funcs.inline(ctx, declaration, arguments, nodes, node)
     ctx:fail(node, "'%s' takes %d argument%s, not %d", declaration.name, #parameters, #parameters == 1 and "" or "s",
       #arguments)
   end
+  if declaration.extern then return externs.call(ctx, declaration, arguments, nodes, node) end
   local first, label, failures = #ctx.out + 1, { name = declaration.name:match("[%w_]*$") .. "_end" }, ctx.failures
   local scope, has_effects = bind_arguments(ctx, frame, parameters, arguments, nodes)
   local stmts = ctx:capture(function() ctx:execute(body) end,

@@ -3,8 +3,8 @@ local habits = {}
 
 local NO_POINTERS = "there are no pointers; pass an array, or return a value through an 'out' argument"
 local NO_SWITCH = "there is no 'switch'; write a chain of 'if' and 'else if'"
-local NO_PRINTING = "a kernel cannot print; return the value through an 'out' argument"
-local NO_TEXT = "a body has no strings or characters; write a character as its number"
+local NO_PRINTING = "there is no 'printf'; write print(\"x is\", x);"
+local NO_TEXT = "a string belongs in print(...), in double quotes on one line; write a character as its number"
 
 ---Words that start a statement.
 habits.statements = {
@@ -20,7 +20,7 @@ habits.statements = {
   enum = "there is no 'enum'; declare the names in the spec with constants { ... }",
   typedef = "there is no 'typedef'; name a type with the field with = { real = \"f32\" }",
   static = "there is no 'static'; declare a table in the spec with constants { ... }, or leave the word out",
-  extern = "there is no 'extern'; pass the value as an argument",
+  extern = "declare a C function in the spec, as a func with the field 'extern'; pass a variable as an argument",
   register = "there is no 'register'; leave the word out",
   volatile = "there is no 'volatile'; use the atomic functions or a barrier",
   inline = "a body cannot define a function; declare a func in the spec",
@@ -53,7 +53,7 @@ end
 
 habits.symbols["/="] = habits.symbols["/="] .. ", or '!=' to compare"
 
-habits.pointers = NO_POINTERS
+habits.pointers, habits.text = NO_POINTERS, NO_TEXT
 
 ---How a cast to one of C's types is written.
 habits.casts = { double = "f64", float = "f32", int = "i32" }

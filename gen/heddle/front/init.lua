@@ -27,7 +27,7 @@ function front.check(spec, diagnostics)
   for _, declaration in ipairs(spec.declarations) do run(declaration, diagnostics, declarations[declaration.kind]) end
   for position = #spec.declarations, 1, -1 do
     local declaration = spec.declarations[position]
-    if declaration.kind == "func" and not declaration.inlined and not declaration.broken then
+    if declaration.kind == "func" and declaration.body and not declaration.inlined and not declaration.broken then
       run(declaration, diagnostics, declarations.unused_func)
     end
   end

@@ -2,6 +2,7 @@
 -- arguments, so nothing later knows of the others.
 local arrays = require("heddle.front.arrays")
 local copying = require("heddle.front.copying")
+local externs = require("heddle.front.externs")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
@@ -190,6 +191,8 @@ function kernels.check(ctx, declaration)
   end
   declaration.ir = assemble(declaration, list)
   ir.append(declaration.ir.body, ctx.out)
+  local func = externs.host_only(declaration.ir.body)
+  declaration.ir.host_only = func and ("it calls the func '%s', which is host_only"):format(func.name)
 end
 
 return kernels

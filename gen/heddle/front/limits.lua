@@ -8,6 +8,8 @@ return {
   branches = 500,
   expansion = 100000,
   fixed_elements = 1 << 20,
+  printed = 32,
+  extern_scalars = 1024,
   range = 1 << 62,
   record_members = 1024,
   bundle_members = 4096,

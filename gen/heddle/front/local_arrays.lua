@@ -154,7 +154,7 @@ local function pinned(ctx, name, list)
   local function pin(what, dimension, expr)
     if expr.tag == "const" or expr.var and not ctx.mutable[expr.var] then return expr end
     local named = ctx:let(("%s_%s%d"):format(name, what, dimension - 1), expr, list[dimension].node)
-    named.var.bounded, named.var.is_extent = true, what == "extent"
+    named.var.bounded, named.var.is_extent, named.var.natural = true, what == "extent", what == "extent"
     return named
   end
   ctx:within({ out = ctx.hoisted or ctx.out, hoisted = false }, function()

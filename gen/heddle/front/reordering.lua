@@ -1,7 +1,9 @@
 -- `swap` and `sort`, which move the elements of whole arrays in serial code.
 local copying = require("heddle.front.copying")
+local ir = require("heddle.ir")
 local local_arrays = require("heddle.front.local_arrays")
 local names = require("heddle.front.names")
+local scalars = require("heddle.ir.types")
 local storage = require("heddle.front.storage")
 local syntax = require("heddle.front.syntax")
 local values = require("heddle.front.values")
@@ -50,9 +52,82 @@ names.define("swap", function(ctx, node)
     copying.assign(ctx, first, second, node)
     copying.assign(ctx, second, held, node)
   end)
-  if a.buffers and b.buffers and not loop.lanes then
-    local others = storage.parts(b.buffers)
-    loop.swaps = walk.map(storage.parts(a.buffers), function(buffer, position) return { buffer, others[position] } end)
+  loop.swaps = a.buffers and b.buffers and not loop.lanes or nil
+  return values.nothing
+end)
+
+---A local array with the indices of another.
+---@param ctx Context
+---@param element Type
+---@param name string
+---@param like Value
+---@param node Node
+---@return Value
+local function temporary(ctx, element, name, like, node)
+  return local_arrays.new(ctx, element, name, { { lo = like.lows[1], extent = like.extents[1], node = node } }, node)
+end
+
+---Whether the runtime can sort an array where it lies: it holds scalars, and can be on the queue's side.
+---@param array Value
+---@return boolean
+local function is_direct(array)
+  local whole = array
+  while whole.section_of do whole = whole.section_of end
+  return array.element.kind == "scalar" and (whole.declaration or whole.is_local) and true or false
+end
+
+---@param ctx Context
+---@param keys Value
+---@param moved? Value
+---@param node Node
+local function emit_sort(ctx, keys, moved, node)
+  local touches = storage.each_index(ctx, keys.extents, node, function(indices)
+    local places = { keys.at(indices), moved and local_arrays.counterpart(keys, indices, moved, node) }
+    for _, place in ipairs(places) do ctx:set(place.expr, place.expr, node) end
+  end, nil, keys)
+  ctx:emit(ir.stmt("sort", { body = { ir.with(touches, { independent = false, lanes = false }) } }), node)
+end
+
+---Sorts `keys`, and moves `moved` by way of the permutation.
+---@param ctx Context
+---@param keys Value
+---@param moved Value
+---@param node Node
+local function sort_and_gather(ctx, keys, moved, node)
+  local order = temporary(ctx, scalars.i64, "order", moved, node)
+  local before = temporary(ctx, moved.element, "before", moved, node)
+  local origin = { loc = node.loc, text = syntax.text(node) }
+  local_arrays.each(ctx, order, node, function(indices)
+    ctx:set(order.at(indices).expr, indices[1], node)
+    copying.assign(ctx, before.at(indices), moved.at(indices, origin), node)
+  end)
+  emit_sort(ctx, keys, order, node)
+  local_arrays.each(ctx, order, node, function(indices)
+    copying.assign(ctx, moved.at(indices, origin), before.at { ctx:let("from", order.at(indices).expr, node) }, node)
+  end)
+end
+
+names.define("sort", function(ctx, node)
+  local arrays = arrays_of(ctx, node, 1, "order a few elements with a loop")
+  local keys, moved = table.unpack(arrays)
+  for position, array in ipairs(arrays) do
+    if #array.extents ~= 1 then
+      ctx:fail(node.arguments[position], "'sort' takes arrays of rank 1, not %s; give it a section, as in a[i, :]",
+        values.describe(array))
+    end
   end
+  if keys.element.kind ~= "scalar" or keys.element == scalars.bool then
+    ctx:fail(node.arguments[1], "the keys of 'sort' are integers or reals, not %s; write sort(keys, %s) with an array "
+      .. "of keys", keys.element.name, syntax.text(node.arguments[1]))
+  end
+  ctx:locate(node)
+  if moved and not local_arrays.agree(ctx, "sort needs equal extents", { "extents" }, arrays, node.arguments) then
+    return values.nothing
+  end
+  local sorted = is_direct(keys) and keys or temporary(ctx, keys.element, "keys", keys, node)
+  if sorted ~= keys then local_arrays.assign(ctx, sorted, keys, node.arguments[1], node.arguments[1]) end
+  local sort = moved and not is_direct(moved) and sort_and_gather or emit_sort
+  sort(ctx, sorted, moved, node)
+  if sorted ~= keys then local_arrays.assign(ctx, keys, sorted, node.arguments[1], node.arguments[1]) end
   return values.nothing
 end)

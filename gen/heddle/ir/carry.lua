@@ -6,6 +6,9 @@ local walk = require("heddle.ir.walk")
 
 local carry = {}
 
+---The atomic operation that does what a built-in operator does.
+carry.atomics = { ["+"] = "add", min = "min", max = "max", ["&"] = "and", ["|"] = "or", ["^"] = "xor" }
+
 ---@alias Parts (Var|Buffer)[]
 
 ---Statements for each element of equally shaped variables or buffers.
@@ -16,7 +19,9 @@ function carry.each_element(parts, action)
   if parts[1].tag == "var" then return ir.append({}, action(table.unpack(walk.map(parts, function(var)
     return ir.expr(var)
   end)))) end
-  local ranges = walk.map(parts[1].extents, function(extent) return ir.range(ir.var("e"), 0, extent) end)
+  local ranges = walk.map(parts[1].extents, function(extent, dimension)
+    return ir.range(ir.var("e"), parts[1].lows[dimension], ir.add(parts[1].lows[dimension], extent))
+  end)
   local indices = walk.map(ranges, function(range) return range.var end)
   local body = ir.append({}, action(table.unpack(walk.map(parts, function(part) return ir.load(part, indices) end))))
   return #ranges == 0 and body or { ir.loop(ranges, body, { independent = true }) }
@@ -107,7 +112,9 @@ end
 function carry.fresh(of, suffix)
   local parts = walk.map(of.parts, function(part)
     if part.tag == "var" then return ir.var(part.name .. suffix, part.type) end
-    return ir.buffer { name = part.name .. suffix, element = part.element, space = "local", extents = part.extents }
+    return ir.buffer {
+      name = part.name .. suffix, element = part.element, space = "local", extents = part.extents, lows = part.lows,
+    }
   end)
   return parts, walk.map(parts, ir.declare)
 end

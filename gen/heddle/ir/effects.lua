@@ -12,9 +12,11 @@ local effects = {}
 ---@field declared table<Var|Buffer, boolean>
 ---@field free (Var|Buffer)[] touched and not declared, in order of first use
 ---@field escapes boolean an `exit` may leave the statements
----@field opaque boolean holds an atomic, barrier, collective, check, launch or intrinsic statement
+---@field opaque boolean holds an atomic, barrier, collective, check, launch, sort, extern call or intrinsic statement
 
-local opaque = { atomic = true, barrier = true, collective = true, check = true, launch = true, intrinsic = true }
+local opaque = {
+  atomic = true, barrier = true, collective = true, check = true, launch = true, intrinsic = true, sort = true,
+}
 
 local none = {}
 
@@ -93,12 +95,27 @@ function effects.of(stmts)
     end
     if stmt.tag == "block" then labels[stmt.label] = true end
     if stmt.tag == "exit" and not labels[stmt.label] then found.escapes = true end
-    found.opaque = found.opaque or opaque[stmt.tag] or false
+    found.opaque = found.opaque or opaque[stmt.tag] or effects.calls_out(stmt)
   end)
   for _, name in ipairs(order) do
     if not found.declared[name] then found.free[#found.free + 1] = name end
   end
   return found
+end
+
+---@param stmts Stmt[]
+---@return boolean
+function effects.prints(stmts)
+  return walk.find(stmts, function(stmt)
+    return stmt.operation == "print" or stmt.launch and effects.prints(stmt.launch.body)
+  end) ~= nil
+end
+
+---Whether a statement calls one of the user's own C functions.
+---@param stmt Stmt
+---@return boolean
+function effects.calls_out(stmt)
+  return stmt.value ~= nil and stmt.value.operation == "extern"
 end
 
 ---Whether an expression reads any variable or buffer of a set.

@@ -36,7 +36,8 @@ local nodes = {}
 ---@field alignment? integer of its `alloc`, in bytes
 ---@field loc? Location
 
----"argument": array elements. "local": a fixed array. "scratch": shared by a team. "constant": a table of the spec.
+---"argument": elements of an Array. "local": any other local array. "scratch": shared by a team.
+---"constant": a table of the spec.
 ---"host": a by-value or `out` parameter, touched only by the kernel's first and last statements.
 ---"workspace": memory that a target asks the runtime for.
 ---@alias Space "argument"|"local"|"scratch"|"constant"|"host"|"workspace"
@@ -47,9 +48,11 @@ local nodes = {}
 ---argument and `inner` = true.
 ---@class Array
 ---@field name string
----@field parameter integer
+---@field parameter? integer
+---@field is_local? boolean it is no argument, but a local array in the queue's memory, whose buffers `alloc` declares
 ---@field declaration table
----@field read_only boolean
+---@field element_bytes? integer unless its elements are arrays
+---@field read_only? boolean
 ---@field extents Expr[]
 ---@field lows Expr[]
 ---@field strides Expr[]
@@ -118,6 +121,7 @@ local nodes = {}
 ---@field scalars table<integer, Var> the real scalars passed by value, by parameter number; never assigned
 ---@field host Buffer[] the parts of all other parameters that are not arrays
 ---@field body Stmt[]
+---@field host_only? string why it cannot run on a GPU
 
 ---A part of a driver that touches arrays, and so runs on the queue's side. The driver fills a struct with a field for
 ---each input, result and buffer, and calls the entry that the target makes.
@@ -189,7 +193,7 @@ nodes.statements = {
   -- changes. `independent`: iterations meet only through `carries`. `group`: dealt out within a league.
   -- `pragma`: a line for the C compiler; `hint`: a macro that stands for one.
   -- `mapping`: the marks that steps have left. `lanes`: it runs over the lanes of a tile. `fill`: it gives a local
-  -- array its first zeros. `swaps`: it exchanges these pairs of buffers. `ends_with`: a flag that ends it early.
+  -- array its first values. `swaps`: it exchanges two whole arrays. `ends_with`: a flag that ends it early.
   -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
   -- partial result; `collapsed`, its team or warp runs it as one plain loop. `lockstep`: it is uniform, and best run
   -- outside the loop over members.
@@ -222,6 +226,8 @@ nodes.statements = {
   -- Fails the call unless `condition` holds. `message` is a printf format for `operands`, with each `%d` an integer
   -- and each `%g` a real. `assumed`: the author's `require`.
   check = { values = { "condition" }, data = { "status", "message", "operands?", "assumed?" } },
+  -- Sorts an array. Its body, a loop that stores each key and then any value onto itself, only says what it touches.
+  sort = { blocks = { "body" } },
   launch = { data = { "launch" } },
   comment = { data = { "text" } },
   -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,
@@ -243,7 +249,7 @@ nodes.others = {
   cast = "",
   call = "name",
   address = "",
-  intrinsic = "operation format",
+  intrinsic = "operation format func",
 }
 
 ---@class Field

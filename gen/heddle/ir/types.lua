@@ -51,10 +51,12 @@ local foreign, vectors = {}, {}
 
 ---A C type that only the code around a launch handles, such as `hd_status` or `const hd_task *`.
 ---@param c string
+---@param bytes? integer 8 by default
 ---@return Scalar
-function types.foreign(c)
-  foreign[c] = foreign[c] or scalar(c, "foreign", 8, c)
-  return foreign[c]
+function types.foreign(c, bytes)
+  local key = bytes and c .. " " .. bytes or c
+  foreign[key] = foreign[key] or scalar(c, "foreign", bytes or 8, c)
+  return foreign[key]
 end
 
 types.address = types.foreign("void *")

@@ -218,7 +218,7 @@ end
 ---@param carry Carry
 ---@param substitution Substitution
 ---@return Carry
-local function clone_carry(carry, substitution)
+function walk.clone_carry(carry, substitution)
   local parts = walk.map(carry.parts, function(part)
     local replacement = substitution[part] or part
     return replacement.tag == "ref" and replacement.var or replacement
@@ -252,8 +252,8 @@ local function clone(stmts, renamed)
     for _, range in ipairs(copy.ranges or {}) do range.var = fresh(range.var) end
     if stmt.label then copy.label = stmt.tag == "block" and fresh(stmt.label) or renamed[stmt.label] or stmt.label end
     copy.writes = stmt.writes and walk.map(stmt.writes, function(var) return renamed[var] or var end)
-    copy.carry = stmt.carry and clone_carry(stmt.carry, renamed)
-    copy.carries = stmt.carries and walk.map(stmt.carries, function(carry) return clone_carry(carry, renamed) end)
+    copy.carry = stmt.carry and walk.clone_carry(stmt.carry, renamed)
+    copy.carries = stmt.carries and walk.map(stmt.carries, function(of) return walk.clone_carry(of, renamed) end)
     copy.body = stmt.body and clone(stmt.body, renamed)
     copy.yes = stmt.yes and clone(stmt.yes, renamed)
     copy.no = stmt.no and clone(stmt.no, renamed)

@@ -9,7 +9,12 @@ local multiply_add = require("heddle.transform.scalar.multiply_add")
 local operands = require("heddle.analysis.operands")
 local outline = require("heddle.transform.kernel.outline")
 local partition = require("heddle.transform.kernel.partition")
+local place = require("heddle.transform.kernel.place")
+local private_copies = require("heddle.transform.kernel.private_copies")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local remove_dead_fills = require("heddle.transform.kernel.dead_fills")
+local rotate = require("heddle.transform.kernel.rotate")
+local services = require("heddle.lower.driver.services")
 local sites = require("heddle.ir.sites")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
@@ -57,11 +62,14 @@ end
 passes.shared = {
   { name = "front", run = function(unit)
     describe_shapes(unit.kernel)
+    unit.body = remove_dead_fills(unit.body)
     conflicts.assignments(unit.body, unit.diagnostics)
     walk.stmts(unit.body, function(stmt)
       if stmt.tag == "league" then uniformity.check(stmt, unit.diagnostics) end
     end)
   end },
+
+  { name = "place", run = function(unit) unit.body = private_copies(place.arrays(unit.body), unit.diagnostics) end },
 
   { name = "partition", run = function(unit) unit.body = partition(unit.body, unit.kernel) end },
 
@@ -112,6 +120,13 @@ end
 
 ---@type Pass[]
 passes.targeted = {
+  -- The reference exchanges elements, so that it is a test of this.
+  { name = "rotate", run = function(unit)
+    if unit.target.name ~= "reference" then unit.body = rotate(unit.body) end
+  end },
+
+  { name = "services", run = function(unit) unit.body = services.lower(unit.body, unit.target.name == "cuda") end },
+
   { name = "outline", run = outline_launches },
 
   { name = "loop_steps", run = function(unit)

@@ -1,5 +1,5 @@
 -- Parses expressions, with C's precedence, and the ranges of loops and reductions. The nodes:
---   number, name {name}, unary {op, operand}, binary {op, left, right}, conditional {condition, yes, no},
+--   number, string, name {name}, unary {op, operand}, binary {op, left, right}, conditional {condition, yes, no},
 --   call {callee, arguments}, index {base, subscripts}, member {base, name}, list {items}, whole (a lone ':'),
 --   operator {name} (as an argument), reduction {callee, value, ranges, group?},
 --   range {indices, over?, step?, tile?}, bounds {lo, hi, step?}.
@@ -126,9 +126,23 @@ local function parenthesised(cursor)
   return node
 end
 
+local ESCAPES = { ['"'] = '"', ["'"] = "'", ["\\"] = "\\", t = "\t", n = "\n" }
+
+---@param cursor Cursor
+---@return Node
+local function text(cursor)
+  local token = cursor:advance()
+  local value = token.text:sub(2, -2):gsub("\\(.)", function(letter)
+    return ESCAPES[letter] or cursor:fail(token, [[the escapes of a string are \", \\, \t and \n]])
+  end)
+  if value:find("\0", 1, true) then cursor:fail(token, "a string cannot hold the character U+0000") end
+  return cursor:node("string", token, { value = value })
+end
+
 ---@param cursor Cursor
 ---@return Node
 local function primary(cursor)
+  if cursor.token.kind == "string" then return text(cursor) end
   if cursor.token.kind == "number" then return number(cursor) end
   if cursor.token.text == "(" then return parenthesised(cursor) end
   if cursor.token.text == "{" then return list(cursor) end

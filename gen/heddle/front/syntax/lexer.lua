@@ -5,7 +5,7 @@ local lpeg = require("lpeg")
 local P, R, S, Cc, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.Cc, lpeg.Cp
 
 ---@class Token
----@field kind "name"|"number"|"symbol"|"bad"|"end"
+---@field kind "name"|"number"|"string"|"symbol"|"bad"|"end"
 ---@field text string
 ---@field from integer
 ---@field to integer
@@ -30,6 +30,7 @@ local token = S(" \t\r\n\f\v") ^ 0 * Cp() * (
   + "/*" * (1 - P("*/")) ^ 0 * ("*/" * Cc("comment") + Cc("bad"))
   + (hexadecimal + decimal) * (letter + digit) ^ 0 * Cc("number")
   + letter * (letter + digit) ^ 0 * Cc("name")
+  + '"' * ("\\" * (1 - S("\r\n")) + (1 - S('"\r\n'))) ^ 0 * '"' * Cc("string")
   + symbol * Cc("symbol")
   + P(1) * R("\128\191") ^ -3 * Cc("bad")
   + Cc("end")

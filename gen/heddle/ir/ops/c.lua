@@ -24,6 +24,15 @@ return {
   pointer_to = { c = "&%s", type = types.address },
   bytes_past = { c = "(void *)((char *)%s + %s)", type = types.address, pure = true },
   invoke = { c = "%s(%*)", stores = true },
+  -- A value with just its type, where C would not convert it: in an initialiser of C++, or among variable arguments.
+  exactly = { c = "(%T)%s" },
+  -- A function of the user's, and the records and complex numbers that it takes and gives.
+  extern = { c = "%s(%*)", cost = 20, needs = "hd_extern.h" },
+  record = { c = function(operands, node) return ("HD_LITERAL(%s)%s"):format(node.type.c, operands[1]) end },
+  complex = { c = "HD_COMPLEX(%T, %s, %s)" },
+  real_part = { c = "HD_REAL_PART(%s)" },
+  imaginary_part = { c = "HD_IMAGINARY_PART(%s)" },
+  print = { c = "HD_PRINT(%*)", needs = "hd_print.h" },
   assign = { c = "%s = %s", writes = { 1 } },
   ["return"] = { c = function(operands) return operands[1] and "return " .. operands[1] or "return" end },
   try = { c = "HD_TRY(%s)", stores = true },

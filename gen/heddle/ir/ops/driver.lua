@@ -18,6 +18,9 @@ return {
   operand_data = { c = "hd_data(&%s)", type = types.address },
   drive = { c = "HD_DRIVE(call, %s, %s, &%s)", type = types.status },
   drive_host = { c = "%s(call, &%s)", type = types.status },
+  local_memory = { c = "HD_TRY(hd_call_local(call, %s, (size_t)%s, &%s))", writes = { 3 } },
+  sort = { c = "HD_TRY(hd_sort(call, &%s))", needs = "hd_sort.h" },
+  gpu_sort = { c = "HD_TRY((hd_gpu_sort<%s, %s>(call, &%s)))", needs = "hd_gpu_sort.cuh" },
   launch = { c = "HD_TRY(hd_launched(call, %s(call, &%s)))", writes = { 2 } },
   launch_alone = { c = "hd_launched(call, %s(call, %s))", type = types.status },
 }

@@ -1,9 +1,11 @@
 -- Splits a kernel's body into the driver, which never touches an array's elements, and the launches that it starts.
 -- Each parallel statement is a launch, and the other code that touches elements is gathered into few serial ones.
 local affine = require("heddle.analysis.affine")
+local contain_exits = require("heddle.transform.scalar.contain_exits")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
+local place = require("heddle.transform.kernel.place")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -21,7 +23,10 @@ end
 local function touches_arrays(stmts)
   local found = false
   walk.exprs(stmts, function(expr) found = found or is_element(expr) end)
-  return found
+  -- Only a launch has room for a large local array of an iteration.
+  return found or walk.find(stmts, function(stmt)
+    return stmt.tag == "alloc" and stmts[1] ~= stmt and not place.fits_stack(stmt.buffer)
+  end) ~= nil
 end
 
 ---@param stmts Stmt[]
@@ -55,9 +60,18 @@ end
 ---@param stmt Stmt
 ---@return boolean
 local function is_parallel(stmt)
-  if stmt.tag ~= "loop" or stmt.lanes or #stmt.ranges == 0 then return stmt.tag == "league" end
+  if stmt.tag ~= "loop" or stmt.lanes or #stmt.ranges == 0 then return stmt.tag == "league" or stmt.tag == "sort" end
   return (stmt.independent or #(stmt.carries or {}) > 0) and (touches_arrays { stmt } or work { stmt } > SMALL)
     and changes_only_its_own(stmt)
+end
+
+---Whether only the driver can run a statement: it asks something of the call.
+---@param stmt Stmt
+---@return boolean
+local function needs_the_call(stmt)
+  if stmt.tag == "alloc" then return stmt.buffer.space == "argument" end
+  return stmt.tag == "let" and stmt.value ~= nil
+    and effects.contains(stmt.value, function(expr) return expr.operation == "on_gpu" end)
 end
 
 ---Gives a name to each of a statement's own expressions that reads an array, so that a launch can compute it.
@@ -77,26 +91,6 @@ local function without_elements(stmt)
     lets[#lets + 1] = ir.let(ir.var(names[field] or "value", expr.type), expr)
     return ir.expr(lets[#lets].var)
   end)
-end
-
----Turns the exits that leave `stmts` into flags, which the driver tests after the launch.
----@param stmts Stmt[]
----@return Stmt[] before, Stmt[] body, Stmt[] after
-local function contain_exits(stmts)
-  local inside, flags, before, after, done = {}, {}, {}, {}, { name = "launch" }
-  walk.stmts(stmts, function(stmt)
-    if stmt.tag == "block" then inside[stmt.label] = true end
-  end)
-  local body = walk.map_stmts(stmts, function(stmt)
-    if stmt.tag ~= "exit" or inside[stmt.label] then return nil end
-    if not flags[stmt.label] then
-      flags[stmt.label] = ir.var("leave", types.bool)
-      ir.append(before, ir.let(flags[stmt.label], ir.no))
-      ir.append(after, ir.when(flags[stmt.label], { stmt }))
-    end
-    return { ir.set(flags[stmt.label], ir.yes), ir.stmt("exit", { label = done }) }
-  end)
-  return before, #before > 0 and { ir.stmt("block", { label = done, body = body }) } or stmts, after
 end
 
 ---@param stmts Stmt[]
@@ -143,7 +137,7 @@ end
 ---@param stmt Stmt a loop or a league
 ---@return Stmt
 local function parallel_launch(stmt)
-  local kind = stmt.tag == "league" and "league" or "forall"
+  local kind = ({ league = "league", loop = "forall", sort = "serial" })[stmt.tag]
   return outline.launch({ kind = kind, loc = first_location { stmt } }, { stmt })
 end
 
@@ -154,6 +148,7 @@ end
 ---@field read table<Var|Buffer, boolean>
 ---@field changed table<Var|Buffer, boolean> written or declared
 ---@field jumps boolean
+---@field prints? boolean
 
 ---Whether a statement that touches no array may run ahead of what has been gathered.
 ---@param facts Effects
@@ -163,7 +158,7 @@ local function commutes(facts, gathering)
   for _, name in ipairs(facts.free) do
     if gathering.changed[name] or facts.written[name] and gathering.read[name] then return false end
   end
-  return not facts.escapes and not gathering.jumps
+  return not facts.escapes and not gathering.jumps and not (facts.opaque and gathering.prints)
 end
 
 ---@param stmts Stmt[]
@@ -172,7 +167,7 @@ local function classified(stmts)
   local items = {}
   for _, stmt in ipairs(stmts) do
     local role = is_parallel(stmt) and "parallel"
-      or (stmt.tag == "check" or walk.find({ stmt }, is_parallel)) and "control"
+      or (stmt.tag == "check" or walk.find({ stmt }, is_parallel) or walk.find({ stmt }, needs_the_call)) and "control"
     if role or stmt.tag == "view" then
       local lets
       lets, stmt = without_elements(stmt)
@@ -206,7 +201,8 @@ local function driver(stmts)
   end
   for position, item in ipairs(items) do
     local stmt, role, facts = item.stmt, item.role, item.facts
-    if (role == "plain" or stmt.tag == "check") and (not gathering or commutes(facts, gathering)) then
+    local may_lead = role == "plain" or stmt.tag == "check" or stmt.tag == "alloc"
+    if may_lead and (not gathering or commutes(facts, gathering)) then
       ir.append(result, stmt)
     elseif role == "parallel" or role == "control" then
       flush()
@@ -221,6 +217,7 @@ local function driver(stmts)
       end
       for _, name in ipairs(walk.declared(stmt)) do gathering.changed[name] = true end
       gathering.jumps = gathering.jumps or facts.escapes
+      gathering.prints = gathering.prints or effects.prints { stmt }
     end
   end
   flush()

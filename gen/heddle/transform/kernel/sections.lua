@@ -11,8 +11,14 @@ end
 
 ---@param stmt Stmt
 ---@return boolean
+local function allocates(stmt)
+  return stmt.tag == "alloc" and stmt.buffer.space == "argument"
+end
+
+---@param stmt Stmt
+---@return boolean
 local function needs_the_queue(stmt)
-  return walk.find({ stmt }, function(inner) return inner.launch end) ~= nil
+  return walk.find({ stmt }, function(inner) return inner.launch or allocates(inner) end) ~= nil
 end
 
 ---@param stmts Stmt[]
@@ -20,7 +26,11 @@ end
 return function(stmts)
   local first, last = 1, #stmts
   while last > 0 and stores_output(stmts[last]) do last = last - 1 end
-  while first <= last and not needs_the_queue(stmts[first]) do first = first + 1 end
-  local function part(from, to) return table.move(stmts, from, to, 1, {}) end
-  return part(1, first - 1), part(first, last), part(last + 1, #stmts)
+  local entry, body = {}, {}
+  -- The checks that follow an allocation can still come before the arrays move.
+  while first <= last and (allocates(stmts[first]) or not needs_the_queue(stmts[first])) do
+    table.insert(allocates(stmts[first]) and body or entry, stmts[first])
+    first = first + 1
+  end
+  return entry, table.move(stmts, first, last, #body + 1, body), table.move(stmts, last + 1, #stmts, 1, {})
 end

@@ -13,14 +13,14 @@ local VARYING, WARP, TEAM = uniformity.VARYING, uniformity.WARP, uniformity.TEAM
 ---@field repeated? boolean the same members and scratch go on to run another team
 ---@field every? boolean place barriers without asking whether the accesses can meet
 
----The level of the uniform stores that are all that a statement does, if that is so.
+---The level of the uniform stores or the print that are all that a statement does, if that is so.
 ---@param stmt Stmt
 ---@param facts Uniformity
 ---@return integer?
 local function uniform_level(stmt, facts)
   local level
   local other = walk.find({ stmt }, function(inner)
-    if inner.tag ~= "store" or not hazards.is_shared(inner.place.buffer) then
+    if inner.operation ~= "print" and (inner.tag ~= "store" or not hazards.is_shared(inner.place.buffer)) then
       return inner.group or inner.buffer and inner.buffer.space == "scratch"
     end
     level = level or facts:of_statement(inner)
@@ -31,7 +31,7 @@ local function uniform_level(stmt, facts)
   for _, name in ipairs(all.free) do
     if all.written[name] and not (name.tag == "buffer" and hazards.is_shared(name)) then return nil end
   end
-  return not all.opaque and not all.escapes and level or nil
+  return (stmt.operation == "print" or not all.opaque) and not all.escapes and level or nil
 end
 
 ---@param league Stmt

@@ -28,7 +28,7 @@ local walk = require("heddle.ir.walk")
 ---@return Member
 local function enrol(families, place, type, stride, position)
   local buffer, offset = place.buffer, affine.offset(place)
-  local owner = buffer.array and not buffer.inner and buffer.array.name or buffer.id
+  local owner = buffer.array and not buffer.inner and buffer.array.buffers[1].id or buffer.id
   local key = table.concat({ owner, type.name, ir.key(stride), affine.key(offset) }, " ")
   if not families[key] then
     families[key] = { type = type, stride = stride, members = {}, by_offset = {} }
