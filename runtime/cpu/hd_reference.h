@@ -74,6 +74,15 @@ static inline void *hd_league_scratch(hd_league *league, int number, int64_t cou
   return scratch->memory;
 }
 
+/* The memory of an iteration's local array, likewise full of ones. */
+static inline void *hd_reference_local(hd_call *call, int slot, int64_t bytes) {
+  void *memory = NULL;
+  if (hd_call_local(call, slot, (size_t)(bytes > 0 ? bytes : 1), &memory) == HD_OK)
+    return memset(memory, 0xff, (size_t)bytes);
+  hd_fault_raise(call->fault, HD_ERR_MEMORY, "no memory for a local array", HD_FAULT_TEXT, 0, 0, 0);
+  return NULL;
+}
+
 static inline void hd_member_run(void) {
   hd_league *league = hd_running_league;
   const int member = league->running;

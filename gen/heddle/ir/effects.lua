@@ -103,11 +103,17 @@ function effects.of(stmts)
   return found
 end
 
+---@param stmt Stmt
+---@return boolean
+function effects.is_print(stmt)
+  return stmt.tag == "intrinsic" and (ops.of(stmt) or none).prints == true
+end
+
 ---@param stmts Stmt[]
 ---@return boolean
 function effects.prints(stmts)
   return walk.find(stmts, function(stmt)
-    return stmt.operation == "print" or stmt.launch and effects.prints(stmt.launch.body)
+    return effects.is_print(stmt) or stmt.launch and effects.prints(stmt.launch.body)
   end) ~= nil
 end
 

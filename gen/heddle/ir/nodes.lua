@@ -135,6 +135,7 @@ local nodes = {}
 ---@field results Var[] assigned: their fields hold the earlier value on entry, and the new one on return
 ---@field buffers Buffer[] as pointers to their first scalar; the "local" ones are in host memory
 ---@field struct Struct of all those
+---@field free_slot integer the first slot of `hd_call_local` that the driver does not hold
 ---@field needed table<Var|Buffer, boolean> the results and written local buffers that the driver reads afterwards
 ---@field loc Location
 

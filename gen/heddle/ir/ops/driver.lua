@@ -21,6 +21,9 @@ return {
   local_memory = { c = "HD_TRY(hd_call_local(call, %s, (size_t)%s, &%s))", writes = { 3 } },
   sort = { c = "HD_TRY(hd_sort(call, &%s))", needs = "hd_sort.h" },
   gpu_sort = { c = "HD_TRY((hd_gpu_sort<%s, %s>(call, &%s)))", needs = "hd_gpu_sort.cuh" },
+  print = { c = "hd_print(%*)", needs = "hd_print.h", prints = true },
+  gpu_print = { c = "hd_print(fault, %*)", needs = "hd_gpu_print.cuh", prints = true },
+  open_printing = { c = "HD_TRY(hd_print_open(call))", needs = "hd_print.h" },
   launch = { c = "HD_TRY(hd_launched(call, %s(call, &%s)))", writes = { 2 } },
   launch_alone = { c = "hd_launched(call, %s(call, %s))", type = types.status },
 }

@@ -27,6 +27,8 @@ local function with_memory(stmts, slot)
     if array then
       local address = structs.past(ir.expr(memory[array]), stmt.buffer.byte_offset)
       ir.append(result, ir.stmt("view", { buffer = stmt.buffer, address = address }))
+    elseif stmt.launch then
+      ir.append(result, ir.with(stmt, { launch = ir.with(stmt.launch, { free_slot = slot }) }))
     else
       ir.append(result, walk.map_stmt(stmt, nil, function(block) return with_memory(block, slot) end))
     end
@@ -65,11 +67,26 @@ local function sorting(sort, on_gpu)
   return { args, ir.perform("sort", args.var) }
 end
 
+---Sends the lines of a GPU's launches through the host, and waits for them before the driver prints its own.
+---@param driver Stmt[]
+---@return Stmt[]
+local function with_gpu_prints(driver)
+  if not walk.find(driver, function(stmt) return stmt.launch and effects.prints(stmt.launch.body) end) then
+    return driver
+  end
+  return ir.append({ ir.perform("open_printing") }, walk.map_stmts(driver, function(stmt)
+    if not stmt.launch then return effects.is_print(stmt) and { ir.perform("wait"), stmt } end
+    return ir.with(stmt, { launch = ir.with(stmt.launch, { body = walk.map_stmts(stmt.launch.body, function(inner)
+      return effects.is_print(inner) and ir.with(inner, { operation = "gpu_print" })
+    end) }) })
+  end))
+end
+
 ---@param driver Stmt[]
 ---@param on_gpu boolean
 ---@return Stmt[]
 function services.lower(driver, on_gpu)
-  return walk.map_stmts(with_memory(driver, 0), function(stmt)
+  return walk.map_stmts(with_memory(on_gpu and with_gpu_prints(driver) or driver, 0), function(stmt)
     local sort = stmt.launch and walk.find(stmt.launch.body, function(inner) return inner.tag == "sort" end)
     return sort and sorting(sort, on_gpu)
   end)

@@ -1,8 +1,10 @@
 -- The reference target, which the others are tested against: serial C that runs each launch as it is written, with
 -- every access checked and none of the optimising rewrites.
 local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
+local place = require("heddle.transform.kernel.place")
 local sites = require("heddle.ir.sites")
 local structs = require("heddle.ir.structs")
 local teams = require("heddle.lower.reference.teams")
@@ -23,6 +25,25 @@ local function reversed(stmt)
     return ir.range(turn, 0, count)
   end)
   return ir.with(stmt, { ranges = ranges, body = ir.append(body, stmt.body) })
+end
+
+---Takes the large local arrays of a launch from the queue, since its iterations run one at a time.
+---@param stmts Stmt[]
+---@param call Var
+---@param slot integer
+---@return Stmt[]
+local function with_local_memory(stmts, call, slot)
+  return walk.map_stmts(stmts, function(stmt)
+    if stmt.tag ~= "alloc" or place.fits_stack(stmt.buffer) then return nil end
+    local memory, bytes = ir.var("memory", types.address), ir.expr(stmt.buffer.element.bytes)
+    for _, extent in ipairs(stmt.buffer.extents) do bytes = ir.mul(bytes, extent) end
+    slot = slot + 1
+    return {
+      ir.let(memory, ir.intrinsic("reference_local", call, slot - 1, bytes)),
+      ir.when(ir.eq(memory, ir.intrinsic("null")), { ir.perform("return") }),
+      ir.stmt("view", { buffer = stmt.buffer, address = memory }),
+    }
+  end)
 end
 
 ---@param launch Launch
@@ -51,5 +72,10 @@ return function(launch, plan)
     },
   }
   if launch.kind == "league" then return teams(worker, entry, plan) end
+  worker.body = with_local_memory(body, call, launch.free_slot)
+  if effects.of(worker.body).read[call] then
+    table.insert(worker.parameters, call)
+    table.insert(entry.body[1].operands, ir.expr(call))
+  end
   return { worker, entry }
 end

@@ -3,6 +3,7 @@
 local distribute = require("heddle.transform.team.distribute")
 local exchange = require("heddle.transform.team.exchange")
 local ir = require("heddle.ir")
+local place = require("heddle.transform.kernel.place")
 local place_barriers = require("heddle.transform.team.barriers")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
@@ -28,14 +29,21 @@ end
 ---@param running Var the league
 ---@param buffer Buffer
 ---@param number integer
+---@param league Stmt
 ---@return Stmt[]
-local function scratch(running, buffer, number)
+local function scratch(running, buffer, number, league)
   local memory, count = ir.var("memory", types.address), ir.expr(1)
   for _, extent in ipairs(buffer.extents) do count = ir.mul(count, extent) end
+  -- A member's own array is one of as many in scratch.
+  local address = ir.expr(memory)
+  if buffer.space == "local" then
+    address = ir.intrinsic("bytes_past", memory, ir.mul(ir.mul(count, buffer.element.bytes), league.member))
+    count = ir.mul(count, league.team.members)
+  end
   return {
     ir.let(memory, ir.intrinsic("league_scratch", running, number, count, buffer.element.bytes)),
     ir.when(ir.eq(memory, ir.intrinsic("null")), { ir.perform("return") }),
-    ir.stmt("view", { buffer = buffer, address = memory }),
+    ir.stmt("view", { buffer = buffer, address = address }),
   }
 end
 
@@ -54,9 +62,9 @@ return function(worker, entry, plan)
     if stmt.tag == "barrier" then
       waits = true
       return ir.perform("league_barrier", running, stmt.scope == "team" and ir.yes or ir.no)
-    elseif stmt.tag == "alloc" and stmt.buffer.space == "scratch" then
+    elseif stmt.tag == "alloc" and (stmt.buffer.space == "scratch" or not place.fits_stack(stmt.buffer)) then
       scratches = scratches + 1
-      return scratch(running, stmt.buffer, scratches - 1)
+      return scratch(running, stmt.buffer, scratches - 1, league)
     elseif stmt.tag == "alloc" or stmt.tag == "let" then
       local_bytes = local_bytes + (stmt.buffer and ir.integer(ir.span(stmt.buffer)) * stmt.buffer.element.bytes or 8)
     end

@@ -77,7 +77,7 @@ function privatise.totals(loop)
   local body = walk.map_stmts(loop.body, function(stmt)
     local target = stmt.tag == "assign" and stmt.var or stmt.place and stmt.place.buffer
     if stmt.tag == "atomic" and not keep[target] then return stmt.result and ir.let(stmt.result, 0) or {} end
-    if stmt.tag == "comment" or stmt.tag == "check" or stmt.operation == "print" then return {} end
+    if stmt.tag == "comment" or stmt.tag == "check" or effects.is_print(stmt) then return {} end
     if target and (target.inner or not keep[target]) then return {} end
   end)
   local carries = walk.map(scans, function(of) return ir.with(of, { kind = "reduce" }) end)

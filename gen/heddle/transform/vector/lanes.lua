@@ -59,7 +59,7 @@ local function block(self, stmts, mask)
     -- The conditions of loops are evaluated again and again.
     self.ahead = not stmt.body and result or nil
     if effects.calls_out(stmt) then self.refuse("it calls an extern func") end
-    if stmt.operation == "print" then self.refuse("it prints") end
+    if effects.is_print(stmt) then self.refuse("it prints") end
     local spreader = spreaders[stmt.tag] or self.refuse(stmt.tag == "atomic" and "it has an atomic" or "it has a check")
     local spread = ir.append({}, spreader(self, stmt, mask))
     for _, each in ipairs(spread) do
