@@ -86,6 +86,7 @@ config_of = $(or $(config.$1),$1)
 # An area's rules.mk may set flags.PROGRAM (to compile and link with) and skip.PROGRAM (runs to leave out).
 -include $(wildcard tests/*/rules.mk)
 arguments.specs/heat := 50 20
+arguments.specs/two_stream := 4096
 
 covered = $(foreach program,$(call chosen,$(filter $(or $(COVER),$(cover.$1)),$(PROGRAMS))), \
   $(if $(filter $1,$(skip.$(program))),,$(if $(call sources,$(call config_of,$1),$(program)),$(program))))

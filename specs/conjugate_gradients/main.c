@@ -18,18 +18,18 @@ static void multiply(double *y, const SparseMatrix *a, const double *x, int64_t 
 int main(int argc, char **argv) {
   SparseMatrix a = read_matrix_market(argc > 1 ? argv[1] : "specs/conjugate_gradients/plate.mtx");
   const int64_t rows = Indices_size(&a.start) - 1;
-  Reals x, b, r, p, Ap;
-  Reals *const vectors[] = {&x, &b, &r, &p, &Ap};
-  for (int v = 0; v < 5; ++v) must(Reals_create(vectors[v], rows));
+  Reals x, b, product;
+  Reals *const vectors[] = {&x, &b, &product};
+  for (int v = 0; v < 3; ++v) must(Reals_create(vectors[v], rows));
 
   double *known = Reals_host_view(&x, HD_OVERWRITE).data;
   for (int64_t i = 0; i < rows; ++i) known[i] = uniform();
   multiply(Reals_host_view(&b, HD_OVERWRITE).data, &a, known, rows);
 
   int64_t iterations = 0;
-  must(cg_solve(NULL, &x, &a.start, &a.column, &a.value, &b, &r, &p, &Ap, 1e-12, 20 * rows, &iterations));
+  must(cg_solve(NULL, &x, &a, &b, 1e-12, 20 * rows, &iterations));
 
-  double *reached = Reals_host_view(&Ap, HD_OVERWRITE).data, miss = 0, size = 0;
+  double *reached = Reals_host_view(&product, HD_OVERWRITE).data, miss = 0, size = 0;
   const double *wanted = Reals_host_view(&b, HD_READ).data;
   multiply(reached, &a, Reals_host_view(&x, HD_READ).data, rows);
   for (int64_t i = 0; i < rows; ++i) {
@@ -39,9 +39,7 @@ int main(int argc, char **argv) {
   printf("Conjugate gradients: %lld rows, %lld entries, %lld iterations\n", (long long)rows,
          (long long)Reals_size(&a.value), (long long)iterations);
 
-  for (int v = 0; v < 5; ++v) Reals_destroy(vectors[v]);
-  Indices_destroy(&a.start);
-  Indices_destroy(&a.column);
-  Reals_destroy(&a.value);
+  for (int v = 0; v < 3; ++v) Reals_destroy(vectors[v]);
+  SparseMatrix_destroy(&a);
   return within("relative residual", miss / size, 1e-10) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

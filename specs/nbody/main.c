@@ -7,9 +7,8 @@
 enum { COUNT = 500, STEPS = 50 };
 
 int main(void) {
-  Bodies bodies, before;
+  Bodies bodies;
   must(Bodies_create(&bodies, COUNT));
-  must(Bodies_create(&before, COUNT));
   const Bodies_view view = Bodies_host_view(&bodies, HD_READ_WRITE);
   for (Body *body = Bodies_begin(view); body != Bodies_end(view); ++body) {
     for (int d = 0; d < 3; ++d) body->x[d] = uniform();
@@ -18,10 +17,9 @@ int main(void) {
 
   Totals first, last;
   must(nbody_measure(NULL, &bodies, &first));
-  for (int step = 0; step < STEPS; ++step) must(nbody_step(NULL, &bodies, &before, 0.005));
+  for (int step = 0; step < STEPS; ++step) must(nbody_step(NULL, &bodies, 0.005));
   must(nbody_measure(NULL, &bodies, &last));
   Bodies_destroy(&bodies);
-  Bodies_destroy(&before);
 
   printf("N-body: %d bodies, energy %.6f, fastest body %.3f after %d steps\n", COUNT, last.energy, last.fastest, STEPS);
   bool right = last.fastest > 0.1;

@@ -37,9 +37,10 @@ func "join_totals" {
 reducer "tally" { type = "Totals", identity = "no_totals()", join = "join_totals" }
 
 kernel "nbody_step" {
-  doc = "One leapfrog step: drift, kick, drift. `before` is work space of the same size.",
-  args = "Bodies bodies, Bodies before, f64 dt",
+  doc = "One leapfrog step: drift, kick, drift.",
+  args = "Bodies bodies, f64 dt",
   body = [=[
+    Body before[bodies];
     forall (i in bodies) {
       Body b = bodies[i];
       for (d in 0..3) b.x[d] += dt / 2 * b.v[d];

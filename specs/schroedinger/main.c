@@ -20,22 +20,16 @@ int main(void) {
     for (int j = 2; j < SIDE - 2; ++j) buffer[i][j] = exact(i, j, 0);
   }
 
-  Wave psi, a, b;
+  Wave psi;
   must(Wave_init(&psi, SIDE, SIDE));
   must(Wave_alias_host(&psi, &buffer[0][0]));
-  must(Wave_create(&a, SIDE, SIDE));
-  must(Wave_create(&b, SIDE, SIDE));
   must(Wave_offset(&psi, -HALF, -HALF));
-  must(Wave_offset(&a, -HALF, -HALF));
-  must(Wave_offset(&b, -HALF, -HALF));
 
   double total = 0, error = 0;
-  must(evolve(NULL, &psi, &a, &b, h, duration / STEPS, STEPS));
+  must(evolve(NULL, &psi, h, duration / STEPS, STEPS));
   must(probability(NULL, &psi, h, &total));
   must(Wave_copy_to_host(&psi)); // after a GPU's work, this brings the buffer up to date
   Wave_destroy(&psi);
-  Wave_destroy(&a);
-  Wave_destroy(&b);
 
   for (int i = 0; i < SIDE; ++i) {
     for (int j = 0; j < SIDE; ++j) error = worse(error, cabs(buffer[i][j] - exact(i, j, duration)));

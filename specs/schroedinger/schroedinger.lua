@@ -13,9 +13,10 @@ func "hamiltonian" {
 }
 
 kernel "evolve" {
-  doc = "Multiplies psi by exp(-i H dt), to fourth order, `steps` times. a and b are work space with zero edges.",
-  args = "Wave psi, Wave a, Wave b, f64 h, f64 dt, i64 steps",
+  doc = "Multiplies psi by exp(-i H dt), to fourth order, `steps` times.",
+  args = "Wave psi, f64 h, f64 dt, i64 steps",
   body = [=[
+    cf64 a[psi], b[psi]; // their edges stay zero
     for (n in 0..steps) {
       forall (i, j in psi.interior(2)) a[i, j] = psi[i, j] - 1i * dt / 4 * hamiltonian(psi, i, j, h);
       forall (i, j in psi.interior(2)) b[i, j] = psi[i, j] - 1i * dt / 3 * hamiltonian(a, i, j, h);
