@@ -21,7 +21,10 @@ local walk = require("heddle.ir.walk")
 local function shared_place(ctx, call, position, place, allow_complex)
   local node = call.arguments[position]
   local buffer = (place.expr or place.re and place.re.expr or {}).buffer
-  if not buffer or buffer.space ~= "argument" and buffer.space ~= "scratch" then
+  if buffer and ctx.shared[buffer] == false then
+    ctx:fail(node, "each iteration has its own '%s', so it needs no atomic; write a plain update, or a reduce clause",
+      syntax.root(node))
+  elseif not buffer or buffer.space ~= "argument" and buffer.space ~= "scratch" and not ctx.shared[buffer] then
     ctx:fail(node, "'%s' works on an element of an array or of scratch%s", call.callee.name,
       place.at and (", as in %s[i]"):format(syntax.text(node)) or "; for a variable use a reduce clause")
   elseif not place.writable then

@@ -58,6 +58,7 @@ local walk = require("heddle.ir.walk")
 ---@field evaluate fun(ctx: Context, node: Node, purpose?: Purpose): Value
 ---@field execute fun(ctx: Context, node: Node)
 ---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
+---@field shared table<Buffer, boolean> of the local arrays that serial code declares
 ---@field mutable table<Var, boolean>
 ---@field definitions table<Var, Expr> of the variables that are not mutable
 ---@field assigned table<Var, integer> `clock` at the latest assignment
@@ -85,7 +86,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
     height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false,
-    repeats = false, indices = {},
+    repeats = false, indices = {}, shared = {},
   }, Context)
 end
 

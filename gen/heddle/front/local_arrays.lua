@@ -186,6 +186,7 @@ function local_arrays.new(ctx, element, name, list, node)
   end
   array.type = is_fixed and types.fixed(element, walk.map(shape.extents, ir.integer)) or nil
   array.storage, array.is_local = array.buffers, true
+  for _, buffer in ipairs(storage.parts(array.buffers)) do ctx.shared[buffer] = not ctx.hoisted end
   storage.declare(ctx, array)
   return array
 end

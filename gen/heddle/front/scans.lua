@@ -47,14 +47,15 @@ end
 ---@param taint? Taint
 local function record_write(flow, stmt, taint)
   local buffer = stmt.place and stmt.place.buffer
+  local is_own = buffer and buffer.space == "local" and (flow.parts[buffer] or not flow.ctx.shared[buffer])
   if flow.parts[stmt.var or buffer] and taint then
     local message = "in a scan, neither what is joined in nor whether may depend on " .. taint.what
     flow.ctx:raise(stmt.loc, message, { taint.loc and { loc = taint.loc, message = "it is written here" } })
-  elseif buffer and buffer.space ~= "local" and not flow.seen[stmt] then
+  elseif buffer and not is_own and not flow.seen[stmt] then
     flow.stores[buffer], flow.seen[stmt], flow.changes = flow.stores[buffer] or {}, true, flow.changes + 1
     if #flow.stores[buffer] < 64 then table.insert(flow.stores[buffer], stmt) end
   end
-  mark(flow, stmt.var or buffer and buffer.space == "local" and buffer or stmt.buffer, taint)
+  mark(flow, stmt.var or is_own and buffer or stmt.buffer, taint)
   mark(flow, stmt.result, { loc = stmt.loc, what = "the result of an atomic operation" })
   for _, part in ipairs(stmt.carry and stmt.carry.parts or {}) do mark(flow, part, taint) end
 end

@@ -63,8 +63,10 @@ passes.shared = {
   { name = "front", run = function(unit)
     describe_shapes(unit.kernel)
     unit.body = remove_dead_fills(unit.body)
-    conflicts.assignments(unit.body, unit.diagnostics)
-    walk.stmts(unit.body, function(stmt)
+    -- Whether a local array is shared depends on its place.
+    local placed = place.arrays(unit.body)
+    conflicts.assignments(placed, unit.diagnostics)
+    walk.stmts(placed, function(stmt)
       if stmt.tag == "league" then uniformity.check(stmt, unit.diagnostics) end
     end)
   end },

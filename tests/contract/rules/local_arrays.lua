@@ -31,6 +31,14 @@ return {
     }
     require(all(longs[i] == (i < 3 ? 828 : 28) for i in 0..6));
   ]=] },
+  { "parallel statements share the local arrays of serial code", declare = 'team "Crew" { size = 8 }', [=[
+    i64 few[3], counts[-1..seven], total = 0;
+    league (Crew, 3) few[league_rank()] = team_reduce(+, 1) + league_rank();
+    forall (i in 0..70) atomic_add(counts[i % seven], few[2]);
+    require(counts[-1] == 0 && counts[6] == 100 && atomic_add(few[0], 1) == 8 && few[0] == 9);
+    forall (i in counts) scan(+: total) { total += counts[i]; counts[i] = total; }
+    require(counts[6] == 700);
+  ]=] },
   { "a section is an array with its own bounds", declare = THOMAS, [=[
     forall (i in u.axis(0)) { auto row = u[i, :]; for (j in row) row[j] = j + row.lo(0); }
     require(all(u[i, j] == j + u.lo(1) for i, j));

@@ -7,7 +7,7 @@ local ir = require("heddle.ir")
 local swaps = require("heddle.analysis.swaps")
 local walk = require("heddle.ir.walk")
 
--- The most bytes on the stack, and the most elements that one thread writes in place of a parallel loop.
+-- The most bytes on the stack, and the most elements that the driver computes itself, in place of a parallel loop.
 local STACK_BYTES, FEW = 16 << 10, 256
 
 local place = {}
@@ -43,10 +43,15 @@ local function note_parallel(stmt, uses)
       if is_fixed and stmt.tag == "league" and not carry.atomics[of.op] then uses.needs_host[part] = true end
     end
   end
-  for name in pairs(effects.of({ stmt }).written) do
-    local is_worth = name.tag == "buffer" and not carried[name] and not stmt.fill
-      and (ir.integer(ir.span(name --[[@as Buffer]])) or 0) > FEW
-    if is_worth or stmt.swaps or stmt.tag == "sort" then uses.needs_queue[name] = true end
+  local facts, is_work = effects.of { stmt }, stmt.tag == "league"
+  for _, name in ipairs(facts.free) do is_work = is_work or name.space == "argument" or uses.needs_queue[name] end
+  for _, name in ipairs(facts.free) do
+    if facts.written[name] and name.tag == "buffer" then
+      local is_worth = is_work or (ir.integer(ir.span(name --[[@as Buffer]])) or 0) > FEW
+      if is_worth and not carried[name] and not stmt.fill or stmt.swaps or stmt.tag == "sort" then
+        uses.needs_queue[name] = true
+      end
+    end
   end
   uses.swaps[#uses.swaps + 1] = stmt.swaps and stmt or nil
 end
@@ -58,12 +63,16 @@ local function survey(stmts)
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "alloc" then
       table.insert(uses.declared, stmt.buffer)
+      uses.needs_queue[stmt.buffer] = not place.fits_stack(stmt.buffer)
     elseif stmt.tag == "store" and stmt.place.buffer.space == "host" then
       for _, name in ipairs(effects.names(stmt.value)) do uses.needs_host[name] = true end
     elseif stmt.tag == "sort" or is_parallel(stmt) then
       note_parallel(stmt, uses)
       return false
     end
+  end)
+  walk.stmts(stmts, function(stmt)
+    if stmt.place and stmt.tag ~= "store" then uses.needs_queue[stmt.place.buffer] = true end
   end)
   return uses
 end
@@ -118,7 +127,7 @@ local function decide(uses)
   for _, buffer in ipairs(uses.declared) do
     local partner
     for _, other in ipairs(class_of[buffer] or {}) do partner = partner or other.array and not other.inner and other end
-    if (uses.needs_queue[buffer] or not place.fits_stack(buffer)) and not uses.needs_host[buffer] then
+    if uses.needs_queue[buffer] and not uses.needs_host[buffer] then
       if not partner then
         array, lets[buffer] = new_array(buffer, #buffer.extents, buffer.element.bytes)
       elseif partner.byte_offset == 0 or not array then
