@@ -1,6 +1,5 @@
 -- Splits a kernel's body into the driver, which never touches an array's elements, and the launches that it starts.
 -- Each parallel statement is a launch, and the other code that touches elements is gathered into few serial ones.
-local affine = require("heddle.analysis.affine")
 local contain_exits = require("heddle.transform.scalar.contain_exits")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -29,20 +28,6 @@ local function touches_arrays(stmts)
   end) ~= nil
 end
 
----@param stmts Stmt[]
----@return number iterations infinite when they are not known
-local function work(stmts)
-  local total = 0.0
-  walk.stmts(stmts, function(stmt)
-    if stmt.tag ~= "loop" and stmt.tag ~= "while" then return true end
-    local trips = stmt.ranges and math.max(work(stmt.body), 1) or math.huge
-    for _, range in ipairs(stmt.ranges or {}) do trips = trips * math.max(affine.trips(range) or math.huge, 1) end
-    total = total + trips
-    return false
-  end)
-  return total
-end
-
 ---Whether a loop changes no outer variable or fixed array but those that it carries. Any other runs serially.
 ---@param loop Stmt
 ---@return boolean
@@ -61,7 +46,8 @@ end
 ---@return boolean
 local function is_parallel(stmt)
   if stmt.tag ~= "loop" or stmt.lanes or #stmt.ranges == 0 then return stmt.tag == "league" or stmt.tag == "sort" end
-  return (stmt.independent or #(stmt.carries or {}) > 0) and (touches_arrays { stmt } or work { stmt } > SMALL)
+  return (stmt.independent or #(stmt.carries or {}) > 0)
+    and (touches_arrays { stmt } or place.iterations { stmt } > SMALL)
     and changes_only_its_own(stmt)
 end
 

@@ -1,13 +1,14 @@
 -- Places the local arrays of serial code. One that is large, sized at run time, or the work of a parallel loop, a swap
 -- or a sort goes to the queue's memory, and becomes an Array of its own that every later step treats like an argument.
 -- The others stay on the driver's stack.
+local affine = require("heddle.analysis.affine")
 local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local swaps = require("heddle.analysis.swaps")
 local walk = require("heddle.ir.walk")
 
--- The most bytes on the stack, and the most elements that the driver computes itself, in place of a parallel loop.
+-- The most bytes on the stack, and the most iterations of a parallel loop that may as well run on one thread.
 local STACK_BYTES, FEW = 16 << 10, 256
 
 local place = {}
@@ -17,6 +18,20 @@ local place = {}
 function place.fits_stack(buffer)
   local span = ir.integer(ir.span(buffer))
   return span ~= nil and span * buffer.element.bytes <= STACK_BYTES
+end
+
+---@param stmts Stmt[]
+---@return number iterations infinite when they are not known
+function place.iterations(stmts)
+  local total = 0.0
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag ~= "loop" and stmt.tag ~= "while" then return true end
+    local trips = stmt.ranges and math.max(place.iterations(stmt.body), 1) or math.huge
+    for _, range in ipairs(stmt.ranges or {}) do trips = trips * math.max(affine.trips(range) or math.huge, 1) end
+    total = total + trips
+    return false
+  end)
+  return total
 end
 
 ---@param stmt Stmt
@@ -43,15 +58,11 @@ local function note_parallel(stmt, uses)
       if is_fixed and stmt.tag == "league" and not carry.atomics[of.op] then uses.needs_host[part] = true end
     end
   end
-  local facts, is_work = effects.of { stmt }, stmt.tag == "league"
-  for _, name in ipairs(facts.free) do is_work = is_work or name.space == "argument" or uses.needs_queue[name] end
+  local facts = effects.of { stmt }
+  local is_long = stmt.tag == "league" or place.iterations { stmt } > FEW
   for _, name in ipairs(facts.free) do
-    if facts.written[name] and name.tag == "buffer" then
-      local is_worth = is_work or (ir.integer(ir.span(name --[[@as Buffer]])) or 0) > FEW
-      if is_worth and not carried[name] and not stmt.fill or stmt.swaps or stmt.tag == "sort" then
-        uses.needs_queue[name] = true
-      end
-    end
+    local is_worth = is_long and not carried[name] and not stmt.fill
+    if facts.written[name] and (is_worth or stmt.swaps or stmt.tag == "sort") then uses.needs_queue[name] = true end
   end
   uses.swaps[#uses.swaps + 1] = stmt.swaps and stmt or nil
 end
