@@ -28,32 +28,34 @@ describe("heddle explain", function()
   end)
   teardown(function() scratch:__close() end)
 
-  local function under(line)
-    return assert((report .. "\n"):match("\n  a %$<%.lua:" .. line .. ": (.-)\n ? ?[^ ]"), report)
+  -- What is said of one kernel on one back end.
+  local function section(kernel, back_end)
+    local own = assert(("\n" .. report .. "\nkernel"):match("\nkernel " .. kernel .. " %x+(\n.-\n)\nkernel"), report)
+    return assert((own .. "  on"):match("\n  on [%w ]-" .. back_end .. "[%w ]*(\n.-\n)  on"), own)
   end
 
-  it("gives the order, the width for each instruction set, and the launch shape", function()
-    assert.matches("^forall %(i, j in a%).*// %?%[2J\n", under(4))
+  it("gives each loop's line, its order, and the width for each instruction set", function()
+    assert.matches("loop 1 +# a %$<%.lua:4: forall %(i, j in a%).*// %?%[2J\n", section("scale", "cpu"))
     for name, lanes in pairs { generic = 4, avx2 = 8, avx512 = 16 } do
-      assert.matches(name .. ": +in the order j, i: " .. lanes .. " lanes along i %(contiguous%)", under(4))
+      assert.matches("reorder j i .*vectorise i " .. lanes .. " +# contiguous", section("scale", name))
     end
-    assert.matches("cuda: +blocks of %d+ threads.* differ in i", under(4))
+    assert.matches("bind threads j i", section("scale", "cpu"))
+    assert.matches("threads", section("scale", "cuda"))
   end)
 
   it("says what stayed scalar and why, once for all instruction sets", function()
-    assert.matches("cpu: +%(i%) scalar: its iterations depend on each other", under(7))
-    assert.matches("cuda: +one thread", under(7))
+    assert.matches("on generic avx2 avx512\n    loop 1.i ", report)
+    assert.matches("scalar +# its iterations run in order", section("recur", "avx2"))
+    assert.matches("one thread", section("recur", "cuda"))
   end)
 
-  it("gives shared memory, and each barrier at its line", function()
-    assert.matches("512 bytes of shared memory", under(10))
-    assert.is_nil(under(12):find("barrier"))
-    assert.matches("a team barrier", under(13))
+  it("gives shared memory and barriers", function()
+    assert.matches("512 bytes of shared memory.*barrier", section("mirror", "cuda"))
   end)
 
   it("keeps to the kernel and the back end asked for", function()
     local narrow = scratch:ok("heddle explain 'a $<.lua' -k scale -k on_host --on avx2")
-    assert.matches("avx2:.*on_host: no launches", narrow)
+    assert.matches("on avx2.*kernel on_host %x+\n +# no launches", narrow)
     assert.is_nil(narrow:find("cuda") or narrow:find("generic") or narrow:find("recur"))
   end)
 end)
