@@ -144,7 +144,7 @@ contains
     some => held(::2)
     masses => held%mass
     call unless_refused(Line_wrap(view, p%mass), view, 5d0)
-    call unless_refused(Line_wrap(view, p(3:1:-1)%v(2)), view, 9d0)
+    call unless_refused(Line_wrap(view, p(1::2)%v(2)), view, 9d0)
     call unless_refused(Line_wrap(view, held%mass), view, 5d0)
     call unless_refused(Line_wrap(view, some%z%im), view, 13d0)
     call unless_refused(Line_wrap(view, z%im), view, 2d0)
