@@ -12,7 +12,8 @@ typedef struct halo_call {
   hd_vote vote;
   hd_queue_state *queue;
   hd_halo_plan *plan;
-  bool in_place;  /* whether messages may go straight from and to the host side */
+  bool is_whole;  /* rather than a begin or an end */
+  int placement;  /* by which messages may go straight from and to the host side */
   bool on_device; /* whether any array is current there */
 } halo_call;
 
@@ -41,7 +42,7 @@ static hd_status acquire_fields(halo_call *x) {
     hd_peers_outdate(s);
     x->on_device |= data[HD_DEVICE] != NULL;
   }
-  x->in_place &= !x->on_device;
+  x->placement = x->is_whole && !x->on_device ? hd_halo_plan_placement(x->plan) : HD_THROUGH_BUFFERS;
   return HD_OK;
 }
 
@@ -73,18 +74,19 @@ static hd_status move_buffer(const halo_call *x, const hd_halo_message *message,
 }
 
 static bool goes_in_place(const halo_call *x, const hd_halo_message *message) {
-  return x->in_place && message->in_place != MPI_DATATYPE_NULL;
+  return x->placement != HD_THROUGH_BUFFERS && message->is_quicker_in_place;
 }
 
 static hd_parcel parcel_of(const halo_call *x, const hd_halo_message *message) {
-  if (goes_in_place(x, message)) return (hd_parcel){x->plan->fields[0].data[HD_HOST], 1, message->in_place};
+  if (goes_in_place(x, message))
+    return (hd_parcel){x->plan->fields[0].data[HD_HOST], 1, message->in_place[x->placement]};
   char *buffer = message->buffer[HD_HOST].memory;
   if (message->gapped == MPI_DATATYPE_NULL) return hd_bytes_parcel(buffer, message->bytes);
   buffer[message->bytes] = buffer[message->bytes - 1];
   return (hd_parcel){buffer, 1, message->gapped};
 }
 
-/* Makes ready what goes out on every link, or on the unsettled ones. The device goes first, since its buffer is
+/* Makes ready the messages of every link, or of the unsettled ones. The device goes first, since its buffer is
  * downloaded whole. */
 static hd_status pack_ghosts(const halo_call *x, bool everywhere) {
   hd_links *links = x->grid->links;
@@ -98,10 +100,12 @@ static hd_status pack_ghosts(const halo_call *x, bool everywhere) {
   }
   if (downloads) HD_TRY(hd_queue_drain(x->queue, true));
   for (int k = 0; k < links->count; k++) {
-    const hd_halo_route *route = &x->plan->routes[k];
+    hd_halo_route *route = &x->plan->routes[k];
     if (!everywhere && !links->link[k].unsettled) continue;
+    if (x->placement != HD_THROUGH_BUFFERS) HD_TRY(hd_halo_plan_place(x->plan, route, x->placement));
     if (!goes_in_place(x, &route->out)) HD_TRY(run_pieces(x, &route->out, PACK, HD_HOST, NULL));
     links->link[k].out = parcel_of(x, &route->out);
+    links->link[k].in = parcel_of(x, &route->in);
     links->link[k].key = route->key;
   }
   return HD_OK;
@@ -201,7 +205,7 @@ static hd_status find_begun_plan(halo_call *x) {
 static hd_status open_exchange(halo_call *x) {
   if (!x->grid->has_exchanged) HD_TRY(hd_grid_agree(x->grid, &x->vote));
   x->grid->has_exchanged = true;
-  return hd_links_open(x->grid->links, &x->vote);
+  return hd_links_open(x->grid->links, &x->vote, x->is_whole);
 }
 
 /* Where either end of a link has a new plan, the two swap their wishes, and then send what was wished for. */
@@ -209,6 +213,7 @@ static HD_COLD hd_status settle_links(halo_call *x) {
   hd_links *links = x->grid->links;
   const size_t bytes = (size_t)x->count * sizeof(hd_halo_wish);
   for (int k = 0; k < links->count; k++) {
+    if (!links->link[k].unsettled) continue;
     links->link[k].out = hd_bytes_parcel(x->plan->wishes, bytes);
     links->link[k].in = hd_bytes_parcel(x->plan->routes[k].heard, bytes);
   }
@@ -233,7 +238,6 @@ static hd_status start_exchange(halo_call *x, hd_queue *q) {
   x->vote.status = prepare_exchange(x, q);
   HD_TRY(open_exchange(x));
   if (links->unsettled) HD_TRY(settle_links(x));
-  for (int k = 0; k < links->count; k++) links->link[k].in = parcel_of(x, &x->plan->routes[k].in);
   hd_links_accept(links, x->plan->requests);
   x->vote.status = wrap_around(x, &x->plan->wrapped_block);
   if (x->vote.status == HD_OK) return HD_OK;
@@ -248,7 +252,7 @@ static hd_status finish_exchange(halo_call *x) {
 }
 
 static hd_status whole_exchange(hd_queue *q, hd_grid *g, hd_array *const arrays[], int count, const char *operation) {
-  halo_call x = {.grid = g, .arrays = arrays, .count = count, .vote.operation = operation, .in_place = true};
+  halo_call x = {.grid = g, .arrays = arrays, .count = count, .vote.operation = operation, .is_whole = true};
   HD_TRY(start_exchange(&x, q));
   return finish_exchange(&x);
 }

@@ -11,17 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  /* MPI sends up to this many bytes eagerly, and is then quickest with a plain buffer. */
-  SHORT_MESSAGE = 8 << 10,
-  /* It moves a longer one faster in place, if the runs of adjacent bytes are at least this long. */
-  LONG_RUN = 128,
-  /* Within a node it hands a contiguous buffer over by a system call, which up to this size costs more than the copy
-   * that it saves. A gap in the datatype keeps the message in its shared memory. */
-  MIDDLING_MESSAGE = 32 << 10,
-  FIELD_ALIGNMENT = 16, /* of each array's share of a message */
-  MOST_FIELDS = 1 << 16
-};
+enum { MOST_FIELDS = 1 << 16 };
 
 bool hd_halo_plan_suits(const hd_halo_plan *plan, hd_array *const arrays[], int count, uint64_t digest,
                         const hd_lane *lane) {
@@ -53,25 +43,19 @@ static HD_COLD hd_status make_wish(const hd_grid *g, const hd_array *a, hd_halo_
   return HD_OK;
 }
 
-static hd_halo_message no_message(void) {
-  return (hd_halo_message){.in_place = MPI_DATATYPE_NULL, .gapped = MPI_DATATYPE_NULL};
-}
-
-typedef enum halo_end { GHOSTS, SOURCES } halo_end;
-
 /* The ghosts that lie in a direction, or the cells that fill them for the process opposite. */
 static HD_COLD hd_array halo_box(const hd_grid *g, const hd_array *a, const hd_halo_wish *wish, int direction,
-                                 halo_end end) {
+                                 hd_halo_cells end) {
   int64_t lo[HD_MAX_GRID_RANK], hi[HD_MAX_GRID_RANK];
   for (int d = 0; d < g->box.rank; d++) {
     const int step = hd_grid_step(direction, d);
     lo[d] = g->lo[d];
     hi[d] = g->hi[d];
     if (step < 0) {
-      hi[d] = end == GHOSTS ? g->lo[d] : g->hi[d];
+      hi[d] = end == HD_GHOSTS ? g->lo[d] : g->hi[d];
       lo[d] = hi[d] - wish->below[d];
     } else if (step > 0) {
-      lo[d] = end == GHOSTS ? g->hi[d] : g->lo[d];
+      lo[d] = end == HD_GHOSTS ? g->hi[d] : g->lo[d];
       hi[d] = lo[d] + wish->above[d];
     }
   }
@@ -99,37 +83,6 @@ static HD_COLD int directions_toward(const hd_grid *g, int link) {
   return count;
 }
 
-/* The datatype of a message's bytes in the array, from the copies that would pack them; null if a run is short. */
-static HD_COLD MPI_Datatype describe_in_place(const hd_halo_piece packs[], int count) {
-  MPI_Datatype boxes[HD_DIRECTIONS], whole;
-  MPI_Aint offsets[HD_DIRECTIONS];
-  int ones[HD_DIRECTIONS];
-  for (int k = 0; k < count; k++)
-    if (packs[k].copy.unit < LONG_RUN) return MPI_DATATYPE_NULL;
-  for (int k = 0; k < count; k++) {
-    const hd_copy *copy = &packs[k].copy;
-    MPI_Type_contiguous((int)copy->unit, MPI_BYTE, &boxes[k]);
-    for (int d = copy->rank - 1; d >= 0; d--) {
-      MPI_Datatype row = boxes[k];
-      MPI_Type_create_hvector((int)copy->extent[d], 1, copy->from_stride[d], row, &boxes[k]);
-      MPI_Type_free(&row);
-    }
-    offsets[k] = packs[k].from;
-    ones[k] = 1;
-  }
-  MPI_Type_create_struct(count, ones, offsets, boxes, &whole);
-  MPI_Type_commit(&whole);
-  for (int k = 0; k < count; k++) MPI_Type_free(&boxes[k]);
-  return whole;
-}
-
-static HD_COLD MPI_Datatype describe_gapped(size_t bytes) {
-  MPI_Datatype type;
-  MPI_Type_create_hindexed(2, (int[]){(int)bytes - 1, 1}, (MPI_Aint[]){0, (MPI_Aint)bytes}, MPI_BYTE, &type);
-  MPI_Type_commit(&type);
-  return type;
-}
-
 /* Turns the copies that would pack a buffer into those that unpack it. */
 static HD_COLD void reverse_pieces(hd_halo_message *message) {
   for (hd_halo_piece *piece = message->pieces; piece < message->pieces + message->piece_count; piece++) {
@@ -152,15 +105,16 @@ static HD_COLD hd_status allocate_buffers(hd_halo_message *message, const hd_lan
 
 /* Both ends lay a message out alike: by array, and then by the direction in which the ghosts lie. */
 static HD_COLD hd_status plan_message(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[], int link,
-                                      halo_end end) {
+                                      hd_halo_cells end) {
   hd_halo_route *route = &plan->routes[link];
-  hd_halo_message *message = end == GHOSTS ? &route->in : &route->out;
+  hd_halo_message *message = end == HD_GHOSTS ? &route->in : &route->out;
   HD_TRY(reserve_pieces(message, plan->count, directions_toward(g, link)));
   for (int f = 0; f < plan->count; f++) {
-    const hd_halo_wish *wish = end == GHOSTS ? &plan->wishes[f] : &route->heard[f];
-    message->bytes += -message->bytes % FIELD_ALIGNMENT;
+    const hd_halo_wish *wish = end == HD_GHOSTS ? &plan->wishes[f] : &route->heard[f];
+    const size_t size = arrays[f]->type->element_size, alignment = size & -size;
+    message->bytes += -message->bytes % alignment;
     for (int direction = 0; direction < g->directions; direction++) {
-      if (g->toward[end == GHOSTS ? direction : g->directions - 1 - direction] != link) continue;
+      if (g->toward[end == HD_GHOSTS ? direction : g->directions - 1 - direction] != link) continue;
       const hd_array part = halo_box(g, arrays[f], wish, direction, end);
       if (part.size == 0) continue;
       hd_array packed = hd_npy_dense(&part, wish->fortran_order);
@@ -171,11 +125,8 @@ static HD_COLD hd_status plan_message(const hd_grid *g, hd_halo_plan *plan, hd_a
     if (message->bytes > INT_MAX)
       return hd_fail(HD_ERR_ARGUMENT, "%zu bytes of ghosts for one neighbour are over 2 GiB", message->bytes);
   }
-  if (plan->count == 1 && message->bytes > SHORT_MESSAGE)
-    message->in_place = describe_in_place(message->pieces, message->piece_count);
-  if (end == SOURCES && message->bytes > SHORT_MESSAGE && message->bytes < MIDDLING_MESSAGE)
-    message->gapped = describe_gapped(message->bytes);
-  if (end == GHOSTS) reverse_pieces(message);
+  hd_halo_choose_datatypes(message, plan->count, end);
+  if (end == HD_GHOSTS) reverse_pieces(message);
   return allocate_buffers(message, &plan->lane);
 }
 
@@ -213,7 +164,7 @@ static HD_COLD hd_status plan_wrapping(const hd_grid *g, hd_halo_plan *plan, hd_
     wrap_box(g, &plan->wrapped_block, f, wish, hd_grid_part(g, arrays[f], g->lo, g->hi));
     for (int direction = 0; direction < g->directions; direction++)
       if (g->toward[direction] != HD_NO_LINK)
-        wrap_box(g, &plan->wrapped_ghosts, f, wish, halo_box(g, arrays[f], wish, direction, GHOSTS));
+        wrap_box(g, &plan->wrapped_ghosts, f, wish, halo_box(g, arrays[f], wish, direction, HD_GHOSTS));
   }
   return HD_OK;
 }
@@ -231,7 +182,7 @@ static HD_COLD hd_status fill_plan(const hd_grid *g, hd_halo_plan *plan, hd_arra
   for (int k = 0; k < g->links->count; k++) {
     hd_link *link = &g->links->link[k];
     plan->routes[k].heard = plan->wishes + count * (size_t)(1 + k);
-    HD_TRY(plan_message(g, plan, arrays, k, GHOSTS));
+    HD_TRY(plan_message(g, plan, arrays, k, HD_GHOSTS));
     if (link->longest < plan->routes[k].in.bytes) link->longest = plan->routes[k].in.bytes;
     if (link->longest < wish_bytes) link->longest = wish_bytes;
   }
@@ -246,7 +197,7 @@ HD_COLD hd_status hd_halo_plan_create(const hd_grid *g, hd_array *const arrays[]
   made->digest = digest;
   made->count = count;
   made->lane = (hd_lane){.device = lane->device, .ordinal = lane->ordinal};
-  for (int k = 0; k < g->links->count; k++) made->routes[k].in = made->routes[k].out = no_message();
+  for (int k = 0; k < g->links->count; k++) made->routes[k].in = made->routes[k].out = hd_halo_no_message();
   const hd_status status = fill_plan(g, made, arrays);
   if (status == HD_OK)
     *plan = made;
@@ -257,15 +208,12 @@ HD_COLD hd_status hd_halo_plan_create(const hd_grid *g, hd_array *const arrays[]
 
 static HD_COLD void release_message(hd_halo_message *message, const hd_lane *lane) {
   const hd_device *device = lane->device;
-  int finished;
-  MPI_Finalized(&finished);
-  if (!finished && message->in_place != MPI_DATATYPE_NULL) MPI_Type_free(&message->in_place);
-  if (!finished && message->gapped != MPI_DATATYPE_NULL) MPI_Type_free(&message->gapped);
+  hd_halo_free_datatypes(message);
   if (device) device->release(lane, &message->buffer[HD_DEVICE]);
   if (device && device->release_pinned) device->release_pinned(lane, &message->buffer[HD_HOST]);
   hd_host_release(&message->buffer[HD_HOST]);
   free(message->pieces);
-  *message = no_message();
+  *message = hd_halo_no_message();
 }
 
 HD_COLD hd_status hd_halo_plan_grant(const hd_grid *g, hd_halo_plan *plan, hd_array *const arrays[], int link) {
@@ -277,7 +225,7 @@ HD_COLD hd_status hd_halo_plan_grant(const hd_grid *g, hd_halo_plan *plan, hd_ar
   if (key == route->key) return HD_OK;
   route->key = 0;
   release_message(&route->out, &plan->lane);
-  const hd_status status = plan_message(g, plan, arrays, link, SOURCES);
+  const hd_status status = plan_message(g, plan, arrays, link, HD_SOURCES);
   if (status == HD_OK)
     route->key = key;
   else

@@ -8,6 +8,8 @@
 
 /* After this many looks for a message, its sender may be waiting for this very core. */
 enum { POLLS_BEFORE_YIELDING = 1000 };
+/* While a receive is posted, any other message is unlikely, and is looked for less often. */
+enum { POLLS_FOR_EACH_PROBE = 64 };
 
 HD_COLD void hd_links_init(hd_links *links, MPI_Comm comm, int diameter) {
   int *highest_tag, found;
@@ -21,7 +23,8 @@ HD_COLD void hd_links_init(hd_links *links, MPI_Comm comm, int diameter) {
 HD_COLD int hd_links_add(hd_links *links, int process) {
   for (int k = 0; k < links->count; k++)
     if (links->link[k].process == process) return k;
-  links->link[links->count] = (hd_link){.process = process, .longest = sizeof(hd_refusal), .send = MPI_REQUEST_NULL};
+  links->link[links->count] = (hd_link){
+      .process = process, .longest = sizeof(hd_refusal), .send = MPI_REQUEST_NULL, .receive = MPI_REQUEST_NULL};
   return links->count++;
 }
 
@@ -69,16 +72,32 @@ static HD_COLD void discard_offer(hd_links *links, hd_link *link) {
   free(sink);
 }
 
-/* Waits for the link's next message. A refusal is taken at once, and anything else is left on offer. */
-static void await_offer(hd_links *links, hd_link *link) {
-  for (int found = 0, polls = 0; !found;) {
-    if (!mpi_works(links, MPI_Iprobe(link->process, MPI_ANY_TAG, links->comm, &found, &link->offer))) return;
-    if (polls < POLLS_BEFORE_YIELDING)
-      polls++;
-    else if (!found)
-      sched_yield();
+/* Fails if the receive has been matched after all, in which case it is now complete. */
+static HD_COLD bool withdraw_receive(hd_links *links, hd_link *link) {
+  MPI_Status outcome;
+  int cancelled = 0;
+  if (mpi_works(links, MPI_Cancel(&link->receive)) && mpi_works(links, MPI_Waitall(1, &link->receive, &outcome)))
+    MPI_Test_cancelled(&outcome, &cancelled);
+  return cancelled;
+}
+
+/* Waits for the link's next message, and says whether it is on offer. If not, the posted receive has taken it. */
+static bool poll_link(hd_links *links, hd_link *link) {
+  const bool posted = link->receive != MPI_REQUEST_NULL;
+  for (int64_t polls = 1;; polls++) {
+    int taken = 0, found = 0;
+    if (posted && (!mpi_works(links, MPI_Test(&link->receive, &taken, MPI_STATUS_IGNORE)) || taken)) return false;
+    if (!posted || polls % POLLS_FOR_EACH_PROBE == 0)
+      if (!mpi_works(links, MPI_Iprobe(link->process, MPI_ANY_TAG, links->comm, &found, &link->offer))) return false;
+    if (found) return !posted || withdraw_receive(links, link);
+    if (polls > POLLS_BEFORE_YIELDING) sched_yield();
   }
-  link->offered = true;
+}
+
+/* A refusal is taken at once, and anything else is left on offer. */
+static void await_offer(hd_links *links, hd_link *link) {
+  link->offered = poll_link(links, link);
+  if (!link->offered) return;
   if (link->offer.MPI_TAG != HD_TAG_REFUSAL && link->offer.MPI_TAG != HD_TAG_RELAY) return;
   hd_refusal refusal;
   if (mpi_works(links, take_offer(links, link, hd_bytes_parcel(&refusal, sizeof refusal))))
@@ -132,13 +151,24 @@ static HD_COLD hd_status report_failure(const hd_links *links, const char *opera
   return hd_fail_within(hd_refusal_report(&links->refusal, "an earlier call was refused"), "%s", operation);
 }
 
+/* The count of calls keeps a neighbour that has refused this one, and gone on, from matching it with the next. */
 static int opening_tag(const hd_links *links, hd_terms terms, uint64_t key) {
   if (key == 0) return HD_TAG_UNKEYED;
-  const uint64_t hash = (((terms.operation ^ key) * 0x9e3779b97f4a7c15U) ^ terms.arguments) * 0x9e3779b97f4a7c15U;
+  const uint64_t words[] = {terms.operation, terms.arguments, key, (uint64_t)links->call};
+  uint64_t hash = 0;
+  for (int k = 0; k < 4; k++) hash = (hash ^ hash >> 32 ^ words[k]) * 0x9e3779b97f4a7c15U;
   return HD_TAG_FIRST_HASH + (int)((hash >> 32) * (uint64_t)links->hashes >> 32);
 }
 
-static bool opening_round(hd_links *links, const hd_vote *vote, hd_terms terms) {
+static void send_opening(hd_links *links, hd_link *link, hd_terms terms, bool receives) {
+  const hd_parcel in = link->in;
+  const int tag = opening_tag(links, terms, link->key);
+  if (receives && tag != HD_TAG_UNKEYED)
+    mpi_works(links, MPI_Irecv(in.start, in.count, in.type, link->process, tag, links->comm, &link->receive));
+  send_parcel(links, link, link->out, tag);
+}
+
+static bool opening_round(hd_links *links, const hd_vote *vote, hd_terms terms, bool receives) {
   hd_link *const end = links->link + links->count;
   if (links->error != MPI_SUCCESS) return false;
   links->call++;
@@ -159,14 +189,14 @@ static bool opening_round(hd_links *links, const hd_vote *vote, hd_terms terms) 
   if (refuses) sent = links->refusal;
   for (hd_link *link = links->link; link < end; link++) {
     if (!refuses)
-      send_parcel(links, link, link->out, opening_tag(links, terms, link->key));
+      send_opening(links, link, terms, receives);
     else if (!link->closed)
       send_parcel(links, link, hd_bytes_parcel(&sent, sizeof sent), HD_TAG_REFUSAL);
   }
   for (hd_link *link = links->link; link < end; link++) {
     if (!link->closed) await_offer(links, link);
     link->closed |= refuses;
-    link->unsettled = link->tag == HD_TAG_UNKEYED || link->offer.MPI_TAG != link->tag;
+    link->unsettled = link->offered && (link->tag == HD_TAG_UNKEYED || link->offer.MPI_TAG != link->tag);
     links->unsettled += link->unsettled;
   }
   return survives(links);
@@ -208,13 +238,13 @@ static HD_COLD bool compare_terms(hd_links *links, const hd_vote *vote, hd_terms
   return survives(links);
 }
 
-static bool open_call(hd_links *links, const hd_vote *vote) {
+static bool open_call(hd_links *links, const hd_vote *vote, bool receives) {
   const hd_terms terms = hd_terms_of(vote);
-  return opening_round(links, vote, terms) && (links->unsettled == 0 || compare_terms(links, vote, terms));
+  return opening_round(links, vote, terms, receives) && (links->unsettled == 0 || compare_terms(links, vote, terms));
 }
 
-hd_status hd_links_open(hd_links *links, const hd_vote *vote) {
-  return open_call(links, vote) ? HD_OK : report_failure(links, vote->operation);
+hd_status hd_links_open(hd_links *links, const hd_vote *vote, bool receives) {
+  return open_call(links, vote, receives) ? HD_OK : report_failure(links, vote->operation);
 }
 
 HD_COLD hd_status hd_links_offer(hd_links *links, const hd_vote *vote) {
@@ -230,7 +260,9 @@ void hd_links_accept(hd_links *links, MPI_Request requests[]) {
     const hd_parcel in = link->in;
     requests[0] = link->send;
     requests[1] = link->send = MPI_REQUEST_NULL;
-    link->offered = link->unsettled = false;
+    link->unsettled = false;
+    if (!link->offered) continue;
+    link->offered = false;
     mpi_works(links,
               MPI_Irecv(in.start, in.count, in.type, link->process, link->offer.MPI_TAG, links->comm, &requests[1]));
   }
@@ -255,7 +287,7 @@ static HD_COLD bool meet_everyone(hd_links *links, const char *operation) {
     link->out = hd_bytes_parcel(NULL, 0);
     link->key = 0;
   }
-  bool going = open_call(links, &(hd_vote){.operation = operation});
+  bool going = open_call(links, &(hd_vote){.operation = operation}, false);
   for (hd_link *link = links->link; link < end; link++) link->out = link->in = hd_bytes_parcel(NULL, 0);
   for (int round = 0; going && round < links->diameter; round++) going = further_round(links, HD_OK, true);
   return going;

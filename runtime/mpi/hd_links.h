@@ -2,8 +2,8 @@
  * the runtime.
  *
  * Every call opens with one message each way on each link. Its tag is a hash of what the sender takes the call to be,
- * so a repeated exchange is checked by its own messages. A receiver looks at all the tags before it takes any data. A
- * link whose two tags differ is unsettled, and goes on to further rounds.
+ * so a repeated exchange is checked by its own messages: a receiver takes only the tag that it has sent itself. A link
+ * whose two tags differ is unsettled, and goes on to further rounds.
  *
  * A refusal spreads by flooding. The process that refuses opens with the refusal instead of data. One that hears of it
  * relays it as its next message on the other links, and posts a receive for whatever answers that. So it may never make
@@ -39,7 +39,7 @@ typedef struct hd_link {
   bool offered; /* a message has been seen and not taken */
   MPI_Status offer;
   int tag;
-  MPI_Request send;
+  MPI_Request send, receive;
   hd_terms heard;
 
   bool relayed;
@@ -70,13 +70,14 @@ int hd_links_add(hd_links *links, int process);
 
 /* After a failure of any of these, the call is over, and has nothing in flight. */
 
-/* Opens a call by sending each `out`. Where a link is unsettled, the two ends have then compared their terms. */
-hd_status hd_links_open(hd_links *links, const hd_vote *vote);
+/* Opens a call by sending each `out`. What answers it on a settled link is left on offer or, with `receives`, taken
+ * into `in`. Where a link is unsettled, the two ends have then compared their terms. */
+hd_status hd_links_open(hd_links *links, const hd_vote *vote, bool receives);
 /* A further round on the unsettled links: sends each `out`, unless the vote has failed since. */
 hd_status hd_links_offer(hd_links *links, const hd_vote *vote);
 /* The same, and also receives each `in`. */
 hd_status hd_links_swap(hd_links *links, const hd_vote *vote);
-/* Starts to receive what every link has been offered into its `in`. Gives two requests for each link. */
+/* Starts to receive what is on offer into each `in`. Gives two requests for each link. */
 void hd_links_accept(hd_links *links, MPI_Request requests[]);
 hd_status hd_links_wait(hd_links *links, MPI_Request requests[]);
 /* Tells the neighbours that this process has failed after the rounds of the call. */

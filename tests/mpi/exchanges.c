@@ -125,6 +125,23 @@ static void a_repeated_exchange_is_one_message_to_each_neighbour(void) {
   hd_grid_destroy(b.grid);
 }
 
+// Their messages are long enough to go in place, and the arrays change places more often than a plan keeps track of.
+static void arrays_may_come_in_any_order(void) {
+  box b = {.is = {.rank = 2, .cells = {12, 700}, .periodic = {true, true}, .blocks = {0, 1}}};
+  const hd_array_type type = type_of(2, HD_LAYOUT_RIGHT, 8, NULL);
+  hd_array a[6];
+  split(&b);
+  for (int f = 0; f < 6; f++) a[f] = ghosted(&b, &type, LIST(1, 1), LIST(1, 1), f);
+  for (int turn = 0; turn < 8; turn++) {
+    hd_array *list[] = {&a[turn % 6], &a[(turn + 1 + turn % 6 / 2) % 6]};
+    for (int f = 0; f < 2; f++) visit(&b, list[f], turn + 9 * f, WRITE_BLOCK);
+    OK(hd_halo_exchange_all(q, b.grid, list, 2));
+    for (int f = 0; f < 2; f++) visit(&b, list[f], turn + 9 * f, EXPECT_GHOSTS);
+  }
+  for (int f = 0; f < 6; f++) hd_array_destroy(&a[f]);
+  hd_grid_destroy(b.grid);
+}
+
 static void long_faces_and_reversed_strides_are_exchanged(void) {
   box b = {.is = {.rank = 3, .cells = {60, 40, 50}, .periodic = {true, false, false}}};
   const hd_array_type type = type_of(3, HD_LAYOUT_STRIDED, 8, NULL);
@@ -206,6 +223,7 @@ void test_exchanges(void) {
   random_exchanges_fill_every_ghost();
   a_shape_may_change_on_one_process();
   a_repeated_exchange_is_one_message_to_each_neighbour();
+  arrays_may_come_in_any_order();
   long_faces_and_reversed_strides_are_exchanged();
   only_ghosts_move_and_only_the_first_exchange_allocates();
 }

@@ -99,7 +99,7 @@ static hd_status make_call(const box *b, call what, hd_array *a, bool astray) {
   return what == EXCHANGE ? hd_halo_exchange(q, b->grid, a) : hd_halo_exchange_all(q, b->grid, &a, 1);
 }
 
-// Bursts of mistakes on random processes, in a program that goes on regardless and has collectives of its own.
+// Bursts of mistakes on random processes, in a program that goes on regardless with or without collectives of its own.
 static void processes_that_go_on_all_hear_and_recover(hd_grid_options options) {
   box b = {.is = options, .levels = 3};
   const hd_array_type type = type_of(3, HD_LAYOUT_RIGHT, 8, "<f8"), other_type = type_of(3, HD_LAYOUT_RIGHT, 8, "<i8");
@@ -121,8 +121,8 @@ static void processes_that_go_on_all_hear_and_recover(hd_grid_options options) {
       CHECK(made == NONE || status != HD_OK);
       if (status == HD_OK && what != SAVE) visit(&b, &a, step, EXPECT_GHOSTS);
       heard |= status != HD_OK;
-      const bool failed = anywhere(status != HD_OK);
-      CHECK(!failed || step < 3 + processes);
+      CHECK(status == HD_OK || step < 3 + processes);
+      if (burst % 2) anywhere(true);
       hd_array_destroy(&a);
     }
     CHECK(heard);
