@@ -271,6 +271,7 @@ hd_status hd_halo_begin(hd_queue *q, hd_grid *g, hd_array *a) {
   const hd_status status = start_exchange(&x, q);
   if (status != HD_OK && g && g->has_exchanged) g->refused_begin = g->links->call;
   HD_TRY(status);
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a call with no plan has been refused. */
   x.plan->pending = a->storage;
   x.plan->fields[0].shape.byte_offset = a->byte_offset;
   x.plan->begun_in = g->links->call;

@@ -1,6 +1,8 @@
 // How a box is cut, and exchanges that succeed.
 #include "support.h"
 
+#include "hd_mpi.h"
+
 // The runtime's allocations, counted through the linker's --wrap.
 static long allocations;
 void *__real_calloc(size_t count, size_t bytes);

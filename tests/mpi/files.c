@@ -1,6 +1,8 @@
 // Saving and loading a grid's box.
 #include "support.h"
 
+#include "hd_mpi.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,8 @@
 // Runs the tests of grids on however many processes start this program. Its argument is a folder to use.
 #include "support.h"
 
+#include "hd_mpi.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

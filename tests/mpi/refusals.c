@@ -1,6 +1,8 @@
 // Refusals: they reach every process, leave none waiting, and leave the grid working.
 #include "support.h"
 
+#include "hd_mpi.h"
+
 #define LINE(...) (&(hd_grid_options){.rank = 1, .cells = {12}, __VA_ARGS__})
 
 static void bad_grids_are_refused_everywhere(void) {
