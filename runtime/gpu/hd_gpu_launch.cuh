@@ -5,11 +5,12 @@
 #include "hd_call.h"
 
 #include <cuda_runtime.h>
+#include <math.h>
 #include <string.h>
 
 #define HD_DEVICE static __device__ __forceinline__
 
-enum { HD_SLOT_PARTIALS = 0, HD_SLOT_SCRATCH = 1, HD_SLOT_LOCALS = 3 };
+enum { HD_SLOT_PARTIALS = 0, HD_SLOT_SCRATCH = 1, HD_SLOT_PRIVATE = 2, HD_SLOT_LOCALS = 3 };
 
 /* Whether a failed bounds check can make a thread leave its kernel early. */
 #ifdef HD_CHECKED
@@ -17,6 +18,9 @@ enum { HD_SLOT_PARTIALS = 0, HD_SLOT_SCRATCH = 1, HD_SLOT_LOCALS = 3 };
 #else
 #define HD_IS_CHECKED false
 #endif
+
+/* Blocks past the limit of one grid dimension go in rows, so the last row may have some to spare. */
+enum { HD_GRID_ROW = 1 << 30, HD_GRID_ROWS = 65535 };
 
 struct hd_shape {
   int64_t blocks;
@@ -53,12 +57,23 @@ template <class Kernel> static int64_t hd_resident_blocks(const hd_call *call, K
   return (int64_t)call->queue->gpu.multiprocessors * (each > 0 ? each : 1);
 }
 
-/* For a kernel whose blocks loop over the work: no more than `waves` times the blocks that run at once. */
+/* For a kernel whose blocks loop over the work: no more than `blocks`, but one if there is any work. Work that
+ * would never end is left for the launch to refuse. */
+static inline hd_shape hd_at_most(hd_shape shape, int64_t blocks) {
+  if (shape.blocks > (int64_t)HD_GRID_ROW * HD_GRID_ROWS) return shape;
+  if (shape.blocks > blocks && shape.blocks > 1) shape.blocks = blocks > 1 ? blocks : 1;
+  return shape;
+}
+
+/* The same: no more threads than the device could run at once. It saves asking how many of a kernel's do. */
+static inline hd_shape hd_fill_device(const hd_call *call, hd_shape shape) {
+  return hd_at_most(shape, hd_pieces(hd_device_threads(call), shape.threads));
+}
+
+/* The same: no more than `waves` times the blocks that run at once. */
 template <class Kernel> static hd_shape hd_in_waves(const hd_call *call, Kernel kernel, hd_shape shape, int waves) {
   if (shape.blocks <= (int64_t)waves * call->queue->gpu.multiprocessors) return shape;
-  const int64_t most = waves * hd_resident_blocks(call, kernel, shape);
-  if (shape.blocks > most) shape.blocks = most;
-  return shape;
+  return hd_at_most(shape, waves * hd_resident_blocks(call, kernel, shape));
 }
 
 /* A thread for each item, in smaller blocks where full ones would leave multiprocessors idle. */
@@ -66,9 +81,6 @@ static inline hd_shape hd_thread_each(const hd_call *call, int64_t items, int th
   while (threads > 32 && items < (int64_t)threads * 2 * call->queue->gpu.multiprocessors) threads /= 2;
   return {hd_pieces(items, threads), threads, 0};
 }
-
-/* Blocks past the limit of one grid dimension go in rows, so the last row may have some to spare. */
-enum { HD_GRID_ROW = 1 << 30, HD_GRID_ROWS = 65535 };
 
 HD_DEVICE int64_t hd_block() { return (int64_t)blockIdx.y * HD_GRID_ROW + blockIdx.x; }
 HD_DEVICE int64_t hd_thread() { return hd_block() * blockDim.x + threadIdx.x; }

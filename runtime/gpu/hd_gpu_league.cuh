@@ -24,10 +24,11 @@ HD_DEVICE char *hd_block_scratch(char *workspace, int64_t block_bytes) {
   return workspace ? workspace + blockIdx.x * block_bytes : hd_shared_scratch();
 }
 
-/* Gives each block of `shape` its `bytes` of scratch, and limits the blocks to `waves` times those that run at once. */
+/* Gives each block of `shape` its `bytes` of scratch, and limits the blocks to `waves` times those that run at once.
+ * A workspace stays under `most_bytes` unless one block needs more. */
 template <class Kernel>
-static hd_status hd_prepare_league(hd_call *call, Kernel kernel, int64_t bytes, int waves, hd_shape &shape,
-                                   char *&workspace) {
+static hd_status hd_prepare_league(hd_call *call, Kernel kernel, int64_t bytes, int waves, int64_t most_bytes,
+                                   hd_shape &shape, char *&workspace) {
   workspace = nullptr;
   if (shape.blocks == 0) return HD_OK;
   const int shared_limit = call->queue->gpu.shared_bytes_per_block - HD_COLLECTIVE_BYTES;
@@ -41,10 +42,8 @@ static hd_status hd_prepare_league(hd_call *call, Kernel kernel, int64_t bytes, 
     return HD_OK;
   }
   if (bytes == INT64_MAX) return hd_call_fail(call, HD_ERR_ARGUMENT, "the size of a team's scratch overflows");
-  const int64_t affordable = 1 + ((int64_t)1 << 30) / bytes;
-  shape = hd_in_waves(call, kernel, shape, 1);
-  if (shape.blocks > affordable) shape.blocks = affordable;
-  return hd_workspace(call, HD_SLOT_SCRATCH, shape.blocks * bytes, &workspace);
+  shape = hd_at_most(hd_in_waves(call, kernel, shape, 1), most_bytes / bytes);
+  return hd_workspace(call, HD_SLOT_SCRATCH, hd_times(shape.blocks, bytes), &workspace);
 }
 
 #endif

@@ -116,12 +116,13 @@ static inline hd_shape hd_scan_launch(hd_shape shape) {
   return shape;
 }
 
-/* Runs a kernel whose first parameter is the chain, with a block for each tile and at least one. The value after the
- * range arrives in `*result`, unless that is null. */
+/* Runs a kernel whose first parameter is the chain, with a block for each tile and at least one, in launches of up to
+ * `shape`. The value after the range arrives in `*result`, unless that is null. */
 template <class T, class... Parameters, class... Arguments>
 static hd_status hd_launch_scan(hd_call *call, void (*kernel)(hd_chain<T>, Parameters...), hd_shape shape,
-                                const T &earlier, T *result, const Arguments &...arguments) {
-  const int64_t tiles = shape.blocks > 0 ? shape.blocks : 1, most = hd_scan_launch(shape).blocks;
+                                int64_t tiles, const T &earlier, T *result, const Arguments &...arguments) {
+  const int64_t most = shape.blocks;
+  if (tiles == 0) tiles = 1;
   const int64_t groups = hd_pieces(most, 32), posts = most + 2 * groups;
   hd_chain<T> chain = {earlier, nullptr, nullptr, 0, nullptr, nullptr, nullptr, call->fault};
   HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, posts + 2, &chain.tiles));

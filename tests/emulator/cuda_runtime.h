@@ -69,6 +69,7 @@ inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return (unsigned __int128)a
 inline unsigned atomicInc(unsigned *place, unsigned last) {
   return std::exchange(*place, *place >= last ? 0 : *place + 1);
 }
+inline unsigned atomicAdd(unsigned *place, unsigned amount) { return std::exchange(*place, *place + amount); }
 void __nanosleep(unsigned nanoseconds);
 
 enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration, cudaErrorNotReady };

@@ -210,6 +210,8 @@ end
 function aliasing.may_share(a, b)
   if a == b then return true end
   if a.space ~= "argument" or b.space ~= "argument" then return false end
+  -- An inner array is never the table that it was found in.
+  if not a.inner ~= not b.inner and a.array == b.array then return false end
   return a.array == b.array or not a.array.twins or a.array.twins[b.array] or false
 end
 

@@ -118,7 +118,6 @@ end
 local function scope_of(fn)
   local taken = ir.append({}, fn.reserved or {})
   for _, line in ipairs(fn.preamble or {}) do taken[#taken + 1] = line:match("([%w_]+) =") end
-  if fn.prefix then table.insert(taken, "fault") end
   for _, parameter in ipairs(fn.declaration and fn.declaration.parameters or {}) do
     table.insert(taken, api.c_type(parameter.type))
   end
@@ -154,7 +153,7 @@ function c.fn(fn, options)
   local body, names = ir.append({}, fn.body or {}), scope_of(fn)
   local facts, lines = effects.of(body), Lines.new()
   local parameters = walk.map(fn.parameters, function(parameter)
-    if type(parameter) ~= "string" then return names:declare(parameter) end
+    if type(parameter) ~= "string" then return names:has(parameter) and names:of(parameter) or names:declare(parameter) end
     names:bind({ name = "" }, parameter:match("([%w_]+)[%[%]%d]*$"))
     return parameter:match("([%w_]+)[%[%]%d]*$")
   end)

@@ -29,7 +29,7 @@ function ir.with(node, changes)
   if changes then
     for field, value in pairs(changes) do copy[field] = value or nil end
   end
-  copy.key, copy.names, copy.form = nil, nil, nil
+  if copy.tag then copy.key, copy.names, copy.form = nil, nil, nil end
   if copy.id then copy.id = fresh_id() end
   return copy
 end

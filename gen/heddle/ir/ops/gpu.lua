@@ -1,4 +1,99 @@
--- What CUDA kernels and their entries ask of CUDA and of the runtime's device headers.
+-- What CUDA kernels and their entries ask of CUDA and of the runtime's device headers. ir/simt.lua builds the usual ones.
+local types = require("heddle.ir.types")
+
+local bool, i32, i64, u32 = types.bool, types.i32, types.i64, types.u32
+local bytes, shape = types.foreign("char *"), types.foreign("hd_shape")
+local PRODUCT, STAGE = "hd_gpu_product.cuh", "hd_gpu_stage.cuh"
 
 ---@type table<string, Intrinsic>
-return {}
+return {
+  -- Where a thread stands.
+  thread_in_block = { c = "threadIdx.x", type = u32 },
+  block_size = { c = "blockDim.x", type = u32 },
+  block_in_row = { c = "blockIdx.x", type = u32 },
+  blocks_in_row = { c = "gridDim.x", type = u32 },
+  block_in_grid = { c = "hd_block()", type = i64 },
+  thread_in_grid = { c = "hd_thread()", type = i64 },
+
+  -- Numbering a nest through.
+  saturated_product = { c = "hd_times(%s, %s)", type = i64 },
+  pieces = { c = "hd_pieces(%s, %s)", type = i64 },
+  divide_by = { c = "hd_divide_by(%s, %s)", type = types.foreign("hd_divisor") },
+  quotient = { c = "hd_quotient(%s, %s)", type = i64 },
+  patch_width = { c = "hd_patch_width(%s, %s)", type = i64 },
+  bands = { c = "hd_bands(%s, %s, %s)", type = i64 },
+
+  -- Memory.
+  is_aligned = { c = "hd_is_aligned(%s, %s)", type = bool },
+  load_run = { c = "hd_load_run<%s>(%*)" },
+  store_run = { c = "hd_store_run(%*)", stores = true },
+  byte_at = { c = "&%s[%s]", type = bytes },
+  pointee = { c = "*%s" },
+  shared_memory = { c = "hd_shared_scratch()", type = bytes },
+  block_scratch = { c = "hd_block_scratch(%s, %s)", type = bytes },
+  scratch_after = { c = "hd_scratch_after(%s, %s, %s)", type = i64 },
+  own_array = { c = "hd_own(%*)", type = bytes },
+  shared_copies = { c = "hd_shared_copies(%s, %s)", type = i64 },
+  by_value = { c = "hd_by_value<%s>(%s)" },
+  fetch = { c = "hd_fetch<%s>(%*)", stores = true, needs = STAGE },
+  close_fetches = { c = "hd_close_fetches()", needs = STAGE },
+  await_fetches = { c = "hd_await_fetches<%s>()", needs = STAGE },
+  fetch_slabs = { c = "hd_slabs<%s, %s, %s, %s>::fetch(%*)", stores = true, needs = STAGE },
+  store_slabs = { c = "hd_slabs<%s, %s, %s, %s>::store(%*)", stores = true, needs = STAGE },
+
+  -- Barriers and collectives; a first operand in angle brackets is the number of threads.
+  block_barrier = { c = "__syncthreads()" },
+  any_in_block = { c = "__syncthreads_or(%s)", type = bool },
+  group_barrier = { c = "hd_barrier<%s>()" },
+  group_reduce = { c = "hd_reduce<%s>(%s)" },
+  group_broadcast = { c = "hd_broadcast<%s>(%s, %s)" },
+  group_scan = { c = "hd_scan<%s>(%s)", writes = { 2 } },
+  group_scan_with_total = { c = "%s = hd_scan<%s>(%s)", writes = { 1, 3 } },
+  grid_reduce = { c = "hd_reduce_grid<%s>(%*)" },
+  scan_tile = { c = "hd_scan_tile<%s>(%s, %s)", stores = true },
+  join_in_block = { c = "hd_join_in_block(%s, %s)", writes = { 1 } },
+  join_blocks = { c = "%s = hd_join_blocks(%*)", writes = { 1, 2 } },
+  clear_backlog = { c = "%s.clear()" },
+  join_carry = { c = "%s.join(%s)", writes = { 1 } },
+  carry_of = { c = "%T{%*}" },
+  has_failed = { c = "hd_has_failed(%s)", type = bool },
+  is_checked_build = { c = "HD_IS_CHECKED", type = bool },
+  method = { c = "%s.%s(%*)" },
+
+  -- Products.
+  lane_row = { c = "hd_lane_row()", type = i32, needs = PRODUCT },
+  lane_column = { c = "hd_lane_column()", type = i32, needs = PRODUCT },
+  tensor_row = { c = "hd_tensor_row()", type = i32, needs = PRODUCT },
+  tensor_column = { c = "hd_tensor_column()", type = i32, needs = PRODUCT },
+  tensor_product = { c = "hd_tensor_product<%s, %s, %s, %s>(%*)", stores = true, needs = PRODUCT },
+  tiling_cost = { c = "hd_tiling_cost(%*)", type = types.f64, needs = PRODUCT },
+  part_depth = { c = "hd_part_depth(%*)", type = i64, needs = PRODUCT },
+
+  -- The shape of a launch.
+  shape = { c = "hd_shape{%s, %s, %s}", type = shape },
+  device_threads = { c = "hd_device_threads(%s)", type = i64 },
+  thread_each = { c = "hd_thread_each(%*)", type = shape },
+  at_most = { c = "hd_at_most(%s, %s)", type = shape },
+  fill_device = { c = "hd_fill_device(%s, %s)", type = shape },
+  in_waves = { c = "hd_in_waves(%*)", type = shape },
+  fit_reduction = { c = "hd_fit_reduction(%s, %s)", type = shape },
+  fit_copies = { c = "hd_fit_copies(%*)", type = shape },
+  fit_scan = { c = "hd_scan_launch(%s)", type = shape },
+  result_of = { c = "hd_result_of(%s)" },
+
+  -- Calls that return from the entry if they fail. The first operand is the call.
+  gpu_launch = { c = "HD_TRY(hd_launch(%*))", stores = true },
+  gpu_launch_tiles = { c = "HD_TRY(hd_launch_tiles(%*))", stores = true, needs = PRODUCT },
+  gpu_launch_scan = { c = "HD_TRY(hd_launch_scan(%*))", stores = true },
+  gpu_workspace = { c = "HD_TRY(hd_workspace(%s, %s, %s, &%s))", writes = { 4 } },
+  gpu_result = { c = "HD_TRY(hd_result(%s, &%s, %s))", writes = { 2 } },
+  gpu_copy = { c = "HD_TRY(hd_copy_local(%*))", stores = true },
+  gpu_wait = { c = "HD_TRY(hd_call_wait(%s))" },
+  await_reduction = { c = "HD_TRY(hd_await(%*))" },
+  clear_counters = { c = "HD_TRY(hd_clear_counters(%s, %s))" },
+  prepare_reduction = { c = "HD_TRY(hd_prepare_reduction(%*))", writes = { 4 } },
+  prepare_league = { c = "HD_TRY(hd_prepare_league(%*))", writes = { 6, 7 } },
+  prepare_locals = { c = "HD_TRY(hd_prepare_locals(%*))", writes = { 2, 6 } },
+  prepare_slices = { c = "HD_TRY(hd_prepare_slices(%*))", writes = { 7 } },
+  prepare_backlog = { c = "HD_TRY(hd_prepare_backlog(%*))", writes = { 6 } },
+}

@@ -1,0 +1,88 @@
+-- Privatised atomics. A block updates copies of a small array in shared memory, up to one for each lane, and at its end
+-- makes one atomic on the array itself for each element that it has changed.
+local carry = require("heddle.ir.carry")
+local ir = require("heddle.ir")
+local memory = require("heddle.lower.cuda.memory")
+local simt = require("heddle.ir.simt")
+local split = require("heddle.transform.loop.split")
+local types = require("heddle.ir.types")
+local updates = require("heddle.transform.threads.updates")
+local walk = require("heddle.ir.walk")
+
+---One array's copies.
+---@class Binned
+---@field buffer Buffer
+---@field op string of its atomics
+---@field cells Expr
+---@field copies Expr a power of two
+---@field offset Expr within shared memory
+
+---@class Bins
+---@field bytes Expr of shared memory
+---@field cells Expr of all the arrays
+---@field private arrays Binned[]
+local Bins = {}
+Bins.__index = Bins
+
+---@param entry Entry
+---@param nest Stmt
+---@param buffers Buffer[]
+---@return Bins? bins nothing if there are no buffers
+function Bins.new(entry, nest, buffers)
+  if #buffers == 0 then return nil end
+  local self = setmetatable({ arrays = {}, bytes = ir.expr(0), cells = ir.expr(0) }, Bins)
+  for position, buffer in ipairs(buffers) do
+    local name, size = buffer.name, buffer.element.bytes
+    local cells = entry:value(name .. "_cells", ir.call("min", memory.elements(buffer), entry.machine.shared.plain_bytes))
+    local copies = entry:value(name .. "_copies",
+      ir.intrinsic("shared_copies", ir.mul(cells, size), entry.machine.bins.usual_bytes // #buffers))
+    self.arrays[position] = {
+      buffer = buffer, op = updates.atomic_of(nest.body, buffer), cells = cells, copies = copies, offset = self.bytes,
+    }
+    self.bytes = entry:value("after_" .. name, ir.intrinsic("scratch_after", self.bytes, ir.mul(cells, copies), size))
+    self.cells = ir.add(self.cells, cells)
+  end
+  return self
+end
+
+---@param array Binned
+---@param all Buffer its copies, by element and copy
+---@param identity Expr
+---@return Stmt
+local function flush(array, all, identity)
+  local cell, copy, total = ir.var("cell"), ir.var("copy"), ir.var("total", all.element)
+  -- Each thread starts at another copy, and so in another bank.
+  local place = ir.load(all, { cell, ir.binary("&", ir.add(copy, cell), ir.sub(array.copies, 1)) })
+  local join = ir.set(total, carry.apply(updates.JOINS[array.op], ir.expr(total), place))
+  local ranges = memory.ranges(array.buffer)
+  local target = ir.load(array.buffer, walk.map(ranges, function(range) return range.var end))
+  local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
+  return ir.loop({ ir.range(cell, ir.cast(types.i64, simt.thread), array.cells, simt.block_size) }, {
+    ir.let(total, identity), ir.loop({ ir.range(copy, 0, array.copies) }, { join }),
+    ir.when(ir.binary("!=", total, identity), ir.append(split.unflatten(ranges, cell), update)),
+  })
+end
+
+---A kernel's body, from the code that each of its threads runs.
+---@param work Stmt[]
+---@return Stmt[]
+function Bins:around(work)
+  local before, after, views, thread = {}, {}, {}, ir.cast(types.i64, simt.thread)
+  for _, array in ipairs(self.arrays) do
+    local buffer, slot = array.buffer, ir.var("slot")
+    local identity = carry.identity(updates.JOINS[array.op], buffer.element --[[@as Scalar]])
+    local all = ir.buffer {
+      name = buffer.name .. "_of_block", element = buffer.element, space = "scratch", extents = { array.cells, array.copies },
+    }
+    views[buffer] = memory.interleaved(buffer, array.copies, { name = buffer.name .. "_of_lane", space = "scratch" })
+    local own = ir.address(ir.load(all, { 0, ir.binary("&", thread, ir.sub(array.copies, 1)) }))
+    ir.append(before, ir.stmt("view", { buffer = all, address = simt.byte_at(ir.intrinsic("shared_memory"), array.offset) }),
+      ir.stmt("view", { buffer = views[buffer], address = own }),
+      ir.loop({ ir.range(slot, thread, ir.mul(array.cells, array.copies), simt.block_size) },
+        { ir.set(ir.load(all, { 0, slot }), identity) }))
+    ir.append(after, flush(array, all, identity))
+  end
+  return ir.append(before, simt.barrier, (walk.clone(work, views)), simt.barrier, after)
+end
+
+return Bins

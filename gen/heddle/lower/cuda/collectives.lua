@@ -1,0 +1,86 @@
+-- Turns a league's barriers and collectives into calls of runtime/hd_gpu_team.cuh.
+local carry = require("heddle.ir.carry")
+local frame = require("heddle.transform.threads.frame")
+local ir = require("heddle.ir")
+local memory = require("heddle.lower.cuda.memory")
+local nests = require("heddle.transform.threads.nest")
+local simt = require("heddle.ir.simt")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+---Adds to each member's exclusive sum a base that the first reserves with one atomic.
+---@param stmt Stmt
+---@param state State
+---@param total Var
+---@param rank Expr
+---@param size integer
+---@return Stmt[]
+local function reserve(stmt, state, total, rank, size)
+  local part, type = state.parts[1] --[[@as Var]], stmt.place.type
+  local base, old = ir.var("base", type), ir.var("old", type)
+  local amount = ir.cast(type, state:field(total, 1))
+  local add = ir.stmt("atomic", { op = "add", place = stmt.place, value = amount, result = old, loc = stmt.loc })
+  local shared = ir.cast(part.type, ir.typed("group_broadcast", type, size, base, 0))
+  return {
+    ir.let(base, 0), ir.when(ir.eq(rank, 0), { add, ir.set(base, old) }),
+    ir.set(part, carry.apply("+", shared, ir.expr(part))),
+  }
+end
+
+---@param entry Entry
+---@param stmt Stmt
+---@param league Stmt
+---@param size integer
+---@return Stmt[]
+local function collective(entry, stmt, league, size)
+  local state = entry:state { stmt.carry }
+  local mine, stmts = state:pack("mine")
+  if stmt.op == "reduce" then
+    ir.append(stmts, ir.set(mine, ir.typed("group_reduce", state.type, size, mine)))
+  elseif stmt.op == "broadcast" then
+    local from = ir.call("mod", ir.cast(types.i64, stmt.rank), size)
+    ir.append(stmts, ir.set(mine, ir.typed("group_broadcast", state.type, size, mine, from)))
+  elseif stmt.place then
+    local total = ir.var("total", state.type)
+    ir.append(stmts, ir.let(total), ir.perform("group_scan_with_total", total, size, mine), state:unpack(mine))
+    return ir.append(stmts, reserve(stmt, state, total, ir.rem(league.member, size), size))
+  else
+    ir.append(stmts, ir.perform("group_scan", size, mine))
+  end
+  return ir.append(stmts, state:unpack(mine))
+end
+
+---A collective on an array that is too large to pass round, as one on each of its elements.
+---@param stmt Stmt
+---@return Stmt
+local function by_elements(stmt)
+  local buffer = stmt.carry.parts[1]
+  local ranges, value = memory.ranges(buffer), ir.var(buffer.name .. "_element", buffer.element)
+  local place = ir.load(buffer, walk.map(ranges, function(range) return range.var end))
+  local one = ir.with(stmt, { carry = carry.builtin(stmt.carry.kind, stmt.carry.op, value) })
+  return simt.rolled(ir.loop(ranges, { ir.let(value, place), one, ir.set(place, value) }))
+end
+
+---@param entry Entry
+---@param league Stmt
+---@param body Stmt[] with no dealt loop left
+---@return Stmt[]
+return function(entry, league, body)
+  local may_fail = entry:may_fail()
+  body = walk.map_stmts(body, function(stmt)
+    local of = stmt.tag == "collective" and stmt.carry
+    if of and frame.is_elementwise(of) and nests.bytes(of.parts) > entry.machine.frame.carry_bytes then
+      return by_elements(stmt)
+    end
+    -- A member that has failed a check is gone, and the others may be waiting for what it would have stored.
+    if stmt.tag == "while" and may_fail ~= ir.no and walk.find(stmt.body, function(inner) return inner.scope end) then
+      local give_up = ir.when(ir.both(may_fail, ir.intrinsic("has_failed", entry.fault)), { ir.perform("return") })
+      return ir.with(stmt, { body = ir.append({ give_up }, stmt.body) })
+    end
+  end)
+  return walk.map_stmts(body, function(stmt)
+    if not stmt.scope then return nil end
+    local size = stmt.scope == "team" and league.team.members or league.team.warp
+    return stmt.tag == "barrier" and ir.perform("group_barrier", size) or collective(entry, stmt, league, size)
+  end)
+end

@@ -1,0 +1,257 @@
+-- Builds the functions of one launch: its structs, its kernels, and the host entry that starts them. Whatever a
+-- kernel's body leaves free becomes one of its parameters, so a lowering just uses the launch's names and those that it
+-- has computed on the host.
+local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
+local effects = require("heddle.ir.effects")
+local HostArrays = require("heddle.lower.cuda.host_arrays")
+local ir = require("heddle.ir")
+local Names = require("heddle.ir.names")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local simt = require("heddle.ir.simt")
+local State = require("heddle.lower.cuda.state")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+---@class Entry
+---@field launch Launch
+---@field machine GpuMachine
+---@field call Var the entry's first parameter
+---@field fault Var a kernel's last parameter, if a thread may fail
+---@field arrays HostArrays
+---@field comment? string of the kernels that are defined next
+---@field ended boolean whether every call has found a kernel
+---@field private args Var
+---@field private host Stmt[] the entry's statements so far
+---@field private definitions (Function|Struct)[]
+---@field private names Names of the definitions
+---@field private states table<string, State> by signature
+---@field private values table<string, Var> what the host has computed, by key
+local Entry = {}
+Entry.__index = Entry
+
+---@class CudaKernel
+---@field name Expr a symbol
+---@field arguments Expr[] on the host
+
+---@class KernelOptions
+---@field body Stmt[]
+---@field threads integer the most in a block
+---@field blocks? integer how many blocks a multiprocessor should be able to hold
+---@field suffix? string tells it from the launch's other kernels
+---@field first? Var a parameter that must come first, and that the launcher supplies
+---@field comment? string
+
+---@param launch Launch
+---@param machine GpuMachine
+---@return Entry
+function Entry.new(launch, machine)
+  return setmetatable({
+    launch = launch, machine = machine, arrays = HostArrays.new(launch), ended = false,
+    call = ir.var("call", types.foreign("hd_call *")), fault = ir.var("fault", types.fault),
+    args = ir.var("args", structs.pointer(launch.struct.type)),
+    host = {}, definitions = {}, names = Names.new(), values = {}, states = {},
+  }, Entry)
+end
+
+---@param ... Stmt|Stmt[]
+function Entry:add(...)
+  ir.append(self.host, ...)
+end
+
+---Adds a call of the runtime that takes the call first.
+---@param operation string
+---@param ... Operand
+function Entry:perform(operation, ...)
+  self:add(ir.perform(operation, self.call, ...))
+end
+
+---Computes a value on the host, unless it is a constant or has a name already.
+---@param name string
+---@param value Operand
+---@return Expr
+function Entry:value(name, value)
+  local expr = ir.expr(value)
+  if expr.tag == "const" or expr.tag == "ref" then return expr end
+  if not self.values[ir.key(expr)] then
+    self.values[ir.key(expr)] = ir.var(name, expr.type)
+    self:add(ir.let(self.values[ir.key(expr)], expr))
+  end
+  return ir.expr(self.values[ir.key(expr)])
+end
+
+---How many indices a range has, computed on the host.
+---@param range Range
+---@return Expr
+function Entry:count(range)
+  return self:value(range.var.name .. "_count", affine.count(range))
+end
+
+---The statements that `build` adds, as a block of their own.
+---@private
+---@param build fun()
+---@return Stmt[]
+function Entry:block(build)
+  local outer, values, arrays, ended, block = self.host, self.values, self.arrays, self.ended, {}
+  self.host, self.values, self.arrays = block, setmetatable({}, { __index = values }), arrays:branch()
+  build()
+  self.host, self.values, self.arrays, self.ended = outer, values, arrays, ended
+  return block
+end
+
+---@param condition Expr
+---@param build fun()
+function Entry:under(condition, build)
+  if condition.value == true then return build() end
+  self:add(ir.when(condition, self:block(build)))
+end
+
+---@param condition Expr
+---@param build fun()
+function Entry:repeatedly(condition, build)
+  self:add(ir.stmt("while", { condition = condition, body = self:block(build) }))
+end
+
+---@private
+---@param suffix string
+---@return string
+function Entry:file_name(suffix)
+  return self.names:declare { name = self.launch.name .. "_" .. suffix }
+end
+
+---The struct of some carries, or of plain values.
+---@param carries Carry[]
+---@param parts? (Var|Buffer)[]
+---@return State
+function Entry:state(carries, parts)
+  local key = State.signature(carries)
+  if self.states[key] and not parts then return self.states[key]:on(carries) end
+  self.states[key] = State.new(self:file_name(parts and "results" or "carry"), carries, parts)
+  table.insert(self.definitions, self.states[key]:struct())
+  return self.states[key]
+end
+
+---Whether a thread may leave the launch early: in any build, only under HD_CHECKED, or never.
+---@return Expr
+function Entry:may_fail()
+  if effects.may_fail(self.launch.body) then return ir.yes end
+  local unchecked = false
+  walk.exprs(self.launch.body, function(expr) unchecked = unchecked or expr.unchecked ~= nil end)
+  return unchecked and ir.intrinsic("is_checked_build") or ir.no
+end
+
+---Whether a pointer may be `__restrict__`. One that a league writes may not: its members talk through it.
+---@param launch Launch
+---@param buffer Buffer
+---@return boolean
+local function is_restricted(launch, buffer)
+  if aliasing.is_steady(buffer, launch.body) then return true end
+  if launch.kind ~= "forall" or buffer.space ~= "argument" then return false end
+  for _, other in ipairs(launch.buffers) do
+    if other ~= buffer and aliasing.may_share(buffer, other) then return false end
+  end
+  return true
+end
+
+---@param body Stmt[]
+---@return (Var|Buffer)[] buffers, then variables, each in the order of their making
+local function free_names(body)
+  local free = {}
+  for _, subject in ipairs(effects.of(body).free) do
+    if not subject.values then table.insert(free, subject) end
+  end
+  table.sort(free, function(a, b) return a.tag < b.tag or a.tag == b.tag and a.id < b.id end)
+  return free
+end
+
+---Defines a kernel.
+---@param options KernelOptions
+---@return CudaKernel
+function Entry:kernel(options)
+  local name, arguments = self:file_name(options.suffix or "kernel"), {}
+  local body = remove_dead_code(options.body)
+  local fn = {
+    name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
+    threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,
+    first = { self.fault },
+  }
+  for _, subject in ipairs(free_names(body)) do
+    if subject.tag == "buffer" then
+      local parameter, argument = self.arrays:passed(subject --[[@as Buffer]])
+      if parameter ~= subject then fn.bound[subject] = structs.get(parameter --[[@as Var]], "at") end
+      fn.restricted[subject] = is_restricted(self.launch, subject --[[@as Buffer]]) or nil
+      ir.append(fn.parameters, parameter)
+      ir.append(arguments, argument)
+    elseif subject ~= options.first and subject ~= self.fault then
+      ir.append(fn.parameters, subject)
+      ir.append(arguments, ir.expr(subject --[[@as Var]]))
+    end
+  end
+  if self:may_fail() ~= ir.no or effects.prints(self.launch.body) then
+    ir.append(fn.parameters, self.fault)
+    ir.append(arguments, structs.get(self.call, "fault", self.fault.type))
+  end
+  table.insert(self.definitions, fn)
+  return { name = ir.symbol(name), arguments = arguments }
+end
+
+---Declares the shape of a launch, which the runtime's functions may then adjust.
+---@param value Expr
+---@return Var
+function Entry:shape(value)
+  local shape = ir.var("shape", simt.shape)
+  self:add(ir.let(shape, value))
+  return shape
+end
+
+---Starts a kernel.
+---@param kernel CudaKernel
+---@param shape Operand
+---@param launcher? string the operation, if not `gpu_launch`
+---@param ... Operand what that takes before the kernel's arguments
+function Entry:start(kernel, shape, launcher, ...)
+  local operands = { kernel.name, shape, ... }
+  table.move(kernel.arguments, 1, #kernel.arguments, #operands + 1, operands)
+  self:perform(launcher or "gpu_launch", table.unpack(operands))
+end
+
+---After a kernel that counts its blocks as they finish.
+function Entry:clear_counters()
+  if self:may_fail() ~= ir.no then self:perform("clear_counters", self:may_fail()) end
+end
+
+---Whether the driver reads any of these after the launch.
+---@param parts? (Var|Buffer)[]
+---@return boolean
+function Entry:needs(parts)
+  for _, part in ipairs(parts or {}) do
+    if self.launch.needed[part] then return true end
+  end
+  return false
+end
+
+---Ends the entry, or a branch of it. It waits only if the driver reads something that the launch computed.
+---@param fetch? Stmt[] sets the launch's results, if they are needed, once it has ended
+---@param wait? Stmt in place of a wait for the whole stream
+function Entry:leave(fetch, wait)
+  local copies, fetched = self.arrays:bring_back(self.call)
+  self:add(copies)
+  if fetch or #copies > 0 then self:add(#copies == 0 and wait or ir.perform("gpu_wait", self.call)) end
+  self:add(fetched, fetch or {})
+  for _, result in ipairs((fetch or #fetched > 0) and self.launch.results or {}) do
+    self:add(ir.perform("assign", structs.field(self.launch.struct, self.args, result), result))
+  end
+  self:add(ir.perform("return", ir.symbol("HD_OK")))
+  self.ended = true
+end
+
+---@return (Function|Struct)[]
+function Entry:functions()
+  return ir.append({}, self.definitions, { {
+    name = self.launch.name .. "_cuda", kind = "helper", result = types.status, parameters = { self.call, self.args },
+    launch = self.launch, arguments = self.args, body = self.host,
+  } })
+end
+
+return Entry

@@ -1,0 +1,208 @@
+-- Split reductions: nests whose iterations hold long independent loops of their own, such as row sums. The threads that
+-- share an iteration, or *output*, all run its serial code, each takes a slice of the inner loops, and one makes the
+-- stores. The host picks their number from the extents, from one thread to many blocks. Where the lengths are data, a
+-- second kernel takes the outputs that prove too long for that.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local Batch = require("heddle.transform.threads.batch")
+local effects = require("heddle.ir.effects")
+local frame = require("heddle.transform.threads.frame")
+local host = require("heddle.analysis.host")
+local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
+local Numbering = require("heddle.lower.cuda.numbering")
+local simt = require("heddle.ir.simt")
+local slices = require("heddle.transform.threads.slices")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+-- HD_SLICED_THREADS and HD_TIERS.
+local THREADS, TIERS = 256, 3
+
+---@class Sliced
+---@field grid Grid
+---@field found Slicing
+---@field ranges Range[] of the nest, fastest first
+---@field numbering Numbering of the outputs
+---@field spans_blocks boolean
+---@field slicing Var
+---@field unit Var
+local Sliced = {}
+Sliced.__index = Sliced
+
+---The extent of an array that a loop's index is the whole subscript of: the most that rows with their own starts have.
+---@param launch Launch
+---@param inner Stmt
+---@param range Range
+---@return Expr?
+local function total_length(launch, inner, range)
+  for _, access in ipairs(accesses.of(inner.body)) do
+    for dimension, subscript in ipairs(access.conditional and {} or access.place) do
+      local extent = access.place.buffer.extents[dimension]
+      if subscript.var == range.var and host.knows(launch, extent) then return extent end
+    end
+  end
+end
+
+---About how many iterations the first inner loop has, for the host: as many as in the middle of the outer ranges.
+---@private
+---@return Expr
+function Sliced:typical_length()
+  local launch, body, middle, length = self.grid.launch, self.found.body, {}, ir.expr(1)
+  local inner, definitions = body[self.found.positions[1]], effects.definitions(body)
+  for _, range in ipairs(self.ranges) do middle[range.var] = ir.add(range.lo, ir.div(ir.sub(range.hi, range.lo), 2)) end
+  for _, range in ipairs(inner.ranges) do
+    local span = walk.substitute(affine.normal(ir.sub(range.hi, range.lo), definitions), middle)
+    local count = affine.count(ir.range(range.var, 0, span, range.step))
+    if not host.knows(launch, count) then
+      local total = not host.knows(launch, range.lo) and total_length(launch, inner, range)
+      count = total and ir.div(total, ir.call("max", self.numbering.size, 1)) or ir.expr(self.grid.machine.slices.unknown_length)
+    end
+    length = simt.times(length, count)
+  end
+  return length
+end
+
+---One thread's slice of a loop.
+---@private
+---@param inner Stmt
+---@return Stmt slice, Expr length of what is cut into slices
+function Sliced:slice_of(inner)
+  local entry, copies = self.grid.entry, self.grid.mapping.copies or 1
+  local ranges, body = nests.ranges(inner, nests.fastest_first(inner)), inner.body
+  if #ranges > 1 and host.knows_ranges(entry.launch, inner) then
+    local numbering, item = Numbering.of_ranges(entry, ranges, "inner_items"), ir.var("inner_item")
+    local indices, stmts = numbering:indices(ranges, item)
+    ranges, body = { ir.range(item, 0, numbering.size) }, ir.append(stmts, (walk.clone(body, indices)))
+    copies = math.min(copies, self.grid.machine.slices.nested_copies)
+  end
+  local fast = ranges[1]
+  local slice = ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slice", self.unit))
+  local step = ir.mul(ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slices")), fast.step)
+  local own = ir.range(fast.var, ir.add(fast.lo, ir.mul(slice, fast.step)), fast.hi, step)
+  local sliced = Batch.loop(entry.launch, ir.loop({ own }, body), copies)
+  for position = 2, #ranges do sliced = ir.loop({ ranges[position] }, { sliced }) end
+  return sliced, affine.count(fast)
+end
+
+---A slice that changes only what it reduces, and the join that gives every sharing thread the result.
+---@private
+---@param carries Carry[]
+---@param work Stmt[]
+---@param leave Stmt for the blocks that have shared the output and do not finish it
+---@return Stmt[]
+function Sliced:joined(carries, work, leave)
+  local state = self.grid.entry:state(carries)
+  local earlier, stmts = state:pack("earlier")
+  local mine, pack = state:pack("mine")
+  ir.append(stmts, state:reset(), work, pack, ir.perform("join_in_block", mine, self.slicing))
+  if self.spans_blocks then
+    local finishes = ir.var("finishes", types.bool)
+    ir.append(stmts, ir.let(finishes), ir.perform("join_blocks", finishes, mine, self.slicing, self.unit),
+      ir.when(ir.unary("!", finishes), { leave }))
+  end
+  return ir.append(stmts, ir.perform("join_carry", earlier, mine), state:unpack(earlier))
+end
+
+---One block's work on its outputs. Threads past the last output repeat it without its effects, as the whole block meets
+---at the joins.
+---@private
+---@param output_at fun(place: Expr): Expr the number of the output at a place among the slicing's
+---@param leave Stmt
+---@param backlog? Var takes the outputs that are too long
+---@return Stmt[]
+function Sliced:work(output_at, leave, backlog)
+  local positions, place, outputs = self.found.positions, ir.var("output"), structs.get(self.slicing, "outputs")
+  local stmts = { ir.let(place, simt.ask(types.i64, self.slicing, "output", self.unit)) }
+  local output = ir.named(stmts, "number", output_at(ir.call("min", place, ir.sub(outputs, 1))))
+  local indices, declarations = self.numbering:indices(self.ranges, output)
+  local body, renamed = walk.clone(self.found.body, indices)
+  local exists, own, done = ir.both(ir.lt(place, outputs), renamed[self.found.active] or ir.yes), effects.of(body).declared, 0
+  ir.append(stmts, declarations)
+  for _, position in ipairs(positions) do
+    local inner = body[position]
+    local slice, length = self:slice_of(inner)
+    ir.append(stmts, { table.unpack(body, done + 1, position - 1) })
+    if backlog then
+      local leads = ir.eq(simt.ask(types.i32, self.slicing, "slice", self.unit), 0)
+      local defers = simt.ask(types.bool, backlog, "defers", output, length, leads)
+      exists = ir.named(stmts, "is_short", ir.both(exists, ir.unary("!", defers)))
+    end
+    -- What lies between two loops may need a real result, as a subscript does.
+    local work = position == positions[#positions] and { ir.when(exists, { slice }) } or { slice }
+    if not slices.is_pure(inner, own) then
+      ir.append(stmts, simt.barrier, work)
+    else
+      ir.append(stmts, #(inner.carries or {}) > 0 and self:joined(inner.carries, work, leave) or work)
+    end
+    done = position
+  end
+  local leads = ir.eq(simt.ask(types.i32, self.slicing, "slice_in_block"), 0)
+  return ir.append(stmts, ir.when(ir.both(exists, leads), { table.unpack(body, done + 1) }))
+end
+
+---The kernel that works off a backlog, its longest outputs first.
+---@private
+---@param backlog Var
+---@return GridKernel
+function Sliced:backlog_kernel(backlog)
+  local tier, label = ir.var("tier", types.i32), { name = "unit" }
+  local own = setmetatable(ir.with(self, { slicing = ir.with(self.slicing), unit = ir.with(self.unit) }), Sliced)
+  local work = own:work(function(place) return simt.ask(types.i64, backlog, "output", tier, place) end,
+    ir.stmt("exit", { label = label }))
+  local units = ir.range(own.unit, simt.block, structs.get(own.slicing, "units"), simt.blocks)
+  local tiers = { var = tier, lo = ir.const(types.i32, 0), hi = ir.const(types.i32, TIERS), step = ir.const(types.i32, 1) }
+  return self.grid:kernel {
+    body = {
+      simt.rolled(ir.loop({ tiers }, {
+        ir.let(own.slicing, simt.ask(own.slicing.type, backlog, "slicing", tier)),
+        simt.rolled(ir.loop({ units }, { ir.stmt("block", { label = label, body = work }) })),
+      })),
+      ir.perform("clear_backlog", backlog),
+    },
+    threads = THREADS, suffix = "long",
+  }
+end
+
+---@param grid Grid
+return function(grid)
+  local entry, mapping, ranges = grid.entry, grid.mapping, nests.reversed(grid.nest.ranges)
+  local found = assert(slices.of(grid.nest, grid.machine))
+  local self = setmetatable({
+    grid = grid, found = found, ranges = ranges, numbering = Numbering.of_ranges(entry, ranges, "outputs"),
+    spans_blocks = slices.spans_blocks(found) and not frame.overflows(grid.nest, grid.machine),
+    slicing = ir.var("slicing", types.foreign("hd_slicing")), unit = ir.var("unit"),
+  }, Sliced)
+  local inner = found.body[found.positions[1]]
+  local joins = slices.is_pure(inner, effects.of(found.body).declared)
+  if joins and #(inner.carries or {}) == 0 then self.spans_blocks = false end
+  local backlog = mapping.longest and ir.var("backlog", types.foreign("hd_backlog"))
+  local units, block_bits = structs.get(self.slicing, "units"), structs.get(self.slicing, "block_bits", types.i32)
+  local kernel = grid:sweep {
+    body = self:work(ir.expr, ir.perform("return"), backlog), number = self.unit, size = units, threads = THREADS,
+    reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
+  }
+
+  local length, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
+  local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
+  entry:add(ir.let(self.slicing))
+  entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
+    ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.grid), self.slicing)
+  local shape, options = grid:shape(kernel, units), { counts = joins and self.spans_blocks and not backlog }
+  grid:open()
+  -- Blocks that share an output each take one unit.
+  if kernel.loops then entry:under(ir.eq(block_bits, 0), function() grid:limit(kernel, shape) end) end
+  if backlog then
+    entry:add(ir.let(backlog))
+    entry:perform("prepare_backlog", self.slicing, length, mapping.longest, self.spans_blocks and ir.yes or ir.no, backlog)
+  end
+  grid:start(kernel, shape, options)
+  if backlog then
+    local second = self:backlog_kernel(backlog)
+    local all = grid:shape(second, simt.PLENTY)
+    grid:limit(second, all)
+    grid:start(second, all, { counts = true })
+  end
+  grid:close()
+end

@@ -1,0 +1,91 @@
+-- Updates that meet: `reduce` arrays whose subscripts are data, and atomics that many iterations make to one element.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
+local frame = require("heddle.transform.threads.frame")
+local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
+local updates = require("heddle.transform.threads.updates")
+local walk = require("heddle.ir.walk")
+
+---Whether some subscript of a buffer is no constant, which keeps it out of registers.
+---@param body Stmt[]
+---@param buffer Buffer
+---@return boolean
+local function is_indexed(body, buffer)
+  local found = false
+  walk.exprs(body, function(expr) found = found or expr.buffer == buffer and not affine.constant_offset(expr) end)
+  return found
+end
+
+---Whether each iteration has its own element: every index of the nest stands in a term by itself.
+---@param nest Stmt
+---@param place Expr
+---@return boolean
+local function is_spread(nest, place)
+  local form = affine.offset(place, effects.definitions(nest.body))
+  for _, range in ipairs(nest.ranges) do
+    local found = false
+    for _, term in ipairs(form.terms) do
+      found = found or term.atom.var == range.var or term.atom.op == "*" and term.atom[1].var == range.var
+    end
+    if not found then return false end
+  end
+  return true
+end
+
+---The arguments whose atomics may well meet.
+---@param nest Stmt
+---@return Buffer[]
+local function contended(nest)
+  local buffers, seen = {}, {}
+  walk.stmts(nest.body, function(stmt)
+    local buffer = stmt.tag == "atomic" and stmt.place.buffer
+    if not buffer or seen[buffer] or buffer.space ~= "argument" or buffer.inner or buffer.flat then return end
+    seen[buffer] = true
+    if not is_spread(nest, stmt.place) and updates.atomic_of(nest.body, buffer) then table.insert(buffers, buffer) end
+  end)
+  return buffers
+end
+
+---The indexed `reduce` arrays: those of which each thread can have a copy in shared memory, and the integer ones of
+---which a block can.
+---@param plan GpuPlan
+---@return Buffer[] own, Buffer[] binned
+local function reduced(plan)
+  local nest, limits, own, binned = plan.nest, plan.machine.bins, {}, {}
+  local passed = {}
+  for _, of in ipairs((frame.reductions(nest.carries or {}, plan.machine))) do passed[of] = true end
+  for _, of in ipairs(nest.carries or {}) do
+    local buffer = of.parts[1] --[[@as Buffer]]
+    if frame.is_elementwise(of) and is_indexed(nest.body, buffer) then
+      if passed[of] and nests.bytes(ir.append({}, own, buffer)) <= limits.own_bytes then
+        table.insert(own, buffer)
+      elseif not passed[of] and updates.as_atomics(nest, buffer) then
+        table.insert(binned, buffer)
+      end
+    end
+  end
+  return own, binned
+end
+
+---Adds a version with private copies, if any array needs them.
+---@param plan GpuPlan
+---@param bind fun(plan: GpuPlan, threads?: integer) adds the steps of a plain version
+---@return boolean done whether the plan needs no other version
+return function(plan, bind)
+  local limits, own, binned = plan.machine.bins, reduced(plan)
+  local arrays = ir.append(contended(plan.nest), binned)
+  if #own + #arrays == 0 then return false end
+  local threads = plan.machine.threads
+  while threads * nests.bytes(own) > limits.own_block_bytes do threads = threads // 2 end
+  bind(plan, threads)
+  for _, buffer in ipairs(own) do plan:add({ "privatise", buffer }, "its subscripts are not constants") end
+  if #arrays == 0 then
+    plan:waves(1)
+    return true
+  end
+  plan:add({ "bin", plan.exploring and 1 or limits.updates, table.unpack(arrays) }, "many iterations may update one element")
+  plan:add { "otherwise" }
+  for _, buffer in ipairs(binned) do plan.nest = assert(updates.as_atomics(plan.nest, buffer)) end
+  return false
+end

@@ -1,0 +1,105 @@
+-- Contractions too large for one thread or one block. The call picks among a few tilings by its extents, and products of
+-- a handful of results go to a last version without tiles.
+local match = require("heddle.transform.threads.product.match")
+local nests = require("heddle.transform.threads.nest")
+local slices = require("heddle.schedule.gpu.slices")
+local stream = require("heddle.schedule.gpu.stream")
+local tilings = require("heddle.transform.threads.product.tiling")
+
+---@param size integer a power of two
+---@param most integer?
+---@param least integer
+---@return integer
+local function shrunk(size, most, least)
+  while most and size // 2 >= math.max(most, least) do size = size // 2 end
+  return size
+end
+
+---The tiling nearest to a wish that the product's known extents, the registers and shared memory allow.
+---@param product Product
+---@param wish { rows: integer, columns: integer }
+---@param shared_bytes integer
+---@param limits table
+---@return Tiling?
+local function fitted(product, wish, shared_bytes, limits)
+  local lanes, tensor = tilings.LANES, tilings.suits_tensor_cores(product)
+  local row = { warps = 1, each = shrunk(wish.rows, product.rows.most, 2 * lanes.row) // lanes.row }
+  local column = { warps = 1, each = shrunk(wish.columns, product.columns.most, 2 * lanes.column) // lanes.column }
+  local tiling = {
+    row = row, column = column, depth = shrunk(limits.slice, product.most_depth, limits.depth), stages = limits.stages,
+    tensor = tensor,
+  }
+  local function longer() return row.each >= column.each and row or column end
+  while row.warps * column.warps < limits.warps and longer().each > 2 do
+    local cover = longer()
+    cover.warps, cover.each = 2 * cover.warps, cover.each // 2
+  end
+  local room = tensor and limits.tensor_sum_bytes or limits.sum_bytes
+  while row.each * column.each * tilings.sum_bytes(product.found) > room do longer().each = longer().each // 2 end
+  while select(2, tilings.panels(product, tiling)) > shared_bytes do
+    if tiling.depth == limits.depth then return nil end
+    tiling.depth = tiling.depth // 2
+  end
+  return tiling
+end
+
+---The tilings for the call to pick from. The last fits any device.
+---@param product Product
+---@param machine GpuMachine
+---@return Tiling[]
+local function tilings_of(product, machine)
+  local limits, rows, columns = machine.product, product.rows.most or math.huge, product.columns.most or math.huge
+  local small = fitted(product, {
+    rows = columns <= limits.narrow_side and limits.long_side or limits.small.rows,
+    columns = rows <= limits.narrow_side and limits.long_side or limits.small.columns,
+  }, machine.shared.portable_bytes, limits)
+  if not small or rows <= limits.small.rows or columns <= limits.small.columns then return { small } end
+  local large = fitted(product, limits.large, machine.shared.paired_bytes, limits)
+  local same = large and tilings.size(large, "row") == tilings.size(small, "row")
+    and tilings.size(large, "column") == tilings.size(small, "column")
+  return large and not same and { large, small } or { small }
+end
+
+---@param product Product
+---@param limits table
+---@return boolean
+local function is_too_small(product, limits)
+  local rows, columns = product.rows.most or math.huge, product.columns.most or math.huge
+  return math.min(rows, columns) < limits.side or rows * columns < limits.results
+    or (product.most_depth or math.huge) < limits.depth
+end
+
+---@param plan GpuPlan
+---@param product Product
+---@param tiling Tiling
+local function add(plan, product, tiling)
+  local limits, warps = plan.machine.product, tiling.row.warps * tiling.column.warps
+  plan:add({
+    "product", tilings.size(tiling, "row"), tilings.size(tiling, "column"), tiling.depth, tiling.stages,
+    tiling.row.warps, tiling.column.warps, tiling.tensor and "tensor" or "plain",
+  }, "rows %s and columns %s, summed over %s", nests.names(product.rows.ranges), nests.names(product.columns.ranges),
+    nests.names(product.depth))
+  if not tiling.tensor and tilings.sum_bytes(product.found) == 4 then
+    plan:add({ "residents", math.min(limits.residents, limits.resident_warps // warps) },
+      "nvcc then uses 128 registers, to load ahead")
+  end
+end
+
+---@type GpuHeuristic
+return function(plan)
+  local product, limits = match.product(plan.launch, plan.nest), plan.machine.product
+  if not product or tilings.sum_bytes(product.found) > limits.result_bytes then return false end
+  local list = (plan.exploring or not is_too_small(product, limits)) and tilings_of(product, plan.machine) or {}
+  for position, tiling in ipairs(list) do
+    if position > 1 then plan:add { "otherwise" } end
+    add(plan, product, tiling)
+  end
+  if #list == 0 then return false end
+  local least_part = plan.exploring and limits.depth or limits.least_part
+  if tilings.is_divisible(product) and (product.most_depth or math.huge) >= 2 * least_part then
+    plan:add({ "split_depth", least_part }, "a few tiles would not fill the device")
+  end
+  if plan.exploring then return true end
+  plan:add { "otherwise" }
+  return slices(plan) or stream(plan)
+end

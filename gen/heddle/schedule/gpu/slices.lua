@@ -1,0 +1,92 @@
+-- Nests whose iterations hold long independent loops of their own, such as row sums and matrix-vector products.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local Batch = require("heddle.transform.threads.batch")
+local effects = require("heddle.ir.effects")
+local frame = require("heddle.transform.threads.frame")
+local host = require("heddle.analysis.host")
+local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
+local slices = require("heddle.transform.threads.slices")
+
+---How many of the accesses of a loop's body move far when an index grows by one.
+---@param body Stmt[]
+---@param var Var
+---@param definitions Definitions
+---@param near integer the most scalars that are not far
+---@return integer
+local function scattered(body, var, definitions, near)
+  local count = 0
+  for _, access in ipairs(accesses.of(body)) do
+    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > near then
+      count = count + 1
+    end
+  end
+  return count
+end
+
+---Whether neighbouring threads do better to share an inner loop than to differ in the outer index `across`.
+---@param plan GpuPlan
+---@param body Stmt[]
+---@param inner Stmt
+---@param across Var
+---@return boolean
+local function runs_along(plan, body, inner, across)
+  local range, definitions, near = inner.ranges[nests.fastest_first(inner)[1]], effects.definitions(body), plan.machine.near
+  local own = effects.of(body).declared
+  own[across] = true
+  -- Where each iteration has its own start, as the rows of a sparse matrix do, what moves with the loop lies apart.
+  local starts_vary = effects.mentions(affine.normal(range.lo, definitions), own)
+  local along = scattered(inner.body, range.var, definitions, near)
+  local apart = math.max(scattered(inner.body, across, definitions, near),
+    starts_vary and scattered(inner.body, range.var, definitions, 0) or 0)
+  return along < apart or along == apart and not host.knows_ranges(plan.launch, inner)
+end
+
+---Whether only the data tell how long an inner loop is.
+---@param plan GpuPlan
+---@param body Stmt[]
+---@param inner Stmt
+---@return boolean
+local function is_uneven(plan, body, inner)
+  local indices, range = {}, inner.ranges[nests.fastest_first(inner)[1]]
+  for _, outer in ipairs(plan.nest.ranges) do indices[outer.var] = true end
+  return not host.knows(plan.launch, affine.normal(ir.sub(range.hi, range.lo), effects.definitions(body)), indices)
+end
+
+---Threads that share an iteration would each have to fill its large arrays.
+---@param plan GpuPlan
+---@param inner Stmt
+---@return boolean
+local function stays_private(plan, inner)
+  return #frame.spilled(plan.nest.body, plan.machine) > 0 and not plan.exploring and host.knows_ranges(plan.launch, inner)
+end
+
+---@type GpuHeuristic
+return function(plan)
+  local nest, limits = plan:unrolled(), plan.machine.slices
+  local found = slices.of(nest, plan.machine)
+  local inner = found and found.body[found.positions[1]]
+  if not (found and inner) or stays_private(plan, inner) then return false end
+  plan:unroll()
+  plan:reorder(nests.fastest_first(nest))
+  local across, names = plan.nest.ranges[#nest.ranges].var, nests.names(inner.ranges)
+  if runs_along(plan, found.body, inner, across) then
+    plan:add({ "slice", "along" }, "neighbours share the loop over %s, along which its accesses are contiguous", names)
+  else
+    plan:add({ "slice", "across" }, "neighbours differ in %s; if they are too few, several share the loop over %s",
+      across.name, names)
+  end
+  local registers = Batch.new(plan.launch, inner.body, { { indices = {} } }):registers()
+  for _, rule in ipairs(nests.is_simple(inner.body, limits.body_operations) and limits.copies or {}) do
+    if registers <= rule.registers then
+      plan:add({ "coarsen", rule.count }, "keeps several loads in flight")
+      break
+    end
+  end
+  plan:waves(limits.waves)
+  if #found.positions == 1 and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
+    plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is", names)
+  end
+  return true
+end

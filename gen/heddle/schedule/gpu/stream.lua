@@ -1,0 +1,126 @@
+-- Any nest whose iterations may run in any order. Neighbouring threads take neighbouring elements, and where the body is
+-- short a thread takes enough iterations for the device to reach its bandwidth.
+local accesses = require("heddle.analysis.accesses")
+local Batch = require("heddle.transform.threads.batch")
+local effects = require("heddle.ir.effects")
+local frame = require("heddle.transform.threads.frame")
+local ir = require("heddle.ir")
+local lookahead = require("heddle.transform.threads.lookahead")
+local nests = require("heddle.transform.threads.nest")
+local private = require("heddle.schedule.gpu.private")
+local unroll = require("heddle.transform.loop.unroll")
+local wide_accesses = require("heddle.transform.threads.wide")
+
+---@param plan GpuPlan
+---@param lanes integer
+---@return Batch batch, Runs runs
+local function trial(plan, lanes)
+  local body, range = plan.nest.body, plan.nest.ranges[#plan.nest.ranges]
+  local first, instances, shift = ir.var("first"), {}, nests.shift(body, range)
+  for lane = 0, lanes - 1 do instances[lane + 1] = { indices = { [range.var] = ir.add(first, lane - shift) } } end
+  local batch = Batch.new(plan.launch, body, instances, { sink_stores = true })
+  return batch, wide_accesses.of(batch, { vars = { [first] = true }, origin = ir.expr(0), lanes = lanes })
+end
+
+---@param plan GpuPlan
+---@param batch Batch
+---@param most integer
+local function coarsen(plan, batch, most)
+  local limits, bytes, copies = plan.machine.stream, batch:new_bytes(), 1
+  local wanted = plan:reduces() and limits.reduction_bytes_in_flight or limits.bytes_in_flight
+  local size = unroll.size(plan.nest.body) * #batch.bodies
+  while bytes > 0 and copies < most and 2 * copies * bytes <= wanted and 2 * copies * size <= limits.copied_operations do
+    copies = 2 * copies
+  end
+  plan:several({ "coarsen", copies }, "keeps %d bytes in flight", copies * bytes)
+end
+
+---@param plan GpuPlan
+---@param threads? integer
+local function bind(plan, threads)
+  local ranges = plan.nest.ranges
+  plan:add({ "threads", threads or plan.machine.threads }, "neighbours differ in %s", ranges[#ranges].var.name)
+end
+
+---@param plan GpuPlan
+---@param threads? integer
+local function narrow(plan, threads)
+  local limits = plan.machine.stream
+  bind(plan, threads)
+  if nests.is_simple(plan.nest.body, limits.operations) then
+    coarsen(plan, (trial(plan, 1)), plan:reduces() and limits.reduction_copies or limits.copies)
+  end
+end
+
+---Whether inner loops run along memory that all threads read alike, and along none that they do not.
+---@param nest Stmt
+---@return boolean
+local function reads_alike(nest)
+  local fast, found, definitions = nest.ranges[#nest.ranges].var, false, effects.definitions(nest.body)
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local inner = access.place.buffer.space == "argument" and access.ranges[#access.ranges]
+    local distance = inner and accesses.distance(access.place, inner.var, definitions) or 0
+    if distance > 0 then
+      if access.write or distance ~= 1 or accesses.distance(access.place, fast, definitions) > 0 then return false end
+      found = true
+    end
+  end
+  return found
+end
+
+---Versions for a body with long serial loops.
+---@param plan GpuPlan
+local function pipelined(plan)
+  local limits = plan.machine.lookahead
+  if reads_alike(plan.nest) then
+    bind(plan)
+    plan:add({ "hoist_loads", limits.registers }, "all threads read the same elements in an inner loop")
+    plan:add({ "widen" }, "one load then serves several of its steps")
+  else
+    bind(plan, plan:reduces() and limits.reduction_threads or nil)
+    plan:add({ "if_few", limits.few }, "too few threads to hide the latency of memory")
+    plan:add({ "hoist_loads", limits.registers }, "each thread hides it instead")
+  end
+  plan:add({ "residents", 1 }, "the loads may fill all the registers")
+  plan:add { "otherwise" }
+  bind(plan)
+end
+
+---@param plan GpuPlan
+local function batched(plan)
+  local nest, limits = plan.nest, plan.machine.stream
+  local fast = nest.ranges[#nest.ranges]
+  local lanes = nests.lanes(nest.body, fast)
+  if lanes * unroll.size(nest.body) > limits.operations or plan:reduces() and #nest.ranges > 1 then lanes = 1 end
+  local batch, wide = trial(plan, lanes)
+  if not wide_accesses.pay(batch, wide, lanes) then return narrow(plan) end
+  bind(plan)
+  plan:several({ "vectorise", fast.var, lanes }, "fills 16 bytes")
+  coarsen(plan, batch, limits.copies)
+  plan:add({ "widen" }, "neighbouring elements make %d wide accesses", wide.count)
+  -- A sum gets a second kernel that deals the iterations alike.
+  if nests.rounds_by_order(nest) or #wide.conditions == 0 then return end
+  plan:add { "otherwise" }
+  narrow(plan)
+end
+
+---@type GpuHeuristic
+return function(plan)
+  plan:unroll()
+  plan:reorder(nests.fastest_first(plan.nest))
+  if private(plan, narrow) then return true end
+  local nest, machine = plan.nest, plan.machine
+  if frame.overflows(nest, machine) then
+    local threads, _, bytes = machine.frame.threads, frame.spilled(nest.body, machine)
+    bytes = bytes + nests.carried_bytes(nest)
+    while threads > 1 and threads * bytes > machine.frame.workspace_bytes and bytes < nests.VAST do threads = threads // 2 end
+    plan:add({ "threads", threads }, "the workspace may hold few, which small blocks spread over the device")
+  elseif lookahead(plan.launch, nest.body, { registers = machine.lookahead.registers, limits = machine.lookahead }) then
+    pipelined(plan)
+  elseif nests.is_simple(nest.body, machine.stream.operations) and nests.carried_bytes(nest) <= machine.stream.carry_bytes then
+    batched(plan)
+  else
+    bind(plan)
+  end
+  return true
+end

@@ -1,0 +1,84 @@
+-- The GPU's tuning numbers, which were found on an H100. Sizes are in bytes, and code is measured in operations.
+local KIB = 1024
+
+---@class GpuMachine
+local machine = {
+  threads = 256, -- in a block
+  light_residents = 1024, -- the threads of a multiprocessor when each has 64 registers
+  near = 4, -- accesses are coalesced if neighbours are at most this many scalars apart
+
+  -- What a block may have: without asking; on every device, for a league beside its collectives and for a product; and
+  -- so that two blocks share a multiprocessor of the largest.
+  shared = { plain_bytes = 46 * KIB, league_bytes = 62 * KIB, portable_bytes = 64 * KIB, paired_bytes = 112 * KIB },
+
+  unroll = { trips = 16, operations = 600 },
+
+  -- A byte of a frame costs a quarter of a MiB, and a reduction keeps several copies of its struct there.
+  frame = {
+    bytes = 3 * KIB, bytes_beside_workspace = KIB, carry_bytes = 512, workspace_bytes = 896 * KIB * KIB,
+    threads = 64, copies_per_root = 1024, joined_at_once = 32,
+  },
+
+  stream = {
+    operations = 400, copied_operations = 200, carry_bytes = 64,
+    bytes_in_flight = 32, reduction_bytes_in_flight = 64, -- in each thread, for the device to reach its bandwidth
+    copies = 4, reduction_copies = 8,
+  },
+
+  lookahead = {
+    registers = 64, steps = 32, least_steps = 4, operations = 600, body_operations = 150,
+    few = 4, -- threads are few if they fill less than this part of the device
+    reduction_threads = 32,
+  },
+
+  stencil = {
+    steps = 4, lanes = 4, body_operations = 400, operations = 1200,
+    light_registers = 80, registers = 112, -- for its loads; they are not all live at once, so the first fit in 64
+    patch_width = 64, band = 5 << 16, -- iterations in a plane that the cache still holds at the next step
+    alignment = 16, aligned_from = 128, -- where rows start, so that warps do not straddle sectors
+  },
+
+  -- Privatised updates. A block's copies are worth it from `updates` for each element.
+  bins = { usual_bytes = 16 * KIB, updates = 256, own_bytes = 192, own_block_bytes = 24 * KIB },
+
+  slices = {
+    least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2,
+    copies = { { registers = 2, count = 8 }, { registers = 12, count = 4 } },
+    grain = { warp = 2, block = 16, grid = 32 }, -- see hd_grain
+    unknown_length = 32, longest = 64, waves = 4,
+  },
+
+  transpose = {
+    shortest = 12, body_operations = 150, shared_bytes = 40 * KIB, edge = 32, narrow_edge = 64, waves = 4,
+    long = 1024, -- from here on boxes are larger: a row that does not start on a sector shares its ends with others
+  },
+
+  slabs = {
+    usual_bytes = 24 * KIB, -- enough blocks then share a multiprocessor for some always to be copying
+    small_bytes = 32, one_thread_bytes = 512, -- a thread reaches the first well by itself, and takes the second whole
+    fewest_threads = 48, most_threads = 256, sum_bytes = 128, whole_depth = 32, unrolled_depth = 8, waves = 4,
+    rows = { { depth = 24, count = 8 }, { depth = 8, count = 4 }, { depth = 0, count = 2 } },
+    shared_factor_depth = 16, -- from here on, a matrix that all slabs share is a factor of one large product
+  },
+
+  product = {
+    results = 128, side = 2, depth = 4, -- under these, most of a tile would be padding
+    small = { rows = 64, columns = 64 }, large = { rows = 128, columns = 64 }, narrow_side = 32, long_side = 128,
+    warps = 4, stages = 3, slice = 16, least_part = 256, resident_warps = 16, residents = 4,
+    result_bytes = 32, sum_bytes = 256, tensor_sum_bytes = 512, loads_ahead = 32, joined_at_once = 16,
+  },
+
+  scan = {
+    body_operations = 60, registers = 48, lanes = 4, rounds = 8, plain_rounds = 4,
+    light_bytes = 16, light_threads = 512, -- larger tiles wait less for each other
+  },
+
+  league = {
+    packed_threads = 128, packed_scratch_bytes = 24 * KIB, packed_unknown_teams = 4, light_operations = 100,
+    light_threads = 64, copies = 4, batched_operations = 40, waves = 32, reduction_waves = 4,
+    pencil_trips = 16, pencil_operations = 800, shared_load = 0.25,
+    lasting_registers = 64, early_registers = 48, -- that hold values for the whole kernel, and from the start of a team
+  },
+}
+
+return machine

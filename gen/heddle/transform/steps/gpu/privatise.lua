@@ -1,0 +1,65 @@
+-- Privatisation in shared memory, of an array that many iterations update.
+local effects = require("heddle.ir.effects")
+local frame = require("heddle.transform.threads.frame")
+local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
+local privatise = require("heddle.transform.loop.privatise")
+local rules = require("heddle.transform.steps.gpu.rules")
+local step = require("heddle.transform.step")
+local updates = require("heddle.transform.threads.updates")
+
+---@param nest Stmt
+---@param buffer Buffer
+---@param machine GpuMachine
+---@return boolean is_reduced, boolean is_passed in the struct of the nest's reductions
+local function standing(nest, buffer, machine)
+  for position, carries in ipairs { frame.reductions(nest.carries or {}, machine) } do
+    for _, part in ipairs(privatise.parts(carries)) do
+      if part == buffer then return true, position == 1 end
+    end
+  end
+  return false, false
+end
+
+---@type StepKind[]
+return {
+  {
+    name = "privatise", arguments = { "array" },
+    summary = "keeps each thread's copy of a small `reduce` array in shared memory",
+    apply = function(site, nest, buffer)
+      rules.within(site, nest, "threads")
+      local mapping = nest.mapping or {}
+      if mapping.binned then site:refuse("it must come before 'bin'") end
+      if not select(2, standing(nest, buffer, site.machine)) then site:refuse("%s is no small `reduce` array", buffer.name) end
+      for _, earlier in ipairs(mapping.in_shared or {}) do
+        if earlier == buffer then site:refuse("%s is named twice", buffer.name) end
+      end
+      local buffers = ir.append({}, mapping.in_shared or {}, buffer)
+      if nests.bytes(buffers) * (mapping.threads or site.machine.threads) > site.machine.shared.plain_bytes then
+        site:refuse("the copies of a block's threads do not fit in shared memory")
+      end
+      return site:continue(step.marked(nest, { kind = "threads", in_shared = buffers }))
+    end,
+  },
+  {
+    name = "bin", arguments = { "count", "array", "array..." },
+    summary = "gives a block its own copies of arrays that get only atomics or integer reductions, in the calls where "
+      .. "they fit in shared memory and have at least so many iterations for each element",
+    apply = function(site, nest, per_bin, ...)
+      rules.within(site, nest, "threads")
+      local mapping, named = nest.mapping or {}, {}
+      for _, buffer in ipairs(mapping.in_shared or {}) do named[buffer] = true end
+      for _, buffer in ipairs { ... } do
+        if named[buffer] then site:refuse("%s is named twice", buffer.name) end
+        named[buffer] = true
+        if standing(nest, buffer, site.machine) then nest = updates.as_atomics(nest, buffer) or nest end
+        local is_own = effects.of(nest.body).declared[buffer] or standing(nest, buffer, site.machine)
+        if is_own or buffer.inner or buffer.flat or not updates.atomic_of(nest.body, buffer) then
+          site:refuse("the loop does more with %s than to update it in one way", buffer.name)
+        end
+      end
+      local taken = nests.bytes(mapping.in_shared or {}) * (mapping.threads or site.machine.threads)
+      return rules.mark(site, nest, { binned = { ... }, per_bin = per_bin, bin_bytes = site.machine.shared.plain_bytes - taken })
+    end,
+  },
+}

@@ -1,0 +1,120 @@
+-- Steps that say how many iterations a thread takes, and how many threads and blocks there are.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local lookahead = require("heddle.transform.threads.lookahead")
+local nests = require("heddle.transform.threads.nest")
+local rules = require("heddle.transform.steps.gpu.rules")
+local simt = require("heddle.ir.simt")
+local step = require("heddle.transform.step")
+
+---@type StepKind[]
+return {
+  {
+    name = "threads", arguments = { "count" }, summary = "gives a block so many threads",
+    apply = function(site, nest, count)
+      rules.within(site, nest, "threads", "scan")
+      -- Two warps of a scan's block look back at once.
+      rules.power_of_two(site, "the threads", count, rules.form(nest) == "scan" and 2 * simt.WARP or 1)
+      if nest.mapping and nest.mapping.in_shared then site:refuse("it must come before 'privatise'") end
+      return rules.mark(site, nest, { threads = count })
+    end,
+  },
+  {
+    name = "vectorise", arguments = { "index", "count" },
+    summary = "gives a thread so many consecutive iterations of the last index, and issues their loads together",
+    apply = function(site, nest, var, lanes)
+      rules.within(site, nest, "threads", "scan")
+      if rules.position(site, nest, var) ~= #nest.ranges then site:refuse("%s is not the last index", var.name) end
+      if ir.integer(nest.ranges[#nest.ranges].step) ~= 1 then site:refuse("the step of %s is not 1", var.name) end
+      rules.power_of_two(site, "the lanes", lanes, 2, simt.WIDE_BYTES)
+      return rules.mark(site, nest, { lanes = lanes })
+    end,
+  },
+  {
+    name = "unroll_jam", arguments = { "index", "count" },
+    summary = "gives a thread so many steps along a slow index, and loads what they share once",
+    apply = function(site, nest, var, steps)
+      rules.within(site, nest, "threads")
+      local position = rules.position(site, nest, var)
+      if position == #nest.ranges then site:refuse("%s is the last index, which 'vectorise' takes", var.name) end
+      if not affine.has_small_step(nest.ranges[position]) then site:refuse("the step of %s may be too large", var.name) end
+      if steps == 1 then site:refuse("one step is the loop as it is") end
+      return rules.mark(site, nest, { jam = steps, jammed = position })
+    end,
+  },
+  {
+    name = "patch", arguments = { "count", "count" },
+    summary = "gives a block a patch of the two fastest indices, at most so wide, in bands of so many iterations a plane",
+    apply = function(site, nest, width, band)
+      if not (nest.mapping and nest.mapping.jam) or #nest.ranges < 3 then
+        site:refuse("it needs two indices beside that of an earlier 'unroll_jam'")
+      end
+      return rules.mark(site, nest, { patch = width, band = band })
+    end,
+  },
+  {
+    name = "coarsen", arguments = { "count" },
+    summary = "gives a thread so many of its iterations at a time, and issues their loads together",
+    apply = function(site, nest, count)
+      rules.within(site, nest, "threads", "slices", "scan", "league")
+      if count == 1 or count > simt.WARP then site:refuse("the count must be from 2 to %d", simt.WARP) end
+      if rules.form(nest) == "league" then return site:continue(step.marked(nest, { kind = "league", copies = count })) end
+      return rules.mark(site, nest, { copies = count })
+    end,
+  },
+  {
+    name = "widen", arguments = {},
+    summary = "moves neighbouring elements 16 bytes at a time, in the calls whose arrays are aligned for that",
+    apply = function(site, nest)
+      rules.within(site, nest, "threads", "scan", "league")
+      local form = rules.form(nest)
+      if form == "scan" and (not nests.is_simple(nest.body, math.huge) or effects.of(nest.body).escapes) then
+        site:refuse("the scan's body has loops or jumps")
+      end
+      -- The order of a sum follows the number of blocks, which must not depend on where the data lies.
+      if form == "league" and (#(nest.carries or {}) > 0 or not nest.count) then
+        site:refuse("the league's results depend on how many blocks run it")
+      end
+      return rules.mark(site, nest, { wide = true })
+    end,
+  },
+  {
+    name = "hoist_loads", arguments = { "count" },
+    summary = "lets long inner loops load for several steps ahead, into so many registers",
+    apply = function(site, nest, registers)
+      rules.within(site, nest, "threads")
+      if not lookahead(site.launch, nest.body, { registers = registers, limits = site.machine.lookahead }) then
+        site:refuse("no inner loop is long and plain, with the loads of %d steps in those registers",
+          site.machine.lookahead.least_steps)
+      end
+      return rules.mark(site, nest, { ahead = registers })
+    end,
+  },
+  {
+    name = "if_few", arguments = { "count" },
+    summary = "keeps the version for calls whose iterations fill less than that part of the device",
+    apply = function(site, nest, part)
+      rules.within(site, nest, "threads")
+      return rules.mark(site, nest, { few = part })
+    end,
+  },
+  {
+    name = "residents", arguments = { "count" },
+    summary = "limits the registers so that a multiprocessor holds so many blocks, and lets nvcc use all of those",
+    apply = function(site, nest, blocks)
+      rules.within(site, nest, "threads", "slices", "transpose", "slabs", "product", "scan", "league")
+      if blocks > 16 then site:refuse("a multiprocessor may hold no more than 16 blocks") end
+      return rules.mark(site, nest, { residents = blocks })
+    end,
+  },
+  {
+    name = "waves", arguments = { "count" },
+    summary = "where blocks loop over the work, starts at most so many times those that run at once",
+    apply = function(site, nest, waves)
+      rules.within(site, nest, "threads", "slices", "transpose", "slabs", "league")
+      if nest.tag ~= "league" and #(nest.carries or {}) == 0 then site:refuse("no block loops: nothing is reduced") end
+      return rules.mark(site, nest, { waves = waves })
+    end,
+  },
+}

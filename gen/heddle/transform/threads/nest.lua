@@ -1,0 +1,239 @@
+-- A nest in the form that threads take it, and the facts about it that steps, heuristics and lowering all need.
+local accesses = require("heddle.analysis.accesses")
+local accumulate = require("heddle.transform.loop.accumulate")
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
+local host = require("heddle.analysis.host")
+local ir = require("heddle.ir")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local simt = require("heddle.ir.simt")
+local sink_stores = require("heddle.transform.scalar.sink_stores")
+local split = require("heddle.transform.loop.split")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+local nests = {}
+
+---Stands for a size that only the call tells.
+nests.VAST = 1 << 40
+
+---A launch's statement as its first step gets it: a forall is merged with those that it holds, and keeps its sums in
+---variables.
+---@param stmt Stmt
+---@return Stmt
+function nests.normal(stmt)
+  if stmt.tag == "loop" then
+    stmt = accumulate(stmt)
+    -- An inner loop's step may be multiplied by the threads that share it.
+    stmt = ir.with(stmt, { body = walk.map_stmts(stmt.body, function(inner)
+      return inner.independent and split.counted(inner, function(range) return not affine.has_small_step(range) end)
+    end) })
+  end
+  return ir.with(stmt, { body = sink_stores(simplify(stmt.body)) })
+end
+
+---Whether a loop has at most `trips` indices in each range, and no part in a team's work.
+---@param loop Stmt
+---@param trips integer
+---@return boolean
+function nests.is_short(loop, trips)
+  for _, range in ipairs(loop.ranges) do
+    if (affine.trips(range) or math.huge) > trips then return false end
+  end
+  return not walk.find(loop.body, function(stmt) return stmt.group or stmt.scope end)
+end
+
+---Gives spans their full versions, and writes out short loops.
+---@param stmts Stmt[]
+---@param trips integer the most that such a loop has in a range
+---@param size integer the most operations that it may grow to
+---@return Stmt[]
+function nests.unrolled(stmts, trips, size)
+  local function is_short(loop) return nests.is_short(loop, trips) end
+  return sink_stores(simplify(unroll.small(simplify(split.spans(stmts)), size, is_short)))
+end
+
+---@generic T
+---@param list T[]
+---@return T[]
+function nests.reversed(list)
+  return walk.map(list, function(_, position) return list[#list + 1 - position] end)
+end
+
+---The names that pick the inner arrays which some statements open. Those lie anywhere in memory.
+---@param stmts Stmt[]
+---@return table<Var|Buffer, boolean>
+local function picking_inner_arrays(stmts)
+  local opened, names = {}, {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "view" and stmt.buffer.inner then opened[stmt.buffer.array] = true end
+  end)
+  for _, access in ipairs(next(opened) and accesses.of(stmts) or {}) do
+    local buffer = access.place.buffer
+    for _, name in ipairs(opened[buffer.array] and not buffer.inner and effects.names(access.place) or {}) do
+      names[name] = true
+    end
+  end
+  return names
+end
+
+---The positions of a loop's ranges, from the one that moves least through memory.
+---@param loop Stmt
+---@return integer[]
+function nests.fastest_first(loop)
+  local jumps, order, last = picking_inner_arrays(loop.body), {}, {}
+  for _, position in ipairs(nests.reversed(reorder.by_layout(loop))) do
+    table.insert(jumps[loop.ranges[position].var] and last or order, position)
+  end
+  return table.move(last, 1, #last, #order + 1, order)
+end
+
+---@param loop Stmt
+---@param order integer[]
+---@return Range[]
+function nests.ranges(loop, order)
+  return walk.map(order, function(position) return loop.ranges[position] end)
+end
+
+---Whether copies of a body are worth making: it is short, and has neither loops nor jumps.
+---@param body Stmt[]
+---@param most number operations
+---@return boolean
+function nests.is_simple(body, most)
+  return unroll.size(body) <= most and not walk.find(body, function(stmt) return stmt.body end)
+end
+
+local cheap_calls = { madd = true, min = true, max = true, abs = true, fma = true }
+
+---Whether code needs few registers beyond its values: it has no fixed arrays, and nothing that nvcc makes a routine of.
+---Such a kernel is told to fit in 64, which it can; left alone, nvcc aims at 32 by issuing loads one at a time.
+---@param stmts Stmt[]
+---@return boolean
+function nests.is_light(stmts)
+  local light = not walk.find(stmts, function(stmt) return stmt.tag == "alloc" and stmt.buffer.space == "local" end)
+  walk.exprs(stmts, function(expr)
+    local divides = expr.op == "/" and expr.type.class == "float" or effects.divides(expr)
+    light = light and not divides and (expr.tag ~= "call" or cheap_calls[expr.name] or false)
+  end)
+  return light
+end
+
+---The accesses to arguments that move by one scalar when a range's index does: stores first.
+---@param body Stmt[]
+---@param range Range
+---@return LoopAccess[]
+function nests.along(body, range)
+  local found, definitions = {}, effects.definitions(body)
+  for _, access in ipairs(ir.integer(range.step) == 1 and accesses.of(body) or {}) do
+    local place = access.place
+    local offset = affine.offset(place, definitions)
+    if place.buffer.space == "argument" and not access.conditional and affine.factor(offset, range.var) == 1 then
+      table.insert(found, access.write and 1 or #found + 1, access)
+    end
+  end
+  return found
+end
+
+---How many iterations along a range make its widest elements fill 16 bytes.
+---@param body Stmt[]
+---@param range Range
+---@return integer
+function nests.lanes(body, range)
+  local widest = 0
+  for _, access in ipairs(nests.along(body, range)) do widest = math.max(widest, access.place.type.bytes) end
+  return widest == 0 and 1 or simt.WIDE_BYTES // widest
+end
+
+---The subscript by which the main access of a body runs along a range, less the low bound of its dimension.
+---@param body Stmt[]
+---@param range Range
+---@return Affine?
+local function main_position(body, range)
+  local access = nests.along(body, range)[1]
+  for dimension, subscript in ipairs(access and access.place or {}) do
+    local buffer = access.place.buffer
+    local form = affine.of(ir.sub(subscript, buffer.lows[dimension]), effects.definitions(body))
+    if ir.integer(buffer.strides[dimension]) == 1 and affine.factor(form, range.var) == 1 then return form end
+  end
+end
+
+---The constant that the main access of a body adds to a range's index.
+---@param body Stmt[]
+---@param range Range
+---@return integer
+function nests.shift(body, range)
+  return (main_position(body, range) or affine.zero).constant
+end
+
+---How many indices early a range should start for its main access to start at a multiple of `width`.
+---@param launch Launch
+---@param body Stmt[]
+---@param range Range
+---@param width integer
+---@return Expr lead, integer shift
+function nests.lead(launch, body, range, width)
+  local position = main_position(body, range)
+  local first = position and affine.normal(walk.substitute(affine.expr(position), { [range.var] = range.lo }))
+  if not (position and first and host.knows(launch, first)) then return ir.expr(0), 0 end
+  return ir.call("mod", first, width), position.constant
+end
+
+---The most that some parts take as one struct, padding included.
+---@param parts (Var|Buffer)[]
+---@return integer
+function nests.bytes(parts)
+  local bytes, widest = 0, 1
+  for _, part in ipairs(parts) do
+    local size = (part.type or part.element).bytes
+    local scalars = part.tag == "var" and 1 or ir.integer(ir.span(part --[[@as Buffer]])) or nests.VAST
+    bytes, widest = (bytes + size - 1) // size * size + size * scalars, math.max(widest, size)
+  end
+  return (bytes + widest - 1) // widest * widest
+end
+
+---@param loop Stmt
+---@return integer
+function nests.carried_bytes(loop)
+  return nests.bytes(privatise.parts(loop.carries))
+end
+
+---The lanes that a team takes up.
+---@param team Team
+---@return integer
+function nests.team_width(team)
+  local width = 1
+  while width < team.members do width = 2 * width end
+  return team.members > simt.WARP and team.members or width
+end
+
+---@param stmts Stmt[] of a league
+---@return Buffer[]
+function nests.scratch(stmts)
+  local buffers = {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "alloc" and stmt.buffer.space == "scratch" then table.insert(buffers, stmt.buffer) end
+  end)
+  return buffers
+end
+
+---Whether the order of a loop's iterations may show in the bits of what it reduces.
+---@param loop Stmt
+---@return boolean
+function nests.rounds_by_order(loop)
+  for _, of in ipairs(loop.carries or {}) do
+    for _, part in ipairs(of.op ~= "min" and of.op ~= "max" and of.parts or {}) do
+      if (part.type or part.element).class == "float" then return true end
+    end
+  end
+  return false
+end
+
+---@param ranges Range[]
+---@return string
+function nests.names(ranges)
+  return table.concat(walk.map(ranges, function(range) return range.var.name end), ", ")
+end
+
+return nests

@@ -1,0 +1,112 @@
+-- Which inner loops of a nest several threads can share, if each of them runs all the serial code round those loops.
+local accesses = require("heddle.analysis.accesses")
+local aliasing = require("heddle.analysis.aliasing")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
+local privatise = require("heddle.transform.loop.privatise")
+local reorder = require("heddle.transform.loop.reorder")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local slices = {}
+
+-- hd_join_in_block keeps a carry for each thread of a block in shared memory, and a backlog has as much for a part.
+local MOST_BYTES = 32
+
+---@class Slicing
+---@field body Stmt[] of the nest
+---@field active? Var whether the iteration does anything
+---@field positions integer[] of the loops to share. Only the last may have an effect, and it then ends the body.
+
+---Whether a statement changes only the variables and fixed arrays of one iteration. It may fail the call.
+---@param stmt Stmt
+---@param own table<Var|Buffer, boolean>
+---@return boolean
+function slices.is_pure(stmt, own)
+  local facts = effects.of { stmt }
+  for name in pairs(facts.written) do
+    if not own[name] or name.inner then return false end
+  end
+  return not facts.escapes
+    and not walk.find({ stmt }, function(inner) return inner.tag == "atomic" or inner.tag == "intrinsic" end)
+end
+
+---@param stmt Stmt
+---@param own table<Var|Buffer, boolean>
+---@param totals table<Var|Buffer, boolean> what the outer loop reduces, of which every thread has its own
+---@param least integer iterations
+---@return boolean
+local function is_sliceable(stmt, own, totals, least)
+  if not reorder.is_free(stmt) or nests.carried_bytes(stmt) > MOST_BYTES then return false end
+  local facts, carried = effects.of { stmt }, {}
+  for _, part in ipairs(privatise.parts(stmt.carries)) do carried[part] = own[part] or totals[part] end
+  for _, name in ipairs(facts.free) do
+    local is_private = name.space ~= "argument" or totals[name]
+    if facts.written[name] and is_private and not carried[name] then return false end
+  end
+  local trips = 1.0
+  for _, range in ipairs(stmt.ranges) do trips = trips * accesses.likely_trips(range, accesses.of(stmt.body)) end
+  return not facts.escapes and trips >= least
+end
+
+---A body that ends with an `if` round all its work, with that work brought to the top level. The declarations ahead of
+---its inner loop get their values only if the condition holds; `active` must guard all else.
+---@param stmts Stmt[]
+---@param least integer
+---@return Stmt[] body, Var? active
+local function unguarded(stmts, least)
+  local branch, inner = stmts[#stmts], 0
+  if not branch or branch.tag ~= "if" or #branch.no > 0 then return stmts end
+  local own, active = effects.of(stmts).declared, ir.var("active", types.bool)
+  local body = ir.append(table.move(stmts, 1, #stmts - 1, 1, {}), ir.let(active, branch.condition))
+  for _, stmt in ipairs(body) do
+    if stmt.body or not slices.is_pure(stmt, own) then return stmts end
+  end
+  for position, stmt in ipairs(branch.yes) do
+    if stmt.tag == "loop" and is_sliceable(stmt, own, {}, least) then inner = position end
+    if stmt.tag ~= "let" and stmt.tag ~= "comment" then break end
+  end
+  if inner == 0 then return stmts end
+  for position, stmt in ipairs(branch.yes) do
+    local risky = position < inner and stmt.value and not effects.harmless(stmt.value)
+    ir.append(body, risky and ir.let(stmt.var, ir.select(active, stmt.value, ir.const(stmt.var.type, 0))) or stmt)
+  end
+  return body, active
+end
+
+---@param nest Stmt
+---@param machine GpuMachine
+---@return Slicing?
+function slices.of(nest, machine)
+  local body, active = unguarded(nest.body, machine.slices.least_trips)
+  local own, totals, positions = effects.of(body).declared, {}, {}
+  for _, part in ipairs(privatise.parts(nest.carries)) do totals[part] = true end
+  for position, stmt in ipairs(body) do
+    local pure = slices.is_pure(stmt, own)
+    if is_sliceable(stmt, own, totals, machine.slices.least_trips) and (pure or position == #body) then
+      table.insert(positions, position)
+    end
+    if not pure or #positions == (active and 1 or machine.slices.most_loops) then break end
+  end
+  return #positions > 0 and { body = body, active = active, positions = positions } or nil
+end
+
+---Whether blocks can share an iteration: one join is all that they need of each other, or nothing at all.
+---@param slicing Slicing
+---@return boolean
+function slices.spans_blocks(slicing)
+  local body, position = slicing.body, slicing.positions[1]
+  if #slicing.positions > 1 then return false end
+  local written = {}
+  for name in pairs(effects.of({ body[position] }).written) do
+    if name.space == "argument" then table.insert(written, name) end
+  end
+  for _, access in ipairs(accesses.of(ir.append({ table.unpack(body, 1, position - 1) },
+    ir.with(body[position], { body = {} })))) do
+    if aliasing.meets_any(access.place.buffer, written) then return false end
+  end
+  return true
+end
+
+return slices

@@ -1,0 +1,147 @@
+/* Split reductions: a result for each of many outputs, each cut into slices that threads share. A *group* is the
+ * outputs that one block holds, and a *unit* is one block's work on a group. */
+#ifndef HD_GPU_SLICES_CUH
+#define HD_GPU_SLICES_CUH
+
+#include "hd_gpu_reduce.cuh"
+
+enum { HD_SLICED_THREADS = 256, HD_SHARED_GROUPS = HD_GPU_COUNTERS - HD_COUNT_GROUPS };
+
+/* A block holds 2^slice_bits slices of each of its outputs, and 2^block_bits blocks share those outputs. The bits of
+ * threadIdx.x from `low_bit` up count the slices, and the others the outputs. */
+struct hd_slicing {
+  int64_t outputs, units;
+  int slice_bits, block_bits, low_bit;
+  void *parts;
+  unsigned *counters;
+
+  __host__ __device__ int slices() const { return 1 << (slice_bits + block_bits); }
+  __device__ int slice_in_block() const { return (int)(threadIdx.x >> low_bit) & ((1 << slice_bits) - 1); }
+  __device__ int part(int64_t unit) const { return (int)unit & ((1 << block_bits) - 1); }
+  __device__ int slice(int64_t unit) const { return part(unit) << slice_bits | slice_in_block(); }
+  __device__ int output_in_block() const {
+    return (int)(low_bit ? threadIdx.x & ((1u << low_bit) - 1) : threadIdx.x >> slice_bits);
+  }
+  __device__ int64_t output(int64_t unit) const {
+    return (unit >> block_bits) * (HD_SLICED_THREADS >> slice_bits) + output_in_block();
+  }
+};
+
+/* The least iterations that a slice keeps, when slices are added for coalescing, to fill a block, and across blocks. */
+struct hd_grain {
+  int warp, block, grid;
+};
+
+/* Chooses the slices from the number of outputs and a typical length. Neighbouring threads take neighbouring slices if
+ * those are `contiguous` in memory, else neighbouring outputs. Blocks share outputs only if `part_bytes` is not 0. */
+static inline hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_t length, bool contiguous,
+                                          int part_bytes, hd_grain grain, hd_slicing &slicing) {
+  const int64_t full = hd_device_threads(call);
+  int bits = 0;
+  while (contiguous && bits < 5 && length > grain.warp << (bits + 1)) bits++;
+  const int64_t enough = contiguous ? 8 * full : full;
+  const int64_t least_outputs = contiguous ? 1 : outputs < 16 ? outputs : 16;
+  while (bits < 8 && outputs < enough >> bits && length >= grain.block << (bits + 1) &&
+         HD_SLICED_THREADS >> bits >= 2 * least_outputs)
+    bits++;
+  const int64_t groups = hd_pieces(outputs, HD_SLICED_THREADS >> bits);
+  int block_bits = 0;
+  while (part_bytes && groups > 0 && groups <= HD_SHARED_GROUPS &&
+         (2 * groups * HD_SLICED_THREADS << block_bits) <= full &&
+         length >= (int64_t)grain.grid << (bits + block_bits + 1))
+    block_bits++;
+  slicing = {outputs, groups << block_bits, bits, block_bits, contiguous ? 0 : 8 - bits,
+             nullptr, call->queue->counters};
+  if (block_bits == 0) return HD_OK;
+  const size_t parts = (size_t)slicing.units * (HD_SLICED_THREADS >> bits);
+  return hd_call_workspace(call, HD_SLOT_PARTIALS, parts * part_bytes, &slicing.parts);
+}
+
+/* Gives every slice in the block the same join of its output's slices there. */
+template <class T> HD_DEVICE void hd_join_in_block(T &value, const hd_slicing &slicing) {
+  __shared__ T posted[HD_SLICED_THREADS];
+  for (int bit = slicing.low_bit; bit < slicing.low_bit + slicing.slice_bits; bit++) {
+    const unsigned partner = threadIdx.x ^ 1u << bit;
+    T other;
+    if (bit < 5) {
+      other = hd_lanes<32>().fetch(value, (int)(partner % 32));
+    } else {
+      posted[threadIdx.x] = value;
+      __syncthreads();
+      other = posted[partner];
+      __syncthreads();
+    }
+    const T second = partner < threadIdx.x ? value : other;
+    if (partner < threadIdx.x) value = other;
+    value.join(second);
+  }
+}
+
+/* After that, joins across the blocks that share outputs. Only the last of them gets the result, and true. */
+template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &slicing, int64_t unit) {
+  if (slicing.block_bits == 0) return true;
+  const int blocks = 1 << slicing.block_bits;
+  T *const parts = static_cast<T *>(slicing.parts) + slicing.output(unit) * blocks;
+  if (slicing.slice_in_block() == 0) parts[slicing.part(unit)] = value;
+  if (!hd_arrives_last(slicing.counters + HD_COUNT_GROUPS + (unit >> slicing.block_bits), blocks)) return false;
+  value.reset();
+  for (int part = slicing.slice_in_block(); part < blocks; part += 1 << slicing.slice_bits) value.join(parts[part]);
+  hd_join_in_block(value, slicing);
+  return true;
+}
+
+/* Load balancing by binning. The first kernel leaves the outputs that are too long for its slices in a backlog, and a
+ * second gives each of them several blocks (tier 0), a block (1) or a warp (2). How an output is sliced depends on the
+ * lengths alone, and not on its place in a list, so sums repeat bit for bit. */
+enum { HD_TIERS = 3, HD_BACKLOG_PARTS = 4096, HD_BACKLOG_PART_BYTES = 32 };
+
+struct hd_backlog {
+  int64_t longer_than[HD_TIERS], capacity;
+  unsigned *lists, *counters;
+  void *parts; /* null if blocks cannot share an output */
+
+  /* Whether an output is left for later. One of its threads `leads`. */
+  __device__ bool defers(int64_t output, int64_t length, bool leads) const {
+    if (length <= longer_than[2]) return false;
+    const int tier = length > longer_than[0] ? 0 : length > longer_than[1] ? 1 : 2;
+    if (leads) lists[tier * capacity + atomicAdd(counters + HD_COUNT_DEFERRED + tier, 1u)] = (unsigned)output;
+    return true;
+  }
+
+  __device__ unsigned count(int tier) const { return counters[HD_COUNT_DEFERRED + tier]; }
+  __device__ int64_t output(int tier, int64_t place) const { return lists[tier * capacity + place]; }
+
+  __device__ hd_slicing slicing(int tier) const {
+    const int64_t outputs = count(tier);
+    const int bits = tier == 2 ? 5 : 8;
+    int block_bits = 0;
+    if (tier == 0 && parts && outputs <= HD_SHARED_GROUPS)
+      while (block_bits < 7 && outputs << (block_bits + 1) <= HD_BACKLOG_PARTS) block_bits++;
+    return {outputs, hd_pieces(outputs, HD_SLICED_THREADS >> bits) << block_bits, bits, block_bits, 0, parts, counters};
+  }
+
+  /* Every block of the second kernel ends with this. */
+  __device__ void clear() const {
+    if ((count(0) | count(1) | count(2)) == 0) return;
+    if (hd_arrives_last(counters + HD_COUNT_CLEARED, gridDim.x) && threadIdx.x < HD_TIERS)
+      counters[HD_COUNT_DEFERRED + threadIdx.x] = 0;
+  }
+};
+
+/* No thread is to take many more than `longest` iterations, unless that is typical. */
+static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
+                                           bool blocks_share, hd_backlog &backlog) {
+  backlog = {{INT64_MAX, INT64_MAX, INT64_MAX}, slicing.outputs, nullptr, call->queue->counters, nullptr};
+  if (slicing.outputs == 0 || slicing.outputs > UINT32_MAX) return HD_OK;
+  const int64_t usual = hd_times(typical, 4), sliced = (int64_t)longest * slicing.slices();
+  backlog.longer_than[2] = usual > sliced ? usual : sliced;
+  backlog.longer_than[1] = (int64_t)longest * 32;
+  backlog.longer_than[0] = (int64_t)longest * HD_SLICED_THREADS;
+  const int64_t part_words = HD_BACKLOG_PARTS * HD_BACKLOG_PART_BYTES / 4;
+  HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, part_words + HD_TIERS * slicing.outputs, &backlog.lists));
+  if (blocks_share) backlog.parts = backlog.lists;
+  backlog.lists += part_words;
+  return HD_OK;
+}
+
+#endif

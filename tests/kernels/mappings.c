@@ -1,0 +1,171 @@
+// The same results as plain loops, whichever way threads share the work and the private memory.
+#include "mappings.h"
+#include "support.h"
+
+#if defined(HD_CUDA) && !defined(TEST_EMULATED)
+#include <cuda_runtime_api.h>
+
+static int64_t free_on_device(void) {
+  size_t unused = 0, all = 0;
+  cudaMemGetInfo(&unused, &all);
+  return (int64_t)unused;
+}
+#else
+static int64_t free_on_device(void) { return 0; }
+#endif
+
+TEST(large_private_arrays_follow_the_threads_that_run) {
+  NEW(Vec, x, test_on_cuda() ? test_large(5000, 70) : 70);
+  SET(Vec, x, i * 997 % 70000);
+  const int64_t before = (Q, free_on_device());
+  OK(finished(own_tables(Q, &x)));
+  // Other tests may share the GPU, so this only tells one GiB from tens.
+  EXPECT(before - free_on_device() < (int64_t)8 << 30, "the call keeps too much of the GPU");
+  SAME(Vec, x, i * 997 % 70000 + i + i * 997 % 70000 % 3001 % 5);
+}
+
+TEST(large_private_arrays_in_scans_and_teams) {
+  enum { N = 700 };
+  static double wanted[N];
+  NEW(Vec, y, N);
+  NEW(Ints, at, N);
+  SET(Ints, at, i * 37 % 1000);
+  double before = 0, weighted = 0, total = 0;
+  for (int i = 0; i < N; ++i) {
+    before += i * 37 % 1000;
+    wanted[i] = before + 10 * (i * 37 % 1000) + 45;
+    weighted += i * 37 % 1000 % 300 + 30;
+  }
+  OK(own_tables_everywhere(Q, &y, &at, &total));
+  SAME(Vec, y, wanted[i]);
+  EQUAL(total, weighted);
+}
+
+TEST_EACH(large_reduction_variables, 3) {
+  const int64_t n = LIST(0, 50, 20011)[_i];
+  NEW(Vec, sums, 2048);
+  NEW(Vec, counts, 512);
+  NEW(Vec, best, 100);
+  NEW(Ints, at, n);
+  SET(Ints, at, i * 37 % 2048);
+  double h[2048] = {0}, few[10] = {0}, tally[512] = {0}, last[100] = {0};
+  for (int64_t i = 0; i < n; ++i) {
+    const int64_t bin = i * 37 % 2048;
+    h[bin] += (double)i;
+    few[bin % 10] += 2;
+    tally[bin % 512] += 1;
+    last[bin % 100] = (double)i + 1;
+  }
+  int64_t seen = 0;
+  OK(many_bins(Q, &sums, &counts, &best, &at, &seen));
+  SAME(Vec, sums, h[i] + few[i % 10] + 2);
+  SAME(Vec, counts, tally[i] + 1);
+  SAME(Vec, best, last[i] - 1);
+  EQUAL(seen, n + 7);
+}
+
+TEST_EACH(atomics_on_any_number_of_bins, 4) {
+  const int64_t bins = LIST(1, 10, 1000, 30000)[_i], each = 30000 / bins;
+  NEW(Vec, sums, bins);
+  NEW(Ints, greatest, bins);
+  NEW(Ints, at, 30000);
+  SET(Vec, sums, 1);
+  SET(Ints, at, i % bins);
+  OK(binned(Q, &sums, &greatest, &at));
+  SAME(Vec, sums, 1 + each * i + bins * each * (each - 1) / 2);
+  SAME(Ints, greatest, 30000 - bins + i);
+}
+
+static double sum_of(const double *values, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += values[i];
+  return sum;
+}
+
+static double dot(int64_t i, int64_t j, int64_t depth) {
+  double sum = 0;
+  for (int64_t k = 0; k < depth; ++k) sum += noise3(i, k, 0) * noise3(k, j, 0);
+  return sum;
+}
+
+TEST_EACH(a_product_reduces, 3) {
+  const int64_t n = LIST(3, 20, 150)[_i], depth = LIST(5, 1100, 9)[_i];
+  NEW(Mat, c, n, n);
+  NEW(Mat, a, n, depth);
+  NEW(Mat, b, depth, n);
+  SET(Mat, a, noise3(i, j, 0));
+  SET(Mat, b, noise3(i, j, 0));
+  double total = 3;
+  OK(product_and_total(Q, &c, &a, &b, &total));
+  SAME(Mat, c, dot(i, j, depth));
+  EQUAL(total, 3 + sum_of(READ(Mat, c), n * n));
+}
+
+TEST_EACH(a_stencil_and_a_transpose_reduce, 4) {
+  const int64_t n = LIST(2, 9, 130, 201)[_i];
+  NEW(Mat, c, n, n);
+  NEW(Mat, a, n, n);
+  SET(Mat, a, noise3(i, j, 0));
+  double total = 3;
+  OK(stencil_and_total(Q, &c, &a, &a, &total));
+  SAME(Mat, c,
+       i % (n - 1) == 0 || j % (n - 1) == 0
+           ? 0
+           : noise3(i - 1, j, 0) + noise3(i + 1, j, 0) - noise3(i, j - 1, 0) + noise3(i, j, 0));
+  EQUAL(total, 3 + sum_of(READ(Mat, c), n * n));
+  total = 3;
+  OK(transpose_and_total(Q, &c, &a, &a, &total));
+  SAME(Mat, c, noise3(j, i, 0));
+  EQUAL(total, 3 + sum_of(READ(Mat, c), n * n));
+}
+
+TEST_EACH(sums_of_columns_reduce, 2) {
+  const int64_t rows = LIST(5000, 20)[_i], columns = LIST(19, 5000)[_i];
+  NEW(Vec, y, columns);
+  NEW(Mat, a, rows, columns);
+  SET(Mat, a, i + j);
+  double total = 3;
+  OK(columns_and_total(Q, &y, &a, &total));
+  SAME(Vec, y, rows * i + rows * (rows - 1) / 2);
+  EQUAL(total, 3 + sum_of(READ(Vec, y), columns));
+}
+
+TEST(a_batch_of_products_reduces) {
+  NEW(Batch, c, 1003);
+  NEW(Batch, a, 1003);
+  SET(Batch, a, i % 7 + j);
+  double total = 3;
+  int64_t count = 3;
+  OK(batch_and_total(Q, &c, &a, &total, &count));
+  SAME(Batch, c, (i % 7 + j) * (5 * (i % 7) + 10));
+  EQUAL(total, 3 + sum_of(READ(Batch, c), 25075));
+  EQUAL(count, 25078);
+}
+
+static int length_of(int64_t row) {
+  return row % 1000 == 7 ? 20011 : row % 500 == 9 ? 3001 : row % 50 == 1 ? 900 : (int)row % 4;
+}
+
+TEST(rows_of_any_length) {
+  enum { ROWS = 3000 };
+  NEW(Vec, y, ROWS);
+  NEW(Ints, start, ROWS + 1);
+  int32_t *const first = WRITE(Ints, start);
+  for (int r = 0; r < ROWS; ++r) first[r + 1] = first[r] + length_of(r);
+  NEW(Vec, x, first[ROWS]);
+  SET(Vec, x, i);
+  for (int call = 1; call <= 2; ++call) {
+    OK(uneven_sums(Q, &y, &start, &x));
+    SAME(Vec, y, (double)call * length_of(i) * (first[i] + first[i + 1] - 1) / 2);
+  }
+}
+
+TEST(lists_of_any_length) {
+  NEW(Vecs, lists, 12);
+  for (int l = 0; l < 12; ++l) OK(Vec_create(&WRITE(Vecs, lists)[l], length_of(l)));
+  OK(uneven_lists(Q, &lists));
+  for (int list = 0; list < 12; ++list) {
+    const Vec *const inner = &READ(Vecs, lists)[list];
+    SAME(Vec, *inner, list + i);
+  }
+}

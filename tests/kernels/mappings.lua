@@ -1,0 +1,131 @@
+-- Loops that need more than a thread for each iteration on a GPU: large private arrays, reductions in every kind of
+-- nest, rows of any length, and updates that meet.
+array "Vec" { type = "f64", rank = 1 }
+array "Ints" { type = "i32", rank = 1 }
+array "Mat" { type = "f64", rank = 2 }
+array "Batch" { type = "f64", shape = { "*", 5, 5 } }
+array "Vecs" { type = "Vec", rank = 1 }
+team "Few" { size = 5 }
+
+kernel "own_tables" {
+  args = "Vec x",
+  body = [=[
+    forall (i in x) {
+      f64 t[70000];
+      u8 small[3001];
+      for (k in t) t[k] = k + i;
+      for (k in small) small[k] = u8(k % 5);
+      x[i] = t[i64(x[i])] + small[i64(x[i]) % 3001];
+    }
+  ]=],
+}
+
+kernel "own_tables_everywhere" {
+  doc = "In a scan that also reduces, in a league, and in serial code.",
+  args = "Vec y, const Ints at, out f64 total",
+  body = [=[
+    f64 before = 0, h[300] = 0;
+    forall (i in y) scan(+: before) reduce(+: h) {
+      f64 t[1000];
+      for (k in t) t[k] = k;
+      before += t[at[i]];
+      h[at[i] % 300] += 1;
+      y[i] = before;
+    }
+    league (Few, y.size) reduce(+: h) {
+      f64 t[1000];
+      for (k in t) t[k] = k * team_rank();
+      f64 sums[200] = 0;
+      forall (k in 0..10) reduce(+: sums) sums[at[league_rank()] % 200] += k;
+      y[league_rank()] += team_reduce(+, t[at[league_rank()]]) + sums[at[league_rank()] % 200];
+      h[team_rank()] += team_rank();
+    }
+    total = sum(k * h[k] for k in h);
+  ]=],
+}
+
+record "Peaks" [=[ f64 best[100]; i64 seen; ]=]
+func "no_peaks" { args = "", returns = "Peaks", body = [=[ Peaks p; for (k in 0..100) p.best[k] = -inf; p.seen = 0; return p; ]=] }
+func "peak" {
+  args = "i64 at, f64 height", returns = "Peaks",
+  body = [=[ Peaks p = no_peaks(); p.best[at] = height; p.seen = 1; return p; ]=],
+}
+func "higher" {
+  args = "Peaks a, Peaks b", returns = "Peaks",
+  body = [=[
+    Peaks p;
+    for (k in 0..100) p.best[k] = max(a.best[k], b.best[k]);
+    p.seen = a.seen + b.seen;
+    return p;
+  ]=],
+}
+reducer "peaks" { type = "Peaks", identity = "no_peaks()", join = "higher" }
+
+kernel "many_bins" {
+  args = "Vec sums, Vec counts, Vec best, const Ints at, out i64 seen",
+  body = [=[
+    f64 h[2048] = 1, few[10] = 1;
+    i32 n[512] = 1;
+    Peaks p;
+    for (k in 0..100) p.best[k] = -1;
+    p.seen = 7;
+    forall (i in at) reduce(+: h, +: few, +: n, peaks: p) {
+      h[at[i]] += i;
+      few[at[i] % 10] += 2;
+      n[at[i] % 512] += 1;
+      p = higher(p, peak(at[i] % 100, i));
+    }
+    forall (k in h) sums[k] = h[k] + few[k % 10];
+    forall (k in n) counts[k] = n[k];
+    forall (k in 0..100) best[k] = p.best[k];
+    seen = p.seen;
+  ]=],
+}
+
+kernel "binned" {
+  args = "Vec sums, Ints greatest, const Ints at",
+  body = [=[
+    forall (i in at) {
+      atomic_add(sums[at[i]], i);
+      atomic_max(greatest[at[i]], i32(i));
+    }
+  ]=],
+}
+
+for name, loop in pairs {
+  product = { "i, j in c", "sum(a[i, k] * b[k, j] for k)" },
+  stencil = { "i, j in c.interior(1)", "a[i - 1, j] + a[i + 1, j] - a[i, j - 1] + a[i, j]" },
+  transpose = { "i, j in c", "a[j, i]" },
+} do
+  kernel(name .. "_and_total") {
+    args = "Mat c, const Mat a, const Mat b, out f64 total",
+    body = ("forall (%s) reduce(+: total) { const f64 v = %s; c[i, j] = v; total += v; }"):format(loop[1], loop[2]),
+  }
+end
+
+kernel "columns_and_total" {
+  args = "Vec y, const Mat a, out f64 total",
+  body = [=[ forall (j in y) reduce(+: total) { const f64 v = sum(a[i, j] for i); y[j] = v; total += v; } ]=],
+}
+
+kernel "batch_and_total" {
+  args = "Batch c, const Batch a, out f64 total, out i64 count",
+  body = [=[
+    forall (e, i, j in c) reduce(+: total, +: count) {
+      const f64 v = sum(a[e, i, k] * a[e, k, j] for k);
+      c[e, i, j] = v;
+      total += v;
+      count += 1;
+    }
+  ]=],
+}
+
+kernel "uneven_sums" {
+  args = "Vec y, const Ints start, const Vec x",
+  body = [=[ forall (r in y) y[r] += sum(x[k] for k in start[r]..start[r + 1]); ]=],
+}
+
+kernel "uneven_lists" {
+  args = "Vecs lists",
+  body = [=[ forall (l in lists) forall (i in lists[l]) lists[l][i] += l + i; ]=],
+}
