@@ -26,7 +26,7 @@ local function written_out(before, inner)
   for position, stmt in ipairs(ir.append({}, before, inner.body)) do
     local value = stmt.value and walk.substitute(stmt.value, values)
     if value then walk.expr(value, function() size = size + 1 return size <= LARGEST_STEP end) end
-    if size > LARGEST_STEP then return nil end
+    if size > LARGEST_STEP or effects.calls_out(stmt) then return nil end
     if stmt.tag == "let" and not written[stmt.var] and value and not effects.mentions(value, written) then
       values[stmt.var] = value
     elseif stmt.tag == "assign" and position > #before then

@@ -70,6 +70,19 @@ function locality.written_only(stmts)
   return arrays
 end
 
+---Whether statements store to an argument's element that they also read.
+---@param stmts Stmt[]
+---@return boolean
+function locality.updates_in_place(stmts)
+  local uses = {}
+  for _, access in ipairs(accesses.of(stmts)) do
+    local key = access.place.buffer.array and ir.key(access.place)
+    if key and uses[key] ~= nil and uses[key] ~= access.write then return true end
+    if key then uses[key] = access.write end
+  end
+  return false
+end
+
 ---The places that a body overwrites line after line, and never reads. Their subscripts mean the same ahead of the loop.
 ---@param body Stmt[]
 ---@param range Range

@@ -2,6 +2,7 @@
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -68,7 +69,9 @@ function Variation:propagate(stmts, facts, depth, depths)
   end
   for _, stmt in ipairs(stmts) do
     local uniform = true
-    walk.values(stmt, function(expr) uniform = uniform and self:uniform(expr) end)
+    walk.values(stmt, function(expr)
+      uniform = uniform and (self:uniform(expr) or expr.operation ~= nil and ops.of(expr).joins_lanes ~= nil)
+    end)
     for _, name in ipairs(walk.declared(stmt)) do
       depths[name] = depth + (stmt.ranges and not uniform and 1 or 0)
       if not uniform or stmt.tag == "atomic" then mark(self.changing, name) end

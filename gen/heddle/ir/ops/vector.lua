@@ -10,6 +10,7 @@ local types = require("heddle.ir.types")
 ---@class Intrinsic
 ---@field pattern? Pattern
 ---@field masked? boolean
+---@field joins_lanes? "min"|"max"
 ---@field lazy? boolean it evaluates only some of its operands
 
 local GROUPS = "hd_simd_groups.h"
@@ -37,6 +38,9 @@ local intrinsics = {
   lane_numbers = { c = lane_numbers, cost = 0, pure = true },
   ramp = { c = "hd_ramp(%T, %s, %s)", pure = true },
   any_lane = { c = "hd_any(%s)", type = types.bool, pure = true },
+  -- Never printed: they stand in scalar code that is about to be widened, and give one value for all its lanes.
+  least_of_lanes = { c = "", type = types.i64, joins_lanes = "min" },
+  greatest_of_lanes = { c = "", type = types.i64, joins_lanes = "max" },
   lane = { c = "%s[%s]", pure = true },
   low_half = { c = "hd_low_half(%T, %s)", pure = true },
   high_half = { c = "hd_high_half(%T, %s)", pure = true },

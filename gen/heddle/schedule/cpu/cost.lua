@@ -3,7 +3,9 @@ local accesses = require("heddle.analysis.accesses")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
+local recurrence = require("heddle.schedule.cpu.recurrence")
 local types = require("heddle.ir.types")
+local unroll = require("heddle.transform.loop.unroll")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
 
@@ -95,7 +97,9 @@ end
 ---@param machine CpuMachine
 ---@return number
 function cost.iteration(loop, body, machine)
-  return body + 1 < machine.cost.latency and is_chain(loop) and machine.cost.latency or body + 1
+  if body >= machine.cost.longest_chain then return body + 1 end
+  local chain = body < machine.cost.latency and is_chain(loop) and machine.cost.latency or 0
+  return math.max(body + 1, chain, (recurrence(loop, machine)))
 end
 
 ---@param stmts Stmt[]
@@ -128,8 +132,10 @@ function cost.of(stmts, machine, of_loop)
       -- Some lane of a vector nearly always takes a branch, and a scalar half of the time.
       local both = cost.of(stmt.yes, machine, of_loop) + cost.of(stmt.no, machine, of_loop)
       total = total + prices.branch + (stmt.condition.operation == "any_lane" and both or both / 2)
+    elseif stmt.tag == "while" then
+      total = total + prices.while_trips * cost.iteration(stmt, cost.of(stmt.body, machine, of_loop), machine)
     elseif stmt.body then
-      total = total + cost.of(stmt.body, machine, of_loop) * (stmt.tag == "while" and prices.while_trips or 1)
+      total = total + cost.of(stmt.body, machine, of_loop)
     else
       total = total + access(stmt, machine)
     end
@@ -142,7 +148,11 @@ end
 ---@return integer[] each, number all
 function cost.trips(loop)
   local list, all = accesses.of(loop.body), 1.0
-  local each = walk.map(loop.ranges, function(range) return accesses.likely_trips(range, list) end)
+  local short = loop.mapping and loop.mapping.short
+  local each = walk.map(loop.ranges, function(range)
+    return short and short.name == range.var.name and math.max(short.below // 4, 1)
+      or accesses.likely_trips(range, list)
+  end)
   for _, trips in ipairs(each) do all = all * trips end
   return each, all
 end
@@ -155,6 +165,37 @@ function cost.plain(stmts, machine)
   return cost.of(stmts, machine, function(loop)
     return select(2, cost.trips(loop)) * cost.iteration(loop, cost.plain(loop.body, machine), machine)
   end)
+end
+
+---The innermost loop or `while` that does most of the work.
+---@param stmts Stmt[]
+---@param machine CpuMachine
+---@return Stmt?
+function cost.hottest(stmts, machine)
+  local hottest, most = nil, 0
+  local function repeats(stmt) return stmt.tag == "loop" or stmt.tag == "while" end
+  walk.stmts(stmts, function(stmt)
+    local work = repeats(stmt) and not walk.find(stmt.body, repeats) and cost.plain({ stmt }, machine) or 0
+    if work > most then hottest, most = stmt, work end
+  end)
+  return hottest
+end
+
+---How many copies of a nest's body must run in step to hide a chain of several operations in its hottest loop, as far
+---as registers and the size of the code allow.
+---@param body Stmt[]
+---@param machine CpuMachine
+---@return integer
+function cost.copies_for_chain(body, machine)
+  local loop, tuning = cost.hottest(body, machine), machine.chains
+  if not loop then return 1 end
+  local latency, variables = recurrence(loop, machine)
+  local work, copies, size = cost.plain(loop.body, machine), 1, unroll.size(body)
+  while latency > machine.cost.latency and copies * work < latency * tuning.margin and copies < tuning.most_copies
+    and 2 * copies * variables <= machine.registers and 2 * copies * size <= tuning.largest_step do
+    copies = 2 * copies
+  end
+  return copies
 end
 
 return cost

@@ -62,7 +62,9 @@ local function preview(nest, machine, own)
 end
 
 -- These give the same for every instruction set, which then share the result and all that is known of it.
-local COMMON = { reorder = true, nest = true, tighten = true, peel = true, unroll = true, unroll_fixed = true }
+local COMMON = {
+  reorder = true, reverse = true, nest = true, tighten = true, peel = true, unroll = true, unroll_fixed = true,
+}
 
 ---@type table<Stmt, table<string, Outcome>>
 local outcomes = setmetatable({}, { __mode = "k" })

@@ -21,8 +21,8 @@ Planner.__index = Planner
 
 ---@type Rule[]
 local RESTRUCTURINGS = {
-  restructuring.privatise, restructuring.version, restructuring.tighten, restructuring.peel, product,
-  restructuring.transpose, restructuring.sink,
+  restructuring.privatise, restructuring.version, restructuring.write_out, restructuring.tighten,
+  restructuring.peel, restructuring.reverse, product, restructuring.transpose, restructuring.sink,
 }
 
 ---@param machine CpuMachine

@@ -1,12 +1,15 @@
 -- Heuristics for the steps that change the shape of a nest.
 local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local cost = require("heddle.schedule.cpu.cost")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local locality = require("heddle.analysis.locality")
 local reorder = require("heddle.transform.loop.reorder")
 local transposition = require("heddle.analysis.transposition")
 local unroll = require("heddle.transform.loop.unroll")
+local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
 ---@type table<string, Rule>
@@ -48,6 +51,54 @@ function restructuring.version(start)
   if unroll.size(nest.body) > start.machine.versions.largest_body then return nil end
   local offer = start:try { name = "version", reason = "strided arrays are mostly dense one way or the other" }
   return offer and offer:with { cost = cost_in_vectors(start) }
+end
+
+---How far a nest's inner loops are worth writing out: for accesses through an index list, which scalar code makes
+---faster than lanes, and for triangular loops over small local arrays, as in a factorisation.
+---@param nest Stmt
+---@param machine CpuMachine
+---@return integer? size, string? reason
+local function worth_writing_out(nest, machine)
+  local facts, definitions, var = effects.of(nest.body), effects.definitions(nest.body), nest.ranges[#nest.ranges].var
+  local indirect, triangular, along = false, false, variation(nest.body, nest.ranges[#nest.ranges])
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local buffer, fixed = access.place.buffer, #access.ranges > 0
+    for _, range in ipairs(access.ranges) do
+      local moves = effects.mentions(range.lo, facts.declared) or effects.mentions(range.hi, facts.declared)
+      fixed = fixed and affine.trips(range) ~= nil
+      triangular = triangular or moves and buffer.space == "local" and along:uniform(ir.add(range.lo, range.hi))
+    end
+    local follows = accesses.distance(access.place, var, definitions) > 0
+    indirect = indirect or fixed and buffer.space == "argument" and not follows
+      and not along:address_stride(access.place)
+  end
+  if triangular and locality.local_bytes(nest) <= machine.unroll.register_bytes then
+    return machine.written_out.triangular_body, "its triangular loops become straight code"
+  end
+  if indirect then return machine.written_out.indirect_body, "its accesses through an index become straight code" end
+end
+
+function restructuring.write_out(start, planner)
+  if not walk.find(start.nest.body, function(stmt) return stmt.ranges end) then return nil end
+  local ordered = start:by_layout()
+  local size, reason = worth_writing_out(ordered.nest, start.machine)
+  local offer = size and ordered:try { name = "unroll_fixed", size, reason = reason }
+  if not offer or walk.find(offer.nest.body, function(stmt) return stmt.ranges end) then return nil end
+  if unroll.size(offer.nest.body) > size then return nil end
+  return offer:followed_by(planner:best(offer.nest, restructuring.write_out))
+end
+
+function restructuring.reverse(start, planner)
+  local ordered, balance = start:by_layout(), 0
+  local along = variation(start.nest.body, innermost(ordered))
+  for _, access in ipairs(accesses.of(start.nest.body)) do
+    local stride = ir.integer(along:address_stride(access.place) or ir.yes)
+    if stride == 1 or stride == -1 then balance = balance + stride * (access.write and 2 or 1) end
+  end
+  local offer = balance < 0 and ordered:try {
+    name = "reverse", innermost(ordered).var, reason = "it runs down through memory",
+  }
+  return offer and offer:followed_by(planner:best(offer.nest, restructuring.reverse)) or nil
 end
 
 function restructuring.tighten(start, planner)
@@ -145,6 +196,10 @@ function restructuring.sink(start, planner)
   local own = {
     name = "sink", var, tuning.block, reason = "the loops inside run down columns; now they read whole rows",
   }
+  if #each > 1 and cost.copies_for_chain(start.nest.body, start.machine) > 1 then
+    local reason = "a narrow block would run one chain at a time"
+    ordered = ordered:add { name = "version_short", var, start.machine.chains.narrow_block, reason = reason }
+  end
   local unrolled = ordered:unrolled_inside(rows_at_once(start.nest.body, tuning), tuning.small_body, nil,
     "several rows stream in at once, and what passes between them stays in registers")
   local offer = unrolled:try(own) or ordered:try(own)

@@ -4,6 +4,7 @@ local cost = require("heddle.schedule.cpu.cost")
 local reorder = require("heddle.transform.loop.reorder")
 local serial_loop = require("heddle.transform.loop.serial")
 local unroll = require("heddle.transform.loop.unroll")
+local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
 local scalars = {}
@@ -32,8 +33,11 @@ end
 ---@return Offer?
 function scalars.rows_in_step(start, planner, why_no_lanes)
   local nest, tuning = start.nest, start.machine.rows_in_step
-  if not reorder.is_free(nest) or unroll.size(nest.body) > tuning.largest_body then return nil end
-  if not (planner.exploring or has_chain(nest.body, tuning.shortest_inner)) then return nil end
+  if not reorder.is_free(nest) or not walk.find(nest.body, function(stmt) return stmt.body end) then return nil end
+  local is_long = cost.copies_for_chain(nest.body, start.machine) >= tuning.count
+  local is_shared = unroll.size(nest.body) <= tuning.largest_body and has_chain(nest.body, tuning.shortest_inner)
+    and not next(variation(nest.body, nest.ranges[#nest.ranges]).divergent)
+  if not (is_long or is_shared or planner.exploring) then return nil end
   local ordered = start:by_layout()
   local range = ordered.nest.ranges[#nest.ranges]
   if (affine.trips(range) or tuning.count) < tuning.count then return nil end

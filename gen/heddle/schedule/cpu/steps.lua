@@ -14,7 +14,8 @@ end
 return {
   threads = kinds { "reorder", "collapse", "bind", "balance", "cost", "scalar" },
   vectors = kinds {
-    "reorder", "nest", "split", "tighten", "peel", "version", "privatise", "sink", "transpose", "pack", "unroll",
-    "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "stream", "prefetch", "scalar",
+    "reorder", "reverse", "nest", "split", "tighten", "peel", "version", "version_short", "privatise", "sink",
+    "transpose", "pack", "unroll", "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "stream",
+    "prefetch", "scalar",
   },
 }

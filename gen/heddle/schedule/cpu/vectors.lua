@@ -54,20 +54,6 @@ local function with_groups(offer)
   return part:unrolled_inside(tuning.group, tuning.grouped_body, across_lanes(part.nest, tuning.group), reason)
 end
 
----The innermost loop that does most of the work.
----@param stmts Stmt[]
----@param machine CpuMachine
----@return Stmt?
-local function hottest_loop(stmts, machine)
-  local hottest, most = nil, 0
-  walk.stmts(stmts, function(stmt)
-    local leaf = stmt.tag == "loop" and not walk.find(stmt.body, function(inner) return inner.tag == "loop" end)
-    local work = leaf and cost.plain({ stmt }, machine) or 0
-    if work > most then hottest, most = stmt, work end
-  end)
-  return hottest
-end
-
 ---What is known of a nest once its lanes are chosen.
 ---@class LaneFacts
 ---@field nest Stmt
@@ -79,6 +65,7 @@ end
 ---@field vectors integer along the range
 ---@field contiguous boolean
 ---@field overlaps boolean whether the last vector can overlap the one before it
+---@field in_registers boolean whether it runs along a local array that should become variables
 ---@field streamed Expr[] the places that should bypass the cache
 
 ---@class StepShape
@@ -117,23 +104,38 @@ local function tiled_shape(facts, inner)
   return ir.with(best, { reason = "a register tile for the inner loop" })
 end
 
+---Copies that hide a long chain: more vectors, or more rows where the range has too few.
+---@param facts LaneFacts
+---@param copies integer
+---@return StepShape
+local function chained_shape(facts, copies)
+  local ranges, reason = facts.nest.ranges, "their chains through the inner loop overlap"
+  local outer = ranges[#ranges - 1]
+  if copies == 1 or facts.vectors >= 2 * copies or not (outer and affine.has_small_step(outer)) then
+    return { columns = math.min(copies, facts.vectors), reason = reason }
+  end
+  return { columns = 1, row = #ranges - 1, rows = math.max(copies, facts.machine.register_tile.rows), reason = reason }
+end
+
 ---How many vectors and rows run in step.
 ---@param facts LaneFacts
 ---@return StepShape
 local function shape_of(facts)
   local nest, machine, tuning = facts.nest, facts.machine, facts.machine.vectors
   local parts, staging = #privatise.parts(nest.carries), nest.mapping and nest.mapping.staging
-  local small, inner = unroll.size(nest.body) <= tuning.small_body, hottest_loop(nest.body, machine)
-  local divergent = variation(nest.body, facts.range).divergent
-  -- Vectors whose loops end at different times could only run one after another.
-  if walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end) then return { columns = 1 } end
-  if inner and small and not staging then return tiled_shape(facts, inner) end
+  local small, inner = unroll.size(nest.body) <= tuning.small_body, cost.hottest(nest.body, machine)
+  local divergent, copies = variation(nest.body, facts.range).divergent, cost.copies_for_chain(nest.body, machine)
+  local in_step = not walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end)
+  local tile = in_step and inner and inner.ranges and small and not staging and tiled_shape(facts, inner)
+  if tile and tile.columns * tile.rows >= copies then return tile end
+  if copies > 1 or not in_step then return chained_shape(facts, copies) end
   local bytes = facts.lanes * (facts.streamed[1] and facts.streamed[1].type.bytes or facts.widest)
   local line = {
     columns = math.max(1, machine.line_bytes // math.max(bytes, 16)), reason = "a step fills a cache line",
   }
   if parts > 0 and small and not inner then
-    local wanted = math.min(math.max(1, tuning.accumulators * 2 // math.max(parts, 2)), facts.vectors // 2)
+    local wanted = math.min(math.max(tuning.accumulators * 2 // parts, machine.registers * 3 // 4 // parts),
+      tuning.accumulators, facts.vectors // 2)
     local columns = math.max(power_of_two_within(wanted), facts.streamed[1] and line.columns or 1)
     return { columns = columns, reason = "partial results overlap their chains" }
   end
@@ -189,7 +191,8 @@ end
 ---@return Offer
 local function with_ends(offer, facts)
   local overlapped = facts.overlaps and offer:try { name = "remainder", "overlapped", reason = "its length is fixed" }
-  if overlapped or not (facts.contiguous and masks_pay(facts)) then return overlapped or offer end
+  if overlapped then return overlapped end
+  if facts.in_registers or not (facts.contiguous and masks_pay(facts)) then return offer end
   return offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
 end
 
@@ -204,7 +207,11 @@ local function with_traffic(offer, facts)
     if offer:try { name = "stream", place.buffer } then table.insert(stream, place.buffer) end
   end
   if #stream > 0 then offer = offer:add(stream) end
-  if not mapping.staging and (affine.trips(facts.range) or math.huge) >= machine.prefetch.shortest_range then
+  local is_long = (affine.trips(facts.range) or math.huge) >= machine.prefetch.shortest_range and not mapping.short
+  local function repeats(stmt) return stmt.tag == "while" or stmt.ranges and not affine.trips(stmt.ranges[1]) end
+  is_long = is_long and not walk.find(facts.nest.body, repeats)
+  -- Software prefetch only gets in the way of a loop that updates in place.
+  if is_long and not mapping.staging and not locality.updates_in_place(facts.nest.body) then
     offer = offer:add { name = "prefetch", "runs", reason = "in a large call" }
   end
   if mapping.outermost and mapping.row then
@@ -224,7 +231,36 @@ local function cost_of(offer, facts)
   local rest = mapping.remainder and 0 or trips % facts.lanes * cost.plain(nest.body, machine)
   for position = 1, #nest.ranges - 1 do outer = outer * facts.trips[position] end
   local joins = #privatise.parts(nest.carries) * (machine.cost.fold * math.log(facts.lanes, 2) + mapping.columns)
+  if locality.local_bytes(nest) * facts.lanes > machine.first_level_bytes then
+    each_step = each_step * machine.vectors.spill_factor
+  end
   return outer * (vectors * each_step / (mapping.columns * (mapping.rows or 1)) + rest) + joins
+end
+
+---@param nest Stmt
+---@param most_bytes integer
+---@return boolean
+local function touches_small_array(nest, most_bytes)
+  for _, name in ipairs(effects.of({ nest }).free) do
+    local span = name.space == "local" and ir.integer(ir.span(name --[[@as Buffer]]))
+    if span and span * name.element.bytes <= most_bytes then return true end
+  end
+  return false
+end
+
+---A version for an inner reduction that turns out to have too few terms to pay for joining its lanes.
+---@param offer Offer
+---@param facts LaneFacts
+---@return Offer
+local function with_short_version(offer, facts)
+  local nest, tuning = facts.nest, facts.machine.vectors
+  local mapping = nest.mapping or {}
+  if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging then return offer end
+  if cost.plain(nest.body, facts.machine) > tuning.small_body then return offer end
+  return offer:add {
+    name = "version_short", facts.range.var, facts.contiguous and tuning.short_sum or tuning.short_gathered_sum,
+    reason = "a few terms do not pay for joining lanes",
+  }
 end
 
 ---@param nest Stmt
@@ -237,8 +273,9 @@ local function facts_of(nest, planner)
   local lanes = power_of_two_within(math.min(machine.vector_bytes // found.widest, trips[#trips]))
   if lanes < 2 then return nil, ("%s has only one value"):format(range.var.name) end
   if locality.local_bytes(nest) * lanes > machine.vectors.local_bytes then
-    return nil, "the lanes' local arrays would not stay in cache"
+    return nil, "the lanes' local arrays would take too much memory"
   end
+  local in_registers = affine.trips(range) ~= nil and touches_small_array(nest, machine.vectors.register_array_bytes)
   local streamed = {}
   if machine.streams and trips[#trips] * found.widest >= machine.vectors.shortest_stream_bytes then
     for _, place in ipairs(locality.streamable(nest.body, range)) do
@@ -248,8 +285,9 @@ local function facts_of(nest, planner)
   return {
     nest = nest, machine = machine, range = range, trips = trips, lanes = lanes, widest = found.widest,
     vectors = (trips[#trips] + lanes - 1) // lanes, contiguous = locality.is_contiguous(nest.body, range),
-    overlaps = affine.trips(range) ~= nil and affine.has_small_step(range) and vector_loop.may_repeat(nest),
-    streamed = streamed,
+    overlaps = affine.trips(range) ~= nil and affine.has_small_step(range) and vector_loop.may_repeat(nest)
+      and not (in_registers and trips[#trips] % lanes > 0),
+    in_registers = in_registers, streamed = streamed,
   }
 end
 
@@ -265,7 +303,7 @@ local function along_last(offer, planner)
   if facts.overlaps and facts.trips[#facts.trips] % facts.lanes > 0 and shape.columns == 1 then
     shape = ir.with(shape, { columns = 2, reason = "the last vector overlaps the one before it" })
   end
-  if not shape.row then offer = with_blocks(offer) end
+  offer = with_short_version(shape.row and offer or with_blocks(offer), facts)
   local reason = facts.contiguous and "contiguous" or "not all contiguous, but cheapest"
   offer = offer:add { name = "vectorise", facts.range.var, facts.lanes, reason = reason }
   offer = with_traffic(with_ends(in_step(offer, facts, shape), facts), facts)
@@ -329,6 +367,9 @@ return function(start, planner)
   local nest, machine = start.nest, planner.machine
   if reorder.scans(nest) then return {}, "each step of a scan needs the one before" end
   if not reorder.is_free(nest) then return {}, "its iterations run in order, and may depend on each other" end
+  if nest.mapping and nest.mapping.short and #nest.ranges == 1 and #(nest.carries or {}) > 0 then
+    return {}, "it has too few terms to pay for joining lanes"
+  end
   local offers, refusal = {}, nil
   for position, arranged in ipairs(arrangements(start)) do
     local offer, why = along_last(arranged(), planner)

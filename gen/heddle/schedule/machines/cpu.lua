@@ -19,7 +19,8 @@ local common = {
 
   -- In simple operations, of which a core does about two in a cycle.
   cost = {
-    latency = 8, branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
+    latency = 8, integer_latency = 2, division_latency = 28, load_latency = 24, longest_chain = 100,
+    branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
     constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 4, fold = 6,
     masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
     group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
@@ -39,7 +40,10 @@ local common = {
     most_streams = 16,
     whole_body = 900, part_of_body = 200, -- what inner loops are written out to, so that their accesses form groups
     group = 8, grouped_body = 12,
-    local_bytes = 32 * 1024,
+    -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
+    spill_factor = 2, local_bytes = 8 * 1024 * 1024,
+    register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
+    short_sum = 8, short_gathered_sum = 32, -- fewer terms are added by scalar code
   },
 
   -- Two arithmetic operations and two loads can start in a cycle, and a result takes four.
@@ -48,6 +52,8 @@ local common = {
     columns = 4, columns_with_rows = 2, fixed_columns = 8, rows = 4, fixed_rows = 16,
   },
 
+  chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 32 },
+  written_out = { indirect_body = 900, triangular_body = 4000 },
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16 },
   scalar = { small_body = 10, group = 8, branchless_body = 16 },
   guard = { shortest_range = 32 },

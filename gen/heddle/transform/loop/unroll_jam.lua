@@ -3,6 +3,7 @@
 -- computed before any is stored, so instances may overlap, as long as the body has no atomic and no divergent control.
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local lockstep = require("heddle.transform.loop.lockstep")
 local variation = require("heddle.analysis.variation")
 local walk = require("heddle.ir.walk")
 
@@ -15,7 +16,7 @@ Jam.__index = Jam
 ---@param stmt Stmt
 ---@return boolean
 function Jam:shares(stmt)
-  if stmt.tag == "atomic" or stmt.tag == "intrinsic" then return false end
+  if stmt.tag == "atomic" or stmt.tag == "intrinsic" or effects.calls_out(stmt) then return false end
   local shared = not self.variation.changing[stmt.var or stmt.buffer]
   walk.values(stmt, function(expr) shared = shared and self.variation:uniform(expr) end)
   return shared
@@ -59,7 +60,9 @@ end
 function Jam:block(stmts)
   local result = {}
   for _, stmt in ipairs(stmts) do
-    if self.variation.divergent[stmt] or not self:shares(stmt) then
+    if self.variation.divergent[stmt] and lockstep.applies(stmt) then
+      ir.append(result, lockstep.jam(stmt, self.instances))
+    elseif self.variation.divergent[stmt] or not self:shares(stmt) then
       ir.append(result, stmt.tag == "store" and values_first(self:copies(stmt)) or self:copies(stmt))
     else
       local fused = walk.map_stmt(stmt, nil, function(inner) return self:block(inner) end)

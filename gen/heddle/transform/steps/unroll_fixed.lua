@@ -6,6 +6,8 @@ local simplify = require("heddle.transform.scalar.simplify")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
+local TRIANGULAR_SHARE = 8
+
 ---@type StepKind
 return {
   name = "unroll_fixed",
@@ -17,6 +19,8 @@ return {
     local body = walk.map_stmts(nest.body, function(inner)
       return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
     end)
-    return site:continue(ir.with(nest, { body = simplify(unroll.small(body, limit)) }))
+    body = simplify(unroll.small(body, limit))
+    -- Triangular loops have fixed lengths only now, and many of them.
+    return site:continue(ir.with(nest, { body = simplify(unroll.small(body, limit // TRIANGULAR_SHARE)) }))
   end,
 }
