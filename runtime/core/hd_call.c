@@ -86,6 +86,14 @@ hd_status hd_call_begin_general(hd_call *call) {
   return status;
 }
 
+void *hd_call_rows(const hd_call *call, const void *table) {
+  if (!hd_call_on_gpu(call)) return (void *)table;
+  const hd_operand *operand = call->operands;
+  while (operand->data != table || !hd_is_nested(operand->array)) operand++;
+  const hd_store *s = hd_store_of(operand->array);
+  return s->rows[HD_DEVICE].memory + ((const char *)table - hd_store_data(s, HD_DEVICE));
+}
+
 hd_status hd_call_wait(hd_call *call) {
   hd_queue_state *q = hd_queue_of(call);
   if (!hd_call_on_gpu(call)) return hd_fault_take(call->fault);

@@ -144,6 +144,10 @@ hd_status hd_call_local_bytes(const hd_call *call, const char *site, int rank, c
                               size_t element_bytes, size_t *bytes);
 /* One more such slot, for a step of the runtime's own, such as a sort. */
 hd_status hd_call_temporary(hd_call *call, size_t bytes, void **memory);
+/* The host's copy of the table that is an operand's `data`. It is only read. */
+void *hd_call_rows(const hd_call *call, const void *table);
+/* A quick test that no written operand can share anything with another, on either side. */
+bool hd_call_is_apart(const hd_call *call);
 /* Waits for the launches so far and for their printed lines, and reports one that could not start or that recorded a
  * fault. */
 hd_status hd_call_wait(hd_call *call);

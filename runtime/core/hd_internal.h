@@ -231,8 +231,6 @@ hd_queue_state *hd_order_writer(const hd_store *s);
 
 /* Whether two arrays are the same elements under the same subscripts. */
 bool hd_same_view(const hd_array *a, const hd_array *b);
-/* A quick test that no written operand of a call can share anything with another, on either side. */
-bool hd_call_is_apart(const hd_call *call);
 /* Whether two views share a byte, given where their storages start. */
 bool hd_views_meet(const hd_array *a, const char *a_start, const hd_array *b, const char *b_start);
 /* Whether two subscripts name one element, as with a stride of 0. */
