@@ -50,8 +50,12 @@ PRODUCT_NVCC := $(NVCC) -O2 -arch=$(CUDA_ARCH) -DHD_CUDA -Xcompiler -fopenmp -I$
 INCLUDES := $(DEFINES) -D_GNU_SOURCE -I$(HERE)/harness -I$(HERE)/peers
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 HARNESS_CC := $(CC) -std=gnu11 -O2 -fopenmp $(WARNINGS) $(INCLUDES) -I$(RUNTIME_DIR)
-PEER_CC := $(CC) -std=gnu11 -O3 $(PEER_FLAGS.$(ISA)) -fno-math-errno -fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
+PEER_OPTIONS := -O3 $(PEER_FLAGS.$(ISA)) -fno-math-errno -fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
+PEER_CC := $(CC) -std=gnu11 $(PEER_OPTIONS)
 PEER_NVCC := $(NVCC) -O3 -arch=$(CUDA_ARCH) --extended-lambda -Xcompiler -Wall,-Wextra $(INCLUDES)
+PEER_CXX := $(CXX) -std=gnu++17 $(PEER_OPTIONS)
+SUITE_NVCC := $(PEER_NVCC) -std=c++17 -Xcompiler -Wno-missing-field-initializers -x cu
+SUITE_CXX := $(if $(filter cuda,$(DEVICE)),$(SUITE_NVCC),$(PEER_CXX)) -I$(RUNTIME_DIR) -I$(HERE)/suite
 KOKKOS_INCLUDE ?= /usr/include/trilinos
 KOKKOS_CXX := $(CXX) -std=c++17 -O3 $(PEER_FLAGS.$(ISA)) -isystem $(KOKKOS_INCLUDE)
 DEPEND = -MMD -MP -MF $@.d
@@ -88,15 +92,18 @@ CUDA_ONLY = $(if $(filter cuda,$(DEVICE)),$1)
 RUNTIME_SOURCES := $(wildcard $(RUNTIME_DIR)/*.c $(call CUDA_ONLY,$(RUNTIME_DIR)/*.cu))
 RUNTIME_OBJECTS := $(patsubst $(RUNTIME_DIR)/%,$(PRODUCT)/runtime/%.o,$(RUNTIME_SOURCES))
 HARNESS_OBJECTS := $(patsubst %,$(DIR)/harness/%.o,race row results) $(PEER_DIR)/device_$(DEVICE).o
-spec_objects = $(foreach spec,$1,$(call CUDA_ONLY,$(PRODUCT)/$(spec)/$(spec)_cuda.cu.o) $(PRODUCT)/$(spec)/$(spec).c.o)
+stem = $(PRODUCT)/$1/$(notdir $1)
+spec_objects = $(foreach spec,$1,$(call CUDA_ONLY,$(call stem,$(spec))_cuda.cu.o) $(call stem,$(spec)).c.o)
+family_objects = $(patsubst %,$(DIR)/%.o, \
+  $(if $(folder.$1),suite/trial $(specs.$1),$(addprefix families/,$1 $(borrows.$1))))
 
 product: $(RUNTIME_OBJECTS) $(foreach family,$(FAMILIES),$(call spec_objects,$(specs.$(family))))
 programs: $(FAMILIES:%=$(DIR)/bin/%)
 
 $(DIR)/bin/%: $$(call spec_objects,$$(specs.$$*)) $$(addprefix $(PEER_DIR)/,$$(addsuffix .o,$$(call peer_objects,$$*))) \
-    $(DIR)/main/%.o $$(addprefix $(DIR)/families/,$$(addsuffix .o,$$* $$(borrows.$$*))) $(HARNESS_OBJECTS) $(RUNTIME_OBJECTS)
+    $(DIR)/main/%.o $$(call family_objects,$$*) $(HARNESS_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(foreach object,$(call peer_objects,$*),$(libraries.$(object))) -lm -o $@
+	$(LINK) $^ $(foreach object,$(call peer_objects,$*),$(libraries.$(object))) $(if $(folder.$*),-lstdc++) -lm -o $@
 
 # $(call compile,OBJECT_PATTERN,SOURCE_PATTERN,COMMAND)
 define compile
@@ -116,8 +123,10 @@ $(eval $(call compile,$(DIR)/families/%.o,$(HERE)/families/%.c,$(HARNESS_CC) $$(
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.c,$(or $(call CUDA_ONLY,$(PEER_NVCC) -x cu),$(PEER_CC))))
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cu,$(PEER_NVCC)))
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cpp,$(KOKKOS_CXX)))
+$(eval $(call compile,$(DIR)/suite/%.o,$(HERE)/suite/%.cpp,$(SUITE_CXX) -I$(GENERATED)/suite/$$*))
+$(eval $(call compile,$(DIR)/fields/%.o,$(HERE)/suite/fields/%.cpp,$(SUITE_CXX) -I$(GENERATED)/fields/$$*))
 %.d: ;
--include $(sort $(wildcard $(DIR)/*/*.d $(PEER_DIR)/*.d $(PRODUCT)/*/*.d))
+-include $(sort $(wildcard $(DIR)/*/*.d $(PEER_DIR)/*.d $(PRODUCT)/*/*.d $(PRODUCT)/*/*/*.d))
 
 # For families/compile.c.
 export BENCH_HEDDLE

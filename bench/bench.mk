@@ -10,7 +10,7 @@ ifneq ($(filter bench bench-%,$(MAKECMDGOALS)),)
 
 BENCH_DEVICES := $(or $(DEVICE),cpu $(if $(and $(NVCC),$(HAS_GPU)),cuda))
 ifneq ($(filter bench-compare%,$(MAKECMDGOALS)),)
-  export EXCEPT ?= $(if $(ONLY),,sizes large threads compile)
+  export EXCEPT ?= $(if $(ONLY),,sizes large threads compile suite fields)
 endif
 include bench/families.mk
 $(foreach word,$(ONLY),$(if $(filter $(word)%,$(ALL_FAMILIES)),, \
@@ -49,8 +49,8 @@ bench-docs: | $(SETUP)
 
 bench-pack: $(BENCH_STAMPS)
 	@mkdir -p $(PACK)/generated
-	cp -Rp bench/Makefile bench/families.mk bench/harness bench/families bench/peers $(JOINED) $(PACK)
-	$(if $(BENCH_SPECS),cp -Rp $(BENCH_SPECS:%=$(BENCH)/generated/%) $(PACK)/generated)
+	cp -Rp bench/Makefile bench/families.mk bench/harness bench/families bench/peers bench/suite $(JOINED) $(PACK)
+	$(if $(BENCH_SPECS),cp -Rp $(BENCH)/generated $(PACK))
 	@echo 'ONLY ?= $(CHOSEN)' >$(PACK)/packed.mk
 	@echo "Copy $(PACK) to the GPU's host and run make -j16 in it; then here: make bench-report RESULTS=results.jsonl"
 

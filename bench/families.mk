@@ -4,7 +4,7 @@
 # borrows.F the families whose races it runs.
 
 ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions \
-  variants_memory variants_products variants_teams sizes large threads compile
+  variants_memory variants_products variants_teams sizes large threads compile suite fields
 CPU_FAMILIES := threads compile
 
 specs.stream := stream
@@ -36,6 +36,9 @@ specs.variants_products := variants_products contract
 peers.variants_products := blas batch
 specs.variants_teams := variants_teams sparse mass
 peers.variants_teams := scan
+folder.suite := suite
+peers.suite := blas spmv
+folder.fields := suite/fields
 specs.sizes := stream heat
 peers.sizes := vector
 borrows.sizes := stream heat
@@ -45,6 +48,11 @@ borrows.large := stream heat layout mass contract
 specs.threads := stream heat mass contract
 peers.threads := vector
 borrows.threads := stream heat mass contract
+
+# A family with a folder has a spec for each group of cases in it. CASES picks some.
+BENCH_HOME := $(dir $(lastword $(MAKEFILE_LIST)))
+groups = $(filter $(or $(CASES),%),$(filter-out trial,$(basename $(notdir $(wildcard $(BENCH_HOME)$(folder.$1)/*.cpp)))))
+$(foreach family,suite fields,$(eval specs.$(family) := $(addprefix $(family)/,$(call groups,$(family)))))
 
 DEVICE ?= cpu
 $(if $(filter $(DEVICE),cpu cuda),,$(error DEVICE=$(DEVICE): it is cpu or cuda))

@@ -34,6 +34,7 @@ typedef struct {
 /* openblas.c, or cublas.cu. */
 #define BLAS_PEER BY_DEVICE("OpenBLAS", "cuBLAS")
 OPTIONAL void blas_gemm(Product product, void *c, const void *a, const void *b);
+OPTIONAL void blas_complex_gemm(void *c, const void *a, const void *b, int64_t n);
 OPTIONAL void blas_transpose(double *to, const double *from, int64_t n);
 
 /* xsmm.c, or cublas.cu: C = A B for `count` matrices of n x n. */

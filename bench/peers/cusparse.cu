@@ -1,4 +1,4 @@
-/* cuSPARSE as the peer of best.h, for one matrix a run. */
+/* cuSPARSE as the peer of best.h, for one matrix at a time. */
 #include "best.h"
 
 #include "cuda_calls.cuh"

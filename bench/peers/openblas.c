@@ -37,6 +37,16 @@ void blas_gemm(Product product, void *c, const void *a, const void *b) {
   });
 }
 
+void blas_complex_gemm(void *c, const void *a, const void *b, int64_t n) {
+  const double one[] = {1, 0}, zero[] = {0, 0};
+  int parts = omp_get_max_threads(), edge = (int)n;
+  FOR_1D(p, 0, parts, {
+    int64_t lo = n * p / parts, hi = n * (p + 1) / parts;
+    cblas_zgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)(hi - lo), edge, edge, one,
+                (const double *)a + 2 * lo * n, edge, b, edge, zero, (double *)c + 2 * lo * n, edge);
+  });
+}
+
 void blas_transpose(double *to, const double *from, int64_t n) {
   int parts = omp_get_max_threads();
   FOR_1D(p, 0, parts, {

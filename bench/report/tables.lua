@@ -25,6 +25,8 @@ local TITLES = {
   large = "Ten times the size",
   threads = "Thread sweep",
   compile = "Generating and compiling",
+  suite = "Plain kernels beside competent peers",
+  fields = "Plain kernels from other fields",
 }
 
 ---@param seconds number?
