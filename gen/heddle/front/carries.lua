@@ -108,6 +108,7 @@ function carries.of(ctx, kind, operator, variable, node)
     if type.class == "float" and op:find("^[&|^]$") then
       ctx:fail(node, "'%s' takes integers, not %s", op, type.name)
     end
+    if kind == "reduce" and op == "+" and type.class == "float" then part.sums = true end
     return carry.builtin(kind, op, part)
   end)
 end

@@ -111,9 +111,10 @@ end
 ---@return Parts parts, Stmt[] declarations
 function carry.fresh(of, suffix)
   local parts = walk.map(of.parts, function(part)
-    if part.tag == "var" then return ir.var(part.name .. suffix, part.type) end
+    if part.tag == "var" then return ir.with(ir.var(part.name .. suffix, part.type), { sums = part.sums }) end
     return ir.buffer {
       name = part.name .. suffix, element = part.element, space = "local", extents = part.extents, lows = part.lows,
+      sums = part.sums,
     }
   end)
   return parts, walk.map(parts, ir.declare)

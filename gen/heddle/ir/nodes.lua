@@ -13,6 +13,7 @@ local nodes = {}
 ---@field leaves? integer on the start of a remainder: how many indices it likely has
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
 ---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
+---@field sums? boolean a reduction adds reals into it, so its additions may be regrouped; a Buffer has this too
 ---@field natural? boolean never negative, as an extent is
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or
@@ -238,9 +239,9 @@ nodes.statements = {
 
 ---The fields of the other nodes. `key`, `form` and `names` only cache what follows from the rest.
 nodes.others = {
-  var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32",
+  var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
-    .. "alignment qualifier",
+    .. "sums alignment qualifier",
   const = "value",
   ref = "var observes",
   load = "buffer loc text unchecked flattened subscript_key subscript_vars observes",

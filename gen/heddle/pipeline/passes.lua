@@ -1,4 +1,5 @@
 -- The passes that a kernel goes through, in order: those that all targets share, and then each target's own.
+local blocked_sums = require("heddle.transform.scalar.blocked_sums")
 local checks = require("heddle.transform.kernel.checks")
 local conflicts = require("heddle.analysis.conflicts")
 local driver = require("heddle.lower.driver")
@@ -108,7 +109,7 @@ local function lower(unit)
   table.insert(unit.definitions, driver.of(whole, unit.body, entries, unit.target.driver(whole.name)))
 end
 
----The last that happens to a function: its nests become plain loops, and its subscripts offsets.
+---The last that happens to a function: its nests become plain loops, its subscripts offsets, and its sums blocked.
 ---@param definition Definition
 ---@return Definition
 function passes.flattened(definition)
@@ -117,7 +118,8 @@ function passes.flattened(definition)
   end
   if not definition.body then return definition end
   -- An offset may leave out a stride, which is then dead too.
-  return ir.with(definition, { body = remove_dead_code(flatten(remove_dead_code(definition.body))) })
+  local body = remove_dead_code(flatten(remove_dead_code(definition.body)))
+  return ir.with(definition, { body = blocked_sums(body) })
 end
 
 ---@type Pass[]

@@ -1,6 +1,7 @@
 -- Spreading as loops: an independent range sinks into the inner loops that all its iterations run alike, and the
 -- variables that live from one piece of the body to another become arrays over it.
 local affine = require("heddle.analysis.affine")
+local blocked_sums = require("heddle.transform.scalar.blocked_sums")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
@@ -13,6 +14,7 @@ local walk = require("heddle.ir.walk")
 ---@field capacity integer
 ---@field definitions Definitions
 ---@field carries Carry[] of the range's loop
+---@field guards table<Expr, boolean> the conditions under which long sums update their totals
 ---@field names Substitution what stands for the variables and arrays that outlive a piece
 local Sink = {}
 Sink.__index = Sink
@@ -82,9 +84,9 @@ function Sink:block(stmts)
     if stmt.tag == "loop" then
       close(position)
       result[#result + 1] = ir.loop(stmt.ranges, self:block(stmt.body), { loc = stmt.loc })
-    elseif stmt.tag == "while" then
+    elseif stmt.tag == "while" or self.guards[stmt.condition] then
       close(position)
-      result[#result + 1] = ir.with(stmt, { body = self:block(stmt.body) })
+      result[#result + 1] = walk.map_stmt(stmt, nil, function(inner) return self:block(inner) end)
     elseif self:is_uniform(stmt) then
       close(position)
       result[#result + 1] = stmt
@@ -96,8 +98,8 @@ function Sink:block(stmts)
   return result
 end
 
----Whether a body is plain enough: it declares no array, all its loops can be entered, and what is uniform is assigned
----only outside any `if`.
+---Whether a body is plain enough: all its loops can be entered, and what is uniform is assigned only
+---outside any `if`.
 ---@param body Stmt[]
 ---@return boolean
 function Sink:applies(body)
@@ -105,7 +107,7 @@ function Sink:applies(body)
   local function repeats(stmt) return stmt.tag == "loop" or stmt.tag == "while" end
   return not walk.find(body, function(stmt)
     if repeats(stmt) then return along.divergent[stmt] end
-    return stmt.buffer or stmt.result or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
+    return stmt.result or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
       return repeats(inner) or inner.tag == "assign" and not along.changing[inner.var]
     end)
   end) and self:keeps_updates_whole(body)
@@ -117,9 +119,12 @@ end
 ---@param carries Carry[]
 ---@return Stmt[]? stmts nothing if the body is not plain enough
 return function(body, range, capacity, carries)
+  if walk.find(body, function(stmt) return stmt.buffer end) then return nil end
+  local guards = {}
+  body = blocked_sums(body, privatise.parts(carries), guards)
   local self = setmetatable({
     variation = variation(body, range, privatise.parts(carries)), range = range, capacity = capacity, carries = carries,
-    names = {}, definitions = effects.definitions(body),
+    guards = guards, names = {}, definitions = effects.definitions(body),
   }, Sink)
   return self:applies(body) and self:block(body) or nil
 end

@@ -20,7 +20,7 @@ local function registers_of(stmts)
     local offset = registers[buffer] and affine.constant_offset(place)
     if offset and not covered[buffer][offset] then
       local suffix = table.concat(walk.map(place, function(subscript) return subscript.value end), "_")
-      registers[buffer][offset] = ir.var(buffer.name .. "_" .. suffix, type)
+      registers[buffer][offset] = ir.with(ir.var(buffer.name .. "_" .. suffix, type), { sums = buffer.sums })
       for scalar = offset, offset + type.bytes // buffer.element.bytes - 1 do
         if covered[buffer][scalar] then registers[buffer] = false end
         covered[buffer][scalar] = true

@@ -1,0 +1,234 @@
+-- Blocked summation, so that the error of a sum does not grow in step with its length. A long loop that adds to the
+-- accumulators of reductions runs in blocks: each is summed from zero, and then added to the totals. This runs on
+-- finished functions, so it holds under every schedule; a step that moves accumulators into memory runs it first.
+local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+
+-- The most terms that are added one after another.
+local BLOCK = 4096
+-- More accumulators than this are the register tile of a product, which has no room for totals.
+local MOST_ACCUMULATORS, MOST_ELEMENTS = 16, 64
+
+---Whether a value is `target` plus terms that do not depend on it.
+---@param value Expr
+---@param target Expr
+---@param own table<Var|Buffer, boolean> the target's variable or buffer
+---@return boolean
+local function adds_to(value, target, own)
+  if ir.key(value) == ir.key(target) then return true end
+  local places = value.op == "+" and { 1, 2 } or value.op == "-" and #value == 2 and { 1 } or {}
+  if value.name == "madd" or value.name == "fma" then places = { 3 } end
+  if value.tag == "select" then
+    return not effects.mentions(value[1], own) and adds_to(value[2], target, own) and adds_to(value[3], target, own)
+  end
+  for _, place in ipairs(places) do
+    local is_alone = true
+    for position, operand in ipairs(value) do
+      is_alone = is_alone and (position == place or not effects.mentions(operand, own))
+    end
+    if is_alone then return adds_to(value[place], target, own) end
+  end
+  return false
+end
+
+---The accumulators from outside a loop that it only adds to.
+---@param loop Stmt
+---@param excepted table<Var|Buffer, boolean>
+---@return (Var|Buffer)[]
+local function accumulators_of(loop, excepted)
+  local facts, candidates, found = effects.of { loop }, {}, {}
+  for _, name in ipairs(facts.escapes and {} or facts.free) do
+    if name.sums and facts.written[name] and not excepted[name] then
+      local elements = name.tag == "var" and 1 or ir.integer(ir.span(name --[[@as Buffer]]))
+      candidates[name] = elements and elements <= MOST_ELEMENTS and name.space ~= "argument" or nil
+    end
+  end
+  walk.stmts(next(candidates) and { loop } or {}, function(stmt)
+    local target = stmt.tag == "store" and not stmt.operation and stmt.place
+    if stmt.tag == "assign" then target = ir.expr(stmt.var) end
+    local own = target and (target.var or target.buffer)
+    if candidates[own] and not adds_to(stmt.value, target, { [own] = true }) then candidates[own] = nil end
+    walk.values(stmt, function(expr)
+      for _, name in ipairs(effects.names(expr)) do
+        if name ~= own then candidates[name] = nil end
+      end
+    end)
+  end)
+  for _, name in ipairs(facts.free) do found[#found + 1] = candidates[name] and name or nil end
+  return found
+end
+
+---An upper bound on `hi - lo`, by their form.
+---@param lo Expr
+---@param hi Expr
+---@param definitions Definitions
+---@return number
+local function longest(lo, hi, definitions)
+  if hi.var and hi.var.span_width and ir.integer(lo) then return hi.var.span_width - lo.value end
+  if hi.tag == "cast" or lo.tag == "cast" then
+    return longest(lo.tag == "cast" and lo[1] or lo, hi.tag == "cast" and hi[1] or hi, definitions)
+  end
+  if hi.name == "min" then return math.min(longest(lo, hi[1], definitions), longest(lo, hi[2], definitions)) end
+  if lo.type.class ~= "int" or hi.type.class ~= "int" then return math.huge end
+  return affine.difference(hi, lo) or definitions[hi.var] and longest(lo, definitions[hi.var], definitions) or math.huge
+end
+
+---@param range Range
+---@param definitions Definitions
+---@return number
+local function most_trips(range, definitions)
+  if range.lo.var and range.lo.var.leaves then return range.lo.var.leaves end
+  return math.max(longest(range.lo, range.hi, definitions) / (ir.integer(range.step) or 1), 1)
+end
+
+---Statements for each element of an accumulator and its total.
+---@param name Var|Buffer
+---@param total Var|Buffer
+---@param action fun(own: Expr, total: Expr): Stmt[]
+---@return Stmt[]
+local function each_element(name, total, action)
+  if name.tag == "var" then return action(ir.expr(name --[[@as Var]]), ir.expr(total --[[@as Var]])) end
+  local index = ir.var("e")
+  local function element(buffer)
+    return { tag = "load", type = buffer.element, buffer = buffer, flattened = true, ir.expr(index) }
+  end
+  return { ir.loop({ ir.range(index, 0, ir.span(name --[[@as Buffer]])) }, action(element(name), element(total))) }
+end
+
+---@param place Expr
+---@return Stmt
+local function cleared(place)
+  return ir.set(place, place.type.lanes and vector.splat(place.type --[[@as Vector]], 0) or 0)
+end
+
+---A loop over the blocks of a loop's range.
+---@param loop Stmt
+---@param length integer iterations in a block
+---@param stmts Stmt[] gets the declarations
+---@return Stmt
+local function in_blocks(loop, length, stmts)
+  local range = loop.ranges[1]
+  local name, type = range.var.name, range.var.type
+  local lo = ir.named(stmts, name .. "_begin", ir.cast(types.i64, range.lo))
+  local hi = ir.named(stmts, name .. "_end", ir.cast(types.i64, range.hi))
+  local step = ir.named(stmts, name .. "_step", ir.cast(types.i64, range.step))
+  -- With a huge step there are few iterations, and a block of them would overflow.
+  local stride = ir.named(stmts, "block_step", ir.mul(step, ir.select(ir.lt(step, 1 << 48), length, 1)))
+  local first, stop = ir.var(name .. "_block"), ir.var(name .. "_stop", type)
+  return ir.loop({ ir.range(first, lo, hi, stride) }, {
+    ir.let(stop, ir.cast(type, ir.call("min", ir.add(first, stride), hi))),
+    ir.with(loop, { ranges = { ir.range(range.var, ir.cast(type, first), stop, range.step) } }),
+  })
+end
+
+---@class Totals
+---@field declarations Stmt[]
+---@field each fun(action: fun(own: Expr, total: Expr): Stmt[]): Stmt[]
+
+---@param accumulators (Var|Buffer)[]
+---@return Totals
+local function totals_of(accumulators)
+  local totals = walk.map(accumulators, function(name)
+    return ir.with(name, { name = name.name .. "_total", sums = false, space = name.space and "local" })
+  end)
+  local function each(action)
+    return ir.append({}, table.unpack(walk.map(accumulators, function(name, position)
+      return each_element(name, totals[position], action)
+    end)))
+  end
+  return { declarations = walk.map(totals, ir.declare), each = each }
+end
+
+---@param own Expr
+---@param total Expr
+---@return Stmt[]
+local function flushed(own, total)
+  return { ir.set(total, ir.add(total, own)), cleared(own) }
+end
+
+---Every block starts from zero, so to a loop round it the whole is one term.
+---@param loop Stmt
+---@param totals Totals
+---@param length integer
+---@return Stmt[]
+local function blocked(loop, totals, length)
+  local stmts = ir.append({}, totals.declarations)
+  ir.append(stmts, totals.each(function(own, total) return { ir.set(total, own), cleared(own) } end))
+  if loop.ranges then
+    local blocks = in_blocks(loop, length, stmts)
+    ir.append(stmts, ir.with(blocks, { body = ir.append({}, blocks.body, totals.each(flushed)) }))
+    return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, total) } end))
+  end
+  local turn = ir.var("turn", types.u32)
+  local counting = { ir.set(turn, ir.add(turn, 1)), ir.when(ir.eq(ir.rem(turn, length), 0), totals.each(flushed)) }
+  ir.append(stmts, ir.let(turn, 0), ir.with(loop, { body = ir.append(counting, loop.body) }))
+  return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, ir.add(total, own)) } end))
+end
+
+---Only a loop of more than one block touches the totals, so a short one costs what it did.
+---@param loop Stmt
+---@param totals Totals
+---@param length integer
+---@param guards table<Expr, boolean> gets the conditions
+---@return Stmt[]
+local function blocked_if_long(loop, totals, length, guards)
+  local stmts = ir.append({}, totals.declarations)
+  local blocks = in_blocks(loop, length, stmts)
+  local range = blocks.ranges[1]
+  local function unless_last(first, action)
+    local condition = ir.lt(ir.add(first, range.step), range.hi)
+    guards[condition] = true
+    return ir.when(condition, totals.each(action))
+  end
+  return ir.append(stmts, unless_last(range.lo, function(_, total) return { cleared(total) } end),
+    ir.with(blocks, { body = ir.append({}, blocks.body, unless_last(range.var, flushed)) }),
+    unless_last(range.lo, function(own, total) return { ir.set(own, ir.add(total, own)) } end))
+end
+
+---@param stmts Stmt[] flattened, if any accumulator is a buffer
+---@param except? Parts what is left alone
+---@param guards? table<Expr, boolean> gets the conditions under which totals are touched
+---@return Stmt[]
+return function(stmts, except, guards)
+  local function is_sum(stmt) return (stmt.var or stmt.place and stmt.place.buffer or stmt).sums end
+  if not walk.find(stmts, is_sum) then return stmts end
+  local definitions, excepted = effects.definitions(stmts), {}
+  for _, part in ipairs(except or {}) do excepted[part] = true end
+
+  ---@param list Stmt[]
+  ---@param outer table<Var|Buffer, boolean> the accumulators of the loops round it
+  ---@return Stmt[] rewritten, number chain how many terms it may add in a row
+  local function block(list, outer)
+    local result, longest_chain, updates = {}, 1, {}
+    for _, stmt in ipairs(list) do
+      local accumulators = (stmt.ranges or stmt.tag == "while") and accumulators_of(stmt, excepted) or {}
+      if accumulators[1] and stmt.ranges and stmt.ranges[2] then
+        local inner = ir.with(stmt, { ranges = { table.unpack(stmt.ranges, 2) } })
+        stmt = ir.with(stmt, { ranges = { stmt.ranges[1] }, body = { inner } })
+      end
+      local inside, is_nested, chain = setmetatable({}, { __index = outer }), false, 1
+      for _, name in ipairs(accumulators) do inside[name], is_nested = true, is_nested or outer[name] end
+      local copy = walk.map_stmt(stmt, nil, function(body)
+        local rewritten, own = block(body, inside)
+        chain = math.max(chain, own)
+        return rewritten
+      end)
+      local trips = accumulators[1] and (stmt.ranges and most_trips(stmt.ranges[1], definitions) or math.huge) or 1
+      if trips * chain > BLOCK and #accumulators <= MOST_ACCUMULATORS then
+        local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
+        local always = is_nested or not stmt.ranges
+        copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards or {})
+        chain, trips = 1, 1
+      end
+      ir.append(result, copy)
+      if stmt.tag == "assign" and outer[stmt.var] then updates[stmt.var] = (updates[stmt.var] or 0) + 1 end
+      longest_chain = math.max(longest_chain, math.min(chain * trips, BLOCK), updates[stmt.var] or 1)
+    end
+    return result, longest_chain
+  end
+  return (block(stmts, {}))
+end
