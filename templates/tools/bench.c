@@ -28,6 +28,10 @@ void hd_count_traffic(int position, int64_t bytes) {
   counted.bytes += fmin((double)bytes, (double)a->elements * (double)a->element_bytes);
 }
 
+void hd_count_local_traffic(int64_t bytes, int64_t array_bytes) {
+  counted.bytes += fmin((double)bytes, (double)array_bytes);
+}
+
 static bool count_work(test_case *c) {
   announce(c, "reference");
   call k = call_make(c);

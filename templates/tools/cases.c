@@ -11,14 +11,21 @@
 int back_end_count;
 char **back_ends;
 static unsigned time_limit;
+static FILE *answers;
+
+/* The answers take over standard output, and what the kernels print goes nowhere. */
+__attribute__((constructor)) static void open_answers(void) {
+  answers = fdopen(dup(STDOUT_FILENO), "w");
+  if (!answers || !freopen("/dev/null", "w", stdout)) _Exit(1);
+}
 
 void say(const char *format, ...) {
   va_list values;
   va_start(values, format);
-  vprintf(format, values); /* NOLINT(clang-analyzer-valist.Uninitialized): it is, just above */
+  vfprintf(answers, format, values); /* NOLINT(clang-analyzer-valist.Uninitialized): it is, just above */
   va_end(values);
-  putchar('\n');
-  fflush(stdout);
+  fputc('\n', answers);
+  fflush(answers);
 }
 
 void give_up(const char *reason) {

@@ -39,5 +39,6 @@ double hd_jitter_f64(double value, int site);
 /* What one launch did. */
 void hd_count_operations(int64_t f32, int64_t f64);
 void hd_count_traffic(int position, int64_t bytes);
+void hd_count_local_traffic(int64_t bytes, int64_t array_bytes);
 
 #endif

@@ -9,6 +9,10 @@ local SPEC = [==[
   kernel "per_team" { args = "V y", body = "league (T, y.size) y[league_rank()] *= 2;", sample = { size = 7 } }
   kernel "append" { args = "Ints list, Ints n", body = "forall (i in list) list[atomic_add(n[0], 1)] = i;",
     sample = { size = 100 } }
+  kernel "steps" { args = "V u", sample = { size = 1000 }, body = [=[
+    f64 v[u];
+    for (t in 0..2) { forall (i in u) v[i] = u[i] + 1; swap(u, v); print("timed"); }
+    sort(u); ]=] }
   kernel "picky" { args = "V x", body = "require(x[0] == 42);", sample = { args = { x = { 7 } } } }
 ]==]
 
@@ -35,15 +39,16 @@ describe("heddle bench", function()
     local scratch <close> = Scratch.new { [name] = SPEC, ["judge.py"] = JUDGE }
     local status, progress = scratch:run("heddle bench " .. Scratch.quote(name)
       .. " --on generic --seconds 0 --json --plot 'plot $<.svg' >out.json")
-    Scratch.contains(progress, "[2/5] timing lower")
+    Scratch.contains(progress, "[2/6] timing lower")
     assert.equal(1, status)
     assert.equal(table.concat({
       "axpy | y[1000], x[1000], a = 0.25 | 24000 | 2000",
       "lower | c[10, 10], a[10, 10] | 580 | 900",
       "per_team | y[7] | 112 | 7",
       "append | list[100], n[1] | 408 | 0",
+      "steps | u[1000] | 48000 | 2000",
       "picky with x[1]: picky: require(x[0] == 42) failed: x[0] = 7",
-      "3 points\n",
+      "4 points\n",
     }, "\n"), scratch:ok("python3 judge.py " .. Scratch.quote(name)))
   end)
 

@@ -16,17 +16,20 @@ describe("heddle check", function()
     local odd = [[a b $x <*> "c' ]]
     local spec = odd .. "/k $< *.lua"
     local scratch <close> = Scratch.new { [spec] = files.read("tests/tools/kinds.lua") }
+    scratch:write(odd .. "/law.h", "double law_twice(double x);\n")
+    scratch:write("law.c", "double law_twice(double x) { return 2 * x; }\n")
     local values = string.pack("<ddd", 0.5, 2, -1)
     local header = "{'descr': '<f8', 'fortran_order': False, 'shape': (3,), }" .. (" "):rep(60) .. "\n"
     scratch:write(odd .. '/x $<*".npy', "\147NUMPY\1\0" .. string.pack("<s2", header) .. values)
     local report = scratch:ok(([[
       make -s -C %s install PREFIX="$PWD/installed"
       mv installed %s/prefix; mkdir %s/tmp
-      TMPDIR=%s/tmp CFLAGS=-O0 %s/prefix/bin/heddle check %s
+      TMPDIR=%s/tmp CFLAGS=-O0 LDLIBS=law.c %s/prefix/bin/heddle check %s
       rmdir %s/tmp
     ]]):format(quote(lfs.currentdir()), quote(odd), quote(odd), quote(odd), quote(odd), quote(spec), quote(odd)))
     assert.matches(" comparing [%w, ]+, debug[, cuda]* with the reference", report)
-    contains(report, "8 passed, 0 failed, 0 not checked")
+    contains(report, "9 passed, 0 failed, 0 not checked")
+    assert.is_nil(report:find("step"))
     assert.equal("passed: 3 cases", part(report, "scatter"))
     contains(part(report, "append"), "list is compared in any order")
     for _, kernel in ipairs { "recharge", "line_ends", "shift", "row_sums" } do

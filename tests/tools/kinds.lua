@@ -72,3 +72,20 @@ kernel "bundled" {
   ]=],
   sample = { args = { s = { heat = { extents = { 9 } }, mesh = { scale = 3 } } }, sizes = { 5 } },
 }
+
+func "twice" { args = "f64 x", returns = "f64", extern = "law_twice", include = "law.h", host_only = true }
+
+kernel "whole_arrays" {
+  args = "Line u, const Places from, i64 steps",
+  body = [=[
+    f64 v[u];
+    i32 order[u];
+    forall (i in u) order[i] = from[i];
+    sort(order);
+    for (t in 0..steps) {
+      print("differs\tstep", t);
+      forall (i in u) v[i] = twice(u[order[i]]);
+      swap(u, v);
+    }
+  ]=],
+}

@@ -39,7 +39,8 @@ function advice.index_array(shapes)
     local is_open = not input.file and not next(input.fillings[1] or {})
     for _, subscript in ipairs(is_open and shapes.flow.subscripts or {}) do
       local target = subscript.place.buffer.array
-      for source in pairs(target and cases.is_result(shapes, target.parameter) and subscript.sources or {}) do
+      local is_written = target and (target.is_local or cases.is_result(shapes, target.parameter))
+      for source in pairs(is_written and subscript.sources or {}) do
         if source.array and source.array.parameter == position then return input.name end
       end
     end

@@ -63,11 +63,16 @@ function checking.prepare(program, subject, options, diagnostics)
   if diagnostics:failed() then return nil end
   return function(position, back_ends)
     local shapes = all_shapes[position]
+    local able = Program.able(back_ends, shapes.prepared)
+    local host_only = #able < #back_ends and "cuda is left out: " .. shapes.prepared.kernel.host_only or nil
+    if #able == 0 then return { outcome = "not checked", summary = host_only, details = {} } end
     local list, idle = sizes.to_check(shapes, steps_of(source, shapes.prepared.name, shapes.flow), options.size)
-    return verdict({
-      program = program, kernel = position - 1, shapes = shapes, places = places, back_ends = back_ends,
+    local result = verdict({
+      program = program, kernel = position - 1, shapes = shapes, places = places, back_ends = able,
       timeout = options.timeout, idle = idle,
     }, list)
+    result.details[#result.details + 1] = host_only
+    return result
   end
 end
 

@@ -1,5 +1,6 @@
 -- Works out, for given extents and scalars, the values of a kernel's expressions and about how much work it does.
 -- Whatever depends on the contents of an array has no value here.
+local effects = require("heddle.ir.effects")
 local fold = require("heddle.ir.fold")
 local walk = require("heddle.ir.walk")
 
@@ -16,6 +17,7 @@ local UNKNOWN = {}
 local LIKELY_TRIPS, LIKELY_TEAMS = 8, 3
 -- The reference runs a team's members as coroutines, which costs each about as much as this many accesses.
 local MEMBER_WORK = 40
+local PRINT_WORK, SORT_PASSES = 400, 8
 
 ---@param flow Flow
 ---@param assignment Assignment
@@ -87,7 +89,7 @@ local weights = setmetatable({}, { __mode = "k" })
 ---@return integer how many accesses it makes itself
 local function weight(stmt)
   if not weights[stmt] then
-    local count = 0
+    local count = effects.is_print(stmt) and PRINT_WORK or 0
     walk.values(stmt, function(root) walk.expr(root, function(expr) count = count + (expr.buffer and 1 or 0) end) end)
     weights[stmt] = count
   end
@@ -102,6 +104,7 @@ function Estimate:work(stmts)
   for _, stmt in ipairs(stmts) do
     local repeats, own = stmt.tag == "while" and LIKELY_TRIPS or 1.0, 0
     for _, range in ipairs(stmt.ranges or {}) do repeats, own = repeats * (self:trips(range) or LIKELY_TRIPS), 0.25 end
+    if stmt.tag == "sort" then repeats = SORT_PASSES end
     if stmt.tag == "league" then
       repeats, own = math.max(0, stmt.count and self:value(stmt.count) or 1), stmt.team.members * MEMBER_WORK
       own = stmt.count and own or own * LIKELY_TEAMS

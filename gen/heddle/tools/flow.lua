@@ -19,6 +19,7 @@ local walk = require("heddle.ir.walk")
 ---@field used NameSet what anything but a check is computed from
 ---@field counts NameSet what the ranges of launches are computed from
 ---@field scratch NameSet what the extents of scratch are computed from
+---@field locals Buffer[] of its local arrays
 ---@field control NameSet what any range or condition is computed from
 ---@field ranged NameSet the buffers from which the ends of a range are loaded
 ---@field measured table<Var, boolean> for the extents that the driver checks: whether the arguments alone decide it
@@ -75,6 +76,13 @@ function Flow:is_computed(sources)
   return false
 end
 
+---Whether a name is memory that the caller gives.
+---@param name Var|Buffer
+---@return boolean
+function Flow.is_input(name)
+  return name.space == "host" or name.array ~= nil and not name.array.is_local
+end
+
 ---@package
 ---@param name Var|Buffer
 ---@param ... Expr
@@ -87,7 +95,7 @@ end
 function Flow:connect(stmt)
   local target = stmt.var or stmt.place and stmt.place.buffer
   -- What an argument held at the call is what matters of it here.
-  if target and stmt.value and target.space ~= "argument" and target.space ~= "host" then
+  if target and stmt.value and not self.is_input(target) then
     self:feed(target, stmt.value)
   end
   if stmt.tag == "let" then self.definitions[stmt.var] = stmt.value end
@@ -162,7 +170,11 @@ function Flow:note(stmt, launch)
     self:note_expression(expr, field == "place" and stmt.tag == "store")
   end)
   self:note_control(stmt, launch)
-  for _, extent in ipairs(stmt.tag == "alloc" and stmt.buffer.extents or {}) do self:sources(extent, self.scratch) end
+  if stmt.tag == "alloc" and stmt.buffer.space == "scratch" then
+    for _, extent in ipairs(stmt.buffer.extents) do self:sources(extent, self.scratch) end
+  elseif stmt.tag == "alloc" then
+    table.insert(self.locals, stmt.buffer)
+  end
   if stmt.place and stmt.tag ~= "store" then
     self.updated[stmt.place.buffer] = true
     self.any_order = self.any_order or stmt.tag ~= "atomic" or stmt.result ~= nil or stmt.op == "exchange"
@@ -190,7 +202,7 @@ return function(prepared)
   local self = setmetatable({
     driver = ir.append({}, prepared.entry, prepared.body, prepared.outputs), definitions = {}, ranges = {}, used = {},
     counts = {}, control = {}, ranged = {}, measured = {}, subscripts = {}, read = {}, updated = {}, any_order = false,
-    single = false, constants = {}, feeds = {}, assigned = {}, repeated = {}, scratch = {},
+    single = false, constants = {}, feeds = {}, assigned = {}, repeated = {}, scratch = {}, locals = {},
   }, Flow)
   each_statement(self.driver, function(stmt) self:connect(stmt) end)
   walk.stmts(self.driver, function(loop)

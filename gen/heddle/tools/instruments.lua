@@ -31,26 +31,40 @@ local function with_launches(prepared, rewrite)
   local body = walk.map_stmts(prepared.body, function(stmt)
     if not stmt.launch then return nil end
     launches[#launches + 1] = ir.with(stmt.launch, { kind = "serial", body = rewrite(without_teams(stmt.launch)) })
-    return ir.with(stmt, { launch = launches[#launches] })
+    -- The loop that stands for a sort is counted, and then the sort is done.
+    local sorts = walk.find(stmt.launch.body, function(inner) return inner.tag == "sort" end)
+    return { ir.with(stmt, { launch = launches[#launches] }), sorts and stmt or nil }
   end)
   return ir.with(prepared, { body = body, launches = launches })
 end
 
 local OPERATIONS = { madd = 2, fma = 2, abs = 0, copysign = 0 }
 
----Counts a launch's operations on reals, and the bytes that it loads and stores in each argument.
+---@param array Array
+---@param bytes Var
+---@return Stmt
+local function traffic_report(array, bytes)
+  if array.parameter then return ir.perform("count_traffic", array.parameter - 1, bytes) end
+  local size = ir.expr(array.element_bytes)
+  for _, extent in ipairs(array.extents) do size = ir.mul(size, extent) end
+  return ir.perform("count_local_traffic", bytes, size)
+end
+
+---Counts a launch's operations on reals, and the bytes that it loads and stores in each array.
 ---@param body Stmt[]
 ---@param keep_stores boolean
 ---@return Stmt[]
 local function counted_launch(body, keep_stores)
   local counters, order, reports = {}, {}, {}
-  local function counter(key, parameter)
-    if not counters[key] then
-      counters[key] = ir.var("count")
-      order[#order + 1] = counters[key]
-      reports[#reports + 1] = parameter and ir.perform("count_traffic", parameter - 1, counters[key])
+  local function counter(kind, array)
+    local own = counters[array or "operations"] or {}
+    counters[array or "operations"] = own
+    if not own[kind] then
+      own[kind] = ir.var("count")
+      order[#order + 1] = own[kind]
+      reports[#reports + 1] = array and traffic_report(array, own[kind])
     end
-    return counters[key]
+    return own[kind]
   end
   ir.append(reports, ir.perform("count_operations", counter("f32"), counter("f64")))
   local function counted(stmts)
@@ -58,10 +72,7 @@ local function counted_launch(body, keep_stores)
     for _, stmt in ipairs(stmts) do
       local amounts = {}
       local function add(var, amount) amounts[var] = (amounts[var] or 0) + amount end
-      local function add_traffic(way, place)
-        local parameter = place.buffer.array.parameter
-        add(counter(way .. parameter, parameter), place.type.bytes)
-      end
+      local function add_traffic(way, place) add(counter(way, place.buffer.array), place.type.bytes) end
       walk.values(stmt, function(root, field)
         walk.expr(root, function(expr)
           local is_place = field == "place" and expr == root
@@ -70,14 +81,19 @@ local function counted_launch(body, keep_stores)
             if not is_place or stmt.tag ~= "store" then add_traffic("loaded", expr) end
           end
           if expr.type.class == "float" and (expr.tag == "binary" or expr.tag == "call" or is_place and stmt.op) then
-            add(counters[expr.type.name], OPERATIONS[expr.name] or 1)
+            add(counter(expr.type.name), OPERATIONS[expr.name] or 1)
           end
         end)
       end)
       for _, var in ipairs(order) do
         if amounts[var] then ir.append(result, ir.set(var, ir.add(var, amounts[var]))) end
       end
-      if keep_stores or not (stmt.place and stmt.place.buffer.array and not stmt.result) then
+      if stmt.tag == "sort" then
+        ir.append(result, counted(stmt.body))
+      elseif stmt.swaps then
+        -- The real targets exchange pointers.
+        ir.append(result, keep_stores and stmt or {})
+      elseif keep_stores or not (stmt.place and stmt.place.buffer.array and not stmt.result) then
         ir.append(result, walk.map_stmt(stmt, nil, counted))
       end
     end

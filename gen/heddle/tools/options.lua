@@ -34,7 +34,7 @@ function options.define_running(command)
   command:option("--timeout", "The longest that one call may take.", "60"):argname("SECONDS")
     :convert(options.number("--timeout", 1, 1000000, true))
   command:epilog("$CC and $NVCC name the compilers, and $CFLAGS and $NVCCFLAGS add to their options. "
-    .. "NVCC= leaves the GPU out.")
+    .. "$LDLIBS gives libraries to link. NVCC= leaves the GPU out.")
 end
 
 ---@class Subject a spec that the command line names

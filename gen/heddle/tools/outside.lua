@@ -39,7 +39,7 @@ local function is_made_up(shapes, subscript)
       ir.append(pending, bounds or shapes.flow.feeds[name] or {})
       if name then
         seen[name] = true
-        found = found or scalars[name] or name.array ~= nil and node.buffer ~= nil or name.space == "host"
+        found = found or scalars[name] or node.buffer ~= nil and shapes.flow.is_input(name)
       end
       return not name and not bounds
     end)
@@ -55,7 +55,8 @@ end
 ---@return boolean
 local function is_guessed_short(shapes, subscript, below)
   local buffer = subscript.place.buffer
-  if buffer.inner or buffer.array and shapes.sample.inputs[buffer.array.parameter].fixed then return true end
+  local input = buffer.array and shapes.sample.inputs[buffer.array.parameter]
+  if buffer.inner or input and input.fixed then return true end
   local bound = shapes.flow:sources((below and buffer.lows or buffer.extents)[subscript.dimension])
   local is_open, is_own = false, true
   for _, quantity in ipairs(shapes.quantities) do

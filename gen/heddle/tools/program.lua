@@ -3,6 +3,7 @@
 local api = require("heddle.emit.api")
 local files = require("heddle.files")
 local ir = require("heddle.ir")
+local lfs = require("lfs")
 local paths = require("heddle.paths")
 local pipeline = require("heddle.pipeline")
 local runtime = require("heddle.runtime")
@@ -17,6 +18,7 @@ local walk = require("heddle.ir.walk")
 ---@field c_options? string for every C file
 ---@field first_words? table that the program takes before any others
 ---@field private diagnostics Diagnostics
+---@field private includes string
 ---@field private core_count? integer
 ---@field private sources { name: string, options: string, bytes: integer }[]
 local Program = {}
@@ -55,7 +57,8 @@ function Program.new(chosen, diagnostics)
   if problem then diagnostics:raise(nil, problem) end
   local made, folder = shell.run('mktemp -d "${TMPDIR:-/tmp}/heddle-XXXXXX"')
   if not made then diagnostics:raise(nil, "cannot make a temporary folder: " .. folder) end
-  return setmetatable({ folder = folder, nvcc = nvcc, diagnostics = diagnostics, sources = {} }, Program)
+  return setmetatable({ folder = folder, nvcc = nvcc, diagnostics = diagnostics, sources = {}, includes = "" },
+    Program)
 end
 
 function Program:__close()
@@ -147,9 +150,22 @@ function Program:add_build(build, spec, kernels, options)
   return source
 end
 
+---The user's own headers lie beside the specs, and are found through links to those folders.
 ---@param subject Subject
 function Program:add_headers(subject)
-  for _, unit in ipairs(subject.units) do self:write(unit.spec.name .. ".h", api.header(unit.spec)) end
+  self.includes = ""
+  for position, unit in ipairs(subject.units) do
+    self:write(unit.spec.name .. ".h", api.header(unit.spec))
+    local has_extern = false
+    for _, declaration in ipairs(unit.spec.declarations) do has_extern = has_extern or declaration.extern ~= nil end
+    if has_extern then
+      local link, folder = "beside" .. position, unit.spec.path:match("^.*/") or "."
+      if not folder:find("^/") then folder = files.join(lfs.currentdir(), folder) end
+      os.remove(files.join(self.folder, link))
+      assert(lfs.link(folder, files.join(self.folder, link), true))
+      self.includes = self.includes .. " -I " .. link
+    end
+  end
 end
 
 ---Adds a spec's headers, and its kernels as `heddle gen` writes them.
@@ -172,7 +188,8 @@ function Program:compile_command(source)
       and ("%s -arch=native %s %s"):format(self.nvcc, source.options, setting("NVCCFLAGS") or "")
     or ("%s -std=c11 -fopenmp %s %s %s")
       :format(setting("CC") or "cc", self.c_options or "", source.options, setting("CFLAGS") or "")
-  return ("%s %s -I. -c %s -o %s.o"):format(compiler, self.nvcc and "-DHD_CUDA" or "", source.name, source.name)
+  return ("%s %s -I.%s -c %s -o %s.o")
+    :format(compiler, self.nvcc and "-DHD_CUDA" or "", self.includes, source.name, source.name)
 end
 
 ---@return integer
@@ -204,10 +221,17 @@ function Program:build()
   local linker = self.nvcc and ("%s -arch=native -Xcompiler -fopenmp %s"):format(self.nvcc, setting("NVCCFLAGS") or "")
     or ("%s -fopenmp %s"):format(setting("CC") or "cc", setting("CFLAGS") or "")
   local ok, output = self:compile()
-  if ok then ok, output = self:shell(linker .. " *.o -o program -lm") end
+  if ok and setting("LDLIBS") then
+    -- It may name files by their paths from here.
+    local folder = shell.word(self.folder)
+    ok, output = shell.run(("%s %s/*.o -o %s/program %s -lm"):format(linker, folder, folder, setting("LDLIBS")))
+  elseif ok then
+    ok, output = self:shell(linker .. " *.o -o program -lm")
+  end
   if not ok then
-    self.diagnostics:raise(nil, "the kernels could not be compiled; check CC, CFLAGS, NVCC and NVCCFLAGS. "
-      .. "If those are sound, this is a bug in Heddle. The compiler said:\n" .. output:sub(1, 4000))
+    self.diagnostics:raise(nil, "the kernels could not be compiled; check CC, CFLAGS, LDLIBS, NVCC and NVCCFLAGS, "
+      .. "and the headers of any extern funcs. If those are sound, this is a bug in Heddle. The compiler said:\n"
+      .. output:sub(1, 4000))
   end
 end
 
@@ -275,6 +299,18 @@ end
 function Program:timed_back_ends(chosen)
   local sets = self:instruction_sets()
   return self:back_ends(chosen, { sets[#sets], "cuda" })
+end
+
+---Those of some back ends that can run a kernel.
+---@param back_ends string[]
+---@param prepared Prepared
+---@return string[]
+function Program.able(back_ends, prepared)
+  local list = {}
+  for _, name in ipairs(back_ends) do
+    if name ~= "cuda" or not prepared.kernel.host_only then table.insert(list, name) end
+  end
+  return list
 end
 
 ---Reads the extents of the files that a sample names.

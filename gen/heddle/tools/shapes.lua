@@ -206,6 +206,14 @@ function Shapes:weigh(shape)
     for _, extent in ipairs(array.extents) do bytes = bytes * estimate:value(extent) end
     shape.bytes = shape.bytes + bytes
   end
+  for _, buffer in ipairs(self.flow.locals) do
+    local bytes = buffer.element.bytes * 1.0
+    -- One of a fixed size costs every case the same.
+    for _, extent in ipairs(ir.integer(ir.span(buffer)) and {} or buffer.extents) do
+      bytes = bytes * math.max(estimate:value(extent) or 1, 0)
+    end
+    shape.bytes = shape.bytes + bytes
+  end
 end
 
 ---@private

@@ -77,7 +77,9 @@ end
 local function time_case(watch, kernel, shapes, case)
   local rows, inputs, work, build, refusal, retry = {}, cases.describe(shapes, case), {}, nil, nil, false
   local text = cases.text(shapes, kernel, { case })
-  local problem, signal = watch.program:run_cases(text, watch.timeout, watch.back_ends, function(kind, a, b, c, d)
+  local able = Program.able(watch.back_ends, shapes.prepared)
+  if #able == 0 then return {}, "on cuda: " .. shapes.prepared.kernel.host_only, false end
+  local problem, signal = watch.program:run_cases(text, watch.timeout, able, function(kind, a, b, c, d)
     if kind == "run" then
       build = b == "reference" and "the reference, which counts the work," or b
     elseif kind == "refused" then

@@ -17,5 +17,6 @@ return {
   jitter_f64 = { c = "hd_jitter_f64(%*)", pure = true },
   tool_scratch = { c = "hd_tool_scratch(%*)", type = types.address },
   count_traffic = { c = "hd_count_traffic(%*)" },
+  count_local_traffic = { c = "hd_count_local_traffic(%*)" },
   count_operations = { c = "hd_count_operations(%*)" },
 }
