@@ -1,15 +1,16 @@
--- Other ways to pass a finished kernel its arguments, none of which changes what it computes: one array under two
--- names, an array as an array of arrays, and arguments as the members of a bundle.
+-- Other ways to write a finished kernel, none of which changes the sizes of its values or adds a race: one array under
+-- two names, an array as an array of arrays or through sections, loops in reverse, and arguments in a bundle.
 local Case = require("tests.fuzz.grammar.case")
+local text = require("tests.fuzz.grammar.text")
 
 local MOST_ROWS = 300
-
-local function word(name) return "%f[%w_]" .. name .. "%f[^%w_]" end
+local word, split = text.word, text.split
 
 -- Each access to an array that is written gets either name. The harness passes one array where the call allows it.
 local function twice(case, body, array)
   local dice = case.dice
-  if not array.written or array.ragged or not dice:chance(array.wants_twin and 95 or 25) then return body end
+  if not array.written or array.ragged or array.is_scattered then return body end
+  if not dice:chance(array.wants_twin and 95 or 25) then return body end
   local twin = case:add {
     name = case:fresh "y", type = array.type, element = array.element, axes = array.axes, written = true, twin = array,
   }
@@ -20,14 +21,11 @@ local function twice(case, body, array)
   return (body:gsub(word(array.name) .. "%[", function() return dice:pick { array.name, twin.name } .. "[" end))
 end
 
--- The text before and after the comma that follows so many subscripts.
-local function split(list, count)
-  local depth = 0
-  for position, mark in list:gmatch("()([][(),])") do
-    if mark ~= "," then depth = depth + (mark:find("[[(]") and 1 or -1) end
-    if mark == "," and depth == 0 then count = count - 1 end
-    if count == 0 then return list:sub(1, position - 1), list:sub(position + 2) end
-  end
+-- Rewrites the subscripts of each access to an array.
+local function with_accesses(body, array, rewrite)
+  return (body:gsub(word(array.name) .. "(%b[])", function(list)
+    return array.name .. rewrite(with_accesses(list:sub(2, -2), array, rewrite))
+  end))
 end
 
 local function nest(case, body, array)
@@ -46,12 +44,25 @@ local function nest(case, body, array)
   end
   local inner = case:array_type(array.element.name, { table.unpack(array.axes, outer + 1) })
   array.type = case:array_type(inner, { table.unpack(array.axes, 1, outer) }, case.dice:pick { "right", "left" })
-  local function rewritten(text)
-    return (text:gsub(word(array.name) .. "(%b[])", function(list)
-      return ("%s[%s][%s]"):format(array.name, split(rewritten(list:sub(2, -2)), outer))
-    end))
-  end
-  return rewritten(body)
+  array.is_nested = true
+  return with_accesses(body, array, function(list) return ("[%s][%s]"):format(split(list, outer)) end)
+end
+
+local function sections(case, body, array)
+  local rank, dice = #array.axes, case.dice
+  if rank < 2 or array.is_whole or array.is_nested or array.ragged or not dice:chance(10) then return body end
+  return with_accesses(body, array, function(list)
+    local first, rest = split(list, 1)
+    if array.axes[1].fixed or not dice:chance(60) then return "[" .. list .. "]" end
+    return ("[:, %s][%s]"):format(rest, first)
+  end)
+end
+
+local function reverse(case, body)
+  return (body:gsub("%f[%w]for %((i%d+) in ([^\n]*)%) {\n", function(index, range)
+    if split(range, 1) or range:find(" tile ") or range:find("^reverse") or not case.dice:chance(12) then return nil end
+    return ("for (%s in reverse(%s)) {\n"):format(index, range)
+  end))
 end
 
 local function bundle(case, body)
@@ -67,7 +78,9 @@ end
 return function(case, body)
   for position = 1, #case.arguments do
     local array = case.arguments[position]
-    if array.axes then body = case.dice:part(nest, case, case.dice:part(twice, case, body, array), array) end
+    for _, way in ipairs(array.axes and { twice, nest, sections } or {}) do
+      body = case.dice:part(way, case, body, array)
+    end
   end
-  return case.dice:part(bundle, case, body)
+  return case.dice:part(bundle, case, case.dice:part(reverse, case, body))
 end

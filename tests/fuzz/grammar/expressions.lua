@@ -132,19 +132,24 @@ local function extreme(scope, type, depth)
     and either(scope.dice:pick(names) .. "(%s, %s)", of(scope, type, depth), of(scope, type, depth))
 end
 
--- In these, A is a value and B another.
+-- In these, A is a value, B another, and T their type.
 local FLOAT = {
   "abs(A)", "(-A)", "floor(A * 0.5)", "ceil(A / 3)", "round(A * 0.25)", "trunc(A / (abs(B) + 1))",
   "floor(sqrt(abs(A)))", "fmod(A, 3)", "copysign(A, fmax(B, -9) + 0.5)", "fma(A, 1, -1)",
   "round(3 * sin(clamp(A, -4, 4)))", "round(exp(clamp(A, -2, 2)))",
   "round(log(clamp(A, 1, 9)))", "round(3 * tanh(A))", "round(pow(clamp(A, 1, 3), 2))", "round(2 * atan(A))",
+  "rint(A * 0.5)", "ldexp(A, 1)", "T(signbit(fmax(A, -9) + 0.5))", "round(tgamma(clamp(A, 1, 4)))",
+  "round(lgamma(clamp(A, 1, 6)))", "T(i8(A * 32) / 16)", "T(u32(A * 1073741824) >> 29)",
+  "T(floor(8 * random_uniform(3, u64(i64(A)), u64(i64(B)))))", "T(round(random_normal(u64(i64(A)), 9)))",
 }
 local INTEGER = {
   "(A / 3)", "(A % 5)", "(A >> 1)", "(A & B)", "(A ^ B)", "(A | 1)", "floordiv(A, 4)", "mod(A, 7)", "(A / (B % 3 + 4))",
-  "(A % (B % 3 + 4))", "(A >> (B & 3))", "mod(A, B % 3 + 4)", "clamp(A, 1, 5)",
+  "(A % (B % 3 + 4))", "(A >> (B & 3))", "mod(A, B % 3 + 4)", "clamp(A, 1, 5)", "(A >> B)", "T(clz(A) & 7)",
+  "T(ctz(A) % 9)",
 }
 local SIGNED = { "abs(A)", "(-A)", "(~A)", "(B != 0 ? A / B : A)", "floordiv(A, B % 3 - 4)" }
-local WRAPPING = { "(A << 3)", "(A << (B & 7))", "(~A)", "(A * 2654435761u)", "(A + popcount(B))" }
+local WRAPPING = { "(A << 3)", "(A << (B & 7))", "(~A)", "(A * 2654435761u)", "(A + popcount(B))", "(A << B)",
+  "T(random_bits(u64(B), u64(A)))", "T(bit_cast(u32, f32(A & 1023)))" }
 local COMPLEX = { "conj(A)", "(-A)", "(A * 1i)" }
 
 local function formula(scope, type, depth)
@@ -153,7 +158,7 @@ local function formula(scope, type, depth)
   local format = scope.dice:pick(type.real and COMPLEX or type.float and FLOAT
     or scope.dice:chance(30) and (wraps and WRAPPING or SIGNED) or INTEGER)
   local operands, bound = {}, 9
-  local text = format:gsub("[AB]", function(letter)
+  local text = format:gsub("T", type.name):gsub("[AB]", function(letter)
     operands[letter] = operands[letter] or within(of(scope, type, depth), wraps and math.huge or LIMIT / 4)
     bound = math.max(bound, 2 * operands[letter].bound + 1)
     return operands[letter].text
@@ -200,6 +205,13 @@ local function call(scope, type, depth)
   return new(type, values.TERM, "%s(%s)", name, table.concat(arguments, ", "))
 end
 
+local function extern(scope, _, depth)
+  if scope.leaf then return nil end
+  local name = scope.case:declare("pick",
+    'func "%s" { args = "i64 a, f64 b", returns = "i32", extern = "fuzz_pick", include = "externs.h" }')
+  return new(types.i32, 7, "%s(%s, %s)", name, of(scope, types.i64, depth).text, of(scope, types.f64, 0).text)
+end
+
 function expressions.accumulator(type)
   return (type.float or type.real) and type or values.wraps(type) and types.u64 or types.i64
 end
@@ -230,7 +242,7 @@ end
 ANY = {
   { 12, function(scope, type) return scope.dice:one_of(LEAVES, scope, type) end }, { 24, arithmetic },
   { 6, with_literal }, { 5, choice }, { 3, extreme }, { 8, formula }, { 4, complex }, { 2, guarded }, { 2, call },
-  { 4, expressions.reduction },
+  { 4, expressions.reduction }, { 1, extern },
   { 1, function(scope, _, depth) return expressions.condition(scope, depth) end },
 }
 

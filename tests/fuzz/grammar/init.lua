@@ -1,4 +1,6 @@
--- A random valid kernel for each seed, free of races and of undefined behaviour, whose results are exact.
+-- A random valid kernel for each seed, free of races and of undefined behaviour, whose results are exact. Some
+-- are made to fail on some calls.
+local arrays = require("tests.fuzz.grammar.arrays")
 local carries = require("tests.fuzz.grammar.carries")
 local Case = require("tests.fuzz.grammar.case")
 local Dice = require("tests.fuzz.dice")
@@ -26,6 +28,7 @@ local PARALLEL = {
   { 4, patterns.stencil }, { 4, patterns.batch }, { 9, tiles.loop }, { 18, leagues.league },
   { 7, edges }, { 10, updates.rows }, { 4, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
   { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns }, { 3, nested },
+  { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 

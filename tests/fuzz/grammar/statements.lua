@@ -219,7 +219,7 @@ local function atomic(scope)
   end
   local dice, type = scope.dice, scope:type(values.WIDE)
   local value = values.fitted(any_value(scope, { type }), type, TERM)
-  local name = dice:pick(type.float and { "add", "min", "max" } or { "add", "add", "min", "max", "and", "or" })
+  local name = dice:pick(type.float and { "add", "min", "max" } or { "add", "add", "min", "max", "and", "or", "xor" })
   if not scope.mute and dice:chance(30) then
     local place, call = scope:output(type), dice:pick { name .. "(%s, ", "exchange(%s, ", "cas(%s, 2, " }
     place.array.bound, place.array.busy = 2 * TERM + 2 * values.INPUT, scope.outermost
@@ -230,6 +230,26 @@ local function atomic(scope)
   local subscript, bins = scope:anywhere(axis), scope.case:array(type, { axis }, true)
   bins.bound, bins.busy = TERM * values.VOLUME + values.INPUT, scope.outermost
   return ("atomic_%s(%s[%s], %s);\n"):format(name, bins.name, subscript, value.text)
+end
+
+local function is_one_threads(scope)
+  return not scope.mute and (not scope.level or scope.level == "thread")
+end
+
+local function printing(scope)
+  local case, last = scope.case, scope.indices[#scope.indices]
+  if case.failure or not is_one_threads(scope) then return nil end
+  case.prints = true
+  return ('if (%s == 2) print("%s prints", %s, "and", %s);\n')
+    :format(last and last.name or 2, case.name, any_value(scope, values.REALS).text, test(scope))
+end
+
+local function requirement(scope)
+  if scope.case.prints or not is_one_threads(scope) then return nil end
+  local key = scope:input(values.types.i32)
+  if not key then return nil end
+  scope.case.failure = "HD_ERR_ARGUMENT"
+  return ("require(%s < 5 || %s);\n"):format(key.text, expressions.condition(scope, 1).text)
 end
 
 -- A store that leaves out the last index, under a test that one value of that index passes.
@@ -258,7 +278,8 @@ ANY = {
   { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign },
   { 9, statements.branch }, { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted },
   { 6, accumulate }, { 3, recurrence }, { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out },
-  { 4, either_way }, { 3, carrying }, { 1, tiled },
+  { 4, either_way }, { 3, carrying }, { 1, tiled }, { 1, printing }, { 1, requirement },
+  { 2, require("tests.fuzz.grammar.arrays").temporary },
 }
 statements.ANY = ANY
 
