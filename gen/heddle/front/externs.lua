@@ -1,9 +1,9 @@
 -- Calls of the user's own C functions. Each is assigned to a variable where it stands, so that no step moves it.
+local c_names = require("heddle.reserved.c_names")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local scalars = require("heddle.ir.types")
-local spelling = require("heddle.emit.api.spelling")
 local storage = require("heddle.front.storage")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.front.types")
@@ -46,7 +46,7 @@ end
 ---@return Scalar
 local function c_type(type)
   if type.kind == "scalar" then return type --[[@as Scalar]] end
-  return scalars.foreign(spelling.c_type(type), type.kind ~= "fixed" and types.bytes(type) or nil)
+  return scalars.foreign(c_names.type(type), type.kind ~= "fixed" and types.bytes(type) or nil)
 end
 
 ---A value as C writes it in an initialiser.
@@ -81,7 +81,7 @@ local function unpacked(expr, type, depth)
       values.scalar(ir.typed("imaginary_part", type.real, expr)))
   end
   local items = walk.map(type.fields or {}, function(field)
-    return unpacked(structs.get(expr, spelling.field_name(type, field.name), c_type(field.type)), field.type)
+    return unpacked(structs.get(expr, c_names.field(type, field.name), c_type(field.type)), field.type)
   end)
   depth = (depth or 0) + 1
   for index = 1, type.shape and type.shape[depth] or 0 do

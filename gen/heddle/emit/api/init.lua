@@ -1,5 +1,6 @@
 -- The header of a spec that the front end has checked: its exported constants, its types and its kernels' prototypes.
 -- This works out plain data; the C around it is in templates/api/.
+local c_names = require("heddle.reserved.c_names")
 local literals = require("heddle.emit.literals")
 local spelling = require("heddle.emit.api.spelling")
 local template = require("heddle.emit.template")
@@ -8,7 +9,7 @@ local types = require("heddle.ir.types")
 local version = require("heddle.version")
 
 local api = {
-  c_type = spelling.c_type, field_name = spelling.field_name, member_path = spelling.member_path,
+  c_type = c_names.type, field_name = c_names.field, member_path = spelling.member_path,
   prototype = spelling.prototype,
 }
 
@@ -57,7 +58,7 @@ local DATA = {}
 function DATA.record(record)
   local fields = {}
   for position, field in ipairs(record.fields) do
-    local member = spelling.field_name(record, field.name)
+    local member = c_names.field(record, field.name)
     fields[position] = { member = member, declarator = spelling.declarator(field.type, member), offset = field.offset }
   end
   return { name = record.name, bytes = record.bytes, fields = fields }
@@ -68,13 +69,13 @@ end
 function DATA.bundle(bundle)
   local members, handles = {}, {}
   for position, field in ipairs(bundle.fields) do
-    local member = spelling.field_name(bundle, field.name)
+    local member = c_names.field(bundle, field.name)
     members[position] = spelling.declarator(field.type, member)
     if field.type.kind == "array" or field.type.kind == "bundle" then
       table.insert(handles, { destroy = field.type.name .. "_destroy", member = member })
     end
   end
-  return { name = bundle.name, type = spelling.c_type(bundle), members = members, handles = handles }
+  return { name = bundle.name, type = c_names.type(bundle), members = members, handles = handles }
 end
 
 ---An `int` is an enumerator, which can be the extent of a C array. None is a macro, which would replace other names.
@@ -94,8 +95,8 @@ function DATA.array(array)
   return {
     name = array.name,
     summary = summary(array) .. (array.offset and ", any lower bounds" or ""),
-    type = spelling.c_type(array),
-    value = spelling.c_type(element),
+    type = c_names.type(array),
+    value = c_names.type(element),
     index = types[array.index].c,
     rank = rank,
     shape = joined(rank, ", ", function(d) return shape[d] or 0 end),
@@ -135,8 +136,8 @@ function DATA.tile(tile)
   return {
     name = tile.name,
     summary = "a tile, " .. summary(tile),
-    type = spelling.c_type(tile),
-    value = spelling.c_type(tile.element),
+    type = c_names.type(tile),
+    value = c_names.type(tile.element),
     rank = rank,
     lanes = shape[1] * (shape[2] or 1),
     fast_dimension = fast - 1,

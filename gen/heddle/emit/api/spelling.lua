@@ -1,5 +1,5 @@
 -- How the front end's types, a record's fields and a kernel's signature are written in C and in NumPy.
-local reserved = require("heddle.reserved")
+local c_names = require("heddle.reserved.c_names")
 
 local spelling = {}
 
@@ -16,54 +16,6 @@ function spelling.joined(count, separator, item)
   return table.concat(parts, separator)
 end
 
----A type in C; of a fixed array, its elements. A name in lower case could be hidden by a parameter or a local, which
----its struct tag cannot.
----@param type ApiType
----@return string
-function spelling.c_type(type)
-  if type.kind == "scalar" then return type.c end
-  if type.kind == "complex" then return "hd_" .. type.name end
-  if type.kind == "fixed" then return spelling.c_type(type.element) end
-  return type.name:find("^[a-z]") and "struct " .. type.name or type.name
-end
-
----C names for a list of fields or parameters. Each keeps its own unless C cannot take it or it is to be avoided.
----@param items { name: string, type: ApiType }[]
----@param avoided table<string, boolean>
----@return string[]
-local function usable_names(items, avoided)
-  local taken, names = {}, {}
-  for _, item in ipairs(items) do
-    taken[item.name] = true
-    avoided[spelling.c_type(item.type)] = true
-  end
-  for position, item in ipairs(items) do
-    local name = item.name
-    if avoided[name] or reserved.is_unusable(name) then
-      name = reserved.rename(name)
-      while taken[name] or avoided[name] do name = name .. "_" end
-      taken[name] = true
-    end
-    names[position] = name
-  end
-  return names
-end
-
-local members = setmetatable({}, { __mode = "k" })
-
----@param record Declaration
----@param field_name string
----@return string
-function spelling.field_name(record, field_name)
-  if not members[record] then
-    members[record] = {}
-    for position, name in ipairs(usable_names(record.fields, {})) do
-      members[record][record.fields[position].name] = name
-    end
-  end
-  return members[record][field_name]
-end
-
 ---How C reaches a member from its bundle, such as "gas.rho".
 ---@param kernel Declaration
 ---@param member KernelParameter
@@ -71,7 +23,7 @@ end
 function spelling.member_path(kernel, member)
   local names, owner = {}, kernel.parameters[member.bundle].type
   for position, field in ipairs(member.path) do
-    names[position], owner = spelling.field_name(owner, field.name), field.type
+    names[position], owner = c_names.field(owner, field.name), field.type
   end
   return table.concat(names, ".")
 end
@@ -81,7 +33,7 @@ end
 ---@return string # such as "double x[3]"
 function spelling.declarator(type, name)
   local extents = type.kind == "fixed" and "[" .. table.concat(type.shape, "][") .. "]" or ""
-  return ("%s %s%s"):format(spelling.c_type(type), name, extents)
+  return ("%s %s%s"):format(c_names.type(type), name, extents)
 end
 
 ---@param parameter { type: ApiType, mode: string }
@@ -90,9 +42,9 @@ end
 local function parameter_text(parameter, name)
   local type, written = parameter.type, parameter.mode == "out" or parameter.mode == "mutable"
   if type.kind == "fixed" then return (written and "" or "const ") .. spelling.declarator(type, name) end
-  if written then return ("%s *%s"):format(spelling.c_type(type), name) end
+  if written then return ("%s *%s"):format(c_names.type(type), name) end
   local by_pointer = type.kind == "array" or type.kind == "bundle" or type.kind == "tile"
-  return (by_pointer and "const %s *%s" or "%s %s"):format(spelling.c_type(type), name)
+  return (by_pointer and "const %s *%s" or "%s %s"):format(c_names.type(type), name)
 end
 
 local LINE_WIDTH = 118
@@ -123,7 +75,7 @@ function spelling.declaration(kernel)
   for _, parameter in ipairs(items) do
     if parameter.name == "q" then queue_name = "queue" end
   end
-  return spelling.prototype(kernel, queue_name, usable_names(items, { [queue_name] = true }))
+  return spelling.prototype(kernel, queue_name, c_names.usable(items, { [queue_name] = true }))
 end
 
 ---@param type ApiType

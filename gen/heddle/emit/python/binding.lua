@@ -1,4 +1,5 @@
 -- The C that describes one kernel to the Python extension: the data for templates/python/kernels.c.in.
+local c_names = require("heddle.reserved.c_names")
 local literals = require("heddle.emit.literals")
 local names = require("heddle.emit.python.names")
 local spelling = require("heddle.emit.api.spelling")
@@ -22,7 +23,7 @@ local function description(type, written)
   if type.kind == "array" then
     table.insert(fields, (".array = &%s_type"):format(type.name))
   else
-    table.insert(fields, ('.dtype = "%s", .bytes = sizeof(%s)'):format(descr(type), spelling.c_type(type)))
+    table.insert(fields, ('.dtype = "%s", .bytes = sizeof(%s)'):format(descr(type), c_names.type(type)))
     if type.kind == "tile" and type.layout == "left" then table.insert(fields, ".transposed = true") end
   end
   return table.concat(fields, ", ")
@@ -63,7 +64,7 @@ local function describe_bundle(bundle, used, kernel, tables)
       local fields = type(use) == "table" and describe_bundle(field.type, use, kernel, tables)
         or description(field.type, use == true)
       table.insert(rows, ('"%s", offsetof(%s, %s), %s')
-        :format(field.name, spelling.c_type(bundle), spelling.field_name(bundle, field.name), fields))
+        :format(field.name, c_names.type(bundle), c_names.field(bundle, field.name), fields))
     end
   end
   local name = ("hd_members%d_%s"):format(#tables + 1, kernel.name)

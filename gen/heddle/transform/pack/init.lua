@@ -243,13 +243,17 @@ end
 ---@param skip Operand
 ---@return Stmt[]
 function Packing:register_tile(sums, fresh, columns, skip)
-  local shape, body, saves = self.shape, {}, {}
+  local shape, body, saves, own = self.shape, {}, {}, {}
   for _, var in ipairs(self.found.accumulators) do
-    local start = start_of(self.found, var)
-    ir.append(body, ir.let(var, start and ir.select(fresh, start, sums[var]) or sums[var]))
-    ir.append(saves, ir.set(sums[var], var))
+    -- Blocked summation: each pass of a sum starts from zero, and is added to the earlier ones at its end.
+    local start, earlier = start_of(self.found, var), var.sums and ir.const(var.type, 0) or sums[var]
+    own[var] = ir.with(var, { sums = false })
+    local total = var.sums and ir.add(sums[var], own[var]) or ir.expr(own[var])
+    ir.append(body, ir.let(own[var], start and ir.select(fresh, start, earlier) or earlier))
+    ir.append(saves, ir.set(sums[var], start and var.sums and ir.select(fresh, own[var], total) or total))
   end
-  ir.append(body, ir.loop(self.depths, pack.step(self.found, function(operand) return self.elements[operand] end)))
+  local steps = pack.step(self.found, function(operand) return self.elements[operand] end)
+  ir.append(body, ir.loop(self.depths, (walk.clone(steps, own))))
   local across = ir.range(self.lane, skip, ir.add(skip, columns * shape.lanes))
   local loop = ir.loop({ ir.range(self.row, 0, shape.rows), across }, ir.append(body, saves), { independent = true })
   return vector_loop.build(step.marked(loop, {

@@ -62,6 +62,22 @@ local function accumulators_of(loop, excepted)
   return found
 end
 
+---How often the busiest of some variables is assigned, inner loops aside.
+---@param stmts Stmt[]
+---@param counted table<Var|Buffer, boolean>
+---@return integer
+local function most_updates(stmts, counted)
+  local updates, most = {}, 0
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "assign" and counted[stmt.var] then
+      updates[stmt.var] = (updates[stmt.var] or 0) + 1
+      most = math.max(most, updates[stmt.var])
+    end
+    return not stmt.ranges and stmt.tag ~= "while"
+  end)
+  return most
+end
+
 ---An upper bound on `hi - lo`, by their form.
 ---@param lo Expr
 ---@param hi Expr
@@ -126,7 +142,7 @@ local function in_blocks(loop, length, stmts)
 end
 
 ---@class Totals
----@field declarations Stmt[]
+---@field names (Var|Buffer)[]
 ---@field each fun(action: fun(own: Expr, total: Expr): Stmt[]): Stmt[]
 
 ---@param accumulators (Var|Buffer)[]
@@ -140,7 +156,7 @@ local function totals_of(accumulators)
       return each_element(name, totals[position], action)
     end)))
   end
-  return { declarations = walk.map(totals, ir.declare), each = each }
+  return { names = totals, each = each }
 end
 
 ---@param own Expr
@@ -156,7 +172,7 @@ end
 ---@param length integer
 ---@return Stmt[]
 local function blocked(loop, totals, length)
-  local stmts = ir.append({}, totals.declarations)
+  local stmts = walk.map(totals.names, ir.declare)
   ir.append(stmts, totals.each(function(own, total) return { ir.set(total, own), cleared(own) } end))
   if loop.ranges then
     local blocks = in_blocks(loop, length, stmts)
@@ -173,19 +189,23 @@ end
 ---@param loop Stmt
 ---@param totals Totals
 ---@param length integer
----@param guards table<Expr, boolean> gets the conditions
+---@param guards? table<Expr, boolean> gets the conditions, where the totals will be rows in memory
 ---@return Stmt[]
 local function blocked_if_long(loop, totals, length, guards)
-  local stmts = ir.append({}, totals.declarations)
+  local is_cheap = not guards
+  for _, total in ipairs(totals.names) do is_cheap = is_cheap and total.tag == "var" end
+  local stmts = walk.map(totals.names, function(total)
+    return is_cheap and ir.let(total --[[@as Var]], cleared(ir.expr(total --[[@as Var]])).value) or ir.declare(total)
+  end)
   local blocks = in_blocks(loop, length, stmts)
   local range = blocks.ranges[1]
   local function unless_last(first, action)
     local condition = ir.lt(ir.add(first, range.step), range.hi)
-    guards[condition] = true
+    if guards then guards[condition] = true end
     return ir.when(condition, totals.each(action))
   end
-  return ir.append(stmts, unless_last(range.lo, function(_, total) return { cleared(total) } end),
-    ir.with(blocks, { body = ir.append({}, blocks.body, unless_last(range.var, flushed)) }),
+  if not is_cheap then ir.append(stmts, unless_last(range.lo, function(_, total) return { cleared(total) } end)) end
+  return ir.append(stmts, ir.with(blocks, { body = ir.append({}, blocks.body, unless_last(range.var, flushed)) }),
     unless_last(range.lo, function(own, total) return { ir.set(own, ir.add(total, own)) } end))
 end
 
@@ -203,7 +223,7 @@ return function(stmts, except, guards)
   ---@param outer table<Var|Buffer, boolean> the accumulators of the loops round it
   ---@return Stmt[] rewritten, number chain how many terms it may add in a row
   local function block(list, outer)
-    local result, longest_chain, updates = {}, 1, {}
+    local result, longest_chain = {}, 1
     for _, stmt in ipairs(list) do
       local accumulators = (stmt.ranges or stmt.tag == "while") and accumulators_of(stmt, excepted) or {}
       if accumulators[1] and stmt.ranges and stmt.ranges[2] then
@@ -221,14 +241,13 @@ return function(stmts, except, guards)
       if trips * chain > BLOCK and #accumulators <= MOST_ACCUMULATORS then
         local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
         local always = is_nested or not stmt.ranges
-        copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards or {})
+        copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards)
         chain, trips = 1, 1
       end
       ir.append(result, copy)
-      if stmt.tag == "assign" and outer[stmt.var] then updates[stmt.var] = (updates[stmt.var] or 0) + 1 end
-      longest_chain = math.max(longest_chain, math.min(chain * trips, BLOCK), updates[stmt.var] or 1)
+      longest_chain = math.max(longest_chain, math.min(chain * trips, BLOCK))
     end
-    return result, longest_chain
+    return result, math.max(longest_chain, most_updates(list, outer))
   end
   return (block(stmts, {}))
 end
