@@ -78,12 +78,16 @@ template <typename T> static __device__ inline T hd_device_cas(T *place, T expec
     return expected;                                                                                                   \
   }
 
+/* Integers are multiplied as unsigned ones, which wrap. */
+#define HD_RETRIED_PRODUCT(name, type, as) HD_RETRY(hd_atomic_mul_, name, type, (as)old *(as)value)
+
 #define HD_RETRIED_EXTREMES(name, type)                                                                                \
   HD_RETRY(hd_atomic_min_, name, type, hd_min_##name(old, value))                                                      \
   HD_RETRY(hd_atomic_max_, name, type, hd_max_##name(old, value))
 
 #define HD_NARROW_ATOMICS(name, type)                                                                                  \
   HD_CAS(name, type, type)                                                                                             \
+  HD_RETRIED_PRODUCT(name, type, unsigned)                                                                             \
   HD_HOST_FETCH(hd_atomic_add_, name, type, __atomic_fetch_add, old + value)                                           \
   HD_HOST_FETCH(hd_atomic_and_, name, type, __atomic_fetch_and, (old & value))                                         \
   HD_HOST_FETCH(hd_atomic_or_, name, type, __atomic_fetch_or, old | value)                                             \
@@ -93,6 +97,7 @@ template <typename T> static __device__ inline T hd_device_cas(T *place, T expec
 
 #define HD_WIDE_ATOMICS(name, type, bits, ordered)                                                                     \
   HD_CAS(name, type, type)                                                                                             \
+  HD_RETRIED_PRODUCT(name, type, bits)                                                                                 \
   HD_FETCH(hd_atomic_add_, name, type, bits, atomicAdd, __atomic_fetch_add)                                            \
   HD_FETCH(hd_atomic_and_, name, type, bits, atomicAnd, __atomic_fetch_and)                                            \
   HD_FETCH(hd_atomic_or_, name, type, bits, atomicOr, __atomic_fetch_or)                                               \
@@ -103,6 +108,7 @@ template <typename T> static __device__ inline T hd_device_cas(T *place, T expec
 
 #define HD_REAL_ATOMICS(name, type, bits)                                                                              \
   HD_CAS(name, type, bits)                                                                                             \
+  HD_RETRIED_PRODUCT(name, type, type)                                                                                 \
   HD_RETRY(hd_atomic_exchange_, name, type, value)                                                                     \
   HD_RETRIED_EXTREMES(name, type)
 
@@ -128,6 +134,31 @@ HD_INLINE float hd_atomic_add_f32(float *place, float value) {
   return hd_retried_add_f32(place, value);
 }
 
+/* A complex product changes two numbers at once, so it takes a lock, which its address picks from a few. */
+enum { HD_LOCKS = 1024 };
+#ifdef __CUDA_ARCH__
+static __device__ uint32_t hd_locks[HD_LOCKS] __attribute__((unused));
+#define HD_FENCE() __threadfence()
+#else
+static uint32_t hd_locks[HD_LOCKS] __attribute__((unused));
+#define HD_FENCE() __atomic_thread_fence(__ATOMIC_ACQ_REL)
+#endif
+
+#define HD_COMPLEX_PRODUCT(name, type)                                                                                 \
+  HD_INLINE void hd_atomic_complex_mul_##name(type *place, type re, type im) {                                         \
+    uint32_t *lock = &hd_locks[(uintptr_t)place / (2 * sizeof re) % HD_LOCKS];                                         \
+    while (hd_atomic_exchange_u32(lock, 1)) continue;                                                                  \
+    HD_FENCE();                                                                                                        \
+    volatile type *parts = place;                                                                                      \
+    const type old_re = parts[0], old_im = parts[1];                                                                   \
+    parts[0] = old_re * re - old_im * im;                                                                              \
+    parts[1] = old_re * im + old_im * re;                                                                              \
+    HD_FENCE();                                                                                                        \
+    hd_atomic_exchange_u32(lock, 0);                                                                                   \
+  }
+HD_COMPLEX_PRODUCT(f32, float)
+HD_COMPLEX_PRODUCT(f64, double)
+
 /* A bool in memory may be any byte, so it is updated as one. */
 #define HD_BOOL_ATOMIC(op, on_bytes, operand)                                                                          \
   HD_INLINE bool op(bool *place, bool value) { return on_bytes((uint8_t *)place, operand) != 0; }
@@ -135,6 +166,7 @@ HD_BOOL_ATOMIC(hd_atomic_add_bool, hd_atomic_or_u8, value)
 HD_BOOL_ATOMIC(hd_atomic_or_bool, hd_atomic_or_u8, value)
 HD_BOOL_ATOMIC(hd_atomic_max_bool, hd_atomic_or_u8, value)
 HD_BOOL_ATOMIC(hd_atomic_and_bool, hd_atomic_and_u8, value ? 0xff : 0)
+HD_BOOL_ATOMIC(hd_atomic_mul_bool, hd_atomic_and_u8, value ? 0xff : 0)
 HD_BOOL_ATOMIC(hd_atomic_min_bool, hd_atomic_and_u8, value ? 0xff : 0)
 HD_BOOL_ATOMIC(hd_atomic_exchange_bool, hd_atomic_exchange_u8, value)
 

@@ -27,13 +27,13 @@ static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const
        ? HD_OK                                                                                                         \
        : hd_refuse_indices(call, site, dimension, first, last, lo, extent))
 
-/* A subscript of a fixed array or a table in the driver itself, where a check costs next to nothing. */
-#define HD_DRIVER_INDEX(call, site, dimension, index, lo, extent)                                                      \
-  __extension__({                                                                                                      \
-    const int64_t hd_subscript = (index);                                                                              \
-    HD_TRY(HD_CHECK_INDICES(call, site, dimension, hd_subscript, hd_subscript, lo, extent));                           \
-    hd_subscript;                                                                                                      \
-  })
+/* A subscript or a divisor in the driver itself, where a check costs next to nothing. */
+#define HD_DRIVER_INDEX(index, ...) HD_TESTED(int64_t, index, HD_TRY_INDEX, __VA_ARGS__)
+#define HD_TRY_INDEX(index, lo, extent, site, dimension)                                                               \
+  HD_TRY(HD_CHECK_INDICES(call, site, dimension, index, index, lo, extent))
+#define HD_DRIVER_DIVISOR(T, divisor, site) HD_TESTED(T, divisor, HD_TRY_DIVISOR, site)
+#define HD_TRY_DIVISOR(divisor, site)                                                                                  \
+  if (HD_UNLIKELY((divisor) == 0)) return hd_call_fail(call, HD_ERR_ARGUMENT, "%s: an integer is divided by zero", site)
 
 /* An operand's first element. The load is atomic only to keep compilers from pairing it with its neighbour in one
  * wide load, which would stall on the store just before it and cost a small call a quarter of its time. */

@@ -65,12 +65,6 @@ typedef struct hd_loop {
   { generic, generic, generic }
 #endif
 
-#ifdef HD_CHECKED
-#define HD_WORKERS_OR_CHECKED(generic, avx2, avx512, checked) HD_WORKERS(checked, checked, checked)
-#else
-#define HD_WORKERS_OR_CHECKED(generic, avx2, avx512, checked) HD_WORKERS(generic, avx2, avx512)
-#endif
-
 #define hd_workspace_at(task, offset) ((task)->workspace + (offset))
 #define hd_prefetch_past(p, bytes) hd_prefetch((const char *)(p) + (bytes))
 #define hd_starts_line(p) ((uintptr_t)(p) % HD_LINE_BYTES == 0)

@@ -12,13 +12,6 @@
 
 enum { HD_SLOT_PARTIALS = 0, HD_SLOT_SCRATCH = 1, HD_SLOT_PRIVATE = 2, HD_SLOT_LOCALS = 3 };
 
-/* Whether a failed bounds check can make a thread leave its kernel early. */
-#ifdef HD_CHECKED
-#define HD_IS_CHECKED true
-#else
-#define HD_IS_CHECKED false
-#endif
-
 /* Blocks past the limit of one grid dimension go in rows, so the last row may have some to spare. */
 enum { HD_GRID_ROW = 1 << 30, HD_GRID_ROWS = 65535 };
 

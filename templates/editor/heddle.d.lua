@@ -49,6 +49,7 @@
 ---@field body string Write it as [=[ ... ]=].
 ---@field with? heddle.Bindings Names for this kernel alone.
 ---@field doc? string Goes into the header.
+---@field checked? boolean `false` leaves out the bounds checks inside its loops.
 ---@field sample? { args: table<string, any>?, size: integer?, sizes: integer[]?, tolerance: number? } Inputs for `heddle check` and `heddle bench`.
 
 ---Declares an array type: `array "Field" { type = "f64", rank = 2 }`.

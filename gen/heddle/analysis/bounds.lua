@@ -15,18 +15,23 @@ local WIDE = { kind = "scalar", name = "wide", class = "int", bytes = 8, c = "hd
 local SHAPE, ROOM = 2.0 ^ 56, 2.0 ^ 62
 
 ---@param expr Expr
+---@param known? table<Var, number> of some variables
 ---@return number a bound on its magnitude
-local function magnitude(expr)
+function bounds.magnitude(expr, known)
+  local function of(position) return expr[position] and bounds.magnitude(expr[position], known) or 0 end
   if expr.tag == "const" then return math.abs(expr.value * 1.0) end
   if expr.tag == "ref" and expr.var.shape then return SHAPE end
-  if expr.tag == "cast" and expr[1].type.bytes < 8 and expr[1].type.class ~= "float" then return 2.0 ^ 32 end
-  local op = expr.type == types.i64 and (expr.op or expr.name)
-  if op == "+" or op == "-" or op == "min" or op == "max" then
-    return magnitude(expr[1]) + (expr[2] and magnitude(expr[2]) or 0)
-  elseif op == "*" then
-    return magnitude(expr[1]) * magnitude(expr[2])
+  if known and known[expr.var] then return known[expr.var] end
+  if expr.tag == "cast" and expr[1].type.bytes < 8 and expr[1].type.class ~= "float" then
+    return 2.0 ^ (8 * expr[1].type.bytes)
   end
-  return (op == "/" or op == "floordiv" or op == "%") and magnitude(expr[1]) or 2.0 ^ 63
+  local op = expr.type == types.i64 and (expr.op or expr.name)
+  if op == "+" or op == "-" then return of(1) + of(2) end
+  if op == "*" then return of(1) * of(2) end
+  if op == "min" or op == "max" then return math.max(of(1), of(2)) end
+  if expr.tag == "select" then return math.max(of(2), of(3)) end
+  if op == "mod" then return of(2) end
+  return (op == "/" or op == "floordiv" or op == "%" or op == ">>") and of(1) or 2.0 ^ 63
 end
 
 local widening = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, min = true, max = true }
@@ -41,7 +46,7 @@ end
 ---@return boolean
 local function may_overflow(expr)
   if not is_arithmetic(expr) then return false end
-  if expr.tag ~= "call" and expr.op ~= "/" then return magnitude(expr) > ROOM end
+  if expr.tag ~= "call" and expr.op ~= "/" then return bounds.magnitude(expr) > ROOM end
   return may_overflow(expr[1]) or may_overflow(expr[2])
 end
 
@@ -107,6 +112,23 @@ function bounds.condition(system)
   local condition = ir.yes
   for _, row in ipairs(system) do condition = ir.both(condition, comparison(row)) end
   return condition
+end
+
+---Whether one row of each system holds.
+---@param tests System[]
+---@return Expr
+function bounds.all_of_any(tests)
+  local single, condition, seen = {}, ir.yes, {}
+  for _, rows in ipairs(tests) do
+    local any = ir.no
+    for _, row in ipairs(rows) do any = ir.either(any, comparison(row)) end
+    if #rows == 1 then
+      table.insert(single, rows[1])
+    elseif not seen[ir.key(any)] then
+      condition, seen[ir.key(any)] = ir.both(condition, any), true
+    end
+  end
+  return ir.both(bounds.condition(inequalities.strongest(single)), condition)
 end
 
 return bounds

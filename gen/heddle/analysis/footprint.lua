@@ -26,7 +26,9 @@ local footprint = {}
 ---@field indices Index[]
 ---@field conditional? boolean reaching `parent` does not mean reaching this, even where the ranges are not empty
 ---@field condition? Expr of an `if`; it is false in the region when `otherwise`
+---@field guard? Expr in a launch, likewise: all that makes it conditional, with unknowns for what may change
 ---@field otherwise? boolean
+---@field launch? Launch the enclosing one
 ---@field facts? System from a check of the driver
 ---@field league? Stmt the enclosing one
 
@@ -48,9 +50,17 @@ local footprint = {}
 ---@field region Region
 ---@field site Site the innermost statement of the driver that holds it
 
+---An author's integer division whose divisor is not a constant.
+---@class Division
+---@field node Expr
+---@field divisor Expr expanded
+---@field region Region
+---@field site Site
+
 ---@class Footprint
 ---@field body Stmt[]
 ---@field accesses Access[] in the order of the source
+---@field divisions Division[]
 ---@field checks { stmt: Stmt, region: Region, site: Site, expanded: Stmt }[] those of the driver
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
 ---@field turns Substitution for the variable that counts the turns of a stepped loop, its value inside that loop
@@ -58,6 +68,7 @@ local footprint = {}
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
 ---@field private changing table<Var|Buffer, boolean>
+---@field private data table<Var, boolean> what launches declare or assign, but for the indices of their loops
 local Footprint = {}
 Footprint.__index = Footprint
 
@@ -83,6 +94,26 @@ function Footprint:is_steady(expr)
   return not effects.contains(expr, function(node)
     return node.tag == "load" or node.tag == "intrinsic" or self.changing[node.var]
   end)
+end
+
+---Whether an expanded expression has a value that only its launch can know.
+---@param expr Expr
+---@return boolean
+function Footprint:is_data(expr)
+  return effects.contains(expr, function(node)
+    return node.tag == "load" or node.tag == "intrinsic" or self.data[node.var]
+  end)
+end
+
+local UNKNOWN = ir.expr(ir.var("unknown", types.bool))
+
+---@param condition Expr
+---@return Expr
+function Footprint:guard(condition)
+  if condition.op == "&&" or condition.op == "||" or condition.op == "!" then
+    return walk.map_operands(condition, function(operand) return self:guard(operand) end)
+  end
+  return self:is_steady(condition) and self:expanded(condition) or UNKNOWN
 end
 
 ---Forms whose least value is that of `form`, with each `min` taken apart.
@@ -136,7 +167,17 @@ end
 ---@return Region
 local function within(region, fields)
   fields.parent, fields.indices, fields.league = region, fields.indices or {}, fields.league or region.league
+  fields.launch = fields.launch or region.launch
   return fields
+end
+
+---The part of a region in which a condition has one value.
+---@param region Region
+---@param condition Expr
+---@param holds boolean
+---@return Region
+function Footprint:branch(region, condition, holds)
+  return within(region, { conditional = true, guard = region.launch and self:guard(condition), otherwise = not holds })
 end
 
 ---@param expr Expr
@@ -148,8 +189,11 @@ function Footprint:value(expr, region, site, writer)
   if #expr == 0 and expr.tag ~= "load" then return expr end
   local copy, lazy = ir.with(expr), expr.tag == "select" or expr.op == "&&" or expr.op == "||"
   for position, operand in ipairs(expr) do
-    local own = lazy and position > 1 and within(region, { conditional = true }) or region
+    local own = lazy and position > 1 and self:branch(region, expr[1], position == 2 and expr.op ~= "||") or region
     copy[position] = self:value(operand, own, site)
+  end
+  if expr.loc and effects.divides(expr) and not ir.integer(expr[2]) then
+    table.insert(self.divisions, { node = copy, divisor = self:expanded(expr[2]), region = region, site = site })
   end
   if expr.tag == "load" then
     local function expanded(list) return walk.map(list, function(each) return self:expanded(each) end) end
@@ -202,6 +246,7 @@ function Footprint:entered(stmt, region)
   if stmt.tag == "league" then return self:league(stmt, region) end
   local inner = within(region, { stmt = stmt, conditional = stmt.condition ~= nil })
   if stmt.tag == "if" and self:is_steady(stmt.condition) then inner.condition = self:expanded(stmt.condition) end
+  if stmt.tag == "if" and region.launch then inner.guard = self:guard(stmt.condition) end
   local jumps = stmt.ranges and effects.of(stmt.body).escapes
   for position, range in ipairs(stmt.ranges or {}) do
     inner.indices[position] = self:index(range)
@@ -222,10 +267,13 @@ function Footprint:statement(stmt, region, site, in_driver)
   if stmt.launch then
     local outer = self.changing
     self.changing = effects.of(stmt.launch.body).written
-    local body = self:block(stmt.launch.body, within(region, {}), site, false)
+    for name in pairs(self.changing) do self.data[name] = true end
+    local body = self:block(stmt.launch.body, within(region, { launch = stmt.launch }), site, false)
     self.changing = outer
     return ir.with(stmt, { launch = ir.with(stmt.launch, { body = body }) })
   end
+  local name = stmt.var or stmt.result
+  for _, var in ipairs(region.launch and (name and { name } or stmt.results) or {}) do self.data[var] = true end
   local repeated = stmt.tag == "while" and within(region, { conditional = true })
   local copy = walk.map_stmt(stmt, function(expr, field)
     -- What a check shows is read only when it fails.
@@ -245,6 +293,20 @@ function Footprint:statement(stmt, region, site, in_driver)
   return copy
 end
 
+---The region of what follows a statement that may jump.
+---@param stmt Stmt
+---@param region Region
+---@return Region
+function Footprint:after_jump(stmt, region)
+  for side, block in ipairs(stmt.tag == "if" and { stmt.yes, stmt.no } or {}) do
+    if block[1] and block[#block].tag == "exit" then
+      local after = self:branch(region, stmt.condition, side == 2)
+      return effects.of(side == 1 and stmt.no or stmt.yes).escapes and within(after, { conditional = true }) or after
+    end
+  end
+  return within(region, { conditional = true })
+end
+
 ---@param stmts Stmt[]
 ---@param region Region
 ---@param outer? Site
@@ -262,7 +324,7 @@ function Footprint:block(stmts, region, outer, in_driver)
       if self:is_steady(stmt.condition) then inequalities.of_condition(expanded.condition, true, facts) end
       if #facts > 0 then region = within(region, { facts = facts }) end
     elseif (stmt.body or stmt.yes or stmt.tag == "exit") and effects.of({ stmt }).escapes then
-      region, floor = within(region, { conditional = true }), position + 1
+      region, floor = self:after_jump(stmt, region), position + 1
     end
     -- A check must not get ahead of a print, which may be there to explain it.
     if in_driver and effects.prints { stmt } then floor = position + 1 end
@@ -275,7 +337,7 @@ end
 function footprint.of(driver)
   local self = setmetatable({
     accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
-    changing = effects.of(driver).written,
+    divisions = {}, data = {}, changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)
   return self

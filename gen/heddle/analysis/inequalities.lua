@@ -62,8 +62,10 @@ function inequalities.axioms(atom)
   if inner.type.class == "float" then return {} end
   if op == "&" and right > 0 then return within(0, right) end
   if right > 0 and (op == "mod" or op == "%" and inner.type.class == "uint") then return within(0, right - 1) end
+  if inner.type == types.bool then return within(0, 1) end
   if inner.type.class ~= "int" then
-    return inner.type.bytes <= 2 and within(0, (1 << 8 * inner.type.bytes) - 1) or {}
+    if inner.type.bytes == 8 and not (op == ">>" and right > 1) then return {} end
+    return within(0, (1 << 8 * inner.type.bytes - (op == ">>" and right or 0)) - 1)
   end
   if op == "%" and right > 0 then return within(1 - right, right - 1) end
   if op == "min" or op == "max" then
@@ -74,7 +76,7 @@ function inequalities.axioms(atom)
     local rest = at_least(affine.of(inner[1]), scaled(self, right))
     return { scaled(rest, 1, op == "/" and right - 1 or 0), scaled(rest, -1, right - 1) }
   end
-  return {}
+  return inner.type.bytes < 8 and within(types.limits(inner.type --[[@as Scalar]])) or {}
 end
 
 ---The same integer points, with no common factor left.
@@ -111,6 +113,8 @@ local function normalised(system)
   end
   return rows
 end
+
+inequalities.strongest = normalised
 
 ---@param system System normalised
 ---@return boolean
@@ -198,18 +202,24 @@ local function relevant(goal, facts)
   return system
 end
 
+---The atom to eliminate next.
+---@param rows System
+---@param keys string[]
+---@return string?
+local function cheapest(rows, keys)
+  local best, least = nil, math.huge
+  for _, key in ipairs(keys) do
+    local count, exact = prospects(rows, key)
+    if count + (exact and 0 or 8) < least then best, least = key, count + (exact and 0 or 8) end
+  end
+  return best
+end
+
 ---@param system System
 ---@return boolean
 local function is_infeasible(system)
   local rows = normalised(system) ---@type System?
-  while rows and #rows > 1 do
-    local best, least = nil, math.huge
-    for _, key in ipairs(atoms_of(rows)) do
-      local count, exact = prospects(rows, key)
-      if count + (exact and 0 or 8) < least then best, least = key, count + (exact and 0 or 8) end
-    end
-    rows = without(rows, best --[[@as string]])
-  end
+  while rows and #rows > 1 do rows = without(rows, cheapest(rows, atoms_of(rows)) --[[@as string]]) end
   return rows ~= nil and inequalities.is_contradiction(rows)
 end
 
@@ -231,6 +241,38 @@ function inequalities.implies(facts, goal, splits)
     end
   end
   return false
+end
+
+---Whether some rows cannot all hold beside the facts. False also means "not found out".
+---@param facts System
+---@param rows System
+---@return boolean
+function inequalities.refutes(facts, rows)
+  for position, row in ipairs(rows) do
+    local others = table.move(rows, 1, position - 1, #facts + 1, ir.append({}, facts))
+    if inequalities.implies(others, scaled(row, -1, -1), 0) then return true end
+  end
+  return false
+end
+
+---The real shadow: rows without the hidden atoms that follow from a system and those atoms' axioms.
+---@param system System
+---@param hidden fun(atom: Expr): boolean
+---@return System? nothing if they grow too many
+function inequalities.shadow(system, hidden)
+  local all, seen = ir.append({}, system), {}
+  for _, form in ipairs(all) do
+    for _, term in ipairs(#all < MOST_ROWS and form.terms or {}) do
+      if not seen[ir.key(term.atom)] and hidden(term.atom) then ir.append(all, inequalities.axioms(term.atom)) end
+      seen[ir.key(term.atom)] = true
+    end
+  end
+  local rows = normalised(all) ---@type System?
+  while rows do
+    local key = cheapest(rows, atoms_of(rows, hidden))
+    if not key then return rows end
+    rows = without(rows, key)
+  end
 end
 
 ---Writes `c * t <= x` as `t <= floordiv(x, c)`, in rows where t is the only atom to go and `keep` has no part.

@@ -1,5 +1,5 @@
 -- The least and greatest values that a subscript takes in some loops, and when those loops run at all, both exactly
--- and in terms of what the loops do not change. Where either would be an estimate, there is no answer.
+-- and in terms of what the loops do not change. Where either would be an estimate, only `reach.estimate` answers.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
@@ -13,6 +13,7 @@ local reach = {}
 ---@field guard System holds exactly when the subscript is evaluated
 ---@field first Affine[] it goes down to the greatest of these
 ---@field last Affine[] and up to the least of these
+---@field shift? integer added to both
 
 ---A subscript with its divisions by constants as `floordiv`, whose atoms have exact axioms.
 ---@param expr Expr
@@ -141,9 +142,10 @@ end
 
 ---@param form Affine
 ---@param indices Index[]
+---@param conditions? System under which alone it is evaluated
 ---@return Reach? reach its guard is a contradiction if the loops never run
-function reach.of(form, indices)
-  local system, all, value = {}, {}, ir.var("reach")
+function reach.of(form, indices, conditions)
+  local system, all, value = ir.append({}, conditions or {}), {}, ir.var("reach")
   for _, index in ipairs(indices) do
     all[index.var] = true
     ir.append(system, index.rows)
@@ -166,15 +168,63 @@ function reach.of(form, indices)
   }
 end
 
+---An index as one that visits every value between its bounds, which the conditions on it alone draw in.
+---@param index Index
+---@param conditions System
+---@param hidden fun(atom: Expr): boolean
+---@return Index
+local function widened(index, conditions, hidden)
+  if index.rank then return index end
+  if index.var ~= index.own then return ir.with(index, { erratic = false }) end
+  local lo, hi = index.range.lo, index.range.hi
+  for _, row in ipairs(conditions) do
+    local factor = affine.factor(row, index.var)
+    local rest = affine.expr(affine.combine(row, affine.of(index.var), -factor))
+    if factor == 1 and not hidden(rest) then lo = ir.call("max", lo, affine.normal(ir.unary("-", rest))) end
+    if factor == -1 and not hidden(rest) then hi = ir.call("min", hi, ir.add(rest, 1)) end
+  end
+  return ir.with(index, { range = ir.range(index.var, lo, hi), erratic = false, irregular = false })
+end
+
+---Bounds that a form never passes, though it may not reach them.
+---@param form Affine
+---@param indices Index[]
+---@param conditions System
+---@param is_data fun(expr: Expr): boolean
+---@return Reach[]? corners it lies between the least and the greatest of them; they have no guards
+function reach.estimate(form, indices, conditions, is_data)
+  local system, all, value, loose = ir.append({}, conditions), {}, ir.var("reach"), {}
+  local function hidden(atom) return effects.mentions(atom, all) or is_data(atom) end
+  for _, index in ipairs(indices) do all[index.var] = true end
+  for position, index in ipairs(indices) do
+    loose[position] = widened(index, conditions, hidden)
+    ir.append(system, index.rows)
+  end
+  local function greatest(of)
+    local rows = inequalities.shadow(ir.append({ inequalities.at_least(of, affine.of(value)) }, system), hidden)
+    return rows and bounds_on(rows, value, {}) or {}
+  end
+  local found = {}
+  for position, corner in ipairs(reach.corners(affine.expr(form), loose) or { affine.expr(form) }) do
+    local first = walk.map(greatest(inequalities.scaled(affine.of(corner), -1)), function(bound)
+      return inequalities.scaled(bound, -1)
+    end)
+    found[position] = { guard = {}, first = first, last = greatest(affine.of(corner)) }
+    if #first == 0 or #found[position].last == 0 then return nil end
+  end
+  return found
+end
+
 ---The indices of the loops from `outer` in to `region`, outermost first, unless something conditional lies between.
 ---@param region Region
 ---@param outer? Region
 ---@param subscript Expr
+---@param guarded? boolean the caller sees to the conditions inside a launch
 ---@return Index[]?
-function reach.indices(region, outer, subscript)
+function reach.indices(region, outer, subscript, guarded)
   local indices, dealt = {}, {}
   while region ~= outer do
-    if region.conditional then return nil end
+    if region.conditional and not (guarded and region.launch) then return nil end
     local stmt = region.stmt or {}
     if stmt.group and stmt.group.origin ~= "explicit" then
       dealt.team, dealt.league = dealt.team or stmt.group.unit ~= "team", dealt.league or stmt.group.origin == "league"

@@ -206,7 +206,8 @@ function uniformity.of(league)
     for _, part in ipairs(carry.parts) do self.names[part] = VARYING end
   end
   walk.stmts(league.body, function(stmt)
-    local memory = stmt.place and stmt.tag ~= "store" and (stmt.place.buffer.array or stmt.place.buffer)
+    local memory = stmt.place and stmt.tag ~= "store" and not stmt.implied
+      and (stmt.place.buffer.array or stmt.place.buffer)
     if memory then self.atomic[memory] = ir.append(self.atomic[memory] or {}, stmt.place) end
   end)
   repeat

@@ -236,13 +236,11 @@ function printers.atomic(self, stmt)
   self.lines:add(self:text(call) .. ";")
 end
 
-local negations = { ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<", ["=="] = "!=", ["!="] = "==" }
-
 ---@param condition Expr
 ---@return Expr
 local function negated(condition)
-  if negations[condition.op] and condition[1].type.class ~= "float" then
-    return ir.binary(negations[condition.op], condition[1], condition[2])
+  if ir.negations[condition.op] and condition[1].type.class ~= "float" then
+    return ir.binary(ir.negations[condition.op], condition[1], condition[2])
   end
   if condition.op == "&&" then return ir.either(negated(condition[1]), negated(condition[2])) end
   if condition.op == "||" then return ir.both(negated(condition[1]), negated(condition[2])) end

@@ -46,7 +46,7 @@ local function extern_headers(definitions)
   return headers
 end
 
-local BUILDS = { checked = "defined(HD_CHECKED)", unchecked = "!defined(HD_CHECKED)", cuda = "defined(HD_CUDA)" }
+local BUILDS = { cuda = "defined(HD_CUDA)" }
 
 ---@param definition? Definition
 ---@return string condition under which it is compiled; empty for always
@@ -90,7 +90,7 @@ end
 function unit.c(spec, definitions, options)
   local reference = options.target == "reference"
   return template.render("source.c.in", {
-    checked = reference, header = text.include(spec.name .. ".h"), contents = contents(definitions, options),
+    header = text.include(spec.name .. ".h"), contents = contents(definitions, options),
     externs = extern_headers(definitions),
     parts = runtime_parts(definitions, { "hd_driver.h", not reference and "hd_cpu.h" or nil }),
   })

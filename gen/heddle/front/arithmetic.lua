@@ -67,6 +67,17 @@ local function shifted(op, value, count)
   return ir.cast(type, ir.binary(op, ir.cast(scalars["u" .. most + 1], value), count))
 end
 
+---Notes where the author wrote an integer division, unless it has folded away.
+---@param ctx Context
+---@param quotient Expr
+---@param divisor Expr
+---@param node Node
+---@return Expr
+function arithmetic.located(ctx, quotient, divisor, node)
+  local is_division = scalars.is_integer(quotient.type) and quotient[2] and ir.key(quotient[2]) == ir.key(divisor)
+  return is_division and ir.with(quotient, { loc = ctx:locate(node) }) or quotient
+end
+
 ---@param ctx Context
 ---@param op string
 ---@param a Value
@@ -97,6 +108,7 @@ local function on_reals(ctx, op, a, b, node)
     local unfolded = { tag = "binary", type = type, op = op, left, right } ---@type any
     return values.scalar(unfolded)
   end
+  if op == "/" or op == "%" then result.expr = arithmetic.located(ctx, result.expr, right, node) end
   return with_u32(result, op, a, b)
 end
 

@@ -1,6 +1,7 @@
--- Barriers, the collectives of teams and warps, and the atomic functions.
+-- Barriers, the collectives of teams and warps, the atomic functions and `unique`.
 local carries = require("heddle.front.carries")
 local copying = require("heddle.front.copying")
+local functions = require("heddle.front.functions")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
@@ -134,6 +135,13 @@ local function atomic(ctx, node, op, arguments, unused)
   end
   return values.temporary(old)
 end
+
+functions.define("unique", 1, function(ctx, node, value)
+  if values.real(ctx, value, node.arguments[1]).type.class == "float" then
+    ctx:fail(node, "'unique' takes an integer, not %s", value.type.name)
+  end
+  return value.expr.tag == "const" and value or values.scalar(ir.typed("unique", value.type, value.expr))
+end)
 
 for _, op in ipairs { "add", "min", "max", "and", "or", "xor", "exchange", "cas" } do
   names.define("atomic_" .. op, function(ctx, node, unused)

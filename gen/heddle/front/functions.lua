@@ -175,7 +175,10 @@ end)
 for _, name in ipairs { "floordiv", "mod" } do
   define(name, 2, function(ctx, node, a, b)
     local type, untyped = real_type(ctx, { a, b }, node)
-    if type.class == "int" and values.known(b) ~= 0 then return call(name, { a, b }, type, untyped) end
+    if type.class == "int" and values.known(b) ~= 0 then
+      local result = call(name, { a, b }, type, untyped)
+      return ir.with(result, { expr = arithmetic.located(ctx, result.expr, values.cast(b, type), node) })
+    end
     if type.class ~= "float" then return arithmetic.binary(ctx, name == "mod" and "%" or "/", a, b, node) end
     if name == "floordiv" then return call("floor", { arithmetic.binary(ctx, "/", a, b, node) }, type, untyped) end
     if untyped and values.known(a) and values.known(b) then

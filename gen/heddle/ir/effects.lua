@@ -45,7 +45,7 @@ function effects.names(expr)
       gather(list, seen, buffer.lows)
       gather(list, seen, buffer.strides)
       gather(list, seen, expr.unchecked and buffer.extents or none)
-      for dimension = 1, expr.open and #expr or 0 do gather(list, seen, { expr.open[dimension] }) end
+      gather(list, seen, expr.open or none)
     end
     gather(list, seen, expr)
   elseif expr.var or expr[1] then

@@ -109,14 +109,14 @@ end
 
 ---@param buffer Buffer
 ---@param subscripts Operand[]
----@param origin? { loc: Location?, text: string?, unchecked: string? } an earlier load, or where this one is written
+---@param origin? table an earlier load, or where this one is written
 ---@return Expr
 function ir.load(buffer, subscripts, origin)
   assert(#subscripts == #buffer.extents, "a load with the wrong number of subscripts")
   origin = origin or {}
   return with_operands(subscripts, {
     tag = "load", type = buffer.element, buffer = buffer, loc = origin.loc, text = origin.text,
-    unchecked = origin.unchecked,
+    unchecked = origin.unchecked, open = origin.open,
   })
 end
 
@@ -199,6 +199,7 @@ function ir.unary(op, operand)
 end
 
 ir.comparisons = { ["<"] = true, ["<="] = true, [">"] = true, [">="] = true, ["=="] = true, ["!="] = true }
+ir.negations = { ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<", ["=="] = "!=", ["!="] = "==" }
 
 ---@param op string
 ---@param a Expr
@@ -317,6 +318,10 @@ end
 ---@return Expr
 function ir.rebuild(expr, operands)
   local tag = expr.tag
+  if expr.loc and tag ~= "load" then
+    local quotient = ir.rebuild(ir.with(expr, { loc = false }), operands)
+    return quotient[2] == operands[2] and ir.with(quotient, { loc = expr.loc }) or quotient
+  end
   if tag == "binary" then return ir.binary(expr.op, operands[1], operands[2]) end
   if tag == "unary" then return ir.unary(expr.op, operands[1]) end
   if tag == "select" then return ir.select(operands[1], operands[2], operands[3]) end

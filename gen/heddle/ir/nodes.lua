@@ -68,9 +68,10 @@ local nodes = {}
 ---@field value? any const
 ---@field var? Var ref
 ---@field buffer Buffer load only; the operands are its subscripts, counted from the buffer's lows
----@field loc? Location load
+---@field loc? Location load, and an integer division that the author wrote
 ---@field text? string load: the access as the author wrote it
----@field unchecked? string load: no earlier check covers it, so `HD_CHECKED` checks it in place and names it by this
+---@field unchecked? string load: its site. It may lie outside its array wherever the author's code does not make it.
+---@field open? Expr[] load with a site: for each of the author's subscripts, when it must be checked where it stands
 ---@field flattened? boolean load: its one operand is the element's offset
 ---@field op? string unary and binary: C's operator
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
@@ -157,7 +158,7 @@ local nodes = {}
 ---@field bound? table<Var|Buffer, Expr> what stands for the other names that are free in the body
 ---@field first? Var[] locals that macros name, and that so have first claim on their names
 ---@field isa? string of a worker
----@field build? "checked"|"unchecked"|"cuda" the only builds that have it
+---@field build? "cuda" the only builds that have it
 ---@field needs? string[] headers of the runtime, beside those that its operations name
 ---@field threads? integer of a kernel: the most in a block
 ---@field blocks? integer and how many blocks a multiprocessor should hold
@@ -212,8 +213,9 @@ nodes.statements = {
   -- block round the loop, a `continue` one round its body, and a `return` one round the func or kernel.
   block = { blocks = { "body" }, data = { "label" } },
   exit = { data = { "label" } },
-  -- `op`: add, min, max, and, or, exchange or cas.
-  atomic = { declares = { "result?" }, values = { "place", "value", "expected?" }, data = { "op" } },
+  -- `op`: add, mul, min, max, and, or, xor, exchange, cas, or complex_mul (by `expected` + i `value`). `implied`: the
+  -- author wrote a plain update, so in a league it counts as a store.
+  atomic = { declares = { "result?" }, values = { "place", "value", "expected?" }, data = { "op", "implied?" } },
   -- `scope`: "team" or "warp".
   barrier = { data = { "scope" } },
   -- Replaces each member's `carry.parts`. `op`: "reduce", "scan" (exclusive; plus a base reserved at `place`) or
@@ -244,12 +246,12 @@ nodes.others = {
     .. "sums alignment qualifier",
   const = "value",
   ref = "var observes",
-  load = "buffer loc text unchecked flattened subscript_key subscript_vars observes",
+  load = "buffer loc text unchecked open flattened subscript_key subscript_vars observes",
   unary = "op",
-  binary = "op",
+  binary = "op loc",
   select = "",
   cast = "",
-  call = "name",
+  call = "name loc",
   address = "",
   intrinsic = "operation format func",
 }

@@ -206,9 +206,7 @@ function walk.substitute(expr, substitution)
   local name = expr.var or expr.buffer
   if expr[1] then expr = walk.map_operands(expr, walk.substitute, substitution) end
   if expr.open then
-    local open = {}
-    for dimension, condition in pairs(expr.open) do open[dimension] = walk.substitute(condition, substitution) end
-    expr = ir.with(expr, { open = open })
+    expr = ir.with(expr, { open = walk.map(expr.open, function(test) return walk.substitute(test, substitution) end) })
   end
   local replacement = name and substitution[name]
   if not replacement then return expr end

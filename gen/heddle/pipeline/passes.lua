@@ -1,5 +1,6 @@
 -- The passes that a kernel goes through, in order: those that all targets share, and then each target's own.
 local blocked_sums = require("heddle.transform.scalar.blocked_sums")
+local atomic_updates = require("heddle.transform.kernel.atomic_updates")
 local checks = require("heddle.transform.kernel.checks")
 local conflicts = require("heddle.analysis.conflicts")
 local driver = require("heddle.lower.driver")
@@ -17,6 +18,7 @@ local remove_dead_fills = require("heddle.transform.kernel.dead_fills")
 local rotate = require("heddle.transform.kernel.rotate")
 local services = require("heddle.lower.driver.services")
 local sites = require("heddle.ir.sites")
+local types = require("heddle.ir.types")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
@@ -28,6 +30,7 @@ local passes = {}
 ---@field diagnostics Diagnostics
 ---@field body Stmt[]
 ---@field operands? ArrayOperand[]
+---@field remaining? Remaining[]
 ---@field prepared? Prepared this and the rest: in a target's passes
 ---@field target? Target
 ---@field options? GenerateOptions
@@ -74,13 +77,16 @@ passes.shared = {
 
   { name = "place", run = function(unit) unit.body = private_copies(place.arrays(unit.body), unit.diagnostics) end },
 
+  { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body) end },
+
   { name = "partition", run = function(unit) unit.body = partition(unit.body, unit.kernel) end },
 
   { name = "checks", run = function(unit)
     local facts = footprint.of(unit.body)
     conflicts.elements(facts, unit.diagnostics)
     unit.operands = operands.of(unit.kernel, facts)
-    unit.body = remove_dead_code(checks(facts, unit.kernel.name))
+    unit.body, unit.remaining = checks(facts, unit.kernel)
+    unit.body = remove_dead_code(unit.body)
   end },
 
   { name = "multiply_add", run = function(unit) in_launches(unit, multiply_add.contract) end },
@@ -117,8 +123,10 @@ function passes.flattened(definition)
     return ir.with(definition, { members = walk.map(definition.members, passes.flattened) })
   end
   if not definition.body then return definition end
+  local body = remove_dead_code(definition.body)
+  if definition.result == types.status then body = driver.with_checks(body) end
   -- An offset may leave out a stride, which is then dead too.
-  local body = remove_dead_code(flatten(remove_dead_code(definition.body)))
+  body = remove_dead_code(flatten(body))
   return ir.with(definition, { body = blocked_sums(body) })
 end
 

@@ -5,11 +5,11 @@ local types = require("heddle.ir.types")
 return {
   -- A worker replaces this by what its task says.
   outgrows_cache = { c = "task->stream", type = types.bool, pure = true },
-  prefetch = { c = "hd_prefetch(%s)" },
-  prefetch_past = { c = "hd_prefetch_past(%s, %s)" },
-  starts_line = { c = "hd_starts_line(%s)", type = types.bool },
-  to_line = { c = "hd_to_line(%s)", type = types.i64 },
-  past_line = { c = "hd_past_line(%s)", type = types.i64 },
+  prefetch = { c = "hd_prefetch(%s)", hint = true },
+  prefetch_past = { c = "hd_prefetch_past(%s, %s)", hint = true },
+  starts_line = { c = "hd_starts_line(%s)", type = types.bool, hint = true },
+  to_line = { c = "hd_to_line(%s)", type = types.i64, hint = true },
+  past_line = { c = "hd_past_line(%s)", type = types.i64, hint = true },
   store_or_stream = { c = "hd_store_or_stream(%1, %2, %3)", pattern = "whole" },
   store_when = { c = "hd_store_when(%3, %1, %2)" },
   even_block = { c = "hd_even_block(%*)", type = types.i64 },
@@ -19,7 +19,6 @@ return {
   workspace_at = { c = "hd_workspace_at(%*)", type = types.address },
 
   workers = { c = "HD_WORKERS(%*)", type = types.address },
-  workers_or_checked = { c = "HD_WORKERS_OR_CHECKED(%*)", type = types.address },
   set_box = { c = "hd_box_set(&%s, %*)", writes = { 1 } },
   join_box = { c = "hd_box_join(&%s, %*)", writes = { 1 } },
   box_length = { c = "hd_box_length(&%s, %s)", type = types.i64 },

@@ -13,10 +13,8 @@ return {
   wait = { c = "HD_TRY(hd_call_wait(call))" },
   -- Its operands are the first and last index, the lower bound and extent, the site and the dimension.
   check_indices = { c = "HD_TRY(HD_CHECK_INDICES(call, %5, %6, %1, %2, %3, %4))" },
-  driver_index = { c = "HD_DRIVER_INDEX(call, %*)", type = types.i64 },
-  checked_index = { c = "HD_INDEX(%*)", type = types.i64 },
-  host_rows = { c = "hd_call_rows(call, %s)", type = types.address },
-  operands_apart = { c = "hd_call_is_apart(call)", type = types.bool },
+  driver_index = { c = "HD_DRIVER_INDEX(%*)", type = types.i64 },
+  driver_divisor = { c = "HD_DRIVER_DIVISOR(%T, %*)" },
   operand_data = { c = "hd_data(&%s)", type = types.address },
   drive = { c = "HD_DRIVE(call, %s, %s, &%s)", type = types.status },
   drive_host = { c = "%s(call, &%s)", type = types.status },

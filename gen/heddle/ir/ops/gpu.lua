@@ -57,7 +57,6 @@ return {
   join_carry = { c = "%s.join(%s)", writes = { 1 } },
   carry_of = { c = "%T{%*}" },
   has_failed = { c = "hd_has_failed(%s)", type = bool },
-  is_checked_build = { c = "HD_IS_CHECKED", type = bool },
   method = { c = "%s.%s(%*)" },
 
   -- Products.

@@ -30,7 +30,7 @@ ops.functions = require("heddle.ir.ops.scalar")
 
 ---@type table<string, Intrinsic>
 ops.intrinsics = {}
-for _, family in ipairs { "c", "driver", "vector", "cpu", "gpu", "reference", "tools" } do
+for _, family in ipairs { "c", "checks", "driver", "vector", "cpu", "gpu", "reference", "tools" } do
   for name, entry in pairs(require("heddle.ir.ops." .. family)) do
     assert(not ops.intrinsics[name], "two operations are called " .. name)
     ops.intrinsics[name] = entry

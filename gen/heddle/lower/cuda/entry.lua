@@ -12,7 +12,6 @@ local simt = require("heddle.ir.simt")
 local State = require("heddle.lower.cuda.state")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
-local walk = require("heddle.ir.walk")
 
 ---@class Entry
 ---@field launch Launch
@@ -132,13 +131,10 @@ function Entry:state(carries, parts)
   return self.states[key]
 end
 
----Whether a thread may leave the launch early: in any build, only under HD_CHECKED, or never.
+---Whether a thread may leave the launch early.
 ---@return Expr
 function Entry:may_fail()
-  if effects.may_fail(self.launch.body) then return ir.yes end
-  local unchecked = false
-  walk.exprs(self.launch.body, function(expr) unchecked = unchecked or expr.unchecked ~= nil end)
-  return unchecked and ir.intrinsic("is_checked_build") or ir.no
+  return effects.may_fail(self.launch.body) and ir.yes or ir.no
 end
 
 ---Whether a pointer may be `__restrict__`. One that a league writes may not: its members talk through it.

@@ -1,4 +1,5 @@
 -- A kernel's driver on one target: the serial code round its launches, as a function that returns a status.
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local structs = require("heddle.ir.structs")
@@ -7,17 +8,22 @@ local walk = require("heddle.ir.walk")
 
 local driver = {}
 
----Checks the subscripts of fixed arrays and tables in serial code, where that costs next to nothing.
+---Checks subscripts and divisors in a function that returns a status, where that costs next to nothing.
 ---@param stmts Stmt[]
 ---@return Stmt[]
-function driver.with_index_checks(stmts)
+function driver.with_checks(stmts)
+  -- A call's own messages start with the kernel's name.
+  local function site(text) return ir.text(text:match("^.-: (.*)$")) end
   return walk.map_exprs(stmts, function(expr)
-    if not expr.unchecked then return nil end
-    local buffer, site = expr.buffer, ir.text(expr.unchecked:match("^.-: (.*)$"))
-    return ir.load(buffer, walk.map(expr, function(subscript, dimension)
-      local lo, extent = buffer.lows[dimension], buffer.extents[dimension]
-      return ir.intrinsic("driver_index", site, dimension - 1, subscript, lo, extent)
-    end))
+    if expr.operation == "divisor" then return ir.typed("driver_divisor", expr.type, expr[1], site(expr[2].value)) end
+    if not effects.is_open(expr) then return nil end
+    local subscripts = { table.unpack(expr) }
+    for _, open in ipairs(checks.open(expr)) do
+      local lo, extent, _, dimension = table.unpack(open.operands)
+      subscripts[open.position] =
+        ir.intrinsic("driver_index", expr[open.position], lo, extent, site(expr.unchecked), dimension)
+    end
+    return ir.load(expr.buffer, subscripts)
   end)
 end
 
@@ -77,9 +83,9 @@ function driver.of(whole, body, entries, fields)
   if #body == 1 and body[1].launch and body[1].launch.struct == struct then
     stmts = { ir.perform("return", ir.intrinsic("launch_alone", ir.symbol(entries[body[1].launch]), arguments)) }
   else
-    stmts = driver.with_index_checks(walk.map_stmts(body, function(stmt)
+    stmts = walk.map_stmts(body, function(stmt)
       return stmt.launch and start(stmt.launch, entries[stmt.launch], stmt == body[#body])
-    end))
+    end)
     local written = effects.of(body).written
     for _, var in ipairs(whole.results) do
       if whole.needed[var] and written[var] then

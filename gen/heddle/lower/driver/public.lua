@@ -177,7 +177,7 @@ return function(prepared, drivers)
   if drivers.no_gpu then
     ir.append(body, demand(ir.unary("!", ir.intrinsic("on_gpu")), "HD_ERR_DEVICE", drivers.no_gpu))
   end
-  ir.append(body, self:unpacking(), driver.with_index_checks(prepared.entry), self:admission(), self:work(drivers))
+  ir.append(body, self:unpacking(), prepared.entry, self:admission(), self:work(drivers))
   return {
     name = prepared.name, kind = "public", declaration = declaration, result = types.status, body = body,
     parameters = { self.queue, table.unpack(self.parameters, 1, #declaration.parameters) },

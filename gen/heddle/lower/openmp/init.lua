@@ -36,12 +36,11 @@ Lowering.__index = Lowering
 
 ---@param stmts Stmt[]
 ---@param machine CpuMachine
----@param checked? boolean
 ---@return Function
-function Lowering:worker(stmts, machine, checked)
+function Lowering:worker(stmts, machine)
   local fn, workspace = worker.of {
     launch = self.launch, dimensions = self.scheduled.box and self.scheduled.box.dimensions or {},
-    carried = self.carried, stmts = stmts, machine = machine, checked = checked,
+    carried = self.carried, stmts = stmts, machine = machine,
   }
   table.insert(self.workspaces, workspace)
   return fn
@@ -49,16 +48,15 @@ end
 
 ---Adds a worker for each instruction set that needs its own. One that is not wanted takes the next narrower.
 ---@param field "stmts"|"totals" of each body
----@param plain Stmt[]
 ---@param stem string
 ---@return Expr list of them by instruction set
-function Lowering:workers(field, plain, stem)
-  local bodies, checks, by_name, previous = self.scheduled.bodies, worker.has_checks(plain), {}, nil
+function Lowering:workers(field, stem)
+  local bodies, by_name, previous = self.scheduled.bodies, {}, nil
   for _, body in ipairs(bodies) do
     local own = self:worker(body[field], body.machine)
     if not (previous and repeats(own, previous)) then
       local comment = field == "stmts" and body.description or "What the scans add up to over a part."
-      previous = ir.with(own, { name = stem .. "_" .. body.name, build = checks and "unchecked", comment = comment })
+      previous = ir.with(own, { name = stem .. "_" .. body.name, comment = comment })
       table.insert(self.definitions, previous)
     end
     by_name[body.name] = ir.symbol(previous.name)
@@ -67,10 +65,7 @@ function Lowering:workers(field, plain, stem)
   for position, name in ipairs(INSTRUCTION_SETS) do
     symbols[position] = by_name[name] or symbols[position - 1] or by_name[bodies[1].name]
   end
-  if not checks then return ir.intrinsic("workers", table.unpack(symbols)) end
-  local checked = ir.with(self:worker(plain, bodies[1].machine, true), { name = stem .. "_checked", build = "checked" })
-  table.insert(self.definitions, checked)
-  return ir.intrinsic("workers_or_checked", table.unpack(ir.append(symbols, ir.symbol(checked.name))))
+  return ir.intrinsic("workers", table.unpack(symbols))
 end
 
 ---@param sizes Expr[]
@@ -92,9 +87,9 @@ return function(launch, scheduled)
   local self = setmetatable({
     launch = launch, scheduled = scheduled, carried = struct, definitions = { struct }, workspaces = {},
   }, Lowering)
-  local fields = { { "workers", self:workers("stmts", scheduled.plain, launch.name) } }
-  if scheduled.plain_totals then
-    table.insert(fields, { "totals", self:workers("totals", scheduled.plain_totals, launch.name .. "_totals") })
+  local fields = { { "workers", self:workers("stmts", launch.name) } }
+  if scheduled.bodies[1].totals then
+    table.insert(fields, { "totals", self:workers("totals", launch.name .. "_totals") })
   end
   for _, join in ipairs { { kind = "reduce", field = "join" }, { kind = "scan", field = "advance" } } do
     local carries = shape and #shape.dimensions > 0 and privatise.select(shape.loop.carries, join.kind) or {}

@@ -43,22 +43,12 @@ local function with_arrays_placed(stmts, task, machine)
   end), bytes
 end
 
----Whether any access is checked in place under `HD_CHECKED`.
----@param stmts Stmt[]
----@return boolean
-function worker.has_checks(stmts)
-  local found = false
-  walk.exprs(stmts, function(expr) found = found or expr.unchecked ~= nil end)
-  return found
-end
-
 ---@class WorkerSource
 ---@field launch Launch
 ---@field dimensions Dimension[]
 ---@field carried? Struct
 ---@field stmts Stmt[]
 ---@field machine CpuMachine
----@field checked? boolean it is the one of `HD_CHECKED` builds
 
 ---@param source WorkerSource
 ---@return Function worker without a name
@@ -73,10 +63,8 @@ function worker.of(source)
       return ir.typed("vector_" .. expr.name, expr.type, table.unpack(expr))
     end
     if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
-    return not source.checked and expr.unchecked and ir.with(expr, { unchecked = false }) or nil
   end)
-  local may_fail = source.checked or walk.find(stmts, function(stmt) return stmt.tag == "check" end)
-  local body = { may_fail and ir.perform("take_fault", task) or nil }
+  local body = { effects.may_fail(stmts) and ir.perform("take_fault", task) or nil }
   ir.append(body, ir.let(stream, structs.get(task, "stream", types.bool)))
   for place, dimension in ipairs(source.dimensions) do
     for _, side in ipairs { { dimension.first, "lo" }, { dimension.last, "hi" } } do

@@ -2,6 +2,7 @@
 -- every access checked and none of the optimising rewrites.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
+local index_checks = require("heddle.transform.scalar.index_checks")
 local ir = require("heddle.ir")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local place = require("heddle.transform.kernel.place")
@@ -51,8 +52,9 @@ end
 ---@return Function[]
 return function(launch, plan)
   local body = walk.map_exprs(multiply_add.separate(launch.body), function(expr)
-    if expr.tag ~= "load" or expr.unchecked then return nil end
-    return ir.with(expr, { unchecked = launch.kernel .. ": " .. sites.access(expr) })
+    if expr.tag ~= "load" then return nil end
+    local open = walk.map(expr, function() return ir.yes end)
+    return ir.with(expr, { unchecked = launch.kernel .. ": " .. sites.access(expr), open = open })
   end)
   if plan.reverse then body = walk.map_stmts(body, reversed) end
   if plan.instrument and launch.kind ~= "league" then body = plan.instrument(body) end
@@ -71,8 +73,11 @@ return function(launch, plan)
       ir.perform("return", ir.symbol("HD_OK")),
     },
   }
-  if launch.kind == "league" then return teams(worker, entry, plan) end
-  worker.body = with_local_memory(body, call, launch.free_slot)
+  if launch.kind == "league" then
+    local member, adapter, start = table.unpack(teams(worker, entry, plan))
+    return { ir.with(member, { body = index_checks.in_place(member.body) }), adapter, start }
+  end
+  worker.body = index_checks.in_place(with_local_memory(body, call, launch.free_slot))
   if effects.of(worker.body).read[call] then
     table.insert(worker.parameters, call)
     table.insert(entry.body[1].operands, ir.expr(call))

@@ -7,10 +7,11 @@ local limits = require("heddle.spec.limits")
 ---@field body Text
 ---@field with table<string, TypeRef|Constant>
 ---@field doc? string
+---@field checked? boolean false leaves out the bounds checks inside its loops
 ---@field stem string what the names of its launches start with
 ---@field sample? table plain data
 
-local kernel = { fields = { "args", "body", "with", "doc", "sample" } }
+local kernel = { fields = { "args", "body", "with", "doc", "sample", "checked" } }
 
 ---@param value any
 ---@param depth integer
@@ -34,6 +35,7 @@ function kernel.read(fields, declaration)
   declaration.body = fields:text("body", fields:required("body"))
   declaration.with = fields:bindings()
   declaration.doc = fields:optional("doc", "string")
+  declaration.checked = fields:optional("checked", "boolean")
   local sample = fields.given.sample
   if sample == nil then return end
   declaration.sample = Fields.is_table(sample) and plain_copy(sample, 0)

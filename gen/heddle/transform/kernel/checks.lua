@@ -1,287 +1,366 @@
--- What a call checks. An access that is in bounds by its form needs nothing. One that is unconditional and affine is
--- checked once, as early in the driver as its bounds are known. Every other one is marked `unchecked`.
+-- Decides how each subscript and divisor is checked, in three tiers. One that is proved safe needs nothing. One whose
+-- extremes follow from the arguments is tested once, in the driver. Any other is left open, to be checked where it
+-- stands (transform/scalar/index_checks); but not in a call in which the driver has seen that it cannot fail.
 local affine = require("heddle.analysis.affine")
 local bounds = require("heddle.analysis.bounds")
+local cases = require("heddle.analysis.cases")
 local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
+local Hoister = require("heddle.transform.kernel.hoisting")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
+local outline = require("heddle.transform.kernel.outline")
+local Preamble = require("heddle.transform.kernel.preamble")
 local reach = require("heddle.analysis.reach")
 local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
 
----A check of one dimension, for all the accesses whose subscripts differ by a constant.
----@class Demand
----@field reach Reach
----@field least integer added to the first index
----@field greatest integer added to the last
----@field access Access
----@field dimension integer
----@field shared? boolean by accesses that are written differently
-
----The checks that go ahead of one statement of the driver.
----@class Slot
----@field [integer] Stmt|{ guard: System, [integer]: Demand }
----@field by_key table<string, table>
+---A check that stays inside a launch.
+---@class Remaining
+---@field launch Launch
+---@field loc Location
+---@field access? Access absent for a divisor
+---@field dimension? integer
+---@field unless? System[] it is skipped if one row of each of these holds
 
 ---@class Checker
----@field slots table<Stmt, Slot>
----@field turns Substitution see Footprint
+---@field facts Footprint
+---@field kernel Kernel
+---@field hoister Hoister
+---@field preambles table<Stmt, Preamble> by the statement of the driver that each goes ahead of
 ---@field moved table<Stmt, boolean>
----@field cache table<table, table> by region, statement or list
+---@field marks table<Expr, table> the fields that accesses get
+---@field divisors table<Expr, string> the divisions that are checked in place, and their sites
+---@field remaining Remaining[]
 local Checker = {}
 Checker.__index = Checker
 
----@generic T
----@param owner table
----@param key string
----@param compute fun(): T
----@return T
-function Checker:memo(owner, key, compute)
-  self.cache[owner] = self.cache[owner] or {}
-  if self.cache[owner][key] == nil then self.cache[owner][key] = compute() or false end
-  return self.cache[owner][key]
+-- No array is tested for more elements than a 16-bit subscript reaches, as few have them.
+local MOST_ELEMENTS = 1 << 17
+
+---@param anchor Stmt
+---@return Preamble
+function Checker:preamble(anchor)
+  self.preambles[anchor] = self.preambles[anchor] or Preamble.new()
+  return self.preambles[anchor]
 end
 
----@param stmt Stmt
----@return table<Var|Buffer, boolean> what it declares or writes, also inside its launches
-function Checker:changes(stmt)
-  return self:memo(stmt, "changes", function()
-    local changed = {}
-    local function add(stmts)
-      local facts = effects.of(stmts)
-      for name in pairs(facts.written) do changed[name] = true end
-      for name in pairs(facts.declared) do changed[name] = true end
-    end
-    add { stmt }
-    walk.stmts({ stmt }, function(inner)
-      if inner.launch then add(inner.launch.body) end
-    end)
-    return changed
+---@param known System
+---@param form Affine
+---@param span Span
+---@return boolean
+local function lies_within(known, form, span)
+  local position = inequalities.at_least(form, affine.of(span.lo))
+  return inequalities.implies(known, position)
+    and inequalities.implies(known, inequalities.at_least(affine.of(span.extent), position, 1))
+end
+
+---@param subscript Expr
+---@param span Span
+---@return string
+local function key_of(subscript, span)
+  local form = affine.of(subscript)
+  return table.concat({ affine.key(form), form.constant, ir.key(span.lo), ir.key(span.extent) }, " ")
+end
+
+---Whether a subscript is inside whichever way the conditions round it go.
+---@param subscript Expr
+---@param span Span
+---@return boolean
+function Checker:is_always_inside(subscript, span)
+  local region = span.access.region
+  while region.parent and #region.indices == 0 and not region.facts do region = region.parent --[[@as Region]] end
+  return self.hoister:memo(region, key_of(subscript, span), function()
+    local known = footprint.known(region)
+    return lies_within(known, reach.form(subscript, known), span)
   end)
 end
 
----For each name, the positions in a list that change it; and for each position, the next that starts a launch.
----@param list Stmt[]
----@return { changes: table<table, integer[]>, launch: integer[] }
-function Checker:timeline(list)
-  return self:memo(list, "timeline", function()
-    local changes, launch = {}, { [#list + 1] = #list + 1 }
-    for position = #list, 1, -1 do
-      for name in pairs(self:changes(list[position])) do
-        changes[name] = changes[name] or {}
-        table.insert(changes[name], position)
-      end
-      launch[position] = walk.find({ list[position] }, function(stmt) return stmt.launch end) and position
-        or launch[position + 1]
+---@param found Reach[]
+---@param span Span
+---@return Expr[] what a test of them evaluates
+local function operands_of(found, span)
+  local exprs = { span.lo, span.extent }
+  for _, each in ipairs(found) do
+    for _, row in ipairs(ir.append({}, each.guard, each.first, each.last)) do
+      for _, term in ipairs(row.terms) do table.insert(exprs, term.atom) end
     end
-    return { changes = changes, launch = launch }
-  end)
+  end
+  return exprs
 end
 
----The first position from which some expressions have the values that they have throughout a site's statement.
+---The indices from a site in to a region, if they take exactly the values that their rows and some conditions allow.
+---@param region Region
 ---@param site Site
----@param exprs Expr[]
----@return integer? position 0 if they have them outside the site's list too
-function Checker:earliest(site, exprs)
-  local changes, earliest, known = self:timeline(site.list).changes, site.floor > 1 and site.floor or 0, true
-  for _, root in ipairs(exprs) do
-    walk.expr(root, function(expr)
-      known = known and expr.tag ~= "load"
-      for _, position in ipairs(changes[expr.var] or {}) do
-        known = known and position ~= site.position
-        if position < site.position then
-          earliest = math.max(earliest, position + 1)
-          break
+---@param value Expr
+---@param conditions? System all of those in the launch
+---@return Index[]?
+local function exact_indices(region, site, value, conditions)
+  for _, row in ipairs(conditions or {}) do value = ir.add(value, affine.expr(row)) end
+  local indices = reach.indices(region, site.region, value, conditions ~= nil)
+  for _, index in ipairs(conditions and conditions[1] and indices or {}) do
+    if index.irregular or index.erratic then return nil end
+  end
+  return indices
+end
+
+---The exact extremes of a subscript, as far out in the driver as they are known.
+---@param subscript Expr
+---@param span Span
+---@param conditions? System it is evaluated exactly when they hold; without them, no condition may lie round it
+---@return Reach[]? corners, Stmt anchor
+function Checker:extremes(subscript, span, conditions)
+  local region = span.access.region
+  return self.hoister:hoisted(span.access.site, function(site)
+    local indices, found = exact_indices(region, site, subscript, conditions), {}
+    local corners = indices and reach.corners(subscript, indices)
+    if not (indices and corners) or corners[2] and conditions and conditions[1] then return nil, {} end
+    for position, corner in ipairs(corners) do
+      local form = reach.form(corner, footprint.known(region))
+      local function varying() return reach.of({ constant = 0, terms = form.terms }, indices, conditions) end
+      local key = ("%d %s"):format(#indices, affine.key(form))
+      local own = conditions and varying() or not conditions and self.hoister:memo(region, key, varying)
+      if not own then return nil, {} end
+      found[position] = ir.with(own, { shift = form.constant })
+    end
+    return found, operands_of(found, span)
+  end)
+end
+
+---Has the driver refuse exactly the calls in which a subscript that is always evaluated leaves its span.
+---@param subscript Expr
+---@param span Span
+---@return boolean
+function Checker:cover(subscript, span)
+  local corners, anchor = self:extremes(subscript, span)
+  if not corners then return false end
+  self:preamble(anchor):demand(corners, span)
+  for _, proviso in ipairs(cases.provisos(subscript, span.access.region, self.facts)) do
+    local limits = ir.with(span, { lo = proviso.lo, extent = proviso.extent })
+    if proviso.undefined then self:cover(proviso.value, limits) end
+  end
+  return true
+end
+
+---The same under conditions.
+---@param unproved Case[]
+---@param span Span
+---@return boolean
+function Checker:cover_cases(unproved, span)
+  local found = {}
+  for position, case in ipairs(unproved) do
+    found[position] = { self:extremes(affine.expr(case.form), span, case.rows) }
+    if not found[position][1] then return false end
+  end
+  for _, each in ipairs(found) do self:preamble(each[2]):demand(each[1], span) end
+  return true
+end
+
+---Adds the tests under which a corner lies inside a span, but for those that are known to pass.
+---@param tests System[] each passes if any of its rows holds
+---@param corner Reach
+---@param span Span
+---@param known System
+---@return boolean whether they can pass
+local function add_tests(tests, corner, span, known)
+  local lo = affine.of(span.lo)
+  local hi = affine.combine(lo, affine.of(span.extent), 1)
+  for _, rows in ipairs {
+    walk.map(corner.first, function(first) return inequalities.at_least(first, lo) end),
+    walk.map(corner.last, function(last) return inequalities.at_least(hi, last, 1) end),
+  } do
+    local possible, certain = {}, false
+    for _, row in ipairs(rows) do
+      certain = certain or inequalities.implies(known, row)
+      if row.constant > -MOST_ELEMENTS and not inequalities.refutes(known, { row }) then table.insert(possible, row) end
+    end
+    if not certain and #possible == 0 then return false end
+    tests[#tests + 1] = not certain and possible or nil
+  end
+  return true
+end
+
+---A test for the driver that is sufficient for some cases to stay inside their spans.
+---@param obligations { case: Case, span: Span }[]
+---@param access Access
+---@return System[]? tests, Stmt anchor
+function Checker:sufficient(obligations, access)
+  local function is_data(expr) return self.facts:is_data(expr) end
+  local known = footprint.known(access.region)
+  return self.hoister:hoisted(access.site, function(site)
+    local indices, tests, exprs = reach.indices(access.region, site.region, ir.expr(0), true), {}, {}
+    for _, each in ipairs(obligations) do
+      local corners = indices and reach.estimate(each.case.form, indices, each.case.rows, is_data)
+      if not corners or is_data(each.span.lo) or is_data(each.span.extent) then return nil, {} end
+      for _, corner in ipairs(corners) do
+        if not add_tests(tests, corner, each.span, known) then return nil, {} end
+      end
+      ir.append(exprs, operands_of(corners, each.span))
+    end
+    return tests, exprs
+  end)
+end
+
+---Settles a subscript that only its conditions, or the values of data, can keep inside its span.
+---@param subscript Expr
+---@param span Span
+---@return Expr? condition under which it must be checked in place
+---@return System[]? tests that spare it that
+function Checker:settle(subscript, span)
+  local access = span.access
+  local found = access.region.launch and cases.of(subscript, access.region, self.facts, true)
+  if not found then return ir.yes end
+  local unproved, obligations = {}, {}
+  for _, case in ipairs(found) do
+    if not lies_within(ir.append({}, found.known, case.rows), case.form, span) then
+      table.insert(unproved, case)
+      table.insert(obligations, { case = case, span = span })
+    end
+  end
+  if #found.provisos == 0 and (#unproved == 0 or found.exact and self:cover_cases(unproved, span)) then return nil end
+  if self.kernel.declaration.checked == false then return ir.intrinsic("checks_all") end
+  for _, proviso in ipairs(found.provisos) do
+    table.insert(obligations, { case = { rows = {}, form = reach.form(proviso.value, found.known) }, span = proviso })
+  end
+  local tests, anchor = self:sufficient(obligations, access)
+  if not tests then return ir.yes end
+  return tests[1] and self:preamble(anchor):flag(tests, access.region.launch), tests
+end
+
+---@param subscript Expr
+---@param span Span
+function Checker:mark(subscript, span)
+  local access, place = span.access, span.access.place
+  self.marks[place] = self.marks[place] or { unchecked = self.kernel.name .. ": " .. sites.access(place) }
+  local settled = self.hoister:memo(access.region, "settled " .. key_of(subscript, span), function()
+    return { self:settle(subscript, span) }
+  end)
+  local condition, launch = settled[1], access.region.launch
+  if not condition then return end
+  if launch and self.kernel.declaration.checked == false then
+    condition = ir.intrinsic("checks_all")
+  elseif launch then
+    table.insert(self.remaining, {
+      launch = launch, loc = place.loc or launch.loc, access = access, dimension = span.dimension, unless = settled[2],
+    })
+  end
+  local marks = self.marks[place]
+  marks.open = marks.open or walk.map(place, function() return ir.no end)
+  marks.open[span.dimension] = condition
+end
+
+function Checker:subscripts()
+  -- A conditional access is safe too where an unconditional one in the same launch has the same subscript.
+  local covered, others = {}, {}
+  for _, access in ipairs(self.facts.accesses) do
+    for dimension, subscript in ipairs(access.subscripts) do
+      local span = {
+        access = access, dimension = dimension, lo = access.lows[dimension], extent = access.extents[dimension],
+      }
+      if not self:is_always_inside(subscript, span) then
+        if not self:cover(subscript, span) then
+          table.insert(others, span)
+        elseif access.site.region ~= access.region then
+          covered[access.region] = ir.with(covered[access.region] or {}, { [key_of(subscript, span)] = true })
         end
       end
-    end)
-  end
-  return known and earliest or nil
-end
-
----Moves something out of the driver's blocks and loops for as long as `attempt` can express it there. It then goes
----just ahead of the first launch that it can precede, so that the author's own checks keep their order.
----@generic T
----@param site Site
----@param attempt fun(site: Site): T?, Expr[]
----@return T? result, Stmt anchor
-function Checker:hoisted(site, attempt)
-  local best, anchor
-  while site do
-    local result, exprs = attempt(site)
-    local earliest = result and self:earliest(site, exprs)
-    if not earliest then break end
-    best, anchor = result, site.list[math.min(self:timeline(site.list).launch[math.max(earliest, 1)], site.position)]
-    if earliest > 0 then break end
-    site = site.parent
-  end
-  return best, anchor
-end
-
----@param anchor Stmt
----@return Slot
-function Checker:slot(anchor)
-  self.slots[anchor] = self.slots[anchor] or { by_key = {} }
-  return self.slots[anchor]
-end
-
----@param forms Affine[]
----@return string
-local function key_of(forms)
-  return table.concat(walk.map(forms, function(form) return affine.key(form) .. "+" .. form.constant end), ",")
-end
-
----@param anchor Stmt
----@param found Reach
----@param shift integer
----@param access Access
----@param dimension integer
-function Checker:demand(anchor, found, shift, access, dimension)
-  if inequalities.is_contradiction(found.guard) then return end
-  local slot, guard = self:slot(anchor), key_of(found.guard)
-  if not slot.by_key[guard] then
-    slot.by_key[guard] = { guard = found.guard }
-    slot[#slot + 1] = slot.by_key[guard]
-  end
-  local key = table.concat({
-    guard, key_of(found.first), key_of(found.last), ir.key(access.lows[dimension]), ir.key(access.extents[dimension]),
-  }, ";")
-  local demand = slot.by_key[key]
-  if not demand then
-    demand = { reach = found, least = shift, greatest = shift, access = access, dimension = dimension }
-    slot.by_key[key] = demand
-    table.insert(slot.by_key[guard], demand)
-  end
-  demand.shared = demand.shared or shift ~= demand.least
-  demand.least, demand.greatest = math.min(demand.least, shift), math.max(demand.greatest, shift)
-end
-
----@param access Access
----@param dimension integer
----@return boolean
-function Checker:is_in_bounds(access, dimension)
-  local subscript, lo, extent = access.subscripts[dimension], access.lows[dimension], access.extents[dimension]
-  local region = access.region
-  while region.parent and #region.indices == 0 and not region.facts do region = region.parent --[[@as Region]] end
-  return self:memo(region, ir.key(subscript) .. ir.key(lo) .. ir.key(extent), function()
-    local known = footprint.known(region)
-    local position = inequalities.at_least(reach.form(subscript, known), affine.of(lo))
-    return inequalities.implies(known, position)
-      and inequalities.implies(known, inequalities.at_least(affine.of(extent), position, 1))
-  end)
-end
-
----Has the driver check one dimension of an access, if it can.
----@param access Access
----@param dimension integer
----@return boolean
-function Checker:cover(access, dimension)
-  local subscript = access.subscripts[dimension]
-  local parts, anchor = self:hoisted(access.site, function(site)
-    local indices = reach.indices(access.region, site.region, subscript)
-    local found, exprs = {}, { access.lows[dimension], access.extents[dimension] }
-    for position, corner in ipairs(indices and reach.corners(subscript, indices) or {}) do
-      local form = reach.form(corner, footprint.known(access.region))
-      local own = self:memo(access.region, ("%d %s"):format(#indices, affine.key(form)), function()
-        return reach.of({ constant = 0, terms = form.terms }, indices --[[@as Index[] ]])
-      end)
-      if not own then return nil, {} end
-      found[position] = { reach = own, shift = form.constant }
-      for _, row in ipairs(ir.append({}, own.guard, own.first, own.last)) do
-        for _, term in ipairs(row.terms) do exprs[#exprs + 1] = term.atom end
-      end
     end
-    return #found > 0 and found or nil, exprs
+  end
+  for _, span in ipairs(others) do
+    local subscript, region = span.access.subscripts[span.dimension], span.access.region
+    local key = key_of(subscript, span)
+    while region and not (covered[region] or {})[key] do region = region.parent end
+    if not region then self:mark(subscript, span) end
+  end
+end
+
+---Has the driver refuse a divisor of zero, in exactly the calls that would divide by it.
+---@param division Division
+---@param found? Cases
+---@return boolean
+function Checker:cover_divisor(division, found)
+  if not (found and found.exact and #found.provisos == 0) then return false end
+  local guards, anchor = self.hoister:hoisted(division.site, function(site)
+    local guards, exprs = {}, { division.divisor }
+    for position, case in ipairs(found) do
+      local indices = exact_indices(division.region, site, ir.expr(0), case.rows)
+      local runs = indices and reach.corners(ir.expr(0), indices) and reach.of(affine.zero, indices, case.rows)
+      if not runs then return nil, {} end
+      guards[position] = runs.guard
+      for _, row in ipairs(runs.guard) do table.insert(exprs, affine.expr(row)) end
+    end
+    return guards, exprs
   end)
-  for _, part in ipairs(parts or {}) do self:demand(anchor, part.reach, part.shift, access, dimension) end
-  return parts ~= nil
+  if not guards or effects.mentions(division.divisor, found.indices) then return false end
+  for _, guard in ipairs(guards) do self:preamble(anchor):divisor(guard, division) end
+  return true
+end
+
+---@param division Division
+function Checker:divisor(division)
+  local found = cases.of(division.divisor, division.region, self.facts)
+  local is_proved = found and #found.provisos == 0
+  for _, case in ipairs(found or {}) do
+    local zero = { case.form, inequalities.scaled(case.form, -1) }
+    is_proved = is_proved and inequalities.refutes(ir.append({}, (found --[[@as Cases]]).known, case.rows), zero)
+  end
+  if is_proved or self:cover_divisor(division, cases.of(ir.expr(1), division.region, self.facts)) then return end
+  local launch, loc = division.region.launch, division.node.loc
+  self.divisors[division.node] = ("%s: %s"):format(self.kernel.name, sites.line(loc --[[@as Location]]))
+  self.remaining[#self.remaining + 1] = launch and { launch = launch, loc = loc } or nil
 end
 
 ---Moves a check of the driver ahead of the launches that it does not depend on.
 ---@param check { stmt: Stmt, region: Region, site: Site, expanded: Stmt }
 function Checker:advance(check)
+  if effects.contains(check.stmt.condition, function(expr) return self.divisors[expr] end) then return end
   local exprs = { check.expanded.condition, table.unpack(check.expanded.operands or {}) }
-  local _, anchor = self:hoisted(check.site, function(site)
+  local _, anchor = self.hoister:hoisted(check.site, function(site)
     local indices = reach.indices(check.region, site.region, exprs[1])
     return indices and #indices == 0 or nil, exprs
   end)
   if not anchor or anchor == check.stmt then return end
   self.moved[check.stmt] = true
-  table.insert(self:slot(anchor), walk.map_stmt(check.expanded, bounds.untrapped))
+  self:preamble(anchor):add(walk.map_stmt(check.expanded, bounds.untrapped))
 end
 
----@param demand Demand
----@return Stmt
-local function index_check(demand)
-  local access, dimension, place = demand.access, demand.dimension, demand.access.place
-  local site = demand.shared and sites.access(ir.with(place, { text = (place.buffer.array or place.buffer).name }))
-    or sites.access(place)
-  return ir.perform("check_indices",
-    bounds.extreme("max", demand.reach.first, demand.least), bounds.extreme("min", demand.reach.last, demand.greatest),
-    bounds.untrapped(access.lows[dimension]), bounds.untrapped(access.extents[dimension]), ir.text(site), dimension - 1)
+---@param expr Expr
+---@param self Checker
+---@return Expr
+local function marked(expr, self)
+  local own = walk.map_operands(expr, marked, self)
+  if self.divisors[expr] then
+    return ir.rebuild(own, { own[1], ir.typed("divisor", own.type, own[2], ir.text(self.divisors[expr])) })
+  end
+  return self.marks[expr] and ir.with(own, self.marks[expr]) or own
 end
 
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function Checker:rebuilt(stmts)
   local result = {}
+  local function block(list) return self:rebuilt(list) end
   for _, stmt in ipairs(stmts) do
-    for _, item in ipairs(self.slots[stmt] or {}) do
-      local checks = item.guard and walk.map(item, index_check) or { item }
-      if #(item.guard or {}) > 0 then checks = { ir.when(bounds.condition(item.guard), checks) } end
-      ir.append(result, (walk.clone(checks, self.turns)))
-    end
-    if not self.moved[stmt] then
-      ir.append(result, walk.map_stmt(stmt, nil, function(block) return self:rebuilt(block) end))
+    if self.preambles[stmt] then ir.append(result, self.preambles[stmt]:statements(self.facts.turns)) end
+    if stmt.launch then
+      ir.append(result, outline.launch(stmt.launch, block(stmt.launch.body)))
+    elseif not self.moved[stmt] then
+      ir.append(result, walk.map_stmt(stmt, function(expr) return marked(expr, self) end, block))
     end
   end
   return result
 end
 
----@param access Access
----@param dimension integer
----@return string
-local function element_key(access, dimension)
-  local form = affine.of(access.subscripts[dimension])
-  return key_of { form } .. ir.key(access.lows[dimension]) .. ir.key(access.extents[dimension])
-end
-
----A marked access reads its buffer's extents too, so what is cached on it and on the expressions round it is stale.
----@param stmts Stmt[]
-local function forget_names(stmts)
-  walk.exprs(stmts, function(expr) expr.names = nil end)
-  walk.stmts(stmts, function(stmt)
-    if stmt.launch then forget_names(stmt.launch.body) end
-  end)
-end
-
----@param facts Footprint its accesses are marked in place
----@param kernel string its name
----@return Stmt[] driver
+---@param facts Footprint
+---@param kernel Kernel
+---@return Stmt[] driver, Remaining[] remaining
 return function(facts, kernel)
-  local self = setmetatable({ slots = {}, moved = {}, cache = {}, turns = facts.turns }, Checker)
+  local self = setmetatable({
+    facts = facts, kernel = kernel, hoister = Hoister.new(), preambles = {}, moved = {}, marks = {}, divisors = {},
+    remaining = {},
+  }, Checker)
+  for _, division in ipairs(facts.divisions) do self:divisor(division) end
   for _, check in ipairs(facts.checks) do self:advance(check) end
-
-  -- A conditional access is safe too where an unconditional one in the same launch has the same subscript.
-  local covered, open = {}, {}
-  for _, access in ipairs(facts.accesses) do
-    for dimension = 1, #access.subscripts do
-      if not self:is_in_bounds(access, dimension) then
-        if not self:cover(access, dimension) then
-          open[#open + 1] = { access = access, key = element_key(access, dimension) }
-        elseif access.site.region ~= access.region then
-          covered[access.region] = covered[access.region] or {}
-          covered[access.region][element_key(access, dimension)] = true
-        end
-      end
-    end
-  end
-  for _, item in ipairs(open) do
-    local region = item.access.region
-    while region and not (covered[region] or {})[item.key] do region = region.parent end
-    if not region then item.access.place.unchecked = kernel .. ": " .. sites.access(item.access.place) end
-  end
-  forget_names(facts.body)
-  return self:rebuilt(facts.body)
+  self:subscripts()
+  return self:rebuilt(facts.body), self.remaining
 end

@@ -1,7 +1,8 @@
 -- The last rewrite: every nest becomes loops of one range, and every access gets one subscript, its offset. The part
--- of an offset that an innermost loop leaves alone is named once, ahead of the loop.
+-- of an offset that an innermost loop leaves alone is named once, ahead of the loop. Open subscripts are checked first.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
+local index_checks = require("heddle.transform.scalar.index_checks")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
@@ -12,18 +13,6 @@ local walk = require("heddle.ir.walk")
 ---@field lets Stmt[]
 ---@field named table<string, Var>
 ---@field accesses table<string, Expr> those flattened so far
-
----@param place Expr
----@return Expr
-local function with_index_checks(place)
-  local buffer = place.buffer
-  return ir.load(buffer, walk.map(place, function(subscript, dimension)
-    local position, extent = affine.difference(subscript, buffer.lows[dimension]), ir.integer(buffer.extents[dimension])
-    if position and extent and position >= 0 and position < extent then return subscript end
-    return ir.intrinsic("checked_index", subscript, buffer.lows[dimension], buffer.extents[dimension],
-      ir.text(place.unchecked), dimension - 1)
-  end))
-end
 
 ---Whether a term is a plain multiple of a buffer's low or stride; the step to a neighbouring row is the latter.
 ---@param term Term
@@ -65,7 +54,7 @@ end
 ---@return Expr
 local function flat_access(place, hoist)
   local buffer = place.buffer
-  local form = affine.offset(place.unchecked and with_index_checks(place) or place)
+  local form = affine.offset(place)
   local steady, rest = { constant = 0, terms = {} }, { constant = form.constant, terms = {} }
   for _, term in ipairs(form.terms) do
     local along_row = not hoist.in_loop and term.atom.var and not is_among(term, buffer.lows)
@@ -103,6 +92,7 @@ end
 ---@return Stmt[]
 return function(stmts)
   stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
+  stmts = index_checks.inserted(stmts)
   local assigned = effects.of(stmts).written
 
   ---@param list Stmt[]
@@ -115,7 +105,7 @@ return function(stmts)
       local function on_value(expr)
         return walk.map_expr(expr, function(node)
           if node.tag ~= "load" then return nil end
-          local hoist, key = outer or own, ir.key(node) .. (node.unchecked or "")
+          local hoist, key = outer or own, ir.key(node)
           hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist)
           return hoist.accesses[key]
         end)

@@ -20,7 +20,8 @@ local VARYING, WARP, TEAM = uniformity.VARYING, uniformity.WARP, uniformity.TEAM
 local function uniform_level(stmt, facts)
   local level
   local other = walk.find({ stmt }, function(inner)
-    if not effects.is_print(inner) and (inner.tag ~= "store" or not hazards.is_shared(inner.place.buffer)) then
+    local stores = inner.tag == "store" or inner.implied
+    if not effects.is_print(inner) and not (stores and hazards.is_shared(inner.place.buffer)) then
       return inner.group or inner.buffer and inner.buffer.space == "scratch"
     end
     level = level or facts:of_statement(inner)
@@ -31,7 +32,7 @@ local function uniform_level(stmt, facts)
   for _, name in ipairs(all.free) do
     if all.written[name] and not (name.tag == "buffer" and hazards.is_shared(name)) then return nil end
   end
-  return (effects.is_print(stmt) or not all.opaque) and not all.escapes and level or nil
+  return (effects.is_print(stmt) or stmt.implied or not all.opaque) and not all.escapes and level or nil
 end
 
 ---@param league Stmt

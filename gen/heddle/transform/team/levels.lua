@@ -20,7 +20,7 @@ local function own_level(stmt, facts)
     and stmt.place.buffer
   if target then return facts:of_name(target), target end
   if stmt.tag == "exit" then return facts.control[stmt].level, stmt.label end
-  if stmt.tag == "atomic" then return VARYING end
+  if stmt.tag == "atomic" and not stmt.implied then return VARYING end
   return facts:of_statement(stmt)
 end
 

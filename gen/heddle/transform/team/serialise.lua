@@ -15,7 +15,7 @@ local walk = require("heddle.ir.walk")
 -- How many teams fill the machine. It is fixed, so that results do not depend on the number of threads.
 local TEAMS = 256
 
-local operators = { add = "+", ["and"] = "&", ["or"] = "|", xor = "^", min = "min", max = "max" }
+local operators = { add = "+", mul = "*", ["and"] = "&", ["or"] = "|", xor = "^", min = "min", max = "max" }
 
 ---With one thread to a team, an atomic on scratch is a plain update.
 ---@param stmt Stmt

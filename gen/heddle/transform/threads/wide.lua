@@ -2,6 +2,7 @@
 -- arguments under which they are aligned, for the host to test.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
@@ -10,8 +11,6 @@ local structs = require("heddle.ir.structs")
 local walk = require("heddle.ir.walk")
 
 local wide_accesses = {}
-
-local is_unchecked = ir.unary("!", ir.intrinsic("is_checked_build"))
 
 ---Indices that are `origin` plus a multiple of `lanes` in every thread.
 ---@class Lanes
@@ -31,7 +30,6 @@ local is_unchecked = ir.unary("!", ir.intrinsic("is_checked_build"))
 ---@field place Expr one of them
 ---@field at table<integer, Transfer>
 ---@field offsets integer[]
----@field unchecked boolean whether HD_CHECKED must see each of them
 
 ---@param transfers Transfer[]
 ---@return Row[]
@@ -42,11 +40,13 @@ local function rows_of(transfers)
     if place.buffer.space == "argument" and not place.buffer.inner then
       local form = affine.offset(place)
       local key, offset = place.buffer.id .. ":" .. affine.key(form), form.constant
+      -- A wide access is checked by its first element, which must then stand for all.
+      for _, open in ipairs(checks.open(place)) do key = key .. ":" .. ir.key(place[open.position]) end
       if not by_key[key] then
         by_key[key] = { place = place, at = {}, offsets = {} }
         rows[#rows + 1] = by_key[key]
       end
-      by_key[key].at[offset], by_key[key].unchecked = transfer, by_key[key].unchecked or place.unchecked ~= nil
+      by_key[key].at[offset] = transfer
       table.insert(by_key[key].offsets, offset)
     end
   end
@@ -107,7 +107,11 @@ local function wide_load(members, index)
   -- A thread has at least one lane within the range.
   if guards and index and #guards == index.guards then guards = false end
   local run = ir.var(members[1].place.buffer.name .. "_run", simt.template("hd_run", element, #members))
-  local address, wanted = ir.address(members[1].place), guards and Batch.any(guards) or nil
+  local place, wanted = members[1].place, guards and Batch.any(guards) or nil
+  if wanted and place.open then
+    place = ir.with(place, { open = walk.map(place.open, function(test) return ir.both(test, wanted) end) })
+  end
+  local address = ir.address(place)
   local stmts = { ir.let(run, ir.typed("load_run", run.type, #members, address, wanted)) }
   for position, member in ipairs(members) do
     stmts[#stmts + 1] = ir.let(member.var, ir.typed("element", element, structs.get(run, "at"), position - 1))
@@ -142,7 +146,6 @@ function wide_accesses.of(batch, index)
       local width = simt.WIDE_BYTES // row.place.type.bytes
       while width > 1 do
         local conditions = #row.offsets >= width and alignment(batch.launch, row.place, width, index)
-        if conditions and row.unchecked then table.insert(conditions, is_unchecked) end
         for _, offset in ipairs(conditions and row.offsets or {}) do
           local members, first = {}, nil
           for position = 1, offset % width == 0 and width or 0 do

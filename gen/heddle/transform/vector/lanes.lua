@@ -3,6 +3,7 @@
 local effects = require("heddle.ir.effects")
 local flags = require("heddle.transform.vector.flags")
 local ir = require("heddle.ir")
+local lane_checks = require("heddle.transform.vector.checks")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local variation = require("heddle.analysis.variation")
@@ -60,7 +61,7 @@ local function block(self, stmts, mask)
     self.ahead = not stmt.body and result or nil
     if effects.calls_out(stmt) then self.refuse("it calls an extern func") end
     if effects.is_print(stmt) then self.refuse("it prints") end
-    local spreader = spreaders[stmt.tag] or self.refuse(stmt.tag == "atomic" and "it has an atomic" or "it has a check")
+    local spreader = spreaders[stmt.tag] or self.refuse("it has an atomic")
     local spread = ir.append({}, spreader(self, stmt, mask))
     for _, each in ipairs(spread) do
       if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
@@ -101,6 +102,11 @@ end
 ---@return Stmt[]
 local function if_any_lane(stmts, mask)
   return mask.maybe_empty and { ir.when(vector.any(mask.active), stmts) } or stmts
+end
+
+---@param self Widener
+function spreaders.check(self, stmt, mask)
+  return lane_checks.statement(self, stmt, mask)
 end
 
 ---@param self Widener
@@ -177,12 +183,17 @@ end
 ---@param self Widener
 spreaders["while"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
+  local stmts = {}
+  self.ahead = stmts
   local test = self.narrow(mask, self:vector(stmt.condition, mask)).active --[[@as Expr]]
   local running = ir.var("running", test.type)
   local inner = { active = ir.expr(running), within = mask.within }
   local body = block(self, stmt.body, inner)
-  ir.append(body, ir.set(running, self.narrow(inner, self:vector(stmt.condition, inner)).active --[[@as Expr]]))
-  return { ir.let(running, test), ir.stmt("while", { condition = vector.any(inner.active), body = body }) }
+  self.ahead = body
+  local again = self.narrow(inner, self:vector(stmt.condition, inner)).active --[[@as Expr]]
+  ir.append(body, ir.set(running, again))
+  local loop = ir.stmt("while", { condition = vector.any(inner.active), body = body })
+  return ir.append(stmts, ir.let(running, test), loop)
 end
 
 ---@class LaneOptions

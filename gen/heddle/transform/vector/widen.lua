@@ -3,6 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local lane_checks = require("heddle.transform.vector.checks")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local vector = require("heddle.ir.vector")
@@ -101,7 +102,7 @@ end
 ---@return Expr
 function Widener:scalar(expr, mask)
   if not mask.maybe_empty then return expr end
-  if may_fault(expr, mask) or effects.divides(expr) or effects.may_raise(expr) then
+  if may_fault(expr, mask) or effects.divides(expr) or effects.may_raise(expr) or expr.operation == "divisor" then
     return ir.select(vector.any(mask.active), expr, 0)
   end
   return walk.map_operands(expr, function(operand) return self:scalar(operand, mask) end)
@@ -115,7 +116,7 @@ function Widener:element(place, mask)
   return ir.load(self.wide[place.buffer], walk.map(place, function(subscript)
     if not self.variation:uniform(subscript) then self.refuse("each index picks its own element of a local array") end
     return self:scalar(subscript, mask)
-  end))
+  end), place)
 end
 
 ---Splits a gather's offset into the element that the uniform subscripts name and a vector for the others.
@@ -139,6 +140,7 @@ end
 ---@param touching? Expr the lanes that may touch memory
 ---@return Addressing
 function Widener:addressing(place, mask, touching)
+  place = lane_checks.place(self, place, mask)
   local stride = self.variation:address_stride(place)
   if not stride then
     local base, offsets = self:scattered(place, mask)
@@ -203,6 +205,12 @@ function wideners.load(self, place, mask)
   local safe = not may_fault(place, mask) and self.variation:address_stride(place)
   local value = vector.load(type, self:addressing(place, mask, (safe and { mask.within } or { mask.active })[1]))
   return place.type == types.bool and ir.binary("!=", value, vector.splat(type, 0)) or value
+end
+
+---@param self Widener
+function wideners.intrinsic(self, expr, mask)
+  if expr.operation ~= "divisor" then self.refuse("it has an operation with no vector form") end
+  return lane_checks.divisor(self, expr, mask)
 end
 
 ---@param self Widener
@@ -286,7 +294,8 @@ end
 
 ---@param self Widener
 function wideners.select(self, expr, mask)
-  if self.variation:uniform(expr[1]) then
+  -- Checks stand ahead of the statement, so they need a mask even where all lanes choose alike.
+  if self.variation:uniform(expr[1]) and not effects.may_fail { ir.perform("evaluate", expr[2], expr[3]) } then
     local ahead = self.ahead
     self.ahead = nil
     local yes = self:vector(expr[2], mask)

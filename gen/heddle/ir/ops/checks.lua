@@ -1,0 +1,34 @@
+-- The checks inside launches, in hd_check.h. One that fails records a fault, and leaves its function.
+local types = require("heddle.ir.types")
+
+---@class Intrinsic
+---@field fails? boolean it is such a check
+---@field hint? boolean it touches nothing at the addresses among its operands, so they need none
+
+---@type table<string, Intrinsic>
+return {
+  -- The author's promise that no two iterations give one value. It is gone once updates are decided.
+  unique = { c = "(%s)", cost = 0, pure = true },
+  checks_all = { c = "HD_CHECKS_ALL", type = types.bool, cost = 0, pure = true },
+
+  -- These have the value of their first operand.
+  checked_index = { c = "HD_INDEX(%*)", type = types.i64, cost = 1, fails = true },
+  checked_index_if = { c = "HD_INDEX_IF(%*)", type = types.i64, cost = 1, fails = true },
+  divisor = { c = "HD_DIVISOR(%T, %*)", cost = 1, fails = true },
+
+  check_index = { c = "HD_CHECK_INDEX(%*)", cost = 1, fails = true },
+  -- The least index, and how far the greatest is from it.
+  check_span = { c = "HD_CHECK_SPAN(%*)", cost = 1, fails = true },
+  -- The first lane's index, a constant step, and the mask of the lanes that count.
+  check_ramp = { c = "HD_CHECK_RAMP(%*)", cost = 1, fails = true },
+  -- A variable with each lane's index, and that mask.
+  check_lanes = {
+    c = function(operands, node)
+      local type = node.operands[1].type
+      local unsigned = types.vector(types["u" .. 8 * type.element.bytes], type.lanes)
+      return ("HD_CHECK_LANES(%s, %s)"):format(unsigned.c, table.concat(operands, ", "))
+    end,
+    cost = 2, fails = true,
+  },
+  first_lane = { c = "hd_first_lane(%s)", type = types.i64, pure = true },
+}

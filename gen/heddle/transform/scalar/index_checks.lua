@@ -1,0 +1,92 @@
+-- Turns the subscripts that are still open into checks, once all steps are done. A check stands ahead of its statement
+-- if it can, where it may be merged with others or leave its loop; else in the subscript itself.
+local affine = require("heddle.analysis.affine")
+local checks = require("heddle.ir.checks")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local merge_checks = require("heddle.transform.loop.merge_checks")
+local ops = require("heddle.ir.ops")
+local walk = require("heddle.ir.walk")
+
+local index_checks = {}
+
+---@param place Expr
+---@param ahead? Stmt[] gets the checks that can precede the access
+---@param taken? Expr the access is made only if this holds
+---@return Expr
+local function checked_place(place, ahead, taken)
+  local subscripts = { table.unpack(place) }
+  for _, open in ipairs(checks.open(place)) do
+    local subscript = place[open.position]
+    if taken then open = ir.with(open, { condition = ir.both(open.condition, taken) }) end
+    if ahead and effects.harmless(subscript) then
+      -- As an offset is made from it, so that both are the same if narrow arithmetic overflows.
+      table.insert(ahead, checks.statement("check_index", open, affine.normal(subscript)))
+    elseif open.condition.value then
+      subscripts[open.position] = ir.intrinsic("checked_index", subscript, table.unpack(open.operands))
+    else
+      subscripts[open.position] =
+        ir.intrinsic("checked_index_if", subscript, open.condition, table.unpack(open.operands))
+    end
+  end
+  return ir.load(place.buffer, subscripts, { loc = place.loc, text = place.text })
+end
+
+---An address that is only a hint may lie anywhere.
+---@param node Expr|Stmt
+---@param operand Expr
+---@return Expr
+local function operand_of(node, operand)
+  local is_hint = operand.tag == "address" and node.operation and ops.intrinsics[node.operation].hint
+  return is_hint and ir.address(ir.with(operand[1], { open = false })) or operand
+end
+
+---@param expr Expr
+---@param ahead? Stmt[] absent where the expression may not be evaluated
+---@param taken? Expr
+---@return Expr
+local function checked(expr, ahead, taken)
+  local is_lazy = expr.tag == "select" and not expr.type.lanes or expr.op == "&&" or expr.op == "||"
+    or expr.operation and ops.intrinsics[expr.operation].lazy
+  local own = walk.map_operands(expr, function(operand)
+    local result = checked(operand_of(expr, operand), ahead)
+    if is_lazy then ahead = nil end
+    return result
+  end)
+  return effects.is_open(own) and checked_place(own, ahead, taken) or own
+end
+
+---@param stmts Stmt[]
+---@param in_place boolean
+---@param is_else? boolean
+---@return Stmt[]
+local function block(stmts, in_place, is_else)
+  local result = {}
+  for _, stmt in ipairs(stmts) do
+    local stays = in_place or stmt.tag == "while" or is_else and #stmts == 1 and stmt.tag == "if"
+    local function on_value(expr, field)
+      if field == "operands" then expr = operand_of(stmt, expr) end
+      local is_shown = field == "operands" and stmt.tag == "check"
+      local taken = field == "place" and stmt.operation == "store_when" and stmt.operands[1] or nil
+      return checked(expr, not (stays or is_shown) and result or nil, taken)
+    end
+    local own = walk.map_stmt(stmt, on_value, function(inner) return block(inner, in_place, inner == stmt.no) end)
+    table.insert(result, own)
+  end
+  return result
+end
+
+---Every check in its subscript, as the reference makes them.
+---@param stmts Stmt[]
+---@return Stmt[]
+function index_checks.in_place(stmts)
+  return block(stmts, true)
+end
+
+---@param stmts Stmt[] whose loops have one range each
+---@return Stmt[]
+function index_checks.inserted(stmts)
+  return effects.may_fail(stmts) and merge_checks(block(stmts, false)) or stmts
+end
+
+return index_checks

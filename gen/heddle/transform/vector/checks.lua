@@ -1,0 +1,128 @@
+-- Checks in vector lanes. Each is a statement ahead of the one that it guards, with one test for all active lanes.
+local affine = require("heddle.analysis.affine")
+local checks = require("heddle.ir.checks")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
+local vector = require("heddle.ir.vector")
+local walk = require("heddle.ir.walk")
+
+local lane_checks = {}
+
+local LARGEST_STEP = 1 << 20
+
+---Gives a value that varies a name, so that what is checked is what is used.
+---@param self Widener
+---@param name string
+---@param value Expr
+---@param mask Mask
+---@return Expr scalar which stands for it in the loop's own code, Expr wide
+local function named(self, name, value, mask)
+  if self.wide[value.var] then return value, ir.expr(self.wide[value.var]) end
+  local var, wide = ir.var(name, value.type), self:vector(value, mask)
+  self.variation.changing[var] = true
+  ir.append(self.ahead, ir.let(self:declare(var, mask), wide))
+  return ir.expr(var), ir.expr(self.wide[var])
+end
+
+---A subscript as an `i32` if it is no wider, so that its check costs no lanes.
+---@param subscript Expr
+---@return Expr
+local function narrowed(subscript)
+  local source = subscript.tag == "cast" and subscript[1].type
+  if not source or source.class == "float" or source.bytes > 4 or source == types.u32 then return subscript end
+  return ir.cast(types.i32, subscript[1])
+end
+
+---Likewise for what a subscript with a stride loads.
+---@param self Widener
+---@param expr Expr
+---@param mask Mask
+---@return Expr
+local function with_loads_named(self, expr, mask)
+  if effects.harmless(expr) then return expr end
+  if self.variation:uniform(expr) then return ir.named(self.ahead, "index", self:scalar(expr, mask)) end
+  return walk.map_operands(expr, function(operand) return with_loads_named(self, operand, mask) end)
+end
+
+---@param self Widener
+---@param subscript Expr
+---@param open OpenSubscript
+---@param mask Mask
+---@return Expr subscript
+local function checked_subscript(self, subscript, open, mask)
+  local step = ir.integer(self.variation:stride(subscript) or ir.yes)
+  if not step or math.abs(step) > LARGEST_STEP then
+    local scalar, wide = named(self, "index", narrowed(subscript), mask)
+    local type = wide.type --[[@as Vector]]
+    local active = mask.active and vector.mask_for(type, mask.active) or vector.splat(type, -1)
+    ir.append(self.ahead, checks.statement("check_lanes", open, wide, active))
+    return ir.cast(types.i64, scalar)
+  end
+  subscript = affine.normal(with_loads_named(self, subscript, mask))
+  local width = (self.options.lanes - 1) * step
+  if step == 0 and not mask.maybe_empty then
+    ir.append(self.ahead, checks.statement("check_index", open, subscript))
+  elseif mask.active then
+    ir.append(self.ahead, checks.statement("check_ramp", open, subscript, step, mask.active))
+  else
+    local least = ir.add(subscript, math.min(width, 0))
+    ir.append(self.ahead, checks.statement("check_span", open, least, math.abs(width)))
+  end
+  return subscript
+end
+
+---Checks the open subscripts of an access.
+---@param self Widener
+---@param place Expr
+---@param mask Mask
+---@return Expr place with none open
+function lane_checks.place(self, place, mask)
+  local opens, subscripts = checks.open(place), { table.unpack(place) }
+  if #opens == 0 then return place end
+  for _, open in ipairs(opens) do
+    subscripts[open.position] = checked_subscript(self, place[open.position], open, mask)
+  end
+  return ir.with(ir.load(place.buffer, subscripts, place), { open = false })
+end
+
+---One lane's value of an expression.
+---@param self Widener
+---@param expr Expr
+---@param lane Expr
+---@return Expr
+local function in_lane(self, expr, lane)
+  local own = walk.map_operands(expr, function(operand) return in_lane(self, operand, lane) end)
+  local wide, stride = self.wide[expr.var or expr.buffer], self.variation.strides[expr.var]
+  if wide then return ir.cast(expr.type, vector.lane(expr.var and ir.expr(wide) or ir.load(wide, own, own), lane)) end
+  return stride and ir.add(expr, ir.cast(expr.type, ir.mul(lane, stride))) or own
+end
+
+---A `check` statement, which shows the values of the first lane that fails.
+---@param self Widener
+---@param check Stmt
+---@param mask Mask
+---@return Stmt[]
+function lane_checks.statement(self, check, mask)
+  local failed = self.narrow(mask, self:vector(ir.unary("!", check.condition), mask)).active --[[@as Expr]]
+  if not (check.operands or {})[1] then return { ir.with(check, { condition = ir.unary("!", vector.any(failed)) }) } end
+  local stmts, failure = {}, {}
+  failed = ir.named(stmts, "failed", failed)
+  local lane = ir.named(failure, "lane", ir.intrinsic("first_lane", failed))
+  local shown = walk.map(check.operands, function(operand) return in_lane(self, operand, lane) end)
+  ir.append(failure, ir.with(check, { condition = ir.no, operands = shown }))
+  return ir.append(stmts, ir.when(vector.any(failed), failure))
+end
+
+---A divisor that varies, which no active lane may have as zero.
+---@param self Widener
+---@param expr Expr
+---@param mask Mask
+---@return Expr
+function lane_checks.divisor(self, expr, mask)
+  local scalar, wide = named(self, "divisor", expr[1], mask)
+  ir.append(self.ahead, lane_checks.statement(self, checks.nonzero(scalar, expr[2].value), mask))
+  return wide
+end
+
+return lane_checks
