@@ -60,7 +60,7 @@ typedef struct hd_fault {
   hd_print_ring *ring; /* on a GPU, where `print` goes: this is the record that every kernel can reach */
 } hd_fault;
 
-enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 256 };
+enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 264 };
 
 /* The part of a queue that kernels read. */
 struct hd_queue {

@@ -46,8 +46,9 @@ HD_DEVICE int hd_tensor_column() { return (int)(threadIdx.x % 32 / 4); }
 struct hd_panel {
   const double *first;
   int stride, depth_stride;
+  double scale;
 
-  __device__ double at(int index, int k) const { return first[index * stride + k * depth_stride]; }
+  __device__ double at(int index, int k) const { return scale * first[index * stride + k * depth_stride]; }
 };
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -99,6 +99,10 @@ TEST_EACH(a_product_reduces, 3) {
   OK(product_and_total(Q, &c, &a, &b, &total));
   SAME(Mat, c, dot(i, j, depth));
   EQUAL(total, 3 + sum_of(READ(Mat, c), n * n));
+  total = 3;
+  OK(two_products(Q, &c, &a, &b, 5, &total));
+  SAME(Mat, c, -2 * dot(i, j, depth));
+  EQUAL(total, 3 + sum_of(READ(Mat, c), n * n));
 }
 
 TEST_EACH(a_stencil_and_a_transpose_reduce, 4) {

@@ -103,6 +103,16 @@ for name, loop in pairs {
   }
 end
 
+kernel "two_products" {
+  args = "Mat c, const Mat a, const Mat b, f64 scale, out f64 total",
+  body = [=[
+    forall (i, j in c) reduce(+: total) {
+      c[i, j] += 2 * sum(a[i, k] * b[k, j] for k) - sum(scale * a[i, k] * b[k, j] for k);
+      total += c[i, j];
+    }
+  ]=],
+}
+
 kernel "columns_and_total" {
   args = "Vec y, const Mat a, out f64 total",
   body = [=[ forall (j in y) reduce(+: total) { const f64 v = sum(a[i, j] for i); y[j] = v; total += v; } ]=],

@@ -107,7 +107,8 @@ local function spelling(access, moment, parallel)
     for _, index in ipairs(region.indices) do
       local range, name = index.range, region.stmt.lanes and "lane" or index.var.name
       local bounds = region.stmt.lanes and "" or ir.key(range.lo) .. ir.key(range.hi)
-      aliases[index.var] = ir.native(index.var.type, name .. (index.rank and index.var.id or bounds))
+      local label = ir.text(name .. (index.rank and index.var.id or bounds))
+      aliases[index.var] = ir.typed("evaluate", index.var.type, label)
     end
     region = region.parent
   end

@@ -15,13 +15,6 @@ local c = {}
 ---@class PrintOptions
 ---@field line_directives? boolean
 
----@param launch Launch
----@param subject Var|Buffer
----@return string
-function c.field(launch, subject)
-  return launch.struct.names[subject]
-end
-
 ---@param buffer Buffer
 ---@return string
 local function pointer_type(buffer)
@@ -54,14 +47,12 @@ local function prologue(printer, fn, facts)
     local touched = facts.read[field] or facts.written[field]
     if touched and not facts.declared[field] and not printer.names:has(field) then table.insert(used, field) end
   end
-  local holder = type(fn.arguments) == "table" and printer.names:of(fn.arguments) .. "->" or fn.arguments
-  if #used > 0 and fn.unpacking then printer.lines:add(fn.unpacking) end
-  if #used > 0 and type(fn.arguments) == "table" and fn.arguments.type.c:find("void %*$") then
+  local holder = #used > 0 and printer.names:of(fn.arguments) .. "->"
+  if #used > 0 and fn.arguments.type.c:find("void %*$") then
     local typed = ir.var("args", structs.pointer(struct.type, true))
     printer:statements { ir.let(typed, fn.arguments) }
     holder = printer.names:of(typed) .. "->"
   end
-  for _, line in ipairs(fn.preamble or {}) do printer.lines:add(line) end
   declare_together(printer.lines, walk.map(used, function(field)
     local type = field.tag == "buffer" and pointer_type(field) .. "const"
       or (facts.written[field] and "" or "const ") .. field.type.c
@@ -103,9 +94,9 @@ local function signature(fn, names, facts)
     return (api.prototype(fn.declaration, names[1], { table.unpack(names, 2) }):gsub("\n *", " "))
   end
   local parameters = walk.map(fn.parameters, function(parameter, position)
-    return type(parameter) == "string" and parameter or parameter_text(fn, parameter, names[position], facts)
+    return parameter_text(fn, parameter, names[position], facts)
   end)
-  local prefix = fn.prefix or PREFIXES[fn.kind] .. (fn.result and fn.result.c or "void")
+  local prefix = PREFIXES[fn.kind] .. (fn.result and fn.result.c or "void")
   if fn.threads then
     prefix = ("%s __launch_bounds__(%s)"):format(prefix, table.concat({ fn.threads, fn.blocks }, ", "))
   end
@@ -116,8 +107,7 @@ end
 ---@param fn Function
 ---@return Names
 local function scope_of(fn)
-  local taken = ir.append({}, fn.reserved or {})
-  for _, line in ipairs(fn.preamble or {}) do taken[#taken + 1] = line:match("([%w_]+) =") end
+  local taken = {}
   for _, parameter in ipairs(fn.declaration and fn.declaration.parameters or {}) do
     table.insert(taken, api.c_type(parameter.type))
   end
@@ -153,9 +143,7 @@ function c.fn(fn, options)
   local body, names = ir.append({}, fn.body or {}), scope_of(fn)
   local facts, lines = effects.of(body), Lines.new()
   local parameters = walk.map(fn.parameters, function(parameter)
-    if type(parameter) ~= "string" then return names:has(parameter) and names:of(parameter) or names:declare(parameter) end
-    names:bind({ name = "" }, parameter:match("([%w_]+)[%[%]%d]*$"))
-    return parameter:match("([%w_]+)[%[%]%d]*$")
+    return names:has(parameter) and names:of(parameter) or names:declare(parameter)
   end)
   local printer = setmetatable({
     lines = lines, names = names, read = facts.read, written = facts.written, gives_status = fn.result == types.status,
@@ -163,9 +151,7 @@ function c.fn(fn, options)
     returns = {}, first = {},
   }, Printer)
   for _, var in ipairs(fn.first or {}) do printer.first[var] = true end
-  for subject, value in pairs(fn.bound or {}) do
-    names:bind(subject, type(value) == "string" and value or printer:text(value))
-  end
+  for subject, value in pairs(fn.bound or {}) do names:bind(subject, printer:text(value)) end
   for position, var in ipairs(fn.bundled or {}) do
     local member = fn.declaration.arguments[#fn.declaration.parameters + position]
     local path = ("%s->%s"):format(parameters[member.bundle + 1], api.member_path(fn.declaration, member))
@@ -175,7 +161,7 @@ function c.fn(fn, options)
   if not fn.body then return lines:text() end
   lines:indent(1)
   prologue(printer, fn, facts)
-  while #body > 0 and body[#body].tag == "block" and not fn.result and (fn.prefix or "void"):find("%f[%w]void%f[%W]") do
+  while #body > 0 and body[#body].tag == "block" and not fn.result do
     local block = table.remove(body)
     printer.returns[block.label] = true
     ir.append(body, block.body)
@@ -192,7 +178,6 @@ function c.struct(struct, options)
   lines:add(("struct %s {"):format(struct.name))
   lines:indent(1)
   declare_together(lines, walk.map(struct.fields, function(field)
-    if type(field) == "string" then return { type = field:match("^(.*) "), text = field:match("[^ ]*$") } end
     local name = struct.names[field]
     if field.tag == "var" then return { type = field.type.c, text = name } end
     if not struct.by_value then return { type = pointer_type(field --[[@as Buffer]]), text = name } end

@@ -173,7 +173,7 @@ end
 ---@param names Names
 ---@return string
 function expression.operation(node, operands, names)
-  local spelling = node.format or ops.intrinsics[node.operation].c
+  local spelling = ops.intrinsics[node.operation].c
   local result = node.type or node.value and node.value.type
   if type(spelling) == "string" then return expression.format(spelling, operands, names, result) end
   local texts = {}
@@ -183,7 +183,7 @@ end
 
 function printers.intrinsic(expr, names)
   local text = expression.operation(expr, expr, names)
-  local spelling = expr.format or ops.intrinsics[expr.operation].c
+  local spelling = ops.intrinsics[expr.operation].c
   local is_access = type(spelling) == "string" and spelling:find("^%%s[.[-]")
   return text, (is_access or text:find("^[%w_{]")) and POSTFIX or UNARY
 end

@@ -54,7 +54,7 @@ local function verify_statement(stmt, scope)
   expect(stmt.tag ~= "assign" or scope[stmt.var], "an assignment to the undeclared", stmt.var)
   expect(stmt.tag ~= "exit" or scope[stmt.label], "an exit from outside its block", stmt.label)
   expect(not stmt.condition or stmt.condition.type == types.bool, "a condition that is not bool")
-  if stmt.value and not (stmt.format or stmt.operation) then
+  if stmt.value and not stmt.operation then
     local target = stmt.var or stmt.place
     local agrees = stmt.value.type == target.type or target.type.class == "foreign"
     expect(agrees, "a value of the wrong type for", stmt.var or target.buffer)

@@ -50,7 +50,7 @@ end
 local function listings(unit)
   local list = {}
   for _, definition in ipairs(unit.definitions or {}) do
-    if definition.body and definition.kind then table.insert(list, function_listing(definition --[[@as Function]])) end
+    if definition.body then table.insert(list, function_listing(definition --[[@as Function]])) end
   end
   if unit.definitions then return list end
   for _, launch in ipairs(unit.scheduled and unit.launches or {}) do

@@ -34,7 +34,10 @@ local SUBJECTS = {}
 function SUBJECTS.index(nest)
   local indices = {}
   walk.stmts({ nest }, function(stmt)
-    for _, range in ipairs(stmt.ranges or {}) do table.insert(indices, range.var) end
+    -- In the order of their making, so that `reorder` leaves each its name.
+    local own = walk.map(stmt.ranges or {}, function(range) return range.var end)
+    table.sort(own, function(a, b) return a.id < b.id end)
+    table.move(own, 1, #own, #indices + 1, indices)
   end)
   return indices
 end

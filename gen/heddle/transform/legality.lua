@@ -21,6 +21,9 @@ end
 ---@param nest Stmt
 function legality.unmarked(site, nest)
   local mapping = nest.mapping or {}
+  if mapping.kind then
+    site:refuse("it must come before the steps that map the nest to threads, or after 'otherwise'")
+  end
   if mapping.lanes or mapping.rows or mapping.unrolled or mapping.threads then
     site:refuse("it must come before bind, vectorise, unroll and unroll_jam")
   end

@@ -1,4 +1,5 @@
--- What CUDA kernels and their entries ask of CUDA and of the runtime's device headers. ir/simt.lua builds the usual ones.
+-- What CUDA kernels and their entries ask of CUDA and of the runtime's device headers. ir/simt.lua builds the usual
+-- ones.
 local types = require("heddle.ir.types")
 
 local bool, i32, i64, u32 = types.bool, types.i32, types.i64, types.u32

@@ -1,12 +1,12 @@
 -- Privatised atomics. A block updates copies of a small array in shared memory, up to one for each lane, and at its end
 -- makes one atomic on the array itself for each element that it has changed.
+local atomics = require("heddle.transform.loop.atomics")
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
 local simt = require("heddle.ir.simt")
 local split = require("heddle.transform.loop.split")
 local types = require("heddle.ir.types")
-local updates = require("heddle.transform.threads.updates")
 local walk = require("heddle.ir.walk")
 
 ---One array's copies.
@@ -33,11 +33,12 @@ function Bins.new(entry, nest, buffers)
   local self = setmetatable({ arrays = {}, bytes = ir.expr(0), cells = ir.expr(0) }, Bins)
   for position, buffer in ipairs(buffers) do
     local name, size = buffer.name, buffer.element.bytes
-    local cells = entry:value(name .. "_cells", ir.call("min", memory.elements(buffer), entry.machine.shared.plain_bytes))
+    local cells = entry:value(name .. "_cells",
+      ir.call("min", memory.elements(buffer), entry.machine.shared.plain_bytes))
     local copies = entry:value(name .. "_copies",
       ir.intrinsic("shared_copies", ir.mul(cells, size), entry.machine.bins.usual_bytes // #buffers))
     self.arrays[position] = {
-      buffer = buffer, op = updates.atomic_of(nest.body, buffer), cells = cells, copies = copies, offset = self.bytes,
+      buffer = buffer, op = atomics.of(nest, buffer)[buffer].op, cells = cells, copies = copies, offset = self.bytes,
     }
     self.bytes = entry:value("after_" .. name, ir.intrinsic("scratch_after", self.bytes, ir.mul(cells, copies), size))
     self.cells = ir.add(self.cells, cells)
@@ -53,7 +54,7 @@ local function flush(array, all, identity)
   local cell, copy, total = ir.var("cell"), ir.var("copy"), ir.var("total", all.element)
   -- Each thread starts at another copy, and so in another bank.
   local place = ir.load(all, { cell, ir.binary("&", ir.add(copy, cell), ir.sub(array.copies, 1)) })
-  local join = ir.set(total, carry.apply(updates.JOINS[array.op], ir.expr(total), place))
+  local join = ir.set(total, carry.apply(atomics.OPERATORS[array.op], ir.expr(total), place))
   local ranges = memory.ranges(array.buffer)
   local target = ir.load(array.buffer, walk.map(ranges, function(range) return range.var end))
   local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
@@ -70,13 +71,16 @@ function Bins:around(work)
   local before, after, views, thread = {}, {}, {}, ir.cast(types.i64, simt.thread)
   for _, array in ipairs(self.arrays) do
     local buffer, slot = array.buffer, ir.var("slot")
-    local identity = carry.identity(updates.JOINS[array.op], buffer.element --[[@as Scalar]])
+    local identity = carry.identity(atomics.OPERATORS[array.op], buffer.element --[[@as Scalar]])
     local all = ir.buffer {
-      name = buffer.name .. "_of_block", element = buffer.element, space = "scratch", extents = { array.cells, array.copies },
+      name = buffer.name .. "_of_block", element = buffer.element, space = "scratch",
+      extents = { array.cells, array.copies },
     }
     views[buffer] = memory.interleaved(buffer, array.copies, { name = buffer.name .. "_of_lane", space = "scratch" })
     local own = ir.address(ir.load(all, { 0, ir.binary("&", thread, ir.sub(array.copies, 1)) }))
-    ir.append(before, ir.stmt("view", { buffer = all, address = simt.byte_at(ir.intrinsic("shared_memory"), array.offset) }),
+    ir.append(before, ir.stmt("view", {
+      buffer = all, address = simt.byte_at(ir.intrinsic("shared_memory"), array.offset),
+    }),
       ir.stmt("view", { buffer = views[buffer], address = own }),
       ir.loop({ ir.range(slot, thread, ir.mul(array.cells, array.copies), simt.block_size) },
         { ir.set(ir.load(all, { 0, slot }), identity) }))

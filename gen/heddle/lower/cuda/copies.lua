@@ -25,7 +25,8 @@ Copies.__index = Copies
 ---@return Copies? copies nothing if there are no carries
 function Copies.new(entry, carries)
   if #carries == 0 then return nil end
-  local self = setmetatable({ entry = entry, carries = carries, buffers = {}, vars = {}, names = {}, copy_of = {} }, Copies)
+  local self = setmetatable({ entry = entry, carries = carries, buffers = {}, vars = {}, names = {}, copy_of = {} },
+    Copies)
   for position, part in ipairs(privatise.parts(carries)) do
     local copy = memory.interleaved(entry.arrays.cells[part] or part, 1, { name = part.name .. "_copy" })
     self.buffers[position], self.copy_of[part] = copy, copy

@@ -22,6 +22,7 @@ local types = require("heddle.ir.types")
 ---@field comment? string of the kernels that are defined next
 ---@field ended boolean whether every call has found a kernel
 ---@field private args Var
+---@field private label? table of the stage in hand, unless that is the last
 ---@field private host Stmt[] the entry's statements so far
 ---@field private definitions (Function|Struct)[]
 ---@field private names Names of the definitions
@@ -110,6 +111,15 @@ end
 ---@param build fun()
 function Entry:repeatedly(condition, build)
   self:add(ir.stmt("while", { condition = condition, body = self:block(build) }))
+end
+
+---The branches that `build` adds, each of which goes on to what follows in place of returning. They fetch nothing.
+---@param label table
+---@param build fun()
+function Entry:stage(label, build)
+  self.label = label
+  self:add(ir.stmt("block", { label = label, body = self:block(build) }))
+  self.label = nil
 end
 
 ---@private
@@ -231,6 +241,8 @@ end
 ---@param fetch? Stmt[] sets the launch's results, if they are needed, once it has ended
 ---@param wait? Stmt in place of a wait for the whole stream
 function Entry:leave(fetch, wait)
+  self.ended = true
+  if self.label then return self:add(ir.stmt("exit", { label = self.label })) end
   local copies, fetched = self.arrays:bring_back(self.call)
   self:add(copies)
   if fetch or #copies > 0 then self:add(#copies == 0 and wait or ir.perform("gpu_wait", self.call)) end
@@ -239,7 +251,6 @@ function Entry:leave(fetch, wait)
     self:add(ir.perform("assign", structs.field(self.launch.struct, self.args, result), result))
   end
   self:add(ir.perform("return", ir.symbol("HD_OK")))
-  self.ended = true
 end
 
 ---@return (Function|Struct)[]

@@ -64,7 +64,8 @@ function Grid:kernel(options)
   local blocks = self.mapping.residents
     and math.max(1, math.min(self.mapping.residents, self.machine.light_residents // threads))
   local kernel = self.entry:kernel(ir.with(options, { body = body, blocks = blocks }))
-  return ir.with(kernel, { threads = threads, workspace = workspace, loops = true, resizable = resizable }) --[[@as GridKernel]]
+  return ir.with(kernel, { threads = threads, workspace = workspace, loops = true,
+    resizable = resizable }) --[[@as GridKernel]]
 end
 
 ---Work in numbered pieces: one for each block, or with `per_block` that many, of which a thread starts at its own.

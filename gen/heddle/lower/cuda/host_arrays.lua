@@ -45,7 +45,8 @@ function HostArrays.new(launch)
   for _, var in ipairs(launch.results) do
     self.cells[var] = ir.buffer { name = var.name .. "_cell", element = var.type, space = "local", extents = { 1 } }
   end
-  for _, buffer in ipairs(ir.append({}, self.large, walk.map(launch.results, function(var) return self.cells[var] end))) do
+  for _, buffer in ipairs(ir.append({}, self.large,
+    walk.map(launch.results, function(var) return self.cells[var] end))) do
     self.on_device[buffer] = ir.var(buffer.name .. "_on_device", structs.pointer(buffer.element))
   end
   return self
@@ -90,7 +91,8 @@ function HostArrays:stage(call, carried, vars)
     bytes = bytes + simt.padded(size)
   end
   if #self.staged == 0 then return {} end
-  return ir.append({ ir.let(memory), ir.perform("gpu_workspace", call, ir.symbol("HD_SLOT_LOCALS"), bytes, memory) }, stmts)
+  return ir.append({ ir.let(memory), ir.perform("gpu_workspace", call, ir.symbol("HD_SLOT_LOCALS"), bytes, memory) },
+    stmts)
 end
 
 ---Copies back what the driver goes on to read.

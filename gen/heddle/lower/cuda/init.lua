@@ -1,10 +1,13 @@
--- A scheduled launch as CUDA: a kernel or a few for each version of its nest, and an entry that starts the first version
--- that suits the call.
+-- A scheduled launch as CUDA: a kernel or a few for each version of its nest, and an entry that starts the first
+-- version that suits the call.
 local Entry = require("heddle.lower.cuda.entry")
 local Grid = require("heddle.lower.cuda.grid")
 local ir = require("heddle.ir")
+local memory = require("heddle.lower.cuda.memory")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local serial = require("heddle.lower.cuda.serial")
+local simt = require("heddle.ir.simt")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 ---Each adds a branch to the entry. It is told of the versions that follow.
@@ -45,6 +48,28 @@ local function lower_versions(entry, versions)
   FORMS.threads(Grid.new(entry, ir.with(versions[#versions], { mapping = {} })), {})
 end
 
+---@param entry Entry
+---@param stmts Stmt[] temporaries, a block of versions for each nest but the last, and the versions of that
+local function lower_nests(entry, stmts)
+  local temporaries, versions = {}, {}
+  for _, stmt in ipairs(stmts) do
+    if stmt.tag == "alloc" then table.insert(temporaries, stmt.buffer) end
+    if stmt.mapping then table.insert(versions, stmt) end
+  end
+  if #temporaries > 0 then
+    local layout, first = memory.layout(temporaries, {}, entry), ir.var("temporaries", types.address)
+    entry:add(ir.let(first), ir.perform("local_memory", entry.launch.free_slot, layout.bytes, first))
+    for _, buffer in ipairs(temporaries) do
+      local address = simt.byte_at(ir.cast(simt.bytes, first), layout.offsets[buffer])
+      entry:add(ir.stmt("view", { buffer = buffer, address = address }))
+    end
+  end
+  for _, stmt in ipairs(stmts) do
+    if stmt.tag == "block" then entry:stage(stmt.label, function() lower_versions(entry, stmt.body) end) end
+  end
+  lower_versions(entry, versions)
+end
+
 ---@param launch Launch
 ---@param scheduled GpuSchedule
 ---@return (Function|Struct)[] the launch's structs and kernels, and last its entry
@@ -54,7 +79,7 @@ return function(launch, scheduled)
     entry.comment = "Serial code, in one thread."
     serial(entry, launch.body)
   else
-    lower_versions(entry, scheduled.versions)
+    lower_nests(entry, scheduled.versions)
   end
   return walk.map(entry:functions(), with_products_pinned)
 end

@@ -45,7 +45,8 @@ local function kernel_body(grid, stmt, scratch, lasting)
   local slot = teams == 1 and ir.expr(0) or ir.cast(types.i64, ir.div(simt.thread, width))
   local block_bytes, base = ir.mul(teams, scratch.bytes), ir.var("scratch", simt.bytes)
   local is_shared = (ir.integer(block_bytes) or math.huge) <= grid.machine.shared.league_bytes
-  local of_block = is_shared and ir.intrinsic("shared_memory") or ir.intrinsic("block_scratch", scratch.workspace, block_bytes)
+  local of_block = is_shared and ir.intrinsic("shared_memory")
+    or ir.intrinsic("block_scratch", scratch.workspace, block_bytes)
   local body = walk.map_stmts(stmt.body, function(alloc)
     local offset = alloc.tag == "alloc" and scratch.offsets[alloc.buffer]
     return offset and ir.stmt("view", { buffer = alloc.buffer, address = simt.byte_at(base, offset) }) or nil
@@ -55,7 +56,8 @@ local function kernel_body(grid, stmt, scratch, lasting)
   local work = ir.append({ ir.let(base, simt.byte_at(of_block, ir.mul(slot, scratch.bytes))) }, lasting,
     simt.rolled(ir.loop({ range }, body)))
   local member = ir.cast(types.i64, teams == 1 and simt.thread or ir.rem(simt.thread, width))
-  return ir.append({ ir.let(stmt.member, member) }, width > members and ir.when(ir.lt(stmt.member, members), work) or work)
+  return ir.append({ ir.let(stmt.member, member) },
+    width > members and ir.when(ir.lt(stmt.member, members), work) or work)
 end
 
 ---@param grid Grid

@@ -87,7 +87,8 @@ end
 ---@param thread Operand
 ---@return Buffer view, Stmt declaration
 function memory.own(workspace, buffer, thread)
-  local view, offset = memory.interleaved(workspace.layout.shapes[buffer], workspace.width), workspace.layout.offsets[buffer]
+  local view, offset = memory.interleaved(workspace.layout.shapes[buffer], workspace.width),
+    workspace.layout.offsets[buffer]
   local address = ir.intrinsic("own_array", workspace.var, workspace.width, thread, offset, buffer.element.bytes)
   return view, ir.stmt("view", { buffer = view, address = address })
 end

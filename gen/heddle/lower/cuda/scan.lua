@@ -99,7 +99,8 @@ end
 ---@return GridKernel
 local function kernel_of(self, grid)
   local plan, tile = self.plan, simt.ask(types.i64, self.chain, "tile")
-  local size, warp, lane = plan.threads * plan.lanes * plan.rounds, ir.div(simt.thread, simt.WARP), ir.rem(simt.thread, simt.WARP)
+  local size, warp, lane = plan.threads * plan.lanes * plan.rounds, ir.div(simt.thread, simt.WARP),
+    ir.rem(simt.thread, simt.WARP)
   local within = ir.mul(ir.add(ir.mul(warp, simt.WARP * plan.rounds), lane), plan.lanes)
   local work = any_tile(self)
   if grid.mapping.wide then
@@ -117,7 +118,9 @@ end
 ---@param grid Grid
 return function(grid)
   local entry, loop, mapping = grid.entry, grid.nest, grid.mapping
-  local plan = { threads = mapping.threads or grid.machine.threads, lanes = mapping.lanes or 1, rounds = mapping.copies or 1 }
+  local plan = {
+    threads = mapping.threads or grid.machine.threads, lanes = mapping.lanes or 1, rounds = mapping.copies or 1,
+  }
   local state, count = entry:state(privatise.select(loop.carries, "scan")), entry:count(loop.ranges[1])
   local kernel = kernel_of({
     launch = grid.launch, loop = loop, plan = plan, state = state, first = ir.var("first"), count = count,

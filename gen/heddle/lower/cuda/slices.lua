@@ -57,7 +57,8 @@ function Sliced:typical_length()
     local count = affine.count(ir.range(range.var, 0, span, range.step))
     if not host.knows(launch, count) then
       local total = not host.knows(launch, range.lo) and total_length(launch, inner, range)
-      count = total and ir.div(total, ir.call("max", self.numbering.size, 1)) or ir.expr(self.grid.machine.slices.unknown_length)
+      count = total and ir.div(total, ir.call("max", self.numbering.size, 1))
+        or ir.expr(self.grid.machine.slices.unknown_length)
     end
     length = simt.times(length, count)
   end
@@ -118,7 +119,8 @@ function Sliced:work(output_at, leave, backlog)
   local output = ir.named(stmts, "number", output_at(ir.call("min", place, ir.sub(outputs, 1))))
   local indices, declarations = self.numbering:indices(self.ranges, output)
   local body, renamed = walk.clone(self.found.body, indices)
-  local exists, own, done = ir.both(ir.lt(place, outputs), renamed[self.found.active] or ir.yes), effects.of(body).declared, 0
+  local exists, own, done = ir.both(ir.lt(place, outputs), renamed[self.found.active] or ir.yes),
+    effects.of(body).declared, 0
   ir.append(stmts, declarations)
   for _, position in ipairs(positions) do
     local inner = body[position]
@@ -152,7 +154,9 @@ function Sliced:backlog_kernel(backlog)
   local work = own:work(function(place) return simt.ask(types.i64, backlog, "output", tier, place) end,
     ir.stmt("exit", { label = label }))
   local units = ir.range(own.unit, simt.block, structs.get(own.slicing, "units"), simt.blocks)
-  local tiers = { var = tier, lo = ir.const(types.i32, 0), hi = ir.const(types.i32, TIERS), step = ir.const(types.i32, 1) }
+  local tiers = {
+    var = tier, lo = ir.const(types.i32, 0), hi = ir.const(types.i32, TIERS), step = ir.const(types.i32, 1),
+  }
   return self.grid:kernel {
     body = {
       simt.rolled(ir.loop({ tiers }, {
@@ -195,7 +199,8 @@ return function(grid)
   if kernel.loops then entry:under(ir.eq(block_bits, 0), function() grid:limit(kernel, shape) end) end
   if backlog then
     entry:add(ir.let(backlog))
-    entry:perform("prepare_backlog", self.slicing, length, mapping.longest, self.spans_blocks and ir.yes or ir.no, backlog)
+    entry:perform("prepare_backlog", self.slicing, length, mapping.longest, self.spans_blocks and ir.yes or ir.no,
+      backlog)
   end
   grid:start(kernel, shape, options)
   if backlog then

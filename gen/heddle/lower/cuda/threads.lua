@@ -63,7 +63,8 @@ function Binding:align(count)
     lead, shift = nests.lead(grid.launch, grid.nest.body, fast, lanes)
   elseif self.jam > 1 then
     local rows = grid.machine.stencil
-    lead = ir.select(ir.lt(count, rows.aligned_from), 0, (nests.lead(grid.launch, grid.nest.body, fast, rows.alignment)))
+    lead = ir.select(ir.lt(count, rows.aligned_from), 0,
+      (nests.lead(grid.launch, grid.nest.body, fast, rows.alignment)))
   end
   self.lead, self.shift = grid.entry:value("lead", lead), shift
   if lanes > 1 and self.jam == 1 and #self.ranges > 1 then
@@ -89,7 +90,8 @@ function Binding.new(grid)
     self.origin = entry:value("origin", self.origin)
     self.ranges = walk.map(ranges, function(range)
       local name = range.var.name
-      return ir.range(range.var, entry:value(name .. "_begin", range.lo), entry:value(name .. "_end", range.hi), range.step)
+      return ir.range(range.var, entry:value(name .. "_begin", range.lo), entry:value(name .. "_end", range.hi),
+        range.step)
     end)
   end
   if mapping.patch then
@@ -123,7 +125,8 @@ function Binding:locate(number)
     is_whole = ir.yes,
   }
   if jam == 1 then return item end
-  item.exists = ir.both(lanes == 1 and ir.le(fast.lo, item.first) or ir.lt(fast.lo, fast.hi), ir.lt(item.first, fast.hi))
+  item.exists = ir.both(lanes == 1 and ir.le(fast.lo, item.first) or ir.lt(fast.lo, fast.hi),
+    ir.lt(item.first, fast.hi))
   if self.grid.mapping.patch then item.exists = ir.both(item.exists, ir.lt(indices[ranges[2].var], ranges[2].hi)) end
   item.is_whole = ir.lt(ir.add(indices[slow.var], ir.mul(jam - 1, slow.step)), slow.hi)
   return item
@@ -209,13 +212,16 @@ function Binding:whole(number, body, is_wide)
   end
   local batch = Batch.new(self.grid.launch, body, instances, { sink_stores = is_wide })
   local guards = self.jam > 1 and self.lanes or nil
-  local wide = is_wide and wide_accesses.of(batch, { vars = firsts, origin = self.origin, lanes = self.lanes, guards = guards })
+  local wide = is_wide and wide_accesses.of(batch, {
+    vars = firsts, origin = self.origin, lanes = self.lanes, guards = guards,
+  })
   local together = batch:statements(wide and wide.statements)
   if self.copies > 1 then
     ir.append(stmts, when(complete, together, function() return self:partial(number, body) end))
   else
     local item = items[1]
-    ir.append(stmts, when(item.exists, when(item.is_whole, together, function() return self:one_by_one(item, body) end)))
+    ir.append(stmts, when(item.exists,
+      when(item.is_whole, together, function() return self:one_by_one(item, body) end)))
   end
   return stmts, wide and wide.conditions or {}
 end

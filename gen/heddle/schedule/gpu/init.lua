@@ -7,6 +7,7 @@ local match = require("heddle.transform.threads.product.match")
 local nests = require("heddle.transform.threads.nest")
 local Plan = require("heddle.schedule.gpu.plan")
 local privatise = require("heddle.transform.loop.privatise")
+local product = require("heddle.schedule.gpu.product")
 local rules = require("heddle.transform.steps.gpu.rules")
 local step = require("heddle.transform.step")
 local untile = require("heddle.transform.loop.untile")
@@ -19,7 +20,7 @@ local walk = require("heddle.ir.walk")
 ---@type GpuHeuristic[]
 local HEURISTICS = {
   require("heddle.schedule.gpu.slabs"),
-  require("heddle.schedule.gpu.product"),
+  product.choose,
   require("heddle.schedule.gpu.slices"),
   require("heddle.schedule.gpu.transpose"),
   require("heddle.schedule.gpu.stencil"),
@@ -51,6 +52,8 @@ local function choose(site, nest)
     league.choose_pencil(plan, site.state.nest.team)
   elseif form == "serial" then
     scan(plan, site)
+  elseif nest == site.state.nest and product.has_several(plan) then
+    plan:add({ "fission" }, "a block has registers for the sums of one product")
   else
     -- A tile's lanes share the loads of its inner loops, which only the tiles of a product make up for.
     local elements = untiled(site, nest)
@@ -74,7 +77,7 @@ local function alternatives(site, nest)
   end
   if form == "league" then return { ir.append({ { name = "distribute", "contiguous" } }, choose(site, nest)) } end
   if form == "serial" then return {} end
-  local lists = {}
+  local lists = { { { name = "fission" } } }
   for _, start in ipairs { Plan.new(site, nest), untiled(site, nest) } do
     for _, heuristic in ipairs(HEURISTICS) do
       local plan = start:copy()
@@ -85,7 +88,8 @@ local function alternatives(site, nest)
   for position, range in ipairs(nest.ranges) do
     local other = nest.ranges[position % #nest.ranges + 1]
     table.insert(lists, ir.append({
-      { name = "reorder", range.var }, { name = "vectorise", range.var, 2 }, { name = "coarsen", 2 }, { name = "widen" },
+      { name = "reorder", range.var }, { name = "vectorise", range.var, 2 }, { name = "coarsen", 2 },
+      { name = "widen" },
     }, { other ~= range and { name = "unroll_jam", other.var, 2 } or nil }))
   end
   return lists
@@ -128,7 +132,7 @@ local back_end = {
 
 ---@class GpuSchedule
 ---@field machine GpuMachine
----@field versions Stmt[] of the nest, each with its `mapping`; none for serial code
+---@field versions Stmt[] each with its `mapping`, after any temporaries and the blocks of earlier nests
 ---@field bodies { name: string, stmts: Stmt[] }[]
 
 ---@param launch Launch
@@ -143,8 +147,14 @@ return function(launch, scheduler)
   site.state.nest = nests.normal(launch.body[1])
   local versions = site:schedule { site.state.nest }
   local descriptions = (site:description() .. "\notherwise\n"):gmatch("(.-)\n?otherwise[^\n]*\n")
-  versions = walk.map(versions, function(nest)
-    return step.marked(nest, { kind = rules.form(nest), description = descriptions() })
-  end)
+  local function described(stmts, describe)
+    return walk.map(stmts, function(stmt)
+      if stmt.tag == "alloc" then return stmt end
+      if stmt.tag == "block" then return ir.with(stmt, { body = described(stmt.body, describe) }) end
+      return step.marked(stmt, { kind = rules.form(stmt), description = describe() })
+    end)
+  end
+  versions = described(versions,
+    versions[1].tag == "alloc" and function() return site:description() end or descriptions)
   return { machine = machine, versions = versions, bodies = { { name = "cuda", stmts = versions } } }
 end

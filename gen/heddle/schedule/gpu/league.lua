@@ -35,7 +35,8 @@ function league.choose(plan)
     plan:add({ "coarsen", limits.copies }, "keeps loads in flight where a member's share of a short loop is long")
   end
   if stmt.count then
-    plan:add({ "waves", plan:reduces() and limits.reduction_waves or limits.waves }, "a block takes several teams in turn")
+    plan:add({ "waves", plan:reduces() and limits.reduction_waves or limits.waves },
+      "a block takes several teams in turn")
   end
   local is_light = unroll.size(stmt.body) <= limits.light_operations and nests.is_light(stmt.body)
   if is_light and teams * width >= limits.light_threads then plan:light(teams * width) end

@@ -60,7 +60,9 @@ end
 
 function Plan:unroll()
   local nest = self:unrolled()
-  if nest ~= self.nest then self:add({ "unroll_short", self.machine.unroll.trips }, "it has short loops of fixed length") end
+  if nest ~= self.nest then
+    self:add({ "unroll_short", self.machine.unroll.trips }, "it has short loops of fixed length")
+  end
   self.nest, self.is_unrolled = nest, true
 end
 

@@ -1,10 +1,10 @@
 -- Updates that meet: `reduce` arrays whose subscripts are data, and atomics that many iterations make to one element.
 local affine = require("heddle.analysis.affine")
+local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
-local updates = require("heddle.transform.threads.updates")
 local walk = require("heddle.ir.walk")
 
 ---Whether some subscript of a buffer is no constant, which keeps it out of registers.
@@ -37,12 +37,13 @@ end
 ---@param nest Stmt
 ---@return Buffer[]
 local function contended(nest)
-  local buffers, seen = {}, {}
+  local buffers, all, seen = {}, atomics.of(nest), {}
   walk.stmts(nest.body, function(stmt)
-    local buffer = stmt.tag == "atomic" and stmt.place.buffer
-    if not buffer or seen[buffer] or buffer.space ~= "argument" or buffer.inner or buffer.flat then return end
-    seen[buffer] = true
-    if not is_spread(nest, stmt.place) and updates.atomic_of(nest.body, buffer) then table.insert(buffers, buffer) end
+    local updates = stmt.tag == "atomic" and all[stmt.place.buffer]
+    if updates and not updates.refusal and not seen[updates] and not is_spread(nest, stmt.place) then
+      seen[updates] = true
+      table.insert(buffers, updates.buffer)
+    end
   end)
   return buffers
 end
@@ -60,7 +61,7 @@ local function reduced(plan)
     if frame.is_elementwise(of) and is_indexed(nest.body, buffer) then
       if passed[of] and nests.bytes(ir.append({}, own, buffer)) <= limits.own_bytes then
         table.insert(own, buffer)
-      elseif not passed[of] and updates.as_atomics(nest, buffer) then
+      elseif not passed[of] and atomics.for_reduction(nest, buffer) then
         table.insert(binned, buffer)
       end
     end
@@ -79,13 +80,14 @@ return function(plan, bind)
   local threads = plan.machine.threads
   while threads * nests.bytes(own) > limits.own_block_bytes do threads = threads // 2 end
   bind(plan, threads)
-  for _, buffer in ipairs(own) do plan:add({ "privatise", buffer }, "its subscripts are not constants") end
+  for _, buffer in ipairs(own) do plan:add({ "keep_shared", buffer }, "its subscripts are not constants") end
   if #arrays == 0 then
     plan:waves(1)
     return true
   end
-  plan:add({ "bin", plan.exploring and 1 or limits.updates, table.unpack(arrays) }, "many iterations may update one element")
+  plan:add({ "privatise", plan.exploring and 1 or limits.updates, table.unpack(arrays) },
+    "many iterations may update one element")
   plan:add { "otherwise" }
-  for _, buffer in ipairs(binned) do plan.nest = assert(updates.as_atomics(plan.nest, buffer)) end
+  for _, buffer in ipairs(binned) do plan.nest = assert(atomics.for_reduction(plan.nest, buffer)) end
   return false
 end

@@ -1,5 +1,6 @@
--- Contractions too large for one thread or one block. The call picks among a few tilings by its extents, and products of
--- a handful of results go to a last version without tiles.
+-- Contractions too large for one thread or one block. The call picks among a few tilings by its extents, and products
+-- of a handful of results go to a last version without tiles.
+local fission = require("heddle.transform.threads.product.fission")
 local match = require("heddle.transform.threads.product.match")
 local nests = require("heddle.transform.threads.nest")
 local slices = require("heddle.schedule.gpu.slices")
@@ -57,7 +58,15 @@ local function tilings_of(product, machine)
   local large = fitted(product, limits.large, machine.shared.paired_bytes, limits)
   local same = large and tilings.size(large, "row") == tilings.size(small, "row")
     and tilings.size(large, "column") == tilings.size(small, "column")
-  return large and not same and { large, small } or { small }
+  local list = large and not same and { large, small } or { small }
+  -- One index against several, such as the channels of a convolution against its pixels, is often short.
+  local few_rows, few_columns = #product.rows.ranges == 1, #product.columns.ranges == 1
+  if few_rows ~= few_columns and not product.rows.most and not product.columns.most then
+    local thin = { rows = few_rows and limits.thin_side or limits.long_side }
+    thin.columns = few_rows and limits.long_side or limits.thin_side
+    table.insert(list, #list, fitted(product, thin, machine.shared.portable_bytes, limits) or small)
+  end
+  return list
 end
 
 ---@param product Product
@@ -65,6 +74,11 @@ end
 ---@return boolean
 local function is_too_small(product, limits)
   local rows, columns = product.rows.most or math.huge, product.columns.most or math.huge
+  -- Factors that must be computed pay only if each is then used several times.
+  for _, factor in ipairs(product.factors) do
+    local uses = factor.side == product.rows and columns or rows
+    if factor.value.tag ~= "load" and uses < limits.computed_uses then return true end
+  end
   return math.min(rows, columns) < limits.side or rows * columns < limits.results
     or (product.most_depth or math.huge) < limits.depth
 end
@@ -85,8 +99,23 @@ local function add(plan, product, tiling)
   end
 end
 
+local heuristic = {}
+
+---Whether a nest holds several products, each of which would get tiles by itself.
+---@param plan GpuPlan
+---@return boolean
+function heuristic.has_several(plan)
+  local parts = fission(plan.launch, plan.nest)
+  for _, part in ipairs(parts or {}) do
+    local product = match.product(plan.launch, part)
+    if not product or is_too_small(product, plan.machine.product) then return false end
+    if (product.most_depth or math.huge) < plan.machine.product.slice then return false end
+  end
+  return parts ~= nil
+end
+
 ---@type GpuHeuristic
-return function(plan)
+function heuristic.choose(plan)
   local product, limits = match.product(plan.launch, plan.nest), plan.machine.product
   if not product or tilings.sum_bytes(product.found) > limits.result_bytes then return false end
   local list = (plan.exploring or not is_too_small(product, limits)) and tilings_of(product, plan.machine) or {}
@@ -103,3 +132,5 @@ return function(plan)
   plan:add { "otherwise" }
   return slices(plan) or stream(plan)
 end
+
+return heuristic

@@ -32,7 +32,8 @@ end
 ---@param across Var
 ---@return boolean
 local function runs_along(plan, body, inner, across)
-  local range, definitions, near = inner.ranges[nests.fastest_first(inner)[1]], effects.definitions(body), plan.machine.near
+  local range, definitions, near = inner.ranges[nests.fastest_first(inner)[1]], effects.definitions(body),
+    plan.machine.near
   local own = effects.of(body).declared
   own[across] = true
   -- Where each iteration has its own start, as the rows of a sparse matrix do, what moves with the loop lies apart.
@@ -59,7 +60,8 @@ end
 ---@param inner Stmt
 ---@return boolean
 local function stays_private(plan, inner)
-  return #frame.spilled(plan.nest.body, plan.machine) > 0 and not plan.exploring and host.knows_ranges(plan.launch, inner)
+  return #frame.spilled(plan.nest.body, plan.machine) > 0 and not plan.exploring
+    and host.knows_ranges(plan.launch, inner)
 end
 
 ---@type GpuHeuristic
@@ -86,7 +88,8 @@ return function(plan)
   end
   plan:waves(limits.waves)
   if #found.positions == 1 and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
-    plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is", names)
+    plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is",
+      names)
   end
   return true
 end

@@ -1,5 +1,5 @@
--- Stencils: nests in which iterations along a slow index load the same elements. Register blocking along that index lets
--- a thread keep what it has loaded, and a block covers a patch of the two fastest of the others.
+-- Stencils: nests in which iterations along a slow index load the same elements. Register blocking along that index
+-- lets a thread keep what it has loaded, and a block covers a patch of the two fastest of the others.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
@@ -24,7 +24,8 @@ local function trial(self, lanes, steps)
   for trip = 0, steps - 1 do
     for lane = 0, lanes - 1 do
       table.insert(instances, { indices = {
-        [self.fast.var] = ir.add(first, lane - shift), [self.slow.var] = ir.add(self.slow.var, ir.mul(trip, self.slow.step)),
+        [self.fast.var] = ir.add(first, lane - shift),
+        [self.slow.var] = ir.add(self.slow.var, ir.mul(trip, self.slow.step)),
       } })
     end
   end
@@ -92,7 +93,8 @@ return function(plan)
     plan:add({ "threads", machine.threads }, "neighbours differ in %s", self.fast.var.name)
     plan:add({ "unroll_jam", self.slow.var, version.steps }, "each step finds %d of its loads in registers", saved)
     if #nest.ranges > 2 then
-      plan:add({ "patch", machine.stencil.patch_width, machine.stencil.band }, "a block's threads then share cache lines")
+      plan:add({ "patch", machine.stencil.patch_width, machine.stencil.band },
+        "a block's threads then share cache lines")
     end
     if version.light then plan:light(machine.threads) end
     plan:waves(1)

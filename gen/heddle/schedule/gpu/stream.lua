@@ -1,5 +1,5 @@
--- Any nest whose iterations may run in any order. Neighbouring threads take neighbouring elements, and where the body is
--- short a thread takes enough iterations for the device to reach its bandwidth.
+-- Any nest whose iterations may run in any order. Neighbouring threads take neighbouring elements, and where the body
+-- is short a thread takes enough iterations for the device to reach its bandwidth.
 local accesses = require("heddle.analysis.accesses")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
@@ -29,7 +29,8 @@ local function coarsen(plan, batch, most)
   local limits, bytes, copies = plan.machine.stream, batch:new_bytes(), 1
   local wanted = plan:reduces() and limits.reduction_bytes_in_flight or limits.bytes_in_flight
   local size = unroll.size(plan.nest.body) * #batch.bodies
-  while bytes > 0 and copies < most and 2 * copies * bytes <= wanted and 2 * copies * size <= limits.copied_operations do
+  while bytes > 0 and copies < most and 2 * copies * bytes <= wanted
+    and 2 * copies * size <= limits.copied_operations do
     copies = 2 * copies
   end
   plan:several({ "coarsen", copies }, "keeps %d bytes in flight", copies * bytes)
@@ -113,11 +114,14 @@ return function(plan)
   if frame.overflows(nest, machine) then
     local threads, _, bytes = machine.frame.threads, frame.spilled(nest.body, machine)
     bytes = bytes + nests.carried_bytes(nest)
-    while threads > 1 and threads * bytes > machine.frame.workspace_bytes and bytes < nests.VAST do threads = threads // 2 end
+    while threads > 1 and threads * bytes > machine.frame.workspace_bytes and bytes < nests.VAST do
+      threads = threads // 2
+    end
     plan:add({ "threads", threads }, "the workspace may hold few, which small blocks spread over the device")
   elseif lookahead(plan.launch, nest.body, { registers = machine.lookahead.registers, limits = machine.lookahead }) then
     pipelined(plan)
-  elseif nests.is_simple(nest.body, machine.stream.operations) and nests.carried_bytes(nest) <= machine.stream.carry_bytes then
+  elseif nests.is_simple(nest.body, machine.stream.operations)
+    and nests.carried_bytes(nest) <= machine.stream.carry_bytes then
     batched(plan)
   else
     bind(plan)

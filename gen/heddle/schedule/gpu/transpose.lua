@@ -34,7 +34,9 @@ return function(plan)
   local fast, batch = nest.ranges[order[1]], Batch.new(plan.launch, nest.body, { { indices = {} } })
   for position = 2, has(fast, limits.shortest) and #order or 0 do
     local found, size = crossing(batch, nest, fast, nest.ranges[order[position]], machine.near)
-    if #found > #loads and has(nest.ranges[order[position]], limits.shortest) then best, loads, bytes = position, found, size end
+    if #found > #loads and has(nest.ranges[order[position]], limits.shortest) then
+      best, loads, bytes = position, found, size
+    end
   end
   if not best or bytes * limits.edge * (limits.edge + 1) > limits.shared_bytes then return false end
   table.insert(order, 2, table.remove(order, best))

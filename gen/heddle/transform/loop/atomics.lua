@@ -11,7 +11,8 @@ local walk = require("heddle.ir.walk")
 
 local atomics = {}
 
-local OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = "&", ["or"] = "|", xor = "^" }
+---The operator that joins two partial results of each atomic.
+atomics.OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = "&", ["or"] = "|", xor = "^" }
 
 ---The atomics that a nest makes on one array.
 ---@class Updates
@@ -21,18 +22,19 @@ local OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = "&
 ---@field refusal? string why they must stay as they are
 
 ---@param nest Stmt
+---@param also? Buffer a shared array that is no argument
 ---@return Updates[] list which is also keyed by buffer
-function atomics.of(nest)
+function atomics.of(nest, also)
   local found, places = {}, {}
   walk.stmts(nest.body, function(stmt)
     local buffer = stmt.tag == "atomic" and stmt.place.buffer
-    if not (buffer and buffer.space == "argument") then return end
+    if not (buffer and (buffer.space == "argument" or buffer == also)) then return end
     if not found[buffer] then
       found[buffer] = { buffer = buffer, op = stmt.op, fixed = true }
       table.insert(found, found[buffer])
     end
     table.insert(places, stmt.place)
-    if stmt.result or not OPERATORS[stmt.op] or stmt.op ~= found[buffer].op then
+    if stmt.result or not atomics.OPERATORS[stmt.op] or stmt.op ~= found[buffer].op then
       found[buffer].refusal = "their order matters"
     end
   end)
@@ -64,7 +66,7 @@ end
 ---@param b Expr
 ---@return Expr
 local function combined(op, a, b)
-  if op ~= "add" or a.type.class ~= "int" then return carry.apply(OPERATORS[op], a, b) end
+  if op ~= "add" or a.type.class ~= "int" then return carry.apply(atomics.OPERATORS[op], a, b) end
   local unsigned = types["u" .. 8 * a.type.bytes]
   return ir.cast(a.type, carry.apply("+", ir.cast(unsigned, a), ir.cast(unsigned, b)))
 end
@@ -75,7 +77,7 @@ end
 ---@return Stmt
 local function handed_over(op, place, value)
   local type = value.type.bytes < 4 and types.i32 or value.type
-  local identity = carry.identity(OPERATORS[op], value.type --[[@as Scalar]])
+  local identity = carry.identity(atomics.OPERATORS[op], value.type --[[@as Scalar]])
   local update = ir.stmt("atomic", { op = op, place = place, value = value, loc = place.loc })
   return ir.when(ir.binary("!=", ir.cast(type, value), ir.cast(type, identity)), { update })
 end
@@ -87,7 +89,7 @@ end
 ---@param after Stmt[] and behind it
 ---@return Stmt
 function atomics.as_reductions(nest, updates, before, after)
-  local by_place, carries, operator = {}, {}, OPERATORS[updates.op]
+  local by_place, carries, operator = {}, {}, atomics.OPERATORS[updates.op]
   return walk.map_stmts({ nest }, function(stmt)
     if stmt.tag == "atomic" and stmt.place.buffer == updates.buffer then
       local key, type = ir.key(stmt.place), stmt.place.type
@@ -127,7 +129,7 @@ function atomics.in_copy(nest, updates, capacity, before, after)
   end)
   local indices = walk.map(ranges, function(range) return range.var end)
   local element = ir.load(own, indices)
-  local reset = ir.set(element, carry.identity(OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
+  local reset = ir.set(element, carry.identity(atomics.OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
   ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }),
     ir.loop(ranges, { reset }))
   ir.append(after, (walk.clone { ir.loop(ranges, { handed_over(updates.op, ir.load(buffer, indices), element) }) }))
@@ -141,12 +143,47 @@ function atomics.plain(stmts)
   local own = {}
   return walk.map_stmts(stmts, function(stmt)
     if stmt.buffer and stmt.buffer.space == "local" then own[stmt.buffer] = true end
-    if stmt.tag ~= "atomic" or not own[stmt.place.buffer] or stmt.result or not OPERATORS[stmt.op] then return nil end
+    if stmt.tag ~= "atomic" or not own[stmt.place.buffer] or stmt.result or not atomics.OPERATORS[stmt.op] then
+      return nil
+    end
     local lets = {}
     local subscripts = walk.map(stmt.place, function(subscript) return ir.named(lets, "bin", subscript) end)
     local place = ir.load(stmt.place.buffer, subscripts, stmt.place)
     return ir.append(lets, ir.set(place, combined(stmt.op, place, stmt.value)))
   end)
+end
+
+---@param store Stmt
+---@return Stmt? atomic
+local function as_atomic(store)
+  local value = store.value
+  if #value ~= 2 or value.tag == "load" or ir.key(value[1]) ~= ir.key(store.place) then return nil end
+  local joined, operand = value.op or value.name, value[2]
+  if joined == "-" then joined, operand = "+", ir.unary("-", operand) end
+  for op, join in pairs(atomics.OPERATORS) do
+    if join == joined then
+      return ir.stmt("atomic", { op = op, place = store.place, value = operand, loc = store.loc })
+    end
+  end
+end
+
+---A nest that reduces into an array of integers, as one that updates it atomically. Integers take any order.
+---@param nest Stmt
+---@param buffer Buffer
+---@return Stmt?
+function atomics.for_reduction(nest, buffer)
+  if not types.is_integer(buffer.element) or buffer.element.bytes < 4 then return nil end
+  local is_alone = true
+  local result = walk.map_stmts({ nest }, function(stmt)
+    if stmt.tag == "store" and stmt.place.buffer == buffer then return as_atomic(stmt) end
+    local kept = {}
+    for _, of in ipairs(stmt.carries or {}) do
+      if of.parts[1] ~= buffer then table.insert(kept, of) else is_alone = is_alone and #of.parts == 1 end
+    end
+    return stmt.carries and ir.with(stmt, { carries = kept })
+  end)[1]
+  local updates = atomics.of(result, buffer)[buffer]
+  return is_alone and updates and not updates.refusal and result or nil
 end
 
 return atomics

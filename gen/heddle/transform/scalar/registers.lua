@@ -40,7 +40,7 @@ local function registers_of(stmts)
     end
     walk.values(stmt, function(expr, field)
       if field ~= "place" then return visit(expr) end
-      local simple = stmt.tag == "store" and not stmt.format and (stmt.operation or "store_whole") == "store_whole"
+      local simple = stmt.tag == "store" and (stmt.operation or "store_whole") == "store_whole"
       if simple then note(expr, stmt.value.type) else registers[expr.buffer] = false end
       for _, subscript in ipairs(expr) do visit(subscript) end
     end)

@@ -48,7 +48,7 @@ local function effects_of(loop, league)
     return uniformity.is_dealt(stmt) and ir.with(stmt, { group = false }) or nil
   end)
   return effects.of(walk.map_exprs(plain, function(expr)
-    return expr.op == "%" and ir.key(expr) == lane and ir.native(expr.type, "lane") or nil
+    return expr.op == "%" and ir.key(expr) == lane and ir.typed("evaluate", expr.type) or nil
   end))
 end
 

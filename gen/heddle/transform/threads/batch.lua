@@ -69,7 +69,8 @@ function Batch.is_fixed(launch, place, also)
   for _, subscript in ipairs(place) do
     if not host.knows(launch, subscript, also) then return false end
   end
-  return place.buffer.space == "argument" and not place.buffer.inner and not place.unchecked
+  local space = place.buffer.space
+  return (space == "argument" or space == "workspace") and not place.buffer.inner and not place.unchecked
 end
 
 ---@private

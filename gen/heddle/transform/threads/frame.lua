@@ -1,5 +1,5 @@
--- What fits in a thread's frame. The driver reserves a frame for every thread that the device can hold, whether or not it
--- runs, so larger private arrays and reductions lie in a workspace instead.
+-- What fits in a thread's frame. The driver reserves a frame for every thread that the device can hold, whether or not
+-- it runs, so larger private arrays and reductions lie in a workspace instead.
 local nests = require("heddle.transform.threads.nest")
 local privatise = require("heddle.transform.loop.privatise")
 local walk = require("heddle.ir.walk")

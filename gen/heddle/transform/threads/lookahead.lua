@@ -1,5 +1,5 @@
--- Software pipelining of long serial loops inside an iteration, such as recurrences: a thread loads what many steps will
--- need before it takes the first of them, and can then load neighbouring elements at once.
+-- Software pipelining of long serial loops inside an iteration, such as recurrences: a thread loads what many steps
+-- will need before it takes the first of them, and can then load neighbouring elements at once.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")

@@ -135,7 +135,8 @@ end
 function Kernels:pipeline(tile, panels, sums, first, stop, is_last)
   local stages, ahead, slot = tile.tiling.stages, ir.var("ahead"), ir.var("slot", types.i32)
   local lag = (stages - 1) * tile.depth.size
-  local fill = ir.append(Tile.start(tile.depth, ahead, stop), panels:fill(self.entry, tile, slot, self.grid.mapping.wide))
+  local fill = ir.append(Tile.start(tile.depth, ahead, stop),
+    panels:fill(self.entry, tile, slot, self.grid.mapping.wide))
   local step = ir.append(Tile.start(tile.depth, ir.sub(ahead, lag), stop), sums:step(panels, slot))
   local turn = {
     ir.perform("await_fetches", stages - 2),

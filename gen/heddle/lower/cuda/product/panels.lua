@@ -54,7 +54,8 @@ end
 function Panels:of_warp(factor, slot, edge)
   local panel, first = self.of[factor], ir.address(self:place(factor, slot, edge.warp, 0))
   local strides = panel.depth_fastest and { panel.buffer.strides[2], 1 } or { 1, panel.buffer.strides[2] }
-  return ir.typed("list", types.foreign("hd_panel"), first, table.unpack(strides))
+  return ir.typed("list", types.foreign("hd_panel"), first, strides[1], strides[2],
+    factor.scale or ir.const(types.f64, 1))
 end
 
 ---Whether a value is an element in global memory whose address is safe to compute past the edges.

@@ -132,7 +132,8 @@ function Sums:step(panels, slot)
         local values = ir.with(indices, self:places(r, c))
         for _, factor in ipairs(product.factors) do
           local side = factor.side.name
-          values[factor.var] = panels:place(factor, slot, tile:position(side, side == "row" and r or c), k)
+          local place = panels:place(factor, slot, tile:position(side, side == "row" and r or c), k)
+          values[factor.var] = factor.scale and ir.mul(factor.scale, place) or place
         end
         return (walk.clone(product.step, values))
       end)

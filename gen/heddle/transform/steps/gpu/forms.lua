@@ -3,6 +3,7 @@ local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local crossing = require("heddle.transform.threads.crossing")
 local ir = require("heddle.ir")
+local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
 local phases = require("heddle.transform.threads.slabs.phases")
 local privatise = require("heddle.transform.loop.privatise")
@@ -21,7 +22,7 @@ return {
   {
     name = "serial", arguments = {}, summary = "runs the nest in one thread",
     apply = function(site, nest)
-      rules.unmarked(site, nest)
+      legality.unmarked(site, nest)
       rules.within(site, nest, "threads", "serial")
       return rules.mark(site, nest, { kind = "serial" })
     end,
@@ -30,7 +31,7 @@ return {
     name = "scan", arguments = {},
     summary = "scans in one pass: blocks take tiles of the range, and join their totals in a fixed order",
     apply = function(site, nest)
-      rules.unmarked(site, nest)
+      legality.unmarked(site, nest)
       if nest.tag ~= "loop" or nest.group or not reorder.scans(nest) then site:refuse("the loop has no scan") end
       if nests.bytes(privatise.parts(privatise.select(nest.carries, "scan"))) > MOST_SCANNED_BYTES then
         site:refuse("its variables take more than %d bytes", MOST_SCANNED_BYTES)
@@ -73,11 +74,14 @@ return {
       rules.power_of_two(site, "the width", width, 1)
       rules.power_of_two(site, "the height", height, 1)
       rules.power_of_two(site, "the threads", threads, math.max(width, height), math.min(width * height, 1024))
-      rules.copies(site, nest.body, width * height // threads)
-      local loads = crossing(Batch.new(site.launch, nest.body, { { indices = {} } }), nest, fast, across, site.machine.near)
+      legality.copies(site, nest.body, width * height // threads)
+      local loads = crossing(Batch.new(site.launch, nest.body, { { indices = {} } }), nest, fast, across,
+        site.machine.near)
       if #loads == 0 then site:refuse("no load runs along %s and across %s", across.var.name, fast.var.name) end
       local bytes = 0
-      for _, load in ipairs(loads) do bytes = bytes + width * (height * load.var.type.bytes + math.max(load.var.type.bytes, 4)) end
+      for _, load in ipairs(loads) do
+        bytes = bytes + width * (height * load.var.type.bytes + math.max(load.var.type.bytes, 4))
+      end
       if bytes > site.machine.shared.plain_bytes then site:refuse("the boxes do not fit in shared memory") end
       local box = { width = width, height = height, threads = threads, least = least }
       return rules.mark(site, nest, { kind = "transpose", box = box })
@@ -89,10 +93,12 @@ return {
       .. "`phases` these share the loops of the body too",
     apply = function(site, nest, var, count, threads, kind)
       rules.free(site, nest)
-      local position, phased = rules.position(site, nest, var), kind == "phases"
+      local position, phased = legality.own(site, nest, var), kind == "phases"
       if phased and #nest.ranges > 1 then site:refuse("only a loop of one index has phases") end
       local work = slabs.work_of(site.launch, nest, position, phased)
-      if not work or #work.slabs == 0 then site:refuse("%s owns no small contiguous slab in loops of fixed size", var.name) end
+      if not work or #work.slabs == 0 then
+        site:refuse("%s owns no small contiguous slab in loops of fixed size", var.name)
+      end
       if threads % simt.WARP ~= 0 or threads > 1024 then site:refuse("the threads must be whole warps, up to 1024") end
       if slabs.block_bytes(work --[[@as SlabWork]], count) > slabs.room(nest, site.machine) then
         site:refuse("the slabs do not fit in shared memory")
@@ -112,8 +118,10 @@ return {
       local found = phases.product(loop)
       local most_rows = found and affine.trips(loop.ranges[found.rows[#found.rows]]) or 1
       local most_columns = found and affine.trips(loop.ranges[found.column]) or 1
-      if rows > most_rows or columns > most_columns then site:refuse("the most is %d by %d", most_rows, most_columns) end
-      rules.copies(site, loop.body, rows * columns)
+      if rows > most_rows or columns > most_columns then
+        site:refuse("the most is %d by %d", most_rows, most_columns)
+      end
+      if rows * columns > 1 then legality.copies(site, loop.body, rows * columns) end
       local tiles = ir.append({}, plan.tiles, { { rows = rows, columns = columns } })
       return site:continue(step.marked(nest, { slabs = ir.with(plan, { tiles = tiles }) }))
     end,

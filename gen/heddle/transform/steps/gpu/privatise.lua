@@ -1,4 +1,5 @@
 -- Privatisation in shared memory, of an array that many iterations update.
+local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
 local ir = require("heddle.ir")
@@ -6,7 +7,6 @@ local nests = require("heddle.transform.threads.nest")
 local privatise = require("heddle.transform.loop.privatise")
 local rules = require("heddle.transform.steps.gpu.rules")
 local step = require("heddle.transform.step")
-local updates = require("heddle.transform.threads.updates")
 
 ---@param nest Stmt
 ---@param buffer Buffer
@@ -24,13 +24,15 @@ end
 ---@type StepKind[]
 return {
   {
-    name = "privatise", arguments = { "array" },
+    name = "keep_shared", arguments = { "array" },
     summary = "keeps each thread's copy of a small `reduce` array in shared memory",
     apply = function(site, nest, buffer)
       rules.within(site, nest, "threads")
       local mapping = nest.mapping or {}
-      if mapping.binned then site:refuse("it must come before 'bin'") end
-      if not select(2, standing(nest, buffer, site.machine)) then site:refuse("%s is no small `reduce` array", buffer.name) end
+      if mapping.binned then site:refuse("it must come before 'privatise'") end
+      if not select(2, standing(nest, buffer, site.machine)) then
+        site:refuse("%s is no small `reduce` array", buffer.name)
+      end
       for _, earlier in ipairs(mapping.in_shared or {}) do
         if earlier == buffer then site:refuse("%s is named twice", buffer.name) end
       end
@@ -42,7 +44,7 @@ return {
     end,
   },
   {
-    name = "bin", arguments = { "count", "array", "array..." },
+    name = "privatise", arguments = { "count", "array", "array..." },
     summary = "gives a block its own copies of arrays that get only atomics or integer reductions, in the calls where "
       .. "they fit in shared memory and have at least so many iterations for each element",
     apply = function(site, nest, per_bin, ...)
@@ -52,14 +54,17 @@ return {
       for _, buffer in ipairs { ... } do
         if named[buffer] then site:refuse("%s is named twice", buffer.name) end
         named[buffer] = true
-        if standing(nest, buffer, site.machine) then nest = updates.as_atomics(nest, buffer) or nest end
-        local is_own = effects.of(nest.body).declared[buffer] or standing(nest, buffer, site.machine)
-        if is_own or buffer.inner or buffer.flat or not updates.atomic_of(nest.body, buffer) then
-          site:refuse("the loop does more with %s than to update it in one way", buffer.name)
+        if standing(nest, buffer, site.machine) then nest = atomics.for_reduction(nest, buffer) or nest end
+        local updates = not effects.of(nest.body).declared[buffer] and atomics.of(nest, buffer)[buffer]
+        if not updates then site:refuse("%s gets neither atomics nor a plain reduction of integers", buffer.name) end
+        if updates and updates.refusal then
+          site:refuse("the atomics on %s must stay: %s", buffer.name, updates.refusal)
         end
       end
       local taken = nests.bytes(mapping.in_shared or {}) * (mapping.threads or site.machine.threads)
-      return rules.mark(site, nest, { binned = { ... }, per_bin = per_bin, bin_bytes = site.machine.shared.plain_bytes - taken })
+      return rules.mark(site, nest, {
+        binned = { ... }, per_bin = per_bin, bin_bytes = site.machine.shared.plain_bytes - taken,
+      })
     end,
   },
 }

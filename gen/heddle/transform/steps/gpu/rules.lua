@@ -1,7 +1,7 @@
 -- The marks that the GPU's steps leave on a nest for lower/cuda, and the tests of legality that the steps share.
+local legality = require("heddle.transform.legality")
 local reorder = require("heddle.transform.loop.reorder")
 local step = require("heddle.transform.step")
-local unroll = require("heddle.transform.loop.unroll")
 
 local rules = {}
 
@@ -46,9 +46,6 @@ local rules = {}
 -- What CUDA allows a block.
 local MOST_THREADS = 1024
 
--- Limits the generator's effort, and nvcc's.
-local MOST_OPERATIONS = 20000
-
 local NAMES = {
   threads = "a nest with a thread for each iteration", slices = "a sliced nest", transpose = "a transpose",
   slabs = "slabs", product = "a product", scan = "a scan", league = "a league", serial = "a nest in one thread",
@@ -77,17 +74,11 @@ function rules.within(site, nest, ...)
   site:refuse("it does not apply to %s", NAMES[form])
 end
 
----@param site LoopSite
----@param nest Stmt
-function rules.unmarked(site, nest)
-  if nest.mapping then site:refuse("it must come before the steps that map the nest to threads, or after 'otherwise'") end
-end
-
 ---Refuses to pick a form for a nest that has one, or whose iterations have an order.
 ---@param site LoopSite
 ---@param nest Stmt
 function rules.free(site, nest)
-  rules.unmarked(site, nest)
+  legality.unmarked(site, nest)
   rules.within(site, nest, "threads")
 end
 
@@ -103,28 +94,6 @@ function rules.power_of_two(site, what, count, least, most)
   end
 end
 
----@param site LoopSite
----@param body Stmt[]
----@param copies integer
-function rules.copies(site, body, copies)
-  if copies > 1 and copies * (unroll.size(body) + 1) > MOST_OPERATIONS then
-    site:refuse("%d copies of the body would be too much code", copies)
-  end
-end
-
----The position of one of a nest's own ranges.
----@param site LoopSite
----@param nest Stmt
----@param var Var
----@return integer
-function rules.position(site, nest, var)
-  for position, range in ipairs(nest.ranges) do
-    if range.var == var then return position end
-  end
-  site:refuse("%s is the index of an inner loop", var.name)
-  return 0
-end
-
 ---Goes on with a nest that has some more marks, none of which it had.
 ---@param site LoopSite
 ---@param nest Stmt
@@ -135,7 +104,8 @@ function rules.mark(site, nest, marks)
     if (nest.mapping or {})[field] then site:refuse("an earlier step has decided that") end
   end
   nest = step.marked(step.marked(nest, { kind = rules.form(nest) }), marks)
-  rules.copies(site, nest.body, (nest.mapping.lanes or 1) * (nest.mapping.jam or 1) * (nest.mapping.copies or 1))
+  local copies = (nest.mapping.lanes or 1) * (nest.mapping.jam or 1) * (nest.mapping.copies or 1)
+  if copies > 1 and nest.tag ~= "league" then legality.copies(site, nest.body, copies) end
   return site:continue(nest)
 end
 

@@ -1,8 +1,11 @@
 -- Steps that reshape a nest before it is mapped to threads, and that start another version of it.
+local fission = require("heddle.transform.threads.product.fission")
 local ir = require("heddle.ir")
+local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
 local rules = require("heddle.transform.steps.gpu.rules")
 local untile = require("heddle.transform.loop.untile")
+local walk = require("heddle.ir.walk")
 
 ---@type StepKind[]
 return {
@@ -20,9 +23,27 @@ return {
     name = "unroll_short", arguments = { "count" },
     summary = "writes out the inner loops whose ranges have at most so many indices, and the full tiles",
     apply = function(site, nest, trips)
-      rules.unmarked(site, nest)
+      legality.unmarked(site, nest)
       rules.within(site, nest, "threads", "league", "serial")
       return site:continue(ir.with(nest, { body = nests.unrolled(nest.body, trips, site.machine.unroll.operations) }))
+    end,
+  },
+  {
+    name = "fission", arguments = {},
+    summary = "gives each product of the nest a loop of its own, and passes their sums on in temporaries",
+    apply = function(site, nest)
+      rules.free(site, nest)
+      if nest ~= site.state.nest then site:refuse("it must be the first step") end
+      local parts, temporaries = fission(site.launch, nest)
+      if not parts then site:refuse("the loop has no two products over the same rows and columns") end
+      ---@cast parts Stmt[]
+      local stmts = walk.map(temporaries, ir.declare)
+      for position = 1, #parts - 1 do
+        ir.append(stmts, ir.stmt("block", {
+          label = { name = "product" }, body = site:schedule({ parts[position] }, "product"),
+        }))
+      end
+      return ir.append(stmts, site:schedule({ parts[#parts] }, "product"))
     end,
   },
   {

@@ -1,12 +1,10 @@
 -- Steps that say how many iterations a thread takes, and how many threads and blocks there are.
-local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
-local ir = require("heddle.ir")
+local legality = require("heddle.transform.legality")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local rules = require("heddle.transform.steps.gpu.rules")
 local simt = require("heddle.ir.simt")
-local step = require("heddle.transform.step")
 
 ---@type StepKind[]
 return {
@@ -16,7 +14,7 @@ return {
       rules.within(site, nest, "threads", "scan")
       -- Two warps of a scan's block look back at once.
       rules.power_of_two(site, "the threads", count, rules.form(nest) == "scan" and 2 * simt.WARP or 1)
-      if nest.mapping and nest.mapping.in_shared then site:refuse("it must come before 'privatise'") end
+      if nest.mapping and nest.mapping.in_shared then site:refuse("it must come before 'keep_shared'") end
       return rules.mark(site, nest, { threads = count })
     end,
   },
@@ -25,8 +23,7 @@ return {
     summary = "gives a thread so many consecutive iterations of the last index, and issues their loads together",
     apply = function(site, nest, var, lanes)
       rules.within(site, nest, "threads", "scan")
-      if rules.position(site, nest, var) ~= #nest.ranges then site:refuse("%s is not the last index", var.name) end
-      if ir.integer(nest.ranges[#nest.ranges].step) ~= 1 then site:refuse("the step of %s is not 1", var.name) end
+      legality.unit_step(site, legality.last(site, nest, var))
       rules.power_of_two(site, "the lanes", lanes, 2, simt.WIDE_BYTES)
       return rules.mark(site, nest, { lanes = lanes })
     end,
@@ -36,16 +33,17 @@ return {
     summary = "gives a thread so many steps along a slow index, and loads what they share once",
     apply = function(site, nest, var, steps)
       rules.within(site, nest, "threads")
-      local position = rules.position(site, nest, var)
+      local position = legality.own(site, nest, var)
       if position == #nest.ranges then site:refuse("%s is the last index, which 'vectorise' takes", var.name) end
-      if not affine.has_small_step(nest.ranges[position]) then site:refuse("the step of %s may be too large", var.name) end
+      legality.small_step(site, nest.ranges[position])
       if steps == 1 then site:refuse("one step is the loop as it is") end
       return rules.mark(site, nest, { jam = steps, jammed = position })
     end,
   },
   {
     name = "patch", arguments = { "count", "count" },
-    summary = "gives a block a patch of the two fastest indices, at most so wide, in bands of so many iterations a plane",
+    summary = "gives a block a patch of the two fastest indices, at most so wide, in bands of so many iterations a "
+      .. "plane",
     apply = function(site, nest, width, band)
       if not (nest.mapping and nest.mapping.jam) or #nest.ranges < 3 then
         site:refuse("it needs two indices beside that of an earlier 'unroll_jam'")
@@ -59,7 +57,6 @@ return {
     apply = function(site, nest, count)
       rules.within(site, nest, "threads", "slices", "scan", "league")
       if count == 1 or count > simt.WARP then site:refuse("the count must be from 2 to %d", simt.WARP) end
-      if rules.form(nest) == "league" then return site:continue(step.marked(nest, { kind = "league", copies = count })) end
       return rules.mark(site, nest, { copies = count })
     end,
   },

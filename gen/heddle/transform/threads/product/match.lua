@@ -13,6 +13,7 @@ local match = {}
 
 ---@class Factor
 ---@field value Expr depends on one side, the depth and the batch
+---@field scale? Expr the same in all iterations; the step takes the value times this
 ---@field var Var stands for it in the step
 ---@field side Side
 ---@field along_depth boolean whether its loads move less with the depth than with its side
@@ -144,6 +145,17 @@ local function unguarded(launch, loop)
   return ir.with(loop, { body = branch.yes }), branch.condition
 end
 
+---Takes a real that the host knows out of its product with an element, which can then be copied as it is.
+---@param launch Launch
+---@param value Expr
+---@return Expr value, Expr? scale
+local function unscaled(launch, value)
+  for side = 1, value.op == "*" and value.type.class == "float" and 2 or 0 do
+    if value[side].tag == "load" and host.knows(launch, value[3 - side]) then return value[side], value[3 - side] end
+  end
+  return value
+end
+
 ---A loop's contraction, if its sums are each iteration's own.
 ---@param loop Stmt
 ---@param order integer[]
@@ -178,7 +190,7 @@ end
 ---@return Product?
 function match.product(launch, nest)
   local loop, found, guard, safe = contraction_of(launch, nest)
-  if not (loop and found) then return nil end
+  if not (loop and found and safe) then return nil end
 
   local depth = {}
   for _, range in ipairs(found.inner.ranges) do table.insert(depth, 1, range) end
@@ -190,10 +202,14 @@ function match.product(launch, nest)
   local columns = { name = "column", ranges = { loop.ranges[found.column] } }
   local vars, by_var = {}, {}
   local function factors(side, values)
-    side.factors = walk.map(values, function(value)
+    side.factors = walk.map(values, function(whole)
+      local value, scale = unscaled(launch, whole)
       local along_depth = movement({ value }, depth[1]) < movement({ value }, side.ranges[1])
       local var = ir.var(value.buffer and value.buffer.name or side.name .. "_factor", value.type)
-      vars[ir.key(value)], by_var[var] = var, { value = value, var = var, side = side, along_depth = along_depth }
+      vars[ir.key(whole)] = var
+      by_var[var] = { value = value, scale = scale, var = var, side = side, along_depth = along_depth }
+      -- The zeros past the end of the depth must stay zeros.
+      if scale then safe = ir.both(safe, ir.call("isfinite", scale)) end
       return by_var[var]
     end)
     return side.factors
@@ -201,7 +217,8 @@ function match.product(launch, nest)
   local all = ir.append({}, factors(rows, found.row_operands), factors(columns, found.column_operands))
   local step = walk.map(found.inner.body, function(stmt) return ir.set(stmt.var, with_factors(stmt.value, vars)) end)
 
-  local batch, outside_columns = {}, effects.of(ir.append({ ir.perform("evaluate", table.unpack(found.row_operands)) }, step)).read
+  local batch, outside_columns = {},
+    effects.of(ir.append({ ir.perform("evaluate", table.unpack(found.row_operands)) }, step)).read
   for position = #found.outer, 1, -1 do
     local range = loop.ranges[found.outer[position]]
     table.insert(outside_columns[range.var] and batch or columns.ranges, range)
