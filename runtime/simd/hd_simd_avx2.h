@@ -44,7 +44,8 @@
   X(i32x##n32, u16x##n32, "vpmovzxwd")                                                                                 \
   X(i16x##n16, u8x##n16, "vpmovzxbw")
 #define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
-#define HD_CONVERT_TABLE_avx2 HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16) HD_CONVERT_TABLE_generic
+#define HD_CONVERT_TABLE_avx2                                                                                          \
+  HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16) HD_WIDENING_ENTRY(i32x4, i64x4, ) HD_CONVERT_TABLE_generic
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
 #define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
 
@@ -146,6 +147,15 @@ HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
   }
 #define HD_DEFINE_AVX2_WIDENING(...) HD_DEFINE_WIDENING(avx2, __VA_ARGS__)
 HD_WIDENINGS(HD_DEFINE_AVX2_WIDENING, 4, 8, 16)
+
+/* gcc takes five shuffles for this, which every mask of doubles needs that selects among 32-bit lanes. */
+HD_AVX2_INTRINSIC bool hd_i32x4_from_i64x4(hd_i32x4 *result, const hd_i64x4 *v) {
+  const hd_f32x8 halves = (hd_f32x8)*v;
+  const hd_f32x4 low = __builtin_ia32_vextractf128_ps256(halves, 0),
+                 high = __builtin_ia32_vextractf128_ps256(halves, 1);
+  *result = (hd_i32x4)__builtin_ia32_shufps(low, high, 0x88);
+  return true;
+}
 #endif
 
 HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {

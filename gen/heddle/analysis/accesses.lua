@@ -22,6 +22,7 @@ accesses.USUAL_EXTENT = 256
 function accesses.of(stmts)
   local found = {}
   local function visit(expr, write, conditional, ranges)
+    if expr.operation == "same_view" then return end
     if expr.tag == "load" then
       found[#found + 1] = { place = expr, write = write, conditional = conditional, ranges = ranges }
     end

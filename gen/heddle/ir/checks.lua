@@ -27,6 +27,21 @@ function checks.open(place)
   return found
 end
 
+---One access that stands for two to the same element, and is checked whenever either would be.
+---@param a Expr
+---@param b Expr
+---@return Expr
+function checks.either(a, b)
+  if not (a.unchecked and a.open) then return b.unchecked and b or a end
+  if not (b.unchecked and b.open) then return a end
+  local open = {}
+  for dimension, condition in ipairs(a.open) do
+    local other = b.open[dimension]
+    open[dimension] = ir.key(condition) == ir.key(other) and condition or ir.either(condition, other)
+  end
+  return ir.with(a, { open = open })
+end
+
 ---@param operation string
 ---@param open OpenSubscript
 ---@param ... Operand the first operands

@@ -5,6 +5,8 @@ local types = require("heddle.ir.types")
 return {
   -- A worker replaces this by what its task says.
   outgrows_cache = { c = "task->stream", type = types.bool, pure = true },
+  -- Of the first elements of two arguments that are one view or else apart. It touches neither.
+  same_view = { c = "((const void *)%s == (const void *)%s)", type = types.bool, cost = 0, hint = true },
   prefetch = { c = "hd_prefetch(%s)", hint = true },
   prefetch_past = { c = "hd_prefetch_past(%s, %s)", hint = true },
   starts_line = { c = "hd_starts_line(%s)", type = types.bool, hint = true },

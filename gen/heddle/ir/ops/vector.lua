@@ -38,9 +38,10 @@ local intrinsics = {
   lane_numbers = { c = lane_numbers, cost = 0, pure = true },
   ramp = { c = "hd_ramp(%T, %s, %s)", pure = true },
   any_lane = { c = "hd_any(%s)", type = types.bool, pure = true },
-  -- Never printed: they stand in scalar code that is about to be widened, and give one value for all its lanes.
-  least_of_lanes = { c = "", type = types.i64, joins_lanes = "min" },
-  greatest_of_lanes = { c = "", type = types.i64, joins_lanes = "max" },
+  -- In scalar code that may be widened, these give one value for all its lanes.
+  least_of_lanes = { c = "%s", joins_lanes = "min" },
+  greatest_of_lanes = { c = "%s", joins_lanes = "max" },
+  rarely = { c = "HD_UNLIKELY(%s)", type = types.bool, cost = 0, pure = true },
   lane = { c = "%s[%s]", pure = true },
   low_half = { c = "hd_low_half(%T, %s)", pure = true },
   high_half = { c = "hd_high_half(%T, %s)", pure = true },

@@ -22,7 +22,7 @@ Planner.__index = Planner
 ---@type Rule[]
 local RESTRUCTURINGS = {
   restructuring.privatise, restructuring.version, restructuring.write_out, restructuring.tighten,
-  restructuring.peel, restructuring.reverse, product, restructuring.transpose, restructuring.sink,
+  restructuring.peel, restructuring.reuse, restructuring.reverse, product, restructuring.transpose, restructuring.sink,
 }
 
 ---@param machine CpuMachine

@@ -88,6 +88,11 @@ function restructuring.write_out(start, planner)
   return offer:followed_by(planner:best(offer.nest, restructuring.write_out))
 end
 
+function restructuring.reuse(start, planner)
+  local offer = start:try { name = "reuse", start.machine.reuse.capacity, reason = "a later loop needs it again" }
+  return offer and offer:followed_by(planner:best(offer.nest, restructuring.reuse))
+end
+
 function restructuring.reverse(start, planner)
   local ordered, balance = start:by_layout(), 0
   local along = variation(start.nest.body, innermost(ordered))

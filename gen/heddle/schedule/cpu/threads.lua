@@ -1,6 +1,7 @@
 -- The back end that the instruction sets share: which indices of a launch's loop go to threads, and how.
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.transform.loop.box")
+local effects = require("heddle.ir.effects")
 local kinds = require("heddle.schedule.cpu.steps")
 local Offer = require("heddle.schedule.cpu.offer")
 local reorder = require("heddle.transform.loop.reorder")
@@ -15,6 +16,22 @@ local function collapsed(offer)
   local var = ordered.nest.ranges[#ordered.nest.ranges].var
   local joined = ordered:try { name = "collapse", var, reason = "its rows follow each other in memory" }
   return joined and collapsed(joined) or offer
+end
+
+---Shares an inner parallel loop too, if the data decide its length: a few lists of very different lengths.
+---@param offer Offer
+---@return Offer
+local function with_pieces(offer)
+  local nest, machine = offer.nest, offer.machine
+  local inner, declared = nest.body[#nest.body], effects.of(nest.body).declared
+  if not (inner and inner.independent) or not workload.of(nest, {}, machine).open then return offer end
+  for position = #inner.ranges, 1, -1 do
+    local range = inner.ranges[position]
+    if effects.mentions(range.hi, declared) then
+      return offer:add { name = "share", range.var, machine.threads.pieces, reason = "its lengths may be very uneven" }
+    end
+  end
+  return offer
 end
 
 ---The positions of the ranges that are long enough to share, in the order of the layouts.
@@ -37,7 +54,7 @@ end
 ---@param nest Stmt
 ---@return Step[]
 local function choose(site, nest)
-  local offer = collapsed(Offer.new(nest, site.machine))
+  local offer = with_pieces(collapsed(Offer.new(nest, site.machine)))
   local positions = long_ranges(offer.nest, site.machine)
   local bind = { name = "bind", "threads", reason = "when the call is large" }
   if reorder.scans(nest) then bind.reason = "when the call is large, each block is summed and then replayed" end

@@ -134,7 +134,7 @@ local function shape_of(facts)
     columns = math.max(1, machine.line_bytes // math.max(bytes, 16)), reason = "a step fills a cache line",
   }
   if parts > 0 and small and not inner then
-    local wanted = math.min(math.max(tuning.accumulators * 2 // parts, machine.registers * 3 // 4 // parts),
+    local wanted = math.min(math.max(machine.registers // 2 // parts, 1),
       tuning.accumulators, facts.vectors // 2)
     local columns = math.max(power_of_two_within(wanted), facts.streamed[1] and line.columns or 1)
     return { columns = columns, reason = "partial results overlap their chains" }
@@ -256,6 +256,8 @@ local function with_short_version(offer, facts)
   local nest, tuning = facts.nest, facts.machine.vectors
   local mapping = nest.mapping or {}
   if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging then return offer end
+  -- Several joins overlap their latency.
+  if facts.contiguous and #nest.carries > 1 then return offer end
   if cost.plain(nest.body, facts.machine) > tuning.small_body then return offer end
   return offer:add {
     name = "version_short", facts.range.var, facts.contiguous and tuning.short_sum or tuning.short_gathered_sum,
@@ -302,6 +304,9 @@ local function along_last(offer, planner)
   local shape = shape_of(facts)
   if facts.overlaps and facts.trips[#facts.trips] % facts.lanes > 0 and shape.columns == 1 then
     shape = ir.with(shape, { columns = 2, reason = "the last vector overlaps the one before it" })
+  end
+  if offer.nest.mapping and offer.nest.mapping.outermost and not affine.trips(facts.range) then
+    offer = offer:add { name = "screen", reason = "a long search seldom finds a better candidate" }
   end
   offer = with_short_version(shape.row and offer or with_blocks(offer), facts)
   local reason = facts.contiguous and "contiguous" or "not all contiguous, but cheapest"

@@ -27,8 +27,12 @@ local common = {
     while_trips = 16, partial_tile_share = 0.05,
   },
 
-  -- Shorter ranges of fixed length stay whole in each thread.
-  threads = { shortest_range = 64, least_data_cost = 500 },
+  threads = {
+    shortest_range = 64, -- shorter ones of fixed length stay whole in each thread
+    least_data_cost = 500, -- what an iteration whose cost is data is taken for, until the clock tells
+    few_outer = 256, pieces = 16, least_piece = 512, -- for sharing an inner loop too
+  },
+  reuse = { least_cost = 20, capacity = 65536 },
 
   vectors = {
     short_range = 32, -- may run inside the lanes

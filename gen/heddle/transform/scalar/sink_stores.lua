@@ -1,5 +1,6 @@
 -- Where all the branches of an `if` end with a store to one place, they only compute the value, and the store follows
 -- them. The lanes of a vector or a warp then make it together, whichever way each has gone.
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
@@ -13,7 +14,7 @@ local function last_place(stmts)
     return last and last.tag == "store" and last.place.buffer.space == "argument" and last.place or nil
   end
   local yes, no = last_place(last.yes), last_place(last.no)
-  return yes and no and ir.key(yes) == ir.key(no) and yes or nil
+  return yes and no and ir.key(yes) == ir.key(no) and checks.either(yes, no) or nil
 end
 
 ---@param stmts Stmt[]

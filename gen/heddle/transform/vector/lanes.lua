@@ -1,15 +1,18 @@
 -- Spreading as vector lanes: the body of an independent loop runs for several neighbouring indices at once. Values
 -- that are uniform or have a stride stay scalars, and divergent ifs become masks. The index stands for the first lane.
+local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local flags = require("heddle.transform.vector.flags")
 local ir = require("heddle.ir")
 local lane_checks = require("heddle.transform.vector.checks")
+local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local variation = require("heddle.analysis.variation")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
 local Widener = require("heddle.transform.vector.widen")
+local with_common_ranges = require("heddle.transform.vector.ranges")
 
 local lanes = {}
 
@@ -61,7 +64,7 @@ local function block(self, stmts, mask)
     self.ahead = not stmt.body and result or nil
     if effects.calls_out(stmt) then self.refuse("it calls an extern func") end
     if effects.is_print(stmt) then self.refuse("it prints") end
-    local spreader = spreaders[stmt.tag] or self.refuse("it has an atomic")
+    local spreader = spreaders[stmt.tag] or self.refuse("it has a statement with no vector form")
     local spread = ir.append({}, spreader(self, stmt, mask))
     for _, each in ipairs(spread) do
       if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
@@ -78,7 +81,6 @@ end
 ---@param mask Mask
 ---@return Stmt
 local function shared(self, stmt, mask)
-  if self.variation.divergent[stmt] then self.refuse("an inner loop's length varies with the index") end
   local copy = walk.map_stmt(stmt, function(expr) return self:scalar(expr, mask) end, function(inner)
     return block(self, inner, mask)
   end)
@@ -115,8 +117,27 @@ function spreaders.view(self, stmt, mask)
   return shared(self, stmt, mask)
 end
 
+---Declares the least or the greatest value of the active lanes.
+---@param self Widener
+---@param stmt Stmt
+---@param mask Mask
+---@return Stmt[]
+local function joined(self, stmt, mask)
+  local op, stmts, value = ops.of(stmt.value).joins_lanes, {}, self:vector(stmt.value[1], mask)
+  if mask.active then
+    local neutral = vector.splat(value.type --[[@as Vector]], carry.identity(op, stmt.var.type))
+    value = vector.select(mask.active, value, neutral)
+  end
+  while value.type.lanes do
+    value = ir.named(stmts, stmt.var.name .. value.type.lanes, value)
+    value = ir.call(op, vector.half(value, 1), vector.half(value, 2))
+  end
+  return ir.append(stmts, ir.let(stmt.var, value))
+end
+
 ---@param self Widener
 function spreaders.let(self, stmt, mask)
+  if stmt.value and stmt.value.operation and ops.of(stmt.value).joins_lanes then return joined(self, stmt, mask) end
   if not self.variation.changing[stmt.var] or self.variation.strides[stmt.var] then return shared(self, stmt, mask) end
   local wide = self:declare(stmt.var, mask)
   return ir.let(wide, stmt.value and self:as(wide.type, stmt.value, mask) or vector.splat(wide.type, 0))
@@ -125,7 +146,10 @@ end
 ---@param self Widener
 function spreaders.alloc(self, stmt, mask)
   if not self.variation.changing[stmt.buffer] then return stmt end
-  if not ir.integer(ir.span(stmt.buffer)) then self.refuse("its scratch has no fixed size") end
+  local span = ir.span(stmt.buffer)
+  if stmt.buffer.space == "scratch" and not ir.integer(span) or not self.variation:uniform(span) then
+    self.refuse("its scratch has no fixed size")
+  end
   return ir.declare(self:declare(stmt.buffer, mask))
 end
 
@@ -161,6 +185,26 @@ function spreaders.store(self, stmt, mask)
   return vector.store(self:addressing(place, mask, mask.active), value)
 end
 
+---Each active lane makes its own atomic, from operands that were computed in vectors.
+---@param self Widener
+function spreaders.atomic(self, stmt, mask)
+  if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
+  if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
+  local stmts, lane = {}, ir.var("lane")
+  local function of_lane(expr)
+    if self.variation:uniform(expr) then return self:scalar(expr, mask) end
+    if expr.tag == "cast" and expr[1].type ~= types.bool then return ir.cast(expr.type, of_lane(expr[1])) end
+    return ir.cast(expr.type, vector.lane(ir.named(stmts, "operand", self:vector(expr, mask)), lane))
+  end
+  local place = ir.load(stmt.place.buffer, walk.map(stmt.place, of_lane), stmt.place)
+  local own = ir.with(stmt, { place = place, value = of_lane(stmt.value) })
+  if mask.active then
+    local is_active = vector.lane(ir.named(stmts, "active", mask.active), lane)
+    own = ir.when(ir.binary("!=", ir.cast(types.i64, is_active), 0), { own })
+  end
+  return ir.append(stmts, ir.loop({ ir.range(lane, 0, self.options.lanes) }, { own }))
+end
+
 ---@param self Widener
 ---@param stmts Stmt[]
 ---@param mask Mask
@@ -177,7 +221,11 @@ spreaders["if"] = function(self, stmt, mask)
   local taken = ir.var("taken", test.type)
   local stmts = { ir.let(taken, test) }
   ir.append(stmts, branch(self, stmt.yes, self.narrow(mask, ir.expr(taken))))
-  return ir.append(stmts, branch(self, stmt.no, self.narrow(mask, ir.unary("~", taken))))
+  local others = self.narrow(mask, ir.unary("~", taken))
+  if not stmt.partial then return ir.append(stmts, branch(self, stmt.no, others)) end
+  local rare = block(self, stmt.no, ir.with(others, { maybe_empty = false }))
+  local is_usual = ir.unary("!", ir.intrinsic("rarely", vector.any(others.active)))
+  return ir.append(stmts, ir.with(ir.when(is_usual, {}, rare), { partial = true }))
 end
 
 ---@param self Widener
@@ -186,6 +234,8 @@ spreaders["while"] = function(self, stmt, mask)
   local stmts = {}
   self.ahead = stmts
   local test = self.narrow(mask, self:vector(stmt.condition, mask)).active --[[@as Expr]]
+  -- In the width of the widest lanes, which most selections need.
+  test = ir.cast(self:type(types.bool), test)
   local running = ir.var("running", test.type)
   local inner = { active = ir.expr(running), within = mask.within }
   local body = block(self, stmt.body, inner)
@@ -225,8 +275,16 @@ function lanes.spread(body, range, options)
   for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
   local along = variation(body, range, own)
   if nests_deeper(body, along.divergent, DEEPEST_BRANCH) then Widener.refuse(TANGLED) end
-  while walk.find(body, function(stmt) return stmt.tag == "block" and along.divergent[stmt.label] end) do
-    body = flags(body, along.divergent)
+  -- Either rewrite may leave more for the other to do.
+  while true do
+    local found = walk.find(body, function(stmt) return (stmt.ranges or stmt.label) and along.divergent[stmt] end)
+    if not found then break end
+    -- A lane that has come to its end would not count as having left.
+    if walk.find(body, function(stmt) return stmt.ranges and along.divergent[stmt]
+      and effects.of({ stmt }).escapes end) then
+      Widener.refuse("it jumps out of an inner loop whose length varies with the index")
+    end
+    body = found.ranges and with_common_ranges(body, along) or flags(body, along.divergent)
     along = variation(body, range, own)
   end
   local self, stmts, mask = Widener.new(along, ir.with(options, { meets_nan = tests_for_nan(body) })), {}, {}

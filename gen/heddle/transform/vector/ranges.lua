@@ -8,9 +8,12 @@ local walk = require("heddle.ir.walk")
 ---@param stmts Stmt[]
 ---@return Stmt[]
 local function guarded(stmts)
-  return walk.map_exprs(stmts, function(expr)
-    return expr.tag == "load" and not expr.unchecked and ir.with(expr, { unchecked = sites.access(expr) }) or nil
-  end)
+  local function mark(expr)
+    if expr.tag == "address" then return expr end
+    expr = walk.map_operands(expr, mark)
+    return expr.tag == "load" and not expr.unchecked and ir.with(expr, { unchecked = sites.access(expr) }) or expr
+  end
+  return walk.map_stmts(stmts, function(stmt) return walk.map_stmt(stmt, mark) end)
 end
 
 ---@param range Range
@@ -23,7 +26,7 @@ local function common(range, body, along)
   local stmts, var = {}, range.var
   local function across(operation, value)
     return ir.named(stmts, var.name .. (operation == "least_of_lanes" and "_least" or "_most"),
-      ir.intrinsic(operation, value))
+      ir.typed(operation, value.type, value))
   end
   -- Where the lanes can share the index, its accesses stay contiguous.
   if same_lo and same_step then

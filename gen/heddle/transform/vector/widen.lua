@@ -276,8 +276,10 @@ end
 function wideners.binary(self, expr, mask)
   if expr.op == "&&" or expr.op == "||" then
     local left = self:named(self:vector(expr[1], mask), expr)
-    local right = self:as(left.type, expr[2], self.narrow(mask, expr.op == "&&" and left or ir.unary("~", left)))
-    return ir.binary(expr.op:sub(1, 1), left, right)
+    local right = self:vector(expr[2], self.narrow(mask, expr.op == "&&" and left or ir.unary("~", left)))
+    -- Widening a mask costs less than narrowing one.
+    local type = right.type.bytes > left.type.bytes and right.type or left.type
+    return ir.binary(expr.op:sub(1, 1), ir.cast(type, left), ir.cast(type, right))
   end
   local compared = ir.comparisons[expr.op] and expr[1].type == types.i64 and self:indices_compared(expr, mask)
   if compared then return compared end
