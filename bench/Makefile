@@ -123,8 +123,8 @@ $(eval $(call compile,$(DIR)/families/%.o,$(HERE)/families/%.c,$(HARNESS_CC) $$(
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.c,$(or $(call CUDA_ONLY,$(PEER_NVCC) -x cu),$(PEER_CC))))
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cu,$(PEER_NVCC)))
 $(eval $(call compile,$(PEER_DIR)/%.o,$(HERE)/peers/%.cpp,$(KOKKOS_CXX)))
-$(eval $(call compile,$(DIR)/suite/%.o,$(HERE)/suite/%.cpp,$(SUITE_CXX) -I$(GENERATED)/suite/$$*))
-$(eval $(call compile,$(DIR)/fields/%.o,$(HERE)/suite/fields/%.cpp,$(SUITE_CXX) -I$(GENERATED)/fields/$$*))
+$(foreach family,suite fields programs, \
+  $(eval $(call compile,$(DIR)/$(family)/%.o,$(HERE)/$(folder.$(family))/%.cpp,$(SUITE_CXX) -I$(GENERATED)/$(family)/$$*)))
 %.d: ;
 -include $(sort $(wildcard $(DIR)/*/*.d $(PEER_DIR)/*.d $(PRODUCT)/*/*.d $(PRODUCT)/*/*/*.d))
 

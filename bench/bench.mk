@@ -10,7 +10,7 @@ ifneq ($(filter bench bench-%,$(MAKECMDGOALS)),)
 
 BENCH_DEVICES := $(or $(DEVICE),cpu $(if $(and $(NVCC),$(HAS_GPU)),cuda))
 ifneq ($(filter bench-compare%,$(MAKECMDGOALS)),)
-  export EXCEPT ?= $(if $(ONLY),,sizes large threads compile suite fields)
+  export EXCEPT ?= $(if $(ONLY),,sizes large threads compile suite fields programs safety)
 endif
 include bench/families.mk
 $(foreach word,$(ONLY),$(if $(filter $(word)%,$(ALL_FAMILIES)),, \

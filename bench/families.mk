@@ -4,7 +4,7 @@
 # borrows.F the families whose races it runs.
 
 ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions \
-  variants_memory variants_products variants_teams sizes large threads compile suite fields
+  variants_memory variants_products variants_teams sizes large threads compile suite fields programs safety
 CPU_FAMILIES := threads compile
 
 specs.stream := stream
@@ -39,6 +39,8 @@ peers.variants_teams := scan
 folder.suite := suite
 peers.suite := blas spmv
 folder.fields := suite/fields
+folder.programs := suite/programs
+specs.safety := safety
 specs.sizes := stream heat
 peers.sizes := vector
 borrows.sizes := stream heat
@@ -52,7 +54,7 @@ borrows.threads := stream heat mass contract
 # A family with a folder has a spec for each group of cases in it. CASES picks some.
 BENCH_HOME := $(dir $(lastword $(MAKEFILE_LIST)))
 groups = $(filter $(or $(CASES),%),$(filter-out trial,$(basename $(notdir $(wildcard $(BENCH_HOME)$(folder.$1)/*.cpp)))))
-$(foreach family,suite fields,$(eval specs.$(family) := $(addprefix $(family)/,$(call groups,$(family)))))
+$(foreach family,suite fields programs,$(eval specs.$(family) := $(addprefix $(family)/,$(call groups,$(family)))))
 
 DEVICE ?= cpu
 $(if $(filter $(DEVICE),cpu cuda),,$(error DEVICE=$(DEVICE): it is cpu or cuda))

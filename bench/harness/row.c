@@ -125,6 +125,8 @@ void row_fail(const char *why) {
   race_abandon();
 }
 
+void row_set_goal(Goal goal) { current.result.row.goal = with_peers ? goal : NO_GOAL; }
+
 void row_set_generated_bytes(double bytes) { current.result.generated_bytes = bytes; }
 
 static void check_error(double error, double tolerance) {

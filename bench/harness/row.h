@@ -56,6 +56,7 @@ int rows_close(void);
 /* False if the row is filtered out or skipped. */
 bool row_begin(Row row);
 void row_fail(const char *why);
+void row_set_goal(Goal goal);
 void row_set_generated_bytes(double bytes);
 void row_end(void);
 

@@ -27,6 +27,8 @@ local TITLES = {
   compile = "Generating and compiling",
   suite = "Plain kernels beside competent peers",
   fields = "Plain kernels from other fields",
+  safety = "The cost of checks",
+  programs = "Whole programs",
 }
 
 ---@param seconds number?

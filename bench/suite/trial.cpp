@@ -25,7 +25,7 @@ std::vector<Case> &cases() {
 size_t bytes_of(Span span) { return static_cast<size_t>(span.count) * (span.element == ELEMENT_F64 ? 8 : 4); }
 
 // The cases that lack their library are named first, and are in no mean.
-void run_cases(bool large) {
+void run_cases(bool large, bool with_mean) {
   const char *const size = large ? "large" : "small", *const missing = UNLESS_LINKED(blas_gemm, BLAS_PEER);
   std::vector<Case> ready;
   for (const Case &each : cases()) {
@@ -43,7 +43,7 @@ void run_cases(bool large) {
     each.run(trial);
     row_end();
   }
-  mean_end(text("%zu kernels, %s", ready.size(), size), {Goal::GOAL_RATIO, BY_DEVICE(1.2, 1.1)});
+  if (with_mean) mean_end(text("%zu kernels, %s", ready.size(), size), {Goal::GOAL_RATIO, BY_DEVICE(1.2, 1.1)});
 }
 
 } // namespace
@@ -63,11 +63,16 @@ int32_t count_differences(Span wanted, const void *got, double tolerance, int32_
 }
 
 extern "C" void suite_rows(void) {
-  run_cases(false);
-  run_cases(true);
+  run_cases(false, true);
+  run_cases(true, true);
 }
 
 extern "C" void fields_rows(void) { suite_rows(); }
+
+extern "C" void programs_rows(void) {
+  run_cases(false, false);
+  run_cases(true, false);
+}
 
 bool enrol(const char *name, void (*run)(Trial &), Condition condition) {
   cases().push_back({name, run, condition});
@@ -84,6 +89,12 @@ Trial::~Trial() {
 }
 
 void *Trial::temporary(size_t bytes) { return temporaries.emplace_back(device_allocate(bytes, true)); }
+
+void Trial::versus(bool by_hand, Targets on_cpu, Targets on_gpu) {
+  const Targets targets = ON_GPU ? on_gpu : on_cpu;
+  peer = by_hand ? "by hand" : "one loop at a time";
+  row_set_goal(by_hand ? Goal{} : Goal{Goal::GOAL_RATIO, large ? targets.large_size : targets.small_size});
+}
 
 void Trial::add(const Filled &array, bool is_output) {
   device_fill(array.span, array.seed, array.low, array.high);
@@ -141,6 +152,6 @@ bool Trial::turn(const std::function<hd_status()> &heddle) {
     if (!fresh && lap_needs_lead_in()) return true;
   }
   stage = Stage::TIMED;
-  peer_calls_left = lap_start("peer");
+  peer_calls_left = lap_start(peer);
   return true;
 }

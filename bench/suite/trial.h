@@ -66,6 +66,13 @@ public:
 
   int64_t pick(int64_t small_size, int64_t large_size) const { return large ? large_size : small_size; }
 
+  // For a whole program: names its peer, and sets its target against one loop at a time, by device and size.
+  struct Targets {
+    double small_size, large_size;
+  };
+
+  void versus(bool by_hand, Targets on_cpu, Targets on_gpu);
+
   // An empty handle, and memory for a peer, that last until the row ends.
   template <class Array> Array *handle() {
     const auto array = std::shared_ptr<Array>(new Array(), [](Array *a) {
@@ -103,6 +110,7 @@ private:
   bool time_heddle(const std::function<hd_status()> &heddle);
 
   bool large;
+  const char *peer = "peer";
   Stage stage = Stage::FIRST;
   uint64_t seeds = 0;
   int64_t peer_calls_left = 0;
@@ -150,5 +158,10 @@ bool enrol(const char *name, void (*run)(Trial &), Condition condition);
   void case_##name(Trial &t);                                                                                          \
   static const bool enrolled_##name = enrol(#name, case_##name, condition);                                            \
   void case_##name(Trial &t)
+
+// The two rows of a whole program, from race_NAME(t, by_hand).
+#define BOTH_WAYS(name)                                                                                                \
+  CASE(name) { race_##name(t, false); }                                                                                \
+  CASE(name##_vs_hand) { race_##name(t, true); }
 
 #endif
