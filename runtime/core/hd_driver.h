@@ -8,9 +8,9 @@
 /* Bounds that a caller can make huge are checked in this type, where they cannot overflow. */
 __extension__ typedef __int128 hd_wide;
 
-HD_HOST_INLINE hd_wide hd_min_wide(hd_wide a, hd_wide b) { return b < a ? b : a; }
-HD_HOST_INLINE hd_wide hd_max_wide(hd_wide a, hd_wide b) { return b > a ? b : a; }
-HD_HOST_INLINE hd_wide hd_floordiv_wide(hd_wide a, int64_t positive) { return a / positive - (a % positive < 0); }
+HD_INLINE hd_wide hd_min_wide(hd_wide a, hd_wide b) { return b < a ? b : a; }
+HD_INLINE hd_wide hd_max_wide(hd_wide a, hd_wide b) { return b > a ? b : a; }
+HD_INLINE hd_wide hd_floordiv_wide(hd_wide a, int64_t positive) { return a / positive - (a % positive < 0); }
 
 static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const hd_call *call, const char *site,
                                                                            int dimension, hd_wide first, hd_wide last,
@@ -21,9 +21,11 @@ static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const
                       shown == index ? "" : " or beyond", (long long)lo, (long long)lo + extent, dimension);
 }
 
+#define HD_INDICES_FIT(first, last, lo, extent) ((first) >= (lo) && (last) < (lo) + (extent))
+
 /* HD_ERR_BOUNDS unless the indices from `first` to `last` lie in lo..lo + extent. */
 #define HD_CHECK_INDICES(call, site, dimension, first, last, lo, extent)                                               \
-  (HD_LIKELY((first) >= (lo) && (last) < (lo) + (extent))                                                              \
+  (HD_LIKELY(HD_INDICES_FIT(first, last, lo, extent))                                                                  \
        ? HD_OK                                                                                                         \
        : hd_refuse_indices(call, site, dimension, first, last, lo, extent))
 

@@ -47,12 +47,13 @@ struct votes {
 
 // Waits for the lanes of `mask`, and gives the value of lane `from`, and which lanes gave one that is not zero.
 votes meet_warp(unsigned mask, unsigned value, unsigned from);
-bool meet_block(bool vote);
+int meet_block(bool vote); // gives how many voted
 
 } // namespace emulator
 
 inline void __syncthreads() { emulator::meet_block(false); }
-inline int __syncthreads_or(int vote) { return emulator::meet_block(vote); }
+inline int __syncthreads_or(int vote) { return emulator::meet_block(vote) > 0; }
+inline int __syncthreads_count(int vote) { return emulator::meet_block(vote); }
 inline void __syncwarp(unsigned mask = ~0U) { emulator::meet_warp(mask, 0, threadIdx.x % 32); }
 inline unsigned __ballot_sync(unsigned mask, int vote) {
   return emulator::meet_warp(mask, vote, threadIdx.x % 32).ballot;
@@ -72,7 +73,13 @@ inline unsigned atomicInc(unsigned *place, unsigned last) {
 inline unsigned atomicAdd(unsigned *place, unsigned amount) { return std::exchange(*place, *place + amount); }
 void __nanosleep(unsigned nanoseconds);
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration, cudaErrorNotReady };
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorInvalidConfiguration,
+  cudaErrorNotReady,
+  cudaErrorCooperativeLaunchTooLarge
+};
 enum cudaMemcpyKind {
   cudaMemcpyHostToHost,
   cudaMemcpyHostToDevice,
@@ -98,7 +105,9 @@ enum cudaDeviceAttr {
   cudaDevAttrMaxThreadsPerMultiProcessor = 1024,
   cudaDevAttrMaxSharedMemoryPerBlockOptin = 65536,
   cudaDevAttrMaxSharedMemoryPerMultiprocessor = 65536,
-  cudaDevAttrL2CacheSize = 1 << 20
+  cudaDevAttrL2CacheSize = 1 << 20,
+  cudaDevAttrKernelExecTimeout = 0,
+  cudaDevAttrCooperativeLaunch = 0 // its blocks take turns
 };
 
 typedef struct emulated_stream *cudaStream_t;
@@ -110,10 +119,20 @@ struct cudaPointerAttributes {
   int device;
 };
 
+enum cudaLaunchAttributeID { cudaLaunchAttributeCooperative };
+struct cudaLaunchAttribute {
+  cudaLaunchAttributeID id;
+  struct {
+    int cooperative;
+  } val;
+};
+
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
   size_t dynamicSmemBytes;
   cudaStream_t stream;
+  cudaLaunchAttribute *attrs = nullptr;
+  unsigned numAttrs = 0;
 };
 
 namespace emulator {

@@ -127,16 +127,16 @@ void run_block() {
   for (unsigned thread = 0; thread < threads; thread++) device.fibers[thread].now = state::ready;
   for (bool waiting = true; waiting;) {
     for (unsigned turn = 0; turn < warps; turn++) run_warp(32 * (backwards ? warps - 1 - turn : turn), backwards);
-    unsigned any = 0;
+    unsigned votes = 0;
     waiting = false;
     for (unsigned thread = 0; thread < threads; thread++) {
       if (device.fibers[thread].now == state::at_warp) fail("lanes wait for others that are at a different barrier");
-      if (device.fibers[thread].now == state::at_block) any |= device.fibers[thread].value;
+      if (device.fibers[thread].now == state::at_block) votes += device.fibers[thread].value;
     }
     for (unsigned thread = 0; thread < threads; thread++) {
       if (device.fibers[thread].now == state::finished) continue;
       device.fibers[thread].now = state::ready;
-      device.fibers[thread].result.ballot = any;
+      device.fibers[thread].result.ballot = votes;
       waiting = true;
     }
   }
@@ -153,11 +153,11 @@ emulator::votes emulator::meet_warp(unsigned mask, unsigned value, unsigned from
   return self.result;
 }
 
-bool emulator::meet_block(bool vote) {
+int emulator::meet_block(bool vote) {
   fiber &self = device.fibers[threadIdx.x];
   self.value = vote;
   pause(state::at_block);
-  return self.result.ballot;
+  return (int)self.result.ballot;
 }
 
 // Earlier blocks have finished, so a wait for one of them that lasts will never end. A long sleep waits for the host.

@@ -6,7 +6,9 @@ local conflicts = require("heddle.analysis.conflicts")
 local driver = require("heddle.lower.driver")
 local flatten = require("heddle.transform.scalar.flatten")
 local footprint = require("heddle.analysis.footprint")
+local host_rows = require("heddle.transform.kernel.host_rows")
 local ir = require("heddle.ir")
+local kernel_steps = require("heddle.schedule.kernel")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local operands = require("heddle.analysis.operands")
 local outline = require("heddle.transform.kernel.outline")
@@ -112,7 +114,8 @@ local function lower(unit)
     ir.append(unit.definitions, { struct ~= whole.struct and struct or nil }, definitions)
     entries[launch] = definitions[#definitions].name
   end
-  table.insert(unit.definitions, driver.of(whole, unit.body, entries, unit.target.driver(whole.name)))
+  local body = host_rows.redirected(unit.body)
+  table.insert(unit.definitions, driver.of(whole, body, entries, unit.target.driver(whole.name)))
 end
 
 ---The last that happens to a function: its nests become plain loops, its subscripts offsets, and its sums blocked.
@@ -132,6 +135,12 @@ end
 
 ---@type Pass[]
 passes.targeted = {
+  { name = "kernel_steps", run = function(unit)
+    local target = unit.target.name
+    if target == "reference" then return end
+    unit.body = kernel_steps(host_rows.apply(unit.body), unit.prepared, target, unit.scheduler)
+  end },
+
   -- The reference exchanges elements, so that it is a test of this.
   { name = "rotate", run = function(unit)
     if unit.target.name ~= "reference" then unit.body = rotate(unit.body) end

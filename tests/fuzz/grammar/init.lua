@@ -11,6 +11,7 @@ local leagues = require("tests.fuzz.grammar.leagues")
 local nested = require("tests.fuzz.grammar.nested")
 local patterns = require("tests.fuzz.grammar.patterns")
 local Scope = require("tests.fuzz.grammar.scope")
+local solvers = require("tests.fuzz.grammar.solvers")
 local statements = require("tests.fuzz.grammar.statements")
 local tiles = require("tests.fuzz.grammar.tiles")
 local updates = require("tests.fuzz.grammar.updates")
@@ -29,6 +30,7 @@ local PARALLEL = {
   { 7, edges }, { 10, updates.rows }, { 4, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
   { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns }, { 3, nested },
   { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
+  { 3, solvers.row }, { 4, solvers.iteration },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 

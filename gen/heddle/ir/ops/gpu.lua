@@ -4,7 +4,7 @@ local types = require("heddle.ir.types")
 
 local bool, i32, i64, u32 = types.bool, types.i32, types.i64, types.u32
 local bytes, shape = types.foreign("char *"), types.foreign("hd_shape")
-local PRODUCT, STAGE = "hd_gpu_product.cuh", "hd_gpu_stage.cuh"
+local PRODUCT, RESIDENT, STAGE = "hd_gpu_product.cuh", "hd_gpu_resident.cuh", "hd_gpu_stage.cuh"
 
 ---@type table<string, Intrinsic>
 return {
@@ -59,6 +59,12 @@ return {
   carry_of = { c = "%T{%*}" },
   has_failed = { c = "hd_has_failed(%s)", type = bool },
   method = { c = "%s.%s(%*)" },
+
+  -- Resident launches. A thread leaves the kernel at a meeting if another has failed.
+  can_reside = { c = "hd_can_reside(call)", type = bool, needs = RESIDENT },
+  grid_barrier = { c = "if (!hd_grid_barrier(%s)) return", writes = { 1 }, needs = RESIDENT },
+  grid_total = { c = "if (!hd_grid_total<%s>(%s, %s)) return", writes = { 2, 3 }, needs = RESIDENT },
+  gpu_launch_resident = { c = "HD_TRY(hd_launch_resident(%*))", stores = true, needs = RESIDENT },
 
   -- Products.
   lane_row = { c = "hd_lane_row()", type = i32, needs = PRODUCT },

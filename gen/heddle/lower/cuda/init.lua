@@ -5,6 +5,7 @@ local Grid = require("heddle.lower.cuda.grid")
 local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
+local resident = require("heddle.lower.cuda.resident")
 local serial = require("heddle.lower.cuda.serial")
 local simt = require("heddle.ir.simt")
 local types = require("heddle.ir.types")
@@ -78,6 +79,9 @@ return function(launch, scheduled)
   if launch.kind == "serial" then
     entry.comment = "Serial code, in one thread."
     serial(entry, launch.body)
+  elseif launch.kind == "resident" then
+    entry.comment = "A serial loop that stays on the GPU: every thread runs it, and has a share of each loop inside."
+    resident(entry)
   else
     lower_nests(entry, scheduled.versions)
   end

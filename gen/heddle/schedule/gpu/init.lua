@@ -140,8 +140,8 @@ local back_end = {
 ---@return GpuSchedule
 return function(launch, scheduler)
   local site = scheduler:site(back_end, launch)
-  if launch.kind == "serial" then
-    site:note("one thread: this code is serial")
+  if launch.kind == "serial" or launch.kind == "resident" then
+    if launch.kind == "serial" then site:note("one thread: this code is serial") end
     return { machine = machine, versions = {}, bodies = { { name = "cuda", stmts = launch.body } } }
   end
   site.state.nest = nests.normal(launch.body[1])

@@ -4,6 +4,9 @@ local affine = require("heddle.analysis.affine")
 local batch = require("heddle.transform.kernel.batch")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local outline = require("heddle.transform.kernel.outline")
+local place = require("heddle.transform.kernel.place")
+local reside = require("heddle.transform.kernel.reside")
 local rotate = require("heddle.transform.kernel.rotate")
 local walk = require("heddle.ir.walk")
 
@@ -87,28 +90,109 @@ local batch_step = {
   end,
 }
 
+---Whether the host waits for a value in each turn of a serial loop.
+---@param loop Stmt
+---@return boolean
+local function waits(loop)
+  for _, launch in ipairs(outline.launches { loop }) do
+    if #launch.results > 0 then return true end
+  end
+  return false
+end
+
+---Whether the plain mapping of a resident launch is as good as any for the loops in a serial loop. It is not for
+---updates that meet, for work that is long or of unknown length, or for inner arrays, whose sizes only each turn tells.
+---@param loop Stmt
+---@param tuning table
+---@return boolean
+local function is_plain(loop, tuning)
+  local function is_hard(stmt)
+    local fixed_work = stmt.ranges and place.iterations { stmt } or 0
+    return stmt.tag == "while" or stmt.tag == "atomic" or fixed_work > tuning.fixed_inner and fixed_work < math.huge
+  end
+  for _, launch in ipairs(outline.launches { loop }) do
+    if walk.find(launch.kind == "serial" and launch.body or launch.body[1].body, is_hard) then return false end
+    for _, buffer in ipairs(launch.buffers) do
+      if buffer.inner then return false end
+    end
+  end
+  return true
+end
+
+---The serial loops that each word of `reside` takes.
+---@type table<string, fun(loop: Stmt, tuning: table): boolean>
+local LOOPS = {
+  any = function() return true end,
+  waiting = function(loop, tuning) return is_plain(loop, tuning) and waits(loop) end,
+  plain = function(loop, tuning)
+    local turns = loop.ranges and #loop.ranges == 1 and affine.trips(loop.ranges[1]) or math.huge
+    return turns >= tuning.least_turns and is_plain(loop, tuning)
+  end,
+}
+
+---@param site LoopSite
+---@param body Stmt[]
+---@param loops string
+---@param iterations integer
+---@return Stmt[] body, string[] done, string[] refused in words
+local function resident(site, body, loops, iterations)
+  local done, refused, limits = {}, {}, ir.with(site.machine.reside, { iterations = iterations })
+  if loops == "any" then limits.inner = iterations end
+  local function accepts(loop) return LOOPS[loops](loop, limits) end
+  body = reside.apply(rotate(body), accepts, limits, function(loop, residence, why)
+    local launches = outline.launches { loop }
+    local subject = ("the serial loop round loops %s to %s"):format(launches[1].number, launches[#launches].number)
+    if not residence then return table.insert(refused, ("%s stays on the host: %s"):format(subject, why)) end
+    table.insert(done, ("loop %s is %s; barriers: %d"):format(residence.number, subject, residence.barriers))
+  end)
+  return body, done, refused
+end
+
+---@type StepKind
+local reside_step = {
+  name = "reside",
+  summary = "one launch for each serial loop of this sort, if no loop in it has over COUNT iterations",
+  arguments = { "waiting|plain|any", "count" },
+  apply = function(site, nest, loops, iterations)
+    local body, done, refused = resident(site, nest.body, loops, iterations)
+    if #done == 0 then site:refuse("%s", refused[1] or "no such serial loop starts launches") end
+    for _, note in ipairs(done) do site:note("%s", note) end
+    return site:continue(ir.with(nest, { body = body }))
+  end,
+}
+
 ---@param site LoopSite
 ---@param nest Stmt
 ---@param earlier Step[]
 ---@return Step[]
 local function choose(site, nest, earlier)
-  local steps, iterations = {}, site.machine.batch.iterations
-  local body = #earlier == 0 and nest.body or site:trial(nest, earlier)
-  for _, step in ipairs {
-    { name = "batch", "alike", iterations, reason = "many arrays get the same loops" },
-    { name = "batch", "thin", iterations, reason = "loops over boundaries are too small for a launch each" },
-  } do
+  local steps, residence, iterations = {}, site.machine.reside, site.machine.batch.iterations
+  local body = #earlier == 0 and nest.body or site:trial(nest, earlier) --[[@as Stmt[] ]]
+  local function offer(step)
     local after = site:trial(ir.with(nest, { body = body }), { step })
     if after then body, steps[#steps + 1] = after, step end
   end
+  if residence then
+    offer { name = "reside", "waiting", residence.waiting_iterations, reason = "the host would wait in each turn" }
+    offer { name = "reside", "plain", residence.plain_iterations, reason = "a barrier costs less than a launch" }
+    for _, why in ipairs(select(3, resident(site, body, "plain", 1))) do site:note("%s", why) end
+  end
+  offer { name = "batch", "alike", iterations, reason = "many arrays get the same loops" }
+  offer { name = "batch", "thin", iterations, reason = "loops over boundaries are too small for a launch each" }
   return steps
 end
 
 ---@param site LoopSite
 ---@return Step[][]
 local function alternatives(site)
-  return { { { name = "batch", "any", site.machine.batch.iterations } } }
+  local residence = site.machine.reside
+  return {
+    { { name = "batch", "any", site.machine.batch.iterations } },
+    residence and { { name = "reside", "any", residence.waiting_iterations } },
+  }
 end
 
 ---@type KernelHeuristic
-return { steps = { cpu = { batch_step }, cuda = { batch_step } }, choose = choose, alternatives = alternatives }
+return {
+  steps = { cpu = { batch_step }, cuda = { batch_step, reside_step } }, choose = choose, alternatives = alternatives,
+}
