@@ -4,7 +4,7 @@
 # borrows.F the families whose races it runs.
 
 ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions \
-  variants_memory variants_products variants_teams sizes large threads compile suite fields programs safety
+  language variants_memory variants_products variants_teams sizes large threads compile suite fields programs safety
 CPU_FAMILIES := threads compile
 
 specs.stream := stream
@@ -27,6 +27,7 @@ specs.second := second
 peers.second := second vector
 specs.shapes := shapes
 peers.shapes := blas
+specs.language := language
 specs.composed := composed
 specs.functions := functions
 peers.functions := functions

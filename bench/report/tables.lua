@@ -17,6 +17,7 @@ local TITLES = {
   second = "Second set",
   shapes = "Matrix shapes (m x n x k)",
   composed = "Loops that do two things",
+  language = "Local arrays and bundles",
   functions = "Random numbers and math functions",
   variants_memory = "Changed kernels: memory-bound",
   variants_products = "Changed kernels: contractions",

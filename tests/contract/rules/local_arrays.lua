@@ -39,6 +39,50 @@ return {
     forall (i in counts) scan(+: total) { total += counts[i]; counts[i] = total; }
     require(counts[6] == 700);
   ]=] },
+  { "each iteration has its own local arrays of any size", declare = THOMAS .. [==[
+    record "Flux" [=[ f64 up; i32 tags[2]; ]=] team "Crew" { size = 8 }
+  ]==], [=[
+    forall (j in u.axis(1)) {
+      f64 column[u.axis(0)] = 1, sums[column], none[seven..3];
+      running_sum(sums, column);
+      for (k in reverse(sums)) u[k, j] = sums[k] + none.size;
+    }
+    require(all(u[i, j] == i - u.lo(0) + 1 for i, j));
+    forall (i in longs) {
+      Flux flux[-1..seven, 2]; i64 counts[seven];
+      flux[i % seven, 1].tags[1] = 5;
+      forall (k in 0..70) reduce(+: counts) counts[k % seven] += 1;
+      if (i % 2 == 0) { i64 copy[seven] = counts; counts[0] += copy[6]; }
+      longs[i] = sum(flux[k, 1].tags[1] + i64(flux[k, 0].up) for k) + counts[0];
+    }
+    require(all(longs[i] == (i % 2 ? 15 : 25) for i));
+    forall (i in 0..2) if (seven < 0) { f64 never[-seven]; a[i] = never[0]; }
+    league (Crew, 2) {
+      i64 own[seven];
+      own[team_rank() % seven] = team_rank();
+      const i64 total = team_reduce(+, sum(own[k] for k));
+      marks[league_rank()] = total;
+    }
+    require(marks[1] == 28);
+  ]=] },
+  { "local arrays of serial code follow their blocks", declare = [==[
+    func "tail_sum" { args = "const Vec x, i64 n", returns = "f64", body = [=[
+      f64 t[n];
+      forall (k in t) t[k] = x[k];
+      if (n == 2) return -1;
+      return sum(t[k] for k);
+    ]=] }
+  ]==], [=[
+    forall (i in a) a[i] = 1;
+    f64 total = 0, outer[seven] = 2;
+    for (n in 0..seven) { f64 t[n..2 * n] = outer[n]; total += tail_sum(a, n) + sum(t[k] for k); if (n == 5) break; }
+    require(total == 42);
+    cf64 w[z] = z;
+    for (t in 0..3) { forall (i in z) w[i] = z[i] * 1i; swap(z, w); }
+    require(all(w[i] * 1i == z[i] for i));
+    f64 like[L] = L;
+    require(like.flat[1] == L[1, 0]);
+  ]=] },
   { "a section is an array with its own bounds", declare = THOMAS, [=[
     forall (i in u.axis(0)) { auto row = u[i, :]; for (j in row) row[j] = j + row.lo(0); }
     require(all(u[i, j] == j + u.lo(1) for i, j));
