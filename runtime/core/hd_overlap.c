@@ -285,10 +285,28 @@ static bool are_twins(const hd_twins *twins, int i, int j) {
   return twins && twins->allowed[twins->class_of[i] * twins->classes + twins->class_of[j]] == '1';
 }
 
+/* Whether an array of flat arrays is the only way to their memory. */
+static bool owns_its_rows(const hd_array *a) {
+  if (!hd_is_nested(a) || a->type->inner->inner) return false;
+  for (int64_t p = 0; p < a->size; p++) {
+    const hd_array *inner = hd_inner_array(a, p);
+    if (inner->storage && (inner->storage->may_alias || hd_array_use_count(inner) > 1)) return false;
+  }
+  return true;
+}
+
 hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins) {
+  const hd_operand *operands = call->operands;
+  /* Two such owners need no sweep over their rows. A bit each, for the first operands. */
+  enum { BITS = 64 };
+  uint64_t owners = 0;
+  for (int i = 0; i < call->count && i < BITS; i++) owners |= (uint64_t)owns_its_rows(operands[i].array) << i;
   for (int i = 0; i < call->count; i++)
-    for (int j = 0; call->operands[i].mode != HD_READ && j < call->count; j++)
-      if (answers_for(call, i, j) && !operands_apart(call, i, j))
-        HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
+    for (int j = 0; operands[i].mode != HD_READ && j < call->count; j++) {
+      if (!answers_for(call, i, j) || operands_apart(call, i, j)) continue;
+      const bool both_own = i < BITS && j < BITS && (owners >> i & owners >> j & 1);
+      if (both_own && operands[i].array->storage != operands[j].array->storage) continue;
+      HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
+    }
   return HD_OK;
 }
