@@ -10,11 +10,11 @@ local translate = require("tests.fuzz.translate")
 
 local AT_ONCE = 6
 
-local parser = require("argparse")("plant.lua", "Plants a fault in each rewrite, and sees it caught.")
+local parser = require("argparse")("plant.lua", "Plants a fault in each transform, and sees it caught.")
 parser:argument("folder", "Where to build.")
 parser:option("--count", "How many kernels to try before giving up.", "2000"):convert(math.tointeger)
 parser:option("--compiler", "The C compiler, with any flags.", "cc")
-parser:argument("modules", "The last words of the modules' names; all by default."):args("*")
+parser:argument("modules", "Parts of the modules' names; all by default."):args("*")
 local options = parser:parse()
 
 -- Gives a function that exchanges the loaded generator for one with the fault, and back.
@@ -69,13 +69,19 @@ local function catch(plant, switch)
   end
 end
 
-local caught, missed, wanted = 0, 0, {}
-for _, word in ipairs(options.modules) do wanted[word] = true end
+local function is_wanted(module)
+  for _, part in ipairs(options.modules) do
+    if module:find(part, 1, true) then return true end
+  end
+  return #options.modules == 0
+end
+
+local caught, missed = 0, 0
 for _, plant in ipairs(require("tests.fuzz.plants")) do
-  if #options.modules == 0 or wanted[plant[1]:match("%w+$")] then
+  if is_wanted(plant[1]) then
     local switch, case, failure = switch_for(plant), nil, nil
     if switch then case, failure = catch(plant, switch) end
-    print(("%-24s %s"):format(plant[1], case and ("seed %d: %s"):format(case.seed, failure:match("^[^\n;]*"):sub(1, 80))
+    print(("%-34s %s"):format(plant[1], case and ("seed %d: %s"):format(case.seed, failure:match("^[^\n;]*"):sub(1, 80))
       or switch and "MISSED" or "MISSED: the module no longer has the text to replace"))
     caught, missed = caught + (case and 1 or 0), missed + (case and 0 or 1)
   end

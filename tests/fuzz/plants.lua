@@ -1,4 +1,5 @@
--- A fault for each rewrite, mostly a wrong bound: its module, a piece of its text, and what to put there.
+-- Faults for the transforms and the CUDA target, mostly a wrong bound or a lost barrier. Each has its module, a piece
+-- of its text, what to put there, and the way to run kernels if that is not avx2.
 return {
   { "transform.loop.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
   { "analysis.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
@@ -19,8 +20,9 @@ return {
   { "transform.kernel.partition", "table.move(gathering.stmts, gathering.last + 1,",
     "table.move(gathering.stmts, gathering.last + 2," },
   { "transform.steps.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
-  { "transform.loop.privatise", "body = prune(body),",
-    "body = prune(body), ranges = { ir.with(loop.ranges[1], { hi = ir.sub(loop.ranges[1].hi, 1) }) }," },
+  { "transform.loop.privatise", "body = remove_dead_code(body),",
+    "body = remove_dead_code(body), ranges = { ir.with(loop.ranges[1], "
+      .. "{ hi = ir.sub(loop.ranges[1].hi, 1) }) }," },
   { "transform.scalar.registers", "registers[place.buffer][affine.constant_offset(place)]",
     "(registers[place.buffer][affine.constant_offset(place) - 1]"
       .. " or registers[place.buffer][affine.constant_offset(place)])" },
@@ -39,8 +41,8 @@ return {
     "if position > 3 and self.hazards:between(exposure.tail,", "emulated" },
   { "transform.loop.guard_to_stride", "ir.lt(wanted, period))", "ir.le(wanted, period))" },
   { "transform.loop.unroll", "range.lo, affine.trips(range) --", "range.lo, math.max(affine.trips(range) - 1, 1) --" },
-  { "transform.team.collapse", "deal.in_rounds(loop, {}, league)",
-    "deal.in_rounds(ir.with(loop, { ranges = { ir.with(loop.ranges[1], "
+  { "transform.team.collapse", "distribute.in_rounds(loop, {}, league)",
+    "distribute.in_rounds(ir.with(loop, { ranges = { ir.with(loop.ranges[1], "
       .. "{ hi = ir.sub(loop.ranges[1].hi, 1) }) } }), {}, league)" },
   { "transform.vector.flags", "#rest > 0 and ir.when(stays, rest) or {}", "rest" },
   { "transform.loop.unroll_jam", "return walk.map(self.instances,",
@@ -53,4 +55,17 @@ return {
   { "transform.vector.widen", "if ir.integer(stride) ~= 1 then steps", "if (ir.integer(stride) or 0) > 3 then steps" },
   { "transform.steps.transpose", 'field ~= "place" and', "" },
   { "transform.pack", "ir.range(self.lane, 0, left)", "ir.range(self.lane, 1, left)" },
+
+  { "analysis.aliasing", "or a.array.twins[b.array] or false", "", "emulated" },
+  { "lower.cuda.bins", "views)), simt.barrier, after)", "views)), after)", "emulated" },
+  { "lower.cuda.grid", "ir.lt(options.number, options.size)", "ir.le(options.number, options.size)", "emulated" },
+  { "lower.cuda.league", "ir.lt(stmt.member, members)", "ir.le(stmt.member, members)", "emulated" },
+  { "lower.cuda.scan", "ir.lt(tile, whole)", "ir.le(tile, whole)", "emulated" },
+  { "lower.cuda.slabs", "ir.lt(item, stop)", "ir.lt(item, ir.sub(stop, 1))", "emulated" },
+  { "lower.cuda.slices", "ir.lt(place, outputs)", "ir.le(place, outputs)", "emulated" },
+  { "lower.cuda.threads", "ir.lt(index, fast.hi)", "ir.le(index, fast.hi)", "emulated" },
+  { "lower.cuda.transpose", "simt.barrier, pass(", "pass(", "emulated" },
+  { "lower.cuda.product.tile", "offset), edge.left)", "ir.add(offset, 1)), edge.left)", "emulated" },
+  { "transform.threads.batch", "copy > 0 and ir.lt(index, range.hi)", "copy > 1 and ir.lt(index, range.hi)",
+    "emulated" },
 }
