@@ -12,6 +12,7 @@ local nested = require("tests.fuzz.grammar.nested")
 local patterns = require("tests.fuzz.grammar.patterns")
 local Scope = require("tests.fuzz.grammar.scope")
 local solvers = require("tests.fuzz.grammar.solvers")
+local spoil = require("tests.fuzz.grammar.spoil")
 local statements = require("tests.fuzz.grammar.statements")
 local tiles = require("tests.fuzz.grammar.tiles")
 local updates = require("tests.fuzz.grammar.updates")
@@ -31,6 +32,7 @@ local PARALLEL = {
   { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns }, { 3, nested },
   { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
   { 3, solvers.row }, { 4, solvers.iteration },
+  { 1, updates.unique },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 
@@ -42,5 +44,5 @@ return function(seed, name, cut)
   case.seed, case.has_nans = seed, dice:part(dice.chance, dice, 20)
   local body = statements.sequence(scope, dice:pick { 1, 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0)
   dice:part(case.choose_sizes, case)
-  return case:finish(disguise(case, body))
+  return case:finish(disguise(case, spoil(case, body)))
 end

@@ -232,6 +232,27 @@ local function atomic(scope)
   return ("atomic_%s(%s[%s], %s);\n"):format(name, bins.name, subscript, value.text)
 end
 
+-- In these, P is the place and V a value.
+local UPDATES = { "P += V;", "P -= V;", "P++;", "P = P + V;", "P = min(P, V);", "P = max(V, P);" }
+local WORD_UPDATES = { "P &= V;", "P |= V;", "P ^= V;", "P *= V | 1;" }
+
+-- An update through an index that is data, which acts as an atomic.
+local function scatter(scope)
+  if scope.mute or not (scope.outermost and scope.outermost.live) or scope.level and scope.level ~= "thread" then
+    return nil
+  end
+  local dice, case, type = scope.dice, scope.case, scope:type(values.WIDE)
+  local value = values.fitted(any_value(scope, { type }), type, TERM)
+  local key, axis = scope:new_element(values.types.i32, scope.indices), case:fixed(dice:pick { 4, 2, 16, 70, 20011 })
+  local bins = case:array(type, { axis }, true)
+  bins.bound, bins.busy = values.wraps(type) and 2 ^ type.bits or TERM * values.VOLUME + values.INPUT, scope.outermost
+  local place = ("%s[mod(997 * %s + %s, %d)]"):format(bins.name, key.text, scope.outermost.name, axis.fixed)
+  local format = dice:pick(values.wraps(type) and dice:chance(50) and WORD_UPDATES or UPDATES)
+  -- The two mentions of a place must stay alike.
+  bins.is_scattered, bins.is_whole, case.adds_atomically = true, format:find("^P = ") ~= nil, true
+  return format:gsub("[PV]", { P = place, V = ("%s(%s)"):format(type.name, value.text) }) .. "\n"
+end
+
 local function is_one_threads(scope)
   return not scope.mute and (not scope.level or scope.level == "thread")
 end
@@ -278,7 +299,7 @@ ANY = {
   { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign },
   { 9, statements.branch }, { 4, jump }, { 5, statements.forall }, { 5, statements.serial }, { 3, counted },
   { 6, accumulate }, { 3, recurrence }, { 4, local_array }, { 2, record_copy }, { 3, atomic }, { 3, singled_out },
-  { 4, either_way }, { 3, carrying }, { 1, tiled }, { 1, printing }, { 1, requirement },
+  { 4, either_way }, { 3, carrying }, { 1, tiled }, { 3, scatter }, { 1, printing }, { 1, requirement },
   { 2, require("tests.fuzz.grammar.arrays").temporary },
 }
 statements.ANY = ANY

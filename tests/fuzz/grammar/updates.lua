@@ -103,4 +103,16 @@ function updates.twins(scope)
   return ("forall (%s) {\n%s}\n"):format(inside:ranges(scope), table.concat(texts))
 end
 
+-- An update through a subscript that no analysis can follow, with the promise that it never repeats.
+function updates.unique(scope)
+  local inside = scope:loop({ scope.case:axis() }, true)
+  local type, index = scope.dice:pick(WORDS), inside.own[1]
+  local value, array = expressions.of(inside, type, 1), scope.case:array(type, { index.axis }, true)
+  local lo, _, extent = scope.case:bounds(index.axis)
+  array.bound = 2 ^ type.bits
+  inside:close()
+  return ("forall (%s) %s[unique(%s + mod(%s + %s, %s))] += %s;\n"):format(inside:ranges(), array.name, lo, index.name,
+    scope.case:scalar(values.types.i32).name, extent, value.text)
+end
+
 return updates
