@@ -27,7 +27,7 @@ void hd_trace_enter(int depth);
 void hd_trace_iteration(int depth);
 void hd_trace_leave(int depth);
 const void *hd_trace_read(const void *place, int site, int sharing);
-void hd_trace_write(void *place, const void *value, size_t bytes, int site, int sharing);
+void hd_trace_write(void *place, const void *value, size_t bytes, bool is_unique, int site, int sharing);
 /* A member starts; goes on after a collective; and goes on after a barrier. */
 void hd_trace_member(int64_t team, int64_t member, int warp);
 void hd_trace_resume(int64_t member);

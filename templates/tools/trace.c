@@ -1,5 +1,5 @@
 /* Finds races: one iteration, team or member changes an element that another reads or writes, with nothing to order the
- * two. Running backwards does not show all of those; `y[index[i]] = y[index[i]] * 2` comes out the same in any order.
+ * two. Running backwards does not show all of those; `y[unique(index[i])] += 1` comes out the same in any order.
  *
  * A clock ticks at each iteration, team and barrier, and each place remembers when it was last read and written. An
  * earlier access is another iteration's if it came after a loop that is still running began, and before its present
@@ -128,9 +128,9 @@ const void *hd_trace_read(const void *place, int site, int sharing) {
 }
 
 /* Storing the value that is there already, such as a flag that many iterations set, changes nothing. */
-void hd_trace_write(void *place, const void *value, size_t bytes, int site, int sharing) {
+void hd_trace_write(void *place, const void *value, size_t bytes, bool is_unique, int site, int sharing) {
   history *h = history_of(place);
-  if (h && memcmp(place, value, bytes) != 0) {
+  if (h && (is_unique || memcmp(place, value, bytes) != 0)) {
     report(rival(h->written, sharing), place, h->written.site, site, true);
     report(rival(h->read, sharing), place, site, h->read.site, false);
     remember(&h->changed, site, sharing);

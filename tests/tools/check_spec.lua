@@ -42,7 +42,8 @@ describe("heddle check", function()
     setup(function()
       local scratch <close> = Scratch.new { ["t.lua"] = TYPES .. [==[
         kernel "last_wins" { args = "V y, const Ints to, const V x", body = "forall (i in x) y[to[i]] = x[i];" }
-        kernel "tally" { args = "Ints n, const Ints key", body = "forall (i in key) n[key[i]] += 1;" }
+        kernel "tally" { args = "Ints n, const Ints key",
+          body = "forall (i in key) n[unique(key[i])] += 1;" }
         team "T" { size = 2 }
         kernel "no_barrier" { args = "V y", body = [=[
           league (T, 1) { scratch f64 s[2]; s[team_rank()] = 1; y[team_rank()] = s[1 - team_rank()]; } ]=] }

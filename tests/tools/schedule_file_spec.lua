@@ -127,10 +127,12 @@ end)
 
 describe("the manual", function()
   it("has every step, as it is written", function()
-    local page, cpu = files.read("docs/schedules.md"), require("heddle.schedule.cpu.steps")
-    for heading, kinds in pairs {
-      ["For threads, on `cpu`"] = cpu.threads, ["For each instruction set"] = cpu.vectors,
-    } do
+    local page, diagnostics = files.read("docs/schedules.md"), require("heddle.diagnostics").new()
+    local unit = require("heddle.pipeline").analyse({ "k.lua" }, function() return SPEC end, diagnostics)[1]
+    local surveyed = require("heddle.pipeline.kernels")
+      .schedule(unit.prepared[1], { target = "cpu", survey = true }, diagnostics)
+    for back_end, heading in pairs { cpu = "For threads", avx2 = "For each instruction set", cuda = "For the GPU" } do
+      local kinds = surveyed.sections[back_end].by_name["1"].kinds
       local rows, usages = {}, {}
       for usage in (page .. "\n#"):match("### " .. heading .. "(.-)\n#"):gmatch("\n| `(.-)` |") do
         rows[usage:gsub("\\", "")] = true

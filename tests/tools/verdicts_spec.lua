@@ -44,13 +44,14 @@ verdicts("heddle check, on accesses outside an array:", "generic", {
     "f64 list[8] = 0; i64 n = 0; for (j in x) if (x[j] > 0) { list[n] = x[j]; n++; } y[0] = list[0] + n;" },
   { "clamped_too_late", OUTSIDE, "V y, const V x",
     "f64 t[8] = 1; forall (i in y) y[i] = t[clamp(i64(8 * x[i]), 0, 8)];" },
-  { "in_spite_of_a_sample", OUTSIDE, "V v", "forall (i in v) if (i == 39) v[i] = v[i + 1]; else v[i] = 1;", SMALL },
+  { "in_spite_of_a_sample", OUTSIDE, "V v", "for (i in v) v[i] = v[i] < 9 && i > 30 ? v[i + 1] : 1;", SMALL },
   { "table_too_short", "^not checked: it goes outside an array on some", "V y, const V x",
     "f64 t[8] = 1; forall (i in y) y[i] = t[i64(8.5 * abs(x[i]))];" },
   { "table_for_fractions", "^passed.*ran only with greater sizes or other values", "V y, const V x",
     "f64 t[8] = 1; forall (i in y) y[i] = t[i64(8 * x[i])];" },
   { "one_sided", PASSED, "V v, const V u",
     "forall (i in u) v[i] = i == 0 && u[0] != 7 ? u[1] - u[0] : u[i];", SMALL },
+  { "unchecked", OUTSIDE, "V v", "forall (i in v) if (v[i] > 0) v[i] = v[i + v.size];", "nil, checked = false" },
   { "square", PASSED, "M a", "for (i, j in a) if (a[i, j] > 0) a[j, i] = 2;" },
 })
 
@@ -73,6 +74,14 @@ verdicts("heddle check, on races:", "generic", {
     "league (T, 2) { const i32 old = y[at[league_rank()]]; y[at[league_rank()]] = old + 1; }" },
   { "on_a_local_array", "^FAILED: .*iterations.*element of h", "Ints y, const Ints key", [[forall (n in y) {
     i32 h[4] = 0; forall (i in key) { const i32 old = h[key[i] & 3]; h[key[i] & 3] = old + 1; } y[n] = h[0]; }]] },
+  { "through_data", "^passed: %d+ cases$", "V y, F z, Ints n, const Ints key, const V x", [=[forall (i in key) {
+    n[key[i]] += 1; y[i / 2] += x[i]; z[key[i]] = max(z[key[i]], x[i]); }]=], SMALL },
+  { "through_data_and_read", "^FAILED: its result depends on the order", "Ints y, Ints n, const Ints key",
+    "forall (i in key) { n[key[i]] += 1; y[i] = n[key[i]]; }" },
+  { "promise_broken", "^FAILED.*promise of 'unique'", "V y", "forall (i in y) y[unique(i % 7)] = 1;" },
+  { "promise_kept", PASSED, "M y, const Ints at", "forall (i in at, j in y.axis(1)) y[unique(at[i]), j] += i;",
+    '{ args = { at = "permutation" }, sizes = { 9, 40 } }' },
+  { "zeros", PASSED, "Ints y", league("i32 t[3], u[y.size]; y[8 * league_rank() + r] = s[7 - r] + t[r % 3] + u[r];") },
   { "local_arrays_apart", PASSED, "Ints y, const Ints key", [[forall (n in y) {
     i32 h[4] = 0, g[4]; forall (i in key) reduce(+: h) h[key[i] & 3] += n;
     forall (b in g) g[b] = h[3 - b]; y[n] = g[0]; }]], SMALL },

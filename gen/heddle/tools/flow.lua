@@ -175,7 +175,7 @@ function Flow:note(stmt, launch)
   elseif stmt.tag == "alloc" then
     table.insert(self.locals, stmt.buffer)
   end
-  if stmt.place and stmt.tag ~= "store" then
+  if stmt.place and stmt.tag ~= "store" and not stmt.implied then
     self.updated[stmt.place.buffer] = true
     self.any_order = self.any_order or stmt.tag ~= "atomic" or stmt.result ~= nil or stmt.op == "exchange"
       or stmt.op == "cas"

@@ -14,7 +14,7 @@ Tracing.__index = Tracing
 local BY_ALL, BY_TEAM = ir.symbol("HD_SHARED_BY_ALL"), ir.symbol("HD_SHARED_BY_TEAM")
 -- Every back end gives the same bits for these.
 local EXACT = { abs = true, copysign = true, min = true, max = true, fmin = true, fmax = true, floor = true,
-  ceil = true, round = true, rint = true, trunc = true, fmod = true, ldexp = true, bit_cast = true, unique = true }
+  ceil = true, round = true, rint = true, trunc = true, fmod = true, ldexp = true }
 
 ---@return Tracing
 function Tracing.new()
@@ -42,6 +42,13 @@ function Tracing:jittered(stmts)
       return ir.with(stmt, { value = self:jitter(stmt.value) })
     end
   end)
+end
+
+---Whether the author has promised that no two iterations store to one element here, not even the same value.
+---@param place Expr
+---@return boolean
+function Tracing.is_promised(place)
+  return (place.text or ""):find("%f[%w_]unique%s*%(") ~= nil
 end
 
 ---What the trace must know at a point in a launch.
@@ -98,7 +105,7 @@ function Tracing:traced(stmts, point)
     if site then
       local value = ir.typed("in_memory", stmt.place.type, stmt.value)
       ir.append(result, ir.perform("trace_write", ir.address(stmt.place), value, stmt.place.type.bytes,
-        table.unpack(site)))
+        Tracing.is_promised(stmt.place) and 1 or 0, table.unpack(site)))
     elseif stmt.independent and not stmt.lanes then
       ir.append(result, ir.perform("trace_enter", point.depth),
         ir.with(stmt, { body = self:iteration(stmt, point) }), ir.perform("trace_leave", point.depth))

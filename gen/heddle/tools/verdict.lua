@@ -6,6 +6,7 @@ local console = require("heddle.tools.console")
 local ir = require("heddle.ir")
 local outside = require("heddle.tools.outside")
 local sites = require("heddle.ir.sites")
+local Tracing = require("heddle.tools.tracing")
 
 ---@class Verdict
 ---@field outcome "passed"|"FAILED"|"not checked"
@@ -112,6 +113,7 @@ function answers:conflict(subscripts, between, writer, other, both_write)
   self:blame("traced", ("%s is written by one %s (%s) and %s by another (%s)"):format(
     subscripts == "" and "an element of " .. name or name .. subscripts, between, sites.access(first),
     both_write == "1" and "written" or "read", sites.access(second)))
+  if Tracing.is_promised(first) then table.insert(self.faults, "that breaks the promise of 'unique'") end
 end
 
 ---Runs cases until one fails or the program stops.
