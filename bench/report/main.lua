@@ -72,7 +72,7 @@ local options = parser:parse()
 local function rows_in(paths)
   local files = {}
   for i, path in ipairs(paths) do files[i] = { path = path, text = read(path) } end
-  return insist(results.parse(files))
+  return insist(results.parse(files, #options.base > 0))
 end
 
 local rows = rows_in(options.results)

@@ -52,9 +52,10 @@ local function key_of_row(row)
 end
 
 ---@param files {path: string, text: string}[]
+---@param fastest? boolean of the rows of one name it keeps a wrong one or else the fastest, and not the last
 ---@return BenchRow[]? rows
 ---@return string? fault
-function results.parse(files)
+function results.parse(files, fastest)
   local rows, place_of = {}, {}
   for _, file in ipairs(files) do
     local number = 0
@@ -65,7 +66,9 @@ function results.parse(files)
         if not row then return nil, ("%s:%d: %s"):format(file.path, number, fault) end
         local key = key_of_row(row)
         place_of[key] = place_of[key] or #rows + 1
-        rows[place_of[key]] = row
+        local earlier = fastest and rows[place_of[key]]
+        local kept = earlier and (earlier.verdict == "wrong" or (earlier.seconds or math.huge) < (row.seconds or 0))
+        if not kept then rows[place_of[key]] = row end
       end
     end
   end

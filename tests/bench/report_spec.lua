@@ -29,6 +29,11 @@ describe("the benchmark report", function()
     assert.same({ 2, "triad", "short" }, { #rows, rows[1].name, rows[1].verdict })
   end)
 
+  it("keeps the fastest of several turns, for a comparison", function()
+    local log = { { path = "run.log", text = TRIAD .. "\n" .. TRIAD:gsub("0%.002", "0.003") } }
+    assert.equal(0.002, assert(results.parse(log, true))[1].seconds)
+  end)
+
   it("keeps a row's text from becoming markup", function()
     local runs = results.runs(assert(parse((TRIAD:gsub("triad", "<a>|&")))))
     assert.matches("| \\<a\\>\\|\\& |", tables.markdown(runs), 1, true)
