@@ -71,28 +71,33 @@ HD_BIT_COUNTS(u64, uint64_t, ll)
 
 /* ---- Reals ---- */
 
-/* Comparisons that raise no exception for NaN. */
-#define HD_LESS(a, b) HD_ON_EITHER((a) < (b), __builtin_isless(a, b))
+/* Turns NaN away before a comparison could raise an exception for it. Without the asm, gcc's vectoriser would compare
+ * first, as it does even for isless(). */
+#define HD_TURNS_AWAY(a)                                                                                               \
+  (__builtin_expect((a) != (a), 0) && __extension__({                                                                  \
+     __asm__ volatile("");                                                                                             \
+     true;                                                                                                             \
+   }))
 
 /* A real becomes the nearest integer towards zero that the type has, and NaN becomes 0. A GPU saturates by itself. */
 #define HD_TO_INTEGER(name, type, f, to, integer, least, most, on_device)                                              \
   HD_INLINE integer hd_##to##_from_##name(type a) {                                                                    \
-    if (HD_ON_EITHER(a == a, __builtin_expect(HD_FITS(a, type, f, least, most), 1)))                                   \
-      return HD_ON_EITHER(on_device(a), (integer)a);                                                                   \
-    return a != a ? 0 : HD_LESS(a, (type)0) ? least : most;                                                            \
+    if (HD_ON_EITHER(a != a, HD_TURNS_AWAY(a))) return 0;                                                              \
+    return HD_ON_EITHER(on_device(a), __builtin_expect(HD_FITS(a, type, f, least, most), 1) ? (integer)a               \
+                                      : a < 0                                               ? least                    \
+                                                                                            : most);                                                                 \
   }
-#define HD_FITS(a, type, f, least, most)                                                                               \
-  (HD_LESS(fabs##f(a), (type)((most >> 1) + 1) * 2) && (least != 0 || HD_LESS((type)-1, a)))
+#define HD_FITS(a, type, f, least, most) (fabs##f(a) < (type)((most >> 1) + 1) * 2 && (least != 0 || a > -1))
 
 /* A comparison with NaN is false, so min and max give NaN when either operand is. `f` is libm's suffix. */
 #define HD_REAL(name, type, f, bits_name, bits, rounded_product)                                                       \
   HD_INLINE type hd_min_##name(type a, type b) { return a <= b || a != a ? a : b; }                                    \
   HD_INLINE type hd_max_##name(type a, type b) { return a >= b || a != a ? a : b; }                                    \
   HD_INLINE type hd_fmin_##name(type a, type b) {                                                                      \
-    return HD_ON_EITHER(fmin##f(a, b), HD_LESS(a, b) || b != b ? a : b);                                               \
+    return HD_ON_EITHER(fmin##f(a, b), HD_TURNS_AWAY(b) || (!HD_TURNS_AWAY(a) && a < b) ? a : b);                      \
   }                                                                                                                    \
   HD_INLINE type hd_fmax_##name(type a, type b) {                                                                      \
-    return HD_ON_EITHER(fmax##f(a, b), HD_LESS(b, a) || b != b ? a : b);                                               \
+    return HD_ON_EITHER(fmax##f(a, b), HD_TURNS_AWAY(b) || (!HD_TURNS_AWAY(a) && a > b) ? a : b);                      \
   }                                                                                                                    \
   /* A product that nvcc never contracts into a sum. */                                                                \
   HD_INLINE type hd_mul_##name(type a, type b) { return HD_ON_EITHER(rounded_product(a, b), (a * b)); }                \

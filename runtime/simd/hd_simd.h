@@ -10,6 +10,7 @@
 #ifndef HD_SIMD_H
 #define HD_SIMD_H
 
+#include "hd_arithmetic.h"
 #include "hd_simd_generic.h"
 #if HD_X86
 #include "hd_simd_avx512.h"
@@ -49,9 +50,11 @@
 
 #ifdef __clang__
 #define hd_convert(T, v) __builtin_convertvector(v, T)
+#define HD_CONVERT_NAMED(T, v) hd_convert(T, v)
 #else
 /* Left to itself, gcc widens a vector in halves or lane by lane. */
 #define hd_convert(T, v) HD_LET(HD_CONVERT, v, T)
+#define HD_CONVERT_NAMED(T, v) ({ HD_CONVERT(v, T); })
 #define HD_CONVERT(v, T)                                                                                               \
   T hd_result;                                                                                                         \
   if (!_Generic(HD_TYPES_OF(hd_result, v), HD_TABLE(CONVERT))(&hd_result, &v))                                         \
@@ -198,20 +201,34 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
   hd_whole = HD_UNARY(hd_whole, trunc);                                                                                \
   HD_COPYSIGN(hd_whole, v, )
 
-/* Reals as integers of 32 or 64 bits: the nearest that the type has, and 0 for NaN. It raises no exception. */
-#define hd_saturate(T, v) HD_LET(HD_SATURATE, v, T, HD_FRESH)
-#define HD_SATURATE(v, T, over)                                                                                        \
-  const T##_lane hd_least = (T##_lane)((T##_lane) - 1 < 1 ? UINT64_C(1) << (8 * sizeof(T##_lane) - 1) : 0),            \
-                 hd_most = ~hd_least;                                                                                  \
-  const __typeof__(v) hd_floor = (__typeof__(v[0]))hd_least - (__typeof__(v)){0};                                      \
-  v = (__typeof__(v))((HD_MASK_TYPE(v))v & ~HD_IS_NAN(v));                                                             \
-  const HD_MASK_TYPE(v) hd_under = v < hd_floor, over = v >= (__typeof__(v[0]))((hd_most >> 1) + 1) * 2;               \
-  v = HD_SELECT(hd_under, v, hd_floor);                                                                                \
-  if (sizeof(T) < sizeof v)                                                                                            \
-    v = HD_SELECT(over, v, (__typeof__(v[0]))hd_most - (__typeof__(v)){0});                                            \
-  else                                                                                                                 \
-    v = (__typeof__(v))((HD_MASK_TYPE(v))v & ~over);                                                                   \
-  __builtin_convertvector(v, T) | (sizeof(T) < sizeof v ? (T){0} : __builtin_convertvector(over, T) & hd_most)
+/* Reals as integers of 32 or 64 bits, as hd_i32_from_f64 and its kin give them. Every instruction set converts to 32
+ * bits, which is mostly enough. The test is on bits, so that NaN raises no exception. */
+#define hd_saturate(T, v) HD_LET(HD_SATURATE, v, T)
+#define HD_SATURATE(v, T)                                                                                              \
+  typedef int32_t hd_short __attribute__((vector_size(4 * HD_LANES_##T)));                                             \
+  const HD_MASK_TYPE(v) hd_bits = (HD_MASK_TYPE(v))v,                                                                  \
+                        hd_limit = (HD_MASK_TYPE(v))((__typeof__(v)){0} + 0x1.fffffep30F);                             \
+  HD_MASK_TYPE(v) hd_far = (hd_bits & ~HD_SIGN_BITS(v)) > hd_limit;                                                    \
+  if ((T##_lane) - 1 > 0) hd_far |= hd_bits < 0;                                                                       \
+  T hd_whole;                                                                                                          \
+  if (__builtin_expect(HD_ANY(hd_far, ), 0)) {                                                                         \
+    T##_lane hd_to[HD_LANES_##T];                                                                                      \
+    __typeof__(v[0]) hd_from[HD_LANES_##T];                                                                            \
+    const __typeof__(v) hd_copy = v;                                                                                   \
+    __builtin_memcpy(hd_from, &hd_copy, sizeof v);                                                                     \
+    for (int hd_lane = 0; hd_lane < HD_LANES_##T; ++hd_lane)                                                           \
+      hd_to[hd_lane] = HD_TO_WHOLE(hd_to[0], hd_from[0])(hd_from[hd_lane]);                                            \
+    hd_whole = hd_load(T, hd_to);                                                                                      \
+  } else {                                                                                                             \
+    hd_short hd_narrow = __builtin_convertvector(v, hd_short);                                                         \
+    hd_whole = HD_CONVERT_NAMED(T, hd_narrow);                                                                         \
+  }                                                                                                                    \
+  hd_whole
+#define HD_TO_WHOLE(to, from)                                                                                          \
+  _Generic(HD_TYPES_OF(to, from), HD_FROM_REALS(i32, int32_t), HD_FROM_REALS(u32, uint32_t),                           \
+           HD_FROM_REALS(i64, int64_t), HD_FROM_REALS(u64, uint64_t))
+#define HD_FROM_REALS(name, type)                                                                                      \
+  void (*)(type, float) : hd_##name##_from_f32, void(*)(type, double) : hd_##name##_from_f64
 
 /* Reals as the unsigned integers with their bits, and back. */
 #define hd_vto_bits(v) HD_LET(HD_RETYPE, v, (uint32_t)0, (uint64_t)0)

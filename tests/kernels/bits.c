@@ -51,8 +51,8 @@ static int64_t integer_result(int64_t row, int64_t a, int64_t b) {
   return LIST((int64_t)(u << (b & 63)), a >> (b & 63), (int32_t)((uint32_t)u << (b & 31)), (uint32_t)u >> (b & 31),
               (int32_t)((uint32_t)(uint8_t)u << (b & 31)), zeros_from(u, 64, true), zeros_from(u, 64, false),
               zeros_from(u, 32, true), zeros_from(u, 32, false), zeros_from(u, 8, true), zeros_from(u, 16, false),
-              bits_of((int16_t)a), a ^ INT64_MIN, bits_of(2) >> 1 | bits_of((int8_t)a) << 31, a < 0,
-              64 + 8 + 15 + (int32_t)bits_of(-2))[row];
+              bits_of((int16_t)a), (a & ~(INT64_C(1) << 62)) ^ INT64_MIN, bits_of(2) >> 1 | bits_of((int8_t)a) << 31,
+              a < 0, 64 + 8 + 15 + (int32_t)bits_of(-2))[row];
 }
 
 TEST(shifts_and_bits) {

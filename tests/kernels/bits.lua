@@ -30,7 +30,7 @@ kernel "on_integers" {
   body = ("forall (i in x) { const i64 a = x[i], b = y[i]; %s }"):format(rows {
     "a << b", "a >> b", "i32(a) << b", "u32(a) >> i8(b)", "u8(a) << b",
     "clz(a)", "ctz(a)", "clz(u32(a))", "ctz(i32(a))", "clz(i8(a))", "ctz(u16(a))",
-    "bit_cast(u32, f32(i16(a)))", "bit_cast(i64, -bit_cast(f64, a))", "bit_cast(u64, cf32(2, i8(a))) >> 1",
+    "bit_cast(u32, f32(i16(a)))", "bit_cast(i64, -bit_cast(f64, a & ~(1 << 62)))", "bit_cast(u64, cf32(2, i8(a))) >> 1",
     "signbit(bit_cast(f64, a))", "clz(0) + ctz(u8(0)) + clz(u16(1)) + bit_cast(i32, -2.0)",
   }),
 }

@@ -10,6 +10,7 @@ local ops = {}
 ---@field runtime? boolean|"f32" on reals, or on that type, it is the runtime's `hd_NAME_TYPE`, and not libm's
 ---@field total? boolean no operand makes it raise a floating-point exception
 ---@field vector? boolean it has a vector form, `hd_vNAME`
+---@field extension? boolean x86 has an instruction for it only beyond its baseline
 ---@field approximate? boolean that form rounds otherwise than libm, so a CPU's scalar code must use it too
 ---@field needs? string the header of the runtime that has that form
 

@@ -19,7 +19,7 @@ local function repeats(candidate, earlier)
   local differs = false
   walk.exprs(candidate.body, function(expr)
     local is_math = (ops.of(expr) or {}).needs ~= nil
-    local is_extension = expr.type.lanes or expr.name == "madd" or expr.name == "fma"
+    local is_extension = expr.type.lanes or expr.tag == "call" and ops.of(expr).extension
     differs = differs or is_math or is_extension and (earlier.isa == "generic" or expr.type.bytes > 32) or false
   end)
   return not differs and printer.text(candidate.body) == printer.text(earlier.body)

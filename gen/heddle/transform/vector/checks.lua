@@ -29,6 +29,11 @@ end
 ---@param subscript Expr
 ---@return Expr
 local function narrowed(subscript)
+  local shift = (subscript.op == "+" or subscript.op == "-") and ir.integer(subscript[2] or subscript)
+  if shift and math.abs(shift) <= LARGEST_STEP and narrowed(subscript[1]).type == types.i32 then
+    -- It wraps only within that distance of the limits of an `i32`, as the author's sum would.
+    return ir.cast(types.i32, ir.binary(subscript.op, ir.cast(types.u32, narrowed(subscript[1])), shift))
+  end
   local source = subscript.tag == "cast" and subscript[1].type
   if not source or source.class == "float" or source.bytes > 4 or source == types.u32 then return subscript end
   return ir.cast(types.i32, subscript[1])

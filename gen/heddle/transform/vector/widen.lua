@@ -127,8 +127,10 @@ function Widener:scattered(place, mask)
   local buffer, offset = place.buffer, ir.expr(0)
   local base = ir.load(buffer, walk.map(place, function(subscript, dimension)
     if self.variation:uniform(subscript) then return self:scalar(subscript, mask) end
-    offset = ir.add(offset, ir.mul(ir.sub(subscript, buffer.lows[dimension]), buffer.strides[dimension]))
-    return buffer.lows[dimension]
+    local shift = subscript.op == "+" and ir.integer(subscript[2]) or 0
+    local position = ir.sub(ir.sub(subscript, shift), buffer.lows[dimension])
+    offset = ir.add(offset, ir.mul(position, buffer.strides[dimension]))
+    return ir.add(buffer.lows[dimension], shift)
   end))
   -- Narrow indices stay narrow, so that they cost no lanes.
   if offset.tag == "cast" and offset[1].type == types.i32 then offset = offset[1] end
