@@ -12,8 +12,8 @@ enum { HD_RESIDENT_TOTAL_BYTES = 128 };
 
 /* Each thread has a copy. */
 struct hd_grid_meeting {
-  uint64_t *arrivals;
-  char *parts;           /* two rows with a place for each block's total, which the barriers use in turn */
+  unsigned *counters; /* the queue's: two words for the arrivals at barriers, and one for the blocks that have ended */
+  char *parts;        /* two rows with a place for each block's total, which the barriers use in turn */
   const hd_fault *fault; /* null if no thread can fail */
   uint64_t passed;
 };
@@ -39,12 +39,10 @@ static hd_status hd_launch_resident(hd_call *call, void (*kernel)(hd_grid_meetin
     shape.blocks = shape.blocks >= 4 * each && hd_resident_blocks(call, kernel, shape) >= 2 * each ? 2 * each : each;
 
   char *memory = nullptr;
-  HD_TRY(hd_workspace(call, HD_SLOT_PARTIALS, (1 + 2 * shape.blocks) * HD_RESIDENT_TOTAL_BYTES, &memory));
-  const hd_grid_meeting meeting = {reinterpret_cast<uint64_t *>(memory), memory + HD_RESIDENT_TOTAL_BYTES,
-                                   may_fail ? call->fault : nullptr, 0};
+  HD_TRY(hd_workspace(call, HD_SLOT_PARTIALS, 2 * shape.blocks * HD_RESIDENT_TOTAL_BYTES, &memory));
+  const hd_grid_meeting meeting = {call->queue->counters, memory, may_fail ? call->fault : nullptr, 0};
   if (shape.blocks == 1) return hd_launch(call, kernel, shape, meeting, arguments...);
 
-  HD_TRY(hd_cuda_status(call, cudaMemsetAsync(memory, 0, sizeof(uint64_t), hd_stream(call))));
   cudaLaunchAttribute together = {};
   together.id = cudaLaunchAttributeCooperative;
   together.val.cooperative = 1;
@@ -74,12 +72,20 @@ HD_DEVICE bool hd_block_is_whole(const hd_grid_meeting &meeting) {
 HD_DEVICE bool hd_await_blocks(const hd_grid_meeting &meeting) {
   if (gridDim.x == 1) return true;
   __threadfence();
-  hd_atomic_add_u64(meeting.arrivals, 1);
+  uint64_t *arrivals = reinterpret_cast<uint64_t *>(meeting.counters);
+  hd_atomic_add_u64(arrivals, 1);
   const uint64_t all = (meeting.passed + 1) * gridDim.x;
-  for (unsigned asked = 1; *(volatile uint64_t *)meeting.arrivals < all; asked++)
+  for (unsigned asked = 1; *(volatile uint64_t *)arrivals < all; asked++)
     if (asked % 1024 == 0 && meeting.fault && hd_has_failed(meeting.fault)) return false;
   __threadfence();
   return true;
+}
+
+/* The last block to end puts the counters back to zero. */
+HD_DEVICE void hd_leave_grid(const hd_grid_meeting &meeting) {
+  if (gridDim.x == 1 || threadIdx.x != 0 || atomicInc(meeting.counters + 2, gridDim.x - 1) != gridDim.x - 1) return;
+  __threadfence();
+  *reinterpret_cast<uint64_t *>(meeting.counters) = 0;
 }
 
 /* These two give false if the thread must leave the kernel. */

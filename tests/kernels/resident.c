@@ -76,3 +76,15 @@ TEST_EACH(a_late_failure_of_one_thread_ends_a_loop_that_would_never_end, 3) {
     SAME(Ints, a, 12345);
   }
 }
+
+TEST_EACH(totals_in_straight_code_reach_later_loops_and_the_host, 4) {
+  const int64_t n = 2 * length_for(_i);
+  NEW(Vec, x, n);
+  for (int round = 0; round < 2; round++) {
+    SET(Vec, x, i % 2 ? 11 : 3);
+    double mean = 0, peak = 0;
+    OK(standardise(Q, &x, &mean, &peak));
+    ck_assert(mean == 7 && peak == 4);
+    SAME(Vec, x, i % 2 ? 1 : -1);
+  }
+}

@@ -54,3 +54,14 @@ kernel "count_down" { args = "Ints a, out i64 least", body = [=[
     least = min(a[i] for i in a);
   }
 ]=] }
+
+kernel "standardise" { args = "Vec x, out f64 mean, out f64 peak", body = [=[
+  const f64 total = sum(x[i] for i);
+  const i64 n = x.size;
+  const f64 middle = total / n;
+  forall (i in x) x[i] -= middle;
+  peak = max(abs(x[i]) for i);
+  forall (i in x) x[i] /= peak;
+  f64 copy[n] = middle;
+  mean = copy[n - 1];
+]=] }

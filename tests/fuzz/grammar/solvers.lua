@@ -73,8 +73,11 @@ function solvers.iteration(scope)
   end
   add(UPDATES)
   for _ = 1, dice:roll(4) do add(dice:chance(60) and UPDATES or SERIAL) end
-  return ("%s %s = 1;\nfor (%s in 0..%d) {\n%s}\n%s"):format(type.name, variable, turn, 1 + dice:roll(5),
-    table.concat(lines), statement(case, UPDATES[1], fields, { 1, 2, 3 }, variable))
+  local body = table.concat(lines)
+  local is_straight = not body:find("break") and dice:chance(30)
+  local head = (is_straight and "const i64 %s = %d;\n{" or "for (%s in 0..%d) {"):format(turn, 1 + dice:roll(5))
+  return ("%s %s = 1;\n%s\n%s}\n%s"):format(type.name, variable, head, body,
+    statement(case, UPDATES[1], fields, { 1, 2, 3 }, variable))
 end
 
 return solvers

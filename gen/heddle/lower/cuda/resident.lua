@@ -106,6 +106,7 @@ return function(entry)
     ir.append(body, ir.let(own[result], result))
   end
   ir.append(body, walk.map_stmts(walk.clone(league.body, own), function(stmt) return self:lowered(stmt) end))
+  ir.append(body, ir.perform("invoke", ir.symbol("hd_leave_grid"), self.meeting))
 
   local fetch
   if entry:needs(launch.results) then
@@ -121,5 +122,6 @@ return function(entry)
   local kernel = entry:kernel { body = body, threads = self.threads, first = self.meeting }
   local shape = entry:shape(ir.intrinsic("shape", league.count, self.threads, 0))
   entry:start(kernel, shape, "gpu_launch_resident", entry:may_fail())
+  entry:clear_counters()
   entry:leave(fetch)
 end

@@ -6,6 +6,7 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local place = require("heddle.transform.kernel.place")
+local reorder = require("heddle.transform.loop.reorder")
 local reside = require("heddle.transform.kernel.reside")
 local rotate = require("heddle.transform.kernel.rotate")
 local walk = require("heddle.ir.walk")
@@ -119,14 +120,27 @@ local function is_plain(loop, tuning)
   return true
 end
 
----The serial loops that each word of `reside` takes.
----@type table<string, fun(loop: Stmt, tuning: table): boolean>
-local LOOPS = {
-  any = function() return true end,
-  waiting = function(loop, tuning) return is_plain(loop, tuning) and waits(loop) end,
-  plain = function(loop, tuning)
-    local turns = loop.ranges and #loop.ranges == 1 and affine.trips(loop.ranges[1]) or math.huge
-    return turns >= tuning.least_turns and is_plain(loop, tuning)
+---The code that each word of `reside` takes.
+---@type table<string, fun(tuning: table): ResidentChoice>
+local RESIDENTS = {
+  any = function()
+    local function always() return true end
+    return { loop = always, stretch = always }
+  end,
+  waiting = function(tuning)
+    return { loop = function(loop) return is_plain(loop, tuning) and waits(loop) end }
+  end,
+  plain = function(tuning)
+    return { loop = function(loop)
+      local turns = loop.ranges and #loop.ranges == 1 and affine.trips(loop.ranges[1]) or math.huge
+      return turns >= tuning.least_turns and is_plain(loop, tuning)
+    end }
+  end,
+  totals = function(tuning)
+    return { stretch = function(stmt)
+      local launch = stmt.launch
+      return (launch.kind == "serial" or reorder.is_free(launch.body[1])) and is_plain(stmt, tuning)
+    end }
   end,
 }
 
@@ -138,10 +152,10 @@ local LOOPS = {
 local function resident(site, body, loops, iterations)
   local done, refused, limits = {}, {}, ir.with(site.machine.reside, { iterations = iterations })
   if loops == "any" then limits.inner = iterations end
-  local function accepts(loop) return LOOPS[loops](loop, limits) end
-  body = reside.apply(rotate(body), accepts, limits, function(loop, residence, why)
-    local launches = outline.launches { loop }
-    local subject = ("the serial loop round loops %s to %s"):format(launches[1].number, launches[#launches].number)
+  body = reside.apply(rotate(body), RESIDENTS[loops](limits), limits, function(code, residence, why)
+    local launches = outline.launches { code }
+    local subject = ("the serial %s round loops %s to %s"):format(code.tag == "block" and "code" or "loop",
+      launches[1].number, launches[#launches].number)
     if not residence then return table.insert(refused, ("%s stays on the host: %s"):format(subject, why)) end
     table.insert(done, ("loop %s is %s; barriers: %d"):format(residence.number, subject, residence.barriers))
   end)
@@ -151,11 +165,11 @@ end
 ---@type StepKind
 local reside_step = {
   name = "reside",
-  summary = "one launch for each serial loop of this sort, if no loop in it has over COUNT iterations",
-  arguments = { "waiting|plain|any", "count" },
+  summary = "one launch for each piece of serial code of this sort, if no loop in it has over COUNT iterations",
+  arguments = { "waiting|plain|totals|any", "count" },
   apply = function(site, nest, loops, iterations)
     local body, done, refused = resident(site, nest.body, loops, iterations)
-    if #done == 0 then site:refuse("%s", refused[1] or "no such serial loop starts launches") end
+    if #done == 0 then site:refuse("%s", refused[1] or "no such serial code starts launches") end
     for _, note in ipairs(done) do site:note("%s", note) end
     return site:continue(ir.with(nest, { body = body }))
   end,
@@ -176,6 +190,7 @@ local function choose(site, nest, earlier)
     offer { name = "reside", "waiting", residence.waiting_iterations, reason = "the host would wait in each turn" }
     offer { name = "reside", "plain", residence.plain_iterations, reason = "a barrier costs less than a launch" }
     for _, why in ipairs(select(3, resident(site, body, "plain", 1))) do site:note("%s", why) end
+    offer { name = "reside", "totals", residence.totals_iterations, reason = "the host would wait between the loops" }
   end
   offer { name = "batch", "alike", iterations, reason = "many arrays get the same loops" }
   offer { name = "batch", "thin", iterations, reason = "loops over boundaries are too small for a launch each" }

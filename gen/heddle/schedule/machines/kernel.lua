@@ -11,10 +11,11 @@ return {
     batch = { iterations = 2048, short = 16, least_iterations = 0, least_chains = 1, least_alike = 4, team = 1024 },
 
     -- Past so many iterations in a loop, its own schedule gains more than the waits cost, or the launches. A loop of
-    -- fewer fixed turns, or with more fixed work in an iteration, is not worth it. The second line has the
+    -- fewer fixed turns, or with more fixed work in an iteration, is not worth it. The last line has the
     -- ResidentLimits; `total_bytes` is the runtime's HD_RESIDENT_TOTAL_BYTES.
     reside = {
-      waiting_iterations = 1 << 20, plain_iterations = 1 << 17, least_turns = 5, fixed_inner = 256,
+      waiting_iterations = 1 << 20, plain_iterations = 1 << 17, totals_iterations = 1 << 18,
+      least_turns = 5, fixed_inner = 256,
       threads = 512, inner = 32, launches = 24, names = 120, local_bytes = 1024, total_bytes = 128,
     },
   },

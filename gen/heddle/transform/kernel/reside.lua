@@ -11,6 +11,7 @@ local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
 local outline = require("heddle.transform.kernel.outline")
 local reorder = require("heddle.transform.loop.reorder")
+local stretches = require("heddle.transform.kernel.stretches")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -316,7 +317,7 @@ end
 ---@field number string of the resident launch
 ---@field barriers integer
 
----@param loop Stmt of the driver
+---@param loop Stmt a serial loop of the driver, or a block
 ---@param limits ResidentLimits
 ---@return Residence?, string? why not
 local function versions_of(loop, limits)
@@ -351,28 +352,34 @@ local function versions_of(loop, limits)
   return { stmts = ir.append(before, versions), number = fields.number, barriers = barriers }
 end
 
----Makes each outermost serial loop resident that `accepts` takes, or else those inside it.
+---Which code to make resident.
+---@class ResidentChoice
+---@field loop? fun(loop: Stmt): boolean serial loops, of which the outermost is taken
+---@field stretch? fun(launch: Stmt): boolean launches in straight code, from one that gives a value on
+
 ---@param stmts Stmt[] a driver
----@param accepts fun(loop: Stmt): boolean
+---@param choice ResidentChoice
 ---@param limits ResidentLimits
----@param report fun(loop: Stmt, residence: Residence?, why: string?)
+---@param report fun(code: Stmt, residence: Residence?, why: string?)
 ---@return Stmt[]
-function reside.apply(stmts, accepts, limits, report)
+function reside.apply(stmts, choice, limits, report)
+  local function replace(code)
+    local residence, why = versions_of(code, limits)
+    report(code, residence, why)
+    return residence and residence.stmts
+  end
   local result = {}
   for _, stmt in ipairs(stmts) do
-    local residence, why
     local has_launches = stmt.tag ~= "launch" and #outline.launches { stmt } > 0
-    if has_launches and (stmt.tag == "loop" or stmt.tag == "while") and accepts(stmt) then
-      residence, why = versions_of(stmt, limits)
-      report(stmt, residence, why)
-    end
+    local is_loop = has_launches and (stmt.tag == "loop" or stmt.tag == "while")
+    local replacement = is_loop and choice.loop and choice.loop(stmt) and replace(stmt)
     local is_done = stmt.tag == "if" and stmt.condition[2] and stmt.condition[2].operation == "can_reside"
-    if has_launches and not residence and not is_done then
-      stmt = walk.map_stmt(stmt, nil, function(block) return reside.apply(block, accepts, limits, report) end)
+    if has_launches and not replacement and not is_done then
+      stmt = walk.map_stmt(stmt, nil, function(block) return reside.apply(block, choice, limits, report) end)
     end
-    ir.append(result, residence and residence.stmts or stmt)
+    ir.append(result, replacement or stmt)
   end
-  return result
+  return choice.stretch and stretches(result, choice.stretch, replace) or result
 end
 
 return reside
