@@ -59,3 +59,10 @@ TEST(loops_on_an_array_that_is_passed_twice_keep_their_order) {
   SAME(Vec, b, 21);
   SAME(Vec, c, 30);
 }
+
+TEST(loops_on_a_swapped_array_keep_their_order) {
+  NEW(Grid, u, 2, 1500);
+  SET(Grid, u, j);
+  OK(copy_edges(Q, &u));
+  SAME(Grid, u, i ? j + 1 : 1500 - j);
+}

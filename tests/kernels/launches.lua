@@ -33,3 +33,13 @@ kernel "step_all" { args = "Vec a, Vec b, Vec c, Vec d, f64 s, f64 t", body = [=
   forall (i in c) c[i] = 2 * c[i] + t;
   forall (i in d) d[i] = 2 * d[i] + s;
 ]=] }
+
+-- Two turns are too few to stay on the GPU.
+kernel "copy_edges" { args = "Grid u", body = [=[
+  f64 v[u] = u;
+  for (t in 0..2) {
+    forall (j in v.axis(1)) v[1, j] += 1;
+    forall (j in v.axis(1)) v[0, j] = v[1, v.extent(1) - 1 - j];
+    swap(u, v);
+  }
+]=] }

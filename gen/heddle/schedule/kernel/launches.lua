@@ -1,5 +1,4 @@
--- The steps that spare launches and waits, and when they are likely to pay. They take the addresses of arrays, so
--- swaps become exchanges of pointers first.
+-- The steps that spare launches and waits, and when they are likely to pay.
 local affine = require("heddle.analysis.affine")
 local batch = require("heddle.transform.kernel.batch")
 local effects = require("heddle.ir.effects")
@@ -10,6 +9,16 @@ local reorder = require("heddle.transform.loop.reorder")
 local reside = require("heddle.transform.kernel.reside")
 local rotate = require("heddle.transform.kernel.rotate")
 local walk = require("heddle.ir.walk")
+
+---These steps take the addresses of arrays, so swaps become exchanges of pointers first. They also rely on what each
+---launch says that it touches, which earlier steps may have changed.
+---@param body Stmt[]
+---@return Stmt[]
+local function rotated(body)
+  return walk.map_stmts(rotate(body), function(stmt)
+    return stmt.launch and outline.launch(stmt.launch, stmt.launch.body)
+  end)
+end
 
 ---@param count? integer
 ---@param short integer
@@ -80,7 +89,7 @@ local batch_step = {
   arguments = { "alike|thin|any", "count" },
   apply = function(site, nest, rows, iterations)
     local batches, limits = 0, batch_limits(site.machine, rows, iterations)
-    local body = batch.apply(rotate(nest.body), ROWS[rows](site.machine.batch), limits, function(found)
+    local body = batch.apply(rotated(nest.body), ROWS[rows](site.machine.batch), limits, function(found)
       local first, last = found.launches[1].number, found.launches[#found.launches].number
       batches = batches + 1
       site:note("loop %s_batch has loops %s to %s; independent chains: %d, kinds of chain: %d", first, first, last,
@@ -152,7 +161,7 @@ local RESIDENTS = {
 local function resident(site, body, loops, iterations)
   local done, refused, limits = {}, {}, ir.with(site.machine.reside, { iterations = iterations })
   if loops == "any" then limits.inner = iterations end
-  body = reside.apply(rotate(body), RESIDENTS[loops](limits), limits, function(code, residence, why)
+  body = reside.apply(rotated(body), RESIDENTS[loops](limits), limits, function(code, residence, why)
     local launches = outline.launches { code }
     local subject = ("the serial %s round loops %s to %s"):format(code.tag == "block" and "code" or "loop",
       launches[1].number, launches[#launches].number)

@@ -10,7 +10,9 @@ local SCALAR = { let = true, assign = true, comment = true, check = true, ["if"]
 ---@param stmt Stmt
 ---@return boolean
 local function is_scalar_code(stmt)
-  return not walk.find({ stmt }, function(inner) return not SCALAR[inner.tag] and inner.operation ~= "check_indices" end)
+  return not walk.find({ stmt }, function(inner)
+    return not SCALAR[inner.tag] and inner.operation ~= "check_indices"
+  end)
 end
 
 ---@param stmts Stmt[]
