@@ -67,6 +67,7 @@ ifeq ($(DEVICE),cuda)
   objects.blas := cublas
   objects.batch := cublas
   objects.scan := cub
+  objects.sort := cub_sort
   objects.spmv := cusparse
   libraries.cublas := -lcublas
   libraries.cusparse := -lcusparse
@@ -74,6 +75,8 @@ ifeq ($(DEVICE),cuda)
 else
   objects.vector := plain_cpu
   objects.scan := plain_cpu
+  objects.sort := stable_sort
+  libraries.stable_sort := -lstdc++
   objects.blas := $(if $(call library,libopenblas.so),openblas)
   objects.batch := $(if $(and $(objects.blas),$(call library,libxsmm.a)),xsmm)
   objects.kokkos := $(if $(call library,libtrilinos_kokkoscore.so),kokkos_stream_heat)

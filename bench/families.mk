@@ -3,7 +3,7 @@
 # specs.F are the specs that family F calls, peers.F the peers beyond plain.c that it links (see the Makefile), and
 # borrows.F the families whose races it runs.
 
-ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions \
+ALL_FAMILIES := stream heat layout sparse mass contract small teams second shapes composed functions sorting \
   language variants_memory variants_products variants_teams sizes large threads compile suite fields programs safety
 CPU_FAMILIES := threads compile
 
@@ -31,6 +31,8 @@ specs.language := language
 specs.composed := composed
 specs.functions := functions
 peers.functions := functions
+specs.sorting := sorting
+peers.sorting := sort
 specs.variants_memory := variants_memory stream heat layout
 peers.variants_memory := vector
 specs.variants_products := variants_products contract

@@ -18,6 +18,7 @@ local TITLES = {
   shapes = "Matrix shapes (m x n x k)",
   composed = "Loops that do two things",
   language = "Local arrays and bundles",
+  sorting = "Sorts",
   functions = "Random numbers and math functions",
   variants_memory = "Changed kernels: memory-bound",
   variants_products = "Changed kernels: contractions",
