@@ -60,7 +60,7 @@ typedef struct hd_fault {
   hd_print_ring *ring; /* on a GPU, where `print` goes: this is the record that every kernel can reach */
 } hd_fault;
 
-enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 264 };
+enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 264, HD_GPU_COUNTER_SETS = 64 };
 
 /* The part of a queue that kernels read. */
 struct hd_queue {
@@ -69,8 +69,9 @@ struct hd_queue {
   const char *creator;      /* &hd_this_thread of the thread that made it */
   int64_t creator_launches; /* that thread alone writes this, so it needs no atomic add */
   int64_t other_launches;
-  void *stream;       /* CUDA: the cudaStream_t */
-  unsigned *counters; /* CUDA: HD_GPU_COUNTERS zeros in device memory, which each launch must leave as zeros */
+  void *stream;           /* CUDA: the cudaStream_t */
+  unsigned *counters;     /* CUDA: HD_GPU_COUNTERS zeros in device memory, which each launch must leave as zeros */
+  unsigned *counter_sets; /* the first of HD_GPU_COUNTER_SETS such sets */
   hd_gpu_facts gpu;
 };
 
@@ -254,6 +255,7 @@ static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE bool hd_fault_rais
                                                                                   int64_t hi) {
 #ifdef __CUDA_ARCH__
   if (*(volatile int *)&fault->raised || atomicExch(&fault->raised, 1)) return false;
+  __threadfence_system(); /* the host must see this before any result of the launch */
 #else
   if (__atomic_exchange_n(&fault->raised, 1, __ATOMIC_RELAXED)) return false;
 #endif

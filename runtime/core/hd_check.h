@@ -28,6 +28,15 @@
     return;                                                                                                            \
   } while (0)
 
+/* Whether any thread has recorded a failure, and so may have left its launch and will never be heard from. */
+HD_INLINE bool hd_has_failed(const hd_fault *fault) {
+#ifdef __CUDA_ARCH__
+  return *(const volatile int *)&fault->raised != 0;
+#else
+  return __atomic_load_n(&fault->raised, __ATOMIC_RELAXED) != 0;
+#endif
+}
+
 /* Whether any index from `first` to `first + width` lies outside lo..lo + extent. */
 HD_INLINE bool hd_strays(int64_t first, uint64_t width, int64_t lo, int64_t extent) {
   const uint64_t position = (uint64_t)first - (uint64_t)lo;
@@ -36,12 +45,16 @@ HD_INLINE bool hd_strays(int64_t first, uint64_t width, int64_t lo, int64_t exte
 
 HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int64_t)((uint64_t)index + distance); }
 
+#define HD_REFUSE_INDEX(index, lo, extent, site, dimension)                                                            \
+  do {                                                                                                                 \
+    hd_fault_raise(fault, HD_ERR_BOUNDS, site, dimension, index, lo, (lo) + (extent));                                 \
+    return;                                                                                                            \
+  } while (0)
+
 #define HD_CHECK_INDEX(index, lo, extent, site, dimension)                                                             \
   do {                                                                                                                 \
-    if (HD_UNLIKELY((uint64_t)(index) - (uint64_t)(lo) >= (uint64_t)(extent))) {                                       \
-      hd_fault_raise(fault, HD_ERR_BOUNDS, site, dimension, index, lo, (lo) + (extent));                               \
-      return;                                                                                                          \
-    }                                                                                                                  \
+    if (HD_UNLIKELY((uint64_t)(index) - (uint64_t)(lo) >= (uint64_t)(extent)))                                         \
+      HD_REFUSE_INDEX(index, lo, extent, site, dimension);                                                             \
   } while (0)
 
 #define HD_CHECK_SPAN(first, width, lo, extent, site, dimension)                                                       \
@@ -49,17 +62,24 @@ HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int6
     if (HD_UNLIKELY(hd_strays(first, width, lo, extent))) {                                                            \
       HD_CHECK_INDEX(first, lo, extent, site, dimension);                                                              \
       HD_CHECK_INDEX(hd_index_past(first, width), lo, extent, site, dimension);                                        \
-      HD_CHECK_INDEX((lo) + (extent), lo, extent, site, dimension);                                                    \
+      HD_REFUSE_INDEX((lo) + (extent), lo, extent, site, dimension);                                                   \
     }                                                                                                                  \
   } while (0)
 
 /* These have the value of their first operand, which they evaluate once. */
 #define HD_INDEX(index, ...) HD_TESTED(int64_t, index, HD_CHECK_INDEX, __VA_ARGS__)
 #define HD_INDEX_IF(index, ...) HD_TESTED(int64_t, index, HD_CHECK_INDEX_IF, __VA_ARGS__)
+#define HD_CHECKED_END(end, ...) HD_TESTED(int64_t, end, HD_CHECK_END, __VA_ARGS__)
 #define HD_DIVISOR(T, divisor, site) HD_TESTED(T, divisor, HD_CHECK_DIVISOR, site)
 
 #define HD_CHECK_INDEX_IF(index, condition, ...)                                                                       \
   if (condition) HD_CHECK_INDEX(index, __VA_ARGS__)
+/* For a loop whose index, plus `shift`, is a subscript in every turn. */
+#define HD_CHECK_END(end, start, shift, lo, extent, site, dimension)                                                   \
+  if (HD_UNLIKELY((start) < (lo) - (shift)) && (start) < end)                                                          \
+    HD_REFUSE_INDEX(hd_index_past(start, shift), lo, extent, site, dimension);                                         \
+  if (HD_UNLIKELY(end > (lo) + (extent) - (shift)) && (start) < end)                                                   \
+  HD_REFUSE_INDEX(hd_index_past(end - 1, shift), lo, extent, site, dimension)
 #define HD_CHECK_DIVISOR(divisor, site)                                                                                \
   if (HD_UNLIKELY(divisor == 0)) HD_RAISE(HD_ERR_ARGUMENT, site ": an integer is divided by zero")
 
@@ -95,15 +115,22 @@ HD_INLINE int64_t hd_fit_lane(int64_t bound, size_t bytes) {
   return bound < INT32_MIN ? INT32_MIN : bound > INT32_MAX ? INT32_MAX : bound;
 }
 
-/* U is the unsigned type of the same shape as `indices`. */
-#define HD_CHECK_LANES(U, indices, mask, lo, extent, site, dimension)                                                  \
+/* Each lane's indices run from `least` to `greatest` past its value. U is the unsigned type of that vector's shape. */
+#define HD_CHECK_LANES(U, indices, least, greatest, mask, lo, extent, site, dimension)                                 \
   do {                                                                                                                 \
-    const int64_t hd_from = hd_fit_lane(lo, sizeof indices[0]);                                                        \
-    const uint64_t hd_count = hd_fit_lane((lo) + (extent), sizeof indices[0]) - hd_from;                               \
+    const int64_t hd_from = hd_fit_lane((lo) - (least), sizeof indices[0]);                                            \
+    const int64_t hd_to = hd_fit_lane((lo) + (extent) - (greatest), sizeof indices[0]);                                \
     const U hd_positions = (U)indices - hd_splat(U, hd_from);                                                          \
-    if (HD_UNLIKELY(hd_any((__typeof__(indices))(hd_positions >= hd_splat(U, hd_count)) & (mask))))                    \
-      HD_CHECK_ACTIVE(mask, (int64_t)indices[hd_at], lo, extent, site, dimension)                                      \
+    const U hd_count = hd_splat(U, hd_to > hd_from ? hd_to - hd_from : 0);                                             \
+    if (HD_UNLIKELY(hd_any((__typeof__(indices))(hd_positions >= hd_count) & (mask)))) {                               \
+      HD_CHECK_ACTIVE(mask, hd_index_past(indices[hd_at], least), lo, extent, site, dimension)                         \
+      if ((greatest) > (least))                                                                                        \
+        HD_CHECK_ACTIVE(mask, hd_index_past(indices[hd_at], greatest), lo, extent, site, dimension)                    \
+    }                                                                                                                  \
   } while (0)
+
+#define HD_CHECK_EACH_LANE(indices, shift, ...)                                                                        \
+  HD_FOR_LANES(hd_at, indices) HD_CHECK_INDEX(hd_index_past(indices[hd_at], shift), __VA_ARGS__)
 
 /* Of a mask that has an active one. */
 #define hd_first_lane(mask)                                                                                            \

@@ -10,6 +10,7 @@ __extension__ typedef __int128 hd_wide;
 
 HD_INLINE hd_wide hd_min_wide(hd_wide a, hd_wide b) { return b < a ? b : a; }
 HD_INLINE hd_wide hd_max_wide(hd_wide a, hd_wide b) { return b > a ? b : a; }
+HD_INLINE hd_wide hd_div_wide(hd_wide a, hd_wide b) { return a / b; }
 HD_INLINE hd_wide hd_floordiv_wide(hd_wide a, int64_t positive) { return a / positive - (a % positive < 0); }
 
 static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const hd_call *call, const char *site,

@@ -220,7 +220,7 @@ void close_lane(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   const on_device scope(lane);
   if (lane->baton) cudaEventDestroy(static_cast<cudaEvent_t>(lane->baton));
   lane->baton = nullptr;
-  cudaFree(q->counters);
+  cudaFree(q->counter_sets);
   cudaFreeHost(resources->fault);
   if (resources->event) cudaEventDestroy(static_cast<cudaEvent_t>(resources->event));
   if (resources->owns_stream && lane->stream) cudaStreamDestroy(stream_of(lane));
@@ -229,7 +229,7 @@ void close_lane(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
 hd_status equip(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   const on_device scope(lane);
   const char *action = "set up the GPU";
-  const size_t counter_bytes = HD_GPU_COUNTERS * sizeof *q->counters;
+  const size_t counter_bytes = sizeof *q->counters * HD_GPU_COUNTER_SETS * HD_GPU_COUNTERS;
   if (resources->owns_stream) {
     /* A blocking stream, so that users' own launches on the default stream keep their order with the queue's. */
     cudaStream_t stream;
@@ -246,7 +246,8 @@ hd_status equip(hd_lane *lane, hd_lane_resources *resources, hd_queue *q) {
   HD_TRY(
       checked(cudaHostAlloc(&resources->fault, sizeof(hd_fault), cudaHostAllocMapped | cudaHostAllocPortable), action));
   *resources->fault = {};
-  HD_TRY(checked(cudaMalloc(&q->counters, counter_bytes), action));
+  HD_TRY(checked(cudaMalloc(&q->counter_sets, counter_bytes), action));
+  q->counters = q->counter_sets;
   HD_TRY(checked(cudaMemsetAsync(q->counters, 0, counter_bytes, stream_of(lane)), action));
   return read_facts(lane->ordinal, &q->gpu);
 }

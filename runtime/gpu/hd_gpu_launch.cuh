@@ -2,7 +2,7 @@
 #ifndef HD_GPU_LAUNCH_CUH
 #define HD_GPU_LAUNCH_CUH
 
-#include "hd_call.h"
+#include "hd_check.h"
 
 #include <cuda_runtime.h>
 #include <math.h>
@@ -121,8 +121,5 @@ template <int N, class T> static hd_fixed<T, N> hd_by_value(const T *first) {
 static inline hd_status hd_copy_local(const hd_call *call, void *to, const void *from, size_t bytes) {
   return hd_cuda_status(call, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, hd_stream(call)));
 }
-
-/* Whether any thread has recorded a failure, and so may have left the kernel and will never be heard from. */
-HD_INLINE bool hd_has_failed(const hd_fault *fault) { return *(const volatile int *)&fault->raised != 0; }
 
 #endif

@@ -21,11 +21,15 @@ HD_DEVICE bool hd_arrives_last(unsigned *counter, unsigned blocks) {
   return __syncthreads_or(last);
 }
 
-/* The counters go back to zero by themselves, unless a failed check made a block leave early. */
-static inline hd_status hd_clear_counters(const hd_call *call, bool may_fail) {
-  if (!may_fail) return HD_OK;
-  const size_t bytes = HD_GPU_COUNTERS * sizeof(unsigned);
-  return hd_cuda_status(call, cudaMemsetAsync(call->queue->counters, 0, bytes, hd_stream(call)));
+/* The counters go back to zero by themselves, unless a failed check made a block leave early. So a launch that may
+ * fail leaves its set behind, and the sets are cleared together when they run out. */
+static inline hd_status hd_renew_counters(const hd_call *call) {
+  hd_queue *q = call->queue;
+  q->counters += HD_GPU_COUNTERS;
+  if (q->counters < q->counter_sets + HD_GPU_COUNTER_SETS * HD_GPU_COUNTERS) return HD_OK;
+  q->counters = q->counter_sets;
+  const size_t bytes = sizeof(unsigned) * HD_GPU_COUNTER_SETS * HD_GPU_COUNTERS;
+  return hd_cuda_status(call, cudaMemsetAsync(q->counters, 0, bytes, hd_stream(call)));
 }
 
 template <class T> struct hd_reduction {
@@ -51,10 +55,10 @@ static hd_status hd_prepare_reduction(hd_call *call, hd_shape shape, bool wanted
 }
 
 /* Waits for the result of a reduction's one launch. That of a short one shows some microseconds before its stream
- * reports the end, so the host watches for it first, unless it must also learn whether the kernel failed. */
-template <class T> static hd_status hd_await(hd_call *call, const hd_reduction<T> &reduction, bool may_fail) {
+ * reports the end, so the host watches for it first. A fault shows before the result does. */
+template <class T> static hd_status hd_await(hd_call *call, const hd_reduction<T> &reduction) {
   T value;
-  for (int words = 0; !may_fail && words < 1 << 17; words += hd_words<T>::count)
+  for (int words = 0; words < 1 << 17; words += hd_words<T>::count)
     if (reduction.result->read(value) && !hd_has_failed(call->fault)) return HD_OK;
   return hd_call_wait(call);
 }

@@ -113,7 +113,8 @@ local function of_region(region, facts)
   if of_regions[region] then return of_regions[region] end
   local outer = region.parent and of_region(region.parent, facts)
     or { { rows = {} }, exact = true, provisos = {}, magnitudes = {}, indices = {}, known = {} }
-  local self = ir.with(outer, { is_data = function(expr) return facts:is_data(expr) end }) --[[@as Cases]]
+  local self = ir.with(outer) --[[@as Cases]]
+  function self.is_data(expr) return facts:is_data(expr, region.launch) end
   if region.indices[1] or region.facts then self.known = footprint.known(region) end
   if region.indices[1] then self.magnitudes, self.indices = ir.with(outer.magnitudes), ir.with(outer.indices) end
   for _, index in ipairs(region.indices) do

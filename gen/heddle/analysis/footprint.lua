@@ -68,7 +68,7 @@ local footprint = {}
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
 ---@field private changing table<Var|Buffer, boolean>
----@field private data table<Var, boolean> what launches declare or assign, but for the indices of their loops
+---@field private data table<Launch, table<Var, boolean>> what each declares or assigns, but for its loops' indices
 local Footprint = {}
 Footprint.__index = Footprint
 
@@ -98,10 +98,12 @@ end
 
 ---Whether an expanded expression has a value that only its launch can know.
 ---@param expr Expr
+---@param launch? Launch
 ---@return boolean
-function Footprint:is_data(expr)
+function Footprint:is_data(expr, launch)
+  local data = self.data[launch] or {}
   return effects.contains(expr, function(node)
-    return node.tag == "load" or node.tag == "intrinsic" or self.data[node.var]
+    return node.tag == "load" or node.tag == "intrinsic" or data[node.var]
   end)
 end
 
@@ -267,13 +269,13 @@ function Footprint:statement(stmt, region, site, in_driver)
   if stmt.launch then
     local outer = self.changing
     self.changing = effects.of(stmt.launch.body).written
-    for name in pairs(self.changing) do self.data[name] = true end
+    self.data[stmt.launch] = ir.with(self.changing)
     local body = self:block(stmt.launch.body, within(region, { launch = stmt.launch }), site, false)
     self.changing = outer
     return ir.with(stmt, { launch = ir.with(stmt.launch, { body = body }) })
   end
   local name = stmt.var or stmt.result
-  for _, var in ipairs(region.launch and (name and { name } or stmt.results) or {}) do self.data[var] = true end
+  if name and region.launch then self.data[region.launch][name] = true end
   local repeated = stmt.tag == "while" and within(region, { conditional = true })
   local copy = walk.map_stmt(stmt, function(expr, field)
     -- What a check shows is read only when it fails.

@@ -62,7 +62,9 @@ function checks.nonzero(divisor, site)
   })
 end
 
-local STATEMENTS = { check_index = true, check_span = true, check_ramp = true, check_lanes = true }
+local STATEMENTS = {
+  check_index = true, check_span = true, check_ramp = true, check_lanes = true, check_each_lane = true,
+}
 
 ---The parts of what `checks.statement` makes; nothing for any other statement.
 ---@param stmt Stmt

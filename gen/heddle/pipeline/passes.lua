@@ -129,7 +129,7 @@ function passes.flattened(definition)
   local body = remove_dead_code(definition.body)
   if definition.result == types.status then body = driver.with_checks(body) end
   -- An offset may leave out a stride, which is then dead too.
-  body = remove_dead_code(flatten(body))
+  body = remove_dead_code(flatten(body, definition.kind))
   return ir.with(definition, { body = blocked_sums(body) })
 end
 

@@ -15,13 +15,15 @@ return {
   checked_index = { c = "HD_INDEX(%*)", type = types.i64, cost = 1, fails = true },
   checked_index_if = { c = "HD_INDEX_IF(%*)", type = types.i64, cost = 1, fails = true },
   divisor = { c = "HD_DIVISOR(%T, %*)", cost = 1, fails = true },
+  -- A loop's end, its start, and what a subscript adds to its index.
+  checked_end = { c = "HD_CHECKED_END(%*)", type = types.i64, cost = 0, fails = true },
 
   check_index = { c = "HD_CHECK_INDEX(%*)", cost = 1, fails = true },
   -- The least index, and how far the greatest is from it.
   check_span = { c = "HD_CHECK_SPAN(%*)", cost = 1, fails = true },
   -- The first lane's index, a constant step, and the mask of the lanes that count.
   check_ramp = { c = "HD_CHECK_RAMP(%*)", cost = 1, fails = true },
-  -- A variable with each lane's index, and that mask.
+  -- A variable with each lane's index, the least and greatest constants that are added to them, and that mask.
   check_lanes = {
     c = function(operands, node)
       local type = node.operands[1].type
@@ -30,5 +32,10 @@ return {
     end,
     cost = 2, fails = true,
   },
+  -- That variable and one constant, where all lanes are active.
+  check_each_lane = { c = "HD_CHECK_EACH_LANE(%*)", cost = 2, fails = true },
+
+  strays = { c = "hd_strays(%*)", type = types.bool, pure = true },
+  has_failed = { c = "hd_has_failed(fault)", type = types.bool },
   first_lane = { c = "hd_first_lane(%s)", type = types.i64, pure = true },
 }

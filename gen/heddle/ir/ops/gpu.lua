@@ -57,7 +57,6 @@ return {
   clear_backlog = { c = "%s.clear()" },
   join_carry = { c = "%s.join(%s)", writes = { 1 } },
   carry_of = { c = "%T{%*}" },
-  has_failed = { c = "hd_has_failed(%s)", type = bool },
   method = { c = "%s.%s(%*)" },
 
   -- Resident launches. A thread leaves the kernel at a meeting if another has failed.
@@ -96,7 +95,7 @@ return {
   gpu_copy = { c = "HD_TRY(hd_copy_local(%*))", stores = true },
   gpu_wait = { c = "HD_TRY(hd_call_wait(%s))" },
   await_reduction = { c = "HD_TRY(hd_await(%*))" },
-  clear_counters = { c = "HD_TRY(hd_clear_counters(%s, %s))" },
+  renew_counters = { c = "HD_TRY(hd_renew_counters(%s))" },
   prepare_reduction = { c = "HD_TRY(hd_prepare_reduction(%*))", writes = { 4 } },
   prepare_league = { c = "HD_TRY(hd_prepare_league(%*))", writes = { 6, 7 } },
   prepare_locals = { c = "HD_TRY(hd_prepare_locals(%*))", writes = { 2, 6 } },

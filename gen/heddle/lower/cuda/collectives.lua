@@ -66,16 +66,10 @@ end
 ---@param body Stmt[] with no dealt loop left
 ---@return Stmt[]
 return function(entry, league, body)
-  local may_fail = entry:may_fail()
   body = walk.map_stmts(body, function(stmt)
     local of = stmt.tag == "collective" and stmt.carry
     if of and frame.is_elementwise(of) and nests.bytes(of.parts) > entry.machine.frame.carry_bytes then
       return by_elements(stmt)
-    end
-    -- A member that has failed a check is gone, and the others may be waiting for what it would have stored.
-    if stmt.tag == "while" and may_fail ~= ir.no and walk.find(stmt.body, function(inner) return inner.scope end) then
-      local give_up = ir.when(ir.both(may_fail, ir.intrinsic("has_failed", entry.fault)), { ir.perform("return") })
-      return ir.with(stmt, { body = ir.append({ give_up }, stmt.body) })
     end
   end)
   return walk.map_stmts(body, function(stmt)

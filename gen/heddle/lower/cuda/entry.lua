@@ -224,7 +224,7 @@ end
 
 ---After a kernel that counts its blocks as they finish.
 function Entry:clear_counters()
-  if self:may_fail() ~= ir.no then self:perform("clear_counters", self:may_fail()) end
+  if self:may_fail() ~= ir.no then self:perform("renew_counters") end
 end
 
 ---Whether the driver reads any of these after the launch.

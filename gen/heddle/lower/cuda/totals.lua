@@ -60,7 +60,7 @@ end
 
 ---@return Stmt
 function Totals:await()
-  return ir.perform("await_reduction", self.entry.call, self.reduction, self.entry:may_fail())
+  return ir.perform("await_reduction", self.entry.call, self.reduction)
 end
 
 return Totals

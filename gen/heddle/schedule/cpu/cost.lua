@@ -1,5 +1,6 @@
 -- Estimates what statements cost on a CPU, in simple operations.
 local accesses = require("heddle.analysis.accesses")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
@@ -102,6 +103,15 @@ function cost.iteration(loop, body, machine)
   return math.max(body + 1, chain, (recurrence(loop, machine)))
 end
 
+---Bounds checks count for nothing, so that they choose no schedule.
+---@param stmts Stmt[]
+---@return Stmt[]
+local function without_checks(stmts)
+  local rest = {}
+  for _, stmt in ipairs(stmts) do rest[#rest + 1] = not checks.parts(stmt) and stmt or nil end
+  return rest
+end
+
 ---@param stmts Stmt[]
 ---@param machine CpuMachine
 ---@param of_loop fun(loop: Stmt): number
@@ -118,7 +128,7 @@ function cost.of(stmts, machine, of_loop)
       return false
     end
   end
-  for _, stmt in ipairs(stmts) do
+  for _, stmt in ipairs(without_checks(stmts)) do
     if stmt.tag == "assign" then seen[stmt.var] = true end
     walk.values(stmt, function(expr, field)
       for _, root in ipairs(field == "place" and expr or { expr }) do walk.expr(root, visit) end

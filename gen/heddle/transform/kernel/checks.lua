@@ -21,6 +21,7 @@ local walk = require("heddle.ir.walk")
 ---@field loc Location
 ---@field access? Access absent for a divisor
 ---@field dimension? integer
+---@field row? Var it is made once, ahead of the loop with this index
 ---@field unless? System[] it is skipped if one row of each of these holds
 
 ---@class Checker
@@ -31,6 +32,7 @@ local walk = require("heddle.ir.walk")
 ---@field moved table<Stmt, boolean>
 ---@field marks table<Expr, table> the fields that accesses get
 ---@field divisors table<Expr, string> the divisions that are checked in place, and their sites
+---@field rows table<Stmt, table> for a loop, its end inside the checks on it
 ---@field remaining Remaining[]
 local Checker = {}
 Checker.__index = Checker
@@ -185,7 +187,7 @@ end
 ---@param access Access
 ---@return System[]? tests, Stmt anchor
 function Checker:sufficient(obligations, access)
-  local function is_data(expr) return self.facts:is_data(expr) end
+  local function is_data(expr) return self.facts:is_data(expr, access.region.launch) end
   local known = footprint.known(access.region)
   return self.hoister:hoisted(access.site, function(site)
     local indices, tests, exprs = reach.indices(access.region, site.region, ir.expr(0), true), {}, {}
@@ -199,6 +201,43 @@ function Checker:sufficient(obligations, access)
     end
     return tests, exprs
   end)
+end
+
+---The loop of one index that runs a region in each of its turns.
+---@param region Region
+---@return Stmt?
+local function loop_round(region)
+  while not (region.conditional or region.indices[1]) and region.parent do region = region.parent --[[@as Region]] end
+  local index = not region.conditional and #region.indices == 1 and region.indices[1]
+  return index and not index.erratic and region.stmt.ranges and ir.integer(index.range.step) == 1 and region.stmt or nil
+end
+
+---A subscript that follows the index of a loop whose end is data, such as a sparse row's, is checked once, by that end.
+---The loop cannot start without it, so no step can part them.
+---@param span Span
+---@return boolean
+function Checker:cover_row(span)
+  local access, buffer = span.access, span.access.place.buffer
+  local loop = loop_round(access.region)
+  local range = loop and loop.ranges[1]
+  if not (loop and range and range.hi.var and self.facts:is_data(range.hi, access.region.launch)) then return false end
+  local inside = self.hoister:changes(loop)
+  local shift = affine.normal(ir.sub(access.place[span.dimension], range.var))
+  local operands = { range.lo, shift, buffer.lows[span.dimension], buffer.extents[span.dimension] }
+  for _, operand in ipairs(operands) do
+    if effects.mentions(operand, inside) or not effects.harmless(operand) then return false end
+  end
+  -- A `require` may be there to stop the loop in time.
+  if bounds.magnitude(shift) > 2.0 ^ 61 or walk.find(loop.body, function(stmt) return stmt.tag == "check" end) then
+    return false
+  end
+  local row, key = self.rows[loop] or { range.hi }, ir.key(ir.typed("list", shift.type, table.unpack(operands)))
+  if not row[key] then
+    ir.append(operands, ir.text(self.marks[access.place].unchecked), ir.expr(span.dimension - 1))
+    self.rows[loop], row[key], row[1] = row, true, ir.intrinsic("checked_end", row[1], table.unpack(operands))
+    table.insert(self.remaining, { launch = access.region.launch, loc = loop.loc, access = access, row = range.var })
+  end
+  return true
 end
 
 ---Settles a subscript that only its conditions, or the values of data, can keep inside its span.
@@ -223,7 +262,7 @@ function Checker:settle(subscript, span)
     table.insert(obligations, { case = { rows = {}, form = reach.form(proviso.value, found.known) }, span = proviso })
   end
   local tests, anchor = self:sufficient(obligations, access)
-  if not tests then return ir.yes end
+  if not tests then return not self:cover_row(span) and ir.yes or nil end
   return tests[1] and self:preamble(anchor):flag(tests, access.region.launch), tests
 end
 
@@ -345,7 +384,12 @@ function Checker:rebuilt(stmts)
     if stmt.launch then
       ir.append(result, outline.launch(stmt.launch, block(stmt.launch.body)))
     elseif not self.moved[stmt] then
-      ir.append(result, walk.map_stmt(stmt, function(expr) return marked(expr, self) end, block))
+      local own = walk.map_stmt(stmt, function(expr) return marked(expr, self) end, block)
+      if self.rows[stmt] then
+        local range = stmt.ranges[1]
+        own.ranges = { ir.range(range.var, range.lo, ir.named(result, range.var.name .. "_stop", self.rows[stmt][1])) }
+      end
+      ir.append(result, own)
     end
   end
   return result
@@ -357,7 +401,7 @@ end
 return function(facts, kernel)
   local self = setmetatable({
     facts = facts, kernel = kernel, hoister = Hoister.new(), preambles = {}, moved = {}, marks = {}, divisors = {},
-    remaining = {},
+    rows = {}, remaining = {},
   }, Checker)
   for _, division in ipairs(facts.divisions) do self:divisor(division) end
   for _, check in ipairs(facts.checks) do self:advance(check) end

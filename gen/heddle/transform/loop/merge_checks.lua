@@ -8,12 +8,15 @@ local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
-local SAFE_WIDTH = 2.0 ^ 62
+local merge_checks = {}
+
+-- A distance this small can be multiplied by a factor this near.
+local SMALL, NEAR = 2.0 ^ 46, 1 << 16
 
 ---The values of a loop's variables that wrap just as a subscript made from them would.
 ---@param body Stmt[]
 ---@return Definitions
-local function wide_definitions(body)
+function merge_checks.definitions(body)
   local function is_narrow(expr) return expr.type ~= types.i64 and #expr > 0 end
   local definitions = effects.definitions(body)
   for var, value in pairs(definitions) do
@@ -27,7 +30,7 @@ end
 ---@return Expr distance, boolean is_small
 local function last_distance(range)
   local distance = affine.normal(ir.sub(ir.sub(range.hi, range.lo), 1))
-  local is_small = bounds.magnitude(distance) < SAFE_WIDTH / 2 ^ 16
+  local is_small = bounds.magnitude(distance) < SMALL
   if not is_small then
     distance = ir.sub(ir.sub(ir.cast(types.u64, range.hi), ir.cast(types.u64, range.lo)), 1)
   end
@@ -35,32 +38,63 @@ local function last_distance(range)
   return ir.mul(ir.div(distance, step), step), is_small
 end
 
----The one check that stands for a check in every turn of a loop.
----@param check Stmt
+---The checks in every turn of a loop whose subscripts differ by constants.
+---@class Sweep
+---@field form Affine of the least
+---@field width integer from it to the greatest
+---@field condition Expr
+---@field operands Expr[] the last four
+
+---@param stmt Stmt
 ---@param range Range
----@param changing table<Var|Buffer, boolean> in the loop, but for its index
+---@param changing table<Var|Buffer, boolean> in the loop, its index included
 ---@param definitions Definitions
----@return Stmt?
-local function over_range(check, range, changing, definitions)
-  if check.operation ~= "check_index" and check.operation ~= "check_span" then return nil end
-  local operands = { table.unpack(check.operands) }
-  local form = affine.of(table.remove(operands, 1), definitions)
-  local width = 0 ---@type integer?
-  if check.operation == "check_span" then width = ir.integer(table.remove(operands, 1)) end
-  if not width then return nil end
-  local factor = affine.factor(form, range.var)
+---@return Sweep?
+local function sweep_of(stmt, range, changing, definitions)
+  local check, condition = checks.parts(stmt)
+  if not check or check.operation ~= "check_index" and check.operation ~= "check_span" then return nil end
+  local width = check.operation == "check_index" and 0 or ir.integer(check.operands[2])
+  local form = affine.of(check.operands[1], definitions)
+  local operands = { table.unpack(check.operands, #check.operands - 3) }
   local rest = affine.expr(affine.replaced(form, range.var, affine.zero))
-  for _, expr in ipairs { rest, table.unpack(operands) } do
-    local varies = effects.mentions(expr, changing) or effects.mentions(expr, { [range.var] = true })
-    if varies or not effects.harmless(expr) then return nil end
+  for _, expr in ipairs { rest, condition, table.unpack(operands) } do
+    if effects.mentions(expr, changing) or not effects.harmless(expr) then return nil end
   end
-  local distance, is_small = last_distance(range)
-  local is_simple = factor == 0 or math.abs(factor) == 1 and width < (ir.integer(range.step) or 0)
-  if not (is_simple or is_small and math.abs(factor) < 2 ^ 16) then return nil end
+  -- The distance between the ends must not wrap.
+  local factor, _, is_small = math.abs(affine.factor(form, range.var)), last_distance(range)
+  if not width or math.abs(form.constant) > NEAR or factor > (is_small and NEAR or 1) then return nil end
+  return { form = form, width = width, condition = condition, operands = operands }
+end
+
+---@param sweep Sweep
+---@param range Range
+---@return Stmt
+local function whole_check(sweep, range)
+  local factor, distance = affine.factor(sweep.form, range.var), last_distance(range)
   local least = factor < 0 and ir.add(range.lo, ir.cast(types.i64, distance)) or range.lo
-  local first = affine.expr(affine.replaced(form, range.var, affine.of(least)))
-  if factor == 0 and width == 0 then return ir.perform("check_index", first, table.unpack(operands)) end
-  return ir.perform("check_span", first, ir.add(ir.mul(distance, math.abs(factor)), width), table.unpack(operands))
+  local first = affine.expr(affine.replaced(sweep.form, range.var, affine.of(least)))
+  local width = ir.add(ir.mul(distance, math.abs(factor)), sweep.width)
+  local check = ir.integer(width) == 0 and ir.perform("check_index", first, table.unpack(sweep.operands))
+    or ir.perform("check_span", first, width, table.unpack(sweep.operands))
+  local trips = affine.trips(range)
+  local runs = ir.both(sweep.condition, trips and ir.lt(0, trips) or ir.lt(range.lo, range.hi))
+  return runs.value and check or ir.when(runs, { check })
+end
+
+---Adds a sweep to a list, or widens one that differs from it by a constant.
+---@param sweeps table
+---@param sweep Sweep
+local function add_sweep(sweeps, sweep)
+  local lo, extent = table.unpack(sweep.operands)
+  local key = table.concat({ affine.key(sweep.form), ir.key(sweep.condition), ir.key(lo), ir.key(extent) }, " ")
+  local known = sweeps[key]
+  if not known then
+    sweeps[key], sweeps[#sweeps + 1] = sweep, sweep
+    return
+  end
+  local last = math.max(known.form.constant + known.width, sweep.form.constant + sweep.width)
+  if sweep.form.constant < known.form.constant then known.form = sweep.form end
+  known.width = last - known.form.constant
 end
 
 ---@param loop Stmt
@@ -70,30 +104,23 @@ local function hoisted(loop)
   if not (range and affine.has_small_step(range) and range.var.type == types.i64) then return nil end
   if not walk.find(loop.body, checks.parts) then return nil end
   -- A `require` may be there to stop the loop in time.
-  local facts = effects.of(loop.body)
+  local facts = effects.of { loop }
   if facts.escapes or walk.find(loop.body, function(stmt) return stmt.tag == "check" end) then return nil end
 
-  local result, ahead, body, definitions = {}, {}, {}, wide_definitions(loop.body)
+  local result, sweeps, body, definitions = {}, {}, {}, merge_checks.definitions(loop.body)
   local changing = setmetatable(facts.written, { __index = facts.declared })
+  for _, stmt in ipairs(loop.body) do
+    local sweep = sweep_of(stmt, range, changing, definitions)
+    if sweep then add_sweep(sweeps, sweep) else table.insert(body, stmt) end
+  end
+  if #sweeps == 0 then return nil end
   -- The loop must run over the very range that was checked, whatever other threads store.
   local function held(name, bound)
     return effects.harmless(bound) and bound or ir.named(result, range.var.name .. name, bound)
   end
   range = ir.range(range.var, held("_first", range.lo), held("_end", range.hi), range.step)
-  for _, stmt in ipairs(loop.body) do
-    local check, condition = checks.parts(stmt)
-    local is_steady = check and effects.harmless(condition) and not effects.mentions(condition, changing)
-      and not effects.mentions(condition, { [range.var] = true })
-    local whole = check and is_steady and over_range(check, range, changing, definitions)
-    if whole then
-      local trips = affine.trips(range)
-      local runs = ir.both(condition, trips and ir.lt(0, trips) or ir.lt(range.lo, range.hi))
-      table.insert(ahead, runs.value and whole or ir.when(runs, { whole }))
-    else
-      table.insert(body, stmt)
-    end
-  end
-  return ahead[1] and ir.append(result, ahead, ir.with(loop, { ranges = { range }, body = body })) or nil
+  for _, sweep in ipairs(sweeps) do ir.append(result, whole_check(sweep, range)) end
+  return ir.append(result, ir.with(loop, { ranges = { range }, body = body }))
 end
 
 ---A string that checks share if they pass alike.
@@ -112,6 +139,28 @@ local PLAIN = { let = true, assign = true, store = true, comment = true }
 ---@field checks Stmt[]
 ---@field since table<Var|Buffer, boolean> what has been given a value after that place
 
+---Adds a check to a group. One test serves a vector of indices whatever constants are added to it.
+---@param group Stmt[]
+---@param check Stmt
+local function add_to(group, check)
+  local function subject(of)
+    local vector, _, _, mask, lo, extent = table.unpack(of.operands)
+    return of.operation == "check_lanes" and ir.key(ir.typed("list", types.i64, vector, mask, lo, extent))
+  end
+  for position, other in ipairs(check.operation == "check_lanes" and group or {}) do
+    if other.operation == check.operation and subject(other) == subject(check) then
+      local operands = { table.unpack(other.operands) }
+      operands[2] = ir.call("min", operands[2], check.operands[2])
+      operands[3] = ir.call("max", operands[3], check.operands[3])
+      -- The site names the array alone, as it stands for several accesses.
+      operands[7] = ir.text((operands[7].value:gsub("%b[]$", "")))
+      group[position] = ir.with(other, { operands = operands })
+      return
+    end
+  end
+  table.insert(group, check)
+end
+
 ---@param stmts Stmt[]
 ---@param assigned table<Var|Buffer, boolean>
 ---@param outer table<string, boolean> the checks that have been made
@@ -129,7 +178,7 @@ local function gathered(stmts, assigned, outer)
           groups[under] = { condition = condition, checks = {}, since = {} }
           table.insert(items, groups[under])
         end
-        table.insert(groups[under].checks, check)
+        add_to(groups[under].checks, check)
         made[key .. under] = not effects.mentions(read, assigned)
       end
     else
@@ -145,9 +194,39 @@ local function gathered(stmts, assigned, outer)
   return result
 end
 
+---Moves indices that are checked one by one, and their loads, down to their first use, as each takes a register.
+---@param stmts Stmt[]
+---@return Stmt[]
+local function sunk(stmts)
+  local result, waiting, by_lane = {}, {}, {}
+  for _, stmt in ipairs(stmts) do
+    if stmt.operation == "check_each_lane" then by_lane[stmt.operands[1].var] = true end
+  end
+  for _, stmt in ipairs(stmts) do
+    local is_check, facts = stmt.operation == "check_each_lane", next(waiting) and effects.of { stmt }
+    local own = is_check and stmt.operands[1].var or stmt.tag == "let" and by_lane[stmt.var] and stmt.var
+    local passes = is_check or stmt.tag == "let" or stmt.tag == "assign"
+    local later = {}
+    for _, held in ipairs(waiting) do
+      local is_needed = facts.read[held.var] and not (is_check and own == held.var)
+      local is_due = not passes or is_needed or stmt.tag == "assign" and effects.of({ held.stmt }).read[stmt.var]
+      table.insert(is_due and result or later, is_due and held.stmt or held)
+    end
+    waiting = later
+    if own then
+      table.insert(waiting, { var = own, stmt = stmt })
+    else
+      table.insert(result, walk.map_stmt(stmt, nil, sunk))
+    end
+  end
+  return ir.append(result, walk.map(waiting, function(held) return held.stmt end))
+end
+
 ---@param stmts Stmt[] whose loops have one range each
 ---@return Stmt[]
-return function(stmts)
+function merge_checks.merged(stmts)
   stmts = walk.map_stmts(stmts, hoisted)
-  return gathered(stmts, effects.of(stmts).written, {})
+  return sunk(gathered(stmts, effects.of(stmts).written, {}))
 end
+
+return merge_checks

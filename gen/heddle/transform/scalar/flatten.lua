@@ -89,10 +89,11 @@ local function unnest(stmt)
 end
 
 ---@param stmts Stmt[]
+---@param kind? FunctionKind of their function
 ---@return Stmt[]
-return function(stmts)
+return function(stmts, kind)
   stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
-  stmts = index_checks.inserted(stmts)
+  stmts = index_checks.inserted(stmts, kind)
   local assigned = effects.of(stmts).written
 
   ---@param list Stmt[]

@@ -2,10 +2,13 @@
 -- if it can, where it may be merged with others or leave its loop; else in the subscript itself.
 local affine = require("heddle.analysis.affine")
 local checks = require("heddle.ir.checks")
+local defer_checks = require("heddle.transform.loop.defer_checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local merge_checks = require("heddle.transform.loop.merge_checks")
 local ops = require("heddle.ir.ops")
+local types = require("heddle.ir.types")
+local version_checks = require("heddle.transform.loop.version_checks")
 local walk = require("heddle.ir.walk")
 
 local index_checks = {}
@@ -76,6 +79,24 @@ local function block(stmts, in_place, is_else)
   return result
 end
 
+-- Looking at a fault is slow on a GPU, where it lies in the host's memory.
+local TURNS_BETWEEN_LOOKS = 1024
+
+---A loop that waits for other threads gives up once one has failed, as that one will never store what it would have.
+---@param loop Stmt
+---@return Stmt[]?
+local function with_bounded_wait(loop)
+  local function waits(stmt)
+    local operation = stmt.operation or stmt.value and stmt.value.operation or ""
+    return operation:find("^group_") or stmt.tag == "atomic" and stmt.result and not stmt.implied
+  end
+  if loop.tag ~= "while" or not walk.find(loop.body, waits) then return nil end
+  local turns = ir.var("turns", types.u32)
+  local is_due = ir.eq(ir.rem(turns, TURNS_BETWEEN_LOOKS), 0)
+  local look = ir.when(ir.both(is_due, ir.intrinsic("has_failed")), { ir.perform("return") })
+  return { ir.let(turns, 0), ir.with(loop, { body = ir.append({ ir.set(turns, ir.add(turns, 1)), look }, loop.body) }) }
+end
+
 ---Every check in its subscript, as the reference makes them.
 ---@param stmts Stmt[]
 ---@return Stmt[]
@@ -84,9 +105,13 @@ function index_checks.in_place(stmts)
 end
 
 ---@param stmts Stmt[] whose loops have one range each
+---@param kind? FunctionKind of their function
 ---@return Stmt[]
-function index_checks.inserted(stmts)
-  return effects.may_fail(stmts) and merge_checks(block(stmts, false)) or stmts
+function index_checks.inserted(stmts, kind)
+  if not effects.may_fail(stmts) then return stmts end
+  if kind == "kernel" then stmts = defer_checks(stmts) end
+  stmts = merge_checks.merged(block(walk.map_stmts(stmts, with_bounded_wait), false))
+  return kind == "worker" and version_checks(stmts) or stmts
 end
 
 return index_checks

@@ -39,7 +39,44 @@ local function narrowed(subscript)
   return ir.cast(types.i32, subscript[1])
 end
 
----Likewise for what a subscript with a stride loads.
+---Whether a value is an element, or the variable that one was last loaded into.
+---@param self Widener
+---@param value Expr
+---@return boolean
+local function is_loaded(self, value)
+  for _, stmt in ipairs(value.var and self.ahead or {}) do
+    if stmt.tag == "let" and stmt.var == self.wide[value.var] then
+      local source = stmt.value.tag == "cast" and stmt.value[1] or stmt.value
+      return vector.pattern(source) ~= nil
+    end
+  end
+  return value.buffer ~= nil
+end
+
+---@param self Widener
+---@param subscript Expr
+---@param open OpenSubscript
+---@param mask Mask
+---@return Expr subscript
+local function checked_lanes(self, subscript, open, mask)
+  local form, shift = affine.of(subscript), 0
+  if #form.terms == 1 and form.terms[1].factor == 1 and math.abs(form.constant) <= LARGEST_STEP then
+    subscript, shift = form.terms[1].atom, form.constant
+  end
+  local source = narrowed(subscript)
+  local scalar, wide = named(self, "index", source, mask)
+  local type = wide.type --[[@as Vector]]
+  if not mask.active and is_loaded(self, source) then
+    -- The access would load these indices one by one, which is faster than taking a vector apart.
+    ir.append(self.ahead, checks.statement("check_each_lane", open, wide, shift))
+  else
+    local active = mask.active and vector.mask_for(type, mask.active) or vector.splat(type, -1)
+    ir.append(self.ahead, checks.statement("check_lanes", open, wide, shift, shift, active))
+  end
+  return ir.add(ir.cast(types.i64, scalar), shift)
+end
+
+---Names what a subscript with a stride loads, so that what is checked is what is used.
 ---@param self Widener
 ---@param expr Expr
 ---@param mask Mask
@@ -57,13 +94,7 @@ end
 ---@return Expr subscript
 local function checked_subscript(self, subscript, open, mask)
   local step = ir.integer(self.variation:stride(subscript) or ir.yes)
-  if not step or math.abs(step) > LARGEST_STEP then
-    local scalar, wide = named(self, "index", narrowed(subscript), mask)
-    local type = wide.type --[[@as Vector]]
-    local active = mask.active and vector.mask_for(type, mask.active) or vector.splat(type, -1)
-    ir.append(self.ahead, checks.statement("check_lanes", open, wide, active))
-    return ir.cast(types.i64, scalar)
-  end
+  if not step or math.abs(step) > LARGEST_STEP then return checked_lanes(self, subscript, open, mask) end
   subscript = affine.normal(with_loads_named(self, subscript, mask))
   local width = (self.options.lanes - 1) * step
   if step == 0 and not mask.maybe_empty then
@@ -119,14 +150,21 @@ function lane_checks.statement(self, check, mask)
   return ir.append(stmts, ir.when(vector.any(failed), failure))
 end
 
----A divisor that varies, which no active lane may have as zero.
+---A check that has the value of its first operand, which varies.
 ---@param self Widener
 ---@param expr Expr
 ---@param mask Mask
 ---@return Expr
-function lane_checks.divisor(self, expr, mask)
-  local scalar, wide = named(self, "divisor", expr[1], mask)
-  ir.append(self.ahead, lane_checks.statement(self, checks.nonzero(scalar, expr[2].value), mask))
+function lane_checks.value(self, expr, mask)
+  local scalar, wide = named(self, expr.operation == "divisor" and "divisor" or "end", expr[1], mask)
+  if expr.operation == "divisor" then
+    ir.append(self.ahead, lane_checks.statement(self, checks.nonzero(scalar, expr[2].value), mask))
+    return wide
+  end
+  local start, open = named(self, "start", expr[2], mask), { condition = ir.yes, operands = { table.unpack(expr, 4) } }
+  local runs = self.narrow(mask, ir.named(self.ahead, "runs", self:vector(ir.lt(start, scalar), mask)))
+  checked_lanes(self, ir.add(start, expr[3]), open, runs)
+  checked_lanes(self, ir.add(ir.sub(scalar, 1), expr[3]), open, runs)
   return wide
 end
 

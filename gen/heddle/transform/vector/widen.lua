@@ -88,6 +88,12 @@ function Widener:named(test, expr)
   return test
 end
 
+---@param expr Expr
+---@return boolean
+local function is_check(expr)
+  return expr.operation == "divisor" or expr.operation == "checked_end"
+end
+
 ---Whether a load may fault where no lane makes it. An inner array may have no memory at all, whatever its extents.
 ---@param expr Expr
 ---@param mask Mask
@@ -102,7 +108,7 @@ end
 ---@return Expr
 function Widener:scalar(expr, mask)
   if not mask.maybe_empty then return expr end
-  if may_fault(expr, mask) or effects.divides(expr) or effects.may_raise(expr) or expr.operation == "divisor" then
+  if may_fault(expr, mask) or effects.divides(expr) or effects.may_raise(expr) or is_check(expr) then
     return ir.select(vector.any(mask.active), expr, 0)
   end
   return walk.map_operands(expr, function(operand) return self:scalar(operand, mask) end)
@@ -211,8 +217,8 @@ end
 
 ---@param self Widener
 function wideners.intrinsic(self, expr, mask)
-  if expr.operation ~= "divisor" then self.refuse("it has an operation with no vector form") end
-  return lane_checks.divisor(self, expr, mask)
+  if not is_check(expr) then self.refuse("it has an operation with no vector form") end
+  return lane_checks.value(self, expr, mask)
 end
 
 ---@param self Widener
