@@ -25,14 +25,16 @@ function Deferral:takes(place)
 end
 
 ---@param open OpenSubscript
+---@param type ValueType of the index
 ---@return { strayed: Var, index: Var }
-function Deferral:note(open)
-  local key = ir.key(ir.typed("list", types.i64, table.unpack(open.operands)))
+function Deferral:note(open, type)
+  local key = ir.key(ir.typed("list", type, table.unpack(open.operands)))
   if not self.notes[key] then
-    local note = { strayed = ir.var("strayed", types.bool), index = ir.var("stray") }
+    local note = { strayed = ir.var("strayed", types.bool), index = ir.var("stray", type) }
     self.notes[key] = note
     ir.append(self.before, ir.let(note.strayed, ir.no), ir.let(note.index, 0))
-    ir.append(self.after, ir.when(note.strayed, { checks.statement("check_index", open, note.index) }))
+    local report = checks.statement("check_index", open, ir.cast(types.i64, note.index))
+    ir.append(self.after, ir.when(note.strayed, { report }))
   end
   return self.notes[key]
 end
@@ -46,11 +48,14 @@ function Deferral:value(expr, ahead)
   if not self:takes(expr) then return expr end
   local subscripts, strays = { table.unpack(expr) }, ir.no
   for _, open in ipairs(checks.open(expr)) do
-    local index, note = ir.named(ahead, "index", expr[open.position]), self:note(open)
-    local outside = ir.named(ahead, "outside", ir.intrinsic("strays", index, 0, open.operands[1], open.operands[2]))
+    -- A narrow index stays narrow, as registers decide how many threads run at once.
+    local subscript, test = expr[open.position], "strays"
+    if subscript.tag == "cast" and subscript[1].type == types.i32 then subscript, test = subscript[1], "strays_i32" end
+    local index, note = ir.named(ahead, "index", subscript), self:note(open, subscript.type)
+    local outside = ir.named(ahead, "outside", ir.intrinsic(test, index, open.operands[1], open.operands[2]))
     ir.append(ahead, ir.set(note.strayed, ir.either(note.strayed, outside)),
       ir.set(note.index, ir.select(outside, index, note.index)))
-    subscripts[open.position], strays = index, ir.either(strays, outside)
+    subscripts[open.position], strays = ir.cast(types.i64, index), ir.either(strays, outside)
   end
   return ir.select(strays, 0, ir.load(expr.buffer, subscripts))
 end
