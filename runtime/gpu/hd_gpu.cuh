@@ -51,4 +51,27 @@ template <class T, class... V> HD_DEVICE void hd_store_run(T *p, V... values) {
   *reinterpret_cast<decltype(word) *>(p) = word;
 }
 
+/* The same, beside a branch that stores the scalars one by one. nvcc would merge the two into narrow stores. */
+template <class T, class... V> HD_DEVICE void hd_store_whole_run(T *p, V... values) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) * sizeof...(V) == sizeof(uint4)) {
+    const hd_run<T, sizeof...(V)> run = {{(T)values...}};
+    uint4 word;
+    memcpy(&word, &run, sizeof run);
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(p), "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w)
+                 : "memory");
+  } else
+#endif
+    hd_store_run(p, values...);
+}
+
+/* No more than `value`, and as a rule the least of those in the lanes that are here together. */
+HD_DEVICE int64_t hd_least_in_warp(int64_t value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  const int least = __reduce_min_sync(__activemask(), value == (int)value ? (int)value : INT32_MAX);
+  if (value == (int)value) return least;
+#endif
+  return value;
+}
+
 #endif

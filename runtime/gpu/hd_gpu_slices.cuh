@@ -13,7 +13,7 @@ struct hd_slicing {
   int64_t outputs, units;
   int slice_bits, block_bits, low_bit;
   void *parts;
-  unsigned *counters;
+  unsigned *arrivals; /* for each group */
 
   __host__ __device__ int slices() const { return 1 << (slice_bits + block_bits); }
   __device__ int slice_in_block() const { return (int)(threadIdx.x >> low_bit) & ((1 << slice_bits) - 1); }
@@ -27,9 +27,10 @@ struct hd_slicing {
   }
 };
 
-/* The least iterations that a slice keeps, when slices are added for coalescing, to fill a block, and across blocks. */
+/* The least iterations that a slice keeps, when slices are added for coalescing, for several waves of threads, to fill
+ * an idle device, and across blocks. */
 struct hd_grain {
-  int warp, block, grid;
+  int warp, block, idle, grid;
 };
 
 /* Chooses the slices from the number of outputs and a typical length. Neighbouring threads take neighbouring slices if
@@ -44,14 +45,20 @@ static inline hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_
   while (bits < 8 && outputs < enough >> bits && length >= grain.block << (bits + 1) &&
          HD_SLICED_THREADS >> bits >= 2 * least_outputs)
     bits++;
+  while (contiguous && bits < 8 && outputs <= full >> (bits + 1) && length >= grain.idle << (bits + 1)) bits++;
   const int64_t groups = hd_pieces(outputs, HD_SLICED_THREADS >> bits);
   int block_bits = 0;
   while (part_bytes && groups > 0 && groups <= HD_SHARED_GROUPS &&
          (2 * groups * HD_SLICED_THREADS << block_bits) <= full &&
          length >= (int64_t)grain.grid << (bits + block_bits + 1))
     block_bits++;
-  slicing = {outputs, groups << block_bits, bits, block_bits, contiguous ? 0 : 8 - bits,
-             nullptr, call->queue->counters};
+  slicing = {outputs,
+             groups << block_bits,
+             bits,
+             block_bits,
+             contiguous ? 0 : 8 - bits,
+             nullptr,
+             call->queue->counters + HD_COUNT_GROUPS};
   if (block_bits == 0) return HD_OK;
   const size_t parts = (size_t)slicing.units * (HD_SLICED_THREADS >> bits);
   return hd_call_workspace(call, HD_SLOT_PARTIALS, parts * part_bytes, &slicing.parts);
@@ -83,7 +90,7 @@ template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &sli
   const int blocks = 1 << slicing.block_bits;
   T *const parts = static_cast<T *>(slicing.parts) + slicing.output(unit) * blocks;
   if (slicing.slice_in_block() == 0) parts[slicing.part(unit)] = value;
-  if (!hd_arrives_last(slicing.counters + HD_COUNT_GROUPS + (unit >> slicing.block_bits), blocks)) return false;
+  if (!hd_arrives_last(slicing.arrivals + (unit >> slicing.block_bits), blocks)) return false;
   value.reset();
   for (int part = slicing.slice_in_block(); part < blocks; part += 1 << slicing.slice_bits) value.join(parts[part]);
   hd_join_in_block(value, slicing);
@@ -91,20 +98,29 @@ template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &sli
 }
 
 /* Load balancing by binning. The first kernel leaves the outputs that are too long for its slices in a backlog, and a
- * second gives each of them several blocks (tier 0), a block (1) or a warp (2). How an output is sliced depends on the
- * lengths alone, and not on its place in a list, so sums repeat bit for bit. */
-enum { HD_TIERS = 3, HD_BACKLOG_PARTS = 4096, HD_BACKLOG_PART_BYTES = 32 };
+ * second gives each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on
+ * the lengths alone, and not on its place in a list, so sums repeat bit for bit. */
+enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 4096, HD_PART_BYTES = 32 };
+
+/* Where the blocks that share the outputs of a tier meet. */
+struct hd_meeting {
+  uint4 parts[HD_TIER_PARTS * HD_PART_BYTES / sizeof(uint4)];
+  unsigned arrivals[HD_TIER_PARTS];
+};
 
 struct hd_backlog {
   int64_t longer_than[HD_TIERS], capacity;
   unsigned *lists, *counters;
-  void *parts; /* null if blocks cannot share an output */
+  hd_meeting *meetings; /* null if blocks cannot share an output */
 
   /* Whether an output is left for later. One of its threads `leads`. */
   __device__ bool defers(int64_t output, int64_t length, bool leads) const {
-    if (length <= longer_than[2]) return false;
-    const int tier = length > longer_than[0] ? 0 : length > longer_than[1] ? 1 : 2;
-    if (leads) lists[tier * capacity + atomicAdd(counters + HD_COUNT_DEFERRED + tier, 1u)] = (unsigned)output;
+    if (length <= longer_than[3]) return false;
+    if (!leads) return true;
+    const int tier = length > longer_than[0] ? 0 : length > longer_than[1] ? 1 : length > longer_than[2] ? 2 : 3;
+    const unsigned place = atomicAdd(counters + HD_COUNT_DEFERRED + tier, 1u);
+    lists[tier * capacity + place] = (unsigned)output;
+    if (meetings && tier < HD_SHARING_TIERS && place < HD_TIER_PARTS) meetings[tier].arrivals[place] = 0;
     return true;
   }
 
@@ -113,34 +129,45 @@ struct hd_backlog {
 
   __device__ hd_slicing slicing(int tier) const {
     const int64_t outputs = count(tier);
-    const int bits = tier == 2 ? 5 : 8;
-    int block_bits = 0;
-    if (tier == 0 && parts && outputs <= HD_SHARED_GROUPS)
-      while (block_bits < 7 && outputs << (block_bits + 1) <= HD_BACKLOG_PARTS) block_bits++;
-    return {outputs, hd_pieces(outputs, HD_SLICED_THREADS >> bits) << block_bits, bits, block_bits, 0, parts, counters};
+    hd_slicing slicing = {outputs, tier == 3 ? (outputs + 7) / 8 : outputs, tier == 3 ? 5 : 8, 0, 0, nullptr, nullptr};
+    if (!meetings || tier >= HD_SHARING_TIERS) return slicing;
+    const int most_bits = tier == 0 ? 7 : 5, most_parts = tier == 0 ? HD_TIER_PARTS : HD_TIER_PARTS / 4;
+    while (slicing.block_bits < most_bits && outputs << (slicing.block_bits + 1) <= most_parts) slicing.block_bits++;
+    slicing.units <<= slicing.block_bits;
+    slicing.parts = meetings[tier].parts;
+    slicing.arrivals = meetings[tier].arrivals;
+    return slicing;
   }
 
   /* Every block of the second kernel ends with this. */
   __device__ void clear() const {
-    if ((count(0) | count(1) | count(2)) == 0) return;
+    if ((count(0) | count(1) | count(2) | count(3)) == 0) return;
     if (hd_arrives_last(counters + HD_COUNT_CLEARED, gridDim.x) && threadIdx.x < HD_TIERS)
       counters[HD_COUNT_DEFERRED + threadIdx.x] = 0;
   }
 };
 
+/* The units of all tiers go round the blocks in turn. This block's first of a tier, after `done` in the earlier ones.
+ */
+HD_DEVICE int64_t hd_first_unit(int64_t done) {
+  const unsigned start = (unsigned)done % gridDim.x;
+  return blockIdx.x >= start ? blockIdx.x - start : blockIdx.x + gridDim.x - start;
+}
+
 /* No thread is to take many more than `longest` iterations, unless that is typical. */
 static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
                                            bool blocks_share, hd_backlog &backlog) {
-  backlog = {{INT64_MAX, INT64_MAX, INT64_MAX}, slicing.outputs, nullptr, call->queue->counters, nullptr};
+  backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, nullptr, call->queue->counters, nullptr};
   if (slicing.outputs == 0 || slicing.outputs > UINT32_MAX) return HD_OK;
   const int64_t usual = hd_times(typical, 4), sliced = (int64_t)longest * slicing.slices();
-  backlog.longer_than[2] = usual > sliced ? usual : sliced;
-  backlog.longer_than[1] = (int64_t)longest * 32;
-  backlog.longer_than[0] = (int64_t)longest * HD_SLICED_THREADS;
-  const int64_t part_words = HD_BACKLOG_PARTS * HD_BACKLOG_PART_BYTES / 4;
-  HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, part_words + HD_TIERS * slicing.outputs, &backlog.lists));
-  if (blocks_share) backlog.parts = backlog.lists;
-  backlog.lists += part_words;
+  backlog.longer_than[3] = usual > sliced ? usual : sliced;
+  backlog.longer_than[2] = (int64_t)longest * 32;
+  backlog.longer_than[1] = (int64_t)longest * HD_SLICED_THREADS;
+  backlog.longer_than[0] = (int64_t)longest * HD_SLICED_THREADS * 8;
+  const int64_t words = HD_SHARING_TIERS * sizeof(hd_meeting) / sizeof(unsigned);
+  HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, words + HD_TIERS * slicing.outputs, &backlog.lists));
+  if (blocks_share) backlog.meetings = reinterpret_cast<hd_meeting *>(backlog.lists);
+  backlog.lists += words;
   return HD_OK;
 }
 

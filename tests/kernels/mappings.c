@@ -2,16 +2,10 @@
 #include "mappings.h"
 #include "support.h"
 
-#if defined(HD_CUDA) && !defined(TEST_EMULATED)
-#include <cuda_runtime_api.h>
-
-static int64_t free_on_device(void) {
-  size_t unused = 0, all = 0;
-  cudaMemGetInfo(&unused, &all);
-  return (int64_t)unused;
-}
-#else
-static int64_t free_on_device(void) { return 0; }
+// In mappings.cu, where there is a GPU.
+int64_t free_on_device(void);
+#if !defined(HD_CUDA) || defined(TEST_EMULATED)
+int64_t free_on_device(void) { return 0; }
 #endif
 
 TEST(large_private_arrays_follow_the_threads_that_run) {
@@ -147,7 +141,7 @@ TEST(a_batch_of_products_reduces) {
 }
 
 static int length_of(int64_t row) {
-  return row % 1000 == 7 ? 20011 : row % 500 == 9 ? 3001 : row % 50 == 1 ? 900 : (int)row % 4;
+  return row % 1000 == 7 ? 40011 : row % 1000 == 8 ? 5000 : row % 500 == 9 ? 3001 : row % 50 == 1 ? 900 : (int)row % 4;
 }
 
 TEST(rows_of_any_length) {
@@ -172,4 +166,34 @@ TEST(lists_of_any_length) {
     const Vec *const inner = &READ(Vecs, lists)[list];
     SAME(Vec, *inner, list + i);
   }
+}
+
+TEST_EACH(short_rows_that_are_read_many_times, 4) {
+  const int64_t n = LIST(9001, 9001, 9001, 20)[_i], length = LIST(20, 7, 50, 8)[_i];
+  NEW(Ints, label, n);
+  NEW(Mat, x, n, length);
+  NEW(Mat, centre, 19, length);
+  SET(Mat, x, 10 * (i % 19) + j + i % 3);
+  SET(Mat, centre, 10 * i + j);
+  double total = 0;
+  OK(nearest(Q, &label, &x, &centre, &total));
+  SAME(Ints, label, i % 19);
+  EQUAL(total, n / 19 * 171 + n % 19 * (n % 19 - 1) / 2);
+}
+
+TEST(columns_that_start_at_their_own_rows) {
+  const int64_t n = test_large(100000, 1000);
+  NEW(Mat, a, 20, n);
+  NEW(Ints, top, n);
+  SET(Mat, a, 1);
+  SET(Ints, top, i % 23);
+  OK(own_starts(Q, &a, &top));
+  SAME(Mat, a, i < j % 23 ? 1 : i - j % 23 + 1);
+}
+
+TEST(a_small_array_with_a_subscript_that_is_data) {
+  NEW(Batch, a, 203);
+  SET(Batch, a, (2 * k + i) % 5 + 10 * j);
+  OK(pivots(Q, &a));
+  SAME(Batch, a, 4 - k + 10 * j);
 }

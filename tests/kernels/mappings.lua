@@ -139,3 +139,34 @@ kernel "uneven_lists" {
   args = "Vecs lists",
   body = [=[ forall (l in lists) forall (i in lists[l]) lists[l][i] += l + i; ]=],
 }
+
+kernel "nearest" {
+  args = "Ints label, const Mat x, const Mat centre, out f64 total",
+  body = [=[
+    forall (i in label) reduce(+: total) {
+      label[i] = i32(argmin(sum(abs(x[i, d] - centre[c, d]) for d) for c in centre.axis(0)));
+      total += label[i];
+    }
+  ]=],
+}
+
+kernel "own_starts" {
+  args = "Mat a, const Ints top",
+  body = [=[ forall (j in top) { f64 s = 0; for (k in top[j]..a.extent(0)) { s += a[k, j]; a[k, j] = s; } } ]=],
+}
+
+kernel "pivots" {
+  doc = "Sorts the first row of each matrix downward, and moves its columns alike.",
+  args = "Batch a",
+  body = [=[
+    forall (e in a.axis(0)) {
+      f64 m[5, 5];
+      for (i, j in m) m[i, j] = a[e, i, j];
+      for (k in 0..5) {
+        const i64 p = argmax(m[0, j] for j in k..5);
+        for (i in 0..5) { const f64 t = m[i, k]; m[i, k] = m[i, p]; m[i, p] = t; }
+      }
+      for (i, j in m) a[e, i, j] = m[i, j];
+    }
+  ]=],
+}

@@ -6,6 +6,7 @@ local Copies = require("heddle.lower.cuda.copies")
 local frame = require("heddle.transform.threads.frame")
 local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
+local nests = require("heddle.transform.threads.nest")
 local privatise = require("heddle.transform.loop.privatise")
 local simt = require("heddle.ir.simt")
 local Totals = require("heddle.lower.cuda.totals")
@@ -73,7 +74,17 @@ end
 ---@field number Var of the piece in the body
 ---@field size Operand how many there are
 ---@field per_block? Expr the body then tests for the end itself
+---@field once? boolean whether the launch has met `Grid:takes_once`
 ---@field reuses_shared? boolean whether a block needs a barrier between two pieces
+
+---Whether a reduction can keep a part for each of so many blocks, which then need no loop round their work.
+---@param blocks Expr
+---@return Expr
+function Grid:takes_once(blocks)
+  if not self.totals then return ir.yes end
+  local most = self.machine.frame.parts_bytes // nests.bytes(self.totals.state.parts)
+  return ir.both(ir.lt(0, blocks), ir.le(blocks, most))
+end
 
 ---Defines a kernel with a block for each piece of the work, or with blocks that loop over them.
 ---@param options SweepOptions
@@ -84,7 +95,7 @@ function Grid:sweep(options)
     first = ir.add(ir.mul(first, options.per_block), ir.cast(types.i64, simt.thread))
     stride = ir.mul(options.per_block, stride)
   end
-  if self.totals or self.copies or self.bins or #frame.spilled(body, self.machine) > 0 then
+  if self.totals and not options.once or self.copies or self.bins or #frame.spilled(body, self.machine) > 0 then
     if options.reuses_shared then body = ir.append({}, body, simt.barrier) end
     local loop = simt.rolled(ir.loop({ ir.range(options.number, first, options.size, stride) }, body))
     return self:kernel(ir.with(options, { body = { loop } }))
@@ -139,7 +150,7 @@ end
 ---@param shape Var
 function Grid:fit(kernel, shape)
   if kernel.workspace then return self:limit(kernel, shape) end
-  if self.totals then self.entry:add(ir.set(shape, self.totals:fit(shape))) end
+  if self.totals and kernel.loops then self.entry:add(ir.set(shape, self.totals:fit(shape))) end
 end
 
 ---Readies the host's side for the kernels of one branch of the entry.

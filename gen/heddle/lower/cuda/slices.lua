@@ -18,7 +18,7 @@ local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 -- HD_SLICED_THREADS and HD_TIERS.
-local THREADS, TIERS = 256, 3
+local THREADS, TIERS = 256, 4
 
 ---@class Sliced
 ---@field grid Grid
@@ -153,15 +153,18 @@ function Sliced:backlog_kernel(backlog)
   local own = setmetatable(ir.with(self, { slicing = ir.with(self.slicing), unit = ir.with(self.unit) }), Sliced)
   local work = own:work(function(place) return simt.ask(types.i64, backlog, "output", tier, place) end,
     ir.stmt("exit", { label = label }))
-  local units = ir.range(own.unit, simt.block, structs.get(own.slicing, "units"), simt.blocks)
+  local done, count = ir.var("done"), structs.get(own.slicing, "units")
+  local units = ir.range(own.unit, ir.intrinsic("first_unit", done), count, simt.blocks)
   local tiers = {
     var = tier, lo = ir.const(types.i32, 0), hi = ir.const(types.i32, TIERS), step = ir.const(types.i32, 1),
   }
   return self.grid:kernel {
     body = {
+      ir.let(done, 0),
       simt.rolled(ir.loop({ tiers }, {
         ir.let(own.slicing, simt.ask(own.slicing.type, backlog, "slicing", tier)),
         simt.rolled(ir.loop({ units }, { ir.stmt("block", { label = label, body = work }) })),
+        ir.set(done, ir.add(done, count)),
       })),
       ir.perform("clear_backlog", backlog),
     },
@@ -188,25 +191,32 @@ return function(grid)
     reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
   }
 
-  local length, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
+  local typical, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
+  local length = typical
+  if backlog and typical.tag == "const" then
+    -- Few outputs of unknown length may as well have the threads that would be idle.
+    local spare = ir.div(ir.intrinsic("device_threads", entry.call), ir.call("max", self.numbering.size, 1))
+    length = ir.call("max", typical, ir.call("min", spare, THREADS * grain.idle))
+  end
   local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
   entry:add(ir.let(self.slicing))
   entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
-    ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.grid), self.slicing)
+    ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.idle, grain.grid), self.slicing)
   local shape, options = grid:shape(kernel, units), { counts = joins and self.spans_blocks and not backlog }
   grid:open()
   -- Blocks that share an output each take one unit.
   if kernel.loops then entry:under(ir.eq(block_bits, 0), function() grid:limit(kernel, shape) end) end
   if backlog then
     entry:add(ir.let(backlog))
-    entry:perform("prepare_backlog", self.slicing, length, mapping.longest, self.spans_blocks and ir.yes or ir.no,
+    entry:perform("prepare_backlog", self.slicing, typical, mapping.longest, self.spans_blocks and ir.yes or ir.no,
       backlog)
   end
   grid:start(kernel, shape, options)
   if backlog then
     local second = self:backlog_kernel(backlog)
     local all = grid:shape(second, simt.PLENTY)
-    grid:limit(second, all)
+    entry:add(ir.set(all, ir.intrinsic("in_waves", entry.call, second.name, all, 1)))
+    grid:fit(second, all)
     grid:start(second, all, { counts = true })
   end
   grid:close()

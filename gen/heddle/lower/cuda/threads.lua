@@ -6,6 +6,7 @@ local ir = require("heddle.ir")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local Numbering = require("heddle.lower.cuda.numbering")
+local Rows = require("heddle.lower.cuda.rows")
 local simt = require("heddle.ir.simt")
 local walk = require("heddle.ir.walk")
 local wide_accesses = require("heddle.transform.threads.wide")
@@ -18,10 +19,12 @@ local wide_accesses = require("heddle.transform.threads.wide")
 ---@field lanes integer
 ---@field jam integer
 ---@field copies integer
+---@field rounds Expr how many times in turn an item takes its steps
 ---@field lead Expr how many indices early the first item starts, so that it is aligned
 ---@field shift integer added to the fast index, it is a multiple of `lanes` at the start of an item
 ---@field origin Expr that sum in the first item
 ---@field conditions Expr[] on the call, for this way of dealing
+---@field rows? Rows
 ---@field numbering Numbering of the items
 ---@field positions fun(digits: Expr[]): Expr[] along each range
 local Binding = {}
@@ -72,6 +75,17 @@ function Binding:align(count)
   end
 end
 
+---As many rounds as still leave the device several waves of threads.
+---@private
+---@param digits Digit[]
+---@return Expr
+function Binding:choose_rounds(digits)
+  local grid, steps = self.grid, ir.expr(1)
+  for _, digit in ipairs(digits) do steps = simt.times(steps, digit.count) end
+  local threads = ir.mul(ir.intrinsic("device_threads", grid.entry.call), self.jam * grid.machine.stencil.waves)
+  return grid.entry:value("rounds", ir.call("min", ir.call("max", ir.div(steps, threads), 1), grid.mapping.rounds))
+end
+
 ---@param grid Grid
 ---@return Binding
 function Binding.new(grid)
@@ -79,14 +93,17 @@ function Binding.new(grid)
   if mapping.jammed then table.insert(ranges, table.remove(ranges, #ranges + 1 - mapping.jammed)) end
   local self = setmetatable({
     grid = grid, ranges = ranges, threads = mapping.threads or grid.machine.threads, conditions = {},
+    rounds = ir.expr(1),
     lanes = mapping.lanes or 1, jam = mapping.jam or 1, copies = mapping.copies or 1,
   }, Binding)
+  self.rows = mapping.staged and Rows.new(entry, mapping.staged, self.threads)
   local digits = walk.map(ranges, function(range) return { name = range.var.name, count = entry:count(range) } end)
   self:align(digits[1].count)
   digits[1].count = entry:value("runs", simt.pieces(ir.add(digits[1].count, self.lead), self.lanes))
   self.origin = ir.add(ir.sub(ranges[1].lo, self.lead), self.shift)
   if self.jam > 1 then
-    digits[#digits].count = entry:value("marches", simt.pieces(digits[#digits].count, self.jam))
+    if mapping.rounds then self.rounds = self:choose_rounds(digits) end
+    digits[#digits].count = entry:value("marches", simt.pieces(digits[#digits].count, ir.mul(self.jam, self.rounds)))
     self.origin = entry:value("origin", self.origin)
     self.ranges = walk.map(ranges, function(range)
       local name = range.var.name
@@ -108,6 +125,7 @@ end
 ---@field indices Substitution the fast one is shifted, and it and the jammed one are the item's first
 ---@field first Expr the fast index of its first lane
 ---@field exists Expr whether it has any iteration, if its number is in range
+---@field rounds? Range of the first step of each, if it has several
 ---@field is_whole Expr whether it has all its steps
 
 ---@private
@@ -116,7 +134,7 @@ end
 function Binding:locate(number)
   local ranges, lanes, jam = self.ranges, self.lanes, self.jam
   local fast, slow, strided = ranges[1], ranges[#ranges], { table.unpack(ranges) }
-  strided[#ranges] = ir.with(slow, { step = ir.mul(jam, slow.step) })
+  strided[#ranges] = ir.with(slow, { step = ir.mul(self.rounds, ir.mul(jam, slow.step)) })
   strided[1] = ir.range(fast.var, self.origin, fast.hi, ir.mul(lanes, fast.step))
   local values, declarations = self.numbering:decode(number)
   local indices = Numbering.declare(strided, self.positions(values), declarations)
@@ -128,6 +146,12 @@ function Binding:locate(number)
   item.exists = ir.both(lanes == 1 and ir.le(fast.lo, item.first) or ir.lt(fast.lo, fast.hi),
     ir.lt(item.first, fast.hi))
   if self.grid.mapping.patch then item.exists = ir.both(item.exists, ir.lt(indices[ranges[2].var], ranges[2].hi)) end
+  if self.grid.mapping.rounds then
+    local start, span = indices[slow.var], ir.mul(jam, slow.step)
+    indices[slow.var] = ir.with(slow.var)
+    item.rounds = ir.range(indices[slow.var], start, ir.call("min", ir.add(start, ir.mul(self.rounds, span)), slow.hi),
+      span)
+  end
   item.is_whole = ir.lt(ir.add(indices[slow.var], ir.mul(jam - 1, slow.step)), slow.hi)
   return item
 end
@@ -220,8 +244,8 @@ function Binding:whole(number, body, is_wide)
     ir.append(stmts, when(complete, together, function() return self:partial(number, body) end))
   else
     local item = items[1]
-    ir.append(stmts, when(item.exists,
-      when(item.is_whole, together, function() return self:one_by_one(item, body) end)))
+    local round = when(item.is_whole, together, function() return self:one_by_one(item, body) end)
+    ir.append(stmts, when(item.exists, item.rounds and { simt.rolled(ir.loop({ item.rounds }, round)) } or round))
   end
   return stmts, wide and wide.conditions or {}
 end
@@ -230,7 +254,8 @@ end
 ---@return GridKernel kernel, Expr[] conditions for its wide accesses
 function Binding:kernel(is_wide)
   local grid, number, lanes, size = self.grid, ir.var("item"), self.lanes, self.numbering.size
-  local body, inner_conditions = grid.nest.body, {}
+  local body, inner_conditions, staging = grid.nest.body, {}, {}
+  if self.rows then body, staging = self.rows:read_by(body), self.rows:fill(number, self.ranges[1], size) end
   if grid.mapping.ahead then
     local options = { registers = grid.mapping.ahead, wide = is_wide, limits = grid.machine.lookahead }
     local pipelined, conditions = lookahead(grid.launch, body, options)
@@ -244,11 +269,15 @@ function Binding:kernel(is_wide)
     has_all = ir.lt(last, grid.entry:value("whole_runs", ir.div(ir.add(count, self.lead), lanes)))
     if ir.integer(self.lead) ~= 0 then has_all = ir.both(ir.le(self.lead, ir.mul(number, lanes)), has_all) end
   end
-  local suffix = grid.bins and "binned" or grid.mapping.ahead and "ahead" or nil
+  local suffix = grid.mapping.ahead and "ahead" or nil
+  if grid.bins or self.rows then suffix = grid.bins and "binned" or "staged" end
   if is_wide then suffix = suffix and suffix .. "_wide" or "wide" end
   return grid:sweep {
-    body = { ir.when(has_all, work, (has_ends or self.copies > 1) and self:partial(number, body) or {}) },
-    number = number, size = size, per_block = ir.mul(self.copies, simt.block_size), threads = self.threads,
+    body = ir.append(staging, ir.when(has_all, work,
+      (has_ends or self.copies > 1) and self:partial(number, body) or {})),
+    once = grid.mapping.rounds ~= nil, reuses_shared = self.rows ~= nil,
+    number = number, size = self.rows and ir.mul(simt.pieces(size, self.threads), self.threads) or size,
+    per_block = ir.mul(self.copies, simt.block_size), threads = self.threads,
     resizable = true, suffix = suffix,
   }, ir.append(conditions, inner_conditions)
 end
@@ -262,6 +291,9 @@ local function sizes_suit(grid, items)
   if mapping.few then
     ir.append(conditions, ir.lt(items, ir.div(ir.intrinsic("device_threads", grid.entry.call), mapping.few)))
   end
+  if mapping.many then
+    ir.append(conditions, ir.le(ir.div(ir.intrinsic("device_threads", grid.entry.call), mapping.many), items))
+  end
   if bins then
     ir.append(conditions, ir.le(bins.bytes, mapping.bin_bytes), ir.le(ir.mul(bins.cells, mapping.per_bin), items))
   end
@@ -273,9 +305,13 @@ return function(grid)
   local binding, entry = Binding.new(grid), grid.entry
   local size = binding.numbering.size
   local conditions = ir.append({}, binding.conditions, sizes_suit(grid, simt.times(size, binding.lanes * binding.jam)))
+  if grid.mapping.rounds then ir.append(conditions, grid:takes_once(simt.pieces(size, binding.threads))) end
+  if binding.rows then ir.append(conditions, binding.rows.fit) end
   local first, aligned = binding:kernel(grid.mapping.wide)
   local function run(kernel)
-    grid:run(kernel, grid:shape_for_threads(kernel, simt.pieces(size, binding.copies)), first)
+    local shape = binding.rows and grid:shape(kernel, simt.pieces(size, binding.threads), binding.rows.bytes)
+      or grid:shape_for_threads(kernel, simt.pieces(size, binding.copies))
+    grid:run(kernel, shape, first)
   end
   entry:under(simt.all(ir.append({}, conditions, aligned)), function() run(first) end)
   if #aligned == 0 or not nests.rounds_by_order(grid.nest) then return end

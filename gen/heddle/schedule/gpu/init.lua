@@ -13,7 +13,7 @@ local step = require("heddle.transform.step")
 local untile = require("heddle.transform.loop.untile")
 local walk = require("heddle.ir.walk")
 
----Adds steps to a plan, and says whether it has. One that has not leaves the plan as it was.
+---Adds steps to a plan, and says whether those are all that it needs.
 ---@alias GpuHeuristic fun(plan: GpuPlan): boolean
 
 ---Those for a nest whose iterations may run in any order. The last takes any.
@@ -21,6 +21,7 @@ local walk = require("heddle.ir.walk")
 local HEURISTICS = {
   require("heddle.schedule.gpu.slabs"),
   product.choose,
+  require("heddle.schedule.gpu.rows"),
   require("heddle.schedule.gpu.slices"),
   require("heddle.schedule.gpu.transpose"),
   require("heddle.schedule.gpu.stencil"),

@@ -54,7 +54,7 @@ function Plan:unrolled()
     return stmt.ranges and not stmt.group and (affine.trips(stmt.ranges[#stmt.ranges]) or math.huge) <= limits.trips
   end)
   if not applies then return self.nest end
-  unrolled_bodies[body] = unrolled_bodies[body] or nests.unrolled(body, limits.trips, limits.operations)
+  unrolled_bodies[body] = unrolled_bodies[body] or nests.unrolled(body, limits.trips, limits)
   return ir.with(self.nest, { body = unrolled_bodies[body] })
 end
 

@@ -33,7 +33,7 @@ local function trial(self, lanes, steps)
   return batch, wide_accesses.of(batch, { vars = { [first] = true }, origin = ir.expr(0), lanes = lanes })
 end
 
----How many loads a second step saves, of those that move with it.
+---How many loads the steps save, of those that move with them.
 ---@param self Stencil
 ---@return integer
 local function saving(self)
@@ -44,7 +44,8 @@ local function saving(self)
     end
     return count
   end
-  return 2 * moving(1) - moving(2)
+  local steps = self.plan.machine.stencil.steps
+  return steps * moving(1) - moving(steps)
 end
 
 ---The most steps that fit in registers.
@@ -91,13 +92,18 @@ return function(plan)
   plan:reorder(order)
   for _, version in ipairs(ir.append({ lanes > 1 and fitting(self, lanes) or nil }, { narrow })) do
     plan:add({ "threads", machine.threads }, "neighbours differ in %s", self.fast.var.name)
-    plan:add({ "unroll_jam", self.slow.var, version.steps }, "each step finds %d of its loads in registers", saved)
+    plan:add({ "unroll_jam", self.slow.var, version.steps }, "%d steps find %d of their loads in registers",
+      machine.stencil.steps, saved)
     if #nest.ranges > 2 then
       plan:add({ "patch", machine.stencil.patch_width, machine.stencil.band },
         "a block's threads then share cache lines")
     end
-    if version.light then plan:light(machine.threads) end
-    plan:waves(1)
+    if version.light and plan:reduces() then
+      plan:add({ "residents", machine.stencil.reduction_residents }, "80 registers hold its loads and its total")
+    elseif version.light then
+      plan:light(machine.threads)
+    end
+    if plan:reduces() then plan:add({ "rounds", machine.stencil.rounds }, "fewer blocks have a total to join") end
     if version ~= narrow then
       plan:add({ "vectorise", self.fast.var, lanes }, "for wide accesses")
       plan:add({ "widen" }, "where the rows are aligned")

@@ -1,6 +1,7 @@
 -- Any nest whose iterations may run in any order. Neighbouring threads take neighbouring elements, and where the body
 -- is short a thread takes enough iterations for the device to reach its bandwidth.
 local accesses = require("heddle.analysis.accesses")
+local align = require("heddle.transform.threads.align")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
@@ -69,6 +70,20 @@ local function reads_alike(nest)
   return found
 end
 
+---A thread for each iteration.
+---@param plan GpuPlan
+local function plain(plan)
+  local nest, near, apart = plan.nest, plan.machine.near, false
+  for _, loop in ipairs(nest.body) do
+    for _, access in ipairs(align.applies(plan.launch, loop) and accesses.of(loop.body) or {}) do
+      local across = accesses.distance(access.place, nest.ranges[#nest.ranges].var)
+      apart = apart or across > 0 and across <= near and accesses.distance(access.place, loop.ranges[1].var) > near
+    end
+  end
+  if apart then plan:add({ "align" }, "neighbours' accesses coalesce only at the same step of an inner loop") end
+  bind(plan)
+end
+
 ---Versions for a body with long serial loops.
 ---@param plan GpuPlan
 local function pipelined(plan)
@@ -84,7 +99,7 @@ local function pipelined(plan)
   end
   plan:add({ "residents", 1 }, "the loads may fill all the registers")
   plan:add { "otherwise" }
-  bind(plan)
+  plain(plan)
 end
 
 ---@param plan GpuPlan
@@ -124,7 +139,7 @@ return function(plan)
     and nests.carried_bytes(nest) <= machine.stream.carry_bytes then
     batched(plan)
   else
-    bind(plan)
+    plain(plan)
   end
   return true
 end

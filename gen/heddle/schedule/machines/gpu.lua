@@ -11,12 +11,13 @@ local machine = {
   -- so that two blocks share a multiprocessor of the largest.
   shared = { plain_bytes = 46 * KIB, league_bytes = 62 * KIB, portable_bytes = 64 * KIB, paired_bytes = 112 * KIB },
 
-  unroll = { trips = 16, operations = 600 },
+  -- Local arrays up to `register_bytes` are worth more code, and selects among so many elements.
+  unroll = { trips = 16, operations = 600, register_operations = 4000, register_bytes = 640, selected = 8 },
 
   -- A byte of a frame costs a quarter of a MiB, and a reduction keeps several copies of its struct there.
   frame = {
     bytes = 3 * KIB, bytes_beside_workspace = KIB, carry_bytes = 512, workspace_bytes = 896 * KIB * KIB,
-    threads = 64, copies_per_root = 1024, joined_at_once = 32,
+    threads = 64, copies_per_root = 1024, joined_at_once = 32, parts_bytes = 64 * KIB * KIB,
   },
 
   stream = {
@@ -31,9 +32,13 @@ local machine = {
     reduction_threads = 32,
   },
 
+  rows = { threads = 128, registers = 16, many = 32 },
+
   stencil = {
+    rounds = 8, waves = 2, -- of a reduction: it takes more rounds while that leaves so many waves of threads
     steps = 4, lanes = 4, body_operations = 400, operations = 1200,
     light_registers = 80, registers = 112, -- for its loads; they are not all live at once, so the first fit in 64
+    reduction_residents = 3,
     patch_width = 64, band = 5 << 16, -- iterations in a plane that the cache still holds at the next step
     alignment = 16, aligned_from = 128, -- where rows start, so that warps do not straddle sectors
   },
@@ -44,8 +49,8 @@ local machine = {
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2,
     copies = { { registers = 2, count = 8 }, { registers = 12, count = 4 } },
-    grain = { warp = 2, block = 16, grid = 32 }, -- see hd_grain
-    unknown_length = 32, longest = 64, waves = 4,
+    grain = { warp = 2, block = 16, idle = 4, grid = 32 }, -- see hd_grain
+    unknown_length = 32, longest = 16, waves = 4,
   },
 
   transpose = {

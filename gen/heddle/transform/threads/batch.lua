@@ -5,6 +5,7 @@ local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
+local nests = require("heddle.transform.threads.nest")
 local privatise = require("heddle.transform.loop.privatise")
 local simt = require("heddle.ir.simt")
 local types = require("heddle.ir.types")
@@ -213,6 +214,24 @@ function Batch:sink(stmts, late, guard)
   return declarations, rest
 end
 
+---If-conversion. What is left of a guarded iteration needs no branch if it only does light arithmetic, and nvcc then
+---orders it among the loads, which saves registers.
+---@param declarations Stmt[] of the values that it stores
+---@param stmts Stmt[]
+---@param guard Expr
+---@return Stmt[]
+local function guarded(declarations, stmts, guard)
+  local own, result = effects.of(ir.append({}, declarations, stmts)).declared, ir.append({}, declarations)
+  local is_plain = nests.is_light(stmts)
+  for _, stmt in ipairs(stmts) do
+    local computes = (stmt.tag == "let" or stmt.tag == "assign") and (not stmt.value or effects.harmless(stmt.value))
+    is_plain = is_plain and (computes or stmt.tag == "comment")
+    local is_outer = stmt.tag == "assign" and not own[stmt.var]
+    ir.append(result, is_outer and ir.set(stmt.var, ir.select(guard, stmt.value, stmt.var)) or stmt)
+  end
+  return is_plain and result or ir.append(declarations, ir.when(guard, stmts))
+end
+
 ---@param launch Launch
 ---@param body Stmt[]
 ---@param instances Instance[]
@@ -230,7 +249,11 @@ function Batch.new(launch, body, instances, options)
     end
     local declarations, rest, late = {}, self:lift(copy, instance.guard)
     if self.options.sink_stores then declarations, rest = self:sink(rest, late, instance.guard) end
-    self.bodies[position] = ir.append(declarations, instance.guard and ir.when(instance.guard, rest) or rest)
+    if instance.guard and self.options.sink_stores then
+      self.bodies[position] = guarded(declarations, rest, instance.guard)
+    else
+      self.bodies[position] = ir.append(declarations, instance.guard and ir.when(instance.guard, rest) or rest)
+    end
   end
   return self
 end

@@ -7,6 +7,7 @@ local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
 local reorder = require("heddle.transform.loop.reorder")
+local select_elements = require("heddle.transform.scalar.select_elements")
 local simplify = require("heddle.transform.scalar.simplify")
 local simt = require("heddle.ir.simt")
 local sink_stores = require("heddle.transform.scalar.sink_stores")
@@ -45,14 +46,50 @@ function nests.is_short(loop, trips)
   return not walk.find(loop.body, function(stmt) return stmt.group or stmt.scope end)
 end
 
----Gives spans their full versions, and writes out short loops.
+---Whether some statements have small local arrays, and a subscript of one that is data.
+---@param stmts Stmt[]
+---@param most_bytes integer of all those arrays
+---@return boolean
+local function indexes_by_data(stmts, most_bytes)
+  local arrays, is_own, indices, found = {}, {}, {}, false
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "alloc" and stmt.buffer.space == "local" then
+      is_own[stmt.buffer], arrays[#arrays + 1] = true, stmt.buffer
+    end
+    for _, range in ipairs(stmt.ranges or {}) do indices[range.var] = true end
+  end)
+  if #arrays == 0 or nests.bytes(arrays) > most_bytes then return false end
+  local definitions = effects.definitions(stmts)
+  walk.exprs(stmts, function(expr)
+    for _, subscript in ipairs(is_own[expr.buffer] and expr or {}) do
+      for _, name in ipairs(effects.names(effects.written_out(subscript, definitions))) do
+        found = found or not indices[name]
+      end
+    end
+  end)
+  return found
+end
+
+---Gives spans their full versions, and writes out short loops. It goes further where that keeps a local array in
+---registers which nvcc would leave in memory.
 ---@param stmts Stmt[]
 ---@param trips integer the most that such a loop has in a range
----@param size integer the most operations that it may grow to
+---@param limits { operations: integer, register_operations: integer, register_bytes: integer, selected: integer }
 ---@return Stmt[]
-function nests.unrolled(stmts, trips, size)
+function nests.unrolled(stmts, trips, limits)
   local function is_short(loop) return nests.is_short(loop, trips) end
-  return sink_stores(simplify(unroll.small(simplify(split.spans(stmts)), size, is_short)))
+  stmts = simplify(unroll.small(simplify(split.spans(stmts)), limits.operations, is_short))
+  if indexes_by_data(stmts, limits.register_bytes) then
+    -- The bounds of a triangular loop become constants only once the loop round it is written out.
+    local further, size = stmts, 0
+    while size ~= unroll.size(further) and unroll.size(further) <= limits.register_operations do
+      size = unroll.size(further)
+      further = simplify(unroll.small(further, limits.register_operations, is_short))
+    end
+    local selected = unroll.size(further) <= limits.register_operations and select_elements(further, limits.selected)
+    if selected then stmts = simplify(selected) end
+  end
+  return sink_stores(stmts)
 end
 
 ---@generic T

@@ -129,7 +129,7 @@ local function wide_store(members)
     if position == 1 or position == #members then all = ir.both(all, Batch.any(member.guards)) end
     ir.append(singly, Batch.scalar_store(member))
   end
-  return { all.value == true and store or ir.when(all, { store }, singly) }
+  return { all.value == true and store or ir.when(all, { ir.with(store, { operation = "store_whole_run" }) }, singly) }
 end
 
 ---@param batch Batch

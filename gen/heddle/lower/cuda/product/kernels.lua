@@ -52,7 +52,6 @@ function Kernels:digits(tiling)
   return ir.append(digits, self.numberings.batch.digits)
 end
 
----@private
 ---@param tiling Tiling
 ---@return Expr
 function Kernels:tiles(tiling)
@@ -186,7 +185,7 @@ function Kernels:add(tiling, is_last)
   local suffix = ("%dx%d"):format(tile.row.size, tile.column.size)
   local kernel = grid:sweep {
     body = ir.append(located, sums:if_wanted(stmts)), number = block, size = blocks.size, threads = tile.threads,
-    suffix = "tiles_" .. suffix,
+    once = true, suffix = "tiles_" .. suffix,
   }
   local shape = grid:shape(kernel, blocks.size, panels.bytes)
   grid:open()
@@ -208,7 +207,7 @@ return function(grid, later)
     local rows, columns, least = kernels.numberings.row.size, kernels.numberings.column.size, grid.machine.product
     suits = ir.both(ir.le(least.side, ir.call("min", rows, columns)), ir.le(least.results, simt.times(rows, columns)))
   end
-  suits = grid.entry:value("suits_tiles", ir.both(suits, product.safe))
+  suits = ir.both(grid.entry:value("suits_tiles", ir.both(suits, product.safe)), grid:takes_once(kernels:tiles(tiling)))
   for _, other in ipairs(later) do
     if other.mapping.tiling then
       suits, is_last = ir.both(suits, ir.lt(kernels:cost(tiling), kernels:cost(other.mapping.tiling))), false

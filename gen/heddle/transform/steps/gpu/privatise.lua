@@ -29,7 +29,7 @@ return {
     apply = function(site, nest, buffer)
       rules.within(site, nest, "threads")
       local mapping = nest.mapping or {}
-      if mapping.binned then site:refuse("it must come before 'privatise'") end
+      if mapping.binned or mapping.staged then site:refuse("it must come before 'privatise', and without 'stage'") end
       if not select(2, standing(nest, buffer, site.machine)) then
         site:refuse("%s is no small `reduce` array", buffer.name)
       end

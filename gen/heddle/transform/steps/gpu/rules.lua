@@ -23,6 +23,9 @@ local rules = {}
 ---@field wide? boolean
 ---@field ahead? integer registers
 ---@field few? integer
+---@field many? integer
+---@field rounds? integer
+---@field staged? Buffer
 ---@field in_shared? Buffer[] `reduce` arrays, of which each thread has a copy in shared memory
 ---@field binned? Buffer[] arrays of which each block has copies there
 ---@field bin_bytes? integer the most that those may take
@@ -104,7 +107,12 @@ function rules.mark(site, nest, marks)
     if (nest.mapping or {})[field] then site:refuse("an earlier step has decided that") end
   end
   nest = step.marked(step.marked(nest, { kind = rules.form(nest) }), marks)
-  local copies = (nest.mapping.lanes or 1) * (nest.mapping.jam or 1) * (nest.mapping.copies or 1)
+  local mapping = nest.mapping
+  if mapping.rounds and mapping.copies then site:refuse("'rounds' and 'coarsen' exclude each other") end
+  if mapping.staged and (mapping.lanes or mapping.copies or mapping.binned or mapping.in_shared) then
+    site:refuse("'stage' needs a thread for each iteration, and all the shared memory")
+  end
+  local copies = (mapping.lanes or 1) * (mapping.jam or 1) * (mapping.copies or 1)
   if copies > 1 and nest.tag ~= "league" then legality.copies(site, nest.body, copies) end
   return site:continue(nest)
 end

@@ -1,4 +1,5 @@
 -- Steps that reshape a nest before it is mapped to threads, and that start another version of it.
+local align = require("heddle.transform.threads.align")
 local fission = require("heddle.transform.threads.product.fission")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
@@ -25,7 +26,17 @@ return {
     apply = function(site, nest, trips)
       legality.unmarked(site, nest)
       rules.within(site, nest, "threads", "league", "serial")
-      return site:continue(ir.with(nest, { body = nests.unrolled(nest.body, trips, site.machine.unroll.operations) }))
+      return site:continue(ir.with(nest, { body = nests.unrolled(nest.body, trips, site.machine.unroll) }))
+    end,
+  },
+  {
+    name = "align", arguments = {},
+    summary = "starts the inner loops of a warp's threads at one index, where they end at one",
+    apply = function(site, nest)
+      rules.free(site, nest)
+      local body = align.loops(site.launch, nest.body)
+      if #body == #nest.body then site:refuse("no inner loop has a start of its own and an end that all share") end
+      return site:continue(ir.with(nest, { body = body }))
     end,
   },
   {

@@ -3,6 +3,7 @@ local effects = require("heddle.ir.effects")
 local legality = require("heddle.transform.legality")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
+local own_rows = require("heddle.transform.threads.own_rows")
 local rules = require("heddle.transform.steps.gpu.rules")
 local simt = require("heddle.ir.simt")
 
@@ -49,6 +50,34 @@ return {
         site:refuse("it needs two indices beside that of an earlier 'unroll_jam'")
       end
       return rules.mark(site, nest, { patch = width, band = band })
+    end,
+  },
+  {
+    name = "rounds", arguments = { "count" },
+    summary = "lets a thread take its steps up to so many times in turn, where that leaves enough threads",
+    apply = function(site, nest, count)
+      if not (nest.mapping and nest.mapping.jam) then site:refuse("it must follow 'unroll_jam'") end
+      if count == 1 or count > 1024 then site:refuse("the count must be from 2 to 1024") end
+      return rules.mark(site, nest, { rounds = count })
+    end,
+  },
+  {
+    name = "stage", arguments = { "array" },
+    summary = "copies the rows that a block's threads read to shared memory first, in the calls where they fit",
+    apply = function(site, nest, buffer)
+      rules.within(site, nest, "threads")
+      if not own_rows(site.launch, nest)[buffer] then
+        site:refuse("%s is no matrix that is only read, and only in the row of the loop's one index", buffer.name)
+      end
+      return rules.mark(site, nest, { staged = buffer })
+    end,
+  },
+  {
+    name = "if_many", arguments = { "count" },
+    summary = "keeps the version for calls whose iterations fill at least that part of the device",
+    apply = function(site, nest, part)
+      rules.within(site, nest, "threads")
+      return rules.mark(site, nest, { many = part })
     end,
   },
   {

@@ -131,7 +131,7 @@ function phases.work(loop, tile, item, staged, machine)
   local stmts, instances = instances_of(dealt(loop, tile), item, exists)
   if not found or #instances == 1 then
     local body = unroll_jam(staged(loop.body), instances)
-    return ir.append(stmts, nests.unrolled(body, machine.unroll.trips, machine.unroll.operations))
+    return ir.append(stmts, nests.unrolled(body, machine.unroll.trips, machine.unroll))
   end
   local inner, trips = found.inner, affine.trips(found.inner.ranges[1]) or math.huge
   if #inner.ranges == 1 then

@@ -1,0 +1,30 @@
+-- Nests in which each iteration reads its own short row many times, as in a search for the nearest of some points.
+local lookahead = require("heddle.transform.threads.lookahead")
+local own_rows = require("heddle.transform.threads.own_rows")
+
+---Adds versions for the calls with many iterations and short rows, and leaves the others to the next heuristic.
+---@type GpuHeuristic
+return function(plan)
+  local machine, limits, staged = plan.machine, plan.machine.rows, nil
+  for _, found in ipairs(own_rows(plan.launch, plan:unrolled())) do
+    staged = staged or (found.reread or plan.exploring) and found.buffer
+  end
+  if not staged then return false end
+  plan:unroll()
+  local function version()
+    plan:add({ "threads", limits.threads }, "a thread for each row")
+    plan:add({ "stage", staged }, "each thread reads its own row again and again")
+    if not plan.exploring then
+      plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
+    end
+  end
+  if lookahead(plan.launch, plan.nest.body, { registers = limits.registers, limits = machine.lookahead }) then
+    version()
+    plan:add({ "hoist_loads", limits.registers }, "the other loads of an inner loop go together")
+    plan:add({ "widen" }, "one load then serves several of its steps")
+    plan:add { "otherwise" }
+  end
+  version()
+  plan:add { "otherwise" }
+  return plan.exploring
+end

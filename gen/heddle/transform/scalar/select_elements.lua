@@ -1,0 +1,96 @@
+-- Keeps small local arrays in registers although a subscript is data, as the pivot of a factorisation is. A load
+-- becomes a chain of selects among the few elements that it may name, and a store a select for each of them.
+local accesses = require("heddle.analysis.accesses")
+local index_checks = require("heddle.transform.scalar.index_checks")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+---The one dimension in which a place's subscript is no constant.
+---@param place Expr
+---@return integer? dimension 0 if all are constants, and nothing if several are not
+local function open_dimension(place)
+  local found = 0
+  for dimension, subscript in ipairs(place) do
+    if subscript.tag ~= "const" then
+      if found > 0 then return nil end
+      found = dimension
+    end
+  end
+  return found
+end
+
+---@param stmts Stmt[]
+---@param longest integer
+---@return table<Buffer, boolean> those that need selects, and then have only constant subscripts
+local function candidates(stmts, longest)
+  local possible, wanted = {}, {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "alloc" and stmt.buffer.space == "local" then possible[stmt.buffer] = true end
+    local function exclude(expr) possible[expr.buffer or expr] = nil end
+    for _, carry in ipairs(stmt.carries or { stmt.carry }) do
+      for _, part in ipairs(carry.parts) do possible[part] = nil end
+    end
+    if stmt.tag == "while" then walk.expr(stmt.condition, exclude) end
+    if stmt.tag == "atomic" or stmt.tag == "intrinsic" then
+      walk.values(stmt, function(root) walk.expr(root, exclude) end)
+    end
+    for _, access in ipairs(accesses.of { walk.map_stmt(stmt, nil, function() return {} end) }) do
+      local buffer = access.place.buffer
+      local dimension = open_dimension(access.place)
+      local is_short = dimension and dimension > 0 and ir.integer(buffer.lows[dimension])
+        and (ir.integer(buffer.extents[dimension]) or math.huge) <= longest and buffer.extents[dimension].value > 0
+      if dimension ~= 0 and (not is_short or access.conditional) then possible[buffer] = nil end
+      wanted[buffer] = wanted[buffer] or dimension ~= 0
+    end
+  end)
+  for buffer in pairs(possible) do possible[buffer] = wanted[buffer] or nil end
+  return possible
+end
+
+---The elements that a place may name, each with the condition that it does.
+---@param place Expr
+---@param ahead Stmt[] gets the subscript, with its check
+---@return { element: Expr, is_named: Expr }[]
+local function choices(place, ahead)
+  local buffer, dimension, list = place.buffer, open_dimension(place), {}
+  local checked = index_checks.in_place { ir.perform("evaluate", place) }[1].operands[1]
+  local subscripts = walk.map(checked, function(subscript) return ir.named(ahead, buffer.name .. "_at", subscript) end)
+  local low = buffer.lows[dimension].value
+  for index = low, low + buffer.extents[dimension].value - 1 do
+    local element = { table.unpack(place) }
+    element[dimension] = index
+    table.insert(list, { element = ir.load(buffer, element), is_named = ir.eq(subscripts[dimension], index) })
+  end
+  return list
+end
+
+---@param stmts Stmt[]
+---@param longest integer the most elements that one access may choose among
+---@return Stmt[]? nothing if no array gains
+return function(stmts, longest)
+  local arrays = candidates(stmts, longest)
+  if not next(arrays) then return nil end
+  local function is_chosen(expr) return expr.tag == "load" and arrays[expr.buffer] and open_dimension(expr) > 0 end
+  return walk.map_stmts(stmts, function(stmt)
+    local ahead = {}
+    local function selected(expr)
+      if not is_chosen(expr) then return nil end
+      local value
+      for _, choice in ipairs(choices(expr, ahead)) do
+        value = value and ir.select(choice.is_named, choice.element, value) or choice.element
+      end
+      return value
+    end
+    local function operand(expr) return walk.map_expr(expr, selected) end
+    stmt = walk.map_stmt(stmt, function(expr, field)
+      return field == "place" and walk.map_operands(expr, operand) or operand(expr)
+    end)
+    if not (stmt.tag == "store" and is_chosen(stmt.place)) then return ir.append(ahead, stmt) end
+    local value = ir.var("value", stmt.value.type)
+    ir.append(ahead, ir.let(value, stmt.value))
+    for _, choice in ipairs(choices(stmt.place, ahead)) do
+      ir.append(ahead, ir.set(choice.element, ir.select(choice.is_named, value, choice.element)))
+    end
+    return ahead
+  end)
+end
