@@ -100,7 +100,7 @@ template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &sli
 /* Load balancing by binning. The first kernel leaves the outputs that are too long for its slices in a backlog, and a
  * second gives each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on
  * the lengths alone, and not on its place in a list, so sums repeat bit for bit. */
-enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 4096, HD_PART_BYTES = 32 };
+enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 4096, HD_PART_BYTES = 64 };
 
 /* Where the blocks that share the outputs of a tier meet. */
 struct hd_meeting {

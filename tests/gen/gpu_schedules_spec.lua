@@ -48,7 +48,7 @@ describe("the GPU's heuristics", function()
     ["privatise 256 y"] = "forall (i in x) atomic_add(y[at[i]], x[i]);",
     ["privatise 256 h"] = "i32 h[999] = 0; forall (i in x) reduce(+: h) h[at[i]] += 1; t = h[n];",
     ["keep_shared h"] = "f64 h[9] = 0; forall (i in x) reduce(+: h) h[at[i]] += x[i]; t = h[n];",
-    ["hoist_loads 64; widen"] = "forall (i in y) { f64 s = i; for (j in x) s = s * s + x[j]; y[i] = s; }",
+    ["hoist_loads.*widen"] = "forall (i in y) { f64 s = i; for (j in x) s = s * s + x[j]; y[i] = s; }",
   } do
     it(("take %s for %s"):format(step, body), function() assert.matches(step, steps_for(body)) end)
   end

@@ -197,3 +197,14 @@ TEST(a_small_array_with_a_subscript_that_is_data) {
   OK(pivots(Q, &a));
   SAME(Batch, a, 4 - k + 10 * j);
 }
+
+TEST_EACH(threads_that_share_a_row_see_what_they_store, 3) {
+  const int64_t rows = LIST(3, 41, 300)[_i], n = LIST(3001, 130, 9)[_i], sum = 1 + n * (n + 1) / 2;
+  NEW(Mat, a, rows, n);
+  NEW(Vec, y, rows);
+  SET(Mat, a, j);
+  SET(Vec, y, i);
+  OK(rows_in_passes(Q, &a, &y));
+  SAME(Mat, a, j == 0 ? n : j + 1 + i + sum + n);
+  SAME(Vec, y, i + 1 + n + i + sum + n);
+}

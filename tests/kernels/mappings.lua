@@ -170,3 +170,18 @@ kernel "pivots" {
     }
   ]=],
 }
+
+kernel "rows_in_passes" {
+  args = "Mat a, Vec y",
+  body = [=[
+    forall (i in y) {
+      y[i] += 1;
+      f64 s = y[i];
+      forall (j in a.axis(1)) reduce(+: s) { a[i, j] += 1; s += a[i, j]; }
+      a[i, 0] = a[i, a.extent(1) - 1];
+      const f64 first = a[i, 0];
+      forall (j in 1..a.extent(1)) a[i, j] += s + first;
+      y[i] += a[i, a.extent(1) - 1];
+    }
+  ]=],
+}

@@ -42,6 +42,7 @@ Entry.__index = Entry
 ---@field suffix? string tells it from the launch's other kernels
 ---@field first? Var a parameter that must come first, and that the launcher supplies
 ---@field comment? string
+---@field talks? boolean whether threads may read what others have stored
 
 ---@param launch Launch
 ---@param machine GpuMachine
@@ -147,13 +148,14 @@ function Entry:may_fail()
   return effects.may_fail(self.launch.body) and ir.yes or ir.no
 end
 
----Whether a pointer may be `__restrict__`. One that a league writes may not: its members talk through it.
+---Whether a pointer may be `__restrict__`. One that threads talk through may not, as the members of a league do.
 ---@param launch Launch
 ---@param buffer Buffer
+---@param talks? boolean
 ---@return boolean
-local function is_restricted(launch, buffer)
+local function is_restricted(launch, buffer, talks)
   if aliasing.is_steady(buffer, launch.body) then return true end
-  if launch.kind ~= "forall" or buffer.space ~= "argument" then return false end
+  if talks or launch.kind ~= "forall" or buffer.space ~= "argument" then return false end
   for _, other in ipairs(launch.buffers) do
     if other ~= buffer and aliasing.may_share(buffer, other) then return false end
   end
@@ -186,7 +188,7 @@ function Entry:kernel(options)
     if subject.tag == "buffer" then
       local parameter, argument = self.arrays:passed(subject --[[@as Buffer]])
       if parameter ~= subject then fn.bound[subject] = structs.get(parameter --[[@as Var]], "at") end
-      fn.restricted[subject] = is_restricted(self.launch, subject --[[@as Buffer]]) or nil
+      fn.restricted[subject] = is_restricted(self.launch, subject --[[@as Buffer]], options.talks) or nil
       ir.append(fn.parameters, parameter)
       ir.append(arguments, argument)
     elseif subject ~= options.first and subject ~= self.fault then

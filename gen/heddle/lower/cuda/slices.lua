@@ -28,6 +28,8 @@ local THREADS, TIERS = 256, 4
 ---@field spans_blocks boolean
 ---@field slicing Var
 ---@field unit Var
+---@field slice Var the thread's, in the kernel that is being built
+---@field slices Var
 local Sliced = {}
 Sliced.__index = Sliced
 
@@ -79,9 +81,8 @@ function Sliced:slice_of(inner)
     copies = math.min(copies, self.grid.machine.slices.nested_copies)
   end
   local fast = ranges[1]
-  local slice = ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slice", self.unit))
-  local step = ir.mul(ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slices")), fast.step)
-  local own = ir.range(fast.var, ir.add(fast.lo, ir.mul(slice, fast.step)), fast.hi, step)
+  local own = ir.range(fast.var, ir.add(fast.lo, ir.mul(self.slice, fast.step)), fast.hi,
+    ir.mul(self.slices, fast.step))
   local sliced = Batch.loop(entry.launch, ir.loop({ own }, body), copies)
   for position = 2, #ranges do sliced = ir.loop({ ranges[position] }, { sliced }) end
   return sliced, affine.count(fast)
@@ -121,27 +122,39 @@ function Sliced:work(output_at, leave, backlog)
   local body, renamed = walk.clone(self.found.body, indices)
   local exists, own, done = ir.both(ir.lt(place, outputs), renamed[self.found.active] or ir.yes),
     effects.of(body).declared, 0
-  ir.append(stmts, declarations)
+  self.slice, self.slices = ir.var("slice"), ir.var("slices")
+  ir.append(stmts, declarations,
+    ir.let(self.slice, ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slice", self.unit))),
+    ir.let(self.slices, ir.cast(types.i64, simt.ask(types.i32, self.slicing, "slices"))))
+  local function by_one(code)
+    return ir.when(ir.both(exists, ir.eq(simt.ask(types.i32, self.slicing, "slice_in_block"), 0)), code)
+  end
+  -- Barriers keep each effect in its place among all the threads' accesses.
+  local function in_turn(work, is_last)
+    if stmts[#stmts] ~= simt.barrier then ir.append(stmts, simt.barrier) end
+    ir.append(stmts, work, is_last and {} or simt.barrier)
+  end
+  if self.found.talks and #(self.grid.nest.carries or {}) == 0 and not backlog and #positions > 1 then
+    ir.append(stmts, ir.when(ir.unary("!", exists), { leave }))
+  end
   for _, position in ipairs(positions) do
-    local inner = body[position]
-    local slice, length = self:slice_of(inner)
-    ir.append(stmts, { table.unpack(body, done + 1, position - 1) })
+    for _, stmt in ipairs { table.unpack(body, done + 1, position - 1) } do
+      if slices.is_pure(stmt, own) then ir.append(stmts, stmt) else in_turn { by_one { stmt } } end
+    end
+    local inner, slice, length = body[position], self:slice_of(body[position])
     if backlog then
-      local leads = ir.eq(simt.ask(types.i32, self.slicing, "slice", self.unit), 0)
+      local leads = ir.eq(self.slice, 0)
       local defers = simt.ask(types.bool, backlog, "defers", output, length, leads)
       exists = ir.named(stmts, "is_short", ir.both(exists, ir.unary("!", defers)))
     end
     -- What lies between two loops may need a real result, as a subscript does.
-    local work = position == positions[#positions] and { ir.when(exists, { slice }) } or { slice }
-    if not slices.is_pure(inner, own) then
-      ir.append(stmts, simt.barrier, work)
-    else
-      ir.append(stmts, #(inner.carries or {}) > 0 and self:joined(inner.carries, work, leave) or work)
-    end
+    local pure, carries = slices.is_pure(inner, own), slices.own_carries(inner, own)
+    local work = pure and position < positions[#positions] and { slice } or { ir.when(exists, { slice }) }
+    if #carries > 0 then work = self:joined(carries, work, leave) end
+    if pure then ir.append(stmts, work) else in_turn(work, position == #body) end
     done = position
   end
-  local leads = ir.eq(simt.ask(types.i32, self.slicing, "slice_in_block"), 0)
-  return ir.append(stmts, ir.when(ir.both(exists, leads), { table.unpack(body, done + 1) }))
+  return ir.append(stmts, by_one { table.unpack(body, done + 1) })
 end
 
 ---The kernel that works off a backlog, its longest outputs first.
@@ -168,7 +181,7 @@ function Sliced:backlog_kernel(backlog)
       })),
       ir.perform("clear_backlog", backlog),
     },
-    threads = THREADS, suffix = "long",
+    threads = THREADS, suffix = "long", talks = self.found.talks,
   }
 end
 
@@ -182,13 +195,14 @@ return function(grid)
     slicing = ir.var("slicing", types.foreign("hd_slicing")), unit = ir.var("unit"),
   }, Sliced)
   local inner = found.body[found.positions[1]]
-  local joins = slices.is_pure(inner, effects.of(found.body).declared)
-  if joins and #(inner.carries or {}) == 0 then self.spans_blocks = false end
+  local own = effects.of(found.body).declared
+  local joins = #slices.own_carries(inner, own) > 0
+  if joins ~= slices.is_pure(inner, own) then self.spans_blocks = false end
   local backlog = mapping.longest and ir.var("backlog", types.foreign("hd_backlog"))
   local units, block_bits = structs.get(self.slicing, "units"), structs.get(self.slicing, "block_bits", types.i32)
   local kernel = grid:sweep {
     body = self:work(ir.expr, ir.perform("return"), backlog), number = self.unit, size = units, threads = THREADS,
-    reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
+    talks = found.talks, reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
   }
 
   local typical, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain

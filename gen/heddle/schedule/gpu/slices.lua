@@ -87,7 +87,7 @@ return function(plan)
     end
   end
   plan:waves(limits.waves)
-  if #found.positions == 1 and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
+  if slices.can_defer(found) and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
     plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is",
       names)
   end

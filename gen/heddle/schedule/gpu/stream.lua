@@ -1,10 +1,12 @@
 -- Any nest whose iterations may run in any order. Neighbouring threads take neighbouring elements, and where the body
 -- is short a thread takes enough iterations for the device to reach its bandwidth.
 local accesses = require("heddle.analysis.accesses")
+local aliasing = require("heddle.analysis.aliasing")
 local align = require("heddle.transform.threads.align")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
+local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
@@ -54,20 +56,24 @@ local function narrow(plan, threads)
   end
 end
 
----Whether inner loops run along memory that all threads read alike, and along none that they do not.
----@param nest Stmt
----@return boolean
-local function reads_alike(nest)
-  local fast, found, definitions = nest.ranges[#nest.ranges].var, false, effects.definitions(nest.body)
+---Whether the loads that move with an inner loop all run along memory, and whether all threads make the same ones.
+---@param plan GpuPlan
+---@return boolean along, boolean alike
+local function inner_loads(plan)
+  local nest = plan.nest
+  local fast, definitions, found, alike = nest.ranges[#nest.ranges].var, effects.definitions(nest.body), false, true
   for _, access in ipairs(accesses.of(nest.body)) do
-    local inner = access.place.buffer.space == "argument" and access.ranges[#access.ranges]
-    local distance = inner and accesses.distance(access.place, inner.var, definitions) or 0
+    local place, inner = access.place, access.ranges[#access.ranges]
+    local distance = inner and place.buffer.space == "argument" and accesses.distance(place, inner.var, definitions)
+      or 0
     if distance > 0 then
-      if access.write or distance ~= 1 or accesses.distance(access.place, fast, definitions) > 0 then return false end
-      found = true
+      local is_steady = aliasing.is_steady(place.buffer, plan.launch.body)
+      if is_steady and distance ~= 1 then return false, false end
+      found = found or is_steady and host.knows(plan.launch, inner.lo) and not effects.is_open(place)
+      alike = alike and is_steady and accesses.distance(place, fast, definitions) == 0
     end
   end
-  return found
+  return found, found and alike
 end
 
 ---A thread for each iteration.
@@ -87,18 +93,22 @@ end
 ---Versions for a body with long serial loops.
 ---@param plan GpuPlan
 local function pipelined(plan)
-  local limits = plan.machine.lookahead
-  if reads_alike(plan.nest) then
-    bind(plan)
-    plan:add({ "hoist_loads", limits.registers }, "all threads read the same elements in an inner loop")
-    plan:add({ "widen" }, "one load then serves several of its steps")
-  else
+  local limits, along, alike = plan.machine.lookahead, inner_loads(plan)
+  local function ahead(reason)
     bind(plan, plan:reduces() and limits.reduction_threads or nil)
-    plan:add({ "if_few", limits.few }, "too few threads to hide the latency of memory")
-    plan:add({ "hoist_loads", limits.registers }, "each thread hides it instead")
+    plan:add({ "hoist_loads", limits.registers }, reason)
+    plan:add({ "residents", 1 }, "the loads may fill all the registers")
   end
-  plan:add({ "residents", 1 }, "the loads may fill all the registers")
-  plan:add { "otherwise" }
+  if along then
+    ahead("an inner loop runs along memory")
+    plan:add({ "widen" }, "one load then serves several of its steps")
+    plan:add { "otherwise" }
+  end
+  if not alike then
+    ahead("each thread hides the latency of memory itself")
+    plan:add({ "if_few", limits.few }, "many threads hide it for each other")
+    plan:add { "otherwise" }
+  end
   plain(plan)
 end
 

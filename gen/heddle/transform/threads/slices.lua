@@ -1,4 +1,5 @@
--- Which inner loops of a nest several threads can share, if each of them runs all the serial code round those loops.
+-- Which inner loops of a nest several threads can share. Each of them runs the pure code round those loops, and one
+-- runs the code that has effects.
 local accesses = require("heddle.analysis.accesses")
 local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
@@ -12,12 +13,13 @@ local walk = require("heddle.ir.walk")
 local slices = {}
 
 -- hd_join_in_block keeps a carry for each thread of a block in shared memory, and a backlog has as much for a part.
-local MOST_BYTES = 32
+local MOST_BYTES = 64
 
 ---@class Slicing
 ---@field body Stmt[] of the nest
 ---@field active? Var whether the iteration does anything
----@field positions integer[] of the loops to share. Only the last may have an effect, and it then ends the body.
+---@field positions integer[] of the loops to share
+---@field talks boolean whether the threads of an iteration may read what one of them has stored
 
 ---Whether a statement changes only the variables and fixed arrays of one iteration. It may fail the call.
 ---@param stmt Stmt
@@ -75,21 +77,61 @@ local function unguarded(stmts, least)
   return body, active
 end
 
+---Whether one thread can run a statement for all: it is short, and gives the others no value.
+---@param stmt Stmt
+---@param own table<Var|Buffer, boolean>
+---@return boolean
+local function is_for_one(stmt, own)
+  local facts = effects.of { stmt }
+  for _, name in ipairs(facts.free) do
+    if facts.written[name] and own[name] and not name.inner then return false end
+  end
+  return not facts.escapes and #walk.declared(stmt) == 0
+    and not walk.find({ stmt }, function(inner) return inner.body end)
+end
+
+---What an inner loop reduces for its own iteration, and not for the whole nest.
+---@param inner Stmt
+---@param own table<Var|Buffer, boolean>
+---@return Carry[]
+function slices.own_carries(inner, own)
+  local carries = {}
+  for _, of in ipairs(inner.carries or {}) do
+    if own[of.parts[1]] then table.insert(carries, of) end
+  end
+  return carries
+end
+
 ---@param nest Stmt
 ---@param machine GpuMachine
 ---@return Slicing?
 function slices.of(nest, machine)
   local body, active = unguarded(nest.body, machine.slices.least_trips)
-  local own, totals, positions = effects.of(body).declared, {}, {}
+  local own, totals, positions, first_effect = effects.of(body).declared, {}, {}, math.huge
   for _, part in ipairs(privatise.parts(nest.carries)) do totals[part] = true end
   for position, stmt in ipairs(body) do
-    local pure = slices.is_pure(stmt, own)
-    if is_sliceable(stmt, own, totals, machine.slices.least_trips) and (pure or position == #body) then
-      table.insert(positions, position)
-    end
-    if not pure or #positions == (active and 1 or machine.slices.most_loops) then break end
+    local pure, shared = slices.is_pure(stmt, own), is_sliceable(stmt, own, totals, machine.slices.least_trips)
+    if not (pure or shared or is_for_one(stmt, own) and not active) then break end
+    if shared then table.insert(positions, position) end
+    if not pure then first_effect = math.min(first_effect, position) end
+    -- Threads with no iteration get no result from a loop with effects, and must stay for the nest's own reductions.
+    local strands = shared and not pure and next(totals) and #slices.own_carries(stmt, own) > 0
+    if strands or #positions == (active and 1 or machine.slices.most_loops) then break end
   end
-  return #positions > 0 and { body = body, active = active, positions = positions } or nil
+  if #positions == 0 then return nil end
+  local talks = first_effect <= positions[#positions] and first_effect < #body
+  return { body = body, active = active, positions = positions, talks = talks }
+end
+
+---Whether an iteration can be left for later once its one loop's length is known: nothing has had an effect by then.
+---@param slicing Slicing
+---@return boolean
+function slices.can_defer(slicing)
+  local own = effects.of(slicing.body).declared
+  for position = 1, slicing.positions[1] - 1 do
+    if not slices.is_pure(slicing.body[position], own) then return false end
+  end
+  return #slicing.positions == 1
 end
 
 ---Whether blocks can share an iteration: one join is all that they need of each other, or nothing at all.
@@ -97,7 +139,7 @@ end
 ---@return boolean
 function slices.spans_blocks(slicing)
   local body, position = slicing.body, slicing.positions[1]
-  if #slicing.positions > 1 then return false end
+  if #slicing.positions > 1 or slicing.talks then return false end
   local written = {}
   for name in pairs(effects.of({ body[position] }).written) do
     if name.space == "argument" then table.insert(written, name) end

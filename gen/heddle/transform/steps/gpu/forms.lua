@@ -46,7 +46,7 @@ return {
     apply = function(site, nest, direction)
       rules.free(site, nest)
       if not slices.of(nest, site.machine) then
-        site:refuse("no inner loop is long and independent, with nothing stored before it")
+        site:refuse("no inner loop is long and independent, with only pure or short code before it")
       end
       return rules.mark(site, nest, { kind = "slices", along = direction == "along" })
     end,
@@ -57,7 +57,9 @@ return {
     apply = function(site, nest, longest)
       rules.within(site, nest, "slices")
       if #(nest.carries or {}) > 0 then site:refuse("the order of the loop's own reductions would depend on timing") end
-      if #assert(slices.of(nest, site.machine)).positions > 1 then site:refuse("several inner loops are sliced") end
+      if not slices.can_defer(assert(slices.of(nest, site.machine))) then
+        site:refuse("several inner loops are sliced, or something is stored before the one")
+      end
       return rules.mark(site, nest, { longest = longest })
     end,
   },
