@@ -7,7 +7,7 @@ import calls
 import numpy
 
 GOAL_SECONDS = 2e-6
-CALLS, ROUNDS = 2000, 40
+CALLS, ROUNDS = 400, 200
 
 a, b, c = numpy.arange(8.0), numpy.ones(8), numpy.zeros(8)
 calls.add(c, a, b)
