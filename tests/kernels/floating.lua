@@ -4,6 +4,8 @@ array "Mat" { type = "f64", rank = 2 }
 array "Singles" { type = "f32", rank = 1 }
 
 func "times" { args = "f64 a, f64 b", returns = "f64", body = "return a * b;" }
+record "Pair" [=[ f64 first, second; ]=]
+func "paired" { args = "f64 a, f64 b", returns = "Pair", body = "return Pair(a * b, a);" }
 func "less" { args = "f64 a, f64 b", returns = "f64", body = "return a - b;" }
 
 -- Each row would be the rounding error of a product, were that fused into the difference.
@@ -19,6 +21,7 @@ kernel "differences" {
       z[3, i] = kept[i] - q;
       narrow[i] = f32(p);
       z[4, i] = narrow[i];
+      z[5, i] = paired(x[i], y[i]).first - q;
     }
     forall (i in x) z[6, i] = x[i] * y[i];
     forall (i in x) z[6, i] -= kept[i];

@@ -158,11 +158,14 @@ local function as_fixed(ctx, parameter, value, node)
   return tiles.initialise(ctx, storage.new(ctx, type, parameter.node.name, node), value, node)
 end
 
----Whether a number is a real product, which a sum would take into a multiply-add. None may cross a func's boundary.
+---Whether a value has a real product, which a sum would take into a multiply-add. None may cross a func's boundary.
 ---@param value Value
 ---@return boolean
 local function is_product(value)
   if value.im then return value.product or is_product(value.re) or is_product(value.im) end
+  for _, field in ipairs(value.fields or {}) do
+    if is_product(field) then return true end
+  end
   local expr = value.expr
   if expr and expr.tag == "unary" then expr = expr[1] end
   return expr ~= nil and expr.op == "*" and expr.type.class == "float"
