@@ -205,8 +205,8 @@ end
 function declarations.unused_func(ctx, declaration)
   local body, parameters = declaration.parsed.body, funcs.signature(ctx)
   local function unknown(name) return ir.expr(ir.var(name, scalars.i64)) end
-  local function call()
-    local arguments = walk.map(parameters, function(parameter)
+  local function unknown_arguments()
+    return walk.map(parameters, function(parameter)
       local node = parameter.node
       if types.is_handle(parameter.type) then return kernels.unknown(ctx, parameter) end
       if not node.extents then return storage.new(ctx, parameter.type, node.name, node) end
@@ -217,6 +217,9 @@ function declarations.unused_func(ctx, declaration)
       local lows = walk.map(extents, function() return ir.expr(0) end)
       return storage.allocate(ctx, parameter.type, node.name, { extents = extents, lows = lows }, "scratch", node)
     end)
+  end
+  local function call()
+    local arguments = ctx:within({ hoisted = false }, unknown_arguments)
     return funcs.inline(ctx, declaration, arguments, walk.map(parameters, function(each) return each.node end), body)
   end
   local league = {

@@ -96,8 +96,10 @@ end
 function range_checks.direction(ctx, node, lo, hi)
   if not looks_downward(ctx, node, lo, hi) then return end
   local first, last = syntax.text(node.lo), syntax.text(node.hi)
-  ctx.diagnostics:warn(ctx:locate(node.lo), ("a range runs upward, so '%s..%s' is empty unless %s < %s; to count "
-    .. "down write reverse(%s..%s + 1)"):format(first, last, first, last, last, first))
+  local unless = ir.integer(lo) and "" or (" unless %s < %s"):format(first, last)
+  ctx.diagnostics:warn(ctx:locate(node.lo),
+    ("a range runs upward, so '%s..%s' is empty%s; to count down write reverse(%s..%s + 1)")
+      :format(first, last, unless, last, first))
 end
 
 return range_checks
