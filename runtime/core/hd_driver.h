@@ -38,6 +38,15 @@ static __attribute__((cold, noinline, unused)) hd_status hd_refuse_indices(const
 #define HD_TRY_DIVISOR(divisor, site)                                                                                  \
   if (HD_UNLIKELY((divisor) == 0)) return hd_call_fail(call, HD_ERR_ARGUMENT, "%s: an integer is divided by zero", site)
 
+HD_HOST_INLINE void hd_free_array(const void *name) { __builtin_free(*(void *const *)name); }
+
+/* Declares an array that is too large for the stack. It is freed at the end of its block. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are a type and a name. */
+#define HD_HEAP_ARRAY(type, name, count)                                                                               \
+  type *const name __attribute__((cleanup(hd_free_array))) = (type *)__builtin_malloc((count) * sizeof(type));         \
+  if (!name) return hd_call_fail(call, HD_ERR_MEMORY, "no memory for " #name)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* An operand's first element. The load is atomic only to keep compilers from pairing it with its neighbour in one
  * wide load, which would stall on the store just before it and cost a small call a quarter of its time. */
 HD_HOST_INLINE void *hd_data(const hd_operand *operand) { return __atomic_load_n(&operand->data, __ATOMIC_RELAXED); }

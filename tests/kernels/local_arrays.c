@@ -70,6 +70,14 @@ TEST_EACH(a_loop_reduces_into_a_local_array, 3) {
   EQUAL(total, 2 * bins * each);
 }
 
+TEST(a_loop_reduces_into_a_large_out_record) {
+  static Census counted = {{[19999] = 5}};
+  NEW(Ints, key, 100);
+  SET(Ints, key, (int32_t)(19999 - i % 2));
+  OK(census(Q, &key, &counted));
+  EXPECT(counted.bins[0] == 0 && counted.bins[19998] == 50 && counted.bins[19999] == 55, "wrong counts");
+}
+
 TEST(a_failed_require_names_its_iteration) {
   NEW(Vec, v, 5000);
   OK(finished(volumes(Q, &v, UINT64_MAX)));

@@ -78,6 +78,12 @@ kernel "histograms" {
   ]=],
 }
 
+record "Census" [=[ i64 bins[20000]; ]=]
+kernel "census" {
+  args = "const Ints key, out Census counted",
+  body = [=[ forall (i in key) reduce(+: counted) counted.bins[key[i]]++; ]=],
+}
+
 kernel "volumes" {
   args = "const Vec v, u64 mark",
   body = [=[ forall (z in v) for (k in 0..2) require(v[z] + k != -2.5 || mark == 0); ]=],

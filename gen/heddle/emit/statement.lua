@@ -108,10 +108,16 @@ function printers.store(self, stmt)
   self.lines:add(expression.operation(stmt, operands, self.names) .. ";")
 end
 
+-- Only a large array in an `out` record is left for the host to hold.
+local DRIVER_STACK_BYTES = 64 << 10
+
 ---@param self Printer
 function printers.alloc(self, stmt)
   local buffer = stmt.buffer
   local count = assert(ir.integer(ir.span(buffer)), "an alloc whose size is not a constant reached the printer")
+  if self.gives_status and count * buffer.element.bytes > DRIVER_STACK_BYTES then
+    return self.lines:add(("HD_HEAP_ARRAY(%s, %s, %d);"):format(buffer.element.c, self.names:declare(buffer), count))
+  end
   local attributes = { buffer.alignment and ("aligned(%d)"):format(buffer.alignment) }
   -- An array that nothing reads stays for the sake of the checks on its stores.
   attributes[#attributes + 1] = not self.read[buffer] and "unused" or nil
