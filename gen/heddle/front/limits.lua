@@ -15,6 +15,6 @@ return {
   bundle_members = 4096,
   type_depth = 16,
   tile_view_lanes = 4096,
-  local_bytes = 1 << 56,
+  local_bytes = 1 << 46,
   scratch_bytes = 1 << 40,
 }

@@ -74,7 +74,6 @@ local function explain(ctx, name, with_locals)
     return declaration.kind == "func" and ("'%s' calls itself, and funcs cannot be recursive"):format(name)
       or ("the %s '%s' cannot refer to itself"):format(declaration.kind, name)
   end
-  if habits.names[name] then return habits.names[name] end
   if #ctx.diagnostics.faults > 50 then return ("'%s' is not defined"):format(name) end
   for _, later in ipairs(declaration.spec.declarations) do
     if later.name == name then
@@ -83,6 +82,7 @@ local function explain(ctx, name, with_locals)
           and " (funcs cannot be recursive)" or "")
     end
   end
+  if habits.names[name] then return habits.names[name] end
   local candidates, scope = declaration.names_in_scope(), with_locals and ctx.scope or nil
   local function add(set)
     for candidate in pairs(set) do table.insert(candidates, candidate) end

@@ -32,6 +32,21 @@ describe("a bundle", function()
   end
 end)
 
+describe("an extern func", function()
+  for fields, problem in pairs {
+    ["extern = 'g'"] = "needs the field 'include'",
+    ["extern = 'g()', include = 'g.h'"] = "the name of a C function",
+    ["extern = 'g', include = '<math.h>'"] = "the name of a header alone",
+    ["extern = 'g', include = 'g.h', body = ''"] = "both 'extern' and 'body'",
+    ["body = '', host_only = true"] = "belongs to a func with the field 'extern'",
+  } do
+    it("is refused with " .. fields, function()
+      local _, diagnostics = loading.run(("func 'f' { returns = 'f64', %s }"):format(fields))
+      assert.matches(problem, diagnostics:render(), 1, true)
+    end)
+  end
+end)
+
 describe("an exported constant", function()
   it("needs a name that is free in C, unlike other constants", function()
     assert.is_false(select(2, loading.run("constants { EOF = 1 }")):failed())
