@@ -7,11 +7,11 @@ local walk = require("heddle.ir.walk")
 
 local arrays = {}
 
----@class Shape
+---@class ArrayShape
 ---@field extents Expr[]
 ---@field lows Expr[]
 ---@field highs? Expr[]
----@field strides Expr[] in elements
+---@field strides? Expr[] in elements
 
 ---@class Buffer
 ---@field inner? boolean an inner array of `array`, declared by a `view`
@@ -21,7 +21,7 @@ local ROW_ORDER = { extent = 0, stride = 1, lo = 2 }
 
 ---@param declaration table
 ---@param unknown fun(what: "extent"|"stride"|"lo", dimension: integer): Expr gives what the type leaves open
----@return Shape
+---@return ArrayShape
 local function shape_of(declaration, unknown)
   local shape, rank = { extents = {}, lows = {}, strides = {} }, declaration.rank
   local function bound(what, dimension)
@@ -68,7 +68,7 @@ end
 ---@param array Array
 ---@param element Type
 ---@param name string
----@param shape Shape
+---@param shape ArrayShape
 ---@param marks table more fields for each buffer
 ---@return Storage
 local function buffers_of(array, element, name, shape, marks)
@@ -90,7 +90,7 @@ local inner_array
 ---@param ctx Context
 ---@param array Array
 ---@param declaration Declaration
----@param shape Shape
+---@param shape ArrayShape
 ---@param tree Storage
 ---@return Value
 local function value_of(ctx, array, declaration, shape, tree)

@@ -54,7 +54,7 @@ function carries.custom(ctx, fields, variable, node, reset, join)
   local parts = storage.parts(variable.storage)
   local name = parts[1].name .. "_other"
   local other = variable.type and storage.new(ctx, variable.type, name, node, true)
-    or storage.allocate(ctx, variable.element, name, variable --[[@as Shape]], "local", node, variable.layout)
+    or storage.allocate(ctx, variable.element, name, variable --[[@as ArrayShape]], "local", node, variable.layout)
   local function each(action)
     return (ctx:capture(function()
       if not variable.at then return action(variable, other) end
@@ -63,7 +63,8 @@ function carries.custom(ctx, fields, variable, node, reset, join)
       end, nil, variable))
     end))
   end
-  fields.parts, fields.others, fields.reset = parts, storage.parts(other.storage or other.buffers), each(reset)
+  fields.parts, fields.others = parts, storage.parts(assert(other.storage or other.buffers))
+  fields.reset = each(reset)
   fields.join = each(function(target, source) copying.assign(ctx, target, join(target, source), node) end)
   for position, part in ipairs(parts) do
     if part.tag == "var" then fields.others[position].name = part.name .. "_other" end

@@ -41,7 +41,7 @@ end
 ---@param ctx Context
 ---@param clause Node
 ---@param operator Operator
----@return Binding
+---@return NameBinding
 local function variable_of(ctx, clause, operator)
   local name = clause.variable.name
   local binding = ctx:binding(name) or { value = names.global(ctx, clause.variable) }
@@ -62,7 +62,7 @@ end
 ---Every name in scope for a variable or a part of it: a func may be given one variable for two arguments.
 ---@param ctx Context
 ---@param variable Value
----@return table<string, Binding>
+---@return table<string, NameBinding>
 local function aliases_of(ctx, variable)
   local is_part, aliases, scope = {}, {}, ctx.scope
   for _, part in ipairs(storage.parts(variable.storage)) do is_part[part] = true end
@@ -98,7 +98,7 @@ end
 
 ---The value of a marked variable where `node` names it.
 ---@param ctx Context
----@param binding Binding
+---@param binding NameBinding
 ---@param node Node
 ---@return Value
 function clauses.mention(ctx, binding, node)
@@ -139,7 +139,7 @@ end
 
 ---Allows the mentions of a marked variable that an assignment to it needs, if it is the variable's own update.
 ---@param ctx Context
----@param binding Binding
+---@param binding NameBinding
 ---@param node Node
 function clauses.update(ctx, binding, node)
   local carried = binding.carried --[[@as Carried]]

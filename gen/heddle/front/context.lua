@@ -4,14 +4,14 @@ local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local walk = require("heddle.ir.walk")
 
----@class Binding
+---@class NameBinding
 ---@field value? Value absent when the declaration had a fault
 ---@field node Node
 ---@field why? string why it cannot be assigned
 ---@field carried? Carried
 
 ---@class Scope
----@field names table<string, Binding>
+---@field names table<string, NameBinding>
 ---@field parent? Scope
 
 ---The kernel, or one call of a func.
@@ -30,14 +30,14 @@ local walk = require("heddle.ir.walk")
 ---@field [string] any
 
 ---What is dynamically scoped: `capture` and `attempt` put it back.
----@class Surroundings
+---@class Environment
 ---@field out Stmt[]
 ---@field scope Scope
 ---@field frame Frame
 ---@field jumps Jumps
 ---@field views table<string, Value> the inner arrays that are in scope already
 ---@field known table<string, boolean> the checks that every path to here has made
----@field implicit table<Var, Dimension[]> the dimensions that each index with no range has indexed alone
+---@field implicit table<Var, IndexedDimension[]> the dimensions that each index with no range has indexed alone
 ---@field depth integer of statements
 ---@field height integer of expressions
 ---@field diagnostics Diagnostics
@@ -54,7 +54,7 @@ local walk = require("heddle.ir.walk")
 ---even where it could be a tile.
 ---@alias Purpose "place"|"unused"|"range"|"array"
 
----@class Context: Surroundings
+---@class Context: Environment
 ---@field evaluate fun(ctx: Context, node: Node, purpose?: Purpose): Value
 ---@field execute fun(ctx: Context, node: Node)
 ---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
@@ -339,7 +339,7 @@ end
 ---@param node Node with a `name`
 ---@param value? Value
 ---@param why? string why it cannot be assigned
----@return Binding
+---@return NameBinding
 function Context:bind(node, value, why)
   local earlier = self.scope.names[node.name]
   if earlier then
@@ -351,7 +351,7 @@ function Context:bind(node, value, why)
 end
 
 ---@param name? string
----@return Binding?
+---@return NameBinding?
 function Context:binding(name)
   local scope = self.scope
   while scope and not scope.names[name] do scope = scope.parent end

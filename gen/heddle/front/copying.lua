@@ -27,7 +27,7 @@ function copying.may_alias(a, b)
   return true
 end
 
----@class Move
+---@class ScalarMove
 ---@field place Expr
 ---@field value Expr
 
@@ -48,7 +48,7 @@ end
 ---@param target Value an array or tile of fixed extents
 ---@param list Value
 ---@param node Node
----@param moves Move[]
+---@param moves ScalarMove[]
 local function collect_elements(ctx, target, list, node, moves)
   local shape, sizes, given = {}, { [#target.extents + 1] = 1 }, {}
   for dimension = #target.extents, 1, -1 do
@@ -84,7 +84,7 @@ end
 ---@param target Value
 ---@param list Value what it leaves out is zero
 ---@param node Node
----@param moves Move[]
+---@param moves ScalarMove[]
 local function collect_list(ctx, target, list, node, moves)
   if target.at then return collect_elements(ctx, target, list, node, moves) end
   local members = target.fields or { target.re or target, target.im }
@@ -103,7 +103,7 @@ end
 ---@param target Value
 ---@param value Value
 ---@param node Node
----@param moves Move[]
+---@param moves ScalarMove[]
 function collect(ctx, target, value, node, moves)
   if target.fields and value.untyped and values.known(value) == 0 then value = copying.zero end
   if value.kind == "list" then return collect_list(ctx, target, value, node, moves) end
@@ -131,7 +131,7 @@ function collect(ctx, target, value, node, moves)
   end
 end
 
----@param moves Move[]
+---@param moves ScalarMove[]
 ---@param position integer
 ---@return boolean
 local function is_read_later(moves, position)

@@ -148,7 +148,7 @@ end
 ---@param ctx Context
 ---@param name string
 ---@param list Bounds[]
----@return Shape
+---@return ArrayShape
 local function pinned(ctx, name, list)
   local shape = { extents = {}, lows = {}, highs = {}, strides = {} }
   local function pin(what, dimension, expr)
@@ -184,7 +184,7 @@ function local_arrays.new(ctx, element, name, list, node)
   for dimension, lo in ipairs(shape.lows) do
     is_fixed = is_fixed and ir.integer(lo) == 0 and ir.integer(shape.extents[dimension]) > 0
   end
-  array.type = is_fixed and types.fixed(element, walk.map(shape.extents, ir.integer)) or nil
+  if is_fixed then array.type = types.fixed(element, walk.map(shape.extents, ir.integer)) end
   array.storage, array.is_local = array.buffers, true
   for _, buffer in ipairs(storage.parts(array.buffers)) do ctx.shared[buffer] = not ctx.hoisted end
   storage.declare(ctx, array)

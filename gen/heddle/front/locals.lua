@@ -91,7 +91,7 @@ end
 ---@param ctx Context
 ---@param target Value
 ---@param node Node
----@param binding? Binding
+---@param binding? NameBinding
 local function check_target(ctx, target, node, binding)
   local text, root = syntax.text(node), syntax.root(node)
   if target.whole then

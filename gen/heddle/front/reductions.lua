@@ -49,7 +49,7 @@ local function search(ctx, name, term, axis, node)
   return { variable = variable, carries = { joined }, first = values.scalar(worst) }, position
 end
 
----@param dimension Dimension
+---@param dimension IndexedDimension
 ---@return string
 local function show(dimension)
   return ("dimension %d of '%s'"):format(dimension.number, dimension.array)
@@ -58,7 +58,7 @@ end
 ---Takes the range of an index from its dimensions, preferring a fixed one, and checks that the others agree.
 ---@param ctx Context
 ---@param axis Axis
----@param dimensions Dimension[]
+---@param dimensions IndexedDimension[]
 local function agree(ctx, axis, dimensions)
   local chosen, name, seen = dimensions[1], axis.node.name, {}
   for _, dimension in ipairs(dimensions) do

@@ -71,9 +71,8 @@ end
 ---@param array Value
 ---@return boolean
 local function is_direct(array)
-  local whole = array
-  while whole.section_of do whole = whole.section_of end
-  return array.element.kind == "scalar" and (whole.declaration or whole.is_local) and true or false
+  if array.section_of then return is_direct(array.section_of) end
+  return array.element.kind == "scalar" and (array.declaration ~= nil or array.is_local == true)
 end
 
 ---@param ctx Context

@@ -34,7 +34,7 @@ end
 ---@return string
 local function equation(text, expr, operands)
   local type = scalars.i64
-  if expr.type.class == "float" then type = scalars.f64 elseif expr.type == scalars.u64 then type = expr.type end
+  if expr.type.class == "float" then type = scalars.f64 elseif expr.type == scalars.u64 then type = scalars.u64 end
   table.insert(operands, ir.cast(type, expr))
   return text .. (type == scalars.f64 and " = %g" or " = %d")
 end

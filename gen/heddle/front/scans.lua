@@ -8,7 +8,7 @@ local walk = require("heddle.ir.walk")
 ---@field loc? Location
 ---@field what string
 
----@class Flow
+---@class ScanFlow
 ---@field ctx Context
 ---@field owner Node
 ---@field parts table<Var|Buffer, boolean>
@@ -17,7 +17,7 @@ local walk = require("heddle.ir.walk")
 ---@field seen table<Stmt, boolean>
 ---@field changes integer
 
----@param flow Flow
+---@param flow ScanFlow
 ---@param expr Expr
 ---@return Taint?
 local function taint_of(flow, expr)
@@ -35,14 +35,14 @@ local function taint_of(flow, expr)
   return found
 end
 
----@param flow Flow
+---@param flow ScanFlow
 ---@param name? table
 ---@param taint? Taint
 local function mark(flow, name, taint)
   if name and taint and not flow.tainted[name] then flow.tainted[name], flow.changes = taint, flow.changes + 1 end
 end
 
----@param flow Flow
+---@param flow ScanFlow
 ---@param stmt Stmt one that writes
 ---@param taint? Taint
 local function record_write(flow, stmt, taint)
@@ -60,7 +60,7 @@ local function record_write(flow, stmt, taint)
   for _, part in ipairs(stmt.carry and stmt.carry.parts or {}) do mark(flow, part, taint) end
 end
 
----@param flow Flow
+---@param flow ScanFlow
 ---@param stmts Stmt[]
 ---@param control? Taint
 ---@param labels table[] of the enclosing blocks

@@ -172,7 +172,7 @@ end
 ---@param ctx Context
 ---@param element Type
 ---@param name string
----@param shape Shape its strides are not used
+---@param shape ArrayShape its strides are not used
 ---@param space Space
 ---@param node Node
 ---@param layout? string

@@ -11,7 +11,7 @@ local values = require("heddle.front.values")
 local walk = require("heddle.ir.walk")
 
 ---A dimension that an index with no range of its own has indexed alone.
----@class Dimension
+---@class IndexedDimension
 ---@field lo Expr
 ---@field extent Expr
 ---@field number integer from 0

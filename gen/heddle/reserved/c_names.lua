@@ -38,7 +38,7 @@ end
 
 local members = setmetatable({}, { __mode = "k" })
 
----@param record Declaration
+---@param record ApiType
 ---@param field_name string
 ---@return string
 function c_names.field(record, field_name)

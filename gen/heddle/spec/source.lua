@@ -162,7 +162,7 @@ end
 function Source:hexadecimals(offset, key, inner)
   local list, found, depth = self:tokens(), {}, 0
   local field = offset and key and self:field(offset, key)
-  if field and inner then field = list[field + 2].raw == "{" and self:field(list[field + 1].at, inner) end
+  if field and inner then field = list[field + 2].raw == "{" and self:field(list[field + 1].at, inner) or nil end
   if key and not field then return found, false end
   local is_literal = true
   for position = field and field + 2 or 1, #list do

@@ -43,7 +43,7 @@ local function in_copy(stmts, copies, number)
     return copy and ir.load(copy, ir.append(table.move(expr, 1, #expr, 1, {}), ir.expr(number)), expr)
   end
   return walk.map_stmts(walk.map_exprs(stmts, on_expr), function(stmt)
-    return stmt.tag == "assign" and copies[stmt.var] and ir.set(on_expr(ir.expr(stmt.var)), stmt.value)
+    return stmt.tag == "assign" and copies[stmt.var] and ir.set(on_expr(ir.expr(stmt.var)), stmt.value) or nil
   end)
 end
 
@@ -102,7 +102,7 @@ end
 local function chunked(loop, parts, others, stmts)
   local ranges, cut = ir.append({}, loop.ranges), 1
   for position = #ranges, 1, -1 do cut = affine.trips(ranges[position]) and cut or position end
-  local range, chunk = ranges[cut], ir.var("chunk")
+  local range, chunk = loop.ranges[cut], ir.var("chunk")
   local trips = ir.named(stmts, "trips", affine.count(range))
   local count = number_of_copies(loop, parts, trips, stmts)
   local length = ir.named(stmts, "chunk_length", ir.mul(ir.ceil_div(trips, count), range.step))

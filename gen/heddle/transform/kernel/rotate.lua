@@ -98,6 +98,7 @@ local function has_twin(class, touched)
   local found = ir.no
   for _, member in ipairs(class) do
     for _, buffer in ipairs(touched) do
+      ---@cast buffer Buffer
       local is_partner = #class == 2 and (buffer.array == class[1].array or buffer.array == class[2].array)
       if buffer.array and not buffer.inner and not is_partner and buffer.array ~= member.array
         and (member.array.twins or {})[buffer.array] then

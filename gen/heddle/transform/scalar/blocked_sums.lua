@@ -48,10 +48,12 @@ local function accumulators_of(loop, excepted)
     end
   end
   walk.stmts(next(candidates) and { loop } or {}, function(stmt)
-    local target = stmt.tag == "store" and not stmt.operation and stmt.place
-    if stmt.tag == "assign" then target = ir.expr(stmt.var) end
-    local own = target and (target.var or target.buffer)
-    if candidates[own] and not adds_to(stmt.value, target, { [own] = true }) then candidates[own] = nil end
+    local own
+    if stmt.tag == "assign" or stmt.tag == "store" and not stmt.operation then
+      local target = stmt.place or ir.expr(stmt.var)
+      own = target.var or target.buffer
+      if candidates[own] and not adds_to(stmt.value, target, { [own] = true }) then candidates[own] = nil end
+    end
     walk.values(stmt, function(expr)
       for _, name in ipairs(effects.names(expr)) do
         if name ~= own then candidates[name] = nil end
@@ -141,12 +143,12 @@ local function in_blocks(loop, length, stmts)
   })
 end
 
----@class Totals
+---@class BlockTotals
 ---@field names (Var|Buffer)[]
 ---@field each fun(action: fun(own: Expr, total: Expr): Stmt[]): Stmt[]
 
 ---@param accumulators (Var|Buffer)[]
----@return Totals
+---@return BlockTotals
 local function totals_of(accumulators)
   local totals = walk.map(accumulators, function(name)
     return ir.with(name, { name = name.name .. "_total", sums = false, space = name.space and "local" })
@@ -168,7 +170,7 @@ end
 
 ---Every block starts from zero, so to a loop round it the whole is one term.
 ---@param loop Stmt
----@param totals Totals
+---@param totals BlockTotals
 ---@param length integer
 ---@return Stmt[]
 local function blocked(loop, totals, length)
@@ -187,7 +189,7 @@ end
 
 ---Only a loop of more than one block touches the totals, so a short one costs what it did.
 ---@param loop Stmt
----@param totals Totals
+---@param totals BlockTotals
 ---@param length integer
 ---@param guards? table<Expr, boolean> gets the conditions, where the totals will be rows in memory
 ---@return Stmt[]
