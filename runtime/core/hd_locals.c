@@ -1,6 +1,7 @@
 /* The memory of local arrays. A call borrows a frame from its queue, with a block for each slot, and gives it back at
  * its end. So a repeated call allocates nothing, and calls that run at once each have their own. */
 #include "hd_internal.h"
+#include "hd_tiling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,11 @@ static hd_status reserve_local(hd_call *call, int place, size_t bytes, void **me
 hd_status hd_call_local(hd_call *call, int slot, size_t bytes, void **memory) {
   const hd_status status = reserve_local(call, slot + 1, bytes, memory);
   return status == HD_OK ? HD_OK : hd_fail_within(status, "%s: a local array", call->kernel);
+}
+
+void *hd_call_spare(hd_call *call, int slot, size_t bytes) {
+  void *memory;
+  return reserve_local(call, slot + 1, bytes, &memory) == HD_OK ? memory : NULL;
 }
 
 hd_status hd_call_temporary(hd_call *call, size_t bytes, void **memory) {

@@ -8,6 +8,7 @@
 
 #include "hd_call.h"
 #include "hd_simd.h"
+#include "hd_tiling.h"
 
 enum { HD_BOX_RANK = 4, HD_LINE_BYTES = 64 };
 
@@ -18,11 +19,6 @@ enum { HD_SLOT_THREADS, HD_SLOT_COPIES, HD_SLOT_TOTAL, HD_SLOT_IDENTITY };
  * HD_AS_IF_BYTES, to send small calls down the paths for large ones. */
 #ifndef HD_SMALL_WORK
 #define HD_SMALL_WORK 2e4
-#endif
-
-/* What a call that moves so many bytes counts as, against the size of a cache. */
-#ifndef HD_AS_IF_BYTES
-#define HD_AS_IF_BYTES(bytes) (bytes)
 #endif
 
 typedef struct hd_box {

@@ -49,7 +49,7 @@ local function catch(plant, switch)
   batches[way] = batches[way]
     or Batch.new(options.folder .. "/" .. way, { way = way, compiler = options.compiler, sanitize = true })
   local batch, changed = batches[way], {}
-  for seed = 1, options.count do
+  for seed = plant.from or 1, (plant.from or 1) + options.count - 1 do
     local case, key = grammar(seed, "k" .. seed), way .. seed
     sound[key] = sound[key] or text_of(case, batch.way)
     switch()

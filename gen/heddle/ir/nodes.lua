@@ -186,7 +186,8 @@ nodes.statements = {
   assign = { uses = { "var" }, values = { "value" } },
   -- `format` is C text for a vector store, with `%s` for the address, the value and each of `operands`.
   store = { values = { "place", "value" }, data = { "operation?", "format?", "operands?" } },
-  alloc = { declares = { "buffer" } },
+  -- `spare`: a local array that the call can do without. Its address is null unless this holds and there is room.
+  alloc = { declares = { "buffer" }, values = { "spare?" } },
   view = { declares = { "buffer" }, values = { "address" }, data = { "opens_view?" } },
   -- `owner`: only the first member of the "team", or of each "warp", enters. `partial`: `no` is for partial tiles, and
   -- rare. `guards`: it only tests that the loop inside runs.
@@ -199,12 +200,12 @@ nodes.statements = {
   -- array its first values. `swaps`: it exchanges two whole arrays. `ends_with`: a flag that ends it early.
   -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
   -- partial result; `collapsed`, its team or warp runs it as one plain loop. `lockstep`: it is uniform, and best run
-  -- outside the loop over members.
+  -- outside the loop over members. `tiled`: it runs the steps that time tiles leave over.
   loop = {
     blocks = { "body" },
     data = {
       "ranges", "independent?", "carries?", "group?", "mapping?", "pragma?", "hint?", "lanes?", "fill?", "swaps?",
-      "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?",
+      "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?", "tiled?",
       -- These go with target/.
       "cut_down?", "outermost?", "versioned?", "staging?", "interior?", "active?",
     },

@@ -86,7 +86,7 @@ end
 ---What a step's argument at some position must be.
 ---@param kind StepKind
 ---@param position integer
----@return string? sort "index", "array", "count" or "word|word"; nothing if there is no such argument
+---@return string? sort "index", "array", "loop", "count" or "word|word"; nothing if there is no such argument
 function arguments.sort(kind, position)
   local last = kind.arguments[#kind.arguments] or ""
   local declared = kind.arguments[position] or last:find("%.%.%.$") and last
@@ -108,7 +108,7 @@ function arguments.usage(kind)
   local parts = { kind.name }
   for _, declared in ipairs(kind.arguments) do
     local sort, mark = declared:match("^([^.?]*)(.*)$")
-    if sort == "count" or SUBJECTS[sort] then sort = sort:upper() end
+    if sort == "count" or sort == "loop" or SUBJECTS[sort] then sort = sort:upper() end
     table.insert(parts, mark == "?" and ("[%s]"):format(sort) or sort .. mark)
   end
   return table.concat(parts, " ")
@@ -124,6 +124,7 @@ local function resolve(sort, argument, nest)
     if known.named[argument] then return known.named[argument] end
     return nil, ("the loop has no %s '%s'; it has: %s"):format(sort, argument, table.concat(known.names, " "))
   end
+  if sort == "loop" then return tostring(argument) end
   if sort == "count" then
     if math.type(argument) == "integer" and argument >= 1 and argument <= LARGEST_COUNT then return argument end
     return nil, ("'%s' is not a whole number from 1 to %d"):format(argument, LARGEST_COUNT)

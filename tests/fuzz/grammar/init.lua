@@ -14,6 +14,7 @@ local Scope = require("tests.fuzz.grammar.scope")
 local solvers = require("tests.fuzz.grammar.solvers")
 local spoil = require("tests.fuzz.grammar.spoil")
 local statements = require("tests.fuzz.grammar.statements")
+local sweeps = require("tests.fuzz.grammar.sweeps")
 local tiles = require("tests.fuzz.grammar.tiles")
 local updates = require("tests.fuzz.grammar.updates")
 local values = require("tests.fuzz.grammar.values")
@@ -31,10 +32,14 @@ local PARALLEL = {
   { 7, edges }, { 10, updates.rows }, { 4, updates.twins }, { 2, patterns.convolution }, { 2, patterns.by_rows },
   { 3, patterns.coloured }, { 3, patterns.pixels }, { 3, patterns.columns }, { 3, nested },
   { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
-  { 3, solvers.row }, { 4, solvers.iteration },
+  { 3, solvers.row }, { 4, solvers.iteration }, { 8, sweeps.chain }, { 8, sweeps.steps },
   { 1, updates.unique },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
+
+-- From this seed on, every kernel is made of sweeps that may be fused or tiled in time.
+local FIRST_OF_SWEEPS = 1000000
+local SWEEPS = { PARALLEL[1], { 1, sweeps.chain }, { 1, sweeps.steps } }
 
 -- `cut` is a set of the dice's parts to leave out.
 return function(seed, name, cut)
@@ -42,7 +47,9 @@ return function(seed, name, cut)
   local scope = Scope.new(case)
   local dice = case.dice
   case.seed, case.has_nans = seed, dice:part(dice.chance, dice, 20)
-  local body = statements.sequence(scope, dice:pick { 1, 1, 1, 2 }, PARALLEL) .. statements.reveal(scope, 0)
+  local count, kinds = dice:pick { 1, 1, 1, 2 }, PARALLEL
+  if seed >= FIRST_OF_SWEEPS then count, kinds = 1, SWEEPS end
+  local body = statements.sequence(scope, count, kinds) .. statements.reveal(scope, 0)
   dice:part(case.choose_sizes, case)
   return case:finish(disguise(case, spoil(case, body)))
 end

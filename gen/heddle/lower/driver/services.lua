@@ -22,7 +22,9 @@ local function with_memory(stmts, slot)
       local bytes = ir.expr(array.element_bytes)
       for _, extent in ipairs(array.extents) do bytes = ir.mul(bytes, extent) end
       memory[array], slot = ir.var(array.name .. "_memory", types.address), slot + 1
-      ir.append(result, ir.let(memory[array]), ir.perform("local_memory", slot - 1, bytes, memory[array]))
+      ir.append(result, ir.let(memory[array]), stmt.spare
+        and ir.perform("spare_memory", memory[array], stmt.spare, slot - 1, bytes)
+        or ir.perform("local_memory", slot - 1, bytes, memory[array]))
     end
     if array then
       local address = structs.past(ir.expr(memory[array]), stmt.buffer.byte_offset)

@@ -1,4 +1,5 @@
 -- The steps on a whole kernel, which a schedule calls `loop all`. Their nest is a loop of no indices round the driver.
+local fusion_numbers = require("heddle.schedule.machines.fusion")
 local ir = require("heddle.ir")
 local machines = require("heddle.schedule.machines.kernel")
 local notation = require("heddle.schedule.notation")
@@ -14,6 +15,8 @@ local walk = require("heddle.ir.walk")
 ---In the order of their steps.
 ---@type KernelHeuristic[]
 local HEURISTICS = {
+  (require("heddle.schedule.kernel.fusion")),
+  (require("heddle.schedule.kernel.time_tiles")),
   (require("heddle.schedule.kernel.launches")),
 }
 
@@ -54,8 +57,8 @@ return function(body, prepared, target, scheduler)
   local kinds = {}
   for _, heuristic in ipairs(HEURISTICS) do ir.append(kinds, heuristic.steps[target] or {}) end
   local site = scheduler:site({
-    name = target, machine = machines[target], steps = kinds, choose = choose, alternatives = alternatives,
-    finish = function(_, nest) return nest.body end,
+    name = target, machine = ir.with(machines[target], fusion_numbers[target]), steps = kinds, choose = choose,
+    alternatives = alternatives, finish = function(_, nest) return nest.body end,
   }, ir.with(prepared.whole, { number = "all", kind = "forall", kernel = prepared.name, loc = false }))
   site.state.target, site.state.prepared = target, prepared
   body = site:schedule { ir.loop({}, body) }

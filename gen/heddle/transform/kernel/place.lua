@@ -93,7 +93,7 @@ end
 ---@param rank integer
 ---@param element_bytes integer
 ---@return Array array, Stmt[] lets
-local function new_array(buffer, rank, element_bytes)
+function place.new_array(buffer, rank, element_bytes)
   local is_left = rank > 1 and ir.key(buffer.strides[1]) ~= ir.key(buffer.strides[2])
     and ir.key(buffer.strides[2]) == ir.key(ir.mul(buffer.strides[1], buffer.extents[1]))
   local array = {
@@ -140,9 +140,9 @@ local function decide(uses)
     for _, other in ipairs(class_of[buffer] or {}) do partner = partner or other.array and not other.inner and other end
     if uses.needs_queue[buffer] and not uses.needs_host[buffer] then
       if not partner then
-        array, lets[buffer] = new_array(buffer, #buffer.extents, buffer.element.bytes)
+        array, lets[buffer] = place.new_array(buffer, #buffer.extents, buffer.element.bytes)
       elseif partner.byte_offset == 0 or not array then
-        array, lets[buffer] = new_array(buffer, #partner.array.extents, partner.array.element_bytes)
+        array, lets[buffer] = place.new_array(buffer, #partner.array.extents, partner.array.element_bytes)
       end
       moved[buffer] = place.within(buffer, array, partner or ir.with(buffer, { byte_offset = 0 }))
       table.insert(array.buffers, moved[buffer])

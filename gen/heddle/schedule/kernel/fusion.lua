@@ -1,0 +1,211 @@
+-- When to join loops: where that saves memory traffic, costs little arithmetic, and loses no better plan.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local dependences = require("heddle.analysis.dependences")
+local driver = require("heddle.transform.fusion.driver")
+local ir = require("heddle.ir")
+local reorder = require("heddle.transform.loop.reorder")
+local steps = require("heddle.transform.steps.fusion")
+local traffic = require("heddle.analysis.traffic")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+---Whether all that a loop streams through lies in memory in the order of one of its indices.
+---@param loop Stmt
+---@return boolean
+local function runs_along_rows(loop)
+  local order, streams = reorder.by_layout(loop), traffic.streams(loop)
+  local fastest = loop.ranges[order[#order]].var
+  for _, access in ipairs(#order > 1 and accesses.of(loop.body) or {}) do
+    local distance = streams.has[access.place.buffer] and accesses.distance(access.place, fastest) or 0
+    if distance >= accesses.USUAL_EXTENT and distance < math.huge then return false end
+  end
+  return true
+end
+
+---@type table<Stmt, string|false>
+local plans = setmetatable({}, { __mode = "k" })
+
+---What a loop has that its own steps would do better with, if anything.
+---@param loop Stmt
+---@param limits table
+---@return string|false
+local function own_plan(loop, limits)
+  if plans[loop] == nil then
+    local inner = walk.find(loop.body, function(stmt)
+      local trips = stmt.tag == "while" and math.huge or 1
+      for _, range in ipairs(stmt.ranges or {}) do trips = trips * (affine.trips(range) or math.huge) end
+      return trips > limits.inner_trips or stmt.lanes or stmt.tag == "atomic"
+    end)
+    plans[loop] = inner and (inner.tag == "atomic" and "atomics" or "a long loop or tiles inside") or false
+    for _, carry in ipairs(loop.carries or {}) do
+      if carry.parts[1].tag == "buffer" then plans[loop] = "a reduction into an array" end
+    end
+    if not plans[loop] and not runs_along_rows(loop) then plans[loop] = "a transpose" end
+  end
+  return plans[loop]
+end
+
+---The loops that a heuristic has taken so far, and what they have made of the driver.
+---@class Joining
+---@field site LoopSite
+---@field limits table
+---@field body Stmt[]
+---@field steps Step[]
+---@field reasons table<string, string> by the number of a loop: why it stays apart from one whose results it reads
+local Joining = {}
+Joining.__index = Joining
+
+---The loops just ahead of one in its block, the nearest first.
+---@param number string
+---@return Sweep? sweep, Sweep[] earlier
+function Joining:neighbours(number)
+  local spot, earlier = driver.find(self.body, number), {}
+  local sweep = spot and driver.sweep(spot.block[spot.position])
+  if not (spot and sweep and sweep.members[1] == number) then return nil, {} end
+  for position = spot.position - 1, 1, -1 do
+    earlier[#earlier + 1] = #earlier < self.limits.window and driver.sweep(spot.block[position]) or nil
+  end
+  return sweep, earlier
+end
+
+---@param producer Sweep
+---@param consumer Sweep
+---@return Buffer? buffer one that both stream through
+---@return boolean flows whether the first stores it and the second loads it
+local function shared(producer, consumer)
+  local first, second, found = dependences.summary(producer.loop), dependences.summary(consumer.loop), nil
+  for _, buffer in ipairs(traffic.streams(producer.loop)) do
+    if traffic.streams(consumer.loop).has[buffer] then
+      if first.written[buffer] and second.read[buffer] then return buffer, true end
+      found = found or buffer
+    end
+  end
+  return found, false
+end
+
+---@param fusion Fusion
+---@return string? why it does not pay
+function Joining:loss(fusion)
+  local loop, limits = fusion.sweep.loop, self.limits
+  local extra, saved = traffic.operations(loop.body), -traffic.streams(loop).bytes
+  for _, part in ipairs(fusion.parts) do
+    extra, saved = extra - traffic.operations(part.loop.body), saved + traffic.streams(part.loop).bytes
+  end
+  if unroll.size(loop.body) > limits.largest_body then return "their body would be too large" end
+  if #traffic.streams(loop) > limits.most_streams then return "they would stream through too many arrays" end
+  local memory = 0
+  for buffer in pairs(fusion.dropped) do memory = memory - buffer.element.bytes end
+  for _, buffer in ipairs(fusion.buffered or {}) do
+    memory, saved = memory + buffer.element.bytes, saved - (fusion.copied[buffer] and 2 * buffer.element.bytes or 0)
+  end
+  if memory > 0 then return "second buffers would take more memory than the local arrays do" end
+  if saved <= 0 then return "that would save no traffic" end
+  if fusion.buffered and extra > limits.operations_per_byte * saved then
+    return ("computing it again would take %d more operations to save %d bytes"):format(math.ceil(extra), saved)
+  end
+end
+
+---Takes a step if it is legal and pays.
+---@param name "fuse"|"inline"
+---@param sweeps Sweep[]
+---@param reason string
+---@param is_exact? boolean it may not need guards
+---@return boolean taken, string? why_not
+function Joining:try(name, sweeps, reason, is_exact)
+  local numbers = walk.map(sweeps, function(sweep) return sweep.members[1] end)
+  for _, sweep in ipairs(sweeps) do
+    local plan = own_plan(sweep.loop, self.limits)
+    if plan then return false, ("loop %s has %s, and steps of its own for that"):format(sweep.members[1], plan) end
+  end
+  local fusion, why = steps.result(self.site, self.body, name, numbers)
+  why = why or fusion and self:loss(fusion)
+  if not fusion or why or is_exact and fusion.sweep.has_guards then return false, why end
+  if not runs_along_rows(fusion.sweep.loop) then return false, "they run through memory in different orders" end
+  self.body = fusion.body
+  table.insert(self.steps, ir.with(numbers, { name = name, reason = reason }))
+  return true
+end
+
+---@param number string
+---@param is_exact boolean
+function Joining:fuse(number, is_exact)
+  local sweep, earlier = self:neighbours(number)
+  for _, other in ipairs(earlier) do
+    local buffer, flows = shared(other, sweep)
+    if buffer then
+      local reason = (flows and "one stores %s, and the other loads it" or "both pass over %s"):format(buffer.name)
+      local taken, why = self:try("fuse", { other, sweep }, reason, is_exact)
+      if taken then return self:fuse(other.members[1], is_exact) end
+      if flows and why then self.reasons[number] = self.reasons[number] or ("%s: %s"):format(other.members[1], why) end
+    end
+  end
+end
+
+---Tries all the producers of a loop at once, with theirs; then fewer and fewer; then each by itself.
+---@param number string
+function Joining:inline(number)
+  local sweep, earlier = self:neighbours(number)
+  local chain, direct, lists = { sweep }, {}, {}
+  for _, other in ipairs(earlier) do
+    local feeds = false
+    for _, later in ipairs(chain) do feeds = feeds or select(2, shared(other, later)) end
+    if feeds then
+      table.insert(chain, 1, other)
+      table.insert(lists, 1, ir.append({}, chain))
+      direct[#direct + 1] = #chain > 2 and select(2, shared(other, sweep)) and { other, sweep } or nil
+    end
+  end
+  for _, list in ipairs(ir.append(lists, direct)) do
+    local taken, why = self:try("inline", list, "computing the values again costs less than storing and loading them")
+    if taken then return self:inline(list[1].members[1]) end
+    if #list == 2 then self.reasons[number] = ("%s: %s"):format(list[1].members[1], why) end
+  end
+end
+
+---@param body Stmt[]
+---@return string[]
+local function numbers_of(body)
+  local numbers = {}
+  driver.each(body, function(spot) numbers[#numbers + 1] = driver.members(spot.block[spot.position])[1] end)
+  return numbers
+end
+
+---A loop with guards cannot be computed again, so those come last.
+---@param site LoopSite
+---@param nest Stmt
+---@return Step[]
+local function choose(site, nest)
+  local self = setmetatable({ site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {} }, Joining)
+  for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, true) end
+  local numbers = numbers_of(self.body)
+  for position = #numbers, 1, -1 do self:inline(numbers[position]) end
+  for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, false) end
+  for _, number in ipairs(numbers_of(self.body)) do
+    if self.reasons[number] then site:note("loop %s stays apart from loop %s", number, self.reasons[number]) end
+  end
+  return self.steps
+end
+
+---Every two or three loops that follow each other, whether or not that pays.
+---@param site LoopSite
+---@param nest Stmt
+---@return Step[][]
+local function alternatives(site, nest)
+  local lists, numbers = {}, numbers_of(nest.body)
+  for position = 2, math.min(#numbers, site.machine.joining.window) do
+    local first, last = numbers[position - 1], numbers[position]
+    for _, step in ipairs {
+      { name = "fuse", first, last }, { name = "inline", first, last },
+      position > 2 and { name = "inline", numbers[position - 2], first, last } or nil,
+    } do
+      lists[#lists + 1] = steps.result(site, nest.body, step.name, step) and { step } or nil
+    end
+  end
+  return lists
+end
+
+local kinds = { steps.fuse, steps.inline }
+
+---@type KernelHeuristic
+return { steps = { cpu = kinds, cuda = kinds }, choose = choose, alternatives = alternatives }

@@ -1,0 +1,42 @@
+-- The numbers that fusion and time tiling are tuned to, for each target.
+local ir = require("heddle.ir")
+
+local KIB = 1024
+
+-- A loop is joined with one of the `window` before it. A value is computed again if that takes no more than so many
+-- operations for each byte of traffic that it saves.
+local joining = { window = 12, inner_trips = 32, largest_body = 1000 }
+
+-- A time loop is tiled if it takes no more than so many operations for each byte.
+local skewed = { operations_per_byte = 3, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
+
+-- `ahead`: rows that a team loads before it needs them. The grid is cut for so many `teams`, and may be up to
+-- `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
+local overlapped = {
+  operations_per_byte = 1.5, ahead = 2, unroll = 6, teams = 1024, fewest_rows = 4, most_rows = 128, sparsest = 4,
+  least_share = 0.7, register_bytes = 256, scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
+}
+
+return {
+  cpu = {
+    joining = ir.with(joining, { most_streams = 24, operations_per_byte = 1.5 }),
+    -- By the number of axes.
+    tiling = {
+      ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB }),
+      ir.with(skewed, { steps = 12, height = 4, width = 1024, least_width = 256 }),
+      ir.with(skewed, { steps = 6, width = 512 }),
+    },
+  },
+
+  cuda = {
+    joining = ir.with(joining, { most_streams = 32, operations_per_byte = 4 }),
+    tiling = {
+      ir.with(overlapped, { steps = 8, least_kib = 8 * KIB, fewest_rows = 16 }),
+      ir.with(overlapped, { steps = 6, least_kib = 256 }),
+      ir.with(overlapped, {
+        steps = 2, least_kib = 32 * KIB, ahead = 1, unroll = 2, most_rows = 64, register_bytes = 320,
+        shape = { width = 32, height = 8, rows = 4 },
+      }),
+    },
+  },
+}

@@ -1,0 +1,117 @@
+-- An update in place cannot compute its neighbours' values again, as it might read what they have already stored. So it
+-- stores to a second buffer. In a serial loop where nothing else stores to the array, the two then change places;
+-- elsewhere the new values are copied back.
+local dependences = require("heddle.analysis.dependences")
+local driver = require("heddle.transform.fusion.driver")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local second_buffer = require("heddle.transform.fusion.second_buffer")
+local temporaries = require("heddle.transform.fusion.temporaries")
+local walk = require("heddle.ir.walk")
+
+---The arrays that the consumer stores to and the producers read, unless each iteration keeps to its own elements.
+---@param gathered Gathered
+---@param loop Stmt with the producers in it
+---@param known Knowledge
+---@return Buffer[]
+local function endangered(gathered, loop, known)
+  local stored, is_input, found = dependences.summary(gathered.sweeps[#gathered.sweeps].loop).written, {}, {}
+  for position = 1, #gathered.sweeps - 1 do
+    for name in pairs(dependences.summary(gathered.sweeps[position].loop).read) do is_input[name] = stored[name] end
+  end
+  local list = dependences.accesses(loop, known.definitions)
+  for _, dependence in ipairs(dependences.between(list, list)) do
+    local buffer = dependence.earlier.place.buffer
+    for position = 1, is_input[buffer] and buffer == dependence.later.place.buffer and #loop.ranges or 0 do
+      if dependence.distance[position] ~= 0 and not found[buffer] then found[buffer], found[#found + 1] = true, buffer end
+    end
+  end
+  return found
+end
+
+---The stores to a buffer, if every iteration of the consumer makes them, and reads none of them back.
+---@param consumer Stmt
+---@param buffer Buffer
+---@param known Knowledge
+---@return Expr[]? places
+local function plain_stores(consumer, buffer, known)
+  local places, declared = {}, dependences.summary(ir.loop({}, consumer.body)).declared
+  for _, stmt in ipairs(temporaries.forwarded(consumer.body)) do
+    local summary = dependences.summary(stmt)
+    if places[1] and summary.read[buffer] then return nil end
+    if summary.written[buffer] then
+      if stmt.tag ~= "store" then return nil end
+      for _, subscript in ipairs(stmt.place) do
+        if not driver.is_steady(known, { subscript }) or effects.mentions(subscript, declared) then
+          return nil
+        end
+      end
+      table.insert(places, stmt.place)
+    end
+  end
+  return places
+end
+
+---Whether a buffer can take turns with its second one: the elements that are not stored must stay alike in both.
+---@param buffer Buffer
+---@param gathered Gathered
+---@param sweep Sweep
+---@param known Knowledge
+---@return boolean
+local function can_take_turns(buffer, gathered, sweep, known)
+  local outer = gathered.spot.outer
+  local serial = outer and outer.block[outer.position]
+  if not (serial and (serial.tag == "loop" or serial.tag == "while") and second_buffer.can_swap(buffer)) then return false end
+  for _, stmt in ipairs(ir.append({}, gathered.before, gathered.after)) do
+    local summary = dependences.summary(stmt)
+    for _, name in ipairs(summary.free) do
+      if summary.written[name] and name.array and dependences.may_overlap(name, buffer) then return false end
+    end
+  end
+  local bounds = driver.bounds(gathered.sweeps[#gathered.sweeps].loop)
+  return not dependences.summary(serial).declared[buffer] and driver.is_steady(known, ir.append(bounds, sweep.assumes))
+end
+
+---@param gathered Gathered
+---@param sweep Sweep what takes the place of its loops
+---@param known Knowledge
+---@return Fusion? fusion, string? why_not
+return function(gathered, sweep, known)
+  local consumer = gathered.sweeps[#gathered.sweeps]
+  local like = ir.with(sweep.launch, { number = sweep.members[1] .. "to" .. sweep.members[#sweep.members] })
+  local buffers, seconds, ahead, before, after, back = endangered(gathered, sweep.loop, known), {}, {}, {}, {}, {}
+  local fusion = { sweep = sweep, parts = gathered.sweeps, buffered = buffers, copied = {} }
+  for position, buffer in ipairs(buffers) do
+    local places = not consumer.loop.carries or not dependences.summary(ir.with(consumer.loop, { body = {} })).written[buffer]
+    places = places and plain_stores(consumer.loop, buffer, known)
+    if not places or dependences.summary(consumer.loop).fails then
+      return nil, ("%s is updated in place, and not by plain stores"):format(buffer.name)
+    end
+    local second, declarations = second_buffer.declare(buffer)
+    seconds[buffer] = second
+    if can_take_turns(buffer, gathered, sweep, known) then
+      ir.append(ahead, declarations, second_buffer.copy(like, "start" .. position, second, buffer))
+      ir.append(after, second_buffer.swap(like, "swap" .. position, buffer, second))
+    else
+      ir.append(before, declarations)
+      fusion.copied[buffer] = true
+      for _, place in ipairs(places) do ir.append(back, ir.set(place, ir.load(second, place, place))) end
+    end
+  end
+  if back[1] then
+    local loop = ir.loop(consumer.loop.ranges, back, { independent = true, loc = consumer.loop.loc })
+    ir.append(after, second_buffer.launch(like, "back", walk.clone({ loop })[1]))
+  end
+  sweep.loop = ir.with(sweep.loop, { body = walk.map_stmts(temporaries.forwarded(sweep.loop.body), function(stmt)
+    local second = stmt.tag == "store" and seconds[stmt.place.buffer]
+    return second and ir.with(stmt, { place = ir.load(second, stmt.place, stmt.place) })
+  end) })
+  local spot = gathered.spot
+  local block = ir.append({}, gathered.before, driver.statements(sweep, before, after), gathered.after)
+  if ahead[1] then
+    local outer = spot.outer --[[@as Spot]]
+    spot, block = outer, driver.spliced(outer.block, outer.position, ir.append(ahead, driver.holder(spot, block)))
+  end
+  fusion.body = driver.rebuilt(spot, block)
+  return fusion
+end

@@ -1,0 +1,79 @@
+-- The step that runs several steps of a time loop for each pass over memory, as each target does it.
+local driver = require("heddle.transform.fusion.driver")
+local fusion = require("heddle.transform.steps.fusion")
+local ir = require("heddle.ir")
+local overlap = require("heddle.transform.time_tile.overlap")
+local skew = require("heddle.transform.time_tile.skew")
+local stencils = require("heddle.transform.time_tile.stencils")
+local unroll = require("heddle.transform.loop.unroll")
+
+local time_tile = {}
+
+local KIB, LARGEST_TEAM, LARGEST_BODY = 1024, 1024, 20000
+
+---The serial loop round one of a driver's loops.
+---@param site LoopSite
+---@param body Stmt[]
+---@param number string
+---@return TimeLoop? time, string? why_not
+function time_tile.around(site, body, number)
+  local spot = driver.find(body, number)
+  if not spot then return nil, ("the kernel has no loop %s"):format(number) end
+  local outer = spot.outer
+  local serial = outer and outer.block[outer.position]
+  if not (outer and serial and (serial.tag == "loop" or serial.tag == "while")) then
+    return nil, ("loop %s is not a statement of a serial loop"):format(number)
+  end
+  if serial.tiled then return nil, "its time loop is tiled already" end
+  site.state[serial] = site.state[serial] or { stencils.of(outer, fusion.knowledge(site)) }
+  local time, why = table.unpack(site.state[serial], 1, 2)
+  return time and ir.with(time, { spot = outer }), why
+end
+
+---@param site LoopSite
+---@param nest Stmt
+---@param number string
+---@return TimeLoop
+local function time_loop(site, nest, number)
+  local time, why = time_tile.around(site, nest.body, number)
+  if not time then site:refuse("%s", why) end
+  return time --[[@as TimeLoop]]
+end
+
+---@type StepKind
+time_tile.cpu = {
+  name = "time_tile",
+  summary = "up to COUNT steps of the serial loop round LOOP in each pass, from COUNT KiB for each thread, in tiles of "
+    .. "a COUNT for each axis",
+  arguments = { "loop", "count", "count", "count..." },
+  apply = function(site, nest, number, steps, least, ...)
+    local time, sizes = time_loop(site, nest, number), { ... }
+    if #sizes ~= #time.dimensions then site:refuse("a tile needs %d sizes, one for each axis", #time.dimensions) end
+    local body = skew.apply(time, { steps = steps, sizes = sizes, least_bytes = least * KIB }, fusion.knowledge(site))
+    return site:continue(ir.with(nest, { body = body }))
+  end,
+}
+
+---@type StepKind
+time_tile.cuda = {
+  name = "time_tile",
+  summary = "COUNT steps of the serial loop round LOOP in each pass, from COUNT KiB for a field, in tiles COUNT wide; "
+    .. "on three axes, COUNT members high with COUNT rows each",
+  arguments = { "loop", "count", "count", "count", "count?", "count?" },
+  apply = function(site, nest, number, steps, least, width, height, rows)
+    local time, size = time_loop(site, nest, number), 0
+    if (#time.dimensions == 3) ~= (height ~= nil) then site:refuse("a tile has a height on three axes, and only there") end
+    local shape = { width = width, height = height or 1, rows = rows or 1 }
+    local periods = math.max(steps // time.period, 1)
+    for _, turn in ipairs(time.turns) do size = size + unroll.size(turn.stencil.body) end
+    if shape.width * shape.height > LARGEST_TEAM then site:refuse("a team has at most %d members", LARGEST_TEAM) end
+    if size * periods * shape.rows > LARGEST_BODY then site:refuse("that would be too much code") end
+    local limits = site.machine.tiling[#time.dimensions]
+    local body, why = overlap.apply(time, { periods = periods, shape = shape, least_bytes = least * KIB, limits = limits },
+      fusion.knowledge(site))
+    if not body then site:refuse("%s", why) end
+    return site:continue(ir.with(nest, { body = body }))
+  end,
+}
+
+return time_tile

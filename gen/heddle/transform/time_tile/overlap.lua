@@ -1,0 +1,390 @@
+-- Overlapped tiles, for a GPU: each team loads its tile with a halo, runs several steps on it, and stores the part that
+-- is still right. It streams along the slowest axis, with the last rows of each version in registers, and takes its
+-- neighbours' values from scratch, a row late, so that a row costs one barrier.
+local driver = require("heddle.transform.fusion.driver")
+local dependences = require("heddle.analysis.dependences")
+local effects = require("heddle.ir.effects")
+local fuse = require("heddle.transform.fusion.fuse")
+local ir = require("heddle.ir")
+local pipeline = require("heddle.transform.time_tile.pipeline")
+local second_buffer = require("heddle.transform.fusion.second_buffer")
+local stencils = require("heddle.transform.time_tile.stencils")
+local temporaries = require("heddle.transform.fusion.temporaries")
+local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
+
+local overlap = {}
+
+local SECTOR_BYTES = 32
+
+---@class TileShape
+---@field width integer points along the fastest axis, one for each member
+---@field height integer members along the one before it, if there are three axes
+---@field rows integer points that each of those takes
+
+---What is left of a tile inside its halo, by axis. Rows keep to whole sectors, if that leaves any.
+---@param found Pipeline
+---@param shape TileShape
+---@return table<integer, integer>
+function overlap.core(found, shape)
+  local last, grain = #found.below, SECTOR_BYTES // found.fields[1].buffer.element.bytes
+  local width = shape.width - found.below[last] - found.above[last]
+  local core = { [last] = width >= 4 * grain and width // grain * grain or width }
+  if last == 3 then core[2] = shape.height * shape.rows - found.below[2] - found.above[2] end
+  return core
+end
+
+---The code of one team.
+---@class Tile
+---@field time TimeLoop
+---@field found Pipeline
+---@field shape TileShape
+---@field lo Expr[] by axis: the grid
+---@field core table<integer, integer>
+---@field corner table<integer, Expr> by axis: this member's first point
+---@field slot Expr its place in a plane of scratch
+---@field margin integer round a plane, for the neighbours of the outermost members
+---@field first Expr the team's rows
+---@field last Expr
+---@field front Expr the row that is being loaded
+---@field side Expr which of two planes is being written
+---@field next_step Var
+---@field lines table<Version, table<string, Var[]>> the last values of a version at some point, by age
+---@field planes table<Version, Buffer>
+---@field setup Stmt[] before the first row
+---@field fetches Stmt[] at the start of each
+---@field shifts Stmt[] at its end
+local Tile = {}
+Tile.__index = Tile
+
+---@param lag integer
+---@param row integer among a member's own
+---@return Expr[] by axis
+function Tile:point(lag, row)
+  local along, corner = ir.sub(self.front, lag), self.corner
+  if #self.lo == 1 then return { ir.add(corner[1], ir.mul(along, self.core[1])) } end
+  return { along, ir.add(corner[2], row), corner[3] }
+end
+
+---@param version Version
+---@param row integer
+---@param column integer
+---@param side Expr
+---@return Expr
+function Tile:shared(version, row, column, side)
+  if not self.planes[version] then
+    local size = self.shape.width * self.shape.height * self.shape.rows + 2 * self.margin
+    self.planes[version] = ir.buffer {
+      name = version.buffer.name .. "_rows", element = version.buffer.element, space = "scratch", extents = { 2, size },
+    }
+    table.insert(self.setup, ir.declare(self.planes[version]))
+  end
+  return ir.load(self.planes[version], { side, ir.add(self.slot, row * self.shape.width + column) })
+end
+
+---The variable that holds a version near this member's first point, as it was made some rows ago.
+---@param version Version
+---@param row integer
+---@param column integer
+---@param age integer
+---@return Var
+function Tile:value(version, row, column, age)
+  self.lines[version] = self.lines[version] or {}
+  local key, is_own = row .. " " .. column, column == 0 and row >= 0 and row < self.shape.rows
+  local line = self.lines[version][key] or {}
+  self.lines[version][key] = line
+  if line[age] then return line[age] end
+  line[age] = ir.var(("%s_%d"):format(version.buffer.name, version.stage and version.stage.step + 1 or 0), version.buffer.element)
+  if age > (is_own and 0 or version.shared_age) then
+    local younger = self:value(version, row, column, age - 1)
+    table.insert(self.setup, ir.let(line[age], 0))
+    table.insert(self.shifts, 1, ir.set(line[age], younger))
+  elseif not is_own then
+    table.insert(self.fetches, ir.let(line[age], self:shared(version, row, column, ir.sub(1, self.side))))
+  end
+  return line[age]
+end
+
+---@param ranges Range[]
+---@param point Expr[]
+---@return Expr
+local function contains(ranges, point)
+  local inside = ir.yes
+  for axis = #ranges, 1, -1 do
+    local range = ranges[axis]
+    inside = ir.both(inside, ir.both(ir.le(range.lo, point[axis]), ir.lt(point[axis], range.hi)))
+    inside = ir.both(inside, ir.eq(ir.rem(ir.sub(point[axis], range.lo), range.step), 0))
+  end
+  return inside
+end
+
+---@param buffer Buffer
+---@param dimensions integer[]
+---@return Range[] by axis
+local function bounds_of(buffer, dimensions)
+  return walk.map(dimensions, function(dimension)
+    local lo = buffer.lows[dimension]
+    return { lo = lo, hi = ir.add(lo, buffer.extents[dimension]), step = ir.expr(1) }
+  end)
+end
+
+---@param buffer Buffer
+---@param point Expr[]
+---@return Expr element, Expr exists
+function Tile:element(buffer, point)
+  local subscripts = {}
+  for axis, dimension in ipairs(self.time.dimensions) do subscripts[dimension] = point[axis] end
+  return ir.load(buffer, subscripts), contains(bounds_of(buffer, self.time.dimensions), point)
+end
+
+---@param field PipedField
+---@param row integer
+---@return Stmt[]
+function Tile:loaded(field, row)
+  local var, point = self:value(field.first, row, 0, 0), self:point(0, row)
+  if field.is_private then return { ir.let(var, 0) } end
+  local element, is_needed = self:element(field.buffer, point)
+  if field.overwritten then is_needed = ir.both(is_needed, ir.unary("!", contains(field.overwritten.ranges, point))) end
+  return fuse.conditional { ir.let(var, ir.select(is_needed, element, 0)) }
+end
+
+---A stencil at one point. Where it loads nothing but versions it runs anywhere, which keeps branches out of the way.
+---@param stage Stage
+---@param row integer
+---@return Stmt[]
+function Tile:computed(stage, row)
+  local stencil, values, results, stmts, has_loads = stage.turn.stencil, {}, {}, {}, false
+  local function input(name, offsets)
+    local version, last = stage.inputs[name], #offsets
+    return self:value(version, row + (last == 3 and offsets[2] or 0), offsets[last] or 0,
+      stage.lag - pipeline.along(offsets) - version.lag)
+  end
+  for _, output in ipairs(stage.outputs) do
+    results[output.name] = ir.var(output.name.name .. "_new", output.name.element)
+    table.insert(stmts, ir.let(results[output.name], input(output.name, {})))
+  end
+  for _, access in ipairs(stencil.accesses) do
+    local name, is_carried = access.place.buffer, pipeline.carries(access, self.time)
+    local is_centred = is_carried and not table.concat(access.offsets):find("[1-9]")
+    values[ir.key(access.place)] = is_centred and results[name] or is_carried and input(name, access.offsets) or nil
+    has_loads = has_loads or not is_carried
+  end
+  ir.append(stmts, walk.map_stmts(stencil.body, function(stmt)
+    stmt = temporaries.map_loads(stmt, function(load) return values[ir.key(load)] and ir.expr(values[ir.key(load)]) end)
+    return stmt.tag == "store" and ir.set(results[stmt.place.buffer], stmt.value) or stmt
+  end))
+  local point, before, after = self:point(stage.lag, row), {}, {}
+  local inside = ir.named(before, "inside", contains(stencil.ranges, point))
+  for _, output in ipairs(stage.outputs) do
+    local var, old = self:value(output.version, row, 0, 0), input(output.name, {})
+    table.insert(before, ir.let(var, old))
+    table.insert(after, ir.set(var, has_loads and results[output.name] or ir.select(inside, results[output.name], old)))
+  end
+  local body = stencils.at(self.time, stage.turn, point, ir.add(self.next_step, stage.step), ir.append(stmts, after))
+  return ir.append(before, has_loads and ir.when(inside, fuse.conditional(body)) or body)
+end
+
+---Where the next pass starts by overwriting a field, only the last pass stores it.
+---@param field PipedField
+---@param row integer
+---@param owns Expr whether the point is inside the halo
+---@param is_last Expr
+---@return Stmt[]
+function Tile:stored(field, row, owns, is_last)
+  local point, along = self:point(field.last.lag, row), ir.sub(self.front, field.last.lag)
+  local element, exists = self:element(field.copy or field.buffer, point)
+  local wanted = ir.both(ir.both(owns, ir.both(ir.le(self.first, along), ir.lt(along, self.last))), exists)
+  local is_inside = field.overwritten and contains(field.overwritten.ranges, point)
+  if is_inside then
+    wanted = ir.both(field.copy and ir.either(is_last, ir.unary("!", is_inside)) or ir.both(is_last, is_inside), wanted)
+  end
+  return { ir.when(wanted, fuse.conditional { ir.set(element, self:value(field.last, row, 0, 0)) }) }
+end
+
+---@param owned fun(row: integer): Expr
+---@param is_last Expr
+---@return Stmt[]
+function Tile:row(owned, is_last)
+  local stmts, found = {}, self.found
+  local function each(list, action)
+    for _, item in ipairs(list) do
+      for row = 0, self.shape.rows - 1 do ir.append(stmts, action(item, row) or {}) end
+    end
+  end
+  each(found.fields, function(field, row) return self:loaded(field, row) end)
+  each(found.stages, function(stage, row) return self:computed(stage, row) end)
+  each(found.fields, function(field, row)
+    return field.last.stage and not field.is_private and self:stored(field, row, owned(row), is_last)
+  end)
+  each(found.versions, function(version, row)
+    return version.shared_age
+      and ir.set(self:shared(version, row, 0, self.side), self:value(version, row, 0, version.shared_age - 1))
+  end)
+  local barrier = next(self.planes) and ir.stmt("barrier", { scope = "team" }) or {}
+  return ir.append({}, self.fetches, stmts, self.shifts, barrier)
+end
+
+---How the grid is cut into tiles.
+---@class Tiling
+---@field lo Expr[] by axis
+---@field first Expr the rows to stream through
+---@field last Expr
+---@field rows Expr for a team
+---@field across table<integer, Expr> by axis: how many tiles
+---@field count Expr
+
+---@param self Tile
+---@param tiling Tiling
+---@param is_last Expr
+---@param unrolled integer
+---@return Stmt
+local function league_of(self, tiling, is_last, unrolled)
+  local shape, found, last, setup = self.shape, self.found, #self.lo, self.setup
+  local tile, member, turn, places = ir.var("tile"), ir.var("member"), ir.var("turn"), {}
+  local rest = ir.expr(tile)
+  places[last] = last == 3 and ir.named(setup, "column", ir.rem(member, shape.width)) or ir.expr(member)
+  if last == 3 then places[2] = ir.named(setup, "row", ir.mul(ir.div(member, shape.width), shape.rows)) end
+  for axis = last, math.min(last, 2), -1 do
+    local start = ir.add(self.lo[axis], last > 1 and ir.mul(ir.rem(rest, tiling.across[axis]), self.core[axis]) or 0)
+    self.corner[axis] = ir.named(setup, self.time.main.ranges[axis].var.name, ir.add(start, ir.sub(places[axis], found.below[axis])))
+    rest = last > 1 and ir.div(rest, tiling.across[axis]) or rest
+  end
+  self.slot = ir.named(setup, "slot", ir.add(last == 3 and ir.add(ir.mul(places[2], shape.width), places[3]) or member, self.margin))
+  self.first = ir.named(setup, "first", ir.add(tiling.first, ir.mul(rest, tiling.rows)))
+  self.last = ir.named(setup, "last", ir.call("min", ir.add(self.first, tiling.rows), tiling.last))
+  local lead, head = last > 1 and found.below[1] or 0, {}
+  self.front = ir.named(head, "front", ir.add(ir.sub(self.first, lead), turn))
+  self.side = ir.named(head, "side", ir.binary("&", turn, 1))
+  local body = self:row(function(row)
+    local owns = ir.yes
+    for axis = last, math.min(last, 2), -1 do
+      local place = ir.add(places[axis], axis < last and row or 0)
+      owns = ir.both(owns, ir.both(ir.le(found.below[axis], place), ir.lt(place, found.below[axis] + self.core[axis])))
+    end
+    return owns
+  end, is_last)
+  local rows = ir.loop({ ir.range(turn, 0, ir.add(ir.sub(self.last, self.first), lead + found.lag)) }, ir.append(head, body))
+  local members = shape.width * shape.height
+  return ir.stmt("league", {
+    size = ir.var("tiles"), index = tile, member = member, count = tiling.count, loc = self.time.like.loc,
+    team = { size = { members }, members = members }, body = ir.append(setup, ir.with(rows, { pragma = "unroll " .. unrolled })),
+  })
+end
+
+---@param self Tile
+---@param limits table
+---@param definitions Definitions
+---@return Tiling tiling, Stmt[] lets, Range[] grid
+local function tiling_of(self, limits, definitions)
+  local stmts, grid, tiling, strips = {}, {}, { across = {} }, ir.expr(1)
+  for axis = 1, #self.time.dimensions do
+    local lows, highs = {}, {}
+    for _, field in ipairs(self.found.fields) do
+      local range = field.last.stage and not field.is_private and bounds_of(field.buffer, self.time.dimensions)[axis]
+      if range then lows[#lows + 1], highs[#highs + 1] = range.lo, range.hi end
+    end
+    self.lo[axis] = ir.named(stmts, "grid_lo" .. axis - 1, stencils.extreme("min", lows, definitions))
+    grid[axis] = { lo = self.lo[axis], hi = ir.named(stmts, "grid_hi" .. axis - 1, stencils.extreme("max", highs, definitions)) }
+    if self.core[axis] then
+      tiling.across[axis] = ir.named(stmts, "across", ir.ceil_div(ir.sub(grid[axis].hi, grid[axis].lo), self.core[axis]))
+      strips = #self.time.dimensions > 1 and ir.mul(strips, tiling.across[axis]) or strips
+    end
+  end
+  tiling.first, tiling.last = grid[1].lo, grid[1].hi
+  if #grid == 1 then tiling.first, tiling.last = ir.expr(0), tiling.across[1] end
+  local length = ir.sub(tiling.last, tiling.first)
+  local even = ir.div(ir.mul(length, strips), limits.teams)
+  tiling.rows = ir.named(stmts, "rows", ir.call("min", ir.call("max", even, limits.fewest_rows), limits.most_rows))
+  tiling.count = ir.named(stmts, "tile_count", ir.mul(strips, ir.ceil_div(length, tiling.rows)))
+  return tiling, stmts, grid
+end
+
+---@param found Pipeline
+---@param shape TileShape
+---@return integer
+local function margin_of(found, shape)
+  local margin = 0
+  for _, stage in ipairs(found.stages) do
+    for _, access in ipairs(stage.turn.stencil.accesses) do
+      local offsets = access.offsets or { 0 }
+      margin = math.max(margin, math.abs(offsets[#offsets]) + (#offsets == 3 and math.abs(offsets[2]) * shape.width or 0))
+    end
+  end
+  return margin
+end
+
+---Declarations go ahead of as many serial loops as they can, so that those too can exchange pointers.
+---@param spot Spot
+---@param stmts Stmt[] they take its statement's place
+---@param declarations Stmt[]
+---@param names (Var|Buffer)[] that those need
+---@return Stmt[] driver
+local function with_declarations(spot, stmts, declarations, names)
+  local outer, is_free = spot.outer, true
+  for _, name in ipairs(names) do
+    is_free = is_free and outer ~= nil and not dependences.summary(outer.block[outer.position]).declared[name]
+  end
+  if not (outer and is_free) then
+    return driver.rebuilt(spot, driver.spliced(spot.block, spot.position, ir.append(declarations, stmts)))
+  end
+  return with_declarations(outer, { driver.holder(spot, driver.spliced(spot.block, spot.position, stmts)) }, declarations, names)
+end
+
+---@class OverlapChoice
+---@field periods integer in a pass
+---@field shape TileShape
+---@field least_bytes integer of a field
+---@field limits table
+
+---@param time TimeLoop
+---@param choice OverlapChoice
+---@param known Knowledge
+---@return Stmt[]? driver, string? why_not
+function overlap.apply(time, choice, known)
+  local found, why = pipeline.of(time, choice.periods, choice.limits.ahead)
+  if not found then return nil, why end
+  local self = setmetatable({
+    time = time, found = found, shape = choice.shape, core = overlap.core(found, choice.shape), lo = {}, corner = {},
+    margin = margin_of(found, choice.shape), lines = {}, planes = {}, setup = {}, fetches = {}, shifts = {},
+  }, Tile)
+  for _, size in pairs(self.core) do
+    if size < 1 then return nil, "its halo would be all of a tile" end
+  end
+  local declarations, names, conditions, swaps, largest = {}, {}, ir.append({}, time.assumes), {}, nil
+  for _, field in ipairs(found.fields) do
+    if field.last.stage and not field.is_private then
+      table.insert(names, field.buffer)
+      largest = largest or field.buffer
+    end
+  end
+  if not largest then return nil, "nothing that it stores outlives a step" end
+  local bytes = ir.mul(stencils.volume(bounds_of(largest, time.dimensions)), largest.element.bytes)
+  local is_large = ir.var("is_large", types.bool)
+  ir.append(declarations, ir.let(is_large, ir.le(choice.least_bytes, ir.intrinsic("as_if_bytes", bytes))))
+  table.insert(conditions, 1, ir.expr(is_large))
+  for position, field in ipairs(found.fields) do
+    if field.needs_copy then
+      local own
+      field.copy, own = second_buffer.declare(field.buffer)
+      own[#own] = ir.with(own[#own], { spare = ir.expr(is_large) })
+      ir.append(declarations, own)
+      table.insert(conditions, ir.binary("!=", ir.address(ir.load(field.copy, field.copy.lows)), ir.intrinsic("null")))
+      table.insert(swaps, second_buffer.swap(time.like, "turn" .. position, field.buffer, field.copy))
+    end
+  end
+  local steps = choice.periods * time.period
+  local stmts = stencils.replacement(time, steps, function(next_step, left)
+    local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
+    local is_last = ir.var("is_last", types.bool)
+    self.next_step = next_step
+    local league = league_of(self, tiling, ir.expr(is_last), choice.limits.unroll)
+    local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, second_buffer.launch(time.like, "tiled", league),
+      swaps, ir.set(next_step, ir.add(next_step, steps)))
+    -- A pass goes over the whole of each array, so the loops must cover a good part of it.
+    table.insert(conditions, ir.lt(stencils.volume(grid), ir.mul(stencils.volume(time.main.ranges), choice.limits.sparsest)))
+    return ir.append(lets, ir.when(driver.all(conditions), { ir.stmt("while", { condition = ir.le(steps, left), body = pass }) }))
+  end)
+  return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(bytes)))
+end
+
+return overlap

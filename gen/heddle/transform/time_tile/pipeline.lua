@@ -1,0 +1,201 @@
+-- The stencils of several steps as a pipeline, for overlapped tiles on a GPU. A team streams along the slowest axis.
+-- Each stencil makes a new *version* of the fields that it stores, some rows behind the versions that it reads. This
+-- finds those lags, the halo that goes stale, and which values members must hand each other.
+local dependences = require("heddle.analysis.dependences")
+local driver = require("heddle.transform.fusion.driver")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local second_buffer = require("heddle.transform.fusion.second_buffer")
+local walk = require("heddle.ir.walk")
+
+local pipeline = {}
+
+---@class Version
+---@field buffer Buffer
+---@field lag integer rows behind those that are being loaded
+---@field below integer[] by axis: how far in from a tile's ends it is right
+---@field above integer[]
+---@field stage? Stage that makes it; the first is loaded
+---@field shared_age? integer the fewest rows after it is made that another member reads it
+---@field oldest integer the most that anyone does
+
+---@class Stage
+---@field turn Turn
+---@field step integer
+---@field lag integer
+---@field inputs table<Buffer, Version> by the name that the stencil has for it
+---@field outputs { name: Buffer, version: Version }[]
+
+---What a pass does with an array.
+---@class PipedField
+---@field buffer Buffer
+---@field first Version
+---@field last Version
+---@field overwritten? Stencil it starts by storing to all of this one's box, so it needs no loads there
+---@field needs_copy? boolean teams would store what others have yet to load
+---@field is_private? boolean each step declares it anew
+
+---@class Pipeline
+---@field stages Stage[]
+---@field fields PipedField[]
+---@field versions Version[]
+---@field below integer[] by axis: the halo
+---@field above integer[]
+---@field lag integer the greatest
+
+---Whether a load can be served from a version.
+---@param access StencilAccess
+---@param time TimeLoop
+---@return boolean
+function pipeline.carries(access, time)
+  return access.offsets ~= nil and #access.place == #time.dimensions and access.place.buffer.space == "argument"
+    and not access.place.buffer.inner
+end
+
+---The rows by which an access is ahead of its point. On a grid of one axis, a row is a stretch of it.
+---@param offsets integer[]
+---@return integer rows, boolean is_lateral
+function pipeline.along(offsets)
+  local is_lateral = false
+  for axis = math.min(#offsets, 2), #offsets do is_lateral = is_lateral or offsets[axis] ~= 0 end
+  return #offsets > 1 and offsets[1] or 0, is_lateral
+end
+
+---Members in the halo compute on rubbish, which must do no harm.
+---@param stencil Stencil
+---@param time TimeLoop
+---@return string? why_not
+local function obstacle(stencil, time)
+  local facts = effects.of(stencil.body)
+  if walk.find(stencil.body, function(stmt) return stmt.tag == "while" or stmt.tag == "loop" or stmt.buffer end) then
+    return "has a loop or an array inside"
+  end
+  local divides = false
+  walk.exprs(stencil.body, function(expr) divides = divides or effects.divides(expr) end)
+  if divides then return "divides by an integer that may be 0 outside its range" end
+  for _, access in ipairs(stencil.accesses) do
+    local buffer, is_centred = access.place.buffer, true
+    for _, offset in ipairs(access.offsets or {}) do is_centred = is_centred and offset == 0 end
+    if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
+      return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
+    end
+    if access.write and not is_centred then
+      return ("stores to %s, away from its point"):format(dependences.text(access))
+    end
+    for _, subscript in ipairs(access.place) do
+      if not effects.harmless(subscript) or effects.mentions(subscript, facts.declared) then
+        return ("loads %s through data"):format(dependences.text(access))
+      end
+    end
+  end
+end
+
+---@param stencil Stencil
+---@return string
+local function box_key(stencil)
+  return table.concat(walk.map(driver.bounds(ir.loop(stencil.ranges, {})), ir.key), ",")
+end
+
+---@param stencil Stencil
+---@param name Buffer
+---@return boolean whether it stores to an array at every point, and reads none of it
+local function overwrites(stencil, name)
+  local facts = effects.of(stencil.body)
+  for _, stmt in ipairs(stencil.body) do
+    if stmt.tag == "store" and stmt.place.buffer == name then return not facts.read[name] end
+  end
+  return false
+end
+
+---@param found Pipeline
+---@param fields table
+---@return Version
+local function new_version(found, fields)
+  fields.oldest = 0
+  table.insert(found.versions, fields)
+  return fields
+end
+
+---@param found Pipeline
+---@param time TimeLoop
+---@param turn Turn
+---@param name Buffer
+---@return PipedField
+local function field_of(found, time, turn, name)
+  local buffer = turn.memory[name] or name
+  if not found.fields[buffer] then
+    local zeros = walk.map(time.dimensions, function() return 0 end)
+    local first = new_version(found, { buffer = buffer, lag = 0, below = zeros, above = zeros })
+    found.fields[buffer] = {
+      buffer = buffer, first = first, last = first, overwritten = overwrites(turn.stencil, name) and turn.stencil or nil,
+    }
+    table.insert(found.fields, found.fields[buffer])
+  end
+  return found.fields[buffer]
+end
+
+---@param found Pipeline
+---@param time TimeLoop
+---@param stage Stage
+---@param ahead integer rows that are loaded before they are needed
+local function add_stage(found, time, stage, ahead)
+  local stencil, reads, below, above = stage.turn.stencil, {}, {}, {}
+  -- A store reads the earlier version too, which stays where the stencil does not run.
+  for _, access in ipairs(stencil.accesses) do
+    if pipeline.carries(access, time) then
+      local name = access.place.buffer
+      local version, rows, is_lateral = field_of(found, time, stage.turn, name).last, pipeline.along(access.offsets)
+      local wait = (version.stage and 0 or ahead) + (is_lateral and 1 or 0)
+      stage.inputs[name], stage.lag = version, math.max(stage.lag, version.lag + rows + wait)
+      table.insert(reads, { version = version, rows = rows, is_lateral = is_lateral })
+      for axis, offset in ipairs(access.offsets) do
+        below[axis] = math.max(below[axis] or 0, version.below[axis] - offset)
+        above[axis] = math.max(above[axis] or 0, version.above[axis] + offset)
+      end
+    end
+  end
+  for _, read in ipairs(reads) do
+    local version, age = read.version, stage.lag - read.rows - read.version.lag
+    version.oldest = math.max(version.oldest, age)
+    if read.is_lateral then version.shared_age = math.min(version.shared_age or age, age) end
+  end
+  for _, access in ipairs(stencil.accesses) do
+    local name = access.place.buffer
+    local field = access.write and field_of(found, time, stage.turn, name)
+    if field and field.last.stage ~= stage then
+      field.last = new_version(found, { buffer = field.buffer, lag = stage.lag, below = below, above = above, stage = stage })
+      field.needs_copy = field.needs_copy or not field.overwritten or box_key(field.overwritten) ~= box_key(stencil)
+      table.insert(stage.outputs, { name = name, version = field.last })
+    end
+  end
+  for axis = 1, #time.dimensions do
+    found.below[axis] = math.max(found.below[axis] or 0, below[axis])
+    found.above[axis] = math.max(found.above[axis] or 0, above[axis])
+  end
+  found.lag = math.max(found.lag, stage.lag)
+  table.insert(found.stages, stage)
+end
+
+---@param time TimeLoop
+---@param periods integer
+---@param ahead integer
+---@return Pipeline? pipeline, string? why_not
+function pipeline.of(time, periods, ahead)
+  for _, turn in ipairs(time.turns) do
+    local why = obstacle(turn.stencil, time)
+    if why then return nil, ("loop %s %s"):format(turn.stencil.number, why) end
+  end
+  local found = { stages = {}, fields = {}, versions = {}, below = {}, above = {}, lag = 0 }
+  for period = 0, periods - 1 do
+    for _, turn in ipairs(time.turns) do
+      add_stage(found, time, { turn = turn, step = period * time.period + turn.step, lag = 0, inputs = {}, outputs = {} }, ahead)
+    end
+  end
+  for _, alloc in ipairs(time.allocs) do
+    local field = found.fields[alloc.buffer]
+    if field then field.is_private, field.needs_copy = true, false end
+  end
+  return found
+end
+
+return pipeline

@@ -1,0 +1,406 @@
+-- A serial loop as steps of stencils: each of its sweeps, boundary loops and single stores covers a box of one grid, and
+-- reaches the arrays that change at constant offsets from its point.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
+local dependences = require("heddle.analysis.dependences")
+local driver = require("heddle.transform.fusion.driver")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
+local reorder = require("heddle.transform.loop.reorder")
+local simplify = require("heddle.transform.scalar.simplify")
+local swaps = require("heddle.analysis.swaps")
+local temporaries = require("heddle.transform.fusion.temporaries")
+local types = require("heddle.ir.types")
+local unroll = require("heddle.transform.loop.unroll")
+local walk = require("heddle.ir.walk")
+
+local stencils = {}
+
+-- Limits on the code that one tile holds. A range of a few fixed indices is no axis of the grid.
+local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, WIDEST_REACH, FEW, SMALL_LOOP = 3, 4, 48, 64, 4, 600
+
+---@class StencilAccess: SweepAccess
+---@field offsets? integer[] from the point, by axis; only an array that never changes may have none
+
+---@class Stencil
+---@field number string of its loop
+---@field ranges Range[] by axis, of the point that it first stores to
+---@field is_flat table<integer, boolean> the axes on which it has one position, and no index
+---@field body Stmt[]
+---@field accesses StencilAccess[]
+
+---A stencil in one step of a period.
+---@class Turn
+---@field stencil Stencil
+---@field step integer from 0
+---@field memory table<Buffer, Buffer> where the elements of each array then lie, if swaps have moved them
+
+---@class TimeLoop
+---@field spot Spot
+---@field range Range
+---@field like Launch
+---@field prelude Stmt[] checks and declarations, which are the same in every step
+---@field allocs Stmt[]
+---@field timed Stmt[] declarations that depend on the step
+---@field assumes Expr[]
+---@field items ({ loop: Stmt, number: string }|{ pairs: [Buffer, Buffer][] })[]
+---@field fields Buffer[] the arrays that change, which are also its keys
+---@field dimensions integer[] of a field, for each axis; the slowest in memory first
+---@field main Stencil one that has an index for every axis
+---@field period integer steps, after which every swap is undone
+---@field turns Turn[] of one period
+
+---@param format string
+---@param ... any
+local function refuse(format, ...)
+  error({ why = format:format(...) })
+end
+
+---Whether a launch gives an expression the bits that the host does.
+---@param expr Expr
+---@return boolean
+local function is_portable(expr)
+  return effects.harmless(expr) and not effects.contains(expr, function(node)
+    return node.tag == "intrinsic" or node.tag == "call" and not ops.of(node).total and node.name ~= "sqrt"
+  end)
+end
+
+---@param launch Launch
+---@param time TimeLoop
+local function add_launch(launch, time)
+  local loop, number = launch.body[1], tostring(launch.number)
+  if launch.kind == "serial" then loop = ir.loop({}, launch.body, { independent = true }) end
+  if launch.batched or not reorder.is_free(loop) then refuse("loop %s is no plain forall", number) end
+  if loop.swaps then return table.insert(time.items, { pairs = swaps.pairs(loop) }) end
+  loop = driver.trusted(loop, time.assumes)
+  local summary = dependences.summary(loop)
+  if summary.fails or summary.opaque then refuse("loop %s has a check, an atomic, a print or a call", number) end
+  for _, name in ipairs(summary.free) do
+    if summary.written[name] and name.space ~= "argument" then
+      refuse("loop %s gives %s, which needs a whole step", number, name.name)
+    end
+  end
+  time.like = time.like or launch
+  table.insert(time.items, { loop = loop, number = number })
+end
+
+---Sorts the statements of a step.
+---@param stmts Stmt[]
+---@param time TimeLoop
+---@param changing table<Var|Buffer, boolean> gets what depends on the step
+local function add_statements(stmts, time, changing)
+  for _, stmt in ipairs(stmts) do
+    local summary, version, varies = dependences.summary(stmt), driver.version(stmt), false
+    for _, name in ipairs(summary.free) do varies = varies or changing[name] and name.tag == "var" or name.space == "local" end
+    if stmt.launch then
+      add_launch(stmt.launch, time)
+    elseif version then
+      driver.assume(time.assumes, version.assumes)
+      add_statements(stmt.yes, time, changing)
+    elseif stmt.tag == "let" and varies and stmt.value and not changing[stmt.var] then
+      if not is_portable(stmt.value) then refuse("the host must compute %s in each step", stmt.var.name) end
+      changing[stmt.var], time.timed[#time.timed + 1] = true, stmt
+    elseif varies or summary.launches or summary.escapes or summary.prints or next(summary.written)
+      or stmt.buffer and (stmt.tag ~= "alloc" or stmt.buffer.space ~= "argument") or changing[stmt.var] then
+      refuse("its steps hold serial code that differs from one to the next")
+    elseif stmt.tag ~= "comment" then
+      table.insert(stmt.tag == "alloc" and time.allocs or time.prelude, stmt)
+    end
+  end
+end
+
+---@param time TimeLoop
+local function find_fields(time)
+  local touched = {}
+  local function add(buffer)
+    if buffer.inner or buffer.flat or not buffer.array then refuse("%s is not a plain array", buffer.name) end
+    if not time.fields[buffer] then time.fields[buffer], time.fields[#time.fields + 1] = true, buffer end
+  end
+  for _, item in ipairs(time.items) do
+    local summary = item.loop and dependences.summary(item.loop) or { free = {} }
+    for _, pair in ipairs(item.pairs or {}) do
+      walk.map(pair, add)
+      ir.append(touched, pair)
+    end
+    for _, name in ipairs(summary.free) do
+      if name.array then table.insert(touched, name) end
+      if summary.written[name] then add(name) end
+    end
+  end
+  for _, field in ipairs(time.fields) do
+    for _, other in ipairs(touched) do
+      if other ~= field and dependences.may_overlap(field, other) then
+        if other.array == field.array or other.inner then refuse("%s is reached in two ways", field.name) end
+        driver.assume(time.assumes, { driver.are_distinct(field.array, other.array, touched) })
+      end
+    end
+  end
+end
+
+---A loop with its short inner loops written out, and as one loop for each index of its own short ranges.
+---@param loop Stmt
+---@return Stmt[]
+local function pieces_of(loop)
+  local bodies, ranges = { loop.body }, {}
+  for _, range in ipairs(loop.ranges) do
+    local trips, copies = affine.trips(range) or math.huge, {}
+    for trip = 0, trips <= FEW and #bodies * trips <= MOST_STENCILS and trips - 1 or -1 do
+      for _, body in ipairs(bodies) do table.insert(copies, unroll.from(range, ir.add(range.lo, ir.mul(trip, range.step)), 1, body)) end
+    end
+    if copies[1] then bodies = copies else table.insert(ranges, range) end
+  end
+  return walk.map(bodies, function(body)
+    body = simplify(unroll.small(body, SMALL_LOOP, function(inner) return not inner.lanes end))
+    local definitions = effects.definitions(body)
+    body = walk.map_exprs(body, function(expr)
+      return expr.tag == "load" and effects.written_out(expr, definitions) or nil
+    end)
+    return ir.loop(ranges, body, loop)
+  end)
+end
+
+---@param list SweepAccess[]
+---@return SweepAccess?
+local function first_store(list)
+  for _, access in ipairs(list) do
+    if access.write then return access end
+  end
+end
+
+---@param loop Stmt
+---@param time TimeLoop
+---@param known Knowledge
+local function find_axes(loop, time, known)
+  local store, dimensions = first_store(dependences.accesses(loop, known.definitions)), {}
+  for dimension, subscript in ipairs(store and store.subscripts or {}) do
+    dimensions[#dimensions + 1] = subscript and subscript.index and dimension or nil
+  end
+  if not store or #dimensions <= #time.dimensions then return end
+  table.sort(dimensions, function(a, b)
+    local first, second = accesses.likely_stride(store.place.buffer, a), accesses.likely_stride(store.place.buffer, b)
+    return first > second or first == second and a < b
+  end)
+  time.dimensions = dimensions
+end
+
+---@param access SweepAccess
+---@param store SweepAccess
+---@param dimensions integer[]
+---@return integer[]?
+local function offsets_of(access, store, dimensions)
+  local offsets = {}
+  for axis, dimension in ipairs(dimensions) do
+    local own, anchor = access.subscripts[dimension], store.subscripts[dimension]
+    offsets[axis] = dependences.gap(own, anchor)
+    if not offsets[axis] or own.index ~= anchor.index or math.abs(offsets[axis]) > WIDEST_REACH then return nil end
+  end
+  return offsets
+end
+
+---A loop over the points that it first stores to.
+---@param loop Stmt
+---@param store SweepAccess
+---@param dimensions integer[]
+---@return Stencil?
+local function centred(loop, store, dimensions)
+  local stencil, names, used = { ranges = {}, is_flat = {} }, {}, 0
+  for axis, dimension in ipairs(dimensions) do
+    local subscript, expr = store.subscripts[dimension], store.place[dimension]
+    local range = loop.ranges[subscript.index]
+    if range then
+      if names[range.var] or not affine.has_small_step(range) then return nil end
+      local shift, point = affine.normal(ir.sub(expr, range.var)), ir.with(range.var)
+      stencil.ranges[axis] = ir.range(point, ir.add(range.lo, shift), ir.add(range.hi, shift), range.step)
+      names[range.var], used = ir.sub(point, shift), used + 1
+    else
+      stencil.ranges[axis], stencil.is_flat[axis] = ir.range(ir.var("point"), expr, ir.add(expr, 1)), true
+    end
+  end
+  stencil.body = walk.clone(loop.body, names)
+  return used == #loop.ranges and stencil or nil
+end
+
+---The stencils of a loop: one, or one for each statement if those store to different places.
+---@param loop Stmt
+---@param number string
+---@param time TimeLoop
+---@param known Knowledge
+---@return Stencil[]
+local function stencils_of(loop, number, time, known)
+  local list = dependences.accesses(loop, known.definitions)
+  local store, is_scattered, stranger = first_store(list), false, nil
+  if not store then return {} end
+  for _, access in ipairs(list) do
+    access.offsets = offsets_of(access, store, time.dimensions)
+    if time.fields[access.place.buffer] and not access.offsets then stranger = stranger or access end
+    for _, offset in ipairs(access.write and access.offsets or {}) do is_scattered = is_scattered or offset ~= 0 end
+  end
+  local can_split = #loop.body > 1
+  for _, stmt in ipairs(loop.body) do can_split = can_split and not (stmt.var or stmt.buffer) end
+  if (stranger or is_scattered) and can_split then
+    local found = {}
+    for _, stmt in ipairs(loop.body) do ir.append(found, stencils_of(ir.with(loop, { body = { stmt } }), number, time, known)) end
+    return found
+  end
+  if stranger then
+    refuse("in loop %s, %s is no fixed distance from %s", number, dependences.text(stranger),
+      stranger == store and "its iteration" or dependences.text(store))
+  end
+  local stencil = centred(loop, store, time.dimensions) or refuse("loop %s does not run over the grid", number)
+  stencil.number, stencil.accesses = number, list
+  -- An access keeps its position among those of the body, which has new names now.
+  local renamed = dependences.accesses(ir.loop({}, stencil.body), known.definitions)
+  if #renamed ~= #list then refuse("loop %s does not run over the grid", number) end
+  for position, access in ipairs(list) do access.place = renamed[position].place end
+  return { stencil }
+end
+
+---@param time TimeLoop
+---@param known Knowledge
+---@param changing table<Var|Buffer, boolean>
+local function find_stencils(time, known, changing)
+  for _, item in ipairs(time.items) do
+    item.pieces = item.loop and pieces_of(item.loop) or {}
+    for _, piece in ipairs(item.pieces) do find_axes(piece, time, known) end
+  end
+  if #time.dimensions == 0 or #time.dimensions > MOST_AXES then refuse("it sweeps no grid of one to three dimensions") end
+  for _, item in ipairs(time.items) do
+    item.stencils = {}
+    for _, piece in ipairs(item.pieces) do ir.append(item.stencils, stencils_of(piece, item.number, time, known)) end
+    for _, stencil in ipairs(item.stencils) do
+      if not time.main and not next(stencil.is_flat) then time.main = stencil end
+      for _, bound in ipairs(driver.bounds(ir.loop(stencil.ranges, {}))) do
+        if effects.mentions(bound, changing) or not effects.harmless(bound) then
+          refuse("the range of loop %s changes from step to step", item.number)
+        end
+      end
+    end
+  end
+  if not time.main then refuse("it sweeps no grid of one to three dimensions") end
+end
+
+---@param time TimeLoop
+local function find_period(time)
+  local memory = {}
+  for _, field in ipairs(time.fields) do memory[field] = field end
+  for step = 0, LONGEST_PERIOD - 1 do
+    for _, item in ipairs(time.items) do
+      for _, stencil in ipairs(item.stencils) do table.insert(time.turns, { stencil = stencil, step = step, memory = memory }) end
+      memory = item.pairs and ir.with(memory) or memory
+      for _, pair in ipairs(item.pairs or {}) do memory[pair[1]], memory[pair[2]] = memory[pair[2]], memory[pair[1]] end
+    end
+    local is_home = true
+    for _, field in ipairs(time.fields) do is_home = is_home and memory[field] == field end
+    if #time.turns > MOST_STENCILS then refuse("its steps have too many loops") end
+    time.period = step + 1
+    if is_home then return end
+  end
+  refuse("its swaps take too many steps to come round")
+end
+
+---@param spot Spot
+---@param known Knowledge
+---@return TimeLoop
+local function analysed(spot, known)
+  local loop = spot.block[spot.position]
+  if loop.tag ~= "loop" or #loop.ranges ~= 1 or ir.integer(loop.ranges[1].step) ~= 1 or loop.ends_with then
+    refuse("its number of steps is not known when it starts")
+  end
+  local time = {
+    spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
+    dimensions = {}, turns = {},
+  }
+  local changing = { [time.range.var] = true }
+  for name in pairs(dependences.summary(loop).written) do changing[name] = name.tag == "var" or nil end
+  add_statements(loop.body, time, changing)
+  if effects.mentions(driver.all(time.assumes), changing) then refuse("its ranges or checks change from step to step") end
+  find_fields(time)
+  find_stencils(time, known, changing)
+  find_period(time)
+  return time --[[@as TimeLoop]]
+end
+
+---@param spot Spot of a serial loop
+---@param known Knowledge
+---@return TimeLoop? time, string? why_not
+function stencils.of(spot, known)
+  local ok, result = pcall(analysed, spot, known)
+  if ok then return result end
+  ---@cast result any
+  return nil, type(result) == "table" and result.why or error(result, 0)
+end
+
+---The statements of a turn at one point, in one step.
+---@param time TimeLoop
+---@param turn Turn
+---@param point Operand[]
+---@param step Expr
+---@param body? Stmt[] in the place of its stencil's
+---@return Stmt[]
+function stencils.at(time, turn, point, step, body)
+  local names = ir.with(turn.memory, { [time.range.var] = step })
+  for axis, range in ipairs(turn.stencil.ranges) do names[range.var] = point[axis] end
+  return simplify(temporaries.forwarded((walk.clone(ir.append({}, time.timed, body or turn.stencil.body), names))))
+end
+
+---The bytes that the arrays of a step hold for each point.
+---@param time TimeLoop
+---@return integer
+function stencils.point_bytes(time)
+  local bytes, seen = 0, {}
+  for _, turn in ipairs(time.turns) do
+    for _, access in ipairs(next(turn.stencil.is_flat) and {} or turn.stencil.accesses) do
+      local buffer = turn.memory[access.place.buffer] or access.place.buffer
+      if access.offsets and not seen[buffer] then seen[buffer], bytes = true, bytes + buffer.element.bytes end
+    end
+  end
+  return bytes
+end
+
+---How many points a box has, as a real.
+---@param ranges Range[]
+---@return Expr
+function stencils.volume(ranges)
+  local volume
+  for _, range in ipairs(ranges) do
+    local length = ir.cast(types.f64, ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0))
+    volume = volume and ir.mul(volume, length) or length
+  end
+  return volume
+end
+
+---The least or the greatest of some bounds.
+---@param name "min"|"max"
+---@param bounds Expr[]
+---@param definitions Definitions
+---@return Expr
+function stencils.extreme(name, bounds, definitions)
+  local kept, result = {}, nil
+  for _, bound in ipairs(bounds) do
+    local position, gap = #kept + 1, nil
+    for at, other in ipairs(kept) do
+      local difference = affine.difference(bound, other, definitions)
+      if difference then position, gap = at, difference end
+    end
+    if not gap or (gap < 0) == (name == "min") then kept[position] = bound end
+  end
+  for _, bound in ipairs(kept) do result = result and ir.call(name, result, bound) or bound end
+  return result
+end
+
+---What takes a time loop's place: passes of several steps, and then the loop itself for the steps that are left.
+---@param time TimeLoop
+---@param fewest integer steps, below which there are no passes
+---@param passes fun(next_step: Var, left: Expr): Stmt[]
+---@return Stmt[]
+function stencils.replacement(time, fewest, passes)
+  local range, next_step = time.range, ir.var("next_" .. time.range.var.name)
+  local left, loop = ir.sub(range.hi, next_step), time.spot.block[time.spot.position]
+  local tiled = ir.when(ir.le(ir.add(next_step, fewest), range.hi), ir.append({}, time.prelude, passes(next_step, left)))
+  return ir.append({ ir.let(next_step, range.lo) }, remove_dead_code { tiled },
+    ir.with(loop, { ranges = { ir.range(range.var, next_step, range.hi) }, tiled = true }))
+end
+
+return stencils

@@ -1,0 +1,188 @@
+-- Stencil sweeps over the fields of one grid, for fusion and time tiling: in a row, or as the steps of a time loop.
+local values = require("tests.fuzz.grammar.values")
+
+local sweeps = {}
+
+local WORDS = { values.types.u32, values.types.u64 }
+local WIDEST = 2
+
+local Grid = {}
+Grid.__index = Grid
+
+local function new_grid(scope)
+  local dice, case = scope.dice, scope.case
+  local self = setmetatable({
+    dice = dice, case = case, type = dice:pick(WORDS), fields = {}, locals = {}, stored = {},
+    terms = { "1" }, total = case:fresh "s", arguments = {},
+  }, Grid)
+  local bases, axes, layout = {}, {}, dice:chance(85) and dice:pick { "right", "right", "left" } or nil
+  for dimension = 1, dice:pick { 1, 2, 2, 2, 3 } do
+    bases[dimension] = case:open_axis()
+    axes[dimension] = case:scaled(bases[dimension], 1, 2 * WIDEST)
+  end
+  table.insert(case.nests, bases)
+  for position = 1, 1 + dice:roll(3) do
+    local array = case:array(self.type, axes, true, layout)
+    array.bound, self.fields[position], self.arguments[position] = 2 ^ self.type.bits, array.name, array
+    if position > 1 and dice:chance(15) then
+      array.twin, array.type = self.arguments[1], self.arguments[1].type
+    end
+  end
+  -- This one's bounds are only sometimes the others'.
+  local longer = { case:scaled(bases[1], 1, 2 * WIDEST + dice:roll(2) - 1), table.unpack(axes, 2) }
+  self.input = case:array(self.type, longer, false, layout).name
+  return self
+end
+
+function Grid:range(dimension, margin, owner)
+  local low, high = ("%s.lo(%d)"):format(owner, dimension - 1), ("%s.hi(%d)"):format(owner, dimension - 1)
+  return margin > 0 and ("%s + %d..%s - %d"):format(low, margin, high, margin) or low .. ".." .. high
+end
+
+function Grid:rank()
+  return #self.arguments[1].axes
+end
+
+function Grid:header(margin, skipped)
+  local indices, ranges, owner = {}, {}, self.arguments[self.dice:chance(20) and 2 or 1].name
+  for dimension = 1, self:rank() do
+    indices[dimension] = self.case:fresh "i"
+    local step = self.dice:chance(4) and " step 2" or ""
+    if dimension ~= skipped then
+      table.insert(ranges, ("%s in %s%s"):format(indices[dimension], self:range(dimension, margin, owner), step))
+    end
+  end
+  return indices, ranges
+end
+
+function Grid:element(name, indices, reach)
+  local subscripts = {}
+  for dimension, index in ipairs(indices) do
+    local offset = self.dice:chance(60) and self.dice:roll(2 * reach + 1) - reach - 1 or 0
+    subscripts[dimension] = offset == 0 and index or ("%s %+d"):format(index, offset)
+  end
+  return ("%s[%s]"):format(name, table.concat(subscripts, ", "))
+end
+
+-- Mostly what was stored last, so that loops depend on each other.
+function Grid:source(except)
+  local name = self.dice:chance(60) and self.stored[#self.stored + 1 - self.dice:roll(2)]
+    or self.dice:chance(15) and self.input or self.dice:pick(self.fields)
+  return not except[name] and name or self.input
+end
+
+function Grid:value(indices, reach, except)
+  local dice, terms = self.dice, { self.dice:pick(self.terms) }
+  for position = 2, 1 + dice:roll(3) do
+    terms[position] = ("%d * %s"):format(2 * position + 1, self:element(self:source(except), indices, reach))
+  end
+  if dice:chance(12) then
+    local before = { indices[1] .. " - 1", table.unpack(indices, 2) }
+    local neighbour = self:element(self:source(except), before, 0)
+    table.insert(terms, ("(%s > %s.lo(0) ? %s : 3)"):format(indices[1], self.input, neighbour))
+  end
+  return table.concat(terms, " + ")
+end
+
+function Grid:sweep(may_reduce)
+  local dice, lines = self.dice, {}
+  local margin = self.margin and dice:chance(70) and self.margin or dice:roll(WIDEST + 1) - 1
+  local indices, ranges = self:header(margin)
+  local reach, order = dice:chance(65) and margin or 0, dice:shuffled(self.fields)
+  local targets, except = { self.locals[1] and table.remove(self.locals) or order[1] }, {}
+  if dice:chance(20) and order[2] ~= targets[1] then targets[2] = order[2] end
+  for _, name in ipairs(targets) do except[name] = true end
+  for position, name in ipairs(targets) do
+    local guard = dice:chance(6) and ("if (%s %% 3 != 0) "):format(indices[1]) or ""
+    lines[position] = ("%s%s %s %s;\n"):format(guard, self:element(name, indices, 0),
+      name:find("^m") and "=" or dice:pick { "=", "+=" }, self:value(indices, reach, except))
+  end
+  local clause = may_reduce and dice:chance(15) and (" reduce(+: %s_more)"):format(self.total) or ""
+  if clause ~= "" then table.insert(lines, ("%s_more += %s;\n"):format(self.total, self:value(indices, 0, except))) end
+  self.margin = margin
+  for _, name in ipairs(targets) do table.insert(self.stored, name) end
+  return ("forall (%s)%s {\n%s}\n"):format(table.concat(ranges, ", "), clause, table.concat(lines))
+end
+
+function Grid:reduction()
+  local indices, ranges = self:header(self.margin or 0)
+  return ("%s = 3 * %s + sum(%s for %s);\n")
+    :format(self.total, self.total, self:value(indices, 0, {}), table.concat(ranges, ", "))
+end
+
+-- Copies of the next layer, a mirror image, or now and then the far side.
+function Grid:boundary()
+  local dice, name, dimension = self.dice, self.dice:pick(self.fields), self.dice:roll(self:rank())
+  local indices, ranges = self:header(dice:roll(2) - 1, dimension)
+  local low, high = ("%s.lo(%d)"):format(name, dimension - 1), ("%s.hi(%d)"):format(name, dimension - 1)
+  local function layer(position)
+    indices[dimension] = position
+    return self:element(name, indices, 0)
+  end
+  local kind, mirror = dice:roll(8), self.case:fresh "d"
+  local body = ("%s = 3 * %s + 1;\n"):format(layer(low), layer(kind == 8 and high .. " - 2" or low .. " + 1"))
+  if kind > 4 then body = body .. ("%s += %s;\n"):format(layer(high .. " - 1"), layer(high .. " - 2")) end
+  if kind == 4 then
+    table.insert(ranges, mirror .. " in 0..2")
+    body = ("%s = %s;\n"):format(layer(low .. " + 1 - " .. mirror), layer(low .. " + 2 + " .. mirror))
+  end
+  return ranges[1] and ("forall (%s) {\n%s}\n"):format(table.concat(ranges, ", "), body) or body
+end
+
+function Grid:source_point()
+  local subscripts, name = {}, self.dice:pick(self.fields)
+  for dimension = 1, self:rank() do subscripts[dimension] = ("%s.lo(%d) + 2"):format(name, dimension - 1) end
+  return ("%s[%s] += %s;\n"):format(name, table.concat(subscripts, ", "), self.dice:pick(self.terms))
+end
+
+function Grid:temporary()
+  local name = self.case:fresh "m"
+  table.insert(self.locals, name)
+  return ("%s %s[%s]%s;\n"):format(self.type.name, name, self.arguments[1].name, self.dice:pick { "", "", " = 2" }), name
+end
+
+function Grid:wrapped(body)
+  local type, total, result = self.type.name, self.total, self.case:scalar(self.type, true).name
+  return ("{\n%s %s = 1, %s_more = 0;\n%s%s = %s + %s_more;\n}\n"):format(type, total, total, body, result, total, total)
+end
+
+function sweeps.chain(scope)
+  if not scope:spend() then return nil end
+  local grid, dice, lines = new_grid(scope), scope.dice, {}
+  table.insert(grid.terms, grid.total)
+  for _ = 1, 1 + dice:roll(4) do
+    table.insert(lines, dice:part(function()
+      if dice:chance(15) then return grid:reduction() end
+      if dice:chance(5) then return grid:boundary() end
+      return (dice:chance(45) and grid:temporary() or "") .. grid:sweep(true)
+    end))
+  end
+  local body = table.concat(lines)
+  return grid:wrapped(dice:chance(30) and ("for (%s in 0..3) {\n%s}\n"):format(grid.case:fresh "t", body) or body)
+end
+
+function sweeps.steps(scope)
+  if not scope:spend() then return nil end
+  local grid, dice, ahead, lines = new_grid(scope), scope.dice, "", {}
+  local time = grid.case:fresh "t"
+  table.insert(grid.terms, ("%s(%s)"):format(grid.type.name, time))
+  if dice:chance(40) then
+    ahead, grid.fields[#grid.fields + 1] = grid:temporary()
+    grid.locals = {}
+  end
+  for _ = 1, dice:roll(3) do
+    table.insert(lines, dice:part(function()
+      local text = (dice:chance(20) and grid:temporary() or "") .. grid:sweep(false)
+      if dice:chance(25) then text = text .. grid:boundary() end
+      if dice:chance(8) then text = text .. grid:source_point() end
+      local other = grid.fields[1] ~= grid.stored[#grid.stored] and grid.stored[#grid.stored]
+      return other and dice:chance(45) and text .. ("swap(%s, %s);\n"):format(grid.fields[1], other) or text
+    end))
+  end
+  local loop = ("for (%s in 1..%d) {\n%s}\n"):format(time, 2 + dice:roll(14), table.concat(lines))
+  grid.terms, grid.stored = { "1" }, {}
+  if dice:chance(15) then loop = ("for (%s in 0..2) {\n%s%s}\n"):format(grid.case:fresh "t", loop, grid:reduction()) end
+  return grid:wrapped(ahead .. loop)
+end
+
+return sweeps
