@@ -16,7 +16,11 @@ enum {
   PARTS_PER_THREAD = 8,       /* where one each would not come out even */
   SCAN_BLOCK_BYTES = 1 << 18, /* what is summed must still be in cache when it is replayed */
   NANOSECONDS_ALONE = 4000,   /* of a timed loop's work, below which a parallel region costs more than it saves */
-  PARTS_ALONE = 4,            /* between which a call that was expected to be that short looks at the clock */
+  MOST_SLICES = 64,
+  FEWEST_SLICES = 4,
+  FEWEST_TERMS = 48, /* in a slice, which must pay for its partial result */
+  MOST_PARTIAL_BYTES = 1 << 24,
+  PARTS_ALONE = 4, /* between which a call that was expected to be that short looks at the clock */
 };
 
 /* A box cut into a grid of parts, and what the workers need besides. */
@@ -82,6 +86,7 @@ static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t p
     part /= cuts;
   }
   hd_task task = job->task;
+  task.slice += part; /* the slices are the slowest of the cuts */
   task.lo = lo;
   task.hi = hi;
   task.carried = carried;
@@ -158,14 +163,17 @@ static void run_scan(void *context, int thread, int team) {
   }
 }
 
-static int64_t wanted_parts(const hd_job *job, double work, double bytes) {
+static int64_t wanted_parts(const hd_job *job, double work, double indices, double bytes) {
   const hd_loop *loop = job->loop;
+  const int64_t slices = job->task.slices - job->task.slice;
+  if (slices) return slices % job->threads == 0 || slices >= PARTS_PER_THREAD * job->threads ? 1 : job->threads;
   const int64_t worthwhile = work < HD_SMALL_WORK ? 1 : (int64_t)(work < 1e15 ? 2 * work / HD_SMALL_WORK : 1e9);
   if (loop->advance) return least(worthwhile, 1 + (int64_t)(bytes / SCAN_BLOCK_BYTES + work / (50 * HD_SMALL_WORK)));
   if (loop->join) {
     const int64_t fitting = MOST_CARRIED_BYTES / (int64_t)loop->carried_bytes;
     int64_t parts = fitting < FEWEST_PARTS ? FEWEST_PARTS : MOST_PARTS;
     /* A power of two comes out even on most machines. */
+    while (parts > FEWEST_PARTS && (double)parts * loop->part_size > indices) parts /= 2;
     while (parts > worthwhile || (parts > fitting && parts > FEWEST_PARTS)) parts /= 2;
     return parts;
   }
@@ -174,52 +182,37 @@ static int64_t wanted_parts(const hd_job *job, double work, double bytes) {
   return least(worthwhile, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
 }
 
-hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
-                       int64_t workspace_bytes, void *carried, const void *identity) {
-  hd_job job = {.loop = loop,
-                .arguments = arguments,
-                .box = box,
-                .threads = hd_max_threads(),
-                .total = carried,
-                .identity = identity};
-  double indices = 1;
-  for (int d = 0; d < loop->rank; d++) {
-    if (box->hi[d] <= box->lo[d]) return HD_OK;
-    job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
-    indices *= (double)steps(box, d);
-  }
-  double bytes = loop->bytes_per_index * indices;
-  for (int i = 0; !loop->bytes_per_index && i < call->count; i++)
-    bytes += (double)call->operands[i].array->size * (double)call->operands[i].array->type->element_size;
+/* Cuts a job's box and runs the parts. */
+static hd_status run_job(hd_call *call, const hd_job *given, double work, double indices, double bytes) {
+  hd_job job = *given;
+  const hd_loop *loop = job.loop;
   const bool timed = loop->pace && job.threads > 1;
   hd_pace pace = 0;
   if (timed) __atomic_load(loop->pace, &pace, __ATOMIC_RELAXED);
-  const bool alone = pace > 0 && pace * indices < NANOSECONDS_ALONE;
+  const bool seems_short = pace > 0 && pace * indices < NANOSECONDS_ALONE;
   /* A reduction is cut by its size alone. */
   if (timed && !loop->join) work = pace > 0 ? pace * indices / NANOSECONDS_ALONE * HD_SMALL_WORK : 1e15;
-  cut(&job, alone && !loop->join ? PARTS_ALONE : wanted_parts(&job, work, bytes));
+  cut(&job, seems_short && !loop->join ? PARTS_ALONE : wanted_parts(&job, work, indices, bytes));
+  if (job.task.slice < job.task.slices) job.parts *= job.task.slices;
   job.threads = (int)least(job.threads, job.parts);
-  job.isa = hd_call_isa(call);
-  job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
-  job.workspace_bytes = whole_lines((size_t)workspace_bytes);
-  job.carried_bytes = whole_lines(loop->carried_bytes);
+  job.task.alone = job.threads == 1;
 
   size_t all_workspaces;
-  if (workspace_bytes < 0 || __builtin_mul_overflow(job.workspace_bytes, (size_t)job.threads, &all_workspaces))
+  if (__builtin_mul_overflow(job.workspace_bytes, (size_t)job.threads, &all_workspaces))
     return hd_call_fail(call, HD_ERR_MEMORY, "its scratch is too large for %d threads", job.threads);
   void *memory = NULL;
   if (all_workspaces) HD_TRY(hd_call_workspace(call, HD_SLOT_THREADS, all_workspaces, &memory));
   job.task.workspace = memory;
   if (job.parts == 1) {
-    run_part(&job, loop->workers[job.isa], 0, 0, carried);
+    run_part(&job, loop->workers[job.isa], 0, 0, job.total);
     return HD_OK;
   }
 
   const int64_t copies = loop->advance ? 2 * (int64_t)job.threads : job.parts;
-  if (identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
+  if (job.identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
   hd_parallel_body *body = loop->advance ? run_scan : run_parts;
-  if (alone) start_alone(&job);
+  if (seems_short) start_alone(&job);
   if (job.threads == 1)
     body(&job, 0, 1);
   else if (job.next_part < job.parts)
@@ -229,6 +222,48 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
     __atomic_store(loop->pace, &pace, __ATOMIC_RELAXED);
   }
   if (loop->advance) return HD_OK;
-  for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(carried, copy_of(&job, part));
+  for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(job.total, copy_of(&job, part));
   return HD_OK;
+}
+
+/* Into how many slices the terms of a loop's sums go, by their sizes alone; 0 if they stay whole. */
+static int64_t slices_of(const hd_loop *loop, const hd_box *box, double work, double indices) {
+  if (indices >= loop->slice_below) return 0;
+  const double terms = HD_AS_IF_BYTES((double)box->terms);
+  for (int64_t slices = MOST_SLICES; slices >= FEWEST_SLICES; slices /= 2) {
+    const double count = (double)slices;
+    const bool pays = count * FEWEST_TERMS <= terms && count * HD_SMALL_WORK <= 2 * work;
+    if (pays && count * indices * loop->partial_bytes <= MOST_PARTIAL_BYTES) return slices;
+  }
+  return 0;
+}
+
+hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
+                       int64_t workspace_bytes, void *carried, const void *identity) {
+  hd_job job = {.loop = loop, .arguments = arguments, .box = box, .total = carried, .identity = identity};
+  double indices = 1;
+  for (int d = 0; d < loop->rank; d++) {
+    if (box->hi[d] <= box->lo[d]) return HD_OK;
+    job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
+    indices *= (double)steps(box, d);
+  }
+  double bytes = loop->bytes_per_index * indices;
+  for (int i = 0; !loop->bytes_per_index && i < call->count; i++)
+    bytes += (double)call->operands[i].array->size * (double)call->operands[i].array->type->element_size;
+  if (workspace_bytes < 0) return hd_call_fail(call, HD_ERR_MEMORY, "its scratch is too large");
+  job.threads = hd_max_threads();
+  job.isa = hd_call_isa(call);
+  job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
+  job.workspace_bytes = whole_lines((size_t)workspace_bytes);
+  job.carried_bytes = whole_lines(loop->carried_bytes);
+
+  job.task.slices = slices_of(loop, box, work, indices);
+  if (job.task.slices) {
+    const double partials = (double)job.task.slices * indices;
+    HD_TRY(hd_call_workspace(call, HD_SLOT_TOTAL, (size_t)(partials * loop->partial_bytes), &job.task.partials));
+    HD_TRY(run_job(call, &job, work, indices, bytes));
+    job.task.slice = job.task.slices;
+    work = partials;
+  }
+  return run_job(call, &job, work, indices, bytes);
 }

@@ -23,6 +23,7 @@ enum { HD_SLOT_THREADS, HD_SLOT_COPIES, HD_SLOT_TOTAL, HD_SLOT_IDENTITY };
 
 typedef struct hd_box {
   int64_t lo[HD_BOX_RANK], hi[HD_BOX_RANK], step[HD_BOX_RANK];
+  int64_t terms; /* of each index's sum, if that can be sliced */
 } hd_box;
 
 typedef struct hd_task {
@@ -31,6 +32,10 @@ typedef struct hd_task {
   char *workspace;        /* this thread's own, aligned to a cache line */
   hd_fault *fault;
   bool stream; /* the call moves more than the caches hold */
+  bool alone;  /* no other thread runs the loop, so its atomics can be plain updates */
+  /* Of a sliced sum: each slice leaves its partial results, and the one past the last joins them. 0 slices is whole. */
+  int64_t slice, slices;
+  void *partials;
 } hd_task;
 
 typedef void hd_worker(const void *arguments, const hd_task *task);
@@ -51,6 +56,9 @@ typedef struct hd_loop {
   int bytes_per_index;    /* 0 when loops inside make it unknown */
   bool uneven;            /* some indices cost more than others */
   hd_pace *pace;          /* where only the data tell how much */
+  int part_size;          /* the indices that a part of a reduction should have, if it matters */
+  int slice_below;        /* with fewer indices than this, the terms of their sums are shared too */
+  int partial_bytes;      /* for each index and slice */
 } hd_loop;
 
 #if HD_X86
@@ -83,6 +91,14 @@ HD_HOST_INLINE int64_t hd_even_block(int64_t total, int64_t most, int64_t unit) 
   return (length + unit - 1) / unit * unit;
 }
 
+/* The first term of a task's slice, or with `past` of the next one. */
+HD_HOST_INLINE int64_t hd_slice_start(const hd_task *task, int64_t terms, int past) {
+  if (!task->slices) return past ? terms : 0;
+  /* In fours, as a sweep takes its rows. */
+  const int64_t slice = task->slice + past, each = terms / 4 / task->slices, extra = terms / 4 % task->slices;
+  return slice >= task->slices ? terms : 4 * (slice * each + (slice < extra ? slice : extra));
+}
+
 HD_HOST_INLINE void hd_box_set(hd_box *box, int dimension, int64_t lo, int64_t hi, int64_t step) {
   box->lo[dimension] = lo;
   box->hi[dimension] = hi;
@@ -109,7 +125,7 @@ HD_HOST_INLINE hd_status hd_run(hd_call *call, const hd_loop *loop, const void *
   for (int d = 0; d < loop->rank; d++) work *= ((double)box->hi[d] - (double)box->lo[d]) / (double)box->step[d];
   if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes || loop->pace))
     return hd_run_large(call, loop, arguments, box, work, workspace_bytes, carried, identity);
-  const hd_task task = {box->lo, box->hi, carried, NULL, call->fault, false};
+  const hd_task task = {.lo = box->lo, .hi = box->hi, .carried = carried, .fault = call->fault, .alone = true};
   loop->workers[hd_call_isa(call)](arguments, &task);
   return HD_OK;
 }

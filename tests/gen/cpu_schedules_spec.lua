@@ -56,6 +56,9 @@ describe("the CPU's heuristics", function()
       "forall (i in p) atomic_add(h[p[i]], 1);", "forall (i in p) atomic_max(y[p[i]], x[i]);",
       "forall (i in x) atomic_add(y[0], x[i]);",
     },
+    reuse = {
+      "forall (i in y) { f64 t = sum(exp(A[i, k]) for k); for (k in 0..A.extent(1)) C[i, k] = exp(A[i, k]) / t; }",
+    },
     version = { "forall (i, j in z) z[i, j] *= 2;" },
     unroll_jam = {
       "forall (i in y) y[i] = sum(A[i, j] * x[j] for j);",
@@ -94,5 +97,10 @@ describe("the CPU's heuristics", function()
     assert.matches("balance timed", steps_for("forall (i in y) while (y[i] > 1) y[i] /= 2;", "cpu"))
     assert.matches("balance dynamic", steps_for("forall (i in y) y[i] = sum(x[j] for j in 0..i);", "cpu"))
     assert.equal("bind threads i", steps_for("forall (i in y) y[i] = sum(x[j] for j in x);", "cpu"))
+  end)
+
+  it("share the terms of sums along rows and down columns", function()
+    assert.matches("split_sum j", steps_for("forall (i in y) y[i] = sum(A[i, j] * x[j] for j);", "cpu"))
+    assert.matches("split_sum i", steps_for("forall (j in y) y[j] = sum(A[i, j] for i);", "cpu"))
   end)
 end)

@@ -51,7 +51,8 @@ function locality.rows_apart(body, var)
   local count, seen = 0, {}
   for _, access in ipairs(accesses.of(body)) do
     local buffer = access.place.buffer
-    if not seen[buffer] and accesses.distance(access.place, var) >= accesses.USUAL_EXTENT then
+    local distance = accesses.distance(access.place, var)
+    if not seen[buffer] and distance >= accesses.USUAL_EXTENT and distance < math.huge then
       count, seen[buffer] = count + 1, true
     end
   end

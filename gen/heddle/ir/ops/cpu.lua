@@ -20,6 +20,10 @@ return {
   take_fault = { c = "hd_fault *const fault HD_IGNORED = %s->fault" },
   workspace_at = { c = "hd_workspace_at(%*)", type = types.address },
 
+  -- A worker replaces this by its parameter.
+  task = { c = "task", type = types.foreign("const hd_task *") },
+  slice_start = { c = "hd_slice_start(%*)", type = types.i64 },
+
   workers = { c = "HD_WORKERS(%*)", type = types.address },
   set_box = { c = "hd_box_set(&%s, %*)", writes = { 1 } },
   join_box = { c = "hd_box_join(&%s, %*)", writes = { 1 } },

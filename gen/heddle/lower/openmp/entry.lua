@@ -52,13 +52,14 @@ local function cut_fields(scheduled)
     end
   end
   local cuts = scheduled.bodies[#scheduled.bodies].cuts
-  for rank, name in ipairs(cuts and cuts.order or {}) do rank_of[name] = rank end
+  for rank, name in ipairs(cuts and cuts.order or {}) do rank_of[name] = rank_of[name] or rank end
   local function key(place) return (rank_of[dimensions[place + 1].whole.var.name] or 1000) * #order + place end
   table.sort(order, function(a, b) return key(a) < key(b) end)
-  return {
+  local fields = cuts and cuts.part_size and { { "part_size", cuts.part_size } } or {}
+  return ir.append(fields, {
     { "rank", #dimensions }, { "order", list_of(order) }, { "grain", list_of(grains) },
     { "bytes_per_index", bytes_per_index(scheduled.box.loop.body) },
-  }
+  })
 end
 
 ---Extends the innermost dimension over those outside it, for as long as they go on where it ends.
@@ -123,6 +124,8 @@ local function describe(stmts, source)
     ir.append(stmts, ir.with(ir.let(pace), { static = true }))
     table.insert(fields, { "pace", ir.intrinsic("pointer_to", pace) })
   end
+  local slicing = #dimensions > 0 and scheduled.slicing
+  if slicing then ir.append(fields, { { "slice_below", slicing.below }, { "partial_bytes", slicing.bytes } }) end
   if source.carried then
     table.insert(fields, { "carried_bytes", ir.intrinsic("sizeof", ir.symbol(source.carried.type.c)) })
   end
@@ -132,6 +135,7 @@ local function describe(stmts, source)
     ir.append(stmts, ir.perform("set_box", box, place - 1, dimension.whole.lo, dimension.whole.hi,
       dimension.whole.step))
   end
+  if slicing then ir.append(stmts, ir.perform("assign", structs.get(box, "terms"), slicing.terms)) end
   ir.append(stmts, #dimensions > 1 and join_rows(scheduled.box, box, #dimensions - 1) or {})
   return loop, box
 end

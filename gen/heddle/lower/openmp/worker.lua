@@ -1,5 +1,6 @@
 -- The workers of a launch: for each instruction set, a function that runs its statements over one part of the box.
 local affine = require("heddle.analysis.affine")
+local atomics = require("heddle.transform.loop.atomics")
 local carried = require("heddle.lower.openmp.carried")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -58,14 +59,21 @@ function worker.of(source)
   local stream, fault = ir.var("stream", types.bool), ir.var("fault", types.fault)
   local stmts = walk.map_exprs(source.stmts, function(expr)
     if expr.operation == "outgrows_cache" then return ir.expr(stream) end
+    if expr.operation == "task" then return ir.expr(task) end
     -- Scalar code must round as vectors do, so that no schedule changes a result.
     if expr.tag == "call" and ops.of(expr).approximate and not expr.type.lanes then
       return ir.typed("vector_" .. expr.name, expr.type, table.unpack(expr))
     end
     if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
   end)
+  local alone = ir.var("alone", types.bool)
+  stmts = walk.map_stmts(stmts, function(stmt)
+    local plain = atomics.plain(stmt)
+    return plain and ir.when(alone, plain, { stmt })
+  end)
   local body = { effects.may_fail(stmts) and ir.perform("take_fault", task) or nil }
   ir.append(body, ir.let(stream, structs.get(task, "stream", types.bool)))
+  ir.append(body, ir.let(alone, structs.get(task, "alone", types.bool)))
   for place, dimension in ipairs(source.dimensions) do
     for _, side in ipairs { { dimension.first, "lo" }, { dimension.last, "hi" } } do
       ir.append(body, ir.let(side[1], ir.typed("element", types.i64, structs.get(task, side[2], types.address),

@@ -36,6 +36,7 @@ local workload = require("heddle.schedule.cpu.workload")
 ---@field plain_totals? Stmt[]
 ---@field box? Box absent if the launch is not a parallel loop
 ---@field balance? "dynamic"|"timed"
+---@field slicing? Slicing
 ---@field cost Expr of one index of the box
 ---@field description string
 
@@ -46,7 +47,8 @@ local function normal_form(launch)
   if launch.kind == "serial" then return reorder.merge(tidied(launch.body)) end
   local loop = launch.kind == "league" and serialise(launch.body[1]) or accumulate(launch.body[1])
   -- The outer loop stays a loop even when it has one iteration or an empty body.
-  return reorder.merge { ir.with(loop, { body = tidied(loop.body) }) }
+  loop = reorder.merge({ ir.with(loop, { body = tidied(loop.body) }) })[1]
+  return { loop.independent and reorder.with_atomics_free(loop) or loop }
 end
 
 ---@param site LoopSite
@@ -86,7 +88,8 @@ local function cost_of_index(shared, part, planner)
   if work.open and not work.lengths then estimate = math.max(estimate, planner.machine.threads.least_data_cost) end
   local digits = ("%.2g"):format(math.min(estimate, 1e30)):gsub(",", ".")
   local rounded = ir.const(types.f64, tonumber(digits) --[[@as number]])
-  return work.lengths and ir.mul(rounded, work.lengths) or rounded
+  if not work.lengths then return rounded end
+  return ir.mul(rounded, walk.substitute(work.lengths, mapping.slicing and mapping.slicing.whole or {}))
 end
 
 ---@param launch Launch
@@ -96,12 +99,13 @@ return function(launch, scheduler)
   local plain, site = normal_form(launch), scheduler:site(threads(machines[#machines]), launch)
   local result, shared, outside = { bodies = {}, cost = ir.const(types.f64, 0) }, nil, {}
   if launch.kind ~= "serial" and plain[1].independent then
-    shared = site:schedule(plain)[1]
+    plain = site:schedule(plain)
+    shared = table.remove(plain)
     local mapping = shared.mapping or {}
     result.box, result.balance = box.of(shared, mapping.threads or {}), mapping.balance
-    plain = { result.box.loop }
+    plain[#plain + 1], result.slicing = result.box.loop, mapping.slicing
     if mapping.threads and reorder.scans(shared) then
-      result.plain_totals = reorder.merge { privatise.totals(plain[1]) }
+      result.plain_totals = reorder.merge { privatise.totals(result.box.loop) }
     end
     for _, dimension in ipairs(result.box.dimensions) do ir.append(outside, dimension.first, dimension.last) end
   else
@@ -121,6 +125,6 @@ return function(launch, scheduler)
       table.insert(result.bodies, body)
     end
   end
-  if shared and planner then result.cost = cost_of_index(shared, plain[1], planner) end
+  if shared and planner then result.cost = cost_of_index(shared, result.box.loop, planner) end
   return result
 end

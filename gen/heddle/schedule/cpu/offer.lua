@@ -1,6 +1,7 @@
 -- A list of steps that a heuristic is putting together, and the nest as they would leave it. Each step is tried as it
 -- is added, so a heuristic never repeats a step's test of legality, and learns the true reason for a refusal.
 local arguments = require("heddle.schedule.arguments")
+local cost = require("heddle.schedule.cpu.cost")
 local Diagnostics = require("heddle.diagnostics")
 local ir = require("heddle.ir")
 local kinds = require("heddle.schedule.cpu.steps")
@@ -123,7 +124,8 @@ function Offer:unrolled_inside(count, largest, wanted, reason)
   local offer = self
   walk.stmts(self.nest.body, function(loop)
     local var = loop.ranges and loop.ranges[#loop.ranges].var
-    if var and (not wanted or wanted[var]) and unroll.size(loop.body) <= largest then
+    local is_wanted = var and (not wanted or wanted[var]) and unroll.size(loop.body) <= largest
+    if is_wanted and cost.trips(loop)[#loop.ranges] >= count then
       offer = offer:add { name = "unroll", var, count, reason = reason }
     end
   end)

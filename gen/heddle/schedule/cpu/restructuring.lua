@@ -54,19 +54,28 @@ function restructuring.version(start)
 end
 
 ---How far a nest's inner loops are worth writing out: for accesses through an index list, which scalar code makes
----faster than lanes, and for triangular loops over small local arrays, as in a factorisation.
+---faster than lanes; for offsets from a constant table; and for triangular loops over small local arrays, as in a
+---factorisation.
 ---@param nest Stmt
 ---@param machine CpuMachine
 ---@return integer? size, string? reason
 local function worth_writing_out(nest, machine)
   local facts, definitions, var = effects.of(nest.body), effects.definitions(nest.body), nest.ranges[#nest.ranges].var
   local indirect, triangular, along = false, false, variation(nest.body, nest.ranges[#nest.ranges])
+  local tabled, from_table = false, {}
+  local function is_tabled(expr) return expr.buffer and expr.buffer.space == "constant" or from_table[expr.var] end
+  walk.stmts(nest.body, function(stmt)
+    if stmt.tag == "let" and stmt.value then from_table[stmt.var] = effects.contains(stmt.value, is_tabled) end
+  end)
   for _, access in ipairs(accesses.of(nest.body)) do
     local buffer, fixed = access.place.buffer, #access.ranges > 0
     for _, range in ipairs(access.ranges) do
       local moves = effects.mentions(range.lo, facts.declared) or effects.mentions(range.hi, facts.declared)
       fixed = fixed and affine.trips(range) ~= nil
       triangular = triangular or moves and buffer.space == "local" and along:uniform(ir.add(range.lo, range.hi))
+    end
+    for _, subscript in ipairs(fixed and access.place or {}) do
+      tabled = tabled or effects.contains(subscript, is_tabled)
     end
     local follows = accesses.distance(access.place, var, definitions) > 0
     indirect = indirect or fixed and buffer.space == "argument" and not follows
@@ -75,6 +84,7 @@ local function worth_writing_out(nest, machine)
   if triangular and locality.local_bytes(nest) <= machine.unroll.register_bytes then
     return machine.written_out.triangular_body, "its triangular loops become straight code"
   end
+  if tabled then return machine.written_out.indirect_body, "the offsets that it looks up become constants" end
   if indirect then return machine.written_out.indirect_body, "its accesses through an index become straight code" end
 end
 

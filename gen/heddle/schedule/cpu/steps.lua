@@ -12,7 +12,7 @@ local function kinds(names)
 end
 
 return {
-  threads = kinds { "reorder", "collapse", "share", "bind", "balance", "cost", "scalar" },
+  threads = kinds { "reorder", "collapse", "share", "split_sum", "bind", "balance", "cost", "scalar" },
   vectors = kinds {
     "reorder", "reverse", "nest", "split", "tighten", "peel", "version", "version_short", "privatise", "sink",
     "transpose", "pack", "unroll", "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "stream",

@@ -1,10 +1,12 @@
 -- The back end that the instruction sets share: which indices of a launch's loop go to threads, and how.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.transform.loop.box")
 local effects = require("heddle.ir.effects")
 local kinds = require("heddle.schedule.cpu.steps")
 local Offer = require("heddle.schedule.cpu.offer")
 local reorder = require("heddle.transform.loop.reorder")
+local walk = require("heddle.ir.walk")
 local workload = require("heddle.schedule.cpu.workload")
 
 ---Joins the innermost ranges for as long as the types alone show them to be one run.
@@ -34,6 +36,29 @@ local function with_pieces(offer)
   return offer
 end
 
+---Shares the terms of a sum too, where that is all that a loop does: there may be few rows, and a thread that sums a
+---few columns reads little of each row.
+---@param offer Offer
+---@return Offer
+local function with_slices(offer)
+  local nest, tuning, loops = offer.nest, offer.machine.sums, {}
+  walk.stmts(nest.body, function(stmt) loops[#loops + 1] = stmt.body and stmt end)
+  local inner = #loops == 1 and loops[1].ranges and loops[1]
+  if not inner or #nest.ranges > 1 or affine.trips(inner.ranges[1]) then return offer end
+  local is_matrix, walks_columns = false, false
+  for _, access in ipairs(accesses.of(inner.body)) do
+    local across, down = accesses.distance(access.place, nest.ranges[1].var),
+      accesses.distance(access.place, inner.ranges[1].var)
+    if access.place.buffer.inner then return offer end
+    is_matrix = is_matrix or across > 0 and down > 0 and math.max(across, down) < math.huge
+    walks_columns = walks_columns or across > 0 and down > across
+  end
+  return is_matrix and offer:add {
+    name = "split_sum", inner.ranges[1].var, walks_columns and tuning.few_columns or tuning.few_rows,
+    reason = walks_columns and "each thread can read whole rows" or "the rows may be few",
+  } or offer
+end
+
 ---The positions of the ranges that are long enough to share, in the order of the layouts.
 ---@param nest Stmt
 ---@param machine CpuMachine
@@ -54,7 +79,7 @@ end
 ---@param nest Stmt
 ---@return Step[]
 local function choose(site, nest)
-  local offer = with_pieces(collapsed(Offer.new(nest, site.machine)))
+  local offer = with_slices(with_pieces(collapsed(Offer.new(nest, site.machine))))
   local positions = long_ranges(offer.nest, site.machine)
   local bind = { name = "bind", "threads", reason = "when the call is large" }
   if reorder.scans(nest) then bind.reason = "when the call is large, each block is summed and then replayed" end

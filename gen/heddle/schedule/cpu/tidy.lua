@@ -48,7 +48,7 @@ end
 ---@return Stmt[]
 return function(stmts, machine)
   local tuning, has_vectors = machine.unroll, false
-  stmts = atomics.plain(stmts)
+  stmts = atomics.without_local(stmts)
   walk.exprs(stmts, function(expr) has_vectors = has_vectors or expr.type.lanes ~= nil end)
   if has_vectors then
     stmts = unroll.small(stmts, tuning.small_loop)

@@ -7,6 +7,7 @@ local effects = require("heddle.ir.effects")
 local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
 local locality = require("heddle.analysis.locality")
+local prefetch = require("heddle.transform.loop.prefetch")
 local privatise = require("heddle.transform.loop.privatise")
 local register_tile = require("heddle.schedule.cpu.register_tile")
 local reorder = require("heddle.transform.loop.reorder")
@@ -127,6 +128,8 @@ local function shape_of(facts)
   local divergent, copies = variation(nest.body, facts.range).divergent, cost.copies_for_chain(nest.body, machine)
   local in_step = not walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end)
   local tile = in_step and inner and inner.ranges and small and not staging and tiled_shape(facts, inner)
+  local streams = inner and facts.lanes * locality.rows_apart(inner.body, facts.range.var) or 0
+  if streams > 0 then copies = math.max(1, math.min(copies, tuning.most_streams // streams)) end
   if tile and tile.columns * tile.rows >= copies then return tile end
   if copies > 1 or not in_step then return chained_shape(facts, copies) end
   local bytes = facts.lanes * (facts.streamed[1] and facts.streamed[1].type.bytes or facts.widest)
@@ -136,7 +139,8 @@ local function shape_of(facts)
   if parts > 0 and small and not inner then
     local wanted = math.min(math.max(machine.registers // 2 // parts, 1),
       tuning.accumulators, facts.vectors // 2)
-    local columns = math.max(power_of_two_within(wanted), facts.streamed[1] and line.columns or 1)
+    -- What is left after whole steps is not streamed, and memory is slower than any chain.
+    local columns = facts.streamed[1] and math.max(line.columns, math.min(wanted, 2)) or power_of_two_within(wanted)
     return { columns = columns, reason = "partial results overlap their chains" }
   end
   if facts.overlaps and small then
@@ -210,8 +214,10 @@ local function with_traffic(offer, facts)
   local is_long = (affine.trips(facts.range) or math.huge) >= machine.prefetch.shortest_range and not mapping.short
   local function repeats(stmt) return stmt.tag == "while" or stmt.ranges and not affine.trips(stmt.ranges[1]) end
   is_long = is_long and not walk.find(facts.nest.body, repeats)
-  -- Software prefetch only gets in the way of a loop that updates in place.
-  if is_long and not mapping.staging and not locality.updates_in_place(facts.nest.body) then
+  -- It only gets in the way of a loop that updates many runs in place.
+  local crowds = not mapping.sunk and locality.updates_in_place(facts.nest.body)
+    and #prefetch.runs(facts.nest, 1, machine) > machine.prefetch.most_runs_in_place
+  if is_long and not mapping.staging and not crowds then
     offer = offer:add { name = "prefetch", "runs", reason = "in a large call" }
   end
   if mapping.outermost and mapping.row then

@@ -32,6 +32,8 @@ local common = {
     least_data_cost = 500, -- what an iteration whose cost is data is taken for, until the clock tells
     few_outer = 256, pieces = 16, least_piece = 512, -- for sharing an inner loop too
   },
+  -- With fewer results than this, threads share the terms of their sums too.
+  sums = { few_rows = 256, few_columns = 131072 },
   reuse = { least_cost = 20, capacity = 65536 },
 
   vectors = {
@@ -61,11 +63,11 @@ local common = {
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16 },
   scalar = { small_body = 10, group = 8, branchless_body = 16 },
   guard = { shortest_range = 32 },
-  edges = { shortest_range = 32, largest_body = 400, widest = 16 },
+  edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   versions = { largest_body = 200 },
-  -- One atomic costs as much as clearing and handing over several elements of a copy, most of which stay unused.
-  atomics = { capacity = 65536, elements_per_iteration = 2 },
-  stencil = { largest_body = 300, least_block = 8 },
+  -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
+  atomics = { capacity = 1 << 20, updates_per_element = 2 },
+  stencil = { largest_body = 300, least_block = 8, block_grain = 32 },
   sweep = { long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64 },
   transpose = {
     shortest_range = 32, most_staged = 4, height = 64, length_bytes = 512, rows_ahead = 4, height_grain = 16,
@@ -75,6 +77,8 @@ local common = {
   product = {
     fewest_rows = 8, fewest_columns = 4, smallest_volume = 4096,
     tile_columns = 4, tile_rows = 8, depth_bytes = 2048, widest_block = 512, column_grain = 64,
+    -- A reduction is cut by its size alone, and each part packs its operands again.
+    reduced_side = 256,
     whole_depth = 64, -- the last ranges of the inner loop are not cut into blocks while they have no more indices
     partial_sums_bytes = 2 * 1024 * 1024, -- they wait in the last level
     streams = 4, -- rows of a column operand that are packed side by side, to keep several misses in flight
@@ -82,7 +86,8 @@ local common = {
   },
 
   prefetch = {
-    bytes_ahead = 4096, shortest_range = 128, most_stride = 8, most_runs = 12, most_lines = 12,
+    bytes_ahead = 4096, shortest_range = 128, most_stride = 8, most_runs = 12, most_runs_in_place = 4,
+    most_lines = 12,
     smallest_slab = 1024, smallest_lane_slab = 256, largest_slab = 32768,
   },
 

@@ -19,6 +19,7 @@ atomics.OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = 
 ---@field buffer Buffer
 ---@field op string
 ---@field fixed boolean whether all iterations update the same few elements
+---@field count number how many one iteration likely makes
 ---@field refusal? string why they must stay as they are
 
 ---@param nest Stmt
@@ -30,7 +31,7 @@ function atomics.of(nest, also)
     local buffer = stmt.tag == "atomic" and stmt.place.buffer
     if not (buffer and (buffer.space == "argument" or buffer == also)) then return end
     if not found[buffer] then
-      found[buffer] = { buffer = buffer, op = stmt.op, fixed = true }
+      found[buffer] = { buffer = buffer, op = stmt.op, fixed = true, count = 0 }
       table.insert(found, found[buffer])
     end
     table.insert(places, stmt.place)
@@ -40,8 +41,14 @@ function atomics.of(nest, also)
   end)
   if #found == 0 then return found end
   local facts, others = effects.of { nest }, {}
-  for _, access in ipairs(accesses.of(nest.body)) do
-    others[access.place.buffer] = (others[access.place.buffer] or 0) + 1
+  local list = accesses.of(nest.body)
+  for _, access in ipairs(list) do
+    local buffer, trips = access.place.buffer, 1.0
+    others[buffer] = (others[buffer] or 0) + 1
+    for _, range in ipairs(found[buffer] and access.ranges or {}) do
+      trips = trips * accesses.likely_trips(range, list)
+    end
+    if found[buffer] then found[buffer].count = found[buffer].count + trips end
   end
   for _, place in ipairs(places) do
     local updates, varies = found[place.buffer], not effects.known_ahead(place, facts.declared)
@@ -111,7 +118,7 @@ function atomics.as_reductions(nest, updates, before, after)
 end
 
 ---Sends the updates of an array to a local copy. They stay atomics, which keeps the iterations independent, until
----`atomics.plain`.
+---`atomics.without_local`.
 ---@param nest Stmt
 ---@param updates Updates
 ---@param capacity integer
@@ -122,68 +129,42 @@ end
 function atomics.in_copy(nest, updates, capacity, before, after)
   local buffer = updates.buffer
   local fields = { element = buffer.element, space = "local" }
-  local room = ir.buffer(ir.with(fields, { name = buffer.name .. "_room", extents = { capacity } }))
   local own = ir.buffer(ir.with(fields, { name = buffer.name .. "_own", extents = buffer.extents, lows = buffer.lows }))
   local ranges = walk.map(buffer.extents, function(extent, dimension)
     return ir.range(ir.var("bin"), buffer.lows[dimension], ir.add(buffer.lows[dimension], extent))
   end)
+  local elements = split.volume(ranges)
+  local extent = ir.select(ir.le(elements, capacity), elements, 0)
+  local room = ir.buffer(ir.with(fields, { name = buffer.name .. "_room", extents = { extent } }))
   local indices = walk.map(ranges, function(range) return range.var end)
   local element = ir.load(own, indices)
   local reset = ir.set(element, carry.identity(atomics.OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
   ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }),
     ir.loop(ranges, { reset }))
   ir.append(after, (walk.clone { ir.loop(ranges, { handed_over(updates.op, ir.load(buffer, indices), element) }) }))
-  return walk.clone({ nest }, { [buffer] = own })[1], split.volume(ranges)
+  return walk.clone({ nest }, { [buffer] = own })[1], elements
 end
 
----Atomics on the local arrays that statements declare, as the plain updates that they can be.
+---An atomic as the plain update that it is where no other thread can meet it.
+---@param stmt Stmt
+---@return Stmt[]? stmts nothing if it is no such atomic
+function atomics.plain(stmt)
+  if stmt.tag ~= "atomic" or stmt.result or not atomics.OPERATORS[stmt.op] then return nil end
+  local lets = {}
+  local subscripts = walk.map(stmt.place, function(subscript) return ir.named(lets, "at", subscript) end)
+  local place = ir.load(stmt.place.buffer, subscripts, stmt.place)
+  return ir.append(lets, ir.set(place, combined(stmt.op, place, stmt.value)))
+end
+
+---Statements with plain updates for their atomics on the local arrays that they declare.
 ---@param stmts Stmt[]
 ---@return Stmt[]
-function atomics.plain(stmts)
+function atomics.without_local(stmts)
   local own = {}
   return walk.map_stmts(stmts, function(stmt)
     if stmt.buffer and stmt.buffer.space == "local" then own[stmt.buffer] = true end
-    if stmt.tag ~= "atomic" or not own[stmt.place.buffer] or stmt.result or not atomics.OPERATORS[stmt.op] then
-      return nil
-    end
-    local lets = {}
-    local subscripts = walk.map(stmt.place, function(subscript) return ir.named(lets, "bin", subscript) end)
-    local place = ir.load(stmt.place.buffer, subscripts, stmt.place)
-    return ir.append(lets, ir.set(place, combined(stmt.op, place, stmt.value)))
+    return stmt.place and own[stmt.place.buffer] and atomics.plain(stmt) or nil
   end)
-end
-
----@param store Stmt
----@return Stmt? atomic
-local function as_atomic(store)
-  local value = store.value
-  if #value ~= 2 or value.tag == "load" or ir.key(value[1]) ~= ir.key(store.place) then return nil end
-  local joined, operand = value.op or value.name, value[2]
-  if joined == "-" then joined, operand = "+", ir.unary("-", operand) end
-  for op, join in pairs(atomics.OPERATORS) do
-    if join == joined then
-      return ir.stmt("atomic", { op = op, place = store.place, value = operand, loc = store.loc })
-    end
-  end
-end
-
----A nest that reduces into an array of integers, as one that updates it atomically. Integers take any order.
----@param nest Stmt
----@param buffer Buffer
----@return Stmt?
-function atomics.for_reduction(nest, buffer)
-  if not types.is_integer(buffer.element) or buffer.element.bytes < 4 then return nil end
-  local is_alone = true
-  local result = walk.map_stmts({ nest }, function(stmt)
-    if stmt.tag == "store" and stmt.place.buffer == buffer then return as_atomic(stmt) end
-    local kept = {}
-    for _, of in ipairs(stmt.carries or {}) do
-      if of.parts[1] ~= buffer then table.insert(kept, of) else is_alone = is_alone and #of.parts == 1 end
-    end
-    return stmt.carries and ir.with(stmt, { carries = kept })
-  end)[1]
-  local updates = atomics.of(result, buffer)[buffer]
-  return is_alone and updates and not updates.refusal and result or nil
 end
 
 return atomics

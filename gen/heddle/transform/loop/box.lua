@@ -80,15 +80,18 @@ end
 ---@class Cuts
 ---@field order string[] the names of the indices, those to cut first ahead
 ---@field grains table<string, integer> a cut should fall on a multiple of so many steps
+---@field part_size? integer a reduction's parts should have so many indices, while that leaves enough of them
 
 ---Tells the threads how to cut the box, if the nest is the one that they share.
 ---@param site LoopSite
 ---@param nest Stmt
 ---@param ranges Range[] those to cut first ahead
 ---@param grains table<Range, integer>
-function box.prefer(site, nest, ranges, grains)
+---@param part_size? integer
+function box.prefer(site, nest, ranges, grains, part_size)
   if not (nest.mapping and nest.mapping.outermost) then return end
   site.state.cuts = { order = walk.map(ranges, function(range) return range.var.name end), grains = {} }
+  site.state.cuts.part_size = part_size
   for range, grain in pairs(grains) do site.state.cuts.grains[range.var.name] = grain end
 end
 

@@ -184,8 +184,14 @@ function prefetch.runs(loop, indices, machine)
   local stmts = {}
   for _, run in ipairs(#runs <= machine.prefetch.most_runs and runs or {}) do
     local place = leaders[run].place
+    local rows, ahead = loop.mapping and loop.mapping.sunk, machine.prefetch.bytes_ahead
+    -- Further along a row lie another thread's columns, so a sweep asks for its own in the rows to come.
+    if rows and effects.mentions(place, { [rows.var] = true }) then
+      local later = ir.add(rows.var, math.max(ir.integer(rows.step) --[[@as integer]], 2))
+      place, ahead = walk.substitute(place, { [rows.var] = later }), 0
+    end
     for line = 0, indices * leaders[run].stride * place.type.bytes - 1, machine.line_bytes do
-      stmts[#stmts + 1] = prefetch.past(place, machine.prefetch.bytes_ahead + line)
+      stmts[#stmts + 1] = prefetch.past(place, ahead + line)
     end
   end
   return stmts

@@ -134,4 +134,27 @@ function reorder.apply(loop, order)
   return ir.with(loop, { ranges = walk.map(order, function(position) return loop.ranges[position] end) })
 end
 
+---Marks as independent the inner loops that would be so but for atomics, whose order a parallel loop leaves open.
+---@param loop Stmt independent
+---@return Stmt
+function reorder.with_atomics_free(loop)
+  return ir.with(loop, { body = walk.map_stmts(loop.body, function(inner)
+    if inner.tag ~= "loop" or inner.independent or inner.group or #(inner.carries or {}) > 0 then return nil end
+    local updated, op = {}, nil
+    local operands = walk.map_stmts(inner.body, function(stmt)
+      local commutes = stmt.tag == "atomic" and not (stmt.result or stmt.expected) and stmt.op ~= "exchange"
+      if not (commutes and stmt.place.buffer.array and stmt.op == (op or stmt.op)) then return nil end
+      updated[#updated + 1], op = stmt.place.buffer, stmt.op
+      return walk.map({ stmt.value, table.unpack(stmt.place) }, function(operand)
+        return ir.let(ir.var("operand", operand.type), operand)
+      end)
+    end)
+    if not op or not reorder.never_meet(ir.with(inner, { body = operands })) then return nil end
+    for _, access in ipairs(accesses.of(operands)) do
+      if aliasing.meets_any(access.place.buffer, updated) then return nil end
+    end
+    return ir.with(inner, { independent = true })
+  end) })
+end
+
 return reorder

@@ -30,8 +30,9 @@ return {
     local order = walk.map(ir.append({}, first.outer, { first.column }, first.rows), function(position)
       return nest.ranges[position]
     end)
-    local column_grain = math.max(width, site.machine.product.column_grain)
-    box.prefer(site, nest, order, { [column] = column_grain, [order[#order]] = rows })
+    local side = #(nest.carries or {}) > 0 and site.machine.product.reduced_side
+    local column_grain = math.max(width, side or site.machine.product.column_grain)
+    box.prefer(site, nest, order, { [column] = column_grain, [order[#order]] = rows }, side and side * side or nil)
     return pack.build(site, nest, found, {
       lanes = width // columns, mask_bytes = widest, columns = columns, rows = rows, depth = depth, panels = panels,
       height = height,

@@ -17,11 +17,12 @@ local step = require("heddle.transform.step")
 local function versions(site, nest, copied, capacity)
   local shared = step.marked(nest, { privatised = true })
   local own, before, after, small = shared, {}, {}, ir.yes
-  local per_iteration = site.machine.atomics.elements_per_iteration
-  local most = ir.call("min", ir.mul(ir.call("min", split.volume(nest.ranges), capacity), per_iteration), capacity)
+  local iterations = ir.call("min", split.volume(nest.ranges), 1 << 40)
   for _, updates in ipairs(copied) do
     local elements
     own, elements = atomics.in_copy(own, updates, capacity, before, after)
+    local made = ir.mul(iterations, math.ceil(math.min(updates.count, 1 << 20)))
+    local most = ir.call("min", ir.div(made, site.machine.atomics.updates_per_element), capacity)
     small = ir.both(small, ir.le(elements, most))
   end
   local otherwise = site:schedule({ shared }, "shared")

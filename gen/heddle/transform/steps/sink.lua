@@ -7,6 +7,7 @@ local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local sink = require("heddle.transform.loop.sink")
 local split = require("heddle.transform.loop.split")
+local step = require("heddle.transform.step")
 local walk = require("heddle.ir.walk")
 
 ---Gives each triangular loop the bounds that cover a whole block of columns, and tests its own inside.
@@ -32,12 +33,23 @@ local function squared(body, block)
   end)
 end
 
+---@class Mapping
+---@field sunk? Range the one that it has sunk into
+
 ---Schedules the pieces. The loops that they have sunk into stay as they are.
 ---@param site LoopSite
 ---@param stmts Stmt[]
+---@param around? Range
 ---@return Stmt[]
-local function scheduled(site, stmts)
-  return walk.map_stmts(stmts, function(stmt) return stmt.independent and site:schedule { stmt } or nil end)
+local function scheduled(site, stmts, around)
+  local result = {}
+  for _, stmt in ipairs(stmts) do
+    local range = stmt.ranges and stmt.ranges[#stmt.ranges]
+    local inner = range and affine.has_small_step(range) and range or around
+    ir.append(result, stmt.independent and site:schedule { step.marked(stmt, { sunk = around }) }
+      or walk.map_stmt(stmt, nil, function(block) return scheduled(site, block, inner) end))
+  end
+  return result
 end
 
 ---@type StepKind

@@ -23,6 +23,12 @@ return {
     local blocks = split.blocks(ranges[position], size)
     ranges[position] = blocks.inner
     local inside = site:continue(ir.with(nest, { ranges = ranges }))
+    -- The many parts of a reduction would each be a single plane, unless they are cut along the blocks first.
+    local cuts = other and #(nest.carries or {}) > 0 and nest.mapping and nest.mapping.outermost and site.state.cuts
+    if cuts then
+      table.insert(cuts.order, 1, var.name)
+      cuts.grains[var.name] = site.machine.stencil.block_grain
+    end
     return ir.append(stmts, ir.loop({ blocks.outer }, ir.append({ blocks.bound }, inside)))
   end,
 }

@@ -1,0 +1,92 @@
+// Sums cut into slices, lists cut into pieces, kept values, and lanes that differ in length or meet in atomics.
+#include "overlaps.h"
+#include "support.h"
+
+static double term(int64_t line, int64_t k) { return (double)((line + k) % 7); }
+
+static double total_of(int64_t line, int64_t count) {
+  double total = 1;
+  for (int64_t k = 0; k < count; ++k) total += term(line, k);
+  return total;
+}
+
+TEST(sliced_sums_take_each_term_once) {
+  const int64_t lengths[] = {0, 1, 1023, 40001};
+  for (int64_t lines = 1; lines < 12; lines += 5)
+    for (int at = 0; at < 4; ++at) {
+      const int64_t count = lengths[at];
+      NEW(Line, y, lines);
+      NEW(Plane, rows, lines, count);
+      NEW(Plane, columns, count, lines);
+      SET(Plane, rows, term(i, j));
+      SET(Plane, columns, term(j, i));
+      OK(sum_rows(Q, &y, &rows));
+      SAME(Line, y, total_of(i, count));
+      SET(Line, y, -1);
+      OK(sum_columns(Q, &y, &columns));
+      SAME(Line, y, total_of(i, count));
+    }
+}
+
+TEST(sliced_sums_round_alike_for_any_threads) {
+  NEW(Plane, a, 3, 50001);
+  NEW(Line, alone, 3);
+  NEW(Line, shared, 3);
+  SET(Plane, a, 1.0 / (double)(1 + i + j));
+  use_threads(1);
+  OK(sum_rows(Q, &alone, &a));
+  use_threads(3);
+  OK(sum_rows(Q, &shared, &a));
+  const double *expected = READ(Line, alone);
+  SAME(Line, shared, expected[i]);
+}
+
+TEST(pieces_cover_uneven_lists) {
+  const int64_t lengths[] = {5, 0, 70001, 1};
+  HANDLE(Lists, lists);
+  OK(Lists_create(&lists, 4));
+  Line *list = WRITE(Lists, lists);
+  for (int r = 0; r < 4; ++r) {
+    OK(Line_create(&list[r], lengths[r]));
+    SET(Line, list[r], 1);
+  }
+  OK(number_lists(Q, &lists));
+  const Line *numbered = READ(Lists, lists);
+  for (int r = 0; r < 4; ++r) SAME(Line, numbered[r], 1 + r + i);
+}
+
+TEST(kept_values_suit_short_and_long_rows) {
+  for (int64_t length = 1; length < 20000; length = length * 8 + 3) {
+    NEW(Plane, a, 3, length);
+    NEW(Plane, b, 3, length);
+    SET(Plane, a, j == i ? 0 : -1000);
+    OK(normalise(Q, &b, &a));
+    if (length >= 3) SAME(Plane, b, j == i);
+  }
+}
+
+static double halved_sum(int64_t steps) {
+  double t = 0;
+  for (int64_t k = 0; k < steps; ++k) t = t / 2 + (double)k;
+  return t;
+}
+
+TEST(lanes_stop_at_their_own_lengths) {
+  NEW(Line, y, 101);
+  NEW(Counts, steps, 101);
+  SET(Counts, steps, i * 7 % 23 - 2);
+  OK(own_lengths(Q, &y, &steps));
+  SAME(Line, y, halved_sum(i * 7 % 23 - 2));
+}
+
+TEST(lanes_that_meet_in_an_atomic_all_count) {
+  for (int threads = 1; threads <= 3; threads += 2) {
+    NEW(Line, bins, 3);
+    NEW(Counts, keys, 30003);
+    SET(Line, bins, 1);
+    SET(Counts, keys, i % 3);
+    use_threads(threads);
+    OK(tally(Q, &bins, &keys));
+    SAME(Line, bins, 1 + 10001 * i);
+  }
+}

@@ -1,0 +1,49 @@
+-- Loops whose iterations are cut, interleaved or spared work, where that must not show in the results.
+array "Line" { type = "f64", rank = 1 }
+array "Plane" { type = "f64", rank = 2 }
+array "Counts" { type = "i32", rank = 1 }
+array "Lists" { type = "Line", rank = 1 }
+
+kernel "sum_rows" {
+  args = "Line y, const Plane a",
+  body = [=[ forall (i in y) y[i] = 1 + sum(a[i, k] for k); ]=],
+}
+
+kernel "sum_columns" {
+  args = "Line y, const Plane a",
+  body = [=[ forall (j in y) y[j] = 1 + sum(a[k, j] for k); ]=],
+}
+
+kernel "number_lists" {
+  args = "Lists lists",
+  body = [=[ forall (r in lists) forall (i in lists[r]) lists[r][i] += r + i; ]=],
+}
+
+kernel "normalise" {
+  args = "Plane b, const Plane a",
+  body = [=[
+    forall (i in 0..a.extent(0)) {
+      f64 total = sum(exp(a[i, k]) for k);
+      for (k in 0..a.extent(1)) b[i, k] = exp(a[i, k]) / total;
+    }
+  ]=],
+}
+
+kernel "own_lengths" {
+  args = "Line y, const Counts steps",
+  body = [=[
+    forall (i in y) {
+      f64 t = 0;
+      for (k in 0..steps[i]) t = t / 2 + k;
+      y[i] = t;
+    }
+  ]=],
+}
+
+kernel "tally" {
+  args = "Line bins, const Counts keys",
+  body = [=[
+    forall (i in keys)
+      if (keys[i] > 0) atomic_add(bins[keys[i] % bins.size], sqrt(f64(keys[i] * keys[i])));
+  ]=],
+}
