@@ -1,0 +1,95 @@
+-- Moves ahead of an innermost loop what every turn works out alike, and a C compiler cannot move past the stores: inner
+-- arrays, real divisions and math functions. Only what the first turn would run moves, and only if there is one.
+local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
+local effects = require("heddle.ir.effects")
+local host_rows = require("heddle.transform.kernel.host_rows")
+local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
+local walk = require("heddle.ir.walk")
+
+---@class Invariants
+---@field changing table<Var|Buffer, boolean>
+---@field stored Buffer[]
+---@field ahead Stmt[]
+---@field named table<string, Expr>
+---@field gains boolean
+local Invariants = {}
+Invariants.__index = Invariants
+
+---@param expr Expr
+---@return boolean
+function Invariants:is_steady(expr)
+  return not effects.mentions(expr, self.changing) and not effects.contains(expr, function(node)
+    if node.tag == "intrinsic" then return not ops.of(node).pure end
+    return node.tag == "load" and not host_rows.is_table(node.buffer) and aliasing.meets_any(node.buffer, self.stored)
+  end)
+end
+
+---An expression with its costly, steady parts named ahead.
+---@param expr Expr
+---@return Expr
+function Invariants:value(expr)
+  if not effects.contains(expr, effects.may_raise) then return expr end
+  if expr.tag ~= "load" and expr.tag ~= "address" and self:is_steady(expr) then
+    local key = ir.key(expr)
+    self.named[key], self.gains = self.named[key] or ir.named(self.ahead, "steady", expr), true
+    return self.named[key]
+  end
+  if effects.is_lazy(expr) then return expr end
+  return walk.map_operands(expr, function(operand) return self:value(operand) end)
+end
+
+---Whether the statements after this one may count on something that it tests.
+---@param stmt Stmt
+---@return boolean
+local function may_leave(stmt)
+  return effects.of({ stmt }).escapes or walk.find({ stmt }, function(inner)
+    return inner.tag == "check" or inner.tag == "intrinsic" and not (ops.of(inner).hint or ops.of(inner).pattern)
+  end) ~= nil
+end
+
+---@param stmt Stmt
+---@return any
+local function is_barrier(stmt)
+  return stmt.tag == "loop" or stmt.tag == "while" or effects.calls_out(stmt)
+end
+
+---@param loop Stmt
+---@return Stmt?
+local function hoisted(loop)
+  local range = loop.tag == "loop" and not loop.ends_with and loop.ranges[#loop.ranges]
+  if not (range and affine.has_small_step(range)) or walk.find(loop.body, is_barrier) then return nil end
+  local trips, runs = affine.trips(range), ir.lt(range.lo, range.hi)
+  if trips and trips < 2 or not effects.harmless(runs) then return nil end
+
+  local facts = effects.of(loop.body)
+  local changing = setmetatable({ [range.var] = true }, {
+    __index = function(_, name) return facts.written[name] or facts.declared[name] end,
+  })
+  local self = setmetatable({ changing = changing, stored = {}, ahead = {}, named = {}, gains = false }, Invariants)
+  for name in pairs(facts.written) do self.stored[#self.stored + 1] = name.tag == "buffer" and name or nil end
+  local body, is_reached = {}, true
+  for _, stmt in ipairs(loop.body) do
+    local value = stmt.tag == "view" and stmt.address
+      or stmt.tag == "let" and not stmt.list and not facts.written[stmt.var] and stmt.value
+    if is_reached and value and self:is_steady(value) then
+      table.insert(self.ahead, stmt)
+      facts.declared[stmt.var or stmt.buffer] = nil
+      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, effects.may_raise)
+    else
+      is_reached = is_reached and not may_leave(stmt)
+      table.insert(body, is_reached and walk.map_stmt(stmt, function(expr) return self:value(expr) end) or stmt)
+    end
+  end
+  if not self.gains then return nil end
+
+  local guarded = ir.when(runs, ir.append(self.ahead, ir.with(loop, { ranges = { range }, body = body })))
+  return #loop.ranges > 1 and ir.loop({ table.unpack(loop.ranges, 1, #loop.ranges - 1) }, { guarded }, loop) or guarded
+end
+
+---@param stmts Stmt[]
+---@return Stmt[]
+return function(stmts)
+  return walk.map_stmts(stmts, hoisted)
+end
