@@ -90,3 +90,24 @@ TEST(lanes_that_meet_in_an_atomic_all_count) {
     SAME(Line, bins, 1 + 10001 * i);
   }
 }
+
+TEST(a_steady_value_is_read_only_if_its_loop_runs) {
+  NEW(Plane, a, 2, 19);
+  NEW(Plane, empty, 2, 0);
+  NEW(Line, t, 2);
+  NEW(Counts, at, 2);
+  SET(Plane, a, 1);
+  SET(Line, t, i ? 9 : 4);
+  SET(Counts, at, i);
+  OK(weigh(Q, &a, &t, &at));
+  SAME(Plane, a, 1 + j * (2 + i));
+  SET(Counts, at, 1 << 30);
+  OK(weigh(Q, &empty, &t, &at));
+}
+
+TEST(a_value_that_its_loop_stores_to_is_read_again) {
+  NEW(Line, y, 21);
+  SET(Line, y, 8);
+  OK(feed_back(Q, &y, 5));
+  SAME(Line, y, i <= 5 ? 4 : 2);
+}

@@ -47,3 +47,13 @@ kernel "tally" {
       if (keys[i] > 0) atomic_add(bins[keys[i] % bins.size], sqrt(f64(keys[i] * keys[i])));
   ]=],
 }
+
+kernel "weigh" {
+  args = "Plane a, const Line t, const Counts at",
+  body = [=[ forall (i in at) for (j in 0..a.extent(1)) a[i, j] += j * sqrt(t[at[i]]); ]=],
+}
+
+kernel "feed_back" {
+  args = "Line y, i64 at",
+  body = [=[ for (j in y) y[j] = y[at] / 2; ]=],
+}

@@ -20,8 +20,7 @@ local MOST_LOOPS = 8
 ---@param found Expr[] gets the costly calls that are always made, the outermost only
 local function costly_calls(expr, least_cost, found)
   if expr.tag == "call" and ops.of(expr).cost >= least_cost then return table.insert(found, expr) end
-  local lazy = expr.tag == "select" or expr.op == "&&" or expr.op == "||"
-  for position = 1, lazy and 1 or #expr do costly_calls(expr[position], least_cost, found) end
+  for position = 1, effects.is_lazy(expr) and 1 or #expr do costly_calls(expr[position], least_cost, found) end
 end
 
 ---Whether statements leave a value as it is.

@@ -148,6 +148,14 @@ function effects.contains(expr, test)
   return false
 end
 
+---Whether a node may evaluate only its first operand.
+---@param expr Expr
+---@return boolean
+function effects.is_lazy(expr)
+  return expr.tag == "select" or expr.op == "&&" or expr.op == "||"
+    or expr.operation and ops.intrinsics[expr.operation].lazy or false
+end
+
 ---Whether a node is an access with a subscript that is still to be checked where it stands.
 ---@param expr Expr
 ---@return boolean

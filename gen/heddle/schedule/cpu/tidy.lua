@@ -1,7 +1,9 @@
--- What follows the steps on every instruction set: small loops are written out, and neighbouring accesses merged.
+-- What follows the steps on every instruction set: small loops are written out, neighbouring accesses merged,
+-- and steady values moved out of their loops.
 local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
+local hoist_invariants = require("heddle.transform.loop.invariants")
 local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
 local prefetch = require("heddle.transform.loop.prefetch")
@@ -54,7 +56,7 @@ return function(stmts, machine)
     stmts = unroll.small(stmts, tuning.small_loop)
     stmts = unroll.small(stmts, tuning.over_registers, function(loop) return indexes_registers(loop, tuning) end)
   end
-  stmts = share_loads(interleave(simplify(stmts)))
+  stmts = hoist_invariants(share_loads(interleave(simplify(stmts))))
   if not machine.streams then return stmts end
   return walk.map_stmts(prefetch.after_groups(stmts, machine), function(loop)
     return is_register_tile(loop, tuning) and ir.with(loop, { hint = "HD_UNROLL_BY_4" }) or nil

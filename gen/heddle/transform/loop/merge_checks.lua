@@ -139,6 +139,19 @@ local PLAIN = { let = true, assign = true, store = true, comment = true }
 ---@field checks Stmt[]
 ---@field since table<Var|Buffer, boolean> what has been given a value after that place
 
+---The span from the start of one to the end of another, if that lies a little further along in the same access.
+---@param a Stmt
+---@param b Stmt
+---@return Stmt?
+local function joined_spans(a, b)
+  local function subject(of) return table.concat(walk.map({ table.unpack(of.operands, 3) }, ir.key), " ") end
+  if a.operation ~= "check_span" or b.operation ~= "check_span" or subject(a) ~= subject(b) then return nil end
+  local gap = affine.combine(affine.of(b.operands[1]), affine.of(a.operands[1]), -1)
+  local width, further = ir.integer(a.operands[2]), ir.integer(b.operands[2])
+  if #gap.terms > 0 or not (width and further) or (gap.constant | width | further) >> 16 ~= 0 then return nil end
+  return ir.perform("check_span", a.operands[1], math.max(width, gap.constant + further), table.unpack(a.operands, 3))
+end
+
 ---Adds a check to a group. One test serves a vector of indices whatever constants are added to it.
 ---@param group Stmt[]
 ---@param check Stmt
@@ -158,7 +171,8 @@ local function add_to(group, check)
       return
     end
   end
-  table.insert(group, check)
+  local joined = group[1] and joined_spans(group[#group], check)
+  group[joined and #group or #group + 1] = joined or check
 end
 
 ---@param stmts Stmt[]

@@ -13,6 +13,17 @@ local walk = require("heddle.ir.walk")
 
 local index_checks = {}
 
+---Whether an access that may not be made is worth checking. The data decide `taken`, so it is no branch to take first.
+---@param subscript Expr
+---@param open OpenSubscript
+---@param taken Expr
+---@return Expr
+local function suspect(subscript, open, taken)
+  if not effects.harmless(subscript) then return taken end
+  local offset = ir.sub(ir.cast(types.u64, affine.normal(subscript)), ir.cast(types.u64, open.operands[1]))
+  return ir.both(ir.intrinsic("rarely", ir.binary(">=", offset, ir.cast(types.u64, open.operands[2]))), taken)
+end
+
 ---@param place Expr
 ---@param ahead? Stmt[] gets the checks that can precede the access
 ---@param taken? Expr the access is made only if this holds
@@ -21,7 +32,7 @@ local function checked_place(place, ahead, taken)
   local subscripts = { table.unpack(place) }
   for _, open in ipairs(checks.open(place)) do
     local subscript = place[open.position]
-    if taken then open = ir.with(open, { condition = ir.both(open.condition, taken) }) end
+    if taken then open = ir.with(open, { condition = ir.both(open.condition, suspect(subscript, open, taken)) }) end
     if ahead and effects.harmless(subscript) then
       -- As an offset is made from it, so that both are the same if narrow arithmetic overflows.
       table.insert(ahead, checks.statement("check_index", open, affine.normal(subscript)))
