@@ -20,11 +20,11 @@ sources = $(wildcard $(if $(filter specs/%,$2),$2/*.c, \
 chosen = $(if $(ONLY),$(filter $(addsuffix %,$(ONLY)),$1),$1)
 
 # Configs: cc and cxx compile, with flags; `target` is the generator's.
-CONFIGS := cpu checked reference serial clang asan tsan arm cuda cuda-checked emulated emulated-checked
+CONFIGS := cpu checked reference serial clang asan tsan arm cuda emulated
 $(foreach config,$(CONFIGS),$(eval cc.$(config) = $$(CC))$(eval cxx.$(config) = $$(CXX)))
 flags.cpu := -fopenmp
 flags.checked := -fopenmp -O1 -DHD_CHECKED -DHD_GENERIC_ONLY
-flags.reference := -pthread -O1 -DHD_CHECKED -DTEST_REFERENCE
+flags.reference := -pthread -O1 -DTEST_REFERENCE
 target.reference := reference
 flags.serial := -pthread
 $(foreach config,clang tsan,$(eval cc.$(config) := clang)$(eval cxx.$(config) := clang++))
@@ -37,9 +37,7 @@ cc.arm := aarch64-linux-gnu-gcc
 cxx.arm :=
 flags.arm := -fopenmp -O1
 flags.cuda := -fopenmp -DHD_CUDA -DHD_GENERIC_ONLY
-flags.cuda-checked := $(flags.cuda) -DHD_CHECKED
 flags.emulated := $(flags.cuda) -O1 -DTEST_EMULATED
-flags.emulated-checked := $(flags.emulated) -DHD_CHECKED
 
 # Runs: `config` (by default of the same name), `env`, and the programs that they `cover`.
 ISAS := generic $(if $(filter x86_64,$(MACHINE)),avx2 avx512,neon)
@@ -56,15 +54,11 @@ config.debug := cpu
 env.debug := HEDDLE_DEVICE=debug
 cover.debug := runtime/% kernels/% specs/%
 cover.reference := kernels/% specs/%
-cover.checked := kernels/%
+cover.checked := kernels/safety
 env.cuda := HEDDLE_DEVICE=cuda $(call unless,$(HAS_GPU),no GPU: compiled only)
 cover.cuda := runtime/% kernels/% specs/%
-env.cuda-checked := $(env.cuda)
-cover.cuda-checked := kernels/%
 env.emulated := HEDDLE_DEVICE=cuda TEST_SMALL=1
 cover.emulated := kernels/% specs/%
-env.emulated-checked := $(env.emulated)
-cover.emulated-checked := kernels/calls kernels/nesting
 $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) := runtime/% kernels/%) \
   $(eval env.$(tool) := $(env.cuda) TEST_SMALL=1 $(SANITIZER) --tool $(tool)))
 

@@ -21,8 +21,8 @@ packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev li
   python3-dev python3-venv
 
 QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
-EXTRA_RUNS := emulated emulated-checked serial clang asan tsan \
-  $(if $(filter x86_64,$(MACHINE)),arm) $(if $(and $(NVCC),$(HAS_GPU)),cuda-checked)
+EXTRA_RUNS := emulated serial clang asan tsan \
+  $(if $(filter x86_64,$(MACHINE)),arm)
 
 SCRIPTS := $(filter-out support/%,$(patsubst tests/%,%,$(wildcard tests/*/*_spec.lua tests/*/*.sh)))
 EXTRA_SCRIPTS := $(filter projects/% mpi/%,$(SCRIPTS))

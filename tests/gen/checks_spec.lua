@@ -1,5 +1,6 @@
 -- What a call checks, against running every iteration.
 local preparing = require("tests.gen.preparing")
+local walk = require("heddle.ir.walk")
 
 local function random_arguments(random)
   local values = { n = random(-2, 7), k = random(-2, 4), s_lo0 = random(-3, 3) }
@@ -86,12 +87,21 @@ describe("bounds checks", function()
       end
       return text
     end
+    local function test(indices)
+      local one = ("%s %s %s"):format(pick(indices), pick { "<", ">=", "==", "!=" }, linear { pick(indices) })
+      return pick { one, one, "c <= 0", "c > 0", one .. pick { " && ", " || " } .. linear(indices) .. " > 1" }
+    end
+    local function subscript(indices)
+      local one, other = linear(indices), linear { pick(indices) }
+      return pick { one, one, one, ("%s(%s, %s)"):format(pick { "min", "max" }, one, other),
+        ("%s ? %s : %s"):format(test(indices), one, other), ("i32(%s)"):format(one) }
+    end
     local function nest(indices, depth)
       if depth == 0 then
-        local target = pick { indices[#indices], linear(indices) }
-        return ("%s a[%s] = %s[%s];"):format(pick { "", "", "", ("if (%s > 1)"):format(linear(indices)),
-          ("if (%s > 2) %s;"):format(linear(indices), pick { "break", "continue", "return" }) }, target,
-          pick { "b", "s" }, linear(indices))
+        local guard = pick { "", "", "", "if (@)", "if (@) {} else", "if (@) break;", "if (@) continue;",
+          "if (@) return;" }
+        return ("%s a[%s] = %s[%s];"):format(guard:gsub("@", test(indices)),
+          pick { indices[#indices], linear(indices) }, pick { "b", "s" }, subscript(indices))
       end
       local name = "i" .. depth
       local bounds = pick { "a", ("%s..%s"):format(linear(indices), linear(indices)), "0.." .. linear(indices),
@@ -100,7 +110,7 @@ describe("bounds checks", function()
         :format(name, bounds, bounds ~= "a" and pick { "", "", " step 2", " step 3" } or "",
         nest({ name, table.unpack(indices) }, depth - 1))
     end
-    for _ = 1, tonumber(os.getenv("NESTS")) or 150 do
+    for _ = 1, tonumber(os.getenv("NESTS")) or 100 do
       local more_refused, more_overwritten = compare(nest({}, random(3)), 20)
       refused, overwritten = refused + more_refused, overwritten + more_overwritten
     end
@@ -122,8 +132,30 @@ describe("bounds checks", function()
     ["league (Few, 1) forall (i in 0..n) m[i, team_rank()] = 1;"] = { "m[i, team_rank()]" },
     ["league (Few, 1) forall (i in 0..n) by workers(team_rank(), 9) a[i] = 1;"] = { "a[i]" },
   } do
-    it("leave to HD_CHECKED what they cannot cover in " .. body, function()
+    it("mark what is safe only where it stands in " .. body, function()
       assert.same(expected, preparing.unchecked(preparing.kernel(body)))
+    end)
+  end
+
+  for body, expected in pairs {
+    ["forall (i in a) if (i < b.size) a[i] = b[i];"] = "",
+    ["forall (i in a) a[i] = i == 0 || i == a.size - 1 ? 0 : b[i - 1] + b[i + 1];"] = "",
+    ["forall (i in a) { if (i == 0) continue; a[i] = b[i - 1]; }"] = "",
+    ["forall (i in a) a[i] = b[i == 0 ? a.size - 1 : i - 1];"] = "",
+    ["forall (i in b) a[i] = b[(i + 1) % b.size] + b[mod(i - 1, b.size)];"] = "",
+    ["forall (i in a) { const i64 j = idx[i]; if (j >= 0 && j < b.size) a[i] = b[j]; }"] = "",
+    ["forall (i in a) a[i] = b[clamp(i64(idx[i]), 0, b.size - 1)];"] = "b[clamp(i64(idx[i]), 0, b.size - 1)] unless",
+    ["forall (i in a) a[i] = b[u8(idx[i])];"] = "b[u8(idx[i])] unless",
+    ["require(b.size >= 256); forall (i in a) a[i] = b[u8(idx[i])];"] = "",
+    ["forall (i in a) for (j in 0..n) { a[i] += b[j]; if (a[i] > 9) break; }"] = "b[j] unless",
+    ["forall (i in a) for (j in idx[i]..idx[i + 1]) a[i] += b[j + 1];"] = "b[j + 1] row",
+    ["forall (i in a) a[i] = b[idx[i]];"] = "b[idx[i]] always",
+    ["forall (i in a) { const i32 j = idx[i]; if (j >= 0 && j + 1 < i32(n)) a[i] = w[j + 1]; }"] = "w[j + 1] always",
+    ["forall (i in a) a[i] = i / n + i % (i + 1) + (k != 0 ? n / k : 0);"] = "",
+    ["forall (i in a) a[i] = n / idx[i];"] = "divisor always",
+  } do
+    it("leave inside the loop [" .. expected .. "] of " .. body, function()
+      assert.equal(expected, preparing.remaining((preparing.run(body))))
     end)
   end
 
@@ -221,4 +253,34 @@ describe("operands", function()
     assert.truthy(first("forall (i in z) z[i] = 1;", "Z z").overwritten)
     assert.falsy(first("forall (i in z) z[i].re = 1;", "Z z").overwritten)
   end)
+end)
+
+describe("an update", function()
+  local function is_atomic(body)
+    local found = false
+    for _, launch in ipairs(preparing.kernel(body).launches) do
+      found = found or walk.find(launch.body, function(stmt) return stmt.implied end) ~= nil
+    end
+    return found
+  end
+
+  for body, expected in pairs {
+    ["forall (i in b) a[i / 2] += b[i];"] = true,
+    ["forall (i in b) a[idx[0]] += b[i];"] = true,
+    ["forall (i in b) if (b[i] > 0) a[0] += 1;"] = true,
+    ["forall (i in b) { m[i, idx[i]] += 1; m[i + 1, idx[i]] += 1; }"] = true,
+    ["forall (i in b) a[unique(i64(idx[i])) + idx[i + 1]] += 1;"] = true,
+    ["forall (i in b) m[i, idx[i]] += 1;"] = false,
+    ["forall (i in b) a[i + idx[0] + n / 2] += 1;"] = false,
+    ["forall (p in 0..n * k) { const i64 i = p / k; m[i, p % k] += 1; }"] = false,
+    ["forall (i in b) for (j in idx[i]..idx[i + 1]) a[j] *= c;"] = false,
+    ["forall (i in b) for (j in reverse(idx[i]..idx[i + 1])) if (a[j] > 0) a[j] *= c;"] = false,
+    ["forall (i in b) { const i64 z = unique(idx[i]); for (d in 0..3) a[3 * z + d] += b[i]; }"] = false,
+    ["for (i in b) a[idx[i]] += 1;"] = false,
+    ["league (Few, n) forall (j in b) m[league_rank(), j] += b[j];"] = false,
+  } do
+    it((expected and "is atomic in " or "stays plain in ") .. body, function()
+      assert.equal(expected, is_atomic(body))
+    end)
+  end
 end)

@@ -38,6 +38,16 @@ function preparing.unchecked(prepared)
   return texts
 end
 
+-- The subscripts and divisors that are checked inside loops: "always", by "row", or "unless" the driver spares them.
+function preparing.remaining(prepared)
+  local texts = walk.map(prepared.remaining, function(check)
+    local when = check.row and "row" or check.unless and "unless" or "always"
+    return (check.access and check.access.place.text or "divisor") .. " " .. when
+  end)
+  table.sort(texts)
+  return table.concat(texts, "; ")
+end
+
 local Machine = {}
 Machine.__index = Machine
 
@@ -47,6 +57,7 @@ function Machine:value(expr)
   if expr.tag == "ref" then return self.variables[expr.var] end
   if expr.tag == "load" then return self:touch(expr, "read") end
   local a = self:value(expr[1])
+  if expr.operation == "divisor" or expr.operation == "checked_end" then return a end
   if expr.tag == "select" then return self:value(expr[a and 2 or 3]) end
   if expr.op == "&&" then return a and self:value(expr[2]) end
   if expr.op == "||" then return a or self:value(expr[2]) end
@@ -64,7 +75,8 @@ function Machine:touch(place, how)
   for dimension, subscript in ipairs(place) do
     position[dimension] = self:value(subscript) - self:value(buffer.lows[dimension])
     if position[dimension] < 0 or position[dimension] >= self:value(buffer.extents[dimension]) then
-      self.outside, self.unguarded = true, self.unguarded or not place.unchecked
+      local is_checked = place.open and self:value(place.open[dimension])
+      self.outside, self.unguarded = true, self.unguarded or not is_checked
     end
   end
   local key = buffer.name .. table.concat(position, ",")

@@ -45,8 +45,9 @@ TEST(bounds_that_overflow_are_refused) {
   NEW(Vec, x, 10);
   REFUSED(shifted_copy(Q, &y, &x, 0, 10, INT64_MAX), HD_ERR_BOUNDS);
   REFUSED(shifted_copy(Q, &y, &x, 0, 10, INT64_MIN), HD_ERR_BOUNDS);
-  REFUSED(shifted_copy(Q, &y, &x, INT64_MIN, INT64_MAX, 0), HD_ERR_BOUNDS);
-  REFUSED(stepped_copy(Q, &y, &x, INT64_MAX, 1), HD_ERR_BOUNDS);
+  REFUSED(shifted_copy(Q, &y, &x, INT64_MIN, INT64_MAX, 0), HD_ERR_ARGUMENT);
+  REFUSED(shifted_copy(Q, &y, &x, -(INT64_C(1) << 62), INT64_C(1) << 62, 0), HD_ERR_BOUNDS);
+  REFUSED(stepped_copy(Q, &y, &x, INT64_C(1) << 62, 1), HD_ERR_BOUNDS);
 }
 
 TEST(only_the_last_index_of_a_stepped_range_must_fit) {
@@ -224,8 +225,7 @@ TEST(overlap_is_found_by_address) {
   SAME(Any, y, 1);
 }
 
-#ifdef HD_CHECKED
-TEST_EACH(a_checked_build_reports_an_indirect_access, 2) {
+TEST_EACH(an_indirect_access_is_reported, 2) {
   const int64_t n = _i ? 200003 : 5;
   NEW(Vec, y, n);
   GUARDED(Vec, table, 321);
@@ -240,16 +240,15 @@ TEST_EACH(a_checked_build_reports_an_indirect_access, 2) {
   OK(finished(look_up(Q, &y, &table, &at)));
 }
 
-TEST(a_checked_build_checks_each_dimension) {
+TEST(each_dimension_is_checked) {
   NEW(Mat, m, 4, 4);
   OK(finished(guarded_store(Q, &m, 3)));
   REFUSED(finished(guarded_store(Q, &m, 4)), HD_ERR_BOUNDS);
   REFUSED(finished(guarded_store(Q, &m, -1)), HD_ERR_BOUNDS);
 }
 
-TEST(a_checked_build_checks_conditional_accesses) {
+TEST(conditional_accesses_are_checked) {
   GUARDED(Vec, x, 37);
   GUARDED(Vec, y, 37);
   REFUSED(finished(conditional_accesses(Q, &y, &x, true)), HD_ERR_BOUNDS);
 }
-#endif

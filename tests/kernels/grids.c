@@ -155,9 +155,6 @@ TEST_EACH(members_that_keep_a_whole_index, 2) {
 }
 
 TEST(a_failed_check_ends_scans_and_reductions_and_the_next_ones_work) {
-#ifndef HD_CHECKED
-  SKIP("needs -DHD_CHECKED");
-#endif
   const int64_t n = 100000;
   NEW(Vec, sums, n);
   NEW(Vec, x, 2);
@@ -178,10 +175,8 @@ TEST(a_failed_check_ends_scans_and_reductions_and_the_next_ones_work) {
 TEST(a_team_does_not_wait_for_a_member_that_failed_a_check) {
   NEW(Places, next, 10);
   int64_t steps = 0;
-#ifdef HD_CHECKED
   SET(Places, next, (int32_t)i + 1);
   REFUSED(finished(chase(Q, &next, &steps)), HD_ERR_BOUNDS);
-#endif
   SET(Places, next, i == 9 ? -1 : (int32_t)i + 1);
   OK(chase(Q, &next, &steps));
   EQUAL(steps, 50);

@@ -92,14 +92,12 @@ TEST(both_levels_of_rank_2) {
   for (int n = 0; n < 12; ++n) SAME(Patch, READ(Quilt, quilt)[n], n / 4 * 1000 + n % 4 * 100 + 10 * i + j);
 }
 
-#ifdef HD_CHECKED
-TEST(a_checked_build_checks_inner_bounds) {
+TEST(inner_bounds_are_checked) {
   HANDLE(Ragged, rows);
   NEW(Vec, firsts, 4);
   make_rows(&rows, 4, 1);
   REFUSED(finished(first_of_each(Q, &firsts, &rows)), HD_ERR_BOUNDS);
 }
-#endif
 
 TEST(inner_records_keep_their_fields_apart) {
   NEW(Events, events, 5);

@@ -196,3 +196,22 @@ TEST(a_require_in_lanes_names_its_iteration) {
   REFUSED(finished(all_small(Q, &y)), HD_ERR_ARGUMENT);
   MESSAGE_HAS("at i = 21: twice = 12");
 }
+
+TEST(a_require_cannot_be_met_by_overflow) {
+  GUARDED(Vec, x, 10);
+  NEW(Vec, y, 5);
+  REFUSED(offset_copy(Q, &y, &x, INT64_MAX - 2), HD_ERR_ARGUMENT);
+  OK(finished(offset_copy(Q, &y, &x, 5)));
+}
+
+TEST(a_list_may_be_just_long_enough) {
+  FOR_SIZES(n) {
+    NEW(Vec, x, n);
+    GUARDED(Vec, kept, (n + 2) / 3);
+    SET(Vec, x, i % 3 ? 0 : i + 1);
+    OK(finished(compact(Q, &kept, &x)));
+    SAME(Vec, kept, 3 * i + 1);
+    SET(Vec, x, i % 3 && i != 1 ? 0 : 1);
+    if (n > 1) REFUSED(finished(compact(Q, &kept, &x)), HD_ERR_BOUNDS);
+  }
+}

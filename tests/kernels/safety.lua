@@ -96,3 +96,12 @@ kernel "all_small" {
   args = "Floats y",
   body = "forall (i in y) { const f32 twice = 2 * y[i]; require(twice < 10); y[i] = twice; }",
 }
+
+kernel "offset_copy" {
+  args = "Vec y, const Vec x, i64 k",
+  body = "require(k >= 0 && k + y.size <= x.size); forall (i in y) y[i] = x[i + k];",
+}
+kernel "compact" {
+  args = "Vec kept, const Vec x",
+  body = "i64 n = 0; forall (i in x) scan(+: n) if (x[i] > 0) { kept[n] = x[i]; n++; }",
+}

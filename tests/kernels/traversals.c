@@ -26,14 +26,10 @@ TEST_EACH(a_product_under_a_condition, COUNT_OF(triangles)) {
 }
 
 TEST(a_product_under_a_condition_is_still_checked) {
-#ifdef HD_CHECKED
   NEW(Mat, a, 41, 9);
   NEW(Mat, c, 70, 70);
   REFUSED(finished(lower_product(Q, &c, &a, 42, 0, 9)), HD_ERR_BOUNDS);
   MESSAGE_HAS("41");
-#else
-  SKIP("needs -DHD_CHECKED");
-#endif
 }
 
 static const int64_t products[][3] = {{1, 1, 1}, {3, 9, 77}, {37, 45, 11}, {1025, 515, 3}};

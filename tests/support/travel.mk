@@ -1,7 +1,6 @@
 # The Makefile of the folder that `make travel` writes. It needs make, cc and nvcc.
 #
 # make                                       the tests and examples on the GPU
-# make RUNS="cuda cuda-checked"              also with -DHD_CHECKED
 # make RUNS="memcheck racecheck synccheck"   under compute-sanitizer
 # make RUNS="generic avx2 avx512 debug"      on this host's CPU
 # make ONLY="kernels/teams specs"            only the programs whose names start so

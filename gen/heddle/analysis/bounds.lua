@@ -76,6 +76,41 @@ local function safe(exprs)
   return walk.map(exprs, function(expr) return bounds.untrapped(wide and widened(expr) or expr) end)
 end
 
+---Whether an affine form would look through a sum or product of `i32` in an expression, as if it could not overflow.
+---@param expr Expr
+---@return boolean
+function bounds.has_narrow_arithmetic(expr)
+  local is_linear = expr.op == "+" or expr.op == "-" or expr.op == "*"
+  if is_linear and expr.type == types.i32 then return true end
+  if expr.type ~= types.i64 or not (is_linear or expr.tag == "cast" or expr.name) then return false end
+  for _, operand in ipairs(expr) do
+    if bounds.has_narrow_arithmetic(operand) then return true end
+  end
+  return false
+end
+
+---An `i64` with that arithmetic done in 64 bits.
+---@param expr Expr
+---@return Expr
+function bounds.in_64_bits(expr)
+  if not bounds.has_narrow_arithmetic(expr) then return expr end
+  return expr.tag == "cast" and affine.normal(expr) or walk.map_operands(expr, bounds.in_64_bits)
+end
+
+---A condition whose comparisons of signed integers are those of mathematics; itself, if they are already.
+---@param condition Expr
+---@return Expr
+function bounds.unwrapped(condition)
+  if condition.op == "&&" or condition.op == "||" or condition.op == "!" then
+    return walk.map_operands(condition, bounds.unwrapped)
+  end
+  if not ir.comparisons[condition.op] or condition[1].type.class ~= "int" then return condition end
+  local left, right = ir.cast(types.i64, condition[1]), ir.cast(types.i64, condition[2])
+  local is_narrow = bounds.has_narrow_arithmetic(left) or bounds.has_narrow_arithmetic(right)
+  if not (is_narrow or may_overflow(left) or may_overflow(right)) then return condition end
+  return ir.rebuild(condition, safe { bounds.in_64_bits(left), bounds.in_64_bits(right) })
+end
+
 ---The least or greatest of some forms.
 ---@param name "min"|"max"
 ---@param forms Affine[]

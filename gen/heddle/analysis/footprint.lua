@@ -1,6 +1,7 @@
 -- Every access of an outlined kernel, with the loops and conditions round it and its subscripts in terms of their
 -- indices. It works on a copy in which no node is shared, so that a rewrite can tell the accesses apart.
 local affine = require("heddle.analysis.affine")
+local bounds = require("heddle.analysis.bounds")
 local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
@@ -57,11 +58,18 @@ local footprint = {}
 ---@field region Region
 ---@field site Site
 
+---@class DriverCheck
+---@field stmt Stmt
+---@field expanded Stmt
+---@field region Region
+---@field site Site
+---@field is_fact boolean what follows it may rely on it
+
 ---@class Footprint
 ---@field body Stmt[]
 ---@field accesses Access[] in the order of the source
 ---@field divisions Division[]
----@field checks { stmt: Stmt, region: Region, site: Site, expanded: Stmt }[] those of the driver
+---@field checks DriverCheck[]
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
 ---@field turns Substitution for the variable that counts the turns of a stepped loop, its value inside that loop
 ---@field private definitions Definitions
@@ -286,7 +294,10 @@ function Footprint:statement(stmt, region, site, in_driver)
     local value = self:expanded(stmt.value)
     if value.type == types.i64 then value = affine.normal(value) end
     self.values[stmt.var] = value
-    self.definitions[stmt.var] = self:is_steady(stmt.value) and #ir.key(value) <= LONGEST_DEFINITION and value or nil
+    -- A caller can make narrow arithmetic on its arguments overflow, so the driver tests the value that comes out.
+    local may_wrap = not region.launch and bounds.has_narrow_arithmetic(stmt.value)
+    local is_definition = self:is_steady(stmt.value) and #ir.key(value) <= LONGEST_DEFINITION and not may_wrap
+    self.definitions[stmt.var] = is_definition and value or nil
   elseif stmt.body or stmt.yes then
     local inner, field = self:entered(copy, region), stmt.body and "body" or "yes"
     copy[field] = self:block(stmt[field], inner, site, in_driver)
@@ -322,8 +333,10 @@ function Footprint:block(stmts, region, outer, in_driver)
     list[position] = self:statement(stmt, region, site, in_driver)
     if stmt.tag == "check" and in_driver then
       local expanded, facts = walk.map_stmt(stmt, function(expr) return self:expanded(expr) end), {}
-      self.checks[#self.checks + 1] = { stmt = list[position], region = region, site = site, expanded = expanded }
       if self:is_steady(stmt.condition) then inequalities.of_condition(expanded.condition, true, facts) end
+      table.insert(self.checks, {
+        stmt = list[position], region = region, site = site, expanded = expanded, is_fact = #facts > 0,
+      })
       if #facts > 0 then region = within(region, { facts = facts }) end
     elseif (stmt.body or stmt.yes or stmt.tag == "exit") and effects.of({ stmt }).escapes then
       region, floor = self:after_jump(stmt, region), position + 1

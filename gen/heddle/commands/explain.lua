@@ -3,6 +3,7 @@ local console = require("heddle.tools.console")
 local kernels = require("heddle.pipeline.kernels")
 local notation = require("heddle.schedule.notation")
 local options = require("heddle.tools.options")
+local remaining_checks = require("heddle.tools.remaining_checks")
 local schedules = require("heddle.pipeline.schedules")
 
 local explain = { summary = "Print the steps that each loop gets on each back end, and why." }
@@ -36,6 +37,7 @@ local function text_of(prepared, wanted, diagnostics)
   local schedule = kernels.schedule(prepared, { target = "cpu", back_ends = wanted }, diagnostics)
   schedule.fingerprint = schedules.fingerprint(prepared.kernel)
   if #prepared.launches == 0 then table.insert(schedule.notes, "no launches; it runs on the host alone") end
+  for _, note in ipairs(remaining_checks(prepared)) do table.insert(schedule.notes, note) end
   for name, section in pairs(schedule.sections) do
     for _, loop in ipairs(section.loops) do loop.remark = loop.loc and heading(loop.loc) end
     if name ~= "cpu" and not wanted[name] then schedule.sections[name] = nil end

@@ -22,6 +22,7 @@ local kernels = {}
 ---@field body Stmt[] runs while the arrays are on the queue's side
 ---@field whole Launch that body as a driver's arguments see it
 ---@field outputs Stmt[] stores the `out` parameters, after success
+---@field remaining Remaining[] the checks that stay inside its launches
 ---@field schedule? KernelSchedule from its spec's schedule file
 
 ---@param unit Compilation
@@ -48,7 +49,7 @@ function kernels.prepare(kernel, diagnostics, options)
   body = outline.driver(body, outputs, stem)
   return {
     name = kernel.name, kernel = kernel, operands = unit.operands, launches = outline.launches(body), entry = entry,
-    body = body, whole = outline.whole(body, outputs, stem), outputs = outputs,
+    body = body, whole = outline.whole(body, outputs, stem), outputs = outputs, remaining = unit.remaining,
   }
 end
 

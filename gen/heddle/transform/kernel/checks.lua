@@ -235,7 +235,9 @@ function Checker:cover_row(span)
   if not row[key] then
     ir.append(operands, ir.text(self.marks[access.place].unchecked), ir.expr(span.dimension - 1))
     self.rows[loop], row[key], row[1] = row, true, ir.intrinsic("checked_end", row[1], table.unpack(operands))
-    table.insert(self.remaining, { launch = access.region.launch, loc = loop.loc, access = access, row = range.var })
+    table.insert(self.remaining, {
+      launch = access.region.launch, loc = loop.loc, access = access, dimension = span.dimension, row = range.var,
+    })
   end
   return true
 end
@@ -350,7 +352,7 @@ function Checker:divisor(division)
 end
 
 ---Moves a check of the driver ahead of the launches that it does not depend on.
----@param check { stmt: Stmt, region: Region, site: Site, expanded: Stmt }
+---@param check DriverCheck
 function Checker:advance(check)
   if effects.contains(check.stmt.condition, function(expr) return self.divisors[expr] end) then return end
   local exprs = { check.expanded.condition, table.unpack(check.expanded.operands or {}) }
@@ -358,9 +360,13 @@ function Checker:advance(check)
     local indices = reach.indices(check.region, site.region, exprs[1])
     return indices and #indices == 0 or nil, exprs
   end)
-  if not anchor or anchor == check.stmt then return end
+  -- Proofs rest on what it says of the integers of mathematics, so its arithmetic must not wrap.
+  local exact = bounds.unwrapped(check.expanded.condition)
+  local may_wrap = check.is_fact and exact ~= check.expanded.condition
+  if (anchor or check.stmt) == check.stmt and not may_wrap then return end
   self.moved[check.stmt] = true
-  self:preamble(anchor):add(walk.map_stmt(check.expanded, bounds.untrapped))
+  local moved = walk.map_stmt(ir.with(check.expanded, { condition = exact }), bounds.untrapped)
+  self:preamble(anchor or check.stmt):add(moved)
 end
 
 ---@param expr Expr
@@ -384,7 +390,10 @@ function Checker:rebuilt(stmts)
     if stmt.launch then
       ir.append(result, outline.launch(stmt.launch, block(stmt.launch.body)))
     elseif not self.moved[stmt] then
-      local own = walk.map_stmt(stmt, function(expr) return marked(expr, self) end, block)
+      local own = walk.map_stmt(stmt, function(expr, field)
+        -- A loop must run over the range that the proofs saw, even if narrow arithmetic in its bounds would overflow.
+        return field == "ranges" and bounds.in_64_bits(marked(expr, self)) or marked(expr, self)
+      end, block)
       if self.rows[stmt] then
         local range = stmt.ranges[1]
         own.ranges = { ir.range(range.var, range.lo, ir.named(result, range.var.name .. "_stop", self.rows[stmt][1])) }
