@@ -206,7 +206,11 @@ function restructuring.sink(start, planner)
   if not walk.find(start.nest.body, function(stmt) return stmt.ranges or stmt.tag == "while" end) then return nil end
   local ordered, tuning = start:by_layout(), start.machine.sweep
   local var, each = innermost(ordered).var, cost.trips(ordered.nest)
-  local pays = each[#each] >= tuning.long and walks_columns(start.nest.body, var, tuning.long)
+  -- Fixed arrays do better in vectors, on the stack.
+  local is_fixed = not walk.find(start.nest.body, function(stmt)
+    return stmt.tag == "alloc" and not ir.integer(ir.span(stmt.buffer))
+  end) and walk.find(start.nest.body, function(stmt) return stmt.tag == "alloc" end)
+  local pays = each[#each] >= tuning.long and not is_fixed and walks_columns(start.nest.body, var, tuning.long)
   if not (pays or planner.exploring) then return nil end
   local own = {
     name = "sink", var, tuning.block, reason = "the loops inside run down columns; now they read whole rows",

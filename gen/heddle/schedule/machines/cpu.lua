@@ -68,7 +68,10 @@ local common = {
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
   atomics = { capacity = 1 << 20, updates_per_element = 2 },
   stencil = { largest_body = 300, least_block = 8, block_grain = 32 },
-  sweep = { long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64 },
+  sweep = {
+    long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64, narrowest = 32,
+    local_bytes = 4 << 20,
+  },
   transpose = {
     shortest_range = 32, most_staged = 4, height = 64, length_bytes = 512, rows_ahead = 4, height_grain = 16,
     length_grain = 64,

@@ -12,6 +12,8 @@ local walk = require("heddle.ir.walk")
 ---@field variation Variation
 ---@field range Range
 ---@field capacity integer
+---@field width Expr
+---@field arrays table<Buffer, Buffer> for each local array of an iteration, those of the whole range
 ---@field definitions Definitions
 ---@field carries Carry[] of the range's loop
 ---@field guards table<Expr, boolean> the conditions under which long sums update their totals
@@ -55,6 +57,30 @@ function Sink:keeps_updates_whole(stmts)
   return true
 end
 
+---Array expansion: the iterations' arrays lie side by side, so that a piece reads a row of them.
+---@param buffer Buffer
+---@return Stmt
+function Sink:expand(buffer)
+  -- A cache line more keeps the rows out of each other's sets.
+  local pitch = ir.add(self.width, 64 // buffer.element.bytes)
+  local strides = walk.map(buffer.strides, function(stride) return ir.mul(stride, pitch) end)
+  self.arrays[buffer] = ir.buffer(ir.with(buffer, {
+    extents = ir.append({}, buffer.extents, self.width), strides = ir.append(strides, ir.expr(1)),
+    sums = false,
+  }))
+  return ir.declare(self.arrays[buffer])
+end
+
+---@param stmts Stmt[]
+---@return Stmt[]
+function Sink:in_columns(stmts)
+  local column = affine.normal(ir.sub(self.range.var, self.range.lo))
+  return not next(self.arrays) and stmts or walk.map_exprs(stmts, function(expr)
+    local expanded = self.arrays[expr.buffer]
+    return expanded and ir.load(expanded, ir.append(table.move(expr, 1, #expr, 1, {}), column), expr)
+  end)
+end
+
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function Sink:block(stmts)
@@ -76,9 +102,10 @@ function Sink:block(stmts)
         body[#body + 1] = stmt
       end
     end
-    local placed, carries = walk.clone(body, self.names), touched(self.carries, body)
-    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, { independent = true, carries = carries }) }))
     piece = {}
+    if #body == 0 then return end
+    local placed, carries = walk.clone(self:in_columns(body), self.names), touched(self.carries, body)
+    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, { independent = true, carries = carries }) }))
   end
   for position, stmt in ipairs(stmts) do
     if stmt.tag == "loop" then
@@ -87,6 +114,8 @@ function Sink:block(stmts)
     elseif stmt.tag == "while" or self.guards[stmt.condition] then
       close(position)
       result[#result + 1] = walk.map_stmt(stmt, nil, function(inner) return self:block(inner) end)
+    elseif stmt.tag == "alloc" then
+      result[#result + 1] = self:expand(stmt.buffer)
     elseif self:is_uniform(stmt) then
       close(position)
       result[#result + 1] = stmt
@@ -108,23 +137,25 @@ function Sink:applies(body)
   return not walk.find(body, function(stmt)
     if repeats(stmt) then return along.divergent[stmt] end
     return stmt.result or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
-      return repeats(inner) or inner.tag == "assign" and not along.changing[inner.var]
+      return repeats(inner) or inner.buffer or inner.tag == "assign" and not along.changing[inner.var]
     end)
   end) and self:keeps_updates_whole(body)
 end
 
 ---@param body Stmt[]
 ---@param range Range of step 1
----@param capacity integer the most indices that it can have
+---@param capacity integer the most indices that it can have in any call
+---@param width Expr and in this one
 ---@param carries Carry[]
 ---@return Stmt[]? stmts nothing if the body is not plain enough
-return function(body, range, capacity, carries)
-  if walk.find(body, function(stmt) return stmt.buffer end) then return nil end
-  local guards = {}
-  body = blocked_sums(body, privatise.parts(carries), guards)
+return function(body, range, capacity, width, carries)
+  if walk.find(body, function(stmt) return stmt.tag == "view" end) then return nil end
+  local guards, own = {}, privatise.parts(carries)
+  walk.stmts(body, function(stmt) own[#own + 1] = stmt.buffer end)
+  body = blocked_sums(body, own, guards)
   local self = setmetatable({
-    variation = variation(body, range, privatise.parts(carries)), range = range, capacity = capacity, carries = carries,
-    guards = guards, names = {}, definitions = effects.definitions(body),
+    variation = variation(body, range, own), arrays = {}, range = range, capacity = capacity, carries = carries,
+    width = width, guards = guards, names = {}, definitions = effects.definitions(body),
   }, Sink)
   return self:applies(body) and self:block(body) or nil
 end

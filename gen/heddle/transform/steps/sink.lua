@@ -36,6 +36,22 @@ end
 ---@class Mapping
 ---@field sunk? Range the one that it has sunk into
 
+---How many iterations a block holds: fewer where their local arrays would outgrow the cache.
+---@param body Stmt[]
+---@param most integer
+---@param tuning table
+---@return Expr
+local function width_of(body, most, tuning)
+  local bytes, width = ir.expr(0), ir.expr(math.min(most, tuning.narrowest))
+  walk.stmts(body, function(stmt)
+    if stmt.tag == "alloc" then bytes = ir.add(bytes, ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)) end
+  end)
+  for _, wider in ipairs { most // 16, most // 4, most } do
+    if wider > tuning.narrowest then width = ir.select(ir.le(bytes, tuning.local_bytes // wider), wider, width) end
+  end
+  return width
+end
+
 ---Schedules the pieces. The loops that they have sunk into stay as they are.
 ---@param site LoopSite
 ---@param stmts Stmt[]
@@ -65,13 +81,16 @@ return {
     if not walk.find(nest.body, function(stmt) return stmt.ranges or stmt.tag == "while" end) then
       site:refuse("there is no loop inside")
     end
-    local blocks = split.blocks(range, count)
-    local body = sink(squared(nest.body, blocks.inner), blocks.inner, count, nest.carries or {})
+    local stmts = {}
+    local width = ir.named(stmts, var.name .. "_width", width_of(nest.body, count, site.machine.sweep))
+    local blocks = split.blocks(range, ir.integer(width) or width)
+    local body = sink(squared(nest.body, blocks.inner), blocks.inner, count, width, nest.carries or {})
     if not body then
-      site:refuse("the body declares an array, or the values of %s run its loops differently", var.name)
+      site:refuse("the body has an inner array, or the values of %s run its loops differently", var.name)
     end
     box.prefer(site, nest, nest.ranges, { [range] = site.machine.sweep.grain })
     local ranges = ir.append({ table.unpack(nest.ranges, 1, #nest.ranges - 1) }, { blocks.outer })
-    return { ir.loop(ranges, ir.append({ blocks.bound }, scheduled(site, body --[[@as Stmt[] ]])), { loc = nest.loc }) }
+    body = ir.append({ blocks.bound }, scheduled(site, body --[[@as Stmt[] ]]))
+    return ir.append(stmts, ir.loop(ranges, body, { loc = nest.loc }))
   end,
 }
