@@ -77,9 +77,9 @@ local function with_gpu_prints(driver)
     return driver
   end
   return ir.append({ ir.perform("open_printing") }, walk.map_stmts(driver, function(stmt)
-    if not stmt.launch then return effects.is_print(stmt) and { ir.perform("wait"), stmt } end
+    if not stmt.launch then return effects.is_print(stmt) and { ir.perform("wait"), stmt } or nil end
     return ir.with(stmt, { launch = ir.with(stmt.launch, { body = walk.map_stmts(stmt.launch.body, function(inner)
-      return effects.is_print(inner) and ir.with(inner, { operation = "gpu_print" })
+      return effects.is_print(inner) and ir.with(inner, { operation = "gpu_print" }) or nil
     end) }) })
   end))
 end
