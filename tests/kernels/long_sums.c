@@ -14,7 +14,7 @@ enum { COLUMNS = 8, TERMS = 1 << 17 };
     SET(Mat, b, j == 0 ? (first_of_b) : 1);                                                                            \
     SET(Ints, ends, (int32_t)(TERMS - 2 * i));                                                                         \
     OK(sum_##name(Q, &s, &a, &b, &ends));                                                                              \
-    NEAR(Vec, s, 0x1p24 + TERMS, TERMS / 4);                                                                                \
+    NEAR(Vec, s, 0x1p24 + TERMS, 0.25 * TERMS);                                                                        \
   }
 
 SUM_TEST(rows, 1, 0x1p24F)

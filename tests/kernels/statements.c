@@ -12,7 +12,7 @@ TEST_EACH(a_sort_is_stable_and_moves_its_values, 3) {
   NEW(Ints, from, n);
   SET(Vec, keys, (double)(2 - i % 3));
   OK(sort_with_places(Q, &keys, &from));
-  SAME(Vec, keys, (double)(i / (n / 3)));
+  SAME(Vec, keys, (3 * i >= n) + (3 * i >= 2 * n));
   SAME(Ints, from, (int32_t)(3 * (i % (n / 3)) + 2 - i / (n / 3)));
   NEW(Ints, other, n + 1);
   EQUAL(finished(sort_with_places(Q, &keys, &other)), HD_ERR_BOUNDS);
