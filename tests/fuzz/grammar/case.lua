@@ -138,6 +138,7 @@ function Case:choose_sizes()
     for call, extents in ipairs(EXTENTS) do
       axis.extents[call], axis.lows[call] = dice:pick(extents), dice:roll(19) - 9
     end
+    if axis.is_long then axis.extents[#EXTENTS] = dice:pick { 4099, 20011 } end
   end
   for call in ipairs(EXTENTS) do
     for _, nest in ipairs(self.nests) do confine(dice, nest, call) end

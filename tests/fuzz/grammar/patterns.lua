@@ -135,6 +135,15 @@ function patterns.pixels(scope)
   return nest(scope, inside, (inside:store(values.new(value.type, value.bound, format, value.text), values.types.u8)))
 end
 
+-- So many updates to a few elements that private copies of those pay.
+function patterns.histogram(scope)
+  local axis = scope.case:open_axis()
+  local inside = scope:loop({ axis }, true)
+  if not inside then return nil end
+  axis.is_long = true
+  return nest(scope, inside, statements.sequence(inside, 2, { { 3, statements.scatter }, { 2, statements.atomic } }))
+end
+
 function patterns.transpose(scope)
   local inside = scope:loop(axes_of(scope, scope.dice:pick { 2, 2, 3, 4 }, scope.dice:chance(70)), true)
   if not inside then return nil end

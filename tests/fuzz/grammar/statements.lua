@@ -294,6 +294,7 @@ local function tiled(scope)
 end
 
 statements.store, statements.update, statements.declare, statements.assign = store, update, declare, assign
+statements.atomic, statements.scatter = atomic, scatter
 
 ANY = {
   { 0, function() return "" end }, { 20, store }, { 6, update }, { 10, declare }, { 8, assign },
