@@ -103,7 +103,7 @@ end
 
 ---@param self Printer
 function printers.store(self, stmt)
-  if not (stmt.format or stmt.operation) then return self:assignment(stmt.place, stmt.value) end
+  if not stmt.operation then return self:assignment(stmt.place, stmt.value) end
   local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
   self.lines:add(expression.operation(stmt, operands, self.names) .. ";")
 end
@@ -121,7 +121,7 @@ function printers.alloc(self, stmt)
   local attributes = { buffer.alignment and ("aligned(%d)"):format(buffer.alignment) }
   -- An array that nothing reads stays for the sake of the checks on its stores.
   attributes[#attributes + 1] = not self.read[buffer] and "unused" or nil
-  self.lines:add(("%s%s %s[%d]%s;"):format(buffer.qualifier and buffer.qualifier .. " " or "", buffer.element.c,
+  self.lines:add(("%s%s %s[%d]%s;"):format(buffer.shared and "__shared__ " or "", buffer.element.c,
     self.names:declare(buffer), math.max(count, 1),
     attributes[1] and (" __attribute__((%s))"):format(table.concat(attributes, ", ")) or ""))
 end
@@ -212,8 +212,8 @@ function printers.loop(self, stmt)
   assert(#stmt.ranges == 1 and not stmt.group, "a nest or a dealt loop reached the printer")
   local range = stmt.ranges[1]
   local lo, hi, step = self:text(range.lo), self:text(range.hi, "<"), self:text(range.step)
-  if stmt.pragma then self.lines:flush_left("#pragma " .. stmt.pragma) end
-  if stmt.hint then self.lines:add(stmt.hint) end
+  if stmt.unroll then self.lines:flush_left("#pragma unroll" .. (stmt.unroll == true and "" or " " .. stmt.unroll)) end
+  if stmt.unroll_by_four then self.lines:add("HD_UNROLL_BY_4") end
   self.names:open()
   local index = self.names:declare(range.var)
   local advance = step == "1" and index .. "++" or ("%s += %s"):format(index, step)
@@ -294,8 +294,7 @@ end
 
 ---@param self Printer
 function printers.intrinsic(self, stmt)
-  local text = expression.operation(stmt, stmt.operands or {}, self.names) .. (stmt.operation and ";" or "")
-  if text == "" or text:find("^#") then self.lines:flush_left(text) else self.lines:add(text) end
+  self.lines:add(expression.operation(stmt, stmt.operands or {}, self.names) .. ";")
 end
 
 return Printer

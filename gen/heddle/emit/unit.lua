@@ -66,7 +66,7 @@ local function definition_text(definition, options)
   if definition.fields then return c.struct(definition --[[@as Struct]], options) .. "\n" end
   local code = c.fn(definition --[[@as Function]], options)
   if definition.isa then code = ("#define HD_ISA %s\n%s#undef HD_ISA\n"):format(definition.isa, code) end
-  return (definition.definitions and definition.definitions .. "\n" or "") .. code .. "\n"
+  return code .. "\n"
 end
 
 ---@param definitions Definition[]

@@ -158,15 +158,6 @@ function ir.symbol(name)
   return { tag = "const", type = types.symbol, value = name }
 end
 
----C text that binds like a function call, with a `%s` for each operand.
----@param type ValueType
----@param format string
----@param ... Operand
----@return Expr
-function ir.native(type, format, ...)
-  return with_operands({ ... }, { tag = "intrinsic", type = type, format = format })
-end
-
 ---@param type ValueType
 ---@param operand Operand
 ---@return Expr
@@ -342,7 +333,7 @@ function ir.key(expr)
     else
       local keys = {}
       for position, operand in ipairs(expr) do keys[position] = ir.key(operand) end
-      local head = expr.op or expr.name or expr.format or expr.buffer and expr.buffer.id
+      local head = expr.op or expr.name or expr.buffer and expr.buffer.id
         or (expr.operation or "") .. ":" .. expr.type.name
       expr.key = head .. (expr.flattened and "@(" or "(") .. table.concat(keys, ",") .. ")"
     end
@@ -441,14 +432,6 @@ function ir.perform(operation, ...)
     stmt.writes = ir.append(stmt.writes or {}, { holder.var })
   end
   return ir.stmt("intrinsic", stmt)
-end
-
----One C statement, with a `%s` for each operand and its own semicolon.
----@param format string
----@param ... Operand
----@return Stmt
-function ir.line(format, ...)
-  return ir.stmt("intrinsic", { format = format, operands = with_operands({ ... }, {}), stores = true })
 end
 
 ---Appends nodes, and lists of anything, to `list`.

@@ -33,7 +33,7 @@ local nodes = {}
 ---@field flat? boolean its first dimension is the whole of `array` in memory order
 ---@field values? (number|boolean)[] the contents of a constant, in memory order
 ---@field parameter? integer of a "host" buffer: which parameter it lies in, `byte_offset` bytes from the start
----@field qualifier? string C text before the type of its `alloc`, such as `__shared__`
+---@field shared? boolean its `alloc` is one for a whole block of GPU threads
 ---@field alignment? integer of its `alloc`, in bytes
 ---@field loc? Location
 
@@ -75,7 +75,6 @@ local nodes = {}
 ---@field flattened? boolean load: its one operand is the element's offset
 ---@field op? string unary and binary: C's operator
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
----@field format? string native: C text with a `%s` for each operand
 ---@field splat? boolean native: its one operand in every lane
 ---@field operation? string intrinsic: a key of ir/ops
 ---@field key? string cached by `ir.key`
@@ -184,8 +183,8 @@ nodes.statements = {
   -- `opens_view`: it is a part of the view that follows.
   let = { declares = { "var" }, values = { "value?" }, data = { "list?", "static?", "opens_view?" } },
   assign = { uses = { "var" }, values = { "value" } },
-  -- `format` is C text for a vector store, with `%s` for the address, the value and each of `operands`.
-  store = { values = { "place", "value" }, data = { "operation?", "format?", "operands?" } },
+  -- An `operation` makes a vector store, from the address, the value and `operands`.
+  store = { values = { "place", "value" }, data = { "operation?", "operands?" } },
   -- `spare`: a local array that the call can do without. Its address is null unless this holds and there is room.
   alloc = { declares = { "buffer" }, values = { "spare?" } },
   view = { declares = { "buffer" }, values = { "address" }, data = { "opens_view?" } },
@@ -195,7 +194,7 @@ nodes.statements = {
   ["while"] = { values = { "condition" }, blocks = { "body" } },
   -- The product of its ranges, last fastest; bounds never depend on the loop's own indices or on what the body
   -- changes. `independent`: iterations meet only through `carries`. `group`: dealt out within a league.
-  -- `pragma`: a line for the C compiler; `hint`: a macro that stands for one.
+  -- `unroll`: how many times nvcc is to unroll it, or true for wholly. `unroll_by_four`: the like for a C compiler.
   -- `mapping`: the marks that steps have left. `lanes`: it runs over the lanes of a tile. `fill`: it gives a local
   -- array its first values. `swaps`: it exchanges two whole arrays. `ends_with`: a flag that ends it early.
   -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
@@ -204,10 +203,8 @@ nodes.statements = {
   loop = {
     blocks = { "body" },
     data = {
-      "ranges", "independent?", "carries?", "group?", "mapping?", "pragma?", "hint?", "lanes?", "fill?", "swaps?",
-      "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?", "tiled?",
-      -- These go with target/.
-      "cut_down?", "outermost?", "versioned?", "staging?", "interior?", "active?",
+      "ranges", "independent?", "carries?", "group?", "mapping?", "unroll?", "unroll_by_four?", "lanes?", "fill?",
+      "swaps?", "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?", "tiled?",
     },
   },
   -- The only jump: `exit` leaves the enclosing block with that label, a table { name = ... }. A `break` leaves a
@@ -235,16 +232,16 @@ nodes.statements = {
   sort = { blocks = { "body" } },
   launch = { data = { "launch" } },
   comment = { data = { "text" } },
-  -- One C statement, with a `%s` for each of `operands`. It may assign the variables among them that are in `writes`,
+  -- An `operation` of ir/ops on some `operands`. It may assign the variables among them that are in `writes`,
   -- and write through the addresses among them when `stores`.
-  intrinsic = { data = { "operation?", "format?", "operands?", "writes?", "stores?" } },
+  intrinsic = { data = { "operation", "operands?", "writes?", "stores?" } },
 }
 
 ---The fields of the other nodes. `key`, `form` and `names` only cache what follows from the rest.
 nodes.others = {
   var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
-    .. "sums alignment qualifier",
+    .. "sums alignment shared",
   const = "value",
   ref = "var observes",
   load = "buffer loc text unchecked open flattened subscript_key subscript_vars observes",
@@ -254,7 +251,7 @@ nodes.others = {
   cast = "",
   call = "name loc",
   address = "",
-  intrinsic = "operation format func",
+  intrinsic = "operation func",
 }
 
 ---@class Field

@@ -101,7 +101,7 @@ end
 ---@param times? integer
 ---@return Stmt
 function simt.unrolled(loop, times)
-  return ir.with(loop, { pragma = times and "unroll " .. times or "unroll" })
+  return ir.with(loop, { unroll = times or true })
 end
 
 ---@param loop Stmt

@@ -131,7 +131,7 @@ function memory.share(body, buffers, threads)
   local views, declarations = {}, {}
   for _, buffer in ipairs(buffers) do
     local all = ir.buffer {
-      name = buffer.name .. "_of_block", element = buffer.element, space = "scratch", qualifier = "__shared__",
+      name = buffer.name .. "_of_block", element = buffer.element, space = "scratch", shared = true,
       extents = { ir.mul(memory.elements(buffer), threads) },
     }
     views[buffer] = memory.interleaved(buffer, threads)

@@ -59,7 +59,7 @@ return function(grid)
     local place = load.place
     local padding = math.max(1, 4 // place.type.bytes)
     local tile = stage(place, axes, { name = place.buffer.name .. "_box", padding = padding, space = "scratch" })
-    tile.buffer.qualifier, staged[load] = "__shared__", { ir.let(load.var, tile.element) }
+    tile.buffer.shared, staged[load] = true, { ir.let(load.var, tile.element) }
     ir.append(stmts, ir.declare(tile.buffer))
     ir.append(fill, ir.set(tile.element, place))
   end

@@ -59,6 +59,6 @@ return function(stmts, machine)
   stmts = hoist_invariants(share_loads(interleave(simplify(stmts))))
   if not machine.streams then return stmts end
   return walk.map_stmts(prefetch.after_groups(stmts, machine), function(loop)
-    return is_register_tile(loop, tuning) and ir.with(loop, { hint = "HD_UNROLL_BY_4" }) or nil
+    return is_register_tile(loop, tuning) and ir.with(loop, { unroll_by_four = true }) or nil
   end)
 end

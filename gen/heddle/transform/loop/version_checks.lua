@@ -160,7 +160,7 @@ local function versioned(loop, magnitudes)
   local from = ir.named(edge, range.var.name .. "_from", ir.select(is_before, range.lo, last))
   local to = ir.named(edge, range.var.name .. "_to", ir.select(is_before, first, range.hi))
   local middle = walk.clone { ir.with(fast, { ranges = { ir.range(range.var, first, last, range.step) } }) }
-  ir.append(edge, ir.with(loop, { ranges = { ir.range(range.var, from, to, range.step) }, hint = false }),
+  ir.append(edge, ir.with(loop, { ranges = { ir.range(range.var, from, to, range.step) }, unroll_by_four = false }),
     ir.when(is_before, middle))
   return ir.append(stmts, ir.loop({ ir.range(side, 0, 2) }, edge))
 end

@@ -267,7 +267,7 @@ local function league_of(self, tiling, is_last, unrolled)
   local members = shape.width * shape.height
   return ir.stmt("league", {
     size = ir.var("tiles"), index = tile, member = member, count = tiling.count, loc = self.time.like.loc,
-    team = { size = { members }, members = members }, body = ir.append(setup, ir.with(rows, { pragma = "unroll " .. unrolled })),
+    team = { size = { members }, members = members }, body = ir.append(setup, ir.with(rows, { unroll = unrolled })),
   })
 end
 

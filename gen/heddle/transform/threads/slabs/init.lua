@@ -39,7 +39,7 @@ function slabs.shared_copy(buffer, dimension, count)
   local extents, lows = { table.unpack(buffer.extents) }, { table.unpack(buffer.lows) }
   extents[dimension], lows[dimension] = ir.expr(count), ir.expr(0)
   return ir.buffer {
-    name = buffer.name .. "_slabs", element = buffer.element, space = "scratch", qualifier = "__shared__",
+    name = buffer.name .. "_slabs", element = buffer.element, space = "scratch", shared = true,
     alignment = 16, extents = extents, lows = lows,
     strides = walk.map(buffer.strides, function(stride) return stride.value + stride.value // row * (pitch - row) end),
   }
