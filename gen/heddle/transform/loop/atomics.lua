@@ -167,4 +167,37 @@ function atomics.without_local(stmts)
   end)
 end
 
+---@param store Stmt
+---@return Stmt? atomic
+local function as_atomic(store)
+  local value = store.value
+  if #value ~= 2 or value.tag == "load" or ir.key(value[1]) ~= ir.key(store.place) then return nil end
+  local joined, operand = value.op or value.name, value[2]
+  if joined == "-" then joined, operand = "+", ir.unary("-", operand) end
+  for op, join in pairs(atomics.OPERATORS) do
+    if join == joined then
+      return ir.stmt("atomic", { op = op, place = store.place, value = operand, loc = store.loc })
+    end
+  end
+end
+
+---A nest that reduces into an array of integers, as one that updates it atomically. Integers take any order.
+---@param nest Stmt
+---@param buffer Buffer
+---@return Stmt?
+function atomics.for_reduction(nest, buffer)
+  if not types.is_integer(buffer.element) or buffer.element.bytes < 4 then return nil end
+  local is_alone = true
+  local result = walk.map_stmts({ nest }, function(stmt)
+    if stmt.tag == "store" and stmt.place.buffer == buffer then return as_atomic(stmt) end
+    local kept = {}
+    for _, of in ipairs(stmt.carries or {}) do
+      if of.parts[1] ~= buffer then table.insert(kept, of) else is_alone = is_alone and #of.parts == 1 end
+    end
+    return stmt.carries and ir.with(stmt, { carries = kept })
+  end)[1]
+  local updates = atomics.of(result, buffer)[buffer]
+  return is_alone and updates and not updates.refusal and result or nil
+end
+
 return atomics
