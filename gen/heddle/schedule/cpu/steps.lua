@@ -15,7 +15,7 @@ return {
   threads = kinds { "reorder", "collapse", "share", "split_sum", "bind", "balance", "cost", "scalar" },
   vectors = kinds {
     "reorder", "reverse", "nest", "split", "tighten", "peel", "version", "version_short", "privatise", "sink",
-    "transpose", "pack", "unroll", "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "stream",
-    "prefetch", "reuse", "screen", "scalar",
+    "transpose", "pack", "unroll", "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "align",
+    "stream", "prefetch", "reuse", "screen", "scalar",
   },
 }

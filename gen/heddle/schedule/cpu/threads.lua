@@ -87,6 +87,8 @@ local function choose(site, nest)
   local bound, why = nil, "it has too few iterations to share"
   if #positions > 0 then bound, why = offer:try(bind) end
   if not bound then return offer:closed { name = "scalar", reason = why }.steps end
+  -- The step that made the loop has given it a cost, and iterations of one size.
+  if (nest.mapping or {}).cost then return bound.steps end
   local work = workload.of(bound.nest, positions, site.machine)
   if work.open then
     return bound:add { name = "balance", "timed", reason = "the data decide how long an iteration takes" }.steps

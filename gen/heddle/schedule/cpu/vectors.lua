@@ -146,6 +146,10 @@ local function shape_of(facts)
   if facts.overlaps and small then
     return { columns = math.min(facts.vectors, machine.register_tile.columns), reason = "the range is short and fixed" }
   end
+  if nest.mapping and nest.mapping.in_tile and small then
+    local has_rows = #nest.ranges == 2 and affine.has_small_step(nest.ranges[1])
+    return has_rows and { columns = line.columns, row = 1, rows = 2, reason = "neighbours share their loads" } or line
+  end
   return (facts.streamed[1] or inner and staging) and line or { columns = 1 }
 end
 
@@ -205,6 +209,7 @@ end
 ---@return Offer
 local function with_traffic(offer, facts)
   local machine, mapping = facts.machine, offer.nest.mapping
+  if mapping.in_tile then return offer:try { name = "align", reason = "its data are in cache" } or offer end
   if not machine.streams then return offer end
   local stream = { name = "stream", reason = "only written; past the cache when the call outgrows it" }
   for _, place in ipairs(facts.streamed) do

@@ -5,9 +5,13 @@ local driver = require("heddle.transform.fusion.driver")
 local ir = require("heddle.ir")
 local second_buffer = require("heddle.transform.fusion.second_buffer")
 local stencils = require("heddle.transform.time_tile.stencils")
+local step = require("heddle.transform.step")
 local walk = require("heddle.ir.walk")
 
 local skew = {}
+
+---@class Mapping
+---@field in_tile? boolean it is a stencil on a time tile, whose data stay in cache
 
 -- What a band counts as to the runtime, so that each goes to a thread.
 local BAND_COST = 1e6
@@ -102,9 +106,9 @@ local function clipped(self, position, period, corner, band)
     table.insert(inside, ir.lt(lo, hi))
     ranges[#ranges + 1] = not turn.stencil.is_flat[axis] and ir.range(point[axis], lo, hi, range.step) or nil
   end
-  local step = ir.add(ir.add(self.next_step, ir.mul(self.time.period, period)), turn.step)
-  local body = stencils.at(self.time, turn, point, step)
-  if ranges[1] then body = { ir.loop(ranges, body, { independent = true }) } end
+  local now = ir.add(ir.add(self.next_step, ir.mul(self.time.period, period)), turn.step)
+  local body = stencils.at(self.time, turn, point, now)
+  if ranges[1] then body = { step.marked(ir.loop(ranges, body, { independent = true }), { in_tile = true }) } end
   return ir.append(stmts, ir.when(driver.all(inside), body))
 end
 
@@ -130,7 +134,7 @@ local function band_loop(self)
   end
   local loop = ir.loop({ ir.range(number, self.phase, self.bands) }, ir.append(stmts, body),
     { independent = true, loc = self.time.like.loc })
-  return ir.with(loop, { mapping = { cost = BAND_COST } })
+  return step.marked(loop, { cost = BAND_COST })
 end
 
 ---Names the grid and the tiles' sizes. Rows are cut evenly, and where they are short a tile takes more of them.

@@ -26,6 +26,7 @@ local vector_loop = {}
 ---@field by_columns? boolean the copies go column by column, so that the rows' operands stay in registers
 ---@field remainder? "scalar"|"masked"|"overlapped" how the iterations that do not fill a vector run
 ---@field streamed? table<Buffer, boolean> whose stores bypass the cache in a large call
+---@field aligned? Expr a place that whole vectors store to from the start of a cache line
 ---@field prefetch_runs? boolean
 ---@field prefetch_slabs? boolean
 
@@ -227,8 +228,11 @@ local function stepped(nest, shape, machine)
   local stmts, range, name = {}, whole, whole.var.name
   if mapping.streamed then
     stmts = first_line(nest, machine)
-    range = ir.range(whole.var, stmts[1].var, whole.hi, whole.step)
+  elseif mapping.aligned then
+    local gap = ir.intrinsic("to_line", ir.address(walk.substitute(mapping.aligned, { [whole.var] = whole.lo })))
+    stmts = { ir.let(ir.var(name .. "_aligned"), ir.call("min", ir.add(whole.lo, ir.mul(gap, whole.step)), whole.hi)) }
   end
+  if stmts[1] then range = ir.range(whole.var, stmts[1].var, whole.hi, whole.step) end
   local groups = split.groups(range, mapping.lanes * mapping.columns)
   ir.append(stmts, groups.bound, whole_steps(nest, groups.whole, shape, machine))
   if mapping.remainder ~= "masked" and mapping.columns > (mapping.streamed and 2 or 1) then
@@ -239,7 +243,7 @@ local function stepped(nest, shape, machine)
   if range == whole then return ir.append(stmts, remainder(nest, groups.rest, shape)) end
   -- One copy of the body does the end, and then what came before the first line.
   local side, first, last = ir.var("side"), ir.var(name .. "_first"), ir.var(name .. "_last")
-  return ir.append(stmts, ir.loop({ ir.range(side, 0, ir.select(prefetch.large, 2, 1)) }, {
+  return ir.append(stmts, ir.loop({ ir.range(side, 0, mapping.streamed and ir.select(prefetch.large, 2, 1) or 2) }, {
     ir.let(first, ir.select(ir.eq(side, 0), groups.rest.lo, whole.lo)),
     ir.let(last, ir.select(ir.eq(side, 0), range.hi, range.lo)),
     remainder(nest, ir.range(range.var, first, last, range.step), shape),
