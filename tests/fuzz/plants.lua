@@ -70,4 +70,10 @@ return {
   { "transform.threads.lookahead", "split.groups(range, steps)", "split.groups(range, steps + 1)", "emulated" },
   { "transform.threads.batch", "copy > 0 and ir.lt(index, range.hi)", "copy > 1 and ir.lt(index, range.hi)",
     "emulated" },
+  { "transform.kernel.chains", "if written[array] and earlier ~= own", "if false and earlier ~= own", "emulated" },
+  { "transform.kernel.batch", "family:member(ir.sub(chain, first), true)", "family:member(0, true)",
+    "emulated" },
+  { "transform.kernel.grid_barriers", "(not a.owner or a.owner ~= b.owner)", "not (a.owner and b.owner)", "emulated" },
+  { "transform.kernel.reside", "if not writes_arrays(launch.body) then", "if true then", "emulated" },
+  { "lower.cuda.resident", "carry.join(of, of.parts, parts)", "carry.copy(of.parts, parts)", "emulated" },
 }
