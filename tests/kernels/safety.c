@@ -134,9 +134,13 @@ TEST(the_rows_of_a_sparse_matrix) {
     MESSAGE_HAS("column[k]");
   }
   // An empty row touches nothing, wherever it is said to start.
-  SET(Longs, start, i ? 11 * i : 1000);
+  SET(Longs, start, i == 0 ? INT64_MAX - 3 : i == 20 ? INT64_MIN + 9 : 11 * i);
   OK(finished(sparse_product(Q, &y, &start, &column, &x)));
-  SAME(Vec, y, i ? 11 : 0);
+  SAME(Vec, y, i > 0 && i < 19 ? 11 : 0);
+  SET(Longs, start, i < 10 ? INT64_MAX - 3 : INT64_MIN + 9);
+  OK(finished(sparse_product(Q, &y, &start, &column, &x)));
+  SAME(Vec, y, 0);
+  SET(Longs, start, 11 * i);
   WRITE(Ints, column)[219] = 5;
   REFUSED(finished(sparse_product(Q, &y, &start, &column, &x)), HD_ERR_BOUNDS);
   MESSAGE_HAS("x[column[k]]: index 5 ");
@@ -197,11 +201,13 @@ TEST(a_require_in_lanes_names_its_iteration) {
   MESSAGE_HAS("at i = 21: twice = 12");
 }
 
-TEST(a_require_cannot_be_met_by_overflow) {
+TEST(overflow_gets_past_no_check) {
   GUARDED(Vec, x, 10);
   NEW(Vec, y, 5);
   REFUSED(offset_copy(Q, &y, &x, INT64_MAX - 2), HD_ERR_ARGUMENT);
   OK(finished(offset_copy(Q, &y, &x, 5)));
+  REFUSED(window(Q, &y, &x, INT64_MAX, 0), HD_ERR_BOUNDS);
+  OK(finished(window(Q, &y, &x, 0, 6)));
 }
 
 TEST(a_list_may_be_just_long_enough) {

@@ -105,3 +105,7 @@ kernel "compact" {
   args = "Vec kept, const Vec x",
   body = "i64 n = 0; forall (i in x) scan(+: n) if (x[i] > 0) { kept[n] = x[i]; n++; }",
 }
+kernel "window" {
+  args = "Vec y, const Vec x, i64 from, i64 to",
+  body = "forall (i in y) y[i] = sum(x[k] for k in i + from..i + to);",
+}

@@ -55,6 +55,7 @@ TEST_EACH(every_type_of_element, 2) {
   }
 }
 
+// All but the first three take the key for a subscript.
 static hd_status (*const counters[])(hd_queue *, Vec *, const Ints *) = {
     by_remainder,     by_choice,          by_search,          beside_a_plain_one, in_tiles,
     in_a_fixed_array, once_for_each_team, once_for_each_warp, through_scratch};
@@ -65,6 +66,8 @@ TEST_EACH(however_the_element_is_picked, 2 * COUNT_OF(counters)) {
   GUARDED(Vec, y, 3);
   OK(finished(counters[_i / 2](Q, &y, &key)));
   SAME(Vec, y, third);
+  WRITE(Ints, key)[third] = 3;
+  if (_i / 2 >= 3) REFUSED(finished(counters[_i / 2](Q, &y, &key)), HD_ERR_BOUNDS);
 }
 
 TEST(data_picks_the_inner_array) {

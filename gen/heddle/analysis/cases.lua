@@ -207,14 +207,15 @@ function cases.of(value, region, facts, may_wrap)
   return self
 end
 
----The provisos of a value by itself.
+---The provisos of a value by itself: a subscript, or a bound that moves with the indices of loops.
 ---@param value Expr
 ---@param region Region
 ---@param facts Footprint
+---@param may_wrap boolean it is a subscript
 ---@return Proviso[]
-function cases.provisos(value, region, facts)
+function cases.provisos(value, region, facts, may_wrap)
   local self = ir.with(of_region(region, facts), { provisos = {} })
-  overflow.lifted(self, value, true)
+  if may_wrap or effects.mentions(value, self.indices) then overflow.lifted(self, value, may_wrap) end
   return self.provisos
 end
 

@@ -68,6 +68,7 @@ local footprint = {}
 ---@class Footprint
 ---@field body Stmt[]
 ---@field accesses Access[] in the order of the source
+---@field launches table<Launch, Launch> for each of `body`, the one that its regions name
 ---@field divisions Division[]
 ---@field checks DriverCheck[]
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
@@ -280,7 +281,9 @@ function Footprint:statement(stmt, region, site, in_driver)
     self.data[stmt.launch] = ir.with(self.changing)
     local body = self:block(stmt.launch.body, within(region, { launch = stmt.launch }), site, false)
     self.changing = outer
-    return ir.with(stmt, { launch = ir.with(stmt.launch, { body = body }) })
+    local copy = ir.with(stmt.launch, { body = body })
+    self.launches[copy] = stmt.launch
+    return ir.with(stmt, { launch = copy })
   end
   local name = stmt.var or stmt.result
   if name and region.launch then self.data[region.launch][name] = true end
@@ -352,7 +355,7 @@ end
 function footprint.of(driver)
   local self = setmetatable({
     accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
-    divisions = {}, data = {}, changing = effects.of(driver).written,
+    launches = {}, divisions = {}, data = {}, changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)
   return self

@@ -13,7 +13,7 @@ local overflow = {}
 ---@field value Expr
 ---@field lo Expr
 ---@field extent Expr
----@field undefined boolean or else signed arithmetic narrower than 64 bits overflows, which no valid call does
+---@field undefined boolean or else signed arithmetic overflows or comes near it, as no valid call makes it
 
 ---@class Lifting
 ---@field known System
@@ -83,7 +83,7 @@ local function by_operands(self, expr, may_wrap)
   end
   local value = op == "<<" and ir.mul(operands[1], 1 << constant) or ir.rebuild(expr, operands)
   if not (RING[op] or op == "<<") or may_wrap and type == types.i64 then return value end
-  return fitting(self, value, type, type == types.i32)
+  return fitting(self, value, type, type.class == "int")
 end
 
 ---@param self Lifting gets the provisos

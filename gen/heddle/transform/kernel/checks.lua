@@ -4,6 +4,7 @@
 local affine = require("heddle.analysis.affine")
 local bounds = require("heddle.analysis.bounds")
 local cases = require("heddle.analysis.cases")
+local DataRanges = require("heddle.transform.kernel.data_ranges")
 local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
 local Hoister = require("heddle.transform.kernel.hoisting")
@@ -12,14 +13,15 @@ local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local Preamble = require("heddle.transform.kernel.preamble")
 local reach = require("heddle.analysis.reach")
+local safe_joins = require("heddle.transform.kernel.safe_joins")
 local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
 
 ---A check that stays inside a launch.
 ---@class Remaining
 ---@field launch Launch
----@field loc Location
----@field access? Access absent for a divisor
+---@field loc? Location of a divisor
+---@field access? Access of a subscript
 ---@field dimension? integer
 ---@field row? Var it is made once, ahead of the loop with this index
 ---@field unless? System[] it is skipped if one row of each of these holds
@@ -32,7 +34,7 @@ local walk = require("heddle.ir.walk")
 ---@field moved table<Stmt, boolean>
 ---@field marks table<Expr, table> the fields that accesses get
 ---@field divisors table<Expr, string> the divisions that are checked in place, and their sites
----@field rows table<Stmt, table> for a loop, its end inside the checks on it
+---@field ranges DataRanges
 ---@field remaining Remaining[]
 local Checker = {}
 Checker.__index = Checker
@@ -137,14 +139,40 @@ function Checker:cover(subscript, span)
   local corners, anchor = self:extremes(subscript, span)
   if not corners then return false end
   self:preamble(anchor):demand(corners, span)
-  for _, proviso in ipairs(cases.provisos(subscript, span.access.region, self.facts)) do
-    local limits = ir.with(span, { lo = proviso.lo, extent = proviso.extent })
-    if proviso.undefined then self:cover(proviso.value, limits) end
-  end
+  self:refuse_overflow(cases.provisos(subscript, span.access.region, self.facts, true), span)
   return true
 end
 
----The same under conditions.
+---Has the driver refuse the calls in which signed arithmetic that a proof looks through overflows.
+---@param provisos Proviso[]
+---@param span Span
+function Checker:refuse_overflow(provisos, span)
+  for _, proviso in ipairs(provisos) do
+    local limits = ir.with(span, { lo = proviso.lo, extent = proviso.extent })
+    local corners, anchor = self:extremes(proviso.value, limits)
+    if proviso.undefined and corners then self:preamble(anchor):demand(corners, limits) end
+  end
+end
+
+---The same for the bounds of inner loops that move with outer indices. The front end limits those that do not.
+function Checker:moving_bounds()
+  local seen = {}
+  for _, access in ipairs(self.facts.accesses) do
+    local region = access.region
+    while region.launch and not seen[region] do
+      for _, index in ipairs(region.stmt and region.stmt.ranges and region.indices or {}) do
+        local place = ir.with(access.place, { text = "a bound of " .. index.own.name, loc = region.stmt.loc })
+        local span = { access = ir.with(access, { region = region.parent, place = place }), dimension = 1 }
+        for _, bound in ipairs { index.range.lo, index.range.hi } do
+          self:refuse_overflow(cases.provisos(bound, region.parent, self.facts, false), span)
+        end
+      end
+      seen[region], region = true, region.parent --[[@as Region]]
+    end
+  end
+end
+
+---Covers a subscript under conditions.
 ---@param unproved Case[]
 ---@param span Span
 ---@return boolean
@@ -203,45 +231,6 @@ function Checker:sufficient(obligations, access)
   end)
 end
 
----The loop of one index that runs a region in each of its turns.
----@param region Region
----@return Stmt?
-local function loop_round(region)
-  while not (region.conditional or region.indices[1]) and region.parent do region = region.parent --[[@as Region]] end
-  local index = not region.conditional and #region.indices == 1 and region.indices[1]
-  return index and not index.erratic and region.stmt.ranges and ir.integer(index.range.step) == 1 and region.stmt or nil
-end
-
----A subscript that follows the index of a loop whose end is data, such as a sparse row's, is checked once, by that end.
----The loop cannot start without it, so no step can part them.
----@param span Span
----@return boolean
-function Checker:cover_row(span)
-  local access, buffer = span.access, span.access.place.buffer
-  local loop = loop_round(access.region)
-  local range = loop and loop.ranges[1]
-  if not (loop and range and range.hi.var and self.facts:is_data(range.hi, access.region.launch)) then return false end
-  local inside = self.hoister:changes(loop)
-  local shift = affine.normal(ir.sub(access.place[span.dimension], range.var))
-  local operands = { range.lo, shift, buffer.lows[span.dimension], buffer.extents[span.dimension] }
-  for _, operand in ipairs(operands) do
-    if effects.mentions(operand, inside) or not effects.harmless(operand) then return false end
-  end
-  -- A `require` may be there to stop the loop in time.
-  if bounds.magnitude(shift) > 2.0 ^ 61 or walk.find(loop.body, function(stmt) return stmt.tag == "check" end) then
-    return false
-  end
-  local row, key = self.rows[loop] or { range.hi }, ir.key(ir.typed("list", shift.type, table.unpack(operands)))
-  if not row[key] then
-    ir.append(operands, ir.text(self.marks[access.place].unchecked), ir.expr(span.dimension - 1))
-    self.rows[loop], row[key], row[1] = row, true, ir.intrinsic("checked_end", row[1], table.unpack(operands))
-    table.insert(self.remaining, {
-      launch = access.region.launch, loc = loop.loc, access = access, dimension = span.dimension, row = range.var,
-    })
-  end
-  return true
-end
-
 ---Settles a subscript that only its conditions, or the values of data, can keep inside its span.
 ---@param subscript Expr
 ---@param span Span
@@ -264,8 +253,11 @@ function Checker:settle(subscript, span)
     table.insert(obligations, { case = { rows = {}, form = reach.form(proviso.value, found.known) }, span = proviso })
   end
   local tests, anchor = self:sufficient(obligations, access)
-  if not tests then return not self:cover_row(span) and ir.yes or nil end
-  return tests[1] and self:preamble(anchor):flag(tests, access.region.launch), tests
+  if tests then return tests[1] and self:preamble(anchor):flag(tests, access.region.launch), tests end
+  local row = self.ranges:cover(span, self.marks[access.place].unchecked)
+  if not row then return ir.yes end
+  local launch = access.region.launch
+  table.insert(self.remaining, { launch = launch, access = access, dimension = span.dimension, row = row })
 end
 
 ---@param subscript Expr
@@ -281,9 +273,7 @@ function Checker:mark(subscript, span)
   if launch and self.kernel.declaration.checked == false then
     condition = ir.intrinsic("checks_all")
   elseif launch then
-    table.insert(self.remaining, {
-      launch = launch, loc = place.loc or launch.loc, access = access, dimension = span.dimension, unless = settled[2],
-    })
+    table.insert(self.remaining, { launch = launch, access = access, dimension = span.dimension, unless = settled[2] })
   end
   local marks = self.marks[place]
   marks.open = marks.open or walk.map(place, function() return ir.no end)
@@ -381,24 +371,22 @@ local function marked(expr, self)
 end
 
 ---@param stmts Stmt[]
+---@param launch? Launch that holds them
 ---@return Stmt[]
-function Checker:rebuilt(stmts)
-  local result = {}
-  local function block(list) return self:rebuilt(list) end
+function Checker:rebuilt(stmts, launch)
+  local function value(expr, field)
+    -- A loop must run over the range that the proofs saw, even if narrow arithmetic in its bounds would overflow.
+    return field == "ranges" and bounds.in_64_bits(marked(expr, self)) or marked(expr, self)
+  end
+  local result, is_checked = {}, self.kernel.declaration.checked ~= false
   for _, stmt in ipairs(stmts) do
     if self.preambles[stmt] then ir.append(result, self.preambles[stmt]:statements(self.facts.turns)) end
     if stmt.launch then
-      ir.append(result, outline.launch(stmt.launch, block(stmt.launch.body)))
+      local body = self:rebuilt(stmt.launch.body, self.facts.launches[stmt.launch])
+      ir.append(result, outline.launch(stmt.launch, body))
     elseif not self.moved[stmt] then
-      local own = walk.map_stmt(stmt, function(expr, field)
-        -- A loop must run over the range that the proofs saw, even if narrow arithmetic in its bounds would overflow.
-        return field == "ranges" and bounds.in_64_bits(marked(expr, self)) or marked(expr, self)
-      end, block)
-      if self.rows[stmt] then
-        local range = stmt.ranges[1]
-        own.ranges = { ir.range(range.var, range.lo, ir.named(result, range.var.name .. "_stop", self.rows[stmt][1])) }
-      end
-      ir.append(result, own)
+      local own = safe_joins(walk.map_stmt(stmt, value, function(block) return self:rebuilt(block, launch) end))
+      ir.append(result, launch and stmt.ranges and is_checked and self.ranges:guarded(stmt, own, launch) or own)
     end
   end
   return result
@@ -410,10 +398,11 @@ end
 return function(facts, kernel)
   local self = setmetatable({
     facts = facts, kernel = kernel, hoister = Hoister.new(), preambles = {}, moved = {}, marks = {}, divisors = {},
-    rows = {}, remaining = {},
+    ranges = DataRanges.new(facts), remaining = {},
   }, Checker)
   for _, division in ipairs(facts.divisions) do self:divisor(division) end
   for _, check in ipairs(facts.checks) do self:advance(check) end
+  self:moving_bounds()
   self:subscripts()
   return self:rebuilt(facts.body), self.remaining
 end
