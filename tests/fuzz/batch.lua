@@ -8,9 +8,8 @@ Batch.__index = Batch
 local WARNINGS, SANITIZERS = "-Wall -Wextra", "-fsanitize=address,undefined -fno-sanitize-recover=all"
 local EMULATOR = "c++ -std=c++17 -x c++ -I $root/tests/emulator -Wno-unknown-pragmas -Wno-unused-parameter"
   .. " -Wno-tautological-compare -Wno-type-limits"
--- Even small calls are cut into parts for several threads, and seem to outgrow the caches.
-local MAGNIFY = " -DHD_SMALL_WORK=1e2 '-DHD_AS_IF_BYTES(bytes)=((bytes) * 8192)' "
-local COMMON = " -std=c11 -I $runtime -I $root/tests/fuzz" .. MAGNIFY
+local INCLUDES = " -I $runtime -I $root/tests/fuzz -include magnify.h "
+local COMMON = " -std=c11" .. INCLUDES
 local REFERENCE = "cc all_reference.c.o $runtime/host/*.o -fopenmp -lm -o reference"
   .. " && HEDDLE_DEVICE=cpu OMP_NUM_THREADS=1 ./reference write"
 local TARGET = "OMP_NUM_THREADS=%d OMP_WAIT_POLICY=passive ASAN_OPTIONS=symbolize=0 %s ./target %s"
@@ -175,7 +174,7 @@ function Batch:test(cases)
   self:generate(cases, failures)
   self:compile(cases, failures, "_reference.c", self.plain)
   local wanted = self:run(cases, failures, REFERENCE, "reference: ")
-  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. " -I $runtime -I $root/tests/fuzz") end
+  if way.cuda then self:compile(cases, failures, ".cu", way.cuda .. INCLUDES) end
   self:compile(cases, failures, ".c", self.compiler)
   local link = way.cuda and way.link .. " all.c.o all.cu.o $runtime/device/*.o"
     or self.linker .. " all.c.o $runtime/host/*.o -l:libgomp.so.1"

@@ -14,7 +14,7 @@ function checking.program(chosen, diagnostics)
   local program = Program.new(chosen, diagnostics)
   -- Threads that spin between short calls would starve each other on a busy machine.
   program.environment = "export OMP_WAIT_POLICY=passive; "
-  program.c_options = "-include hd_tool_magnify.h"
+  program.options = "-include hd_tool_magnify.h"
   program:add_fixed({ "check.c", "compare.c", "hd_tool_magnify.h", "jitter.c", "trace.c" }, "-O0")
   return program
 end

@@ -15,7 +15,7 @@ local walk = require("heddle.ir.walk")
 ---@field folder string
 ---@field nvcc? string set if the GPU takes part
 ---@field environment? string shell commands that come before each run
----@field c_options? string for every C file
+---@field options? string for every file that is compiled
 ---@field first_words? table that the program takes before any others
 ---@field private diagnostics Diagnostics
 ---@field private includes string
@@ -186,10 +186,9 @@ end
 function Program:compile_command(source)
   local compiler = source.name:find("%.cu$")
       and ("%s -arch=native %s %s"):format(self.nvcc, source.options, setting("NVCCFLAGS") or "")
-    or ("%s -std=c11 -fopenmp %s %s %s")
-      :format(setting("CC") or "cc", self.c_options or "", source.options, setting("CFLAGS") or "")
-  return ("%s %s -I.%s -c %s -o %s.o")
-    :format(compiler, self.nvcc and "-DHD_CUDA" or "", self.includes, source.name, source.name)
+    or ("%s -std=c11 -fopenmp %s %s"):format(setting("CC") or "cc", source.options, setting("CFLAGS") or "")
+  return ("%s %s -I.%s %s -c %s -o %s.o")
+    :format(compiler, self.nvcc and "-DHD_CUDA" or "", self.includes, self.options or "", source.name, source.name)
 end
 
 ---@return integer
