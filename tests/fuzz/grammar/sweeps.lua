@@ -24,7 +24,7 @@ local function new_grid(scope)
   for position = 1, 1 + dice:roll(3) do
     local array = case:array(self.type, axes, true, layout)
     array.bound, self.fields[position], self.arguments[position] = 2 ^ self.type.bits, array.name, array
-    if position > 1 and dice:chance(15) then
+    if position == 2 and dice:chance(25) then
       array.twin, array.type = self.arguments[1], self.arguments[1].type
     end
   end

@@ -11,7 +11,8 @@ local joining = { window = 12, inner_trips = 32, largest_body = 1000 }
 local skewed = { operations_per_byte = 3, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
 -- `ahead`: rows that a team loads before it needs them. The grid is cut for so many `teams`, and may be up to
--- `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
+-- `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo. A multiprocessor
+-- should hold so many `residents`, in threads.
 local overlapped = {
   operations_per_byte = 1.5, ahead = 2, unroll = 6, teams = 1024, fewest_rows = 4, most_rows = 128, sparsest = 4,
   least_share = 0.7, register_bytes = 256, scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
@@ -35,7 +36,7 @@ return {
       ir.with(overlapped, { steps = 6, least_kib = 256 }),
       ir.with(overlapped, {
         steps = 2, least_kib = 32 * KIB, ahead = 1, unroll = 2, most_rows = 64, register_bytes = 320,
-        shape = { width = 32, height = 8, rows = 4 },
+        residents = 512, shape = { width = 32, height = 8, rows = 4 },
       }),
     },
   },

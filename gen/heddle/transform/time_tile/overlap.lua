@@ -8,6 +8,7 @@ local fuse = require("heddle.transform.fusion.fuse")
 local ir = require("heddle.ir")
 local pipeline = require("heddle.transform.time_tile.pipeline")
 local second_buffer = require("heddle.transform.fusion.second_buffer")
+local simt = require("heddle.ir.simt")
 local stencils = require("heddle.transform.time_tile.stencils")
 local temporaries = require("heddle.transform.fusion.temporaries")
 local types = require("heddle.ir.types")
@@ -46,6 +47,10 @@ end
 ---@field margin integer round a plane, for the neighbours of the outermost members
 ---@field first Expr the team's rows
 ---@field last Expr
+---@field start Expr the first that it loads
+---@field turns Expr how many it streams through
+---@field turn Expr which of those is in hand, in 32 bits
+---@field spans table<string, { from: Expr, count: Expr }> the turns in which a point is in a box
 ---@field front Expr the row that is being loaded
 ---@field side Expr which of two planes is being written
 ---@field next_step Var
@@ -105,17 +110,37 @@ function Tile:value(version, row, column, age)
   return line[age]
 end
 
+---Whether a member's point lies in a box. The turns for which it does are found once, so that a row takes one
+---comparison in 32 bits.
 ---@param ranges Range[]
----@param point Expr[]
+---@param lag integer
+---@param row integer
+---@param owns? Expr with this, the point must also be one that the member stores
 ---@return Expr
-local function contains(ranges, point)
-  local inside = ir.yes
-  for axis = #ranges, 1, -1 do
-    local range = ranges[axis]
-    inside = ir.both(inside, ir.both(ir.le(range.lo, point[axis]), ir.lt(point[axis], range.hi)))
-    inside = ir.both(inside, ir.eq(ir.rem(ir.sub(point[axis], range.lo), range.step), 0))
+function Tile:contains(ranges, lag, row, owns)
+  local point, inside, across = self:point(lag, row), ir.yes, owns or ir.yes
+  local lo, hi = ranges[1].lo, ranges[1].hi
+  for axis, range in ipairs(ranges) do
+    local is_reached = ir.eq(ir.rem(ir.sub(point[axis], range.lo), range.step), 0)
+    local is_within = ir.both(ir.le(range.lo, point[axis]), ir.lt(point[axis], range.hi))
+    if axis == 1 then inside = is_reached else across = ir.both(across, ir.both(is_within, is_reached)) end
   end
-  return inside
+  if #ranges == 1 then
+    local function stretch(bound)
+      return ir.call("floordiv", ir.add(ir.sub(bound, self.corner[1]), self.core[1] - 1), self.core[1])
+    end
+    lo, hi = stretch(lo), stretch(hi)
+  end
+  if owns then lo, hi = ir.call("max", lo, self.first), ir.call("min", hi, self.last) end
+  local key = ir.key(lo) .. ir.key(hi) .. ir.key(across)
+  if not self.spans[key] then
+    local function turn(bound) return ir.cast(types.i32, ir.call("min", ir.call("max", ir.sub(bound, self.start), 0), self.turns)) end
+    local from = ir.named(self.setup, "from", turn(lo))
+    local count = ir.select(across, ir.call("max", ir.sub(turn(hi), from), 0), 0)
+    self.spans[key] = { from = from, count = ir.named(self.setup, "count", ir.cast(types.u32, count)) }
+  end
+  local span = self.spans[key]
+  return ir.both(ir.lt(ir.cast(types.u32, ir.sub(ir.sub(self.turn, lag), span.from)), span.count), inside)
 end
 
 ---@param buffer Buffer
@@ -129,22 +154,26 @@ local function bounds_of(buffer, dimensions)
 end
 
 ---@param buffer Buffer
----@param point Expr[]
+---@param lag integer
+---@param row integer
+---@param owns? Expr
 ---@return Expr element, Expr exists
-function Tile:element(buffer, point)
-  local subscripts = {}
+function Tile:element(buffer, lag, row, owns)
+  local subscripts, point = {}, self:point(lag, row)
   for axis, dimension in ipairs(self.time.dimensions) do subscripts[dimension] = point[axis] end
-  return ir.load(buffer, subscripts), contains(bounds_of(buffer, self.time.dimensions), point)
+  return ir.load(buffer, subscripts), self:contains(bounds_of(buffer, self.time.dimensions), lag, row, owns)
 end
 
 ---@param field PipedField
 ---@param row integer
 ---@return Stmt[]
 function Tile:loaded(field, row)
-  local var, point = self:value(field.first, row, 0, 0), self:point(0, row)
+  local var = self:value(field.first, row, 0, 0)
   if field.is_private then return { ir.let(var, 0) } end
-  local element, is_needed = self:element(field.buffer, point)
-  if field.overwritten then is_needed = ir.both(is_needed, ir.unary("!", contains(field.overwritten.ranges, point))) end
+  local element, is_needed = self:element(field.buffer, 0, row)
+  if field.overwritten then
+    is_needed = ir.both(is_needed, ir.unary("!", self:contains(field.overwritten.ranges, 0, row)))
+  end
   return fuse.conditional { ir.let(var, ir.select(is_needed, element, 0)) }
 end
 
@@ -174,7 +203,7 @@ function Tile:computed(stage, row)
     return stmt.tag == "store" and ir.set(results[stmt.place.buffer], stmt.value) or stmt
   end))
   local point, before, after = self:point(stage.lag, row), {}, {}
-  local inside = ir.named(before, "inside", contains(stencil.ranges, point))
+  local inside = ir.named(before, "inside", self:contains(stencil.ranges, stage.lag, row))
   for _, output in ipairs(stage.outputs) do
     local var, old = self:value(output.version, row, 0, 0), input(output.name, {})
     table.insert(before, ir.let(var, old))
@@ -191,10 +220,8 @@ end
 ---@param is_last Expr
 ---@return Stmt[]
 function Tile:stored(field, row, owns, is_last)
-  local point, along = self:point(field.last.lag, row), ir.sub(self.front, field.last.lag)
-  local element, exists = self:element(field.copy or field.buffer, point)
-  local wanted = ir.both(ir.both(owns, ir.both(ir.le(self.first, along), ir.lt(along, self.last))), exists)
-  local is_inside = field.overwritten and contains(field.overwritten.ranges, point)
+  local element, wanted = self:element(field.copy or field.buffer, field.last.lag, row, owns)
+  local is_inside = field.overwritten and self:contains(field.overwritten.ranges, field.last.lag, row)
   if is_inside then
     wanted = ir.both(field.copy and ir.either(is_last, ir.unary("!", is_inside)) or ir.both(is_last, is_inside), wanted)
   end
@@ -236,9 +263,9 @@ end
 ---@param self Tile
 ---@param tiling Tiling
 ---@param is_last Expr
----@param unrolled integer
+---@param limits table
 ---@return Stmt
-local function league_of(self, tiling, is_last, unrolled)
+local function league_of(self, tiling, is_last, limits)
   local shape, found, last, setup = self.shape, self.found, #self.lo, self.setup
   local tile, member, turn, places = ir.var("tile"), ir.var("member"), ir.var("turn"), {}
   local rest = ir.expr(tile)
@@ -253,7 +280,10 @@ local function league_of(self, tiling, is_last, unrolled)
   self.first = ir.named(setup, "first", ir.add(tiling.first, ir.mul(rest, tiling.rows)))
   self.last = ir.named(setup, "last", ir.call("min", ir.add(self.first, tiling.rows), tiling.last))
   local lead, head = last > 1 and found.below[1] or 0, {}
-  self.front = ir.named(head, "front", ir.add(ir.sub(self.first, lead), turn))
+  self.start = ir.named(setup, "start", ir.sub(self.first, lead))
+  self.turns = ir.named(setup, "turns", ir.add(ir.sub(self.last, self.start), found.lag))
+  self.front = ir.named(head, "front", ir.add(self.start, turn))
+  self.turn = ir.named(head, "now", ir.cast(types.i32, turn))
   self.side = ir.named(head, "side", ir.binary("&", turn, 1))
   local body = self:row(function(row)
     local owns = ir.yes
@@ -263,11 +293,12 @@ local function league_of(self, tiling, is_last, unrolled)
     end
     return owns
   end, is_last)
-  local rows = ir.loop({ ir.range(turn, 0, ir.add(ir.sub(self.last, self.first), lead + found.lag)) }, ir.append(head, body))
+  local rows = ir.loop({ ir.range(turn, 0, self.turns) }, ir.append(head, body))
   local members = shape.width * shape.height
   return ir.stmt("league", {
     size = ir.var("tiles"), index = tile, member = member, count = tiling.count, loc = self.time.like.loc,
-    team = { size = { members }, members = members }, body = ir.append(setup, ir.with(rows, { unroll = unrolled })),
+    team = { size = { members }, members = members }, body = ir.append(setup, simt.unrolled(rows, limits.unroll)),
+    mapping = limits.residents and { residents = math.max(limits.residents // members, 1) },
   })
 end
 
@@ -345,7 +376,7 @@ function overlap.apply(time, choice, known)
   if not found then return nil, why end
   local self = setmetatable({
     time = time, found = found, shape = choice.shape, core = overlap.core(found, choice.shape), lo = {}, corner = {},
-    margin = margin_of(found, choice.shape), lines = {}, planes = {}, setup = {}, fetches = {}, shifts = {},
+    margin = margin_of(found, choice.shape), spans = {}, lines = {}, planes = {}, setup = {}, fetches = {}, shifts = {},
   }, Tile)
   for _, size in pairs(self.core) do
     if size < 1 then return nil, "its halo would be all of a tile" end
@@ -377,7 +408,7 @@ function overlap.apply(time, choice, known)
     local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
     local is_last = ir.var("is_last", types.bool)
     self.next_step = next_step
-    local league = league_of(self, tiling, ir.expr(is_last), choice.limits.unroll)
+    local league = league_of(self, tiling, ir.expr(is_last), choice.limits)
     local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, second_buffer.launch(time.like, "tiled", league),
       swaps, ir.set(next_step, ir.add(next_step, steps)))
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
