@@ -96,7 +96,7 @@ static void allocate(argument *a) {
   const int64_t place = draw(8);
   if (place < 4 || bytes == 0) {
     const size_t lead = (size_t)(bytes == 0 || place == 0) * a->element_bytes;
-    a->memory = calloc(lead + bytes, 1);
+    a->memory = calloc(lead + bytes, 1); /* NOLINT(clang-analyzer-optin.portability.UnixAPI): never 0 bytes */
     a->first = a->memory + lead;
     return;
   }

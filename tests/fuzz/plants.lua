@@ -3,7 +3,7 @@
 return {
   { "transform.loop.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
   { "analysis.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
-  { "transform.kernel.checks", "math.max(demand.greatest, shift)", "math.max(demand.greatest, shift + 1)" },
+  { "transform.kernel.checks", "inequalities.at_least(hi, last, 1)", "inequalities.at_least(hi, last, 0)" },
   { "transform.scalar.sink_stores", "table.move(stmts, 1, #stmts - 1, 1, {})",
     "table.move(stmts, 1, #stmts - 2, 1, {})" },
   { "transform.team.distribute", 'ir.call("min", worker, spare)', 'ir.call("min", worker, ir.sub(spare, 1))' },

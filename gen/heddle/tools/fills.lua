@@ -63,10 +63,11 @@ local function structural(flow, shape, is_view, request)
   local slack = request.slack or 0
   local first, last = valid_subscripts(flow, shape, is_view)
   if not first then return nil end
+  ---@cast first integer
   if any(flow.updated, is_view) then return { values = { math.max(first, 0) } } end
   -- More slack keeps clear of the ends, for subscripts such as `cell[p] + 1`, and then keeps to small values.
   if slack > 0 and last - first >= 2 * slack then first, last = first + slack, last - slack end
-  if request.from_middle then first = first + math.max(0, last - first) // 2 end
+  if request.from_middle and first < last then first = (first + last) // 2 --[[@as integer]] end
   if slack > 1 then last = math.min(last, first + (last - first) // (slack == 2 and 4 or 1 << 30) + 1) end
   if any(flow.ranged, is_view) then return { fill = "sorted", min = first, max = math.max(first, last + 1) } end
   return { min = first, max = math.max(first, last) }

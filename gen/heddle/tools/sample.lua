@@ -255,7 +255,7 @@ end
 ---@return Input
 function Reader:input(parameter, given)
   if parameter.type.kind == "bundle" then
-    self:members(given, parameter.name, parameter.type)
+    self:members(given, parameter.name, parameter.type --[[@as Declaration]])
     return { name = parameter.name, levels = {}, element_bytes = 0, leaves = {}, fillings = {}, compare = true }
   end
   local levels, element = leaves.levels(parameter.type)

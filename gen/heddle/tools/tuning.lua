@@ -29,7 +29,7 @@ function tuning.is_clear_win(standing)
   return standing.ratio <= 1 - CLEAR and standing.laps >= FINAL_LAPS and standing.wins >= SURE
 end
 
----@class Search
+---@class TuningSearch
 ---@field race Race
 ---@field candidates Candidates
 ---@field best Candidate

@@ -101,12 +101,13 @@ function answers:differs(build, parameter, place, leaf, position, got, wanted, c
     or "%s is %s on " .. build .. ", and %s in the reference%s"):format(element, got, wanted, extent))
 end
 
+---@param self Trial
 ---@param subscripts string empty unless the place is in an argument
 ---@param between string
 ---@param writer string
 ---@param other string
 ---@param both_write string
-function answers:conflict(subscripts, between, writer, other, both_write)
+function answers.conflict(self, subscripts, between, writer, other, both_write)
   local first, second = self.places[math.tointeger(writer) + 1], self.places[math.tointeger(other) + 1]
   local name = (first.buffer.array or first.buffer).name
   self.racers = between
@@ -242,7 +243,7 @@ function Trial:straying(list)
 end
 
 ---The cases by what became of them.
----@class Tally
+---@class CaseTally
 ---@field agreed integer
 ---@field telling integer those of them that show something
 ---@field refused Case[] by the reference
@@ -250,7 +251,7 @@ end
 ---@field eased Case[] they ran only with greater sizes or other values
 
 ---@param list Case[]
----@return Tally
+---@return CaseTally
 function Trial:tally(list)
   local tally = { agreed = 0, telling = 0, refused = {}, unstable = {}, eased = {} }
   for _, case in ipairs(list) do
@@ -277,7 +278,7 @@ local function example_of(list)
 end
 
 ---What a pass leaves out.
----@param tally Tally
+---@param tally CaseTally
 ---@return string[]
 function Trial:caveats(tally)
   local details, refused, unstable = {}, example_of(tally.refused), example_of(tally.unstable)
