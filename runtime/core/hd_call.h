@@ -273,13 +273,6 @@ static __attribute__((cold, noinline, unused)) HD_HOST_DEVICE bool hd_fault_rais
 /* Reads a bool from memory, where NumPy and some Fortran compilers take any byte but 0 for true. */
 HD_INLINE bool hd_truth(const void *p) { return *(const unsigned char *)p != 0; }
 
-/* Whether lo <= index < hi. Records HD_ERR_BOUNDS if not, and the caller must then skip the access. */
-HD_INLINE bool hd_index_fits(hd_fault *fault, const char *site, int dimension, int64_t index, int64_t lo, int64_t hi) {
-  if (index >= lo && index < hi) return true;
-  hd_fault_raise(fault, HD_ERR_BOUNDS, site, dimension, index, lo, hi);
-  return false;
-}
-
 #ifdef __cplusplus
 }
 #endif

@@ -219,9 +219,8 @@ TEST(the_first_fault_is_reported_once) {
   hd_call call;
   OK(hd_call_open(&call, q, "gather", NULL, 0));
   OK(hd_call_begin(&call));
-  ck_assert(hd_index_fits(call.fault, "gather: a.lua:3: x", 0, 9, 0, 10));
-  ck_assert(!hd_index_fits(call.fault, "gather: a.lua:3: x", 1, 10, -2, 10));
-  ck_assert(!hd_index_fits(call.fault, "gather: a.lua:4: y", 0, -1, 0, 10));
+  ck_assert(hd_fault_raise(call.fault, HD_ERR_BOUNDS, "gather: a.lua:3: x", 1, 10, -2, 10));
+  ck_assert(!hd_fault_raise(call.fault, HD_ERR_BOUNDS, "gather: a.lua:4: y", 0, -1, 0, 10));
   REFUSED(hd_call_end(&call, HD_OK), HD_ERR_BOUNDS);
   ck_assert_str_eq(hd_last_error(), "gather: a.lua:3: x: index 10 is outside -2..10 in dimension 1");
   OK(hd_queue_wait(q));

@@ -1,6 +1,6 @@
 // What only a GPU has: users' streams and kernels, order across queues, faults that arrive late, and exit handlers.
 #include "complex_checks.h"
-#include "hd_call.h"
+#include "hd_check.h"
 
 #include <cuda/std/complex>
 #include <thread>
@@ -132,7 +132,8 @@ TEST(storage_belongs_to_one_device) {
 }
 
 static __global__ void probe(hd_fault *fault, const unsigned *counters, int64_t hi, unsigned *result) {
-  if (hd_index_fits(fault, "probe: a.lua:7: x", 0, threadIdx.x < 40 ? 0 : 12, 0, hi)) *result = counters[255] + 42;
+  HD_CHECK_INDEX(threadIdx.x < 40 ? 0 : 12, 0, hi, "probe: a.lua:7: x", 0);
+  *result = counters[255] + 42;
 }
 
 TEST(a_fault_is_reported_by_the_next_call_that_waits) {

@@ -64,6 +64,10 @@ end
 function bounds.untrapped(expr)
   return walk.map_expr(expr, function(node)
     if not effects.divides(node) then return nil end
+    local divisor = node[2]
+    if divisor.tag == "select" and ir.key(divisor[1]) == ir.key(ir.eq(divisor[3], 0)) and divisor[2].value == 1 then
+      return nil
+    end
     return ir.rebuild(node, { node[1], ir.select(ir.eq(node[2], 0), 1, node[2]) })
   end)
 end

@@ -245,4 +245,19 @@ function reach.indices(region, outer, subscript, guarded)
   return indices
 end
 
+---The indices from a site in to a region, if they take exactly the values that their rows and some conditions allow.
+---@param region Region
+---@param site Site
+---@param value Expr
+---@param conditions? System all of those in the launch
+---@return Index[]?
+function reach.exact_indices(region, site, value, conditions)
+  for _, row in ipairs(conditions or {}) do value = ir.add(value, affine.expr(row)) end
+  local indices = reach.indices(region, site.region, value, conditions ~= nil)
+  for _, index in ipairs(conditions and conditions[1] and indices or {}) do
+    if index.irregular or index.erratic then return nil end
+  end
+  return indices
+end
+
 return reach

@@ -32,8 +32,6 @@ local workload = require("heddle.schedule.cpu.workload")
 
 ---@class CpuSchedule
 ---@field bodies CpuBody[] the widest instruction set last
----@field plain Stmt[] what they all stand for
----@field plain_totals? Stmt[]
 ---@field box? Box absent if the launch is not a parallel loop
 ---@field balance? "dynamic"|"timed"
 ---@field slicing? Slicing
@@ -98,6 +96,7 @@ end
 return function(launch, scheduler)
   local plain, site = normal_form(launch), scheduler:site(threads(machines[#machines]), launch)
   local result, shared, outside = { bodies = {}, cost = ir.const(types.f64, 0) }, nil, {}
+  local totals ---@type Stmt[]?
   if launch.kind ~= "serial" and plain[1].independent then
     plain = site:schedule(plain)
     shared = table.remove(plain)
@@ -105,13 +104,13 @@ return function(launch, scheduler)
     result.box, result.balance = box.of(shared, mapping.threads or {}), mapping.balance
     plain[#plain + 1], result.slicing = result.box.loop, mapping.slicing
     if mapping.threads and reorder.scans(shared) then
-      result.plain_totals = reorder.merge { privatise.totals(result.box.loop) }
+      totals = reorder.merge { privatise.totals(result.box.loop) }
     end
     for _, dimension in ipairs(result.box.dimensions) do ir.append(outside, dimension.first, dimension.last) end
   else
     site:note("one thread, as it is %s", launch.kind == "serial" and "serial code" or "a loop that runs in order")
   end
-  result.plain, result.description = plain, site:description()
+  result.description = site:description()
 
   local written_only, planner = locality.written_only(plain), nil
   for _, machine in ipairs(machines) do
@@ -120,7 +119,7 @@ return function(launch, scheduler)
       local own = scheduler:site(instruction_set(planner), launch)
       local body = { name = machine.name, machine = machine, outside = outside }
       body.stmts, body.cuts = tidy(own:schedule(plain), machine), own.state.cuts
-      body.totals = result.plain_totals and tidy(own:schedule(result.plain_totals, "totals"), machine)
+      body.totals = totals and tidy(own:schedule(totals, "totals"), machine)
       body.description = own:description()
       table.insert(result.bodies, body)
     end

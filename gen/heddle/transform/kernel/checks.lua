@@ -1,9 +1,10 @@
--- Decides how each subscript and divisor is checked, in three tiers. One that is proved safe needs nothing. One whose
+-- Decides how each subscript is checked, in three tiers. One that is proved safe needs nothing. One whose
 -- extremes follow from the arguments is tested once, in the driver. Any other is left open, to be checked where it
 -- stands (transform/scalar/index_checks); but not in a call in which the driver has seen that it cannot fail.
 local affine = require("heddle.analysis.affine")
 local bounds = require("heddle.analysis.bounds")
 local cases = require("heddle.analysis.cases")
+local check_divisors = require("heddle.transform.kernel.divisors")
 local DataRanges = require("heddle.transform.kernel.data_ranges")
 local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
@@ -93,21 +94,6 @@ local function operands_of(found, span)
   return exprs
 end
 
----The indices from a site in to a region, if they take exactly the values that their rows and some conditions allow.
----@param region Region
----@param site Site
----@param value Expr
----@param conditions? System all of those in the launch
----@return Index[]?
-local function exact_indices(region, site, value, conditions)
-  for _, row in ipairs(conditions or {}) do value = ir.add(value, affine.expr(row)) end
-  local indices = reach.indices(region, site.region, value, conditions ~= nil)
-  for _, index in ipairs(conditions and conditions[1] and indices or {}) do
-    if index.irregular or index.erratic then return nil end
-  end
-  return indices
-end
-
 ---The exact extremes of a subscript, as far out in the driver as they are known.
 ---@param subscript Expr
 ---@param span Span
@@ -116,7 +102,7 @@ end
 function Checker:extremes(subscript, span, conditions)
   local region = span.access.region
   return self.hoister:hoisted(span.access.site, function(site)
-    local indices, found = exact_indices(region, site, subscript, conditions), {}
+    local indices, found = reach.exact_indices(region, site, subscript, conditions), {}
     local corners = indices and reach.corners(subscript, indices)
     if not (indices and corners) or corners[2] and conditions and conditions[1] then return nil, {} end
     for position, corner in ipairs(corners) do
@@ -305,42 +291,6 @@ function Checker:subscripts()
   end
 end
 
----Has the driver refuse a divisor of zero, in exactly the calls that would divide by it.
----@param division Division
----@param found? Cases
----@return boolean
-function Checker:cover_divisor(division, found)
-  if not (found and found.exact and #found.provisos == 0) then return false end
-  local guards, anchor = self.hoister:hoisted(division.site, function(site)
-    local guards, exprs = {}, { division.divisor }
-    for position, case in ipairs(found) do
-      local indices = exact_indices(division.region, site, ir.expr(0), case.rows)
-      local runs = indices and reach.corners(ir.expr(0), indices) and reach.of(affine.zero, indices, case.rows)
-      if not runs then return nil, {} end
-      guards[position] = runs.guard
-      for _, row in ipairs(runs.guard) do table.insert(exprs, affine.expr(row)) end
-    end
-    return guards, exprs
-  end)
-  if not guards or effects.mentions(division.divisor, found.indices) then return false end
-  for _, guard in ipairs(guards) do self:preamble(anchor):divisor(guard, division) end
-  return true
-end
-
----@param division Division
-function Checker:divisor(division)
-  local found = cases.of(division.divisor, division.region, self.facts)
-  local is_proved = found and #found.provisos == 0
-  for _, case in ipairs(found or {}) do
-    local zero = { case.form, inequalities.scaled(case.form, -1) }
-    is_proved = is_proved and inequalities.refutes(ir.append({}, (found --[[@as Cases]]).known, case.rows), zero)
-  end
-  if is_proved or self:cover_divisor(division, cases.of(ir.expr(1), division.region, self.facts)) then return end
-  local launch, loc = division.region.launch, division.node.loc
-  self.divisors[division.node] = ("%s: %s"):format(self.kernel.name, sites.line(loc --[[@as Location]]))
-  self.remaining[#self.remaining + 1] = launch and { launch = launch, loc = loc } or nil
-end
-
 ---Moves a check of the driver ahead of the launches that it does not depend on.
 ---@param check DriverCheck
 function Checker:advance(check)
@@ -400,7 +350,7 @@ return function(facts, kernel)
     facts = facts, kernel = kernel, hoister = Hoister.new(), preambles = {}, moved = {}, marks = {}, divisors = {},
     ranges = DataRanges.new(facts), remaining = {},
   }, Checker)
-  for _, division in ipairs(facts.divisions) do self:divisor(division) end
+  check_divisors(self)
   for _, check in ipairs(facts.checks) do self:advance(check) end
   self:moving_bounds()
   self:subscripts()
