@@ -41,7 +41,7 @@ void hd_frame_give_back(hd_call *call) {
 static hd_status extend_frame(hd_frame *frame, int count) {
   local_block *blocks = calloc((size_t)count, sizeof *blocks);
   if (!blocks) return hd_fail(HD_ERR_MEMORY, "cannot allocate its description");
-  if (frame->count) memcpy(blocks, frame->blocks, (size_t)frame->count * sizeof *blocks);
+  if (frame->blocks) memcpy(blocks, frame->blocks, (size_t)frame->count * sizeof *blocks);
   free(frame->blocks);
   frame->blocks = blocks;
   frame->count = count;
@@ -73,7 +73,7 @@ static hd_status reserve_local(hd_call *call, int place, size_t bytes, void **me
   const hd_lane *lane = &hd_queue_of(call)->lane;
   if (!call->frame) HD_TRY(borrow_frame(call));
   hd_frame *frame = call->frame;
-  if (place >= frame->count) HD_TRY(extend_frame(frame, 2 * place + 8));
+  if (!frame->blocks || place >= frame->count) HD_TRY(extend_frame(frame, 2 * place + 8));
   local_block *local = &frame->blocks[place];
   if (!local->block.memory || local->block.bytes < bytes) HD_TRY(grow_local(lane, frame, &local->block, bytes));
   local->in_use = true;

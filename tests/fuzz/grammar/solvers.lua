@@ -22,14 +22,15 @@ local SERIAL = {
   "if (S % 7 == 0) break;",
 }
 
-local function field_names(case, type)
-  local axis, names = case:open_axis(), {}
+-- Three arrays on one axis, which have the type of those that they are `like`.
+local function field_names(case, type, like)
+  local axis, names, array_type = case:open_axis(true), {}, like and like.array_type
   for position = 1, 3 do
     local array = case:array(type, { axis }, true)
-    array.bound, names[position] = 2 ^ type.bits, array.name
+    array_type = array_type or array.type
+    array.type, array.bound, names[position] = array_type, 2 ^ type.bits, array.name
   end
-  local lo, hi = case:bounds(axis)
-  return { names = names, L = ("(%s)"):format(lo), H = ("(%s)"):format(hi) }
+  return { names = names, array_type = array_type, L = "0", H = names[1] .. ".extent(0)" }
 end
 
 local function statement(case, template, fields, order, variable)
@@ -49,8 +50,9 @@ function solvers.row(scope)
     kinds[kind] = {}
     for step = 1, dice:roll(3) do kinds[kind][step] = { dice:pick(UPDATES), dice:shuffled { 1, 2, 3 } } end
   end
-  for set = 1, 1 + dice:roll(3) do
-    sets[set] = { fields = field_names(case, type), steps = dice:pick(kinds), scalar = case:scalar(type).name }
+  for set = 1, dice:pick { 2, 3, 4, 4 } do
+    local fields = field_names(case, type, sets[1] and dice:chance(90) and sets[1].fields)
+    sets[set] = { fields = fields, steps = dice:pick(kinds), scalar = case:scalar(type).name }
   end
   local in_turns = dice:chance(30)
   for outer = 1, 4 do
