@@ -111,3 +111,38 @@ TEST(a_value_that_its_loop_stores_to_is_read_again) {
   OK(feed_back(Q, &y, 5));
   SAME(Line, y, i <= 5 ? 4 : 2);
 }
+
+TEST(lanes_that_skip_an_atomic_count_nothing) {
+  NEW(Counts, bins, 2);
+  NEW(Counts, keys, 9003);
+  SET(Counts, bins, 0);
+  SET(Counts, keys, i % 3 == 2 ? 1 << 20 : i % 3);
+  OK(count_below(Q, &bins, &keys, 4));
+  SAME(Counts, bins, 3001);
+}
+
+static int32_t key_at(int64_t i) { return i % 3 == 0 ? INT32_MIN : i % 3 == 1 ? 7 : INT32_MAX; }
+static int order(int64_t key, int64_t n) { return key < n ? 1 + 2 + 32 : key == n ? 2 + 8 + 16 : 4 + 8 + 32; }
+
+TEST(narrow_lanes_compare_with_wide_values) {
+  const int64_t wide[] = {INT64_MIN, INT32_MIN - INT64_C(1), INT32_MIN, 7,
+                          INT32_MAX, INT32_MAX + INT64_C(1), INT64_MAX};
+  NEW(Counts, keys, 67);
+  NEW(Counts, flags, 67);
+  SET(Counts, keys, key_at(i));
+  for (int at = 0; at < 7; ++at) {
+    OK(compare(Q, &flags, &keys, wide[at]));
+    SAME(Counts, flags, order(key_at(i), wide[at]));
+  }
+}
+
+TEST(staged_elements_and_saturated_sums) {
+  NEW(Counts, count, 67);
+  NEW(Words, words, 67);
+  NEW(Counts, letters, 3);
+  SET(Counts, count, i % 2 ? INT32_MAX - 5 : 0);
+  SET(Words, words, j < i % 12 ? 1 : 9);
+  SET(Counts, letters, i);
+  OK(misses(Q, &count, &words, &letters, INT32_MAX));
+  SAME(Counts, count, i % 2 ? INT32_MAX : 36 - i % 12);
+}

@@ -57,3 +57,35 @@ kernel "feed_back" {
   args = "Line y, i64 at",
   body = [=[ for (j in y) y[j] = y[at] / 2; ]=],
 }
+
+kernel "count_below" {
+  args = "Counts bins, const Counts keys, i64 limit",
+  body = [=[
+    forall (i in keys) {
+      const i32 bin = i32(sqrt(f32(abs(keys[i]))));
+      if (keys[i] < limit) atomic_add(bins[bin], 1);
+    }
+  ]=],
+}
+
+kernel "compare" {
+  args = "Counts flags, const Counts keys, i64 n",
+  body = [=[
+    forall (i in keys)
+      flags[i] = (keys[i] < n ? 1 : 0) + (keys[i] <= n ? 2 : 0) + (n < keys[i] ? 4 : 0) + (keys[i] >= n ? 8 : 0)
+               + (keys[i] == n ? 16 : 0) + (keys[i] != n ? 32 : 0);
+  ]=],
+}
+
+array "Words" { type = "i32", shape = { "*", 12 } }
+
+kernel "misses" {
+  args = "Counts count, const Words words, const Counts letters, i32 most",
+  body = [=[
+    forall (p in count) {
+      i32 n = count[p];
+      for (k in letters) for (j in 0..12) n = min(most, n + (words[p, j] != letters[k] ? 1 : 0));
+      count[p] = n;
+    }
+  ]=],
+}

@@ -309,7 +309,10 @@ end
 ---@param planner Planner
 ---@return Offer?, string? why not
 local function along_last(offer, planner)
-  offer = with_groups(offer)
+  offer = with_groups(offer:add {
+    name = "stage", offer.nest.ranges[#offer.nest.ranges].var, planner.machine.vectors.staged_elements,
+    reason = "each lane's elements are gathered once",
+  })
   local facts, why = facts_of(offer.nest, planner)
   if not facts then return nil, why end
   local shape = shape_of(facts)

@@ -21,7 +21,7 @@ local common = {
   cost = {
     latency = 8, integer_latency = 2, division_latency = 28, load_latency = 24, longest_chain = 100,
     branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
-    constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 4, fold = 6,
+    constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 16, fold = 6,
     masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
     group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
     while_trips = 16, partial_tile_share = 0.05,
@@ -46,6 +46,7 @@ local common = {
     most_streams = 16,
     whole_body = 900, part_of_body = 200, -- what inner loops are written out to, so that their accesses form groups
     group = 8, grouped_body = 12,
+    staged_elements = 256,
     -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables

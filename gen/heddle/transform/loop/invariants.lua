@@ -1,5 +1,5 @@
 -- Moves ahead of an innermost loop what every turn works out alike, and a C compiler cannot move past the stores: inner
--- arrays, real divisions and math functions. Only what the first turn would run moves, and only if there is one.
+-- arrays, divisions and math functions. Only what the first turn would run moves, and only if there is one.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
@@ -26,11 +26,17 @@ function Invariants:is_steady(expr)
   end)
 end
 
+---@param expr Expr
+---@return boolean
+local function is_costly(expr)
+  return effects.may_raise(expr) or effects.divides(expr)
+end
+
 ---An expression with its costly, steady parts named ahead.
 ---@param expr Expr
 ---@return Expr
 function Invariants:value(expr)
-  if not effects.contains(expr, effects.may_raise) then return expr end
+  if not effects.contains(expr, is_costly) then return expr end
   if expr.tag ~= "load" and expr.tag ~= "address" and self:is_steady(expr) then
     local key = ir.key(expr)
     self.named[key], self.gains = self.named[key] or ir.named(self.ahead, "steady", expr), true
@@ -76,7 +82,7 @@ local function hoisted(loop)
     if is_reached and value and self:is_steady(value) then
       table.insert(self.ahead, stmt)
       facts.declared[stmt.var or stmt.buffer] = nil
-      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, effects.may_raise)
+      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, is_costly)
     else
       is_reached = is_reached and not may_leave(stmt)
       table.insert(body, is_reached and walk.map_stmt(stmt, function(expr) return self:value(expr) end) or stmt)

@@ -185,24 +185,42 @@ function spreaders.store(self, stmt, mask)
   return vector.store(self:addressing(place, mask, mask.active), value)
 end
 
+---Whether lanes that are not active can make an atomic too, as an addition of 0 to the first element of a private
+---array. That spares a branch for each lane.
+---@param stmt Stmt
+---@return boolean
+local function can_idle(stmt)
+  local buffer = stmt.place.buffer
+  if buffer.space ~= "local" or stmt.op ~= "add" or not types.is_integer(stmt.value.type) then return false end
+  for _, lo in ipairs(buffer.lows) do
+    if ir.integer(lo) ~= 0 then return false end
+  end
+  return true
+end
+
 ---Each active lane makes its own atomic, from operands that were computed in vectors.
 ---@param self Widener
 function spreaders.atomic(self, stmt, mask)
   if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
-  local stmts, lane = {}, ir.var("lane")
+  local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
+  local function in_lanes(expr)
+    if expr.tag == "cast" and expr[1].type ~= types.bool then return ir.cast(expr.type, in_lanes(expr[1])) end
+    local value = self:vector(expr, mask)
+    if idles then value = vector.select(mask.active, value, vector.splat(value.type --[[@as Vector]], 0)) end
+    return ir.cast(expr.type, vector.lane(ir.named(stmts, "operand", value), lane))
+  end
   local function of_lane(expr)
-    if self.variation:uniform(expr) then return self:scalar(expr, mask) end
-    if expr.tag == "cast" and expr[1].type ~= types.bool then return ir.cast(expr.type, of_lane(expr[1])) end
-    return ir.cast(expr.type, vector.lane(ir.named(stmts, "operand", self:vector(expr, mask)), lane))
+    return self.variation:uniform(expr) and self:scalar(expr, mask) or in_lanes(expr)
   end
   local place = ir.load(stmt.place.buffer, walk.map(stmt.place, of_lane), stmt.place)
-  local own = ir.with(stmt, { place = place, value = of_lane(stmt.value) })
-  if mask.active then
+  local own = ir.with(stmt, { place = place, value = (idles and in_lanes or of_lane)(stmt.value) })
+  if mask.active and not idles then
     local is_active = vector.lane(ir.named(stmts, "active", mask.active), lane)
     own = ir.when(ir.binary("!=", ir.cast(types.i64, is_active), 0), { own })
   end
-  return ir.append(stmts, ir.loop({ ir.range(lane, 0, self.options.lanes) }, { own }))
+  local each = { ir.loop({ ir.range(lane, 0, self.options.lanes) }, { own }) }
+  return ir.append(stmts, idles and if_any_lane(each, mask) or each)
 end
 
 ---@param self Widener

@@ -8,6 +8,7 @@ local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
+local words = require("heddle.transform.vector.words")
 
 ---@class Mask
 ---@field active? Expr the lanes that run this code; all, when absent
@@ -291,6 +292,8 @@ function wideners.binary(self, expr, mask)
   end
   local compared = ir.comparisons[expr.op] and expr[1].type == types.i64 and self:indices_compared(expr, mask)
   if compared then return compared end
+  local narrow = ir.comparisons[expr.op] and expr[1].type == types.i64 and words.compared(expr, self.variation)
+  if narrow then return self:vector(narrow, mask) end
   local a, b = table.unpack(self:operands(expr, mask))
   -- The dividend is written three times, so it must be short.
   local divisor = expr.type == types.i64 and (expr.op == "/" or expr.op == "%") and ir.integer(expr[2])
@@ -326,6 +329,9 @@ function wideners.cast(self, expr, mask)
     local first = ir.cast(types["u" .. expr.type.bytes * 8], self:scalar(expr[1], mask))
     return ir.cast(self:type(expr.type), self:ramp(first, affine.normal(self:scalar(stride, mask))))
   end
+  local truncates = types.is_integer(expr.type) and expr.type.bytes <= 4 and expr[1].type == types.i64
+  local low = truncates and words.low(expr[1], self.variation)
+  if low then return self:vector(ir.cast(expr.type, low), mask) end
   -- An index mostly fits in 32 bits, from which every instruction set converts.
   local step = expr.type.class == "float" and expr[1].type == types.i64 and self.variation:stride(expr[1])
   if step and math.abs(ir.integer(step) or math.huge) <= 1024 then
