@@ -2,6 +2,7 @@
 -- arrays, divisions and math functions. Only what the first turn would run moves, and only if there is one.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local host_rows = require("heddle.transform.kernel.host_rows")
 local ir = require("heddle.ir")
@@ -14,6 +15,7 @@ local walk = require("heddle.ir.walk")
 ---@field ahead Stmt[]
 ---@field named table<string, Expr>
 ---@field gains boolean
+---@field past_bounds_check? boolean the loads that follow may count on it
 local Invariants = {}
 Invariants.__index = Invariants
 
@@ -22,7 +24,9 @@ Invariants.__index = Invariants
 function Invariants:is_steady(expr)
   return not effects.mentions(expr, self.changing) and not effects.contains(expr, function(node)
     if node.tag == "intrinsic" then return not ops.of(node).pure end
-    return node.tag == "load" and not host_rows.is_table(node.buffer) and aliasing.meets_any(node.buffer, self.stored)
+    if node.tag ~= "load" then return false end
+    return self.past_bounds_check or not host_rows.is_table(node.buffer)
+      and aliasing.meets_any(node.buffer, self.stored)
   end)
 end
 
@@ -46,12 +50,19 @@ function Invariants:value(expr)
   return walk.map_operands(expr, function(operand) return self:value(operand) end)
 end
 
----Whether the statements after this one may count on something that it tests.
+---@param stmt Stmt
+---@return boolean
+local function is_bounds_check(stmt)
+  return checks.parts(stmt) ~= nil
+end
+
+---Whether the statements after this one may count on a test of its own, other than of bounds.
 ---@param stmt Stmt
 ---@return boolean
 local function may_leave(stmt)
   return effects.of({ stmt }).escapes or walk.find({ stmt }, function(inner)
-    return inner.tag == "check" or inner.tag == "intrinsic" and not (ops.of(inner).hint or ops.of(inner).pattern)
+    local entry = inner.tag == "intrinsic" and ops.of(inner)
+    return inner.tag == "check" or entry and not (entry.hint or entry.pattern or is_bounds_check(inner))
   end) ~= nil
 end
 
@@ -85,6 +96,7 @@ local function hoisted(loop)
       self.gains = self.gains or stmt.tag == "view" or effects.contains(value, is_costly)
     else
       is_reached = is_reached and not may_leave(stmt)
+      self.past_bounds_check = self.past_bounds_check or walk.find({ stmt }, is_bounds_check) ~= nil
       table.insert(body, is_reached and walk.map_stmt(stmt, function(expr) return self:value(expr) end) or stmt)
     end
   end
