@@ -41,7 +41,7 @@ local function own_plan(loop, limits)
     for _, carry in ipairs(loop.carries or {}) do
       if carry.parts[1].tag == "buffer" then plans[loop] = "a reduction into an array" end
     end
-    if not plans[loop] and not runs_along_rows(loop) then plans[loop] = "a transpose" end
+    if not plans[loop] and not runs_along_rows(loop) then plans[loop] = "accesses across rows" end
   end
   return plans[loop]
 end
@@ -52,7 +52,7 @@ end
 ---@field limits table
 ---@field body Stmt[]
 ---@field steps Step[]
----@field reasons table<string, string> by the number of a loop: why it stays apart from one whose results it reads
+---@field reasons table<string, { producer: string, fuse: string?, inline: string? }> by the number of a loop
 local Joining = {}
 Joining.__index = Joining
 
@@ -64,7 +64,7 @@ function Joining:neighbours(number)
   local sweep = spot and driver.sweep(spot.block[spot.position])
   if not (spot and sweep and sweep.members[1] == number) then return nil, {} end
   for position = spot.position - 1, 1, -1 do
-    earlier[#earlier + 1] = #earlier < self.limits.window and driver.sweep(spot.block[position]) or nil
+    earlier[#earlier + 1] = #earlier < self.limits.neighbours and driver.sweep(spot.block[position]) or nil
   end
   return sweep, earlier
 end
@@ -88,7 +88,7 @@ end
 ---@return string? why it does not pay
 function Joining:loss(fusion)
   local loop, limits = fusion.sweep.loop, self.limits
-  local extra, saved = traffic.operations(loop.body), -traffic.streams(loop).bytes
+  local extra, saved = fusion.operations or traffic.operations(loop.body), -(fusion.bytes or traffic.streams(loop).bytes)
   for _, part in ipairs(fusion.parts) do
     extra, saved = extra - traffic.operations(part.loop.body), saved + traffic.streams(part.loop).bytes
   end
@@ -107,24 +107,61 @@ function Joining:loss(fusion)
 end
 
 ---Takes a step if it is legal and pays.
----@param name "fuse"|"inline"
----@param sweeps Sweep[]
----@param reason string
+---@param step Step with its first arguments
+---@param sweeps Sweep[] the rest
 ---@param is_exact? boolean it may not need guards
 ---@return boolean taken, string? why_not
-function Joining:try(name, sweeps, reason, is_exact)
-  local numbers = walk.map(sweeps, function(sweep) return sweep.members[1] end)
+function Joining:try(step, sweeps, is_exact)
   for _, sweep in ipairs(sweeps) do
     local plan = own_plan(sweep.loop, self.limits)
     if plan then return false, ("loop %s has %s, and steps of its own for that"):format(sweep.members[1], plan) end
+    table.insert(step, sweep.members[1])
   end
-  local fusion, why = steps.result(self.site, self.body, name, numbers)
+  local fusion, why = steps.result(self.site, self.body, step.name, step)
   why = why or fusion and self:loss(fusion)
   if not fusion or why or is_exact and fusion.sweep.has_guards then return false, why end
-  if not runs_along_rows(fusion.sweep.loop) then return false, "they run through memory in different orders" end
+  if step.name ~= "window" and not runs_along_rows(fusion.sweep.loop) then
+    return false, "they run through memory in different orders"
+  end
   self.body = fusion.body
-  table.insert(self.steps, ir.with(numbers, { name = name, reason = reason }))
+  table.insert(self.steps, step)
   return true
+end
+
+---Keeps the first reason why a loop cannot be fused with one whose results it reads, and why it cannot take that inline.
+---@param number string
+---@param producer Sweep
+---@param name "fuse"|"inline"
+---@param why? string
+function Joining:explain(number, producer, name, why)
+  local reasons = self.reasons[number] or why and { producer = producer.members[1] }
+  if reasons and reasons.producer == producer.members[1] then reasons[name] = reasons[name] or why end
+  self.reasons[number] = reasons
+end
+
+---The step for producers that are too dear to compute again at each use, with the largest tile whose windows fit.
+---@param number string
+---@param sweeps Sweep[] the consumer last
+---@return Step?
+function Joining:window(number, sweeps)
+  local tuning, rank, bytes = self.site.machine.window, #sweeps[#sweeps].loop.ranges, 0
+  local spot = driver.find(self.body, number)
+  while spot and tuning.team do
+    -- A league would keep a serial loop of small calls from staying on the GPU.
+    if spot.block[spot.position].body then return nil end
+    spot = spot.outer
+  end
+  for position = 1, #sweeps - 1 do
+    local loop = sweeps[position].loop
+    for _, buffer in ipairs(traffic.streams(loop)) do
+      bytes = bytes + (dependences.summary(loop).written[buffer] and buffer.element.bytes or 0)
+    end
+  end
+  for _, tile in ipairs(tuning.tiles[rank] or {}) do
+    if bytes * tile[1] * tile[2] ^ (rank - 1) <= tuning.bytes then
+      return { name = "window", tuning.least_kib, tile[1], tile[2], reason = "the values are too dear to compute twice" }
+    end
+  end
 end
 
 ---@param number string
@@ -135,9 +172,9 @@ function Joining:fuse(number, is_exact)
     local buffer, flows = shared(other, sweep)
     if buffer then
       local reason = (flows and "one stores %s, and the other loads it" or "both pass over %s"):format(buffer.name)
-      local taken, why = self:try("fuse", { other, sweep }, reason, is_exact)
+      local taken, why = self:try({ name = "fuse", reason = reason }, { other, sweep }, is_exact)
       if taken then return self:fuse(other.members[1], is_exact) end
-      if flows and why then self.reasons[number] = self.reasons[number] or ("%s: %s"):format(other.members[1], why) end
+      if flows then self:explain(number, other, "fuse", why) end
     end
   end
 end
@@ -157,9 +194,11 @@ function Joining:inline(number)
     end
   end
   for _, list in ipairs(ir.append(lists, direct)) do
-    local taken, why = self:try("inline", list, "computing the values again costs less than storing and loading them")
+    local taken, why = self:try({ name = "inline", reason = "computing again costs less than storing and loading" }, list)
     if taken then return self:inline(list[1].members[1]) end
-    if #list == 2 then self.reasons[number] = ("%s: %s"):format(list[1].members[1], why) end
+    local window = self:window(number, list)
+    if window and self:try(window, list) then return end
+    if #list == 2 then self:explain(number, list[1], "inline", why) end
   end
 end
 
@@ -176,13 +215,20 @@ end
 ---@param nest Stmt
 ---@return Step[]
 local function choose(site, nest)
-  local self = setmetatable({ site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {} }, Joining)
+  local self = setmetatable({
+    site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {},
+  }, Joining)
   for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, true) end
   local numbers = numbers_of(self.body)
   for position = #numbers, 1, -1 do self:inline(numbers[position]) end
   for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, false) end
   for _, number in ipairs(numbers_of(self.body)) do
-    if self.reasons[number] then site:note("loop %s stays apart from loop %s", number, self.reasons[number]) end
+    local reasons = self.reasons[number]
+    if reasons then
+      local both = reasons.fuse and reasons.inline ~= reasons.fuse and reasons.inline
+      site:note("loop %s stays apart from loop %s: %s%s", number, reasons.producer, reasons.fuse or reasons.inline,
+        both and "; and " .. both or "")
+    end
   end
   return self.steps
 end
@@ -193,10 +239,10 @@ end
 ---@return Step[][]
 local function alternatives(site, nest)
   local lists, numbers = {}, numbers_of(nest.body)
-  for position = 2, math.min(#numbers, site.machine.joining.window) do
+  for position = 2, math.min(#numbers, site.machine.joining.neighbours) do
     local first, last = numbers[position - 1], numbers[position]
     for _, step in ipairs {
-      { name = "fuse", first, last }, { name = "inline", first, last },
+      { name = "fuse", first, last }, { name = "inline", first, last }, { name = "window", 1, 8, 3, first, last },
       position > 2 and { name = "inline", numbers[position - 2], first, last } or nil,
     } do
       lists[#lists + 1] = steps.result(site, nest.body, step.name, step) and { step } or nil
@@ -205,7 +251,7 @@ local function alternatives(site, nest)
   return lists
 end
 
-local kinds = { steps.fuse, steps.inline }
+local kinds = { steps.fuse, steps.inline, steps.window }
 
 ---@type KernelHeuristic
 return { steps = { cpu = kinds, cuda = kinds }, choose = choose, alternatives = alternatives }

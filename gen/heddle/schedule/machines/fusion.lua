@@ -3,9 +3,9 @@ local ir = require("heddle.ir")
 
 local KIB = 1024
 
--- A loop is joined with one of the `window` before it. A value is computed again if that takes no more than so many
+-- A loop is joined with one of the `neighbours` before it. A value is computed again if that takes no more than so many
 -- operations for each byte of traffic that it saves.
-local joining = { window = 12, inner_trips = 32, largest_body = 1000 }
+local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 
 -- A time loop is tiled if it takes no more than so many operations for each byte.
 local skewed = { operations_per_byte = 3, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
@@ -21,7 +21,11 @@ local overlapped = {
 return {
   cpu = {
     joining = ir.with(joining, { most_streams = 24, operations_per_byte = 1.5 }),
-    -- By the number of axes.
+    -- Tiles are so wide and high, and their windows hold so many `bytes`. Both lists go by the number of axes.
+    window = {
+      least_kib = 16 * KIB, bytes = 256 * KIB,
+      tiles = { { { 1024, 1 } }, { { 512, 32 }, { 512, 16 }, { 256, 16 } }, { { 128, 16 } } },
+    },
     tiling = {
       ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB }),
       ir.with(skewed, { steps = 12, height = 4, width = 1024, least_width = 256 }),
@@ -31,6 +35,10 @@ return {
 
   cuda = {
     joining = ir.with(joining, { most_streams = 32, operations_per_byte = 4 }),
+    window = {
+      least_kib = 32 * KIB, bytes = 32 * KIB, team = 256,
+      tiles = { { { 1024, 1 } }, { { 64, 16 }, { 32, 16 } }, { { 32, 8 } } },
+    },
     tiling = {
       ir.with(overlapped, { steps = 8, least_kib = 8 * KIB, fewest_rows = 16 }),
       ir.with(overlapped, { steps = 6, least_kib = 256 }),

@@ -6,6 +6,7 @@ local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local reorder = require("heddle.transform.loop.reorder")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local driver = {}
@@ -66,6 +67,27 @@ function driver.bounds(loop)
   local bounds = {}
   walk.values(loop, function(expr) table.insert(bounds, expr) end)
   return bounds
+end
+
+---How many points a box has, as a real.
+---@param ranges Range[]
+---@return Expr
+function driver.volume(ranges)
+  local volume
+  for _, range in ipairs(ranges) do
+    local length = ir.cast(types.f64, ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0))
+    volume = volume and ir.mul(volume, length) or length
+  end
+  return volume
+end
+
+---That a box counts as at least so large, against the size of a cache.
+---@param ranges Range[]
+---@param point_bytes integer
+---@param least_bytes integer
+---@return Expr
+function driver.is_large(ranges, point_bytes, least_bytes)
+  return ir.le(least_bytes, ir.intrinsic("as_if_bytes", ir.mul(driver.volume(ranges), point_bytes)))
 end
 
 ---A parallel loop of a driver.
@@ -182,7 +204,8 @@ end
 function driver.statements(sweep, before, after)
   local members = sweep.members
   local launch = outline.launch(ir.with(sweep.launch, {
-    number = members[1] .. "to" .. members[#members], members = members, assumes = sweep.assumes[1] and sweep.assumes or false,
+    number = members[1] .. "to" .. members[#members], members = members,
+    kind = sweep.loop.tag == "league" and "league" or "forall", assumes = sweep.assumes[1] and sweep.assumes or false,
   }), { sweep.loop })
   local stmts = ir.append({}, before or {}, launch, after or {})
   return sweep.assumes[1] and { ir.when(driver.all(sweep.assumes), stmts, sweep.apart) } or stmts

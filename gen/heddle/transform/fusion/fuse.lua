@@ -146,6 +146,8 @@ end
 ---@field parts Sweep[]
 ---@field dropped table<Buffer, boolean> the local arrays that it no longer stores
 ---@field buffered? Buffer[] after inlining: the arrays that have a second buffer
+---@field operations? number in windows: what a point of the consumer costs
+---@field bytes? number and moves
 ---@field copied? table<Buffer, boolean> those of them that are copied back from it
 
 ---@param body Stmt[]

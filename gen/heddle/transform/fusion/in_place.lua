@@ -75,16 +75,18 @@ end
 ---@param gathered Gathered
 ---@param sweep Sweep what takes the place of its loops
 ---@param known Knowledge
+---@param dropped table<Buffer, boolean>
+---@param finish? fun(loop: Stmt): Stmt gives the loop its last form
 ---@return Fusion? fusion, string? why_not
-return function(gathered, sweep, known)
+return function(gathered, sweep, known, dropped, finish)
   local consumer = gathered.sweeps[#gathered.sweeps]
   local like = ir.with(sweep.launch, { number = sweep.members[1] .. "to" .. sweep.members[#sweep.members] })
   local buffers, seconds, ahead, before, after, back = endangered(gathered, sweep.loop, known), {}, {}, {}, {}, {}
-  local fusion = { sweep = sweep, parts = gathered.sweeps, buffered = buffers, copied = {} }
+  local fusion = { sweep = sweep, parts = gathered.sweeps, buffered = buffers, copied = {}, dropped = dropped }
   for position, buffer in ipairs(buffers) do
-    local places = not consumer.loop.carries or not dependences.summary(ir.with(consumer.loop, { body = {} })).written[buffer]
-    places = places and plain_stores(consumer.loop, buffer, known)
-    if not places or dependences.summary(consumer.loop).fails then
+    local is_reduced = dependences.summary(ir.with(consumer.loop, { body = {} })).written[buffer]
+    local places = plain_stores(consumer.loop, buffer, known)
+    if not places or is_reduced or dependences.summary(consumer.loop).fails then
       return nil, ("%s is updated in place, and not by plain stores"):format(buffer.name)
     end
     local second, declarations = second_buffer.declare(buffer)
@@ -107,11 +109,12 @@ return function(gathered, sweep, known)
     return second and ir.with(stmt, { place = ir.load(second, stmt.place, stmt.place) })
   end) })
   local spot = gathered.spot
-  local block = ir.append({}, gathered.before, driver.statements(sweep, before, after), gathered.after)
+  local stmts = driver.statements(finish and ir.with(sweep, { loop = finish(sweep.loop) }) or sweep, before, after)
+  local block = ir.append({}, gathered.before, stmts, gathered.after)
   if ahead[1] then
     local outer = spot.outer --[[@as Spot]]
     spot, block = outer, driver.spliced(outer.block, outer.position, ir.append(ahead, driver.holder(spot, block)))
   end
-  fusion.body = driver.rebuilt(spot, block)
+  fusion.body = temporaries.released(driver.rebuilt(spot, block), dropped)
   return fusion
 end

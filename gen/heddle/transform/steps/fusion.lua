@@ -3,6 +3,7 @@ local driver = require("heddle.transform.fusion.driver")
 local fuse = require("heddle.transform.fusion.fuse")
 local inline = require("heddle.transform.fusion.inline")
 local ir = require("heddle.ir")
+local window = require("heddle.transform.fusion.window")
 
 local steps = {}
 
@@ -14,18 +15,25 @@ function steps.knowledge(site)
   return state.knowledge
 end
 
+---@type table<string, fun(body: Stmt[], known: Knowledge, values: any[], site: LoopSite): Fusion?, string?>
 local TRANSFORMS = { fuse = fuse.apply, inline = inline }
+
+function TRANSFORMS.window(body, known, values, site)
+  local least, width, height = table.unpack(values)
+  local choice = { least_bytes = least * 1024, width = width, height = height, team = site.machine.window.team }
+  return window(body, known, { table.unpack(values, 4) }, choice)
+end
 
 ---What a step makes of a driver. A heuristic tries the steps that it then takes, so that is kept.
 ---@param site LoopSite
 ---@param body Stmt[]
----@param name "fuse"|"inline"
----@param numbers string[]
+---@param name string
+---@param values any[] its arguments
 ---@return Fusion? fusion, string? why_not
-function steps.result(site, body, name, numbers)
+function steps.result(site, body, name, values)
   site.state[body] = site.state[body] or {}
-  local results, key = site.state[body], name .. " " .. table.concat(numbers, " ")
-  results[key] = results[key] or { TRANSFORMS[name](body, steps.knowledge(site), numbers) }
+  local results, key = site.state[body], name .. " " .. table.concat(values, " ")
+  results[key] = results[key] or { TRANSFORMS[name](body, steps.knowledge(site), values, site) }
   return results[key][1], results[key][2]
 end
 
@@ -38,11 +46,10 @@ local function listed(buffers)
   return table.concat(names, ", ")
 end
 
----@param name "fuse"|"inline"
----@return fun(site: LoopSite, nest: Stmt, ...: string): Stmt[]
+---@param name string
+---@return fun(site: LoopSite, nest: Stmt, ...: any): Stmt[]
 local function applying(name)
   return function(site, nest, ...)
-    if select("#", ...) < 2 then site:refuse("it needs two loops") end
     local fusion, why = steps.result(site, nest.body, name, { ... })
     if not fusion then site:refuse("%s", why) end
     ---@cast fusion Fusion
@@ -65,7 +72,14 @@ steps.fuse = {
 ---@type StepKind
 steps.inline = {
   name = "inline", summary = "the last loop computes again what it would load from the others",
-  arguments = { "loop", "loop..." }, apply = applying("inline"),
+  arguments = { "loop", "loop", "loop..." }, apply = applying("inline"),
+}
+
+---@type StepKind
+steps.window = {
+  name = "window",
+  summary = "from COUNT KiB on, the last loop runs in tiles COUNT wide and COUNT high, with the others' values for each",
+  arguments = { "count", "count", "count", "loop", "loop", "loop..." }, apply = applying("window"),
 }
 
 return steps

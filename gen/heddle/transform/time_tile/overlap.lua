@@ -389,9 +389,9 @@ function overlap.apply(time, choice, known)
     end
   end
   if not largest then return nil, "nothing that it stores outlives a step" end
-  local bytes = ir.mul(stencils.volume(bounds_of(largest, time.dimensions)), largest.element.bytes)
+  local size_test = driver.is_large(bounds_of(largest, time.dimensions), largest.element.bytes, choice.least_bytes)
   local is_large = ir.var("is_large", types.bool)
-  ir.append(declarations, ir.let(is_large, ir.le(choice.least_bytes, ir.intrinsic("as_if_bytes", bytes))))
+  ir.append(declarations, ir.let(is_large, size_test))
   table.insert(conditions, 1, ir.expr(is_large))
   for position, field in ipairs(found.fields) do
     if field.needs_copy then
@@ -412,10 +412,10 @@ function overlap.apply(time, choice, known)
     local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, second_buffer.launch(time.like, "tiled", league),
       swaps, ir.set(next_step, ir.add(next_step, steps)))
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
-    table.insert(conditions, ir.lt(stencils.volume(grid), ir.mul(stencils.volume(time.main.ranges), choice.limits.sparsest)))
+    table.insert(conditions, ir.lt(driver.volume(grid), ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)))
     return ir.append(lets, ir.when(driver.all(conditions), { ir.stmt("while", { condition = ir.le(steps, left), body = pass }) }))
   end)
-  return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(bytes)))
+  return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(size_test)))
 end
 
 return overlap

@@ -179,7 +179,7 @@ function skew.apply(time, choice, known)
     }
     local stmts, lean = measured(self, choice.sizes, most, known.definitions), self.leans[1]
     local length = ir.sub(self.hi[1], self.lo[1])
-    local bytes = ir.mul(stencils.volume(time.main.ranges), stencils.point_bytes(time))
+    local bytes = ir.mul(driver.volume(time.main.ranges), stencils.point_bytes(time))
     local room = ir.div(length, ir.call("max", ir.mul(2, last_lag(lean, fewest)), 1))
     ir.append(stmts, ir.let(self.bands, ir.intrinsic("time_bands", bytes, choice.least_bytes, room)))
 

@@ -12,7 +12,6 @@ local reorder = require("heddle.transform.loop.reorder")
 local simplify = require("heddle.transform.scalar.simplify")
 local swaps = require("heddle.analysis.swaps")
 local temporaries = require("heddle.transform.fusion.temporaries")
-local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
@@ -357,18 +356,6 @@ function stencils.point_bytes(time)
     end
   end
   return bytes
-end
-
----How many points a box has, as a real.
----@param ranges Range[]
----@return Expr
-function stencils.volume(ranges)
-  local volume
-  for _, range in ipairs(ranges) do
-    local length = ir.cast(types.f64, ir.call("max", affine.normal(ir.sub(range.hi, range.lo)), 0))
-    volume = volume and ir.mul(volume, length) or length
-  end
-  return volume
 end
 
 ---The least or the greatest of some bounds.
