@@ -14,15 +14,25 @@ kernel "heat_start" {
   body = [=[ forall (i, j, k in u.interior(1)) u[i, j, k] = mode(i, j, k, h); ]=],
 }
 
-kernel "heat_step" {
-  doc = "One time step from u into v, where c is the step over the square of the cell width.",
-  args = "Field v, const Field u, f64 c",
+kernel "heat_run" {
+  doc = "Advances u by some time steps, where c is the step over the square of the cell width.",
+  args = "Field u, f64 c, i64 steps",
   body = [=[
-    forall (i, j, k in u.interior(1))
-      v[i, j, k] = u[i, j, k] + c * (u[i - 1, j, k] + u[i + 1, j, k]
-                                   + u[i, j - 1, k] + u[i, j + 1, k]
-                                   + u[i, j, k - 1] + u[i, j, k + 1] - 6 * u[i, j, k]);
+    f64 v[u] = u;
+    for (t in 0..steps) {
+      forall (i, j, k in u.interior(1))
+        v[i, j, k] = u[i, j, k] + c * (u[i - 1, j, k] + u[i + 1, j, k]
+                                     + u[i, j - 1, k] + u[i, j + 1, k]
+                                     + u[i, j, k - 1] + u[i, j, k + 1] - 6 * u[i, j, k]);
+      swap(u, v);
+    }
   ]=],
+}
+
+kernel "heat_copy" {
+  doc = "Reads and writes each cell once, which is the least that a loop of one step can do.",
+  args = "Field v, const Field u",
+  body = [=[ forall (i, j, k in u) v[i, j, k] = u[i, j, k]; ]=],
 }
 
 kernel "heat_error" {

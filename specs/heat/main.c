@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROUNDS = 4 };
+enum { ROUNDS = 3, COPIES = 4 };
 
 static void plain_step(double *restrict v, const double *restrict u, int64_t n, double c) {
 #ifdef _OPENMP
@@ -24,7 +24,7 @@ static void plain_step(double *restrict v, const double *restrict u, int64_t n, 
 
 int main(int argc, char **argv) {
   const int64_t n = argc > 1 ? strtoll(argv[1], NULL, 10) : 256;
-  const int64_t steps = argc > 2 ? strtoll(argv[2], NULL, 10) : 40;
+  const int64_t steps = argc > 2 ? strtoll(argv[2], NULL, 10) : 108;
   if (n < 8 || steps < ROUNDS) {
     fprintf(stderr, "usage: %s [CELLS_PER_SIDE (8 or more) [STEPS (%d or more)]]\n", argv[0], ROUNDS);
     return 2;
@@ -47,17 +47,19 @@ int main(int argc, char **argv) {
   must(Field_copy_out(q, &u, plain_u, HD_DEVICE_TO_HOST, size, 0));
   must(hd_queue_wait(q));
 
-  // The two take turns, and each one's best round counts.
-  double best = INFINITY, plain_best = INFINITY;
+  // The three take turns, and each one's best round counts.
+  double best = INFINITY, plain_best = INFINITY, copy_best = INFINITY;
   for (int64_t round = 0; round < ROUNDS; ++round) {
     const int64_t count = (steps + round) / ROUNDS;
     double start = seconds();
-    for (int64_t step = 0; step < count; ++step) {
-      must(heat_step(q, &v, &u, c));
-      Field_swap(&u, &v);
-    }
+    must(heat_run(q, &u, c, count));
     must(hd_queue_wait(q));
     best = fmin(best, (seconds() - start) / (double)count);
+
+    start = seconds();
+    for (int copy = 0; copy < COPIES; ++copy) must(heat_copy(q, &v, &u));
+    must(hd_queue_wait(q));
+    copy_best = fmin(copy_best, (seconds() - start) / COPIES);
 
     start = seconds();
     for (int64_t step = 0; step < count; ++step) {
@@ -81,6 +83,8 @@ int main(int argc, char **argv) {
   right &= within("difference from the plain loop", difference, 1e-12);
   printf("Heddle (%s): %.3f ms a step\n", on_gpu ? "CUDA" : hd_queue_isa(q), 1e3 * best);
   printf("plain C loop: %.3f ms a step; Heddle is %.2f times as fast\n", 1e3 * plain_best, plain_best / best);
+  printf("memory limit of a step at a time, which is a copy: %.3f ms; Heddle runs at %.0f%% of that speed\n",
+         1e3 * copy_best, 100 * copy_best / best);
 
   free(plain_u);
   free(plain_v);

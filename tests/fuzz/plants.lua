@@ -1,5 +1,8 @@
 -- Faults for the transforms and the CUDA target, mostly a wrong bound or a lost barrier. Each has its module, a piece
--- of its text, what to put there, and the way to run kernels if that is not avx2.
+-- of its text, what to put there, and the way to run kernels if that is not avx2. `from` is the first seed
+-- to try.
+local SWEEPS = 1000000
+
 return {
   { "transform.loop.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
   { "analysis.bounds", "inequalities.scaled(form, 1, shift)", "inequalities.scaled(form, 1, shift + 1)" },
@@ -75,4 +78,34 @@ return {
   { "transform.kernel.grid_barriers", "(not a.owner or a.owner ~= b.owner)", "not (a.owner and b.owner)", "emulated" },
   { "transform.kernel.reside", "if not writes_arrays(launch.body) then", "if true then", "emulated" },
   { "lower.cuda.resident", "carry.join(of, of.parts, parts)", "carry.copy(of.parts, parts)", "emulated" },
+  { "analysis.dependences", "if first.declared[name] then return name.name end\n  end",
+    "if first.declared[name] then return name.name end\n  end\n  if first.launches then return nil end",
+    from = SWEEPS },
+  { "analysis.dependences", "elseif gap ~= 0 then return nil end", "elseif gap == 0 then return nil end",
+    from = SWEEPS },
+  { "transform.fusion.fuse", "(shifts[position] or distance) ~= distance", "false", from = SWEEPS },
+  { "transform.fusion.fuse", "if name == part or", "if false and name == part or", from = SWEEPS },
+  { "transform.fusion.fuse", "if low ~= 0 then table.insert", "if low > 0 then table.insert", from = SWEEPS },
+  { "transform.fusion.temporaries", "and summary.read[name] then return false end",
+    "and summary.written[name] then return false end", from = SWEEPS },
+  { "transform.fusion.temporaries", "if accesses.may_meet(entry.place, access.place) then", "if false then",
+    from = SWEEPS },
+  { "transform.fusion.producers", "if summary.read[buffer] then return", "if false then return", from = SWEEPS },
+  { "transform.fusion.producers", "or not is_known then return ir.le(low, high) end",
+    "or not is_known then return ir.yes end", from = SWEEPS },
+  { "transform.fusion.producers", "and not access.conditional and #access.ranges", "and #access.ranges",
+    from = SWEEPS },
+  { "transform.fusion.in_place", "dependence.distance[position] ~= 0 and", "dependence.distance[position] == nil and",
+    from = SWEEPS },
+  { "transform.fusion.window", "reader.above[position] + offset", "reader.above[position] + math.min(offset, 0)",
+    from = SWEEPS },
+  { "transform.time_tile.stencils", "then stranger = stranger or access end",
+    "then access.offsets = list[1].offsets or { 0, 0, 0 } end", from = SWEEPS },
+  { "transform.time_tile.skew", "lean[position] + apart - lean[later]", "lean[position] - lean[later]", from = SWEEPS },
+  { "transform.time_tile.skew", 'ir.call("min", fit, most)', "most", from = SWEEPS },
+  { "transform.time_tile.pipeline", "version.above[axis] + offset", "version.above[axis]", "emulated", from = SWEEPS },
+  { "transform.time_tile.pipeline", "or not field.overwritten or box_key", "or field.overwritten and box_key",
+    "emulated", from = SWEEPS },
+  { "transform.time_tile.overlap", "ir.lt(left, steps + time.period)", "ir.lt(left, steps)", "emulated",
+    from = SWEEPS },
 }

@@ -39,10 +39,12 @@ function dependences.summary(stmt)
 end
 
 ---Whether two buffers may have a scalar in common. Those of two members of a record have none.
----@param a Buffer
----@param b Buffer
+---@param a Buffer|Var a buffer, perhaps from a list of names
+---@param b Buffer|Var
 ---@return boolean
 function dependences.may_overlap(a, b)
+  ---@cast a Buffer
+  ---@cast b Buffer
   local are_members = a.array == b.array and a.byte_offset ~= b.byte_offset
   return aliasing.may_share(a, b) and (not are_members or a.flat or b.flat or a.inner or b.inner) or false
 end
@@ -55,7 +57,7 @@ local function changed_for(writer, other)
     if writer.written[name] then
       if other.read[name] or other.written[name] then return name end
       for _, touched in ipairs(name.array and other.free or {}) do
-        if touched.array and dependences.may_overlap(name --[[@as Buffer]], touched --[[@as Buffer]]) then return name end
+        if touched.array and dependences.may_overlap(name, touched) then return name end
       end
     end
   end

@@ -44,17 +44,22 @@ local known = setmetatable({}, { __mode = "k" })
 function traffic.streams(loop)
   if known[loop] then return known[loop] end
   local found, counted, definitions = { bytes = 0, has = {} }, {}, effects.definitions(loop.body)
-  for _, access in ipairs(accesses.of(loop.body)) do
+  local function add(access)
     local buffer, moves = access.place.buffer, access.place.buffer.space == "argument"
     for _, range in ipairs(loop.ranges) do
       moves = moves and accesses.distance(access.place, range.var, definitions) > 0
     end
-    local key = buffer.id .. tostring(access.write)
-    if moves and not counted[key] then
+    -- What has just been stored is still in cache.
+    if moves and counted[buffer] ~= "stored" and (access.write or not counted[buffer]) then
       found[#found + 1] = not found.has[buffer] and buffer or nil
-      counted[key], found.has[buffer], found.bytes = true, true, found.bytes + buffer.element.bytes
+      counted[buffer], found.has[buffer] = access.write and "stored" or "loaded", true
+      found.bytes = found.bytes + buffer.element.bytes
     end
   end
+  walk.stmts(loop.body, function(stmt)
+    local own = accesses.of { walk.map_stmt(stmt, nil, function() return {} end) }
+    for position = #own, 1, -1 do add(own[position]) end
+  end)
   known[loop] = found
   return found
 end

@@ -25,7 +25,10 @@ local function new_grid(scope)
     local array = case:array(self.type, axes, true, layout)
     array.bound, self.fields[position], self.arguments[position] = 2 ^ self.type.bits, array.name, array
     if position == 2 and dice:chance(25) then
-      array.twin, array.type = self.arguments[1], self.arguments[1].type
+      local first = self.arguments[1]
+      -- Neither may get a further twin.
+      array.is_scattered, first.is_scattered = true, true
+      array.twin, array.type, first.is_doubled = first, first.type, true
     end
   end
   -- This one's bounds are only sometimes the others'.
@@ -34,7 +37,7 @@ local function new_grid(scope)
   return self
 end
 
-function Grid:range(dimension, margin, owner)
+local function range_of(dimension, margin, owner)
   local low, high = ("%s.lo(%d)"):format(owner, dimension - 1), ("%s.hi(%d)"):format(owner, dimension - 1)
   return margin > 0 and ("%s + %d..%s - %d"):format(low, margin, high, margin) or low .. ".." .. high
 end
@@ -49,7 +52,7 @@ function Grid:header(margin, skipped)
     indices[dimension] = self.case:fresh "i"
     local step = self.dice:chance(4) and " step 2" or ""
     if dimension ~= skipped then
-      table.insert(ranges, ("%s in %s%s"):format(indices[dimension], self:range(dimension, margin, owner), step))
+      table.insert(ranges, ("%s in %s%s"):format(indices[dimension], range_of(dimension, margin, owner), step))
     end
   end
   return indices, ranges
@@ -138,12 +141,14 @@ end
 function Grid:temporary()
   local name = self.case:fresh "m"
   table.insert(self.locals, name)
-  return ("%s %s[%s]%s;\n"):format(self.type.name, name, self.arguments[1].name, self.dice:pick { "", "", " = 2" }), name
+  local filling = self.dice:pick { "", "", " = 2" }
+  return ("%s %s[%s]%s;\n"):format(self.type.name, name, self.arguments[1].name, filling), name
 end
 
 function Grid:wrapped(body)
   local type, total, result = self.type.name, self.total, self.case:scalar(self.type, true).name
-  return ("{\n%s %s = 1, %s_more = 0;\n%s%s = %s + %s_more;\n}\n"):format(type, total, total, body, result, total, total)
+  return ("{\n%s %s = 1, %s_more = 0;\n%s%s = %s + %s_more;\n}\n")
+    :format(type, total, total, body, result, total, total)
 end
 
 function sweeps.chain(scope)

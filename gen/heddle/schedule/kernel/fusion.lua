@@ -88,7 +88,8 @@ end
 ---@return string? why it does not pay
 function Joining:loss(fusion)
   local loop, limits = fusion.sweep.loop, self.limits
-  local extra, saved = fusion.operations or traffic.operations(loop.body), -(fusion.bytes or traffic.streams(loop).bytes)
+  local extra = fusion.operations or traffic.operations(loop.body)
+  local saved = -(fusion.bytes or traffic.streams(loop).bytes)
   for _, part in ipairs(fusion.parts) do
     extra, saved = extra - traffic.operations(part.loop.body), saved + traffic.streams(part.loop).bytes
   end
@@ -128,7 +129,7 @@ function Joining:try(step, sweeps, is_exact)
   return true
 end
 
----Keeps the first reason why a loop cannot be fused with one whose results it reads, and why it cannot take that inline.
+---Keeps the first reason why each step cannot join a loop with one whose results it reads.
 ---@param number string
 ---@param producer Sweep
 ---@param name "fuse"|"inline"
@@ -159,7 +160,7 @@ function Joining:window(number, sweeps)
   end
   for _, tile in ipairs(tuning.tiles[rank] or {}) do
     if bytes * tile[1] * tile[2] ^ (rank - 1) <= tuning.bytes then
-      return { name = "window", tuning.least_kib, tile[1], tile[2], reason = "the values are too dear to compute twice" }
+      return { name = "window", tuning.least_kib, tile[1], tile[2], reason = "too dear to compute at each use" }
     end
   end
 end
@@ -194,7 +195,7 @@ function Joining:inline(number)
     end
   end
   for _, list in ipairs(ir.append(lists, direct)) do
-    local taken, why = self:try({ name = "inline", reason = "computing again costs less than storing and loading" }, list)
+    local taken, why = self:try({ name = "inline", reason = "cheaper to compute again than to load" }, list)
     if taken then return self:inline(list[1].members[1]) end
     local window = self:window(number, list)
     if window and self:try(window, list) then return end

@@ -73,9 +73,8 @@ end
 local function candidates(body)
   local numbers, seen = {}, {}
   driver.each(body, function(spot)
-    local serial = spot.outer and spot.outer.block[spot.outer.position]
-    local number = driver.members(spot.block[spot.position])[1]
-    if number and serial and (serial.tag == "loop" or serial.tag == "while") and not seen[serial] then
+    local serial, number = driver.serial_loop(spot), driver.members(spot.block[spot.position])[1]
+    if number and serial and not seen[serial] then
       seen[serial], numbers[#numbers + 1] = true, number
     end
   end)

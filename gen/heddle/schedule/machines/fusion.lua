@@ -8,7 +8,7 @@ local KIB = 1024
 local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 
 -- A time loop is tiled if it takes no more than so many operations for each byte.
-local skewed = { operations_per_byte = 3, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
+local skewed = { operations_per_byte = 3, fewest_steps = 4, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
 -- `ahead`: rows that a team loads before it needs them. The grid is cut for so many `teams`, and may be up to
 -- `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo. A multiprocessor

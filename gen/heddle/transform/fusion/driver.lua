@@ -217,6 +217,13 @@ end
 ---@field position integer
 ---@field outer? Spot
 
+---@param spot Spot
+---@return Stmt? loop the serial one whose body is the spot's block
+function driver.serial_loop(spot)
+  local holder = spot.outer and spot.outer.block[spot.outer.position]
+  return holder and (holder.tag == "loop" or holder.tag == "while") and holder or nil
+end
+
 ---Visits the blocks of a driver, the inner ones first, but not those of a pair of versions.
 ---@param block Stmt[]
 ---@param visit fun(spot: Spot)
@@ -313,7 +320,8 @@ function driver.gather(body, numbers)
     if sweeps[position] then
       local cause = obstacle(found.after, stmt)
       if cause then
-        return nil, ("loop %s must wait for a statement between them, because of %s"):format(sweeps[position].members[1], cause)
+        local number = sweeps[position].members[1]
+        return nil, ("loop %s must wait for a statement between them, because of %s"):format(number, cause)
       end
       table.insert(found.sweeps, sweeps[position])
       table.insert(passed, stmt)

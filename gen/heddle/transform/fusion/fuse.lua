@@ -122,7 +122,8 @@ function fuse.join(first, second, known, ignored)
     local low, high = margin(range.lo, theirs.lo, known, assumes), margin(range.hi, theirs.hi, known, assumes)
     local shift, step = shifts[position] or low == high and low or 0, ir.integer(range.step)
     low, high = low - shift, high - shift
-    if step ~= ir.integer(theirs.step) or low % step ~= 0 or math.max(math.abs(low), math.abs(high)) > WIDEST_MARGIN then
+    local is_near = math.max(math.abs(low), math.abs(high)) <= WIDEST_MARGIN
+    if not is_near or step ~= ir.integer(theirs.step) or low % step ~= 0 then
       return nil, ("the ranges of %s and %s differ"):format(var.name, theirs.var.name)
     end
     local lo, hi = ir.add(range.lo, math.min(low, 0)), ir.add(range.hi, math.max(high, 0))
@@ -157,8 +158,8 @@ end
 function fuse.apply(body, known, numbers)
   local gathered, why = driver.gather(body, numbers)
   if not gathered then return nil, why end
-  local first, second, sweep = gathered.sweeps[1], gathered.sweeps[2], nil
-  sweep, why = fuse.join(driver.trusting(first), driver.trusting(second), known)
+  local sweep
+  sweep, why = fuse.join(driver.trusting(gathered.sweeps[1]), driver.trusting(gathered.sweeps[2]), known)
   if not sweep then return nil, why end
   local loop, dropped = ir.with(sweep.loop, { body = temporaries.forwarded(sweep.loop.body) }), {}
   local readers = ir.append(temporaries.others(gathered), loop)

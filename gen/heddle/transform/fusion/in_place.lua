@@ -23,7 +23,9 @@ local function endangered(gathered, loop, known)
   for _, dependence in ipairs(dependences.between(list, list)) do
     local buffer = dependence.earlier.place.buffer
     for position = 1, is_input[buffer] and buffer == dependence.later.place.buffer and #loop.ranges or 0 do
-      if dependence.distance[position] ~= 0 and not found[buffer] then found[buffer], found[#found + 1] = true, buffer end
+      if dependence.distance[position] ~= 0 and not found[buffer] then
+        found[buffer], found[#found + 1] = true, buffer
+      end
     end
   end
   return found
@@ -59,9 +61,8 @@ end
 ---@param known Knowledge
 ---@return boolean
 local function can_take_turns(buffer, gathered, sweep, known)
-  local outer = gathered.spot.outer
-  local serial = outer and outer.block[outer.position]
-  if not (serial and (serial.tag == "loop" or serial.tag == "while") and second_buffer.can_swap(buffer)) then return false end
+  local serial = driver.serial_loop(gathered.spot)
+  if not (serial and second_buffer.can_swap(buffer)) then return false end
   for _, stmt in ipairs(ir.append({}, gathered.before, gathered.after)) do
     local summary = dependences.summary(stmt)
     for _, name in ipairs(summary.free) do

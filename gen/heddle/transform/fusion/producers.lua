@@ -190,7 +190,8 @@ function producers.at_most(supply, loop, low, high)
   local slack = affine.expr(least)
   local form = affine.of(slack, known.definitions)
   if inequalities.implies(known.facts, form) then return ir.yes end
-  local is_known = driver.is_steady(known, { slack }) and not effects.mentions(slack, dependences.summary(loop).declared)
+  local is_known = driver.is_steady(known, { slack })
+    and not effects.mentions(slack, dependences.summary(loop).declared)
   if #form.terms == 0 or form.constant < 0 or not is_known then return ir.le(low, high) end
   driver.assume(supply.assumes, { ir.le(0, slack) })
   return ir.yes

@@ -140,7 +140,10 @@ function temporaries.released(body, buffers)
     end
     for _, launch in ipairs(outline.launches(driver.version(stmt) and stmt.no or {})) do
       local version = driver.version(stmt)
-      for _, buffer in ipairs(launch.buffers) do homes[buffer] = (homes[buffer] or version) == version and version or "stays" end
+      for _, buffer in ipairs(launch.buffers) do
+        local is_shared = homes[buffer] and homes[buffer] ~= version
+        homes[buffer] = is_shared and "stays" or version
+      end
     end
   end)
   return walk.map_stmts(body, function(stmt)

@@ -174,7 +174,7 @@ end
 ---@param self Windowing
 ---@param loops Reaching[]
 ---@param dropped table<Buffer, boolean>
----@return number operations, number bytes
+---@return number operations, integer bytes
 local function costs(self, loops, dropped)
   local operations, bytes, counted, tile = 0, 0, {}, select(2, self:extents(loops[#loops]))
   for _, reaching in ipairs(loops) do
@@ -199,7 +199,8 @@ return function(body, known, numbers, choice)
   if not supply then return nil, why end
   local consumer, dropped = supply.consumer, {}
   local self = setmetatable({
-    order = reorder.by_layout(consumer), sizes = {}, corners = {}, allocs = {}, space = choice.team and "scratch" or "local",
+    order = reorder.by_layout(consumer), sizes = {}, corners = {}, allocs = {},
+    space = choice.team and "scratch" or "local",
   }, Windowing)
   for position, range in ipairs(consumer.ranges) do
     if ir.integer(range.step) ~= 1 then return nil, ("the step of %s is not 1"):format(range.var.name) end
@@ -224,7 +225,7 @@ return function(body, known, numbers, choice)
   local inside = walk.map(loops, function(reaching) return self:clipped(reaching, sources --[[@as table]], dropped) end)
   local corners = walk.map(self.order, function(position) return self.corners[position] end)
   local tiles = walk.clone { ir.loop(corners, ir.append(self.allocs, inside), consumer) }[1]
-  driver.assume(supply.assumes, { driver.is_large(consumer.ranges, math.max(bytes, 1) --[[@as integer]], choice.least_bytes) })
+  driver.assume(supply.assumes, { driver.is_large(consumer.ranges, math.max(bytes, 1), choice.least_bytes) })
   local fusion
   fusion, why = in_place(supply.gathered, producers.joined(supply, tiles, supply.assumes), known, dropped,
     choice.team and function(loop) return as_league(loop, choice.team) end)

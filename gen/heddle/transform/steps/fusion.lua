@@ -78,7 +78,7 @@ steps.inline = {
 ---@type StepKind
 steps.window = {
   name = "window",
-  summary = "from COUNT KiB on, the last loop runs in tiles COUNT wide and COUNT high, with the others' values for each",
+  summary = "from so many KiB on, the last loop runs in tiles so wide and high, with the others' values for each",
   arguments = { "count", "count", "count", "loop", "loop", "loop..." }, apply = applying("window"),
 }
 

@@ -19,11 +19,8 @@ local KIB, LARGEST_TEAM, LARGEST_BODY = 1024, 1024, 20000
 function time_tile.around(site, body, number)
   local spot = driver.find(body, number)
   if not spot then return nil, ("the kernel has no loop %s"):format(number) end
-  local outer = spot.outer
-  local serial = outer and outer.block[outer.position]
-  if not (outer and serial and (serial.tag == "loop" or serial.tag == "while")) then
-    return nil, ("loop %s is not a statement of a serial loop"):format(number)
-  end
+  local outer, serial = spot.outer, driver.serial_loop(spot)
+  if not (outer and serial) then return nil, ("loop %s is not a statement of a serial loop"):format(number) end
   if serial.tiled then return nil, "its time loop is tiled already" end
   site.state[serial] = site.state[serial] or { stencils.of(outer, fusion.knowledge(site)) }
   local time, why = table.unpack(site.state[serial], 1, 2)
@@ -49,7 +46,9 @@ time_tile.cpu = {
   apply = function(site, nest, number, steps, least, ...)
     local time, sizes = time_loop(site, nest, number), { ... }
     if #sizes ~= #time.dimensions then site:refuse("a tile needs %d sizes, one for each axis", #time.dimensions) end
-    local body = skew.apply(time, { steps = steps, sizes = sizes, least_bytes = least * KIB }, fusion.knowledge(site))
+    local fewest = site.machine.tiling[#sizes].fewest_steps
+    local choice = { steps = steps, fewest_steps = fewest, sizes = sizes, least_bytes = least * KIB }
+    local body = skew.apply(time, choice, fusion.knowledge(site))
     return site:continue(ir.with(nest, { body = body }))
   end,
 }
@@ -62,15 +61,15 @@ time_tile.cuda = {
   arguments = { "loop", "count", "count", "count", "count?", "count?" },
   apply = function(site, nest, number, steps, least, width, height, rows)
     local time, size = time_loop(site, nest, number), 0
-    if (#time.dimensions == 3) ~= (height ~= nil) then site:refuse("a tile has a height on three axes, and only there") end
+    if (#time.dimensions == 3) ~= (height ~= nil) then site:refuse("only a tile of three axes has a height") end
     local shape = { width = width, height = height or 1, rows = rows or 1 }
     local periods = math.max(steps // time.period, 1)
     for _, turn in ipairs(time.turns) do size = size + unroll.size(turn.stencil.body) end
     if shape.width * shape.height > LARGEST_TEAM then site:refuse("a team has at most %d members", LARGEST_TEAM) end
     if size * periods * shape.rows > LARGEST_BODY then site:refuse("that would be too much code") end
     local limits = site.machine.tiling[#time.dimensions]
-    local body, why = overlap.apply(time, { periods = periods, shape = shape, least_bytes = least * KIB, limits = limits },
-      fusion.knowledge(site))
+    local choice = { periods = periods, shape = shape, least_bytes = least * KIB, limits = limits }
+    local body, why = overlap.apply(time, choice, fusion.knowledge(site))
     if not body then site:refuse("%s", why) end
     return site:continue(ir.with(nest, { body = body }))
   end,

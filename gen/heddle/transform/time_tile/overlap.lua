@@ -99,7 +99,8 @@ function Tile:value(version, row, column, age)
   local line = self.lines[version][key] or {}
   self.lines[version][key] = line
   if line[age] then return line[age] end
-  line[age] = ir.var(("%s_%d"):format(version.buffer.name, version.stage and version.stage.step + 1 or 0), version.buffer.element)
+  local steps = version.stage and version.stage.step + 1 or 0
+  line[age] = ir.var(("%s_step%d"):format(version.buffer.name, steps), version.buffer.element)
   if age > (is_own and 0 or version.shared_age) then
     local younger = self:value(version, row, column, age - 1)
     table.insert(self.setup, ir.let(line[age], 0))
@@ -134,7 +135,9 @@ function Tile:contains(ranges, lag, row, owns)
   if owns then lo, hi = ir.call("max", lo, self.first), ir.call("min", hi, self.last) end
   local key = ir.key(lo) .. ir.key(hi) .. ir.key(across)
   if not self.spans[key] then
-    local function turn(bound) return ir.cast(types.i32, ir.call("min", ir.call("max", ir.sub(bound, self.start), 0), self.turns)) end
+    local function turn(bound)
+      return ir.cast(types.i32, ir.call("min", ir.call("max", ir.sub(bound, self.start), 0), self.turns))
+    end
     local from = ir.named(self.setup, "from", turn(lo))
     local count = ir.select(across, ir.call("max", ir.sub(turn(hi), from), 0), 0)
     self.spans[key] = { from = from, count = ir.named(self.setup, "count", ir.cast(types.u32, count)) }
@@ -273,10 +276,12 @@ local function league_of(self, tiling, is_last, limits)
   if last == 3 then places[2] = ir.named(setup, "row", ir.mul(ir.div(member, shape.width), shape.rows)) end
   for axis = last, math.min(last, 2), -1 do
     local start = ir.add(self.lo[axis], last > 1 and ir.mul(ir.rem(rest, tiling.across[axis]), self.core[axis]) or 0)
-    self.corner[axis] = ir.named(setup, self.time.main.ranges[axis].var.name, ir.add(start, ir.sub(places[axis], found.below[axis])))
+    local name = self.time.main.ranges[axis].var.name
+    self.corner[axis] = ir.named(setup, name, ir.add(start, ir.sub(places[axis], found.below[axis])))
     rest = last > 1 and ir.div(rest, tiling.across[axis]) or rest
   end
-  self.slot = ir.named(setup, "slot", ir.add(last == 3 and ir.add(ir.mul(places[2], shape.width), places[3]) or member, self.margin))
+  local slot = last == 3 and ir.add(ir.mul(places[2], shape.width), places[3]) or member
+  self.slot = ir.named(setup, "slot", ir.add(slot, self.margin))
   self.first = ir.named(setup, "first", ir.add(tiling.first, ir.mul(rest, tiling.rows)))
   self.last = ir.named(setup, "last", ir.call("min", ir.add(self.first, tiling.rows), tiling.last))
   local lead, head = last > 1 and found.below[1] or 0, {}
@@ -315,9 +320,10 @@ local function tiling_of(self, limits, definitions)
       if range then lows[#lows + 1], highs[#highs + 1] = range.lo, range.hi end
     end
     self.lo[axis] = ir.named(stmts, "grid_lo" .. axis - 1, stencils.extreme("min", lows, definitions))
-    grid[axis] = { lo = self.lo[axis], hi = ir.named(stmts, "grid_hi" .. axis - 1, stencils.extreme("max", highs, definitions)) }
+    local hi = ir.named(stmts, "grid_hi" .. axis - 1, stencils.extreme("max", highs, definitions))
+    grid[axis] = { lo = self.lo[axis], hi = hi }
     if self.core[axis] then
-      tiling.across[axis] = ir.named(stmts, "across", ir.ceil_div(ir.sub(grid[axis].hi, grid[axis].lo), self.core[axis]))
+      tiling.across[axis] = ir.named(stmts, "across", ir.ceil_div(ir.sub(hi, self.lo[axis]), self.core[axis]))
       strips = #self.time.dimensions > 1 and ir.mul(strips, tiling.across[axis]) or strips
     end
   end
@@ -338,7 +344,8 @@ local function margin_of(found, shape)
   for _, stage in ipairs(found.stages) do
     for _, access in ipairs(stage.turn.stencil.accesses) do
       local offsets = access.offsets or { 0 }
-      margin = math.max(margin, math.abs(offsets[#offsets]) + (#offsets == 3 and math.abs(offsets[2]) * shape.width or 0))
+      local rows = #offsets == 3 and math.abs(offsets[2]) or 0
+      margin = math.max(margin, rows * shape.width + math.abs(offsets[#offsets]))
     end
   end
   return margin
@@ -358,7 +365,8 @@ local function with_declarations(spot, stmts, declarations, names)
   if not (outer and is_free) then
     return driver.rebuilt(spot, driver.spliced(spot.block, spot.position, ir.append(declarations, stmts)))
   end
-  return with_declarations(outer, { driver.holder(spot, driver.spliced(spot.block, spot.position, stmts)) }, declarations, names)
+  local holder = driver.holder(spot, driver.spliced(spot.block, spot.position, stmts))
+  return with_declarations(outer, { holder }, declarations, names)
 end
 
 ---@class OverlapChoice
@@ -409,11 +417,13 @@ function overlap.apply(time, choice, known)
     local is_last = ir.var("is_last", types.bool)
     self.next_step = next_step
     local league = league_of(self, tiling, ir.expr(is_last), choice.limits)
-    local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, second_buffer.launch(time.like, "tiled", league),
-      swaps, ir.set(next_step, ir.add(next_step, steps)))
+    local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) },
+      second_buffer.launch(time.like, "tiled", league), swaps, ir.set(next_step, ir.add(next_step, steps)))
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
-    table.insert(conditions, ir.lt(driver.volume(grid), ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)))
-    return ir.append(lets, ir.when(driver.all(conditions), { ir.stmt("while", { condition = ir.le(steps, left), body = pass }) }))
+    local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)
+    table.insert(conditions, ir.lt(driver.volume(grid), most_points))
+    local passes = ir.stmt("while", { condition = ir.le(steps, left), body = pass })
+    return ir.append(lets, ir.when(driver.all(conditions), { passes }))
   end)
   return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(size_test)))
 end

@@ -127,7 +127,8 @@ local function field_of(found, time, turn, name)
     local zeros = walk.map(time.dimensions, function() return 0 end)
     local first = new_version(found, { buffer = buffer, lag = 0, below = zeros, above = zeros })
     found.fields[buffer] = {
-      buffer = buffer, first = first, last = first, overwritten = overwrites(turn.stencil, name) and turn.stencil or nil,
+      buffer = buffer, first = first, last = first,
+      overwritten = overwrites(turn.stencil, name) and turn.stencil or nil,
     }
     table.insert(found.fields, found.fields[buffer])
   end
@@ -163,7 +164,9 @@ local function add_stage(found, time, stage, ahead)
     local name = access.place.buffer
     local field = access.write and field_of(found, time, stage.turn, name)
     if field and field.last.stage ~= stage then
-      field.last = new_version(found, { buffer = field.buffer, lag = stage.lag, below = below, above = above, stage = stage })
+      field.last = new_version(found, {
+        buffer = field.buffer, lag = stage.lag, below = below, above = above, stage = stage,
+      })
       field.needs_copy = field.needs_copy or not field.overwritten or box_key(field.overwritten) ~= box_key(stencil)
       table.insert(stage.outputs, { name = name, version = field.last })
     end
@@ -188,7 +191,8 @@ function pipeline.of(time, periods, ahead)
   local found = { stages = {}, fields = {}, versions = {}, below = {}, above = {}, lag = 0 }
   for period = 0, periods - 1 do
     for _, turn in ipairs(time.turns) do
-      add_stage(found, time, { turn = turn, step = period * time.period + turn.step, lag = 0, inputs = {}, outputs = {} }, ahead)
+      local step = period * time.period + turn.step
+      add_stage(found, time, { turn = turn, step = step, lag = 0, inputs = {}, outputs = {} }, ahead)
     end
   end
   for _, alloc in ipairs(time.allocs) do

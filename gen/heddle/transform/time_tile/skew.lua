@@ -127,7 +127,8 @@ local function band_loop(self)
   local corner, body = walk.map(self.lo, function(_, axis) return ir.var("corner" .. axis - 1) end), {}
   for position = 1, #self.time.turns do ir.append(body, clipped(self, position, period, corner, band)) end
   local last = ir.select(is_wedge, ir.add(band.hi, ir.mul(2, reach)), band.hi)
-  body = { ir.loop({ ir.range(corner[1], band.lo, last, self.sizes[1]) }, { ir.loop({ ir.range(period, 0, self.periods) }, body) }) }
+  body = { ir.loop({ ir.range(period, 0, self.periods) }, body) }
+  body = { ir.loop({ ir.range(corner[1], band.lo, last, self.sizes[1]) }, body) }
   for axis = #corner, 2, -1 do
     local hi = ir.add(self.hi[axis], last_lag(self.leans[axis], self.periods))
     body = { ir.loop({ ir.range(corner[axis], self.lo[axis], hi, self.sizes[axis]) }, body) }
@@ -163,6 +164,7 @@ end
 
 ---@class SkewChoice
 ---@field steps integer in a pass, at most
+---@field fewest_steps integer
 ---@field sizes integer[] of a tile, by axis
 ---@field least_bytes integer of the grid, for each thread
 
@@ -171,8 +173,9 @@ end
 ---@param known Knowledge
 ---@return Stmt[] driver
 function skew.apply(time, choice, known)
-  local most, fewest = math.max(choice.steps // time.period, 1), time.period == 1 and math.min(choice.steps, 2) or 1
-  local stmts = stencils.replacement(time, fewest * time.period, function(next_step, left)
+  local most = math.max(choice.steps // time.period, 1)
+  local fewest = math.min(math.max(choice.fewest_steps // time.period, 1), most)
+  local replaced = stencils.replacement(time, fewest * time.period, function(next_step, left)
     local self = {
       time = time, leans = skew.leans(time), lo = {}, hi = {}, sizes = {}, next_step = next_step,
       periods = ir.var("periods"), bands = ir.var("bands"), phase = ir.var("phase"),
@@ -194,11 +197,12 @@ function skew.apply(time, choice, known)
       }),
       ir.set(next_step, ir.add(next_step, ir.mul(self.periods, time.period))),
     }
-    return ir.append(stmts, ir.when(driver.all(ir.append({ ir.lt(0, self.bands) }, time.assumes)), ir.append({}, time.allocs,
+    local pays = driver.all(ir.append({ ir.lt(0, self.bands) }, time.assumes))
+    return ir.append(stmts, ir.when(pays, ir.append({}, time.allocs,
       ir.let(deepest, ir.select(ir.eq(self.bands, 1), most, ir.call("min", fit, most))),
       ir.stmt("while", { condition = ir.le(fewest * time.period, left), body = pass }))))
   end)
-  return driver.rebuilt(time.spot, driver.spliced(time.spot.block, time.spot.position, stmts))
+  return driver.rebuilt(time.spot, driver.spliced(time.spot.block, time.spot.position, replaced))
 end
 
 return skew

@@ -1,5 +1,5 @@
--- A serial loop as steps of stencils: each of its sweeps, boundary loops and single stores covers a box of one grid, and
--- reaches the arrays that change at constant offsets from its point.
+-- A serial loop as steps of stencils: each of its sweeps, boundary loops and single stores covers a box of one grid,
+-- and reaches the arrays that change at constant offsets from its point.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
@@ -7,6 +7,7 @@ local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
+local outline = require("heddle.transform.kernel.outline")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local reorder = require("heddle.transform.loop.reorder")
 local simplify = require("heddle.transform.scalar.simplify")
@@ -19,6 +20,8 @@ local stencils = {}
 
 -- Limits on the code that one tile holds. A range of a few fixed indices is no axis of the grid.
 local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, WIDEST_REACH, FEW, SMALL_LOOP = 3, 4, 48, 64, 4, 600
+
+local NO_GRID = "it sweeps no grid of one to three dimensions"
 
 ---@class StencilAccess: SweepAccess
 ---@field offsets? integer[] from the point, by axis; only an array that never changes may have none
@@ -92,7 +95,7 @@ end
 local function add_statements(stmts, time, changing)
   for _, stmt in ipairs(stmts) do
     local summary, version, varies = dependences.summary(stmt), driver.version(stmt), false
-    for _, name in ipairs(summary.free) do varies = varies or changing[name] and name.tag == "var" or name.space == "local" end
+    for _, name in ipairs(summary.free) do varies = varies or changing[name] or name.space == "local" end
     if stmt.launch then
       add_launch(stmt.launch, time)
     elseif version then
@@ -146,7 +149,8 @@ local function pieces_of(loop)
   for _, range in ipairs(loop.ranges) do
     local trips, copies = affine.trips(range) or math.huge, {}
     for trip = 0, trips <= FEW and #bodies * trips <= MOST_STENCILS and trips - 1 or -1 do
-      for _, body in ipairs(bodies) do table.insert(copies, unroll.from(range, ir.add(range.lo, ir.mul(trip, range.step)), 1, body)) end
+      local index = ir.add(range.lo, ir.mul(trip, range.step))
+      for _, body in ipairs(bodies) do table.insert(copies, unroll.from(range, index, 1, body)) end
     end
     if copies[1] then bodies = copies else table.insert(ranges, range) end
   end
@@ -240,7 +244,9 @@ local function stencils_of(loop, number, time, known)
   for _, stmt in ipairs(loop.body) do can_split = can_split and not (stmt.var or stmt.buffer) end
   if (stranger or is_scattered) and can_split then
     local found = {}
-    for _, stmt in ipairs(loop.body) do ir.append(found, stencils_of(ir.with(loop, { body = { stmt } }), number, time, known)) end
+    for _, stmt in ipairs(loop.body) do
+      ir.append(found, stencils_of(ir.with(loop, { body = { stmt } }), number, time, known))
+    end
     return found
   end
   if stranger then
@@ -264,7 +270,7 @@ local function find_stencils(time, known, changing)
     item.pieces = item.loop and pieces_of(item.loop) or {}
     for _, piece in ipairs(item.pieces) do find_axes(piece, time, known) end
   end
-  if #time.dimensions == 0 or #time.dimensions > MOST_AXES then refuse("it sweeps no grid of one to three dimensions") end
+  if #time.dimensions == 0 or #time.dimensions > MOST_AXES then refuse(NO_GRID) end
   for _, item in ipairs(time.items) do
     item.stencils = {}
     for _, piece in ipairs(item.pieces) do ir.append(item.stencils, stencils_of(piece, item.number, time, known)) end
@@ -277,7 +283,7 @@ local function find_stencils(time, known, changing)
       end
     end
   end
-  if not time.main then refuse("it sweeps no grid of one to three dimensions") end
+  if not time.main then refuse(NO_GRID) end
 end
 
 ---@param time TimeLoop
@@ -286,7 +292,9 @@ local function find_period(time)
   for _, field in ipairs(time.fields) do memory[field] = field end
   for step = 0, LONGEST_PERIOD - 1 do
     for _, item in ipairs(time.items) do
-      for _, stencil in ipairs(item.stencils) do table.insert(time.turns, { stencil = stencil, step = step, memory = memory }) end
+      for _, stencil in ipairs(item.stencils) do
+        table.insert(time.turns, { stencil = stencil, step = step, memory = memory })
+      end
       memory = item.pairs and ir.with(memory) or memory
       for _, pair in ipairs(item.pairs or {}) do memory[pair[1]], memory[pair[2]] = memory[pair[2]], memory[pair[1]] end
     end
@@ -311,10 +319,13 @@ local function analysed(spot, known)
     spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
     dimensions = {}, turns = {},
   }
+  for _, launch in ipairs(outline.launches(loop.body)) do
+    if launch.results[1] then refuse("loop %s gives a value, which needs a whole step", launch.number) end
+  end
   local changing = { [time.range.var] = true }
   for name in pairs(dependences.summary(loop).written) do changing[name] = name.tag == "var" or nil end
   add_statements(loop.body, time, changing)
-  if effects.mentions(driver.all(time.assumes), changing) then refuse("its ranges or checks change from step to step") end
+  if effects.mentions(driver.all(time.assumes), changing) then refuse("its ranges change from step to step") end
   find_fields(time)
   find_stencils(time, known, changing)
   find_period(time)
@@ -385,7 +396,8 @@ end
 function stencils.replacement(time, fewest, passes)
   local range, next_step = time.range, ir.var("next_" .. time.range.var.name)
   local left, loop = ir.sub(range.hi, next_step), time.spot.block[time.spot.position]
-  local tiled = ir.when(ir.le(ir.add(next_step, fewest), range.hi), ir.append({}, time.prelude, passes(next_step, left)))
+  local has_steps = ir.le(ir.add(next_step, fewest), range.hi)
+  local tiled = ir.when(has_steps, ir.append({}, time.prelude, passes(next_step, left)))
   return ir.append({ ir.let(next_step, range.lo) }, remove_dead_code { tiled },
     ir.with(loop, { ranges = { ir.range(range.var, next_step, range.hi) }, tiled = true }))
 end

@@ -1,0 +1,83 @@
+-- Which loops are joined or tiled in time, and what `explain` says of those that are not.
+local checking = require("tests.gen.checking")
+local Diagnostics = require("heddle.diagnostics")
+local kernels = require("heddle.pipeline.kernels")
+local notation = require("heddle.schedule.notation")
+
+local DECLARATIONS = [[
+  array "Line" { type = "f64", rank = 1 }
+  array "Plane" { type = "f64", rank = 2 }
+]]
+local ARGUMENTS = "Line a, Line b, Line c, Plane p, Plane r, i64 n"
+
+local function prepared(body)
+  local diagnostics = Diagnostics.new()
+  local kernel = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k
+  return kernels.prepare(kernel.ir, diagnostics, { verify = true }), diagnostics
+end
+
+-- The steps and notes of `loop all`.
+local function whole_kernel(body, target)
+  local kernel, diagnostics = prepared(body)
+  local options = { target = "cpu", verify = true, back_ends = { [target == "cuda" and "cuda" or "generic"] = true } }
+  local all = kernels.schedule(kernel, options, diagnostics).sections[target or "cpu"].by_name.all
+  return all and notation.steps(all.steps) .. "\n" .. table.concat(all.notes, "\n") or ""
+end
+
+describe("loops", function()
+  for body, wanted in pairs {
+    ["forall (i in a) b[i] = a[i]; c[0] = sum(b[i] * b[i] for i in a);"] = "^fuse 1 2\n",
+    ["forall (i in 0..n) b[i] = a[i]; forall (i in 1..n + 1) c[i - 1] = b[i - 1];"] = "^fuse 1 2\n",
+    ["forall (i in a) b[i] = a[i]; forall (i in a) c[i] = b[i] > 0 ? a[i] : 0;"] = "^fuse 1 2\n",
+    ["forall (i in a) b[i] = 2 * a[i]; forall (i in a.interior(1)) c[i] = b[i - 1] + b[i + 1];"] = "^inline 1 2\n",
+    ["f64 t[a]; forall (i in a) t[i] = 2 * a[i]; forall (i in b) b[i] = t[2 * i] + t[2 * i + 1];"] =
+      "^inline 1 2\nno longer stored: t",
+    ["f64 t[a]; forall (i in a) t[i] = exp(a[i]); forall (i in a.interior(1)) b[i] = t[i - 1] + t[i] + t[i + 1];"] =
+      "^window %d+ %d+ %d+ 1 2\nno longer stored: t",
+    ["forall (i in a) b[i] = a[i]; forall (i in a) b[i] += sum(p[i, k] for k);"] = "^\n.*loop 2 has a long loop",
+    ["forall (i in a) a[i] += 1; forall (i in 1..n) b[i] = a[i] - a[i - 1];"] =
+      "^\n.*a%[i%] and a%[i %- 1%] may be one element in different iterations",
+    ["forall (i in a) a[i] += 1; f64 s = sum(c[i] for i); c[0] = s + a[0]; forall (i in a) b[i] = a[i] * c[0];"] =
+      "^\n.*must wait for a statement between them",
+  } do
+    it("are joined, or not, in " .. body, function() assert.matches(wanted, whole_kernel(body)) end)
+  end
+
+  it("allocate no local array that they no longer store", function()
+    local kernel, diagnostics = prepared "f64 t[a]; forall (i in a) t[i] = 2 * a[i]; forall (i in a) a[i] += t[i];"
+    local options = { target = "cpu", back_ends = { generic = true } }
+    local text = require("heddle.ir.printer").text
+    for _, definition in ipairs(kernels.c(kernel, options, diagnostics)) do
+      if definition.body then assert.not_matches("local_memory", text(definition.body)) end
+    end
+    assert.matches("alloc argument f64 t", text(kernel.body))
+  end)
+end)
+
+describe("a time loop", function()
+  local SWEEP = "forall (i, j in p.interior(1)) r[i, j] = p[i - 1, j] + p[i, j + 1];"
+
+  for _, target in ipairs { "cpu", "cuda" } do
+    for _, step in ipairs {
+      SWEEP .. "swap(p, r);",
+      SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[1, j] + t; r[1, 1] += 1; swap(p, r);",
+      "forall (i in 1..n) a[i] += b[i] - b[i - 1]; forall (i in 0..n - 1) b[i] += c[i] * (a[i + 1] - a[i]);",
+    } do
+      it(("is tiled on %s round %s"):format(target, step), function()
+        assert.matches("time_tile 1 ", whole_kernel(("for (t in 0..n) { %s }"):format(step), target))
+      end)
+    end
+  end
+
+  for step, why in pairs {
+    [SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[n, j]; swap(p, r);"] = "r%[n, j%] is no fixed distance",
+    [SWEEP .. "a[t] = sum(r[i, j] for i, j); swap(p, r);"] = "which needs a whole step",
+    ["forall (i in t..n) a[i] += b[i];"] = "the range of loop 1 changes",
+    ["const f64 s = sin(f64(t)); forall (i in a) a[i] += s;"] = "the host must compute s",
+    ["forall (i in a) a[i] += b[i64(c[i])];"] = "loop 1 has a check",
+  } do
+    it("runs a step at a time, and says why, round " .. step, function()
+      assert.matches("one at a time: .*" .. why, whole_kernel(("for (t in 0..n) { %s }"):format(step)))
+    end)
+  end
+end)

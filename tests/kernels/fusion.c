@@ -1,0 +1,97 @@
+// Loops that are fused, computed again or tiled in time give what they would one at a time.
+#include "fusion.h"
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t word(int64_t i, int64_t j) { return (uint32_t)noise3(i, j, 0) * 2654435761U; }
+
+static void expect_launches(int64_t before, int64_t most) {
+#ifdef TEST_REFERENCE
+  most = INT64_MAX;
+#endif
+  EQUAL(hd_queue_stats(Q).launches - before <= most, true);
+}
+
+TEST(loops_are_fused_only_in_the_calls_whose_ranges_agree) {
+  for (int64_t length = 68; length <= 70; length++) {
+    NEW(Line, x, 69);
+    NEW(Line, y, 70);
+    NEW(Line, z, length);
+    SET(Line, x, word(i, 0));
+    SET(Line, y, 7);
+    uint32_t total = 0, wanted = 0;
+    const int64_t before = hd_queue_stats(Q).launches;
+    OK(shifted(Q, &y, &z, &x, &total));
+    if (length == 69) expect_launches(before, 1);
+    SAME(Line, y, i < 69 ? 3 * word(i, 0) + 1 : 7);
+    SAME(Line, z, i < 69 ? 15 * word(i, 0) + 5 : 35);
+    for (int64_t i = 0; i < length; i++) wanted += READ(Line, z)[i];
+    EQUAL(total, wanted);
+  }
+}
+
+TEST(a_producer_is_not_computed_again_from_what_its_consumer_has_stored) {
+  NEW(Line, x, 300);
+  NEW(Line, y, 300);
+  SET(Line, x, word(i, 0));
+  const int64_t before = hd_queue_stats(Q).launches;
+  OK(differences(Q, &y, &x));
+  expect_launches(before, 1);
+  OK(differences(Q, &x, &x));
+  SAME(Line, y, i ? word(i, 0) * word(i, 0) - word(i - 1, 0) * word(i - 1, 0) : 0);
+  SAME(Line, x, i ? READ(Line, y)[i] : word(0, 0));
+}
+
+TEST(an_update_in_place_ends_in_the_callers_array) {
+  enum { LENGTH = 100 };
+  for (int steps = 0; steps < 4; steps++) {
+    NEW(Line, u, LENGTH);
+    SET(Line, u, word(i, 0));
+    uint32_t wanted[LENGTH], flux[LENGTH];
+    memcpy(wanted, READ(Line, u), sizeof wanted);
+    for (int t = 0; t < steps; t++) {
+      for (int i = 0; i < LENGTH - 1; i++) flux[i] = 3 * wanted[i] + wanted[i + 1];
+      for (int i = 1; i < LENGTH - 1; i++) wanted[i] += flux[i] - 2 * flux[i - 1];
+    }
+    OK(fluxes(Q, &u, steps));
+    SAME(Line, u, wanted[i]);
+  }
+}
+
+TEST(a_large_grid_takes_several_steps_in_each_launch) {
+  enum { STEPS = 13 };
+  const int64_t rows = test_on_cuda() ? 270 : 1001, columns = test_on_cuda() ? 251 : 1103;
+  const size_t bytes = (size_t)(rows * columns) * sizeof(uint32_t);
+  use_threads(3);
+  NEW(Plane, u, rows, columns);
+  NEW(Plane, c, rows, columns);
+  SET(Plane, u, word(i, j));
+  SET(Plane, c, (uint32_t)(i + 2 * j));
+  uint32_t *now = malloc(bytes), *next = malloc(bytes);
+  memcpy(now, READ(Plane, u), bytes);
+  memcpy(next, now, bytes);
+  for (uint32_t t = 0; t < STEPS; t++) {
+    for (int64_t i = 1; i < rows - 1; i++)
+      for (int64_t j = 1, at = i * columns + 1; j < columns - 1; j++, at++)
+        next[at] = (uint32_t)(i + 2 * j) * now[at - columns] + 3 * now[at + columns + 1] + now[at - 1] + t;
+    memcpy(next, next + columns, (size_t)columns * sizeof *next);
+    uint32_t *const held = now;
+    now = next;
+    next = held;
+  }
+  const int64_t before = hd_queue_stats(Q).launches;
+  OK(spread(Q, &u, &c, STEPS, 0));
+  expect_launches(before, STEPS - 1);
+  SAME(Plane, u, now[i * columns + j]);
+  free(now);
+  free(next);
+}
+
+TEST(a_require_fails_in_a_late_step) {
+  NEW(Plane, u, 4, 4);
+  NEW(Plane, c, 4, 4);
+  OK(finished(spread(Q, &u, &c, 2, 1000)));
+  EQUAL(finished(spread(Q, &u, &c, 2, 1001)), HD_ERR_ARGUMENT);
+}

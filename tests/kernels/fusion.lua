@@ -1,0 +1,51 @@
+-- Kernels of several loops, on words, so that their results are exact.
+array "Line" { type = "u32", rank = 1 }
+array "Plane" { type = "u32", rank = 2 }
+
+kernel "shifted" {
+  args = "Line y, Line z, const Line x, out u32 total",
+  body = [=[
+    u32 t[x];
+    forall (i in x) t[i] = 3 * x[i];
+    forall (i in x) y[i] = t[i] + 1;
+    forall (i in 1..z.size + 1) z[i - 1] = 5 * y[i - 1];
+    total = sum(z[i] for i);
+  ]=],
+}
+
+kernel "differences" {
+  args = "Line y, const Line x",
+  body = [=[
+    u32 t[x];
+    forall (i in x) t[i] = x[i] * x[i];
+    forall (i in 1..x.size) y[i] = t[i] - t[i - 1];
+  ]=],
+}
+
+kernel "fluxes" {
+  args = "Line u, i64 steps",
+  body = [=[
+    for (t in 0..steps) {
+      u32 f[u.size - 1];
+      forall (i in f) f[i] = 3 * u[i] + u[i + 1];
+      forall (i in u.interior(1)) u[i] += f[i] - 2 * f[i - 1];
+    }
+  ]=],
+}
+
+kernel "spread" {
+  args = "Plane u, const Plane c, i64 steps, i64 last",
+  body = [=[
+    u32 v[u] = u;
+    for (t in 0..steps) {
+      forall (i, j in u.interior(1)) v[i, j] = c[i, j] * u[i - 1, j] + 3 * u[i + 1, j + 1] + u[i, j - 1] + u32(t);
+      forall (j in u.axis(1)) v[0, j] = v[1, j];
+      swap(u, v);
+    }
+    for (t in 0..last) {
+      require(t < 1000);
+      forall (i, j in u.interior(1)) v[i, j] = u[i - 1, j];
+      swap(u, v);
+    }
+  ]=],
+}
