@@ -41,7 +41,7 @@ extern "C" __attribute__((simd("notinbranch"))) float expf(float x) noexcept;
 extern "C" __attribute__((simd("notinbranch"))) double exp(double x) noexcept, log(double x) noexcept,
     sin(double x) noexcept, cos(double x) noexcept;
 #if __GLIBC_PREREQ(2, 35)
-extern "C" __attribute__((simd("notinbranch"))) double erfc(double x) noexcept;
+extern "C" __attribute__((simd("notinbranch"))) double erfc(double x) noexcept, asin(double x) noexcept;
 #endif
 #endif
 

@@ -133,7 +133,7 @@ private:
 // An array of other elements, which the peer sees as an array of their parts.
 #define PARTS(is_output, Part, Type, name, low, high, ...)                                                             \
   Type *const name##_ = t.handle<Type>();                                                                              \
-  CREATE(Type, name##_, __VA_ARGS__);                                                                                  \
+  CREATE(Type, name##_, ##__VA_ARGS__);                                                                                \
   Part *__restrict const name =                                                                                        \
       t.adopt(reinterpret_cast<Part *>(Type##_device_view(queue, name##_, HD_READ_WRITE).data),                        \
               Type##_size(name##_) * static_cast<int64_t>(sizeof(Type##_value) / sizeof(Part)), is_output, low, high)
