@@ -21,6 +21,8 @@ local WORTH_SKIPPING = 24
 -- A mask holds the conditions round it, and is written out wherever it is used, so nested ones grow without end.
 local DEEPEST_BRANCH, MOST_GROWTH, SMALL_EXPRESSION = 24, 16, 1000
 local TANGLED = "its conditions are nested too deeply"
+-- The call of an extern func, and what builds its arguments out of numbers.
+local PACKING = { extern = true, exactly = true, record = true, list = true, complex = true }
 
 ---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask): Stmt|Stmt[]>
 local spreaders = {}
@@ -62,9 +64,9 @@ local function block(self, stmts, mask)
   for _, stmt in ipairs(stmts) do
     -- The conditions of loops are evaluated again and again.
     self.ahead = not stmt.body and result or nil
-    if effects.calls_out(stmt) then self.refuse("it calls an extern func") end
     if effects.is_print(stmt) then self.refuse("it prints") end
-    local spreader = spreaders[stmt.tag] or self.refuse("it has a statement with no vector form")
+    local spreader = spreaders[effects.calls_out(stmt) and "extern" or stmt.tag]
+      or self.refuse("it has a statement with no vector form")
     local spread = ir.append({}, spreader(self, stmt, mask))
     for _, each in ipairs(spread) do
       if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
@@ -198,6 +200,55 @@ local function can_idle(stmt)
   return true
 end
 
+---The call of an extern func for one lane. Its numbers are computed in vectors, by `stmts`.
+---@param self Widener
+---@param expr Expr
+---@param lane Var
+---@param mask Mask
+---@param stmts Stmt[]
+---@return Expr
+local function in_lane(self, expr, lane, mask, stmts)
+  if self.variation:uniform(expr) then return self:scalar(expr, mask) end
+  if PACKING[expr.operation] then
+    return ir.rebuild(expr, walk.map(expr, function(operand) return in_lane(self, operand, lane, mask, stmts) end))
+  end
+  return ir.cast(expr.type, vector.lane(ir.named(stmts, "operand", self:vector(expr, mask)), lane))
+end
+
+---Adds to `stmts` a loop that runs a statement for each active lane.
+---@param self Widener
+---@param own Stmt
+---@param lane Var
+---@param mask Mask
+---@param stmts Stmt[]
+---@return Stmt[]
+local function for_active_lanes(self, own, lane, mask, stmts)
+  if mask.active then
+    local is_active = vector.lane(ir.named(stmts, "active", mask.active), lane)
+    own = ir.when(ir.binary("!=", ir.cast(types.i64, is_active), 0), { own })
+  end
+  return ir.append(stmts, ir.loop({ ir.range(lane, 0, self.options.lanes) }, { own }))
+end
+
+---Each active lane calls the user's function, and the others give zero.
+---@param self Widener
+function spreaders.extern(self, stmt, mask)
+  local type = stmt.var.type
+  if type.class == "foreign" then self.refuse("an extern func gives it more than one number") end
+  local stmts = stmt.tag == "let" and { spreaders.let(self, ir.let(stmt.var), mask) } or {}
+  local lane, wide = ir.var("lane"), self.wide[stmt.var]
+  if not wide then return ir.append(stmts, if_any_lane({ ir.set(stmt.var, self:scalar(stmt.value, mask)) }, mask)) end
+  local call = in_lane(self, stmt.value, lane, mask, stmts)
+  local results = ir.buffer {
+    name = stmt.var.name .. "s", element = wide.type.element, space = "local", extents = { self.options.lanes },
+  }
+  local at = { place = ir.load(results, { 0 }), pattern = "whole" }
+  ir.append(stmts, ir.declare(results), mask.active and vector.store(at, vector.splat(wide.type, 0)) or {})
+  for_active_lanes(self, ir.set(ir.load(results, { lane }), ir.cast(results.element, call)), lane, mask, stmts)
+  local value = vector.load(wide.type, at)
+  return ir.append(stmts, ir.set(wide, type == types.bool and ir.unary("-", value) or value))
+end
+
 ---Each active lane makes its own atomic, from operands that were computed in vectors.
 ---@param self Widener
 function spreaders.atomic(self, stmt, mask)
@@ -215,12 +266,8 @@ function spreaders.atomic(self, stmt, mask)
   end
   local place = ir.load(stmt.place.buffer, walk.map(stmt.place, of_lane), stmt.place)
   local own = ir.with(stmt, { place = place, value = (idles and in_lanes or of_lane)(stmt.value) })
-  if mask.active and not idles then
-    local is_active = vector.lane(ir.named(stmts, "active", mask.active), lane)
-    own = ir.when(ir.binary("!=", ir.cast(types.i64, is_active), 0), { own })
-  end
-  local each = { ir.loop({ ir.range(lane, 0, self.options.lanes) }, { own }) }
-  return ir.append(stmts, idles and if_any_lane(each, mask) or each)
+  if not idles then return for_active_lanes(self, own, lane, mask, stmts) end
+  return ir.append(stmts, if_any_lane(for_active_lanes(self, own, lane, {}, {}), mask))
 end
 
 ---@param self Widener
