@@ -50,6 +50,18 @@ function carry.apply(op, a, b)
   return ir.cast(type, (op == "min" or op == "max") and ir.call(op, a, b) or ir.binary(op, a, b))
 end
 
+---What an update of a carried array joins into its element.
+---@param op string
+---@param store Stmt
+---@return Expr
+function carry.term(op, store)
+  local value, array = store.value, store.place.buffer
+  if value.op == op and value[1].buffer == array then return value[2] end
+  return walk.map_expr(value, function(expr)
+    return expr.buffer == array and carry.identity(op, expr.type --[[@as Scalar]]) or nil
+  end)
+end
+
 ---@param kind "reduce"|"scan"
 ---@param op string
 ---@param part Var|Buffer

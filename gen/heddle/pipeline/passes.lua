@@ -23,6 +23,7 @@ local sites = require("heddle.ir.sites")
 local types = require("heddle.ir.types")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
+local wide_sums = require("heddle.transform.kernel.wide_sums")
 
 local passes = {}
 
@@ -77,7 +78,9 @@ passes.shared = {
     end)
   end },
 
-  { name = "place", run = function(unit) unit.body = private_copies(place.arrays(unit.body), unit.diagnostics) end },
+  { name = "place", run = function(unit)
+    unit.body = private_copies(place.arrays(wide_sums(unit.body)), unit.diagnostics)
+  end },
 
   { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body) end },
 

@@ -3,12 +3,16 @@
 local affine = require("heddle.analysis.affine")
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
+local place = require("heddle.transform.kernel.place")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 -- All the copies fit in so many bytes, unless there is one.
 local BUDGET = 64 << 20
 -- A GPU takes as many as it can use. A CPU takes enough for its threads, and more while they cost next to nothing.
 local GPU_COPIES, CPU_COPIES, MOST_CPU_COPIES, ITERATIONS_PER_ELEMENT = 16384, 16, 256, 8
+
+local ATOMICS = ir.with(carry.atomics, { ["*"] = "mul", ["&&"] = "and", ["||"] = "or" })
 
 ---@param loop Stmt
 ---@return Carry[] queued those into the queue's memory
@@ -154,29 +158,71 @@ local function privatised(loop, queued, others)
   return ir.append(stmts, resets, in_copy({ chunks }, copies, chunks.ranges[1].var), joins)
 end
 
----In a league every member joins in, so each update becomes an atomic one.
+---Compensated summation (Knuth's two-sum) on an atomic: what it rounded away is added up apart.
+---@param atomic Stmt
+---@param errors Buffer
+---@return Stmt[]
+local function compensated(atomic, errors)
+  local stmts, exact, old = {}, {}, ir.var("old", atomic.value.type)
+  local at = walk.map(atomic.place, function(subscript) return ir.named(stmts, "at", subscript) end)
+  local term = ir.named(stmts, "term", atomic.value)
+  local element = ir.load(atomic.place.buffer, at, atomic.place)
+  ir.append(stmts, ir.with(atomic, { place = element, value = term, result = old }))
+  local sum = ir.named(stmts, "sum", ir.add(old, term))
+  local taken = ir.named(exact, "taken", ir.sub(sum, old))
+  local lost = ir.named(exact, "lost", ir.add(ir.sub(old, ir.sub(sum, taken)), ir.sub(term, taken)))
+  local keep = ir.with(atomic, { place = ir.load(errors, at), value = ir.cast(types.f64, lost) })
+  ir.append(exact, ir.when(ir.binary("!=", lost, ir.const(lost.type --[[@as Scalar]], 0)), { keep }))
+  return ir.append(stmts, ir.when(ir.call("isfinite", sum), exact))
+end
+
+---Declares zeros for the rounding errors of a sum.
+---@param part Buffer
+---@param before Stmt[]
+---@param after Stmt[] gets the loop that adds them back
+---@return Buffer
+local function errors_of(part, before, after)
+  local errors = ir.buffer {
+    name = part.name .. "_errors", element = types.f64, space = "local", extents = part.extents, lows = part.lows,
+    loc = part.loc,
+  }
+  local array, lets = place.new_array(errors, #errors.extents, errors.element.bytes)
+  errors = place.within(errors, array, ir.with(errors, { byte_offset = 0 }))
+  array.buffers[1] = errors
+  ir.append(before, lets, ir.with(ir.declare(errors), { loc = part.loc }), carry.builtin("reduce", "+", errors).reset)
+  ir.append(after, carry.each_element({ part, errors }, function(sum, lost)
+    return ir.set(sum, ir.cast(sum.type, ir.add(ir.cast(types.f64, sum), lost)))
+  end))
+  return errors
+end
+
+---In a league every member joins in, so each update becomes an atomic one. A sum of reals is rounded once, at the end,
+---which hides their order.
 ---@param league Stmt
 ---@param queued Carry[]
 ---@param others? Carry[]
 ---@param diagnostics Diagnostics
----@return Stmt
+---@return Stmt[]
 local function with_atomics(league, queued, others, diagnostics)
-  local carry_of = {}
+  local carry_of, errors, before, after = {}, {}, {}, {}
   for _, of in ipairs(queued) do
-    carry_of[of.parts[1]] = of
-    if not carry.atomics[of.op] then
-      diagnostics:raise(league.loc, ("a league reduces into '%s', whose size is not a constant, only with + min max "
-        .. "& | or ^; give it constant extents, or use a forall"):format(of.parts[1].name))
+    local part = of.parts[1] --[[@as Buffer]]
+    carry_of[part] = of
+    if not ATOMICS[of.op] then
+      diagnostics:raise(league.loc, ("a league joins with '%s' only into an array of constant extents; give it those, "
+        .. "or use a forall"):format(of.op))
+    elseif part.sums then
+      errors[part] = errors_of(part, before, after)
     end
   end
-  return ir.with(league, { carries = others or false, body = walk.map_stmts(league.body, function(stmt)
+  local body = walk.map_stmts(league.body, function(stmt)
     local of = stmt.tag == "store" and carry_of[stmt.place.buffer]
     if not of then return nil end
-    local term = walk.map_expr(stmt.value, function(expr)
-      return expr.buffer == stmt.place.buffer and carry.identity(of.op, expr.type --[[@as Scalar]]) or nil
-    end)
-    return ir.stmt("atomic", { op = carry.atomics[of.op], place = stmt.place, value = term, loc = stmt.loc })
-  end) })
+    local term = carry.term(of.op, stmt)
+    local atomic = ir.stmt("atomic", { op = ATOMICS[of.op], place = stmt.place, value = term, loc = stmt.loc })
+    return errors[stmt.place.buffer] and compensated(atomic, errors[stmt.place.buffer]) or atomic
+  end)
+  return ir.append(before, ir.with(league, { carries = others or false, body = body }), after)
 end
 
 ---@param stmts Stmt[]
