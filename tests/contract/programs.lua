@@ -1,5 +1,6 @@
 -- The rules of rules/, and the kernels made of them. A rule is a title and a body. It may `declare` things ahead of the
--- kernel, give it a `with`, list the names below that are its `own`, and expect to be `refused` with some message.
+-- kernel, give it a `with`, list the names below that are its `own`, and expect to be `refused` with some message, or
+-- give the one status with which the call `fails`.
 local types = require("tests.fuzz.grammar.values").types
 
 local programs = {}
@@ -21,6 +22,7 @@ local ARRAYS = {
 function programs.case(rule, number)
   local name, source = "k" .. number, (rule.declare or "") .. rule[2]
   local case, declarations, arguments = { name = name, seed = 3 * number, calls = 3, arguments = {} }, {}, {}
+  case.failure = rule.fails
   local function mentions(text, word) return text:find("%f[%w_.]" .. word .. "%f[^%w_]") end
   for _, array in ipairs(ARRAYS) do
     local type, element, axes, names, fields, shape = table.unpack(array, 1, 6)
@@ -50,7 +52,7 @@ end
 
 function programs.rules()
   local rules = {}
-  for _, topic in ipairs { "values", "loops", "local_arrays", "teams", "tiles" } do
+  for _, topic in ipairs { "values", "loops", "local_arrays", "teams", "tiles", "combinations" } do
     local own = require("tests.contract.rules." .. topic)
     table.move(own, 1, #own, #rules + 1, rules)
   end

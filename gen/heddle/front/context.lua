@@ -59,6 +59,7 @@ local walk = require("heddle.ir.walk")
 ---@field execute fun(ctx: Context, node: Node)
 ---@field inner table<Var, Stmt[]|false> the `hoisted` of the parallel statement that declares a variable
 ---@field shared table<Buffer, boolean> of the local arrays that serial code declares
+---@field if_reached table<Stmt, boolean> the hoisted checks that hold only for a loop that has iterations
 ---@field mutable table<Var, boolean>
 ---@field definitions table<Var, Expr> of the variables that are not mutable
 ---@field assigned table<Var, integer> `clock` at the latest assignment
@@ -86,7 +87,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
     height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false,
-    repeats = false, indices = {}, shared = {},
+    repeats = false, indices = {}, shared = {}, if_reached = {},
   }, Context)
 end
 
@@ -323,6 +324,20 @@ function Context:check(node, condition, status, message, operands, if_reached)
     if movable[position].condition and ir.key(movable[position].condition) == key then return end
   end
   table.insert(movable, moved)
+  self.if_reached[moved] = if_reached
+end
+
+---Whether a parallel statement has no iterations, as far as that can be told ahead of it.
+---@param stmts Stmt[] what it takes, and last the statement
+---@return Expr
+function Context:is_empty(stmts)
+  local empty = ir.no
+  for _, range in ipairs(stmts[1] and stmts[#stmts].ranges or {}) do
+    local is_empty = ir.le(range.hi, range.lo)
+    local is_inner = Context.contains(is_empty, function(node) return node.buffer or self.inner[node.var] end)
+    if not is_inner then empty = ir.either(empty, is_empty) end
+  end
+  return empty
 end
 
 ---Runs `action`, which emits a parallel statement. The checks hoisted out of an outermost one come first.
@@ -332,6 +347,11 @@ function Context:parallel(action)
   if self.hoisted then return action() end
   local checks, stmts = {}, {}
   local result = self:within({ hoisted = checks, out = stmts }, action)
+  for position, check in ipairs(checks) do
+    if self.if_reached[check] then
+      checks[position] = ir.with(check, { condition = ir.either(check.condition, self:is_empty(stmts)) })
+    end
+  end
   ir.append(self.out, checks, stmts)
   return result
 end

@@ -3,6 +3,7 @@ local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local syntax = require("heddle.front.syntax")
+local walk = require("heddle.ir.walk")
 
 local range_checks = {}
 
@@ -38,22 +39,59 @@ function range_checks.may_be_huge(ctx, expr)
   return may_be_huge(ctx, expr, {})
 end
 
+---@param ctx Context
+---@param bound Expr
+---@param node Node
+function range_checks.in_call(ctx, bound, node)
+  ctx:check(node, ir.both(ir.le(-limits.range, bound), ir.le(bound, limits.range)), "HD_ERR_ARGUMENT",
+    ("'%s' is %%d, and the bounds and step of a range must lie within 2^62 of zero"):format(syntax.quoted(node)),
+    { bound })
+end
+
 ---Refuses a bound or a step past the limit: a constant now, and any other in the call.
 ---@param ctx Context
 ---@param bound Expr
 ---@param node Node
+---@return Node? left the node again, if its value is known only inside a parallel statement: see `limit_inside`
 function range_checks.limit(ctx, bound, node)
   local known, most = ir.integer(bound), limits.range
   if known and (known > most or known < -most) then
     ctx:fail(node, "this is %d, and the bounds and step of a range must lie within 2^62 of zero", known)
   end
-  if known or not may_be_huge(ctx, bound, {}) or not ctx:outside(bound) then return end
+  if known or not may_be_huge(ctx, bound, {}) then return nil end
+  if not ctx:outside(bound) then return node end
   local key = "range " .. affine.key(affine.of(bound))
-  if ctx.known[key] then return end
+  if ctx.known[key] then return nil end
   ctx.known[key] = ctx:is_stable(bound)
-  ctx:check(node, ir.both(ir.le(-most, bound), ir.le(bound, most)), "HD_ERR_ARGUMENT",
-    ("'%s' is %%d, and the bounds and step of a range must lie within 2^62 of zero"):format(syntax.quoted(node)),
-    { bound })
+  range_checks.in_call(ctx, bound, node)
+  return nil
+end
+
+---Whether a loop has its index in a subscript, with nothing wide beside it that could bring a huge one back.
+---@param ctx Context
+---@param index Var
+---@param body Stmt[]
+---@return boolean
+local function is_subscript(ctx, index, body)
+  local found = false
+  walk.exprs(body, function(expr)
+    for _, subscript in ipairs(expr.tag == "load" and expr or {}) do
+      for _, term in ipairs(affine.of(subscript).terms) do
+        found = found or term.atom.var == index and not may_be_huge(ctx, subscript, {})
+      end
+    end
+  end)
+  return found
+end
+
+---Checks the bounds that `limit` has left, ahead of their loop. Where the index is a subscript, as in the rows of a
+---sparse matrix, the checks of its accesses do as well.
+---@param ctx Context
+---@param axis Axis
+---@param body Stmt[]
+function range_checks.limit_inside(ctx, axis, body)
+  if not axis.unlimited or not axis.unlimited[1] or is_subscript(ctx, axis.index, body) then return end
+  for _, bound in ipairs(axis.unlimited) do range_checks.in_call(ctx, bound.expr, bound.node) end
 end
 
 ---@param node Node

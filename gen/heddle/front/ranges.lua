@@ -18,6 +18,10 @@ local ranges = {}
 ---@field size? Expr of its spans
 ---@field first? Expr where the index goes down: it is this less `var`
 ---@field index Var what its name stands for
+---@field unlimited? { expr: Expr, node: Node }[] its bounds that are yet to be held to the limit on ranges
+
+---@class Value
+---@field unlimited? { lo: Node?, hi: Node? } of a range: the same
 
 ---@param ctx Context
 ---@param name string
@@ -51,7 +55,7 @@ local function read_step(ctx, node)
   step = without_loads(ctx, "step", step, node)
   ctx:check(node, ir.binary(">", step, 0), "HD_ERR_ARGUMENT",
     ("the step '%s' is %%d, and must be positive"):format(syntax.quoted(node)), { step })
-  range_checks.limit(ctx, step, node)
+  if range_checks.limit(ctx, step, node) then range_checks.in_call(ctx, step, node) end
   return step
 end
 
@@ -61,10 +65,10 @@ end
 function ranges.bounds(ctx, node)
   local lo = values.integer(ctx, ctx:evaluate(node.lo), node.lo)
   local hi = values.integer(ctx, ctx:evaluate(node.hi), node.hi)
-  range_checks.limit(ctx, lo, node.lo)
-  range_checks.limit(ctx, hi, node.hi)
+  local unlimited = { lo = range_checks.limit(ctx, lo, node.lo), hi = range_checks.limit(ctx, hi, node.hi) }
   range_checks.direction(ctx, node, lo, hi)
-  return { kind = "box", lows = { lo }, highs = { hi }, step = node.step and read_step(ctx, node.step) }
+  local step = node.step and read_step(ctx, node.step)
+  return { kind = "box", lows = { lo }, highs = { hi }, step = step, unlimited = unlimited }
 end
 
 ---The indices of an array or a range.
@@ -165,7 +169,12 @@ function ranges.read(ctx, nodes, is_ordered)
     for position, index in ipairs(node.indices) do
       table.insert(axes, ranges.axis(ctx, index, box.lows[position], box.highs[position], step))
     end
-    if box.reversed and is_ordered then reverse(ctx, axes[#axes]) end
+    local axis = axes[#axes]
+    axis.unlimited = {}
+    for _, side in ipairs(box.unlimited and { "lo", "hi" } or {}) do
+      if box.unlimited[side] then table.insert(axis.unlimited, { expr = axis[side], node = box.unlimited[side] }) end
+    end
+    if box.reversed and is_ordered then reverse(ctx, axis) end
     if node.tile then read_widths(ctx, node, axes) end
   end
   return axes
@@ -231,6 +240,7 @@ function ranges.loop(ctx, axes, body, since, fields)
   end
   fields.body = {}
   fields.ranges = walk.map(axes, function(axis)
+    range_checks.limit_inside(ctx, axis, body)
     local range = ir.range(axis.var, fixed(axis, axis.lo, "_begin"), fixed(axis, axis.hi, "_end"),
       fixed(axis, axis.step, "_step"))
     if axis.size and axis.size.var then

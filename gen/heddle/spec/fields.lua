@@ -205,8 +205,9 @@ end
 function Fields:is_hexadecimal(key, name, value)
   if not next(self.hexadecimals) then return false end
   local written, is_literal = self.source:hexadecimals(self.offset, key, key ~= name and name or nil)
-  local wraps = false
+  local wraps, may_wrap = false, false
   for literal in pairs(written) do wraps = wraps or literal < 0 end
+  for literal in pairs(is_literal and {} or self.hexadecimals) do may_wrap = may_wrap or literal < 0 end
   local function test(number)
     if type(number) == "table" then
       for _, element in ipairs(number) do
@@ -219,8 +220,10 @@ function Fields:is_hexadecimal(key, name, value)
       return is_spelled and number == value and number < 1 << 32
     end
     -- A small negative number may well be meant as one.
-    if number < -(1 << 32) then return wraps or not is_literal and self.hexadecimals[number] end
-    if not written[number] and not is_literal and self.hexadecimals[number] then
+    local is_large, is_known = number < -(1 << 32), not is_literal and self.hexadecimals[number]
+    if is_large and (wraps or is_known) then return true end
+    local may_derive = is_large and may_wrap and number ~= math.mininteger
+    if not written[number] and (is_known or may_derive) then
       self:fault(key, "Lua cannot tell whether '%s' holds %d or 0x%X; write the number itself here", name, number,
         number)
     end

@@ -35,7 +35,9 @@ end
 function host_rows.apply(body)
   return walk.map_stmts(body, function(stmt)
     local launch = stmt.launch
-    return launch and launch.kind == "serial" and only_reads_tables(launch.body) and launch.body or nil
+    if not (launch and launch.kind == "serial" and only_reads_tables(launch.body)) then return nil end
+    -- It reads nothing through its views, and the driver declares those that it needs itself.
+    return walk.map_stmts(launch.body, function(own) return own.tag == "view" and {} or nil end)
   end)
 end
 

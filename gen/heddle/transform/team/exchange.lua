@@ -13,7 +13,7 @@ local exchange = {}
 function exchange.widened(part, count, space)
   return ir.buffer {
     name = part.name, element = part.element or part.type, space = space,
-    extents = { count, table.unpack(part.extents or {}) },
+    extents = { count, table.unpack(part.extents or {}) }, lows = { 0, table.unpack(part.lows or {}) },
   }
 end
 

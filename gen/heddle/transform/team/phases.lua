@@ -83,7 +83,8 @@ function Phases:widen(name, place, out)
   local team, level = self.league.team, self.facts:of_name(name)
   local count = place.level == WARP and team.warp or level == WARP and team.members // team.warp or team.members
   local buffer = exchange.widened(name, count, "local")
-  if ir.integer(ir.span(buffer)) * buffer.element.bytes > LARGEST_LOCAL_BYTES then buffer.space = "scratch" end
+  local span = ir.integer(ir.span(buffer)) or math.huge
+  if span * buffer.element.bytes > LARGEST_LOCAL_BYTES then buffer.space = "scratch" end
   self.wide[name] = { buffer = buffer, level = level, within = place.level }
   ir.append(buffer.space == "local" and out or self.scratch, ir.declare(buffer))
 end
