@@ -103,6 +103,15 @@ template <int N> HD_DEVICE void hd_barrier() {
     __syncwarp(hd_lanes<N>().mask);
 }
 
+/* Asks the second level of cache for an element, which takes no register. */
+HD_DEVICE void hd_gpu_prefetch(const void *element) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(element));
+#else
+  (void)element;
+#endif
+}
+
 /* The shared memory through which the warps of a block pass values; it is free again after every collective. */
 enum { HD_EXCHANGE_WORDS = 256 };
 

@@ -48,6 +48,7 @@ return {
   block_barrier = { c = "__syncthreads()" },
   any_in_block = { c = "__syncthreads_or(%s)", type = bool },
   group_barrier = { c = "hd_barrier<%s>()" },
+  gpu_prefetch = { c = "hd_gpu_prefetch(%s)", hint = true },
   group_reduce = { c = "hd_reduce<%s>(%s)" },
   group_broadcast = { c = "hd_broadcast<%s>(%s, %s)" },
   group_scan = { c = "hd_scan<%s>(%s)", writes = { 2 } },

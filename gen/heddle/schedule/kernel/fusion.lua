@@ -46,6 +46,14 @@ local function own_plan(loop, limits)
   return plans[loop]
 end
 
+---@param body Stmt[]
+---@return string[]
+local function numbers_of(body)
+  local numbers = {}
+  driver.each(body, function(spot) numbers[#numbers + 1] = driver.members(spot.block[spot.position])[1] end)
+  return numbers
+end
+
 ---The loops that a heuristic has taken so far, and what they have made of the driver.
 ---@class Joining
 ---@field site LoopSite
@@ -165,19 +173,35 @@ function Joining:window(number, sweeps)
   end
 end
 
+---Fuses a loop with the nearest earlier one that it can, unless that has had its turn in this round.
 ---@param number string
----@param is_exact boolean
-function Joining:fuse(number, is_exact)
+---@param round { is_exact: boolean, busy: table<string, boolean>, refused: table<Stmt, table<Stmt, boolean>> }
+function Joining:fuse(number, round)
   local sweep, earlier = self:neighbours(number)
+  if not sweep then return end
+  local refused = round.refused[sweep.loop] or {}
+  round.refused[sweep.loop] = refused
   for _, other in ipairs(earlier) do
     local buffer, flows = shared(other, sweep)
-    if buffer then
+    if buffer and not refused[other.loop] then
+      if round.busy[other.members[1]] then return end
       local reason = (flows and "one stores %s, and the other loads it" or "both pass over %s"):format(buffer.name)
-      local taken, why = self:try({ name = "fuse", reason = reason }, { other, sweep }, is_exact)
-      if taken then return self:fuse(other.members[1], is_exact) end
+      local taken, why = self:try({ name = "fuse", reason = reason }, { other, sweep }, round.is_exact)
+      round.busy[other.members[1]], refused[other.loop] = taken or nil, true
+      if taken then return end
       if flows then self:explain(number, other, "fuse", why) end
     end
   end
+end
+
+---Fuses in pairs, round after round, so that a long row of loops is not copied once for each.
+---@param is_exact boolean
+function Joining:fuse_all(is_exact)
+  local round = { is_exact = is_exact, refused = {} }
+  repeat
+    round.busy = {}
+    for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, round) end
+  until not next(round.busy)
 end
 
 ---Tries all the producers of a loop at once, with theirs; then fewer and fewer; then each by itself.
@@ -203,14 +227,6 @@ function Joining:inline(number)
   end
 end
 
----@param body Stmt[]
----@return string[]
-local function numbers_of(body)
-  local numbers = {}
-  driver.each(body, function(spot) numbers[#numbers + 1] = driver.members(spot.block[spot.position])[1] end)
-  return numbers
-end
-
 ---A loop with guards cannot be computed again, so those come last.
 ---@param site LoopSite
 ---@param nest Stmt
@@ -219,10 +235,10 @@ local function choose(site, nest)
   local self = setmetatable({
     site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {},
   }, Joining)
-  for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, true) end
+  self:fuse_all(true)
   local numbers = numbers_of(self.body)
   for position = #numbers, 1, -1 do self:inline(numbers[position]) end
-  for _, number in ipairs(numbers_of(self.body)) do self:fuse(number, false) end
+  self:fuse_all(false)
   for _, number in ipairs(numbers_of(self.body)) do
     local reasons = self.reasons[number]
     if reasons then

@@ -45,8 +45,10 @@ end
 
 ---The most steps whose versions fit in registers and scratch, and whose halo leaves enough of a tile.
 function COUNTS.cuda(time, limits)
-  local shape, why = limits.shape, nil
-  for periods = math.max(limits.steps // time.period, 1), time.period == 1 and 2 or 1, -1 do
+  local shape, why, sweeps = limits.shape, nil, 0
+  for _, turn in ipairs(time.turns) do sweeps = sweeps + (next(turn.stencil.is_flat) and 0 or 1) end
+  local fewest = math.max(math.ceil(limits.least_sweeps / sweeps), time.period == 1 and 2 or 1)
+  for periods = math.max(limits.steps // time.period, fewest), fewest, -1 do
     local found, problem = pipeline.of(time, periods, limits.ahead)
     if not found then return nil, problem end
     local held, shared, share = 0, 0, 1 / shape.width / shape.height / shape.rows
@@ -58,7 +60,7 @@ function COUNTS.cuda(time, limits)
     if share < limits.least_share then
       why = "its halo would be too much of a tile"
     elseif held > limits.register_bytes or shared * shape.width * shape.height > limits.scratch_bytes then
-      why = "the rows of two steps would not fit in registers and scratch"
+      why = "the rows of enough steps would not fit in registers and scratch"
     else
       local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }
       return { periods * time.period, limits.least_kib, table.unpack(sizes) }

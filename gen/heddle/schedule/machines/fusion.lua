@@ -10,12 +10,13 @@ local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 -- A time loop is tiled if it takes no more than so many operations for each byte.
 local skewed = { operations_per_byte = 3, fewest_steps = 4, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
--- `ahead`: rows that a team loads before it needs them. The grid is cut for so many `teams`, and may be up to
--- `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo. A multiprocessor
--- should hold so many `residents`, in threads.
+-- A team loads `ahead` rows before it needs them, and asks the cache for `prefetch` more. The grid is cut for so many
+-- `teams`, and may be up to `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
+-- A multiprocessor should hold so many `residents`, in threads.
 local overlapped = {
-  operations_per_byte = 1.5, ahead = 2, unroll = 6, teams = 1024, fewest_rows = 4, most_rows = 128, sparsest = 4,
-  least_share = 0.7, register_bytes = 256, scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
+  operations_per_byte = 1.5, steps = 8, fewest_steps = 4, least_sweeps = 4, ahead = 2, prefetch = 4, unroll = 6,
+  teams = 1024, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
+  scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
 }
 
 return {
@@ -40,11 +41,11 @@ return {
       tiles = { { { 1024, 1 } }, { { 64, 16 }, { 32, 16 } }, { { 32, 8 } } },
     },
     tiling = {
-      ir.with(overlapped, { steps = 8, least_kib = 8 * KIB, fewest_rows = 16 }),
-      ir.with(overlapped, { steps = 6, least_kib = 256 }),
+      ir.with(overlapped, { least_kib = 512, fewest_rows = 8 }),
+      ir.with(overlapped, { least_kib = 64 }),
       ir.with(overlapped, {
-        steps = 2, least_kib = 32 * KIB, ahead = 1, unroll = 2, most_rows = 64, register_bytes = 320,
-        residents = 512, shape = { width = 32, height = 8, rows = 4 },
+        steps = 2, fewest_steps = 8, least_sweeps = 2, least_kib = 64 * KIB, ahead = 1, prefetch = 2, unroll = 2,
+        most_rows = 64, residents = 512, shape = { width = 32, height = 8, rows = 4 },
       }),
     },
   },

@@ -53,18 +53,19 @@ end
 ---@param ignored fun(dependence: Dependence): boolean?
 ---@return table<integer, integer>? shifts, string? why_not
 local function shifts_of(first, second, known, ignored)
-  local shifts = {}
+  local shifts, causes = {}, {}
   local found = dependences.between(dependences.accesses(first, known.definitions),
     dependences.accesses(second, known.definitions))
   for _, dependence in ipairs(found) do
     for position = 1, ignored(dependence) and 0 or #first.ranges do
       local distance = dependence.distance[position]
       if not distance or (shifts[position] or distance) ~= distance then
-        local a, b = dependence.earlier, dependence.later
+        local blamed = distance == 0 and causes[position] or dependence
+        local a, b = blamed.earlier, blamed.later
         return nil, ("%s and %s may be one element in different iterations%s"):format(dependences.text(a),
           dependences.text(b), a.place.buffer.array == b.place.buffer.array and "" or ", if the arrays are one view")
       end
-      shifts[position] = distance
+      shifts[position], causes[position] = distance, dependence
     end
   end
   return shifts

@@ -69,6 +69,7 @@ time_tile.cuda = {
     if size * periods * shape.rows > LARGEST_BODY then site:refuse("that would be too much code") end
     local limits = site.machine.tiling[#time.dimensions]
     local choice = { periods = periods, shape = shape, least_bytes = least * KIB, limits = limits }
+    choice.fewest_passes = math.max(limits.fewest_steps // (periods * time.period), 1)
     local body, why = overlap.apply(time, choice, fusion.knowledge(site))
     if not body then site:refuse("%s", why) end
     return site:continue(ir.with(nest, { body = body }))

@@ -43,6 +43,7 @@ end
 ---@field lo Expr[] by axis: the grid
 ---@field core table<integer, integer>
 ---@field corner table<integer, Expr> by axis: this member's first point
+---@field member Var
 ---@field slot Expr its place in a plane of scratch
 ---@field margin integer round a plane, for the neighbours of the outermost members
 ---@field first Expr the team's rows
@@ -54,6 +55,7 @@ end
 ---@field front Expr the row that is being loaded
 ---@field side Expr which of two planes is being written
 ---@field next_step Var
+---@field prefetch integer rows between those that go to the cache and those that go to registers
 ---@field lines table<Version, table<string, Var[]>> the last values of a version at some point, by age
 ---@field planes table<Version, Buffer>
 ---@field setup Stmt[] before the first row
@@ -63,7 +65,7 @@ local Tile = {}
 Tile.__index = Tile
 
 ---@param lag integer
----@param row integer among a member's own
+---@param row Operand among a member's own
 ---@return Expr[] by axis
 function Tile:point(lag, row)
   local along, corner = ir.sub(self.front, lag), self.corner
@@ -115,7 +117,7 @@ end
 ---comparison in 32 bits.
 ---@param ranges Range[]
 ---@param lag integer
----@param row integer
+---@param row Operand
 ---@param owns? Expr with this, the point must also be one that the member stores
 ---@return Expr
 function Tile:contains(ranges, lag, row, owns)
@@ -158,7 +160,7 @@ end
 
 ---@param buffer Buffer
 ---@param lag integer
----@param row integer
+---@param row Operand
 ---@param owns? Expr
 ---@return Expr element, Expr exists
 function Tile:element(buffer, lag, row, owns)
@@ -171,13 +173,19 @@ end
 ---@param row integer
 ---@return Stmt[]
 function Tile:loaded(field, row)
-  local var = self:value(field.first, row, 0, 0)
+  local var, lag = self:value(field.first, row, 0, 0), field.first.lag
   if field.is_private then return { ir.let(var, 0) } end
-  local element, is_needed = self:element(field.buffer, 0, row)
+  local element, is_needed = self:element(field.buffer, lag, row)
   if field.overwritten then
-    is_needed = ir.both(is_needed, ir.unary("!", self:contains(field.overwritten.ranges, 0, row)))
+    is_needed = ir.both(is_needed, ir.unary("!", self:contains(field.overwritten.ranges, lag, row)))
   end
-  return fuse.conditional { ir.let(var, ir.select(is_needed, element, 0)) }
+  local stmts = { ir.let(var, ir.select(is_needed, element, 0)) }
+  if self.prefetch > 0 and row == 0 and not field.overwritten then
+    -- Neighbours share their sectors, so each asks for another one of its rows.
+    local later, exists = self:element(field.buffer, lag - self.prefetch, ir.rem(self.member, self.shape.rows))
+    ir.append(stmts, ir.when(exists, { ir.perform("gpu_prefetch", ir.address(later)) }))
+  end
+  return fuse.conditional(stmts)
 end
 
 ---A stencil at one point. Where it loads nothing but versions it runs anywhere, which keeps branches out of the way.
@@ -272,6 +280,7 @@ local function league_of(self, tiling, is_last, limits)
   local shape, found, last, setup = self.shape, self.found, #self.lo, self.setup
   local tile, member, turn, places = ir.var("tile"), ir.var("member"), ir.var("turn"), {}
   local rest = ir.expr(tile)
+  self.member = member
   places[last] = last == 3 and ir.named(setup, "column", ir.rem(member, shape.width)) or ir.expr(member)
   if last == 3 then places[2] = ir.named(setup, "row", ir.mul(ir.div(member, shape.width), shape.rows)) end
   for axis = last, math.min(last, 2), -1 do
@@ -371,6 +380,7 @@ end
 
 ---@class OverlapChoice
 ---@field periods integer in a pass
+---@field fewest_passes integer
 ---@field shape TileShape
 ---@field least_bytes integer of a field
 ---@field limits table
@@ -384,7 +394,8 @@ function overlap.apply(time, choice, known)
   if not found then return nil, why end
   local self = setmetatable({
     time = time, found = found, shape = choice.shape, core = overlap.core(found, choice.shape), lo = {}, corner = {},
-    margin = margin_of(found, choice.shape), spans = {}, lines = {}, planes = {}, setup = {}, fetches = {}, shifts = {},
+    margin = margin_of(found, choice.shape), prefetch = choice.limits.prefetch,
+    spans = {}, lines = {}, planes = {}, setup = {}, fetches = {}, shifts = {},
   }, Tile)
   for _, size in pairs(self.core) do
     if size < 1 then return nil, "its halo would be all of a tile" end
@@ -412,7 +423,7 @@ function overlap.apply(time, choice, known)
     end
   end
   local steps = choice.periods * time.period
-  local stmts = stencils.replacement(time, steps, function(next_step, left)
+  local stmts = stencils.replacement(time, choice.fewest_passes * steps, function(next_step, left)
     local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
     local is_last = ir.var("is_last", types.bool)
     self.next_step = next_step

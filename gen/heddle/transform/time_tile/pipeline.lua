@@ -12,10 +12,11 @@ local pipeline = {}
 
 ---@class Version
 ---@field buffer Buffer
----@field lag integer rows behind those that are being loaded
+---@field lag integer rows behind the front
 ---@field below integer[] by axis: how far in from a tile's ends it is right
 ---@field above integer[]
 ---@field stage? Stage that makes it; the first is loaded
+---@field reads { lag: integer, is_lateral: boolean }[] each of a row so far behind the front
 ---@field shared_age? integer the fewest rows after it is made that another member reads it
 ---@field oldest integer the most that anyone does
 
@@ -111,7 +112,7 @@ end
 ---@param fields table
 ---@return Version
 local function new_version(found, fields)
-  fields.oldest = 0
+  fields.oldest, fields.reads = 0, {}
   table.insert(found.versions, fields)
   return fields
 end
@@ -156,9 +157,7 @@ local function add_stage(found, time, stage, ahead)
     end
   end
   for _, read in ipairs(reads) do
-    local version, age = read.version, stage.lag - read.rows - read.version.lag
-    version.oldest = math.max(version.oldest, age)
-    if read.is_lateral then version.shared_age = math.min(version.shared_age or age, age) end
+    table.insert(read.version.reads, { lag = stage.lag - read.rows, is_lateral = read.is_lateral })
   end
   for _, access in ipairs(stencil.accesses) do
     local name = access.place.buffer
@@ -179,6 +178,24 @@ local function add_stage(found, time, stage, ahead)
   table.insert(found.stages, stage)
 end
 
+---Loads each field as late as its first reader allows, which keeps the fewest rows, and finds the ages of all reads.
+---@param found Pipeline
+---@param ahead integer
+local function settle_ages(found, ahead)
+  for _, field in ipairs(found.fields) do
+    local latest = math.maxinteger
+    for _, read in ipairs(field.first.reads) do latest = math.min(latest, read.lag - (read.is_lateral and 1 or 0)) end
+    field.first.lag = latest - ahead
+  end
+  for _, version in ipairs(found.versions) do
+    for _, read in ipairs(version.reads) do
+      local age = read.lag - version.lag
+      version.oldest = math.max(version.oldest, age)
+      if read.is_lateral then version.shared_age = math.min(version.shared_age or age, age) end
+    end
+  end
+end
+
 ---@param time TimeLoop
 ---@param periods integer
 ---@param ahead integer
@@ -195,6 +212,7 @@ function pipeline.of(time, periods, ahead)
       add_stage(found, time, { turn = turn, step = step, lag = 0, inputs = {}, outputs = {} }, ahead)
     end
   end
+  settle_ages(found, ahead)
   for _, alloc in ipairs(time.allocs) do
     local field = found.fields[alloc.buffer]
     if field then field.is_private, field.needs_copy = true, false end
