@@ -53,6 +53,21 @@ local function far_subscript(case, body)
   end)
 end
 
+-- Moves one read by one element. Only the ends of its loop, or of its guard, can then be outside.
+local function off_by_one(case, body)
+  local starts = {}
+  for _, array in ipairs(case.arguments) do
+    if array.axes and not (array.written or array.is_whole or array.ragged or array.axes[1].fixed) then
+      for start in body:gmatch(text.word(array.name) .. "()%[") do table.insert(starts, start) end
+    end
+  end
+  local start = case.dice:pick(starts)
+  if not start then return nil end
+  local list = body:match("^%b[]", start):sub(2, -2)
+  local first = text.split(list, 1) or list
+  return ("%s(%s) %s 1%s"):format(body:sub(1, start), first, case.dice:pick { "+", "-" }, body:sub(start + 1 + #first))
+end
+
 local function zero_divisor(case, body)
   return with_subscript(case, body, function(subscript, rare)
     return case.dice:pick { "(%s) / i64(!(%s))", "floordiv(%s, i64(!(%s)))" }:format(subscript, rare)
@@ -60,9 +75,10 @@ local function zero_divisor(case, body)
 end
 
 local WAYS = {
-  { 80, function(_, body) return { body } end },
-  { 9, function(case, body) return { shorten(case, body), "HD_ERR_BOUNDS" } end },
-  { 8, function(case, body) return { far_subscript(case, body), "HD_ERR_BOUNDS" } end },
+  { 78, function(_, body) return { body } end },
+  { 7, function(case, body) return { shorten(case, body), "HD_ERR_BOUNDS" } end },
+  { 6, function(case, body) return { off_by_one(case, body), "HD_ERR_BOUNDS" } end },
+  { 6, function(case, body) return { far_subscript(case, body), "HD_ERR_BOUNDS" } end },
   { 3, function(case, body) return { zero_divisor(case, body), "HD_ERR_ARGUMENT" } end },
 }
 
