@@ -274,7 +274,22 @@ static bool operands_apart(const hd_call *call, int i, int j) {
 /* Whether written operand `i` is the one of a pair that answers for it. */
 static bool answers_for(const hd_call *call, int i, int j) { return j > i || call->operands[j].mode == HD_READ; }
 
+/* The usual case, in a tight loop: each operand is the only one on storage that nothing else reaches. */
+static bool have_own_storage(const hd_call *call) {
+  enum { MOST = 256 };
+  const hd_storage *storages[MOST];
+  if (call->count > MOST) return false;
+  for (int i = 0; i < call->count; i++) {
+    const hd_storage *own = storages[i] = call->operands[i].array->storage;
+    bool shared = own->may_alias;
+    for (int j = 0; j < i; j++) shared |= storages[j] == own;
+    if (shared) return false;
+  }
+  return true;
+}
+
 bool hd_call_is_apart(const hd_call *call) {
+  if (have_own_storage(call)) return true;
   for (int i = 0; i < call->count; i++)
     for (int j = 0; call->operands[i].mode != HD_READ && j < call->count; j++)
       if (answers_for(call, i, j) && !operands_apart(call, i, j)) return false;
@@ -296,6 +311,7 @@ static bool owns_its_rows(const hd_array *a) {
 }
 
 hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins) {
+  if (have_own_storage(call)) return HD_OK;
   const hd_operand *operands = call->operands;
   /* Two such owners need no sweep over their rows. A bit each, for the first operands. */
   enum { BITS = 64 };

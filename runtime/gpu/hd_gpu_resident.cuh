@@ -6,7 +6,6 @@
 
 #include "hd_gpu_launch.cuh"
 #include "hd_gpu_team.cuh"
-#include "hd_scalar.h"
 
 enum { HD_RESIDENT_TOTAL_BYTES = 128 };
 
@@ -67,18 +66,51 @@ HD_DEVICE bool hd_block_is_whole(const hd_grid_meeting &meeting) {
   return true;
 }
 
-/* For one thread of each block. It gives up if some thread has failed, which it seldom asks, as that crosses the bus.
- */
+/* A release and an acquire, which cost much less than full fences. */
+HD_DEVICE void hd_arrive(uint64_t *arrivals) {
+#ifdef __CUDA_ARCH__
+  asm volatile("red.release.gpu.add.u64 [%0], 1;" : : "l"(arrivals) : "memory");
+#else
+  __atomic_fetch_add(arrivals, 1, __ATOMIC_RELEASE);
+#endif
+}
+
+HD_DEVICE uint64_t hd_arrived(const uint64_t *arrivals) {
+#ifdef __CUDA_ARCH__
+  uint64_t count;
+  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
+  return count;
+#else
+  return __atomic_load_n(arrivals, __ATOMIC_ACQUIRE);
+#endif
+}
+
+/* For one thread of each block. It gives up if some thread has failed, which it seldom asks: that crosses the bus. */
 HD_DEVICE bool hd_await_blocks(const hd_grid_meeting &meeting) {
   if (gridDim.x == 1) return true;
-  __threadfence();
   uint64_t *arrivals = reinterpret_cast<uint64_t *>(meeting.counters);
-  hd_atomic_add_u64(arrivals, 1);
   const uint64_t all = (meeting.passed + 1) * gridDim.x;
-  for (unsigned asked = 1; *(volatile uint64_t *)arrivals < all; asked++)
+  hd_arrive(arrivals);
+  for (unsigned asked = 1; hd_arrived(arrivals) < all; asked++)
     if (asked % 1024 == 0 && meeting.fault && hd_has_failed(meeting.fault)) return false;
-  __threadfence();
   return true;
+}
+
+/* A lane's share of the blocks' totals. Small ones are all loaded before any is joined, to wait for memory once. */
+template <class T> HD_DEVICE T hd_join_parts(const T *parts, unsigned lane) {
+  constexpr int at_once = sizeof(T) <= 16 ? 5 : 1;
+  T value, loaded[at_once];
+  value.reset();
+  for (unsigned first = lane; first < gridDim.x; first += 32 * at_once) {
+#pragma unroll
+    for (int k = 0; k < at_once; k++) {
+      loaded[k].reset();
+      if (first + 32 * k < gridDim.x) loaded[k] = parts[first + 32 * k];
+    }
+#pragma unroll
+    for (int k = 0; k < at_once; k++) value.join(loaded[k]);
+  }
+  return value;
 }
 
 /* The last block to end puts the counters back to zero. */
@@ -119,8 +151,7 @@ template <int N, class T> HD_DEVICE bool hd_grid_total(hd_grid_meeting &meeting,
         failed = !hd_await_blocks(meeting);
       }
       __syncwarp();
-      value.reset();
-      for (unsigned block = lanes.rank; block < gridDim.x; block += 32) value.join(parts[block]);
+      value = hd_join_parts(parts, lanes.rank);
       lanes.reduce(value);
     }
     if (lanes.rank == 0) total = value;

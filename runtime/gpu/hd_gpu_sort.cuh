@@ -91,7 +91,8 @@ static hd_status hd_gather_sorted(hd_call *call, const hd_sort_args *args, const
 /* With a null `memory`, it only sets `bytes` to what it needs. */
 template <bool HasPayload, class Key, class Payload>
 static hd_status hd_radix_sort(hd_call *call, void *memory, size_t &bytes, cub::DoubleBuffer<Key> &keys,
-                               cub::DoubleBuffer<Payload> &payload, int64_t count) {
+                               cub::DoubleBuffer<Payload> &payload, int64_t keys_count) {
+  const uint32_t count = (uint32_t)keys_count; /* a wider type would make CUB choose slower kernels */
   constexpr int bits = 8 * sizeof(Key);
   const cudaStream_t stream = hd_stream(call);
   if constexpr (HasPayload)
@@ -107,8 +108,7 @@ template <class Key, size_t ValueBytes> static hd_status hd_gpu_sort(hd_call *ca
   constexpr bool is_real = std::is_floating_point_v<Key>, by_position = !HD_SORT_CARRIES(ValueBytes);
   const int64_t count = args->count;
   if (count < 2) return HD_OK;
-  if (by_position && count > UINT32_MAX)
-    return hd_call_fail(call, HD_ERR_ARGUMENT, "a GPU sorts fewer than 2^32 values of %zu bytes", ValueBytes);
+  if (count > UINT32_MAX) return hd_call_fail(call, HD_ERR_ARGUMENT, "a GPU sorts fewer than 2^32 keys");
 
   cub::DoubleBuffer<Key> keys;
   cub::DoubleBuffer<Payload> payload;

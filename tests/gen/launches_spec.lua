@@ -10,10 +10,15 @@ local DECLARATIONS = [[
 ]]
 local ARGUMENTS = "Line a, Line b, Line c, Line d, Plane p, Plane r, i64 n"
 
--- The steps and notes of `loop all`.
-local function whole_kernel(body, target)
+-- The steps and notes of `loop all`, which has only `step` if that is given.
+local function whole_kernel(body, target, step)
   local kernel, diagnostics = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k, Diagnostics.new()
   local options = { target = "cpu", back_ends = { [target == "cpu" and "generic" or "cuda"] = true } }
+  if step then
+    local section = notation.section(target)
+    notation.loop(section, "all").steps = { step }
+    options.schedules = { k = { name = "k", sections = { [target] = section }, notes = {} } }
+  end
   local schedule = kernels.schedule(kernels.prepare(kernel.ir, diagnostics), options, diagnostics)
   local all = schedule.sections[target].by_name.all
   return all and notation.steps(all.steps) .. "\n" .. table.concat(all.notes, "\n") or ""
@@ -29,7 +34,8 @@ describe("a serial loop on the GPU", function()
     ["forall (i in 0..n) a[i] += b[0]; if (t == 2) forall (i in 0..n) b[i] = 1;"] = 2,
   } do
     it(("needs %d barriers for %s"):format(barriers, body), function()
-      assert.matches("^reside .*barriers: " .. barriers, whole_kernel(("for (t in 0..n) { %s }"):format(body), "cuda"))
+      local found = whole_kernel(("for (t in 0..n) { %s }"):format(body), "cuda", { name = "reside", "any", 100 })
+      assert.matches("barriers: " .. barriers .. "$", found)
     end)
   end
 

@@ -34,7 +34,7 @@ static double mirrored(int64_t i, int64_t j, int k, double sign) {
 }
 
 TEST(the_borders_of_many_fields_share_a_launch) {
-  const int64_t lengths[] = {2, 3000, 30000};
+  const int64_t lengths[] = {2, 7000, 30000};
   for (int size = 0; size < COUNT_OF(lengths); size++) {
     Grid f[5];
     for (int n = 0; n < 5; n++) {
@@ -49,10 +49,10 @@ TEST(the_borders_of_many_fields_share_a_launch) {
 }
 
 TEST(loops_on_an_array_that_is_passed_twice_keep_their_order) {
-  NEW(Vec, a, 3000);
-  NEW(Vec, b, 3001);
-  NEW(Vec, c, 3002);
-  NEW(Vec, d, 0);
+  NEW(Vec, a, 8100);
+  NEW(Vec, b, 8101);
+  NEW(Vec, c, 8102);
+  NEW(Vec, d, 300);
   LAUNCHES(step_all(Q, &a, &b, &c, &d, 1, 10), 1);
   LAUNCHES(step_all(Q, &a, &a, &c, &b, 1, 10), 4);
   SAME(Vec, a, 16);

@@ -3,7 +3,7 @@ return {
   cpu = {
     -- A chain may have so many iterations for each loop of its batch, and a fixed range is short up to so many. With
     -- fewer iterations in all, or fewer chains, threads gain nothing.
-    batch = { iterations = 2048, short = 16, least_iterations = 8192, least_chains = 4, least_alike = 4 },
+    batch = { iterations = 2048, short = 16, least_iterations = 24576, least_chains = 4, least_alike = 4 },
   },
 
   cuda = {
