@@ -38,6 +38,8 @@ cxx.arm :=
 flags.arm := -fopenmp -O1
 flags.cuda := -fopenmp -DHD_CUDA -DHD_GENERIC_ONLY
 flags.emulated := $(flags.cuda) -O1 -DTEST_EMULATED
+# Of the C kernels, only the public functions run there.
+kernel_flags.emulated.c := -O0 -Dalways_inline=unused
 
 # Runs: `config` (by default of the same name), `env`, and the programs that they `cover`.
 ISAS := generic $(if $(filter x86_64,$(MACHINE)),avx2 avx512,neon)
@@ -56,7 +58,8 @@ cover.debug := runtime/% kernels/% specs/%
 cover.reference := kernels/% specs/%
 cover.checked := kernels/safety
 env.cuda := HEDDLE_DEVICE=cuda $(call unless,$(HAS_GPU),no GPU: compiled only)
-cover.cuda := runtime/% kernels/% specs/%
+cover.cuda := $(if $(HAS_GPU),runtime/%,$(patsubst tests/%.cu,%,$(filter tests/runtime/%.cu,$(TEST_SOURCES)))) \
+  kernels/% specs/%
 env.emulated := HEDDLE_DEVICE=cuda TEST_SMALL=1
 cover.emulated := kernels/% specs/%
 $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) := runtime/% kernels/%) \
@@ -120,7 +123,7 @@ $4/generated-$(kind).a: $3/$(notdir $2).c $(wildcard $3/*.h $3/*.$(kind)) \
   $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_inserts.h $(if $(filter cu,$(kind)),hd_runtime.cuh))
 	@mkdir -p $$(@D) && rm -f $$@ $$(@D)/*.$(kind).o
 	$$(SHOW)for file in $3/*.$(kind); do \
-	  $$(call compile_$(kind),$1) $(kernel_flags.$1) -I$3 $$(filter -I%,$$(flags.$2)) \
+	  $$(call compile_$(kind),$1) $(kernel_flags.$1) $(kernel_flags.$1.$(kind)) -I$3 $$(filter -I%,$$(flags.$2)) \
 	    -c $$$$file -o $$(@D)/$$$${file##*/}.o || exit; \
 	done
 	@$$(AR) rcs $$@ $$(@D)/*.$(kind).o
@@ -130,7 +133,8 @@ endef
 
 # $(call program_rules,CONFIG,PROGRAM,OBJECTS)
 define program_rules
-$3: PROGRAM_FLAGS = $(if $(call spec_of,$2),-I$(call generated,$1,$2)) $$(flags.$2)
+$3: PROGRAM_FLAGS = $$(if $$(filter %.c.o,$$@),$(if $(filter kernels/%,$2),-O1)) \
+  $(if $(call spec_of,$2),-I$(call generated,$1,$2)) $$(flags.$2)
 $3: | $(if $(call spec_of,$2),$(call generated,$1,$2)/$(notdir $2).c)
 $(BUILD)/$1/$2: $3 $(if $(filter specs/%,$2),,$(harness.$1)) $(if $(filter simd/%,$2),,$(BUILD)/$1/libheddle.a)
 	@mkdir -p $$(@D)
@@ -148,7 +152,7 @@ $(BUILD)/results/$1/%.log: $(BUILD)/$(call config_of,$1)/%
 endef
 
 # $(call device_code_rules,PROGRAM,DIR): with no GPU to run them, kernels are compiled for the device and no further.
-# The runtime's tests and the examples are still linked.
+# The tests that have CUDA of their own, and one example, are still linked.
 define device_code_rules
 $(BUILD)/cuda/$1.cubin: $2/$(notdir $1)_cuda.cu $(wildcard $2/*.h $2/*.cu) \
   $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_runtime.cuh hd_inserts.h)
@@ -159,7 +163,8 @@ $(BUILD)/cuda/$1.cubin: $2/$(notdir $1)_cuda.cu $(wildcard $2/*.h $2/*.cu) \
 $(BUILD)/results/cuda/$1.log: $(BUILD)/cuda/$1.cubin
 	@sh tests/support/record.sh $$@ env $(env.cuda) sh tests/support/example.sh
 endef
-NEVER_RUN = $(if $(HAS_GPU),,$(filter-out $(patsubst tests/%.cu,%,$(TEST_SOURCES)),$(filter kernels/%,$(PROGRAMS))))
+NEVER_RUN = $(if $(HAS_GPU),,$(filter-out specs/heat $(patsubst tests/%.cu,%,$(TEST_SOURCES)), \
+  $(filter kernels/% specs/%,$(PROGRAMS))))
 
 # Only the sub-make of run_tests pays for reading these rules.
 ifdef RUNS_WANTED

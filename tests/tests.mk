@@ -6,9 +6,11 @@
 #   tests/{runtime,simd,kernels}/NAME.c      Check (see programs.mk)
 #   specs/NAME/                              an example that checks its own answer
 #
-# tests/projects and tests/mpi need more toolchains, so they belong to test-all. test-extra is what test-all adds.
+# tests/projects and tests/mpi need more toolchains, so they belong to test-all, as do the slowest scripts.
+# test-extra is what test-all adds.
 
-GENERATED := $(BUILD)/generated
+TRAVELS := $(filter travel,$(MAKECMDGOALS))
+GENERATED := $(BUILD)/generated$(if $(TRAVELS),-to-travel)
 include tests/programs.mk
 
 packages.test := g++ make pkg-config check lua-busted python3-numpy libdlpack-dev locales
@@ -21,22 +23,30 @@ packages.lint = $(packages.test) lua-check clang-format clang-tidy libomp-dev li
   python3-dev python3-venv
 
 QUICK_RUNS := $(if $(NVCC),cuda) $(ISAS) debug reference checked
-EXTRA_RUNS := emulated serial clang asan tsan \
+EXTRA_RUNS := $(if $(NVCC),$(if $(HAS_GPU),,cuda)) emulated serial clang asan tsan \
   $(if $(filter x86_64,$(MACHINE)),arm)
 
 SCRIPTS := $(filter-out support/%,$(patsubst tests/%,%,$(wildcard tests/*/*_spec.lua tests/*/*.sh)))
 EXTRA_SCRIPTS := $(filter projects/% mpi/%,$(SCRIPTS))
-QUICK_SCRIPTS := $(filter-out $(EXTRA_SCRIPTS),$(SCRIPTS))
+SLOW_SCRIPTS := contract/cuda.sh fuzz/cuda.sh fuzz/mutants.sh gen/random_teams_spec.lua tools/tune_spec.lua \
+  tools/verdicts_spec.lua
+QUICK_SCRIPTS := $(filter-out $(EXTRA_SCRIPTS) $(if $(ONLY),,$(SLOW_SCRIPTS)),$(SCRIPTS))
 script_logs = $(if $(RUNS),,$(patsubst %,$(BUILD)/results/%.log,$(call chosen,$1)))
 
 .PHONY: test test-extra test-all travel lint plant
 test test-extra test-all: export HEDDLE_VERIFY := 1
+# With no GPU to run it on, `test` compiles a sample of the CUDA, and test-extra the rest.
+ifeq ($(HAS_GPU)$(ONLY)$(RUNS),)
+CUDA_SAMPLE := runtime/streams kernels/contractions kernels/scans kernels/teams specs/heat
+test: cover.cuda := $(CUDA_SAMPLE)
+test-extra: cover.cuda := $(filter-out $(CUDA_SAMPLE),$(filter $(cover.cuda),$(PROGRAMS)))
+endif
 test: | $(SETUP)
 	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS)),$(call script_logs,$(QUICK_SCRIPTS)))
 test-extra: | $(SETUP)
-	$(call run_tests,$(or $(RUNS),$(EXTRA_RUNS)),$(call script_logs,$(EXTRA_SCRIPTS)))
+	$(call run_tests,$(or $(RUNS),$(EXTRA_RUNS)),$(call script_logs,$(EXTRA_SCRIPTS) $(SLOW_SCRIPTS)))
 test-all: | $(SETUP)
-	$(call run_tests,$(or $(RUNS),$(QUICK_RUNS) $(EXTRA_RUNS)),$(call script_logs,$(SCRIPTS)))
+	$(call run_tests,$(or $(RUNS),$(sort $(QUICK_RUNS) $(EXTRA_RUNS))),$(call script_logs,$(SCRIPTS)))
 
 $(BUILD)/results/%_spec.lua.log: tests/%_spec.lua
 	@sh tests/support/record.sh $@ $(LUA) /usr/bin/busted -o tests/support/busted_output.lua $<
@@ -47,8 +57,14 @@ plant: | $(SETUP)
 	$(LUA) tests/fuzz/plant.lua $(BUILD)/plant
 
 SPEC_PROGRAMS := $(foreach program,$(PROGRAMS),$(if $(call spec_of,$(program)),$(program)))
+# Most specs are generated only for the instruction sets that this machine runs.
+ALWAYS_WIDE := kernels/loops kernels/functions kernels/tiles specs/heat
+comma := ,
+OWN_BACK_ENDS := generic,cuda$(if $(filter avx2,$(CPU_FEATURES)),$(comma)avx2)
+is_wide = $(TRAVELS)$(filter avx512f,$(CPU_FEATURES))$(filter $(ALWAYS_WIDE),$1)
 $(foreach target,cpu reference,$(foreach program,$(SPEC_PROGRAMS),$(eval $(call generate,$(call spec_of,$(program)),$\
-  $(GENERATED)/$(target)/$(program),--no-runtime --target $(target)))))
+  $(GENERATED)/$(target)/$(program),--no-runtime --target $(target) $\
+  $(if $(call is_wide,$(program)),,--for $(OWN_BACK_ENDS))))))
 
 # A folder that runs the compiled tests on a GPU host with make, cc and nvcc alone. It takes ONLY too.
 TRAVEL ?= $(BUILD)/travel

@@ -10,9 +10,10 @@ luacheck --quiet --no-color . || status=1
 
 # Given a relative path, the language server does not find its definitions of Lua's own library.
 work=$(realpath -m "$build/luals-work")
+# It takes one core for minutes, so it runs beside the rest.
 lua-language-server --check=gen --configpath="$PWD/.luarc.json" --checklevel=Warning --logpath="$work/log" \
-  --metapath="$work/meta" | tr '\r' '\n' | grep -vE '^( *$|>|=|Initializing)'
-[ "${PIPESTATUS[0]}" -eq 0 ] || status=1
+  --metapath="$work/meta" >"$work.txt" &
+language_server=$!
 
 linters=$build/linters/bin
 "$linters/ruff" check --quiet --no-cache . || status=1
@@ -46,5 +47,8 @@ tidy() {
 }
 export -f tidy
 sources 'c|cpp' | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$0"' || status=1
+
+wait $language_server || status=1
+tr '\r' '\n' <"$work.txt" | grep -vE '^( *$|>|=|Initializing)'
 
 exit $status

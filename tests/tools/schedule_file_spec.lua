@@ -51,7 +51,7 @@ describe("a schedule file", function()
       heddle gen k.lua -o first --no-runtime
       heddle explain k.lua >text && mv text k.schedule
       heddle gen k.lua -o second --no-runtime
-      heddle explain k.lua | diff k.schedule -
+      heddle explain k.lua | diff -I '^ *#' k.schedule -
       diff -r first second
     ]])
   end)

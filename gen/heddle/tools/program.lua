@@ -159,11 +159,8 @@ function Program:add_headers(subject)
     local has_extern = false
     for _, declaration in ipairs(unit.spec.declarations) do has_extern = has_extern or declaration.extern ~= nil end
     if has_extern then
-      local link, folder = "beside" .. position, unit.spec.path:match("^.*/") or "."
-      if not folder:find("^/") then folder = files.join(lfs.currentdir(), folder) end
-      os.remove(files.join(self.folder, link))
-      assert(lfs.link(folder, files.join(self.folder, link), true))
-      self.includes = self.includes .. " -I " .. link
+      self:link_to("beside" .. position, unit.spec.path:match("^.*/") or ".")
+      self.includes = self.includes .. " -I beside" .. position
     end
   end
 end
@@ -215,18 +212,35 @@ function Program:compile()
   return self:shell(("xargs -0 -n 1 -P %d sh -c <commands"):format(self:cores()))
 end
 
+---Makes a link in the folder to a folder of the user's.
+---@private
+---@param name string
+---@param folder string
+function Program:link_to(name, folder)
+  if not folder:find("^/") then folder = files.join(lfs.currentdir(), folder) end
+  os.remove(files.join(self.folder, name))
+  assert(lfs.link(folder, files.join(self.folder, name), true))
+end
+
+---$LDLIBS, with its relative paths leading to where they do from the user's folder.
+---@private
+---@return string
+function Program:libraries()
+  return ((setting("LDLIBS") or ""):gsub("%S+", function(word)
+    local option = word:match("^%-L") or ""
+    local path = word:sub(#option + 1)
+    if path:find("^/") or not lfs.attributes(path) then return nil end
+    self:link_to("here", ".")
+    return option .. "here/" .. path
+  end))
+end
+
 ---Compiles what has been added, and links it with what came before.
 function Program:build()
   local linker = self.nvcc and ("%s -arch=native -Xcompiler -fopenmp %s"):format(self.nvcc, setting("NVCCFLAGS") or "")
     or ("%s -fopenmp %s"):format(setting("CC") or "cc", setting("CFLAGS") or "")
   local ok, output = self:compile()
-  if ok and setting("LDLIBS") then
-    -- It may name files by their paths from here.
-    local folder = shell.word(self.folder)
-    ok, output = shell.run(("%s %s/*.o -o %s/program %s -lm"):format(linker, folder, folder, setting("LDLIBS")))
-  elseif ok then
-    ok, output = self:shell(linker .. " *.o -o program -lm")
-  end
+  if ok then ok, output = self:shell(("%s *.o -o program %s -lm"):format(linker, self:libraries())) end
   if not ok then
     self.diagnostics:raise(nil, "the kernels could not be compiled; check CC, CFLAGS, LDLIBS, NVCC and NVCCFLAGS, "
       .. "and the headers of any extern funcs. If those are sound, this is a bug in Heddle. The compiler said:\n"
