@@ -24,7 +24,7 @@ enum {
 };
 
 /* A box cut into a grid of parts, and what the workers need besides. */
-typedef struct hd_job {
+typedef struct hd_job { /* NOLINT(clang-analyzer-optin.performance.Padding) */
   const hd_loop *loop;
   const void *arguments;
   const hd_box *box;

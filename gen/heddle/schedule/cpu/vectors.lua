@@ -127,7 +127,9 @@ local function shape_of(facts)
   local small, inner = unroll.size(nest.body) <= tuning.small_body, cost.hottest(nest.body, machine)
   local divergent, copies = variation(nest.body, facts.range).divergent, cost.copies_for_chain(nest.body, machine)
   local in_step = not walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end)
-  local tile = in_step and inner and inner.ranges and small and not staging and tiled_shape(facts, inner)
+  local fits = small or inner and unroll.size(inner.body) <= tuning.small_body
+    and unroll.size(nest.body) <= tuning.tiled_body and locality.local_bytes(nest) == 0
+  local tile = in_step and inner and inner.ranges and fits and not staging and tiled_shape(facts, inner)
   local streams = inner and facts.lanes * locality.rows_apart(inner.body, facts.range.var) or 0
   if streams > 0 then copies = math.max(1, math.min(copies, tuning.most_streams // streams)) end
   if tile and tile.columns * tile.rows >= copies then return tile end

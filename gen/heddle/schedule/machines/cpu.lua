@@ -39,6 +39,7 @@ local common = {
   vectors = {
     short_range = 32, -- may run inside the lanes
     small_body = 40, -- runs several vectors in step
+    tiled_body = 80, -- does so for the sake of an inner loop that is small itself
     masked_body = 12, -- hides a slow masked store
     accumulators = 4,
     clear_win = 1.3, -- over scalar code, after which no other index is tried
@@ -67,7 +68,7 @@ local common = {
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   versions = { largest_body = 200 },
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
-  atomics = { capacity = 1 << 20, updates_per_element = 2 },
+  atomics = { capacity = 1 << 20, updates_per_element = 1 },
   stencil = { largest_body = 300, least_block = 8, block_grain = 32 },
   sweep = {
     long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64, narrowest = 32,
