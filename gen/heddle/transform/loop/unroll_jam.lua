@@ -55,12 +55,28 @@ function Jam:carries(loop)
   return carries
 end
 
+---One loop for all instances, which ends with the last of theirs.
+---@param loop Stmt
+---@return Stmt[]
+function Jam:to_furthest(loop)
+  local range, stmts, hi = loop.ranges[1], {}, nil
+  for _, names in ipairs(self.instances) do
+    local own = walk.substitute(range.hi, names)
+    hi = hi and ir.call("max", hi, own) or own
+  end
+  range = ir.range(range.var, range.lo, ir.named(stmts, range.var.name .. "_furthest", hi), range.step)
+  return ir.append(stmts, ir.with(loop, { ranges = { range }, body = self:block(loop.body) }))
+end
+
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function Jam:block(stmts)
   local result = {}
   for _, stmt in ipairs(stmts) do
-    if self.variation.divergent[stmt] and lockstep.applies(stmt) then
+    local range = stmt.overruns and self.variation.divergent[stmt] and stmt.ranges[1]
+    if range and self.variation:uniform(range.lo) and self.variation:uniform(range.step) then
+      ir.append(result, self:to_furthest(stmt))
+    elseif self.variation.divergent[stmt] and lockstep.applies(stmt) then
       ir.append(result, lockstep.jam(stmt, self.instances))
     elseif self.variation.divergent[stmt] or not self:shares(stmt) then
       ir.append(result, stmt.tag == "store" and values_first(self:copies(stmt)) or self:copies(stmt))

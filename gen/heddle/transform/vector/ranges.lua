@@ -23,7 +23,7 @@ end
 local function common(range, body, along)
   local same_lo, same_hi, same_step = along:uniform(range.lo), along:uniform(range.hi), along:uniform(range.step)
   if same_lo and same_hi and same_step then return { ir.loop({ range }, body) } end
-  local stmts, var = {}, range.var
+  local stmts, var, overruns = {}, range.var, nil
   local function across(operation, value)
     return ir.named(stmts, var.name .. (operation == "least_of_lanes" and "_least" or "_most"),
       ir.typed(operation, value.type, value))
@@ -34,6 +34,7 @@ local function common(range, body, along)
     range, body = ir.range(var, range.lo, across("greatest_of_lanes", hi), range.step), {
       ir.when(ir.lt(var, hi), guarded(body)),
     }
+    overruns = true
   elseif same_hi and ir.integer(range.step) == 1 then
     local lo = ir.named(stmts, var.name .. "_begin", range.lo)
     range, body = ir.range(var, across("least_of_lanes", lo), range.hi), { ir.when(ir.le(lo, var), guarded(body)) }
@@ -45,7 +46,7 @@ local function common(range, body, along)
     end
     range = ir.range(turn, 0, count)
   end
-  return ir.append(stmts, ir.loop({ range }, body))
+  return ir.append(stmts, ir.with(ir.loop({ range }, body), { overruns = overruns }))
 end
 
 ---Only the outermost such loops change, since that may make the bounds of those inside uniform.
