@@ -39,8 +39,7 @@ HD_INLINE bool hd_has_failed(const hd_fault *fault) {
 
 /* Whether any index from `first` to `first + width` lies outside lo..lo + extent. */
 HD_INLINE bool hd_strays(int64_t first, uint64_t width, int64_t lo, int64_t extent) {
-  const uint64_t position = (uint64_t)first - (uint64_t)lo;
-  return position >= (uint64_t)extent || width >= (uint64_t)extent - position;
+  return (uint64_t)first - (uint64_t)lo >= (width < (uint64_t)extent ? (uint64_t)extent - width : 0);
 }
 
 /* The same for one narrow index. Where the bounds start at 0, as most do, it takes one narrow comparison. */
@@ -88,6 +87,17 @@ HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int6
   HD_REFUSE_INDEX(hd_index_past(end - 1, shift), lo, extent, site, dimension)
 #define HD_CHECK_DIVISOR(divisor, site)                                                                                \
   if (HD_UNLIKELY(divisor == 0)) HD_RAISE(HD_ERR_ARGUMENT, site ": an integer is divided by zero")
+
+/* A value that several subscripts are offsets of. Between its limits all are inside; the rest is a check of each. */
+#define HD_CHECKED_BASE(T, value, least, greatest, ...)                                                                \
+  __extension__({                                                                                                      \
+    const T hd_base = value;                                                                                           \
+    if (HD_UNLIKELY(hd_base < (least) || hd_base > (greatest))) {                                                      \
+      __VA_ARGS__                                                                                                      \
+    }                                                                                                                  \
+    hd_base;                                                                                                           \
+  })
+#define HD_CHECK_OFFSET(shift, ...) HD_CHECK_INDEX(hd_index_past(hd_base, shift), __VA_ARGS__);
 
 /* Each use has a variable of its own, as uses nest. */
 #define HD_TESTED(...) HD_TESTED_AT(__COUNTER__, __VA_ARGS__)

@@ -152,6 +152,7 @@ describe("bounds checks", function()
     ["forall (i in a) a[i] = b[idx[i]];"] = "b[idx[i]] always",
     ["forall (i in a) { const i32 j = idx[i]; if (j >= 0 && j + 1 < i32(n)) a[i] = w[j + 1]; }"] = "w[j + 1] always",
     ["forall (i in a) a[i] = i / n + i % (i + 1) + (k != 0 ? n / k : 0);"] = "",
+    ["forall (i in a) { const i32 p = idx[i]; a[i] = b[p] + b[p + k] + s[p - 1]; }"] = "p base",
     ["forall (i in a) a[i] = n / idx[i];"] = "divisor always",
   } do
     it("leave inside the loop [" .. expected .. "] of " .. body, function()

@@ -41,6 +41,7 @@ end
 -- The subscripts and divisors that are checked inside loops: "always", by "row", or "unless" the driver spares them.
 function preparing.remaining(prepared)
   local texts = walk.map(prepared.remaining, function(check)
+    if check.base then return check.base.var.name .. " base" end
     local when = check.row and "row" or check.unless and "unless" or "always"
     return (check.access and check.access.place.text or "divisor") .. " " .. when
   end)
@@ -57,7 +58,7 @@ function Machine:value(expr)
   if expr.tag == "ref" then return self.variables[expr.var] end
   if expr.tag == "load" then return self:touch(expr, "read") end
   local a = self:value(expr[1])
-  if expr.operation == "divisor" or expr.operation == "checked_end" then return a end
+  if expr.operation == "divisor" or (expr.operation or ""):find("^checked_") then return a end
   if expr.tag == "select" then return self:value(expr[a and 2 or 3]) end
   if expr.op == "&&" then return a and self:value(expr[2]) end
   if expr.op == "||" then return a or self:value(expr[2]) end

@@ -221,3 +221,30 @@ TEST(a_list_may_be_just_long_enough) {
     if (n > 1) REFUSED(finished(compact(Q, &kept, &x)), HD_ERR_BOUNDS);
   }
 }
+
+TEST(an_index_that_serves_several_subscripts) {
+  NEW(Vec, y, 37);
+  NEW(Ints, at, 37);
+  GUARDED(Vec, x, 20);
+  GUARDED(Shifted, z, 30);
+  OK(Shifted_offset(&z, 2));
+  SET(Vec, x, i);
+  SET(Ints, at, 3 + (int32_t)i % 12);
+  OK(finished(corners(Q, &y, &x, &z, &at, 4)));
+  SAME(Vec, y, 4 * (3 + i % 12) + 10);
+  REFUSED(finished(corners(Q, &y, &x, &z, &at, 5)), HD_ERR_BOUNDS);
+  MESSAGE_HAS("x[p + a + b * row]: index 20 is outside 0..20");
+  REFUSED(finished(corners(Q, &y, &x, &z, &at, INT64_MAX)), HD_ERR_BOUNDS);
+  REFUSED(finished(corners(Q, &y, &x, &z, &at, INT64_MIN)), HD_ERR_BOUNDS);
+  WRITE(Ints, at)[36] = 2;
+  REFUSED(finished(corners(Q, &y, &x, &z, &at, 4)), HD_ERR_BOUNDS);
+  MESSAGE_HAS("z[p - 1]: index 1 is outside 2..32");
+}
+
+TEST(one_inner_array_is_short) {
+  NEW(Vec, y, 37);
+  NEW(Ragged, rows, 6);
+  for (int r = 0; r < 6; ++r) OK(Vec_create(&WRITE(Ragged, rows)[r], r == 2 ? 36 : 40));
+  REFUSED(finished(across(Q, &y, &rows)), HD_ERR_BOUNDS);
+  MESSAGE_HAS("rows[r][i]: index 36 is outside 0..36");
+}

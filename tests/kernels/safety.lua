@@ -109,3 +109,14 @@ kernel "window" {
   args = "Vec y, const Vec x, i64 from, i64 to",
   body = "forall (i in y) y[i] = sum(x[k] for k in i + from..i + to);",
 }
+kernel "corners" {
+  args = "Vec y, const Vec x, const Shifted z, const Ints at, i64 row",
+  body = [=[
+    forall (i in y) {
+      const i32 p = at[i];
+      y[i] = z[p - 1] + sum(x[p + a + b * row] for a in 0..2, b in 0..2);
+    }
+  ]=],
+}
+array "Ragged" { type = "Vec", rank = 1 }
+kernel "across" { args = "Vec y, const Ragged rows", body = "forall (i in y) y[i] = sum(rows[r][i] for r in rows);" }

@@ -72,6 +72,7 @@ local footprint = {}
 ---@field divisions Division[]
 ---@field checks DriverCheck[]
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
+---@field declared_in table<Var, Region> likewise
 ---@field turns Substitution for the variable that counts the turns of a stepped loop, its value inside that loop
 ---@field private definitions Definitions
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
@@ -296,7 +297,7 @@ function Footprint:statement(stmt, region, site, in_driver)
   if stmt.tag == "let" and stmt.value and not self.changing[stmt.var] then
     local value = self:expanded(stmt.value)
     if value.type == types.i64 then value = affine.normal(value) end
-    self.values[stmt.var] = value
+    self.values[stmt.var], self.declared_in[stmt.var] = value, region
     -- A caller can make narrow arithmetic on its arguments overflow, so the driver tests the value that comes out.
     local may_wrap = not region.launch and bounds.has_narrow_arithmetic(stmt.value)
     local is_definition = self:is_steady(stmt.value) and #ir.key(value) <= LONGEST_DEFINITION and not may_wrap
@@ -355,7 +356,7 @@ end
 function footprint.of(driver)
   local self = setmetatable({
     accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
-    launches = {}, divisions = {}, data = {}, changing = effects.of(driver).written,
+    declared_in = {}, launches = {}, divisions = {}, data = {}, changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)
   return self

@@ -20,7 +20,7 @@ function checks.open(place)
     local index, first, size = ir.integer(place[position]), ir.integer(lo), ir.integer(extent)
     local is_inside = index and first and size and index >= first and index < first + size
     if condition.value ~= false and not is_inside then
-      local operands = { lo, extent, ir.text(place.unchecked), dimension - 1 }
+      local operands = { lo, extent, ir.text(place.unchecked), ir.expr(dimension - 1) }
       table.insert(found, { position = position, condition = condition, operands = operands })
     end
   end

@@ -50,6 +50,10 @@ end
 ---@return string
 local function description(check, names)
   local access = check.access
+  if check.base then
+    local name = check.base.var.name
+    return ("%s: %s, once for the %d subscripts that use it"):format(sites.line(check.loc), name, #check.base.distinct)
+  end
   if not access then return sites.line(check.loc) .. ": a divisor, each time" end
   local subject = sites.access(access.place)
   if #access.place > 1 then subject = ("%s in dimension %d"):format(subject, check.dimension - 1) end

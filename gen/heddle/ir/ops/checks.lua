@@ -15,6 +15,17 @@ return {
   checked_index = { c = "HD_INDEX(%*)", type = types.i64, cost = 1, fails = true },
   checked_index_if = { c = "HD_INDEX_IF(%*)", type = types.i64, cost = 1, fails = true },
   divisor = { c = "HD_DIVISOR(%T, %*)", cost = 1, fails = true },
+  -- A value, its limits, and for each of its subscripts what is added to it and the last four operands of a check.
+  checked_base = {
+    c = function(operands, node)
+      local parts = { node.type.c, table.unpack(operands, 1, 3) }
+      for first = 4, #operands, 5 do
+        table.insert(parts, ("HD_CHECK_OFFSET(%s)"):format(table.concat(operands, ", ", first, first + 4)))
+      end
+      return ("HD_CHECKED_BASE(%s, %s)"):format(table.concat(parts, ", ", 1, 4), table.concat(parts, " ", 5))
+    end,
+    cost = 1, fails = true,
+  },
   -- A loop's end, its start, and what a subscript adds to its index.
   checked_end = { c = "HD_CHECKED_END(%*)", type = types.i64, cost = 0, fails = true },
 
@@ -32,10 +43,13 @@ return {
     end,
     cost = 2, fails = true,
   },
+  -- That variable, what is added to it and that mask, where some lane is likely to fail.
+  check_active = { c = "HD_CHECK_ACTIVE(%3, hd_index_past(%1[hd_at], %2), %4, %5, %6, %7)", cost = 0, fails = true },
   -- That variable and one constant, where all lanes are active.
   check_each_lane = { c = "HD_CHECK_EACH_LANE(%*)", cost = 2, fails = true },
 
   strays = { c = "hd_strays(%s, 0, %*)", type = types.bool, pure = true },
+  window_strays = { c = "hd_strays(%*)", type = types.bool, pure = true },
   strays_i32 = { c = "hd_strays_i32(%*)", type = types.bool, pure = true },
   has_failed = { c = "hd_has_failed(fault)", type = types.bool },
   first_lane = { c = "hd_first_lane(%s)", type = types.i64, pure = true },

@@ -2,6 +2,7 @@
 -- extremes follow from the arguments is tested once, in the driver. Any other is left open, to be checked where it
 -- stands (transform/scalar/index_checks); but not in a call in which the driver has seen that it cannot fail.
 local affine = require("heddle.analysis.affine")
+local bases = require("heddle.transform.kernel.bases")
 local bounds = require("heddle.analysis.bounds")
 local cases = require("heddle.analysis.cases")
 local check_divisors = require("heddle.transform.kernel.divisors")
@@ -14,6 +15,7 @@ local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local Preamble = require("heddle.transform.kernel.preamble")
 local reach = require("heddle.analysis.reach")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local safe_joins = require("heddle.transform.kernel.safe_joins")
 local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
@@ -21,7 +23,8 @@ local walk = require("heddle.ir.walk")
 ---A check that stays inside a launch.
 ---@class Remaining
 ---@field launch Launch
----@field loc? Location of a divisor
+---@field loc? Location of a divisor or a base
+---@field base? Base
 ---@field access? Access of a subscript
 ---@field dimension? integer
 ---@field row? Var it is made once, ahead of the loop with this index
@@ -36,6 +39,8 @@ local walk = require("heddle.ir.walk")
 ---@field marks table<Expr, table> the fields that accesses get
 ---@field divisors table<Expr, string> the divisions that are checked in place, and their sites
 ---@field ranges DataRanges
+---@field each_time { span: Span, site: string }[] the subscripts that nothing ahead of them covers
+---@field bases table<Var, fun(value: Expr): Expr> gives the value of a variable its check
 ---@field remaining Remaining[]
 local Checker = {}
 Checker.__index = Checker
@@ -246,6 +251,19 @@ function Checker:settle(subscript, span)
   table.insert(self.remaining, { launch = launch, access = access, dimension = span.dimension, row = row })
 end
 
+---@param span Span
+---@param condition Expr
+---@param unless? System[]
+function Checker:leave_open(span, condition, unless)
+  local access, marks = span.access, self.marks[span.access.place]
+  marks.open = marks.open or walk.map(access.place, function() return ir.no end)
+  marks.open[span.dimension] = condition
+  if access.region.launch and condition.operation ~= "checks_all" then
+    local launch = access.region.launch
+    table.insert(self.remaining, { launch = launch, access = access, dimension = span.dimension, unless = unless })
+  end
+end
+
 ---@param subscript Expr
 ---@param span Span
 function Checker:mark(subscript, span)
@@ -258,12 +276,30 @@ function Checker:mark(subscript, span)
   if not condition then return end
   if launch and self.kernel.declaration.checked == false then
     condition = ir.intrinsic("checks_all")
-  elseif launch then
-    table.insert(self.remaining, { launch = launch, access = access, dimension = span.dimension, unless = settled[2] })
+  elseif launch and condition == ir.yes then
+    return table.insert(self.each_time, { span = span, site = self.marks[place].unchecked })
   end
-  local marks = self.marks[place]
-  marks.open = marks.open or walk.map(place, function() return ir.no end)
-  marks.open[span.dimension] = condition
+  self:leave_open(span, condition, settled[2])
+end
+
+---Checks at once the subscripts that are offsets of one variable, and leaves the others open.
+function Checker:share_bases()
+  local shared = {}
+  for _, base in ipairs(bases.of(self.each_time, self.facts)) do
+    local access, first, last = base.offsets[1].span.access, bases.limits(base)
+    local _, anchor = self.hoister:hoisted(access.site, function() return true, { first, last } end)
+    if anchor then
+      local preamble, name = self:preamble(anchor), base.var.name
+      first, last = preamble:value(name .. "_least", first), preamble:value(name .. "_greatest", last)
+      self.bases[base.var] = function(value) return bases.checked(base, value, first, last) end
+      for _, offset in ipairs(base.offsets) do shared[offset.span] = true end
+      local launch = access.region.launch --[[@as Launch]]
+      table.insert(self.remaining, { launch = launch, loc = base.var.loc or launch.loc, base = base })
+    end
+  end
+  for _, each in ipairs(self.each_time) do
+    if not shared[each.span] then self:leave_open(each.span, ir.yes) end
+  end
 end
 
 function Checker:subscripts()
@@ -333,9 +369,14 @@ function Checker:rebuilt(stmts, launch)
     if self.preambles[stmt] then ir.append(result, self.preambles[stmt]:statements(self.facts.turns)) end
     if stmt.launch then
       local body = self:rebuilt(stmt.launch.body, self.facts.launches[stmt.launch])
+      -- What is dead goes now, with its checks, so that every target fails the same calls.
+      if stmt.launch.kind ~= "serial" then body = { walk.map_stmt(body[1], nil, remove_dead_code) } end
       ir.append(result, outline.launch(stmt.launch, body))
     elseif not self.moved[stmt] then
       local own = safe_joins(walk.map_stmt(stmt, value, function(block) return self:rebuilt(block, launch) end))
+      if stmt.tag == "let" and self.bases[stmt.var] then
+        own.value = walk.substitute(self.bases[stmt.var](own.value), self.facts.turns)
+      end
       ir.append(result, launch and stmt.ranges and is_checked and self.ranges:guarded(stmt, own, launch) or own)
     end
   end
@@ -348,11 +389,12 @@ end
 return function(facts, kernel)
   local self = setmetatable({
     facts = facts, kernel = kernel, hoister = Hoister.new(), preambles = {}, moved = {}, marks = {}, divisors = {},
-    ranges = DataRanges.new(facts), remaining = {},
+    ranges = DataRanges.new(facts), each_time = {}, bases = {}, remaining = {},
   }, Checker)
   check_divisors(self)
   for _, check in ipairs(facts.checks) do self:advance(check) end
   self:moving_bounds()
   self:subscripts()
+  self:share_bases()
   return self:rebuilt(facts.body), self.remaining
 end

@@ -26,13 +26,14 @@ local walk = require("heddle.ir.walk")
 ---@class Preamble
 ---@field private groups { guard: System, [integer]: Demand|Stmt }[]
 ---@field private flags { var: Var, tests: System[] }[]
+---@field private values Stmt[]
 ---@field private by_key table<any, table>
 local Preamble = {}
 Preamble.__index = Preamble
 
 ---@return Preamble
 function Preamble.new()
-  return setmetatable({ groups = {}, flags = {}, by_key = {} }, Preamble)
+  return setmetatable({ groups = {}, flags = {}, values = {}, by_key = {} }, Preamble)
 end
 
 ---@param forms Affine[]
@@ -99,6 +100,16 @@ function Preamble:flag(tests, launch)
   return ir.expr(flag.var)
 end
 
+---A value that the driver works out for its launches.
+---@param name string
+---@param value Expr
+---@return Expr
+function Preamble:value(name, value)
+  local key = "value " .. ir.key(value)
+  self.by_key[key] = self.by_key[key] or ir.named(self.values, name, value)
+  return self.by_key[key]
+end
+
 ---@param demand Demand
 ---@return Stmt
 local function index_check(demand)
@@ -121,6 +132,7 @@ function Preamble:statements(turns)
   for _, flag in ipairs(self.flags) do
     ir.append(stmts, ir.let(flag.var, walk.substitute(ir.unary("!", bounds.all_of_any(flag.tests)), turns)))
   end
+  for _, let in ipairs(self.values) do ir.append(stmts, ir.let(let.var, walk.substitute(let.value, turns))) end
   return stmts
 end
 

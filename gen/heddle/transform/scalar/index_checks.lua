@@ -10,6 +10,7 @@ local ops = require("heddle.ir.ops")
 local types = require("heddle.ir.types")
 local version_checks = require("heddle.transform.loop.version_checks")
 local walk = require("heddle.ir.walk")
+local window_checks = require("heddle.transform.loop.window_checks")
 
 local index_checks = {}
 
@@ -122,6 +123,7 @@ function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
   if kind == "kernel" then stmts = defer_checks(stmts) end
   stmts = merge_checks.merged(block(walk.map_stmts(stmts, with_bounded_wait), false))
+  if kind == "kernel" then return window_checks(stmts) end
   return kind == "worker" and version_checks(stmts) or stmts
 end
 

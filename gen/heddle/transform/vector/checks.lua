@@ -150,13 +150,32 @@ function lane_checks.statement(self, check, mask)
   return ir.append(stmts, ir.when(vector.any(failed), failure))
 end
 
+---@param self Widener
+---@param expr Expr a `checked_base`
+---@param wide Expr its value
+---@param mask Mask
+local function check_base(self, expr, wide, mask)
+  local type, each = wide.type --[[@as Vector]], {}
+  local outside = ir.binary("|", ir.lt(wide, vector.splat(type, expr[2])), ir.lt(vector.splat(type, expr[3]), wide))
+  local active = mask.active and vector.mask_for(type, mask.active)
+  outside = ir.named(self.ahead, "outside", active and ir.binary("&", outside, active) or outside)
+  for first = 4, #expr, 5 do
+    table.insert(each, ir.perform("check_active", wide, expr[first], outside, table.unpack(expr, first + 1, first + 4)))
+  end
+  ir.append(self.ahead, ir.when(ir.intrinsic("rarely", vector.any(outside)), each))
+end
+
 ---A check that has the value of its first operand, which varies.
 ---@param self Widener
 ---@param expr Expr
 ---@param mask Mask
 ---@return Expr
 function lane_checks.value(self, expr, mask)
-  local scalar, wide = named(self, expr.operation == "divisor" and "divisor" or "end", expr[1], mask)
+  local scalar, wide = named(self, (expr.operation:gsub("checked_", "")), expr[1], mask)
+  if expr.operation == "checked_base" then
+    check_base(self, expr, wide, mask)
+    return wide
+  end
   if expr.operation == "divisor" then
     ir.append(self.ahead, lane_checks.statement(self, checks.nonzero(scalar, expr[2].value), mask))
     return wide

@@ -92,7 +92,7 @@ end
 ---@param expr Expr
 ---@return boolean
 local function is_check(expr)
-  return expr.operation == "divisor" or expr.operation == "checked_end"
+  return expr.operation == "divisor" or expr.operation == "checked_end" or expr.operation == "checked_base"
 end
 
 ---Whether a load may fault where no lane makes it. An inner array may have no memory at all, whatever its extents.
