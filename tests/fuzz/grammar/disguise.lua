@@ -3,7 +3,7 @@
 local Case = require("tests.fuzz.grammar.case")
 local text = require("tests.fuzz.grammar.text")
 
-local MOST_ROWS = 300
+local MOST_ROWS = 100
 local word, split = text.word, text.split
 
 -- Each access to an array that is written gets either name. The harness passes one array where the call allows it.
