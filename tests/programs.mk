@@ -71,7 +71,7 @@ cover.clang := runtime/% simd/% kernels/loops kernels/functions kernels/teams ke
   kernels/huge specs/heat
 env.asan := HEDDLE_DEVICE=debug TEST_SMALL=1 ASAN_OPTIONS=allocator_may_return_null=1
 cover.asan := runtime/% kernels/transfers kernels/nesting kernels/complex_numbers kernels/scans kernels/teams \
-  kernels/contractions
+  kernels/contractions kernels/safety
 env.tsan := TEST_SMALL=1 TSAN_OPTIONS=ignore_noninstrumented_modules=1:allocator_may_return_null=1 setarch -R
 cover.tsan := runtime/% kernels/transfers kernels/reductions kernels/scans kernels/atomics
 env.arm := TEST_SMALL=1 qemu-aarch64 -L /usr/aarch64-linux-gnu
