@@ -207,7 +207,7 @@ return function(grid)
 
   local typical, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
   local length = typical
-  if backlog and typical.tag == "const" then
+  if backlog then
     -- Few outputs of unknown length may as well have the threads that would be idle.
     local spare = ir.div(ir.intrinsic("device_threads", entry.call), ir.call("max", self.numbering.size, 1))
     length = ir.call("max", typical, ir.call("min", spare, THREADS * grain.idle))

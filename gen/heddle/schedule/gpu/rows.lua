@@ -1,11 +1,14 @@
 -- Nests in which each iteration reads its own short row many times, as in a search for the nearest of some points.
 local lookahead = require("heddle.transform.threads.lookahead")
 local own_rows = require("heddle.transform.threads.own_rows")
+local walk = require("heddle.ir.walk")
 
 ---Adds versions for the calls with many iterations and short rows, and leaves the others to the next heuristic.
 ---@type GpuHeuristic
 return function(plan)
   local machine, limits, staged = plan.machine, plan.machine.rows, nil
+  -- The rows of an array of arrays only say where the inner ones lie.
+  if walk.find(plan.nest.body, function(stmt) return stmt.tag == "view" and stmt.buffer.inner end) then return false end
   for _, found in ipairs(own_rows(plan.launch, plan:unrolled())) do
     staged = staged or (found.reread or plan.exploring) and found.buffer
   end

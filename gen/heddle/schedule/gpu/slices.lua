@@ -8,17 +8,21 @@ local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local slices = require("heddle.transform.threads.slices")
+local walk = require("heddle.ir.walk")
 
 ---How many of the accesses of a loop's body move far when an index grows by one.
 ---@param body Stmt[]
 ---@param var Var
 ---@param definitions Definitions
 ---@param near integer the most scalars that are not far
+---@param addresses table<Buffer, Expr> of inner arrays, which lie anywhere
 ---@return integer
-local function scattered(body, var, definitions, near)
+local function scattered(body, var, definitions, near, addresses)
   local count = 0
   for _, access in ipairs(accesses.of(body)) do
-    if access.place.buffer.space == "argument" and accesses.distance(access.place, var, definitions) > near then
+    local buffer = access.place.buffer
+    local is_another = addresses[buffer] and effects.mentions(addresses[buffer], { [var] = true })
+    if is_another or buffer.space == "argument" and accesses.distance(access.place, var, definitions) > near then
       count = count + 1
     end
   end
@@ -38,9 +42,13 @@ local function runs_along(plan, body, inner, across)
   own[across] = true
   -- Where each iteration has its own start, as the rows of a sparse matrix do, what moves with the loop lies apart.
   local starts_vary = effects.mentions(affine.normal(range.lo, definitions), own)
-  local along = scattered(inner.body, range.var, definitions, near)
-  local apart = math.max(scattered(inner.body, across, definitions, near),
-    starts_vary and scattered(inner.body, range.var, definitions, 0) or 0)
+  local addresses = {}
+  walk.stmts(body, function(stmt)
+    if stmt.tag == "view" and stmt.buffer.inner then addresses[stmt.buffer] = stmt.address end
+  end)
+  local along = scattered(inner.body, range.var, definitions, near, addresses)
+  local apart = math.max(scattered(inner.body, across, definitions, near, addresses),
+    starts_vary and scattered(inner.body, range.var, definitions, 0, addresses) or 0)
   return along < apart or along == apart and not host.knows_ranges(plan.launch, inner)
 end
 

@@ -236,6 +236,30 @@ local function sunk(stmts)
   return ir.append(result, walk.map(waiting, function(held) return held.stmt end))
 end
 
+---Puts each run of checks behind one test. A GPU's compiler sinks a load past every branch that comes before its use,
+---so with a branch for each check the indices would be loaded one after another.
+---@param stmts Stmt[]
+---@return Stmt[]
+function merge_checks.behind_one_branch(stmts)
+  local result, run, any = {}, {}, ir.no
+  local function close()
+    ir.append(result, #run > 1 and ir.when(ir.intrinsic("rarely", any), run) or run)
+    run, any = {}, ir.no
+  end
+  for _, stmt in ipairs(stmts) do
+    local index, lo, extent = table.unpack(stmt.operation == "check_index" and stmt.operands or {})
+    if index and effects.harmless(index) and effects.harmless(lo) and effects.harmless(extent) then
+      table.insert(run, stmt)
+      any = ir.either(any, ir.intrinsic("strays", index, lo, extent))
+    else
+      close()
+      table.insert(result, walk.map_stmt(stmt, nil, merge_checks.behind_one_branch))
+    end
+  end
+  close()
+  return result
+end
+
 ---@param stmts Stmt[] whose loops have one range each
 ---@return Stmt[]
 function merge_checks.merged(stmts)

@@ -123,7 +123,7 @@ function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
   if kind == "kernel" then stmts = defer_checks(stmts) end
   stmts = merge_checks.merged(block(walk.map_stmts(stmts, with_bounded_wait), false))
-  if kind == "kernel" then return window_checks(stmts) end
+  if kind == "kernel" then return merge_checks.behind_one_branch(window_checks(stmts)) end
   return kind == "worker" and version_checks(stmts) or stmts
 end
 

@@ -27,17 +27,18 @@ local walk = require("heddle.ir.walk")
 ---@field sink_stores? boolean
 ---@field unaffected? table<Var|Buffer, boolean> what the language says that no store to another buffer changes
 ---@field ordered? boolean iterations may depend on each other, so only what the launch never changes is loaded early
+---@field opens_inner? boolean inner arrays are opened ahead too, so that their loads can go there; nothing may store
 
 ---@class Batch
 ---@field launch Launch
 ---@field options BatchOptions
----@field lets { stmt: Stmt, level: integer }[] the integers that addresses need
+---@field lets { stmt: Stmt, level: integer }[] the integers and views that addresses need
 ---@field loads Transfer[]
 ---@field stores Transfer[]
 ---@field bodies Stmt[][] what is left of each iteration
 ---@field shared integer how many loads an earlier one stood in for
 ---@field private by_key table<string, Transfer>
----@field private levels table<Var, integer>
+---@field private levels table<Var|Buffer, integer>
 ---@field private definitions Definitions
 local Batch = {}
 Batch.__index = Batch
@@ -79,7 +80,7 @@ end
 ---@return integer
 function Batch:level(expr)
   local level = 0
-  walk.expr(expr, function(node) level = math.max(level, self.levels[node.var] or 0) end)
+  walk.expr(expr, function(node) level = math.max(level, self.levels[node.var or node.buffer] or 0) end)
   return level
 end
 
@@ -113,6 +114,17 @@ local function buffers_of(facts, set)
     if name.tag == "buffer" and (not set or set[name]) then buffers[#buffers + 1] = name end
   end
   return buffers
+end
+
+---An expression that reads all that says where the elements of an inner array lie, if a statement opens one.
+---@param stmt Stmt
+---@return Expr? sum
+local function inner_layout(stmt)
+  local buffer = stmt.tag == "view" and stmt.buffer
+  if not (buffer and buffer.inner) then return nil end
+  local sum = ir.cast(types.i64, stmt.address)
+  for _, part in ipairs(ir.append({}, buffer.extents, buffer.lows, buffer.strides)) do sum = ir.add(sum, part) end
+  return sum
 end
 
 ---Takes out of one iteration the loads that it surely makes, of what it has not changed by then.
@@ -161,10 +173,14 @@ function Batch:lift(stmts, guard)
       stmt = walk.map_stmt(stmt, function(expr, field) return lift(expr, field == "place") end)
     end
     local value = open and stmt.tag == "let" and not facts.written[stmt.var] and stmt.value
+    local layout = open and self.options.opens_inner and inner_layout(stmt)
     if value and types.is_integer(value.type) and effects.harmless(value) and all_early(value) then
       late[stmt.var], self.levels[stmt.var] = nil, self:level(value)
       self.definitions[stmt.var] = defined[stmt.var] and value or nil
       table.insert(self.lets, { stmt = stmt, level = self.levels[stmt.var] })
+    elseif layout and all_early(layout) then
+      late[stmt.buffer], self.levels[stmt.buffer] = nil, self:level(layout)
+      table.insert(self.lets, { stmt = stmt, level = self.levels[stmt.buffer] })
     else
       rest[#rest + 1] = stmt
     end
@@ -354,6 +370,7 @@ function Batch.loop(launch, loop, count, options)
     local index = ir.add(first, ir.mul(copy, range.step))
     instances[copy + 1] = { indices = { [range.var] = index }, guard = copy > 0 and ir.lt(index, range.hi) or nil }
   end
+  options = options or { opens_inner = not walk.find(loop.body, function(stmt) return stmt.place ~= nil end) }
   local batch = Batch.new(launch, loop.body, instances, options)
   if #batch.loads == 0 then return loop end
   return simt.rolled(ir.with(loop, {
