@@ -208,3 +208,21 @@ TEST_EACH(threads_that_share_a_row_see_what_they_store, 3) {
   SAME(Mat, a, j == 0 ? n : j + 1 + i + sum + n);
   SAME(Vec, y, i + 1 + n + i + sum + n);
 }
+
+TEST_EACH(a_sum_across_lists_reports_the_one_that_is_short, 7) {
+  NEW(Vecs, lists, 6);
+  NEW(Vec, y, 40);
+  for (int l = 0; l < 6; ++l) {
+    Vec *const inner = &WRITE(Vecs, lists)[l];
+    OK(Vec_create(inner, l == _i ? 39 : 40 + l));
+    SET(Vec, *inner, i + 1);
+  }
+  const hd_status status = finished(across_lists(Q, &y, &lists));
+  if (_i == 6) {
+    OK(status);
+    SAME(Vec, y, 6 * (i + 1));
+    return;
+  }
+  REFUSED(status, HD_ERR_BOUNDS);
+  MESSAGE_HAS("index 39 is outside 0..39");
+}

@@ -185,3 +185,8 @@ kernel "rows_in_passes" {
     }
   ]=],
 }
+
+kernel "across_lists" {
+  args = "Vec y, const Vecs lists",
+  body = [=[ forall (i in y) y[i] = sum(lists[l][i] for l in lists); ]=],
+}
