@@ -45,7 +45,7 @@ return {
       ir.with(overlapped, { least_kib = 64 }),
       ir.with(overlapped, {
         steps = 2, fewest_steps = 8, least_sweeps = 2, least_kib = 64 * KIB, ahead = 1, prefetch = 2, unroll = 2,
-        most_rows = 64, residents = 512, shape = { width = 32, height = 8, rows = 4 },
+        most_rows = 64, residents = 512, shape = { width = 32, height = 16, rows = 2 },
       }),
     },
   },
