@@ -99,6 +99,8 @@ return {
     from = SWEEPS },
   { "transform.fusion.window", "reader.above[position] + offset", "reader.above[position] + math.min(offset, 0)",
     from = SWEEPS },
+  { "transform.fusion.rows", "and not is_shared[buffer.array] and", "and", from = SWEEPS },
+  { "transform.time_tile.skew", "second.offsets[axis]) + slack", "second.offsets[axis])", from = SWEEPS },
   { "transform.time_tile.stencils", "then stranger = stranger or access end",
     "then access.offsets = list[1].offsets or { 0, 0, 0 } end", from = SWEEPS },
   { "transform.time_tile.skew", "lean[position] + apart - lean[later]", "lean[position] - lean[later]", from = SWEEPS },

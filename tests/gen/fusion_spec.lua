@@ -34,6 +34,8 @@ describe("loops", function()
       "^inline 1 2\nno longer stored: t",
     ["f64 t[a]; forall (i in a) t[i] = exp(a[i]); forall (i in a.interior(1)) b[i] = t[i - 1] + t[i] + t[i + 1];"] =
       "^window %d+ %d+ %d+ 1 2\nno longer stored: t",
+    ["f64 e[p], s[p.axis(0)]; forall (i, j in p) e[i, j] = exp(p[i, j]); forall (i in s) s[i] = sum(e[i, k] for k);"
+      .. "forall (i, j in p) p[i, j] = e[i, j] / s[i];"] = "^fuse_rows %d+ 1 2; fuse_rows %d+ 1 3; contract 1\n",
     ["forall (i in a) b[i] = a[i]; forall (i in a) b[i] += sum(p[i, k] for k);"] = "^\n.*loop 2 has a long loop",
     ["forall (i in a) a[i] += 1; forall (i in 1..n) b[i] = a[i] - a[i - 1];"] =
       "^\n.*a%[i%] and a%[i %- 1%] may be one element in different iterations",
@@ -59,7 +61,7 @@ describe("a time loop", function()
 
   for _, target in ipairs { "cpu", "cuda" } do
     for _, step in ipairs {
-      SWEEP .. "swap(p, r);",
+      "const f64 s = sin(f64(t));" .. SWEEP .. "r[1, 1] = s; swap(p, r);",
       SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[1, j] + t; r[1, 1] += 1; swap(p, r);",
       "forall (i in 1..n) a[i] += b[i] - b[i - 1]; forall (i in 0..n - 1) b[i] += c[i] * (a[i + 1] - a[i]);",
     } do
@@ -73,7 +75,7 @@ describe("a time loop", function()
     [SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[n, j]; swap(p, r);"] = "r%[n, j%] is no fixed distance",
     [SWEEP .. "a[t] = sum(r[i, j] for i, j); swap(p, r);"] = "which needs a whole step",
     ["forall (i in t..n) a[i] += b[i];"] = "the range of loop 1 changes",
-    ["const f64 s = sin(f64(t)); forall (i in a) a[i] += s;"] = "the host must compute s",
+    ["forall (i in a) b[i] = a[(i + 1) % a.size]; swap(a, b);"] = "no fixed distance",
     ["forall (i in a) a[i] += b[i64(c[i])];"] = "loop 1 has a check",
   } do
     it("runs a step at a time, and says why, round " .. step, function()

@@ -2,6 +2,7 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
 local walk = require("heddle.ir.walk")
 
@@ -30,6 +31,13 @@ function traffic.operations(stmts)
   return count
 end
 
+---A string for the constant subscripts of a place, which pick one of the values that its array has for each point.
+---@param place Expr
+---@return string
+function traffic.component(place)
+  return "," .. table.concat(walk.map(place, function(subscript) return ir.integer(subscript) or "" end), ",")
+end
+
 ---The arrays that a loop streams through: those of which each iteration has elements of its own.
 ---@class Streams
 ---@field [integer] Buffer
@@ -50,9 +58,10 @@ function traffic.streams(loop)
       moves = moves and accesses.distance(access.place, range.var, definitions) > 0
     end
     -- What has just been stored is still in cache.
-    if moves and counted[buffer] ~= "stored" and (access.write or not counted[buffer]) then
+    local key = moves and buffer.id .. traffic.component(access.place)
+    if key and counted[key] ~= "stored" and (access.write or not counted[key]) then
       found[#found + 1] = not found.has[buffer] and buffer or nil
-      counted[buffer], found.has[buffer] = access.write and "stored" or "loaded", true
+      counted[key], found.has[buffer] = access.write and "stored" or "loaded", true
       found.bytes = found.bytes + buffer.element.bytes
     end
   end

@@ -84,6 +84,12 @@ function Grid:value(indices, reach, except)
     local neighbour = self:element(self:source(except), before, 0)
     table.insert(terms, ("(%s > %s.lo(0) ? %s : 3)"):format(indices[1], self.input, neighbour))
   end
+  if dice:chance(10) then
+    local name, last = self:source(except), #indices
+    local clamped = { table.unpack(indices) }
+    clamped[last] = ("min(%s + 2, %s.hi(%d) - 1)"):format(indices[last], self.arguments[1].name, last - 1)
+    table.insert(terms, self:element(name, clamped, 0))
+  end
   return table.concat(terms, " + ")
 end
 
@@ -132,6 +138,20 @@ function Grid:boundary()
   return ranges[1] and ("forall (%s) {\n%s}\n"):format(table.concat(ranges, ", "), body) or body
 end
 
+-- A total for each row, and a sweep that adds it in.
+function Grid:row_totals()
+  local indices, ranges = self:header(0)
+  if #ranges == 1 then return self:sweep(true) end
+  local name, target = self.case:fresh "r", self.locals[1] and table.remove(self.locals) or self.dice:pick(self.fields)
+  local text = ("%s %s[%s.axis(0)];\nforall (%s) %s[%s] = sum(%s for %s);\n"):format(self.type.name, name,
+    self.arguments[1].name, ranges[1], name, indices[1], self:value(indices, 0, {}), table.concat(ranges, ", ", 2))
+  indices, ranges = self:header(0)
+  text = text .. ("forall (%s) %s = %s[%s] + %s;\n"):format(table.concat(ranges, ", "),
+    self:element(target, indices, 0), name, indices[1], self:value(indices, 0, { [target] = true }))
+  table.insert(self.stored, target)
+  return text
+end
+
 function Grid:source_point()
   local subscripts, name = {}, self.dice:pick(self.fields)
   for dimension = 1, self:rank() do subscripts[dimension] = ("%s.lo(%d) + 2"):format(name, dimension - 1) end
@@ -159,7 +179,8 @@ function sweeps.chain(scope)
     table.insert(lines, dice:part(function()
       if dice:chance(15) then return grid:reduction() end
       if dice:chance(5) then return grid:boundary() end
-      return (dice:chance(45) and grid:temporary() or "") .. grid:sweep(true)
+      local declaration = dice:chance(45) and grid:temporary() or ""
+      return declaration .. (dice:chance(20) and grid:row_totals() or grid:sweep(true))
     end))
   end
   local body = table.concat(lines)
@@ -171,6 +192,10 @@ function sweeps.steps(scope)
   local grid, dice, ahead, lines = new_grid(scope), scope.dice, "", {}
   local time = grid.case:fresh "t"
   table.insert(grid.terms, ("%s(%s)"):format(grid.type.name, time))
+  if dice:chance(20) then
+    lines[1] = ("const f64 %s_real = 0.5 * %s;\n"):format(time, time)
+    table.insert(grid.terms, ("%s(4 * %s_real)"):format(grid.type.name, time))
+  end
   if dice:chance(40) then
     ahead, grid.fields[#grid.fields + 1] = grid:temporary()
     grid.locals = {}

@@ -5,6 +5,7 @@ local dependences = require("heddle.analysis.dependences")
 local driver = require("heddle.transform.fusion.driver")
 local ir = require("heddle.ir")
 local reorder = require("heddle.transform.loop.reorder")
+local rows = require("heddle.transform.fusion.rows")
 local steps = require("heddle.transform.steps.fusion")
 local traffic = require("heddle.analysis.traffic")
 local unroll = require("heddle.transform.loop.unroll")
@@ -46,6 +47,43 @@ local function own_plan(loop, limits)
   return plans[loop]
 end
 
+---How many long loops lie inside each other in some statements.
+---@param stmts Stmt[]
+---@param limits table
+---@return number
+local function depth_of(stmts, limits)
+  local deepest = 0
+  walk.stmts(stmts, function(stmt)
+    local own = (stmt.tag == "while" or stmt.tag == "atomic" or stmt.lanes) and math.huge or 0
+    for _, carry in ipairs(stmt.carries or {}) do
+      if carry.kind == "scan" or carry.parts[1].tag == "buffer" then own = math.huge end
+    end
+    for _, range in ipairs(stmt.ranges or {}) do
+      own = own + ((affine.trips(range) or math.huge) > limits.inner_trips and 1 or 0)
+    end
+    if own > 0 then deepest = math.max(deepest, own + depth_of(stmt.body or {}, limits)) end
+    return own == 0
+  end)
+  return deepest
+end
+
+---The matrices that a loop goes through row by row, if it does nothing else for long. A product does.
+---@param loop Stmt
+---@param limits table
+---@return table<Buffer, boolean>?
+local function matrices_of(loop, limits)
+  local outer, found = rows.nested(loop), {}
+  if depth_of({ outer }, limits) > 2 then return nil end
+  for _, access in ipairs(accesses.of(outer.body)) do
+    local down, inner = accesses.distance(access.place, outer.ranges[1].var), access.ranges[#access.ranges]
+    local along = inner and accesses.distance(access.place, inner.var) or 0
+    if along > 1 or down == math.huge then return nil end
+    if along == 1 and down > 0 and down < accesses.USUAL_EXTENT / 8 then return nil end
+    found[access.place.buffer] = found[access.place.buffer] or along == 1 and down > 0 or nil
+  end
+  return found
+end
+
 ---@param body Stmt[]
 ---@return string[]
 local function numbers_of(body)
@@ -60,6 +98,7 @@ end
 ---@field limits table
 ---@field body Stmt[]
 ---@field steps Step[]
+---@field by_rows table<string, Buffer?> the loops that are fused by rows
 ---@field reasons table<string, { producer: string, fuse: string?, inline: string? }> by the number of a loop
 local Joining = {}
 Joining.__index = Joining
@@ -227,19 +266,59 @@ function Joining:inline(number)
   end
 end
 
+---Fuses by rows the loops from a first one to a later one that goes through the same matrix, with any between them.
+---@param number string of the later one
+function Joining:fuse_rows(number)
+  local sweep, earlier = self:neighbours(number)
+  local own, chain, common = sweep and matrices_of(sweep.loop, self.limits), { sweep }, nil
+  if not (sweep and own and next(own)) then return end
+  for _, other in ipairs(earlier) do
+    local theirs = matrices_of(other.loop, self.limits)
+    if not theirs then return end
+    table.insert(chain, 1, other)
+    for _, name in ipairs(dependences.summary(other.loop).free) do
+      common = common or theirs[name] and own[name] and name
+    end
+    if common then break end
+  end
+  -- Loops of one rank that could not be fused whole have some other obstacle.
+  if not common or #chain == 2 and #chain[1].loop.ranges > 1 and #sweep.loop.ranges > 1 then return end
+  local body, taken = self.body, {}
+  for position = 2, #chain do
+    local step = {
+      name = "fuse_rows", self.limits.fewest_rows, chain[1].members[1], chain[position].members[1],
+      reason = ("a row of %s stays in cache"):format(common.name),
+    }
+    local fusion = steps.result(self.site, body, step.name, step)
+    if not fusion or fusion.sweep.has_guards or #fusion.sweep.members > self.limits.most_in_row then return end
+    body, taken[#taken + 1] = fusion.body, step
+  end
+  self.body, self.by_rows[chain[1].members[1]] = body, common
+  ir.append(self.steps, taken)
+end
+
+---@param number string
+function Joining:contract(number)
+  local step = { name = "contract", number, reason = "one row at a time is needed" }
+  local fusion = self.by_rows[number] and self.limits.contracts and steps.result(self.site, self.body, step.name, step)
+  if fusion then self.body, self.steps[#self.steps + 1] = fusion.body, step end
+end
+
 ---A loop with guards cannot be computed again, so those come last.
 ---@param site LoopSite
 ---@param nest Stmt
 ---@return Step[]
 local function choose(site, nest)
   local self = setmetatable({
-    site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {},
+    site = site, limits = site.machine.joining, body = nest.body, steps = {}, reasons = {}, by_rows = {},
   }, Joining)
   self:fuse_all(true)
   local numbers = numbers_of(self.body)
   for position = #numbers, 1, -1 do self:inline(numbers[position]) end
   self:fuse_all(false)
+  for _, number in ipairs(numbers_of(self.body)) do self:fuse_rows(number) end
   for _, number in ipairs(numbers_of(self.body)) do
+    self:contract(number)
     local reasons = self.reasons[number]
     if reasons then
       local both = reasons.fuse and reasons.inline ~= reasons.fuse and reasons.inline
@@ -260,15 +339,18 @@ local function alternatives(site, nest)
     local first, last = numbers[position - 1], numbers[position]
     for _, step in ipairs {
       { name = "fuse", first, last }, { name = "inline", first, last }, { name = "window", 1, 8, 3, first, last },
+      { name = "fuse_rows", 2, first, last },
       position > 2 and { name = "inline", numbers[position - 2], first, last } or nil,
     } do
-      lists[#lists + 1] = steps.result(site, nest.body, step.name, step) and { step } or nil
+      local is_legal = steps.result(site, nest.body, step.name, step) ~= nil
+      lists[#lists + 1] = is_legal and { step } or nil
+      lists[#lists + 1] = is_legal and step.name == "fuse_rows" and { step, { name = "contract", first } } or nil
     end
   end
   return lists
 end
 
-local kinds = { steps.fuse, steps.inline, steps.window }
+local kinds = { steps.fuse, steps.inline, steps.window, steps.fuse_rows, steps.contract }
 
 ---@type KernelHeuristic
 return { steps = { cpu = kinds, cuda = kinds }, choose = choose, alternatives = alternatives }

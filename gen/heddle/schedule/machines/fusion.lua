@@ -4,7 +4,7 @@ local ir = require("heddle.ir")
 local KIB = 1024
 
 -- A loop is joined with one of the `neighbours` before it. A value is computed again if that takes no more than so many
--- operations for each byte of traffic that it saves.
+-- operations for each byte of traffic that it saves. Up to `most_in_row` loops are fused by rows.
 local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 
 -- A time loop is tiled if it takes no more than so many operations for each byte.
@@ -21,7 +21,9 @@ local overlapped = {
 
 return {
   cpu = {
-    joining = ir.with(joining, { most_streams = 24, operations_per_byte = 1.5 }),
+    joining = ir.with(joining, {
+      most_streams = 24, operations_per_byte = 1.5, fewest_rows = 64, most_in_row = 12, contracts = true,
+    }),
     -- Tiles are so wide and high, and their windows hold so many `bytes`. Both lists go by the number of axes.
     window = {
       least_kib = 16 * KIB, bytes = 256 * KIB,
@@ -35,7 +37,7 @@ return {
   },
 
   cuda = {
-    joining = ir.with(joining, { most_streams = 32, operations_per_byte = 4 }),
+    joining = ir.with(joining, { most_streams = 32, operations_per_byte = 4, fewest_rows = 256, most_in_row = 6 }),
     window = {
       least_kib = 32 * KIB, bytes = 32 * KIB, team = 256,
       tiles = { { { 1024, 1 } }, { { 64, 16 }, { 32, 16 } }, { { 32, 8 } } },

@@ -155,12 +155,14 @@ end
 ---@param body Stmt[]
 ---@param known Knowledge
 ---@param numbers string[] of two loops
+---@param prepare? fun(sweep: Sweep, position: integer): Sweep
 ---@return Fusion? fusion, string? why_not
-function fuse.apply(body, known, numbers)
+function fuse.apply(body, known, numbers, prepare)
   local gathered, why = driver.gather(body, numbers)
   if not gathered then return nil, why end
+  local parts = walk.map(prepare and walk.map(gathered.sweeps, prepare) or gathered.sweeps, driver.trusting)
   local sweep
-  sweep, why = fuse.join(driver.trusting(gathered.sweeps[1]), driver.trusting(gathered.sweeps[2]), known)
+  sweep, why = fuse.join(parts[1], parts[2], known)
   if not sweep then return nil, why end
   local loop, dropped = ir.with(sweep.loop, { body = temporaries.forwarded(sweep.loop.body) }), {}
   local readers = ir.append(temporaries.others(gathered), loop)

@@ -3,6 +3,7 @@ local driver = require("heddle.transform.fusion.driver")
 local fuse = require("heddle.transform.fusion.fuse")
 local inline = require("heddle.transform.fusion.inline")
 local ir = require("heddle.ir")
+local rows = require("heddle.transform.fusion.rows")
 local window = require("heddle.transform.fusion.window")
 
 local steps = {}
@@ -16,7 +17,15 @@ function steps.knowledge(site)
 end
 
 ---@type table<string, fun(body: Stmt[], known: Knowledge, values: any[], site: LoopSite): Fusion?, string?>
-local TRANSFORMS = { fuse = fuse.apply, inline = inline }
+local TRANSFORMS = { inline = inline, contract = rows.contract }
+
+function TRANSFORMS.fuse(body, known, values)
+  return fuse.apply(body, known, values)
+end
+
+function TRANSFORMS.fuse_rows(body, known, values)
+  return rows.fuse(body, known, { table.unpack(values, 2) }, values[1])
+end
 
 function TRANSFORMS.window(body, known, values, site)
   local least, width, height = table.unpack(values)
@@ -80,6 +89,18 @@ steps.window = {
   name = "window",
   summary = "from so many KiB on, the last loop runs in tiles so wide and high, with the others' values for each",
   arguments = { "count", "count", "count", "loop", "loop", "loop..." }, apply = applying("window"),
+}
+
+---@type StepKind
+steps.fuse_rows = {
+  name = "fuse_rows", summary = "two loops share their slowest index, if that has at least so many values",
+  arguments = { "count", "loop", "loop" }, apply = applying("fuse_rows"),
+}
+
+---@type StepKind
+steps.contract = {
+  name = "contract", summary = "each iteration keeps its own row of the local arrays that only this loop touches",
+  arguments = { "loop" }, apply = applying("contract"),
 }
 
 return steps

@@ -9,7 +9,7 @@ local unroll = require("heddle.transform.loop.unroll")
 
 local time_tile = {}
 
-local KIB, LARGEST_TEAM, LARGEST_BODY = 1024, 1024, 20000
+local KIB, MOST_STEPS, LARGEST_TEAM, LARGEST_BODY = 1024, 256, 1024, 20000
 
 ---The serial loop round one of a driver's loops.
 ---@param site LoopSite
@@ -46,6 +46,7 @@ time_tile.cpu = {
   apply = function(site, nest, number, steps, least, ...)
     local time, sizes = time_loop(site, nest, number), { ... }
     if #sizes ~= #time.dimensions then site:refuse("a tile needs %d sizes, one for each axis", #time.dimensions) end
+    if steps > MOST_STEPS then site:refuse("a pass has at most %d steps", MOST_STEPS) end
     local fewest = site.machine.tiling[#sizes].fewest_steps
     local choice = { steps = steps, fewest_steps = fewest, sizes = sizes, least_bytes = least * KIB }
     local body = skew.apply(time, choice, fusion.knowledge(site))

@@ -426,9 +426,11 @@ function overlap.apply(time, choice, known)
   local stmts = stencils.replacement(time, choice.fewest_passes * steps, function(next_step, left)
     local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
     local is_last = ir.var("is_last", types.bool)
+    local tables
     self.next_step = next_step
+    self.time, tables = stencils.tabulated(time, next_step, steps, steps)
     local league = league_of(self, tiling, ir.expr(is_last), choice.limits)
-    local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) },
+    local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, tables,
       second_buffer.launch(time.like, "tiled", league), swaps, ir.set(next_step, ir.add(next_step, steps)))
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
     local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)

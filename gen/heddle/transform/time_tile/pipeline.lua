@@ -80,6 +80,7 @@ local function obstacle(stencil, time)
     if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
       return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
     end
+    if access.slack then return ("reaches %s at a distance that varies"):format(dependences.text(access)) end
     if access.write and not is_centred then
       return ("stores to %s, away from its point"):format(dependences.text(access))
     end

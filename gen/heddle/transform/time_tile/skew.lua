@@ -27,7 +27,8 @@ local function distance(a, b, axis)
     local buffer = a.memory[first.place.buffer]
     for _, second in ipairs(buffer and b.stencil.accesses or {}) do
       if (first.write or second.write) and b.memory[second.place.buffer] == buffer then
-        greatest = math.max(greatest or 0, math.abs(first.offsets[axis] - second.offsets[axis]))
+        local slack = (first.slack or second.slack or {})[axis] or 0
+        greatest = math.max(greatest or 0, math.abs(first.offsets[axis] - second.offsets[axis]) + slack)
       end
     end
   end
@@ -190,13 +191,15 @@ function skew.apply(time, choice, known)
     local half = ir.div(ir.div(length, self.bands), 2)
     local fit = lean.period > 0 and ir.add(ir.div(ir.sub(half, lean.greatest), lean.period), 1) or most
     local deepest = ir.var("most_periods")
-    local pass = {
-      ir.let(self.periods, ir.call("min", deepest, ir.div(left, time.period))),
+    local steps = ir.mul(self.periods, time.period)
+    local tables
+    self.time, tables = stencils.tabulated(time, next_step, steps, most * time.period)
+    local pass = ir.append({ ir.let(self.periods, ir.call("min", deepest, ir.div(left, time.period))) }, tables, {
       ir.loop({ ir.range(self.phase, 0, ir.call("min", self.bands, 2)) }, {
         second_buffer.launch(time.like, "tiled", band_loop(self)),
       }),
-      ir.set(next_step, ir.add(next_step, ir.mul(self.periods, time.period))),
-    }
+      ir.set(next_step, ir.add(next_step, steps)),
+    })
     local pays = driver.all(ir.append({ ir.lt(0, self.bands) }, time.assumes))
     return ir.append(stmts, ir.when(pays, ir.append({}, time.allocs,
       ir.let(deepest, ir.select(ir.eq(self.bands, 1), most, ir.call("min", fit, most))),

@@ -5,26 +5,29 @@ local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
+local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
-local ops = require("heddle.ir.ops")
 local outline = require("heddle.transform.kernel.outline")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local reorder = require("heddle.transform.loop.reorder")
 local simplify = require("heddle.transform.scalar.simplify")
 local swaps = require("heddle.analysis.swaps")
 local temporaries = require("heddle.transform.fusion.temporaries")
+local traffic = require("heddle.analysis.traffic")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 local stencils = {}
 
 -- Limits on the code that one tile holds. A range of a few fixed indices is no axis of the grid.
-local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, WIDEST_REACH, FEW, SMALL_LOOP = 3, 4, 48, 64, 4, 600
+local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, FEW, SMALL_LOOP = 3, 4, 48, 4, 600
+local WIDEST_REACH, WIDEST_CLAMP = 64, 4
 
 local NO_GRID = "it sweeps no grid of one to three dimensions"
 
 ---@class StencilAccess: SweepAccess
 ---@field offsets? integer[] from the point, by axis; only an array that never changes may have none
+---@field slack? integer[] how much nearer or further it may be, where a subscript is clamped or picked
 
 ---@class Stencil
 ---@field number string of its loop
@@ -60,15 +63,6 @@ local function refuse(format, ...)
   error({ why = format:format(...) })
 end
 
----Whether a launch gives an expression the bits that the host does.
----@param expr Expr
----@return boolean
-local function is_portable(expr)
-  return effects.harmless(expr) and not effects.contains(expr, function(node)
-    return node.tag == "intrinsic" or node.tag == "call" and not ops.of(node).total and node.name ~= "sqrt"
-  end)
-end
-
 ---@param launch Launch
 ---@param time TimeLoop
 local function add_launch(launch, time)
@@ -102,7 +96,7 @@ local function add_statements(stmts, time, changing)
       driver.assume(time.assumes, version.assumes)
       add_statements(stmt.yes, time, changing)
     elseif stmt.tag == "let" and varies and stmt.value and not changing[stmt.var] then
-      if not is_portable(stmt.value) then refuse("the host must compute %s in each step", stmt.var.name) end
+      if not effects.harmless(stmt.value) then refuse("the host must compute %s in each step", stmt.var.name) end
       changing[stmt.var], time.timed[#time.timed + 1] = true, stmt
     elseif varies or summary.launches or summary.escapes or summary.prints or next(summary.written)
       or stmt.buffer and (stmt.tag ~= "alloc" or stmt.buffer.space ~= "argument") or changing[stmt.var] then
@@ -188,18 +182,48 @@ local function find_axes(loop, time, known)
   time.dimensions = dimensions
 end
 
----@param access SweepAccess
+---The least bound on the distance between two subscripts, if there is a small one.
+---@param a Expr
+---@param b Expr
+---@param loop Stmt
+---@param known Knowledge
+---@return integer?
+local function bound_on(a, b, loop, known)
+  local facts, definitions = ir.append({}, known.facts), known.definitions
+  for _, range in ipairs(loop.ranges) do
+    local index = affine.of(range.var)
+    table.insert(facts, inequalities.at_least(index, affine.of(range.lo, definitions)))
+    table.insert(facts, inequalities.at_least(affine.of(range.hi, definitions), index, 1))
+  end
+  local gap = affine.of(effects.written_out(ir.sub(a, b), definitions))
+  for bound = 1, WIDEST_CLAMP do
+    if inequalities.implies(facts, inequalities.scaled(gap, 1, bound))
+      and inequalities.implies(facts, inequalities.scaled(gap, -1, bound)) then
+      return bound
+    end
+  end
+end
+
+---Gives an access its offsets from a store, if it has any.
+---@param access StencilAccess
 ---@param store SweepAccess
----@param dimensions integer[]
----@return integer[]?
-local function offsets_of(access, store, dimensions)
-  local offsets = {}
-  for axis, dimension in ipairs(dimensions) do
+---@param loop Stmt
+---@param time TimeLoop
+---@param known Knowledge
+local function measure(access, store, loop, time, known)
+  local offsets, slack = {}, nil
+  for axis, dimension in ipairs(time.dimensions) do
     local own, anchor = access.subscripts[dimension], store.subscripts[dimension]
     offsets[axis] = dependences.gap(own, anchor)
-    if not offsets[axis] or own.index ~= anchor.index or math.abs(offsets[axis]) > WIDEST_REACH then return nil end
+    if own == false and anchor and time.fields[access.place.buffer] and not access.write then
+      slack = slack or walk.map(time.dimensions, function() return 0 end)
+      offsets[axis], slack[axis] = 0, bound_on(access.place[dimension], store.place[dimension], loop, known)
+      if not slack[axis] then return end
+    elseif not offsets[axis] or own.index ~= anchor.index or math.abs(offsets[axis]) > WIDEST_REACH then
+      return
+    end
   end
-  return offsets
+  access.offsets, access.slack = offsets, slack
 end
 
 ---A loop over the points that it first stores to.
@@ -236,7 +260,7 @@ local function stencils_of(loop, number, time, known)
   local store, is_scattered, stranger = first_store(list), false, nil
   if not store then return {} end
   for _, access in ipairs(list) do
-    access.offsets = offsets_of(access, store, time.dimensions)
+    measure(access, store, loop, time, known)
     if time.fields[access.place.buffer] and not access.offsets then stranger = stranger or access end
     for _, offset in ipairs(access.write and access.offsets or {}) do is_scattered = is_scattered or offset ~= 0 end
   end
@@ -342,6 +366,27 @@ function stencils.of(spot, known)
   return nil, type(result) == "table" and result.why or error(result, 0)
 end
 
+---The host computes the reals that depend on the step ahead of each pass, since a launch would round them otherwise.
+---@param time TimeLoop
+---@param first Var the pass's first step
+---@param count Operand of its steps
+---@param most integer
+---@return TimeLoop time which loads them, Stmt[] stmts that compute them
+function stencils.tabulated(time, first, count, most)
+  local step, stmts, stores = time.range.var, {}, {}
+  local timed = walk.map(time.timed, function(let)
+    if not effects.contains(let.value, function(expr) return expr.type.class == "float" end) then return let end
+    local name = let.var.name .. "_by_step"
+    local values = ir.buffer { name = name, element = let.var.type, space = "local", extents = { most } }
+    local element = ir.load(values, { affine.normal(ir.sub(step, first)) })
+    table.insert(stmts, ir.declare(values))
+    table.insert(stores, ir.set(element, let.var))
+    return ir.let(let.var, element)
+  end)
+  local fill = ir.loop({ ir.range(step, first, ir.add(first, count)) }, ir.append({}, time.timed, stores))
+  return ir.with(time, { timed = timed }), stmts[1] and ir.append(stmts, (walk.clone { fill })) or {}
+end
+
 ---The statements of a turn at one point, in one step.
 ---@param time TimeLoop
 ---@param turn Turn
@@ -363,7 +408,8 @@ function stencils.point_bytes(time)
   for _, turn in ipairs(time.turns) do
     for _, access in ipairs(next(turn.stencil.is_flat) and {} or turn.stencil.accesses) do
       local buffer = turn.memory[access.place.buffer] or access.place.buffer
-      if access.offsets and not seen[buffer] then seen[buffer], bytes = true, bytes + buffer.element.bytes end
+      local key = buffer.id .. traffic.component(access.place)
+      if access.offsets and not seen[key] then seen[key], bytes = true, bytes + buffer.element.bytes end
     end
   end
   return bytes
