@@ -4,8 +4,10 @@
 local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
 local driver = require("heddle.transform.fusion.driver")
+local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
+local ops = require("heddle.ir.ops")
 local sites = require("heddle.ir.sites")
 local temporaries = require("heddle.transform.fusion.temporaries")
 local walk = require("heddle.ir.walk")
@@ -141,6 +143,16 @@ function fuse.join(first, second, known, ignored)
   }
 end
 
+---@param loop Stmt
+---@return integer
+local function checks_in(loop)
+  local count = 0
+  walk.exprs(loop.body, function(expr)
+    count = count + ((effects.is_open(expr) or (ops.of(expr) or {}).fails) and 1 or 0)
+  end)
+  return count
+end
+
 ---What a step has made of a driver.
 ---@class Fusion
 ---@field body Stmt[]
@@ -172,6 +184,8 @@ function fuse.apply(body, known, numbers, prepare)
     dropped[buffer] = is_settled and temporaries.is_unread(buffer, readers) or nil
     return dropped[buffer] or false
   end)
+  -- A value that nothing needs any more must still fail its check.
+  if checks_in(sweep.loop) < checks_in(loop) then sweep.loop, dropped = loop, {} end
   local is_idle = not sweep.loop.body[1] and not sweep.assumes[1]
   local block = ir.append({}, gathered.before, is_idle and {} or driver.statements(sweep), gathered.after)
   return {

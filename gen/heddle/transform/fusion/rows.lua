@@ -3,7 +3,6 @@
 local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
 local driver = require("heddle.transform.fusion.driver")
-local effects = require("heddle.ir.effects")
 local fuse = require("heddle.transform.fusion.fuse")
 local ir = require("heddle.ir")
 local reorder = require("heddle.transform.loop.reorder")
@@ -45,7 +44,7 @@ local function own_dimension(buffer, list)
       local subscript = access.subscripts[dimension]
       if access.place.buffer == buffer then
         is_own = is_own and subscript and subscript.index and #subscript.rest.terms == 0
-          and subscript.rest.constant == 0 and not effects.is_open(access.place)
+          and subscript.rest.constant == 0
       end
     end
     if is_own then return dimension end
@@ -72,6 +71,7 @@ function rows.contract(body, known, numbers)
   if not gathered then return nil, why end
   local sweep, is_shared, dropped, allocs = gathered.sweeps[1], {}, {}, {}
   if #sweep.loop.ranges > 1 or #sweep.members == 1 then return nil, "it is not a row of fused loops" end
+  if dependences.summary(sweep.loop).fails then return nil, "its checks would go with any row that is not read" end
   for _, stmt in ipairs(temporaries.others(gathered)) do
     for _, name in ipairs(dependences.summary(stmt).free) do is_shared[name.array or name] = true end
   end
@@ -92,7 +92,7 @@ function rows.contract(body, known, numbers)
   if not allocs[1] then return nil, "no local array is its alone, row by row" end
   local inside = walk.map_exprs(sweep.loop.body, function(expr)
     local found = own[expr.buffer]
-    return found and ir.load(found.row, without(expr, found.dimension), ir.with(expr, { open = false }))
+    return found and ir.load(found.row, without(expr, found.dimension), expr)
   end)
   local contracted = ir.with(sweep, { loop = ir.with(sweep.loop, { body = ir.append(allocs, inside) }) })
   local block = ir.append({}, gathered.before, driver.statements(contracted), gathered.after)
