@@ -180,6 +180,41 @@ function arrays.fits(type, value)
   return value.kind == "array" and #value.extents == type.rank and same_elements(type.element, value.element)
 end
 
+---@class Value
+---@field subscripts? (Expr|false)[] of a section: those of the array that it is cut from
+
+---The subscripts of a section in the whole array.
+---@param array Value
+---@return Value whole, (Expr|false)[] subscripts
+local function in_whole(array)
+  if not array.section_of then return array, walk.map(array.extents, function() return false end) end
+  local whole, subscripts = in_whole(array.section_of)
+  local given = 0
+  for dimension, subscript in ipairs(subscripts) do
+    if not subscript then
+      given = given + 1
+      subscripts[dimension] = array.subscripts[given]
+    end
+  end
+  return whole, subscripts
+end
+
+---The condition under which two sections of one array share some elements but not all, as a row and a column do.
+---@param a Value
+---@param b Value
+---@return Expr
+function arrays.cross(a, b)
+  local whole, own = in_whole(a)
+  local other_whole, other = in_whole(b)
+  local meet, are_parallel = ir.yes, true
+  if not whole.buffers or whole.buffers ~= other_whole.buffers then return ir.no end
+  for dimension, subscript in ipairs(own) do
+    are_parallel = are_parallel and not subscript == not other[dimension]
+    if subscript and other[dimension] then meet = ir.both(meet, ir.eq(subscript, other[dimension])) end
+  end
+  return are_parallel and ir.no or ir.both(meet, ir.lt(1, arrays.size(a.extents)))
+end
+
 ---The array of the dimensions that have no subscript.
 ---@param array Value
 ---@param subscripts (Expr|false)[] they never change
@@ -187,7 +222,7 @@ end
 function arrays.section(array, subscripts)
   local section = {
     kind = "array", element = array.element, writable = array.writable, whole = "a section", layout = array.layout,
-    section_of = array, extents = {}, lows = {},
+    section_of = array, subscripts = subscripts, extents = {}, lows = {},
   }
   for dimension, subscript in ipairs(subscripts) do
     if not subscript then

@@ -131,7 +131,9 @@ local function reverse(ctx, axis)
   if ir.integer(axis.step) ~= 1 then
     first = ir.add(axis.lo, ir.mul(ir.call("floordiv", ir.sub(first, axis.lo), axis.step), axis.step))
   end
-  ranges.descend(ctx, axis, first, axis.lo)
+  if not range_checks.may_be_huge(ctx, axis.lo) then return ranges.descend(ctx, axis, first, axis.lo) end
+  -- The turns keep the range's own bounds, since a count from zero could overflow.
+  axis.first = ctx:pin(axis.node.name .. "_mirror", ir.add(first, axis.lo), axis.node)
 end
 
 ---Gives widths to the last axes: the same to all of the range's, or one to each dimension of a tile type.

@@ -1,4 +1,5 @@
 -- `swap` and `sort`, which move the elements of whole arrays in serial code.
+local arrays = require("heddle.front.arrays")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local local_arrays = require("heddle.front.local_arrays")
@@ -35,6 +36,15 @@ local function arrays_of(ctx, node, least, instead)
   end)
 end
 
+---@param ctx Context
+---@param a Value
+---@param b Value
+---@param node Node the call
+local function refuse_crossing(ctx, a, b, node)
+  ctx:check(node, ir.unary("!", arrays.cross(a, b)), "HD_ERR_OVERLAP", ("%s writes '%s' and '%s', which cross")
+    :format(node.callee.name, syntax.quoted(node.arguments[1]), syntax.quoted(node.arguments[2])), {})
+end
+
 -- A loop that exchanges the elements. Its `swaps` lets a later step exchange the buffers instead.
 names.define("swap", function(ctx, node)
   local a, b = table.unpack(arrays_of(ctx, node, 2, "exchange the elements with a loop"))
@@ -44,6 +54,7 @@ names.define("swap", function(ctx, node)
   end
   local fit = local_arrays.agree(ctx, "swap needs equal bounds", { "lows", "extents" }, { a, b }, node.arguments)
   if not fit or a.buffers and a.buffers == b.buffers then return values.nothing end
+  refuse_crossing(ctx, a, b, node)
   local loop = local_arrays.each(ctx, a, node, function(indices)
     local first, second = table.unpack(walk.map({ a, b }, function(array, position)
       return array.at(indices, { loc = node.arguments[position].loc, text = syntax.text(node.arguments[position]) })
@@ -107,9 +118,9 @@ local function sort_and_gather(ctx, keys, moved, node)
 end
 
 names.define("sort", function(ctx, node)
-  local arrays = arrays_of(ctx, node, 1, "order a few elements with a loop")
-  local keys, moved = table.unpack(arrays)
-  for position, array in ipairs(arrays) do
+  local given = arrays_of(ctx, node, 1, "order a few elements with a loop")
+  local keys, moved = table.unpack(given)
+  for position, array in ipairs(given) do
     if #array.extents ~= 1 then
       ctx:fail(node.arguments[position], "'sort' takes arrays of rank 1, not %s; give it a section, as in a[i, :]",
         values.describe(array))
@@ -120,9 +131,10 @@ names.define("sort", function(ctx, node)
       .. "of keys", keys.element.name, syntax.text(node.arguments[1]))
   end
   ctx:locate(node)
-  if moved and not local_arrays.agree(ctx, "sort needs equal extents", { "extents" }, arrays, node.arguments) then
+  if moved and not local_arrays.agree(ctx, "sort needs equal extents", { "extents" }, given, node.arguments) then
     return values.nothing
   end
+  if moved then refuse_crossing(ctx, keys, moved, node) end
   local sorted = is_direct(keys) and keys or temporary(ctx, keys.element, "keys", keys, node)
   if sorted ~= keys then local_arrays.assign(ctx, sorted, keys, node.arguments[1], node.arguments[1]) end
   local sort = moved and not is_direct(moved) and sort_and_gather or emit_sort

@@ -61,6 +61,22 @@ return {
     forall (i in a) b[i] = a[i] != 2 ? sqrt(sqrt(pick(i, a[i]))) + pick(seven + 1, 2) : -1;
     require(all(b[i] == (a[i] == 2 ? -1 : sqrt(sqrt(a[i] > 1 ? i % 7 : 3)) + 1) for i));
   ]=] },
+  { "a reversed range may reach both limits", [=[
+    const i64 most = (1 << 62) + seven - 7;
+    i64 seen = 0;
+    for (k in reverse(-most..most step most)) seen = 10 * seen + 2 + (k >> 62);
+    for (k in reverse(-most..most)) { longs[0] = k; break; }
+    require(seen == 21 && longs[0] == most - 1);
+  ]=] },
+  { "a row is swapped with the column of another matrix", [=[
+    const f64 corner = P[seven, 3, 1];
+    swap(P[0, 1, :], P[seven, :, 1]);
+    require(P[0, 1, 3] == corner);
+  ]=] },
+  { "a row is not swapped with a column", fails = "HD_ERR_OVERLAP", [=[
+    swap(S[0, :], S[:, 1]);
+    require(false);
+  ]=] },
   { "a loaded bound is held to the limit", fails = "HD_ERR_ARGUMENT", HUGE .. [=[
     forall (i in longs) for (k in longs[i] - 5..longs[i] step 3) a[i] += 1;
     a[longs[0]] = 1; // another failure, if the call gets here
