@@ -6,8 +6,13 @@ describe("a local array", function()
       checking.ir("f64 v[m] = m;"))
   end)
 
+  it("in a parallel loop may have bounds from a const array, which are read ahead of it", function()
+    assert.matches("^[^{]*bound = i64%(b%[2%]%);.*forall .* alloc t;",
+      checking.ir("forall (i in a) { const i64 size = i64(b[2]); f64 t[size]; }"))
+  end)
+
   it("in a parallel loop has its extent checked first, unless an iteration may skip it", function()
-    assert.matches("^check .*check %(0 <= n%); forall i:0..a_extent0 { alloc t;",
+    assert.matches("^check .*check %(%(0 <= n%) || %(a_extent0 <= 0%)%); forall i:0..a_extent0 { alloc t;",
       checking.ir("forall (i in a) { f64 t[n]; }"))
     assert.matches("max%(n, 0%); forall .* { check %(0 <= n%); alloc t;",
       checking.ir("forall (i in a) if (a[i] > 0) { f64 t[n]; }"))
@@ -16,6 +21,8 @@ describe("a local array", function()
   for _, case in ipairs {
     { "forall (i in a) { f64 t[i + 1]; }", "the same in all iterations" },
     { "forall (i in a) { f64 t[i..i + 3]; }", "the same in all iterations" },
+    { "forall (i in a) { f64 t[i64(b[i])]; }", "the same in all iterations" },
+    { "forall (i in a) { f64 t[idx[0]]; }", "the same in all iterations" },
     { "forall (i in rows) { f64 t[rows[i]]; }", "the same in all iterations" },
     { "f64 t[N - 4];", "cannot have the extent %-1" },
     { "f64 t[c];", "expected an integer" },

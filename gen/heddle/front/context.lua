@@ -62,6 +62,7 @@ local walk = require("heddle.ir.walk")
 ---@field if_reached table<Stmt, boolean> the hoisted checks that hold only for a loop that has iterations
 ---@field mutable table<Var, boolean>
 ---@field definitions table<Var, Expr> of the variables that are not mutable
+---@field loaded table<Var, Expr> the same, where the value is read from memory
 ---@field assigned table<Var, integer> `clock` at the latest assignment
 ---@field jumping? Stmt[]|false `hoisted` at the latest jump
 ---@field clock integer
@@ -87,7 +88,7 @@ function Context.new(declaration, diagnostics, evaluate, execute)
     depth = 0, diagnostics = diagnostics, hoisted = false, league = false, team = false, dealt = false,
     evaluate = evaluate, execute = execute, inner = {}, mutable = {}, definitions = {}, assigned = {}, clock = 0,
     height = 0, failures = 0, expansion = 0, implicit = {}, updates = {}, known = {}, branching = false,
-    repeats = false, indices = {}, shared = {}, if_reached = {},
+    repeats = false, indices = {}, shared = {}, if_reached = {}, loaded = {},
   }, Context)
 end
 
@@ -219,7 +220,9 @@ end
 function Context:initialise(var, value, node)
   local let = ir.let(var, value)
   self:emit(let, node)
-  if not self.mutable[var] and self:is_stable(let.value) then self.definitions[var] = let.value end
+  if self.mutable[var] or Context.contains(let.value, function(part) return self.mutable[part.var] end) then return end
+  local known = Context.loads(let.value) and self.loaded or self.definitions
+  known[var] = let.value
 end
 
 ---Evaluates an expression now, into a variable that never changes.
@@ -279,17 +282,21 @@ end
 
 ---The same value in terms of what is known before the enclosing parallel statement starts, if that is possible.
 ---@param expr Expr
+---@param may_load? boolean from `const` arrays too
 ---@return Expr?
-function Context:outside(expr)
+function Context:outside(expr, may_load)
   if not self.hoisted then return expr end
   local possible, steps = true, 0
   local function replace(node)
     steps = steps + 1
-    possible = possible and steps < limits.operators and not node.observes
-      and not (node.buffer and (node.buffer.space ~= "constant" or not self:is_stable(node[1])))
+    local buffer = node.buffer
+    local is_table = buffer and buffer.space == "constant" and self:is_stable(node[1])
+    local is_input = may_load and buffer and buffer.array and buffer.array.read_only and not buffer.inner
+    possible = possible and steps < limits.operators and not node.observes and (not buffer or is_table or is_input)
     if not possible or not self.inner[node.var] then return nil end
-    possible = self.definitions[node.var] ~= nil
-    return possible and walk.map_expr(self.definitions[node.var], replace) or nil
+    local definition = self.definitions[node.var] or may_load and self.loaded[node.var]
+    possible = definition and true
+    return definition and walk.map_expr(definition, replace) or nil
   end
   local result = walk.map_expr(expr, replace)
   return possible and result or nil

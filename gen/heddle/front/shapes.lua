@@ -61,6 +61,18 @@ local function read_item(ctx, node, list)
   end
 end
 
+---A bound that is read from `const` arrays, at places that are known before the parallel statement.
+---@param ctx Context
+---@param bound Expr
+---@param node Node
+---@return Expr?
+local function loaded_ahead(ctx, bound, node)
+  local outside = ctx:outside(bound, true)
+  return outside and ctx:within({ out = ctx.hoisted, hoisted = false }, function()
+    return ctx:let("bound", outside, node)
+  end)
+end
+
 ---The dimensions of a declarator. Within a parallel statement they are in terms of what is known before it.
 ---@param ctx Context
 ---@param node Node
@@ -76,7 +88,7 @@ function shapes.read(ctx, node, rule)
   for _, bounds in ipairs(list) do
     for _, field in ipairs { "lo", "extent", bounds.hi and "hi" } do
       bounds[field] = ctx:outside(bounds[field]) or ctx:outside(affine.normal(bounds[field]))
-        or ctx:fail(bounds.node, "%s", rule)
+        or loaded_ahead(ctx, bounds[field], bounds.node) or ctx:fail(bounds.node, "%s", rule)
     end
   end
   return list
