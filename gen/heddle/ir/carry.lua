@@ -50,15 +50,15 @@ function carry.apply(op, a, b)
   return ir.cast(type, (op == "min" or op == "max") and ir.call(op, a, b) or ir.binary(op, a, b))
 end
 
----What an update of a carried array joins into its element.
+---What an update of a carried variable or element joins into it.
 ---@param op string
----@param store Stmt
+---@param update Stmt
 ---@return Expr
-function carry.term(op, store)
-  local value, array = store.value, store.place.buffer
-  if value.op == op and value[1].buffer == array then return value[2] end
+function carry.term(op, update)
+  local value, part = update.value, update.var or update.place.buffer
+  if value.op == op and (value[1].var or value[1].buffer) == part then return value[2] end
   return walk.map_expr(value, function(expr)
-    return expr.buffer == array and carry.identity(op, expr.type --[[@as Scalar]]) or nil
+    return (expr.var or expr.buffer) == part and carry.identity(op, expr.type --[[@as Scalar]]) or nil
   end)
 end
 

@@ -39,6 +39,14 @@ return {
       f[j] = own[j];
     }
     require(f[1] == 16777216 + 1000);
+    f32 bins[100], total = 0;
+    forall (j in 6..seven) reduce(+: bins, +: total)
+      for (k in 0..seven * 200) {
+        if (k > 1000) break;
+        bins[j] += k < 1 ? 16777216 : 1;
+        total += k < 1 ? 16777216 : 1;
+      }
+    require(bins[6] == 16777216 + 1000 && total == bins[6]);
   ]=] },
   { "a reducer's join may require and print", declare = [==[
     func "larger" { args = "i64 p, i64 q", returns = "i64", body = [=[
