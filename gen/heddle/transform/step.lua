@@ -14,7 +14,7 @@ local step = {}
 ---@class StepKind
 ---@field name string
 ---@field summary string
----@field arguments string[] each "index", "array", "count" or "word|word"; `?` makes one optional, and `...` repeats it
+---@field arguments string[] each "index", "array", "loop", "count" or "word|word"; `?` marks an option, `...` a list
 ---@field apply fun(site: LoopSite, nest: Stmt, ...: any): Stmt[]
 
 ---A nest with some fields of its mapping replaced.

@@ -73,7 +73,7 @@ function temporaries.forwarded(body)
   return block(body, {})
 end
 
----The statements of a driver that start a launch, with a pair of versions as one, less some.
+---The launches of a driver but for some that have been gathered. A pair of versions counts as one.
 ---@param gathered Gathered
 ---@return Stmt[]
 function temporaries.others(gathered)
