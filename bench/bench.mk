@@ -1,4 +1,4 @@
-# The benchmark goals; docs/performance.md describes them. This part generates the specs and writes the reports, and
+# The benchmark goals; bench/README.md describes them. This part generates the specs and writes the reports, and
 # bench/Makefile builds and runs the programs.
 
 packages.bench := g++ lua-dkjson libopenblas-dev libxsmm-dev libtrilinos-kokkos-dev
@@ -26,6 +26,7 @@ BENCH_MAKE = $(MAKE) -s -f bench/Makefile GENERATED=$(BENCH)/generated RUNTIME_D
 BENCH_REPORT := $(LUA) bench/report/main.lua
 BENCH_RESULTS := $(foreach config,$(subst cpu,$(ISA),$(BENCH_DEVICES)),$(CHOSEN:%=$(BENCH)/$(config)/results/%.jsonl))
 RESULTS ?= $(wildcard $(BENCH_RESULTS))
+RESULT_FILES = $(foreach path,$(RESULTS),$(if $(wildcard $(path)/.),$(sort $(shell find $(path) -name '*.jsonl')),$(path)))
 PACK ?= $(BENCH)/pack
 
 .PHONY: bench bench-programs bench-pack bench-report bench-docs
@@ -42,10 +43,10 @@ bench: bench-programs
 
 bench-report: | $(SETUP)
 	@mkdir -p $(BENCH)
-	@$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg $(if $(MARKDOWN),--markdown) $(RESULTS)
+	@$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg $(if $(MARKDOWN),--markdown) $(RESULT_FILES)
 
 bench-docs: | $(SETUP)
-	@$(BENCH_REPORT) --page docs/performance.md --chart docs/performance.svg $(RESULTS)
+	@$(BENCH_REPORT) --manual $(VERSION) $(RESULT_FILES)
 
 bench-pack: $(BENCH_STAMPS)
 	@mkdir -p $(PACK)/generated

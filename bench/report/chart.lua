@@ -1,14 +1,12 @@
--- Draws results as one SVG picture: for each run, bars for the rows that have a target, and curves for the sweeps.
+-- Draws results as SVG pictures: for each run, the spread of its families' speed-ups, and curves for its sweeps.
 local results = require "results"
+local summary = require "summary"
 
 local chart = {}
 
-local WIDTH, BAR_LEFT, BAR_RIGHT, BAR_STEP, PLOT_HEIGHT = 900, 330, 760, 16, 170
-local VERDICT_COLOURS = { met = "#2b7bba", short = "#e08214" }
+local WIDTH, PLOT_RIGHT, LINE_STEP, PLOT_HEIGHT = 900, 760, 16, 170
 local CURVE_COLOURS = { "#2b7bba", "#e08214", "#1b9e77", "#984ea3", "#a6761d" }
-
--- These families have too many rows for bars.
-local NOT_DRAWN = { shapes = true, variants_memory = true, variants_products = true, variants_teams = true }
+local SPEED_UPS = { 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16 }
 
 ---@class BenchCanvas
 ---@field y number where the next panel starts
@@ -51,46 +49,27 @@ local function log_scale(low, high, from, to)
   return function(value) return from + (to - from) * math.max(0, math.min(1, math.log(value / low) / range)) end
 end
 
-local BAR_KINDS = {
-  {
-    title = "speed-up over the peer", value = "ratio", goal = "goal_ratio", origin = 1,
-    ticks = { 0.25, 0.5, 1, 2, 4, 8, 16 },
-    place = log_scale(0.25, 16, BAR_LEFT, BAR_RIGHT),
-    label = function(value) return ("%.3gx"):format(value) end,
-  },
-  {
-    title = "share of the bandwidth floor", value = "share", goal = "goal_share", origin = 0,
-    ticks = { 0, 0.25, 0.5, 0.75, 1 },
-    place = function(value) return BAR_LEFT + (BAR_RIGHT - BAR_LEFT) * math.min(value / 1.1, 1) end,
-    label = function(value) return ("%.0f%%"):format(100 * value) end,
-  },
-}
-
+---A strip plot: a line for each family, with a dot for each row.
 ---@param canvas BenchCanvas
 ---@param run BenchRun
----@param kind table one of BAR_KINDS
-local function draw_bars(canvas, run, kind)
-  local rows = {}
-  for _, family in ipairs(run.families) do
-    for _, row in ipairs(NOT_DRAWN[family.name] and {} or family.rows) do
-      if row[kind.value] and row[kind.goal] then rows[#rows + 1] = row end
+local function draw_spreads(canvas, run)
+  local spreads = summary.spreads(run)
+  if #spreads == 0 then return end
+  canvas:heading(run.title .. ": speed-up over the peer (the mark is the mean)")
+  local left, top, bottom = 330, canvas.y, canvas.y + LINE_STEP * #spreads
+  local place = log_scale(SPEED_UPS[1], SPEED_UPS[#SPEED_UPS], left, WIDTH - 30)
+  for _, tick in ipairs(SPEED_UPS) do
+    canvas:line(tick == 1 and "#888" or "#ddd", place(tick), top, place(tick), bottom)
+    canvas:text(place(tick), bottom + 13, ("%.2gx"):format(tick), 'text-anchor="middle"')
+  end
+  for i, spread in ipairs(spreads) do
+    local y, mean = top + LINE_STEP * (i - 0.5), place(results.geometric_mean(spread.rows))
+    canvas:text(left - 12, y + 4, ("%s, against %s"):format(spread.title, spread.peers), 'text-anchor="end"')
+    for _, row in ipairs(spread.rows) do
+      canvas:add('<circle cx="%.1f" cy="%.1f" r="3" fill="%s" opacity="0.5"/>', place(row.ratio), y,
+        CURVE_COLOURS[row.ratio < 1 and 2 or 1])
     end
-  end
-  if #rows == 0 then return end
-  canvas:heading(("%s: %s (the mark is the target; orange falls short)"):format(run.title, kind.title))
-  local top, bottom = canvas.y, canvas.y + BAR_STEP * #rows
-  for _, tick in ipairs(kind.ticks) do
-    canvas:line("#ddd", kind.place(tick), top, kind.place(tick), bottom)
-    canvas:text(kind.place(tick), bottom + 13, kind.label(tick), 'text-anchor="middle"')
-  end
-  for i, row in ipairs(rows) do
-    local y, value = top + BAR_STEP * (i - 1), row[kind.value]
-    local from, to, goal = kind.place(kind.origin), kind.place(value), kind.place(row[kind.goal])
-    canvas:text(BAR_LEFT - 8, y + 12, row.name .. ", " .. row.size, 'text-anchor="end"')
-    canvas:add('<rect x="%.1f" y="%.1f" width="%.1f" height="10" fill="%s"/>',
-      math.min(from, to), y + 3, math.max(math.abs(to - from), 1), VERDICT_COLOURS[row.verdict] or "#888")
-    canvas:line("#000", goal, y + 1, goal, y + BAR_STEP - 1)
-    canvas:text(BAR_RIGHT + 8, y + 12, kind.label(value) .. " " .. (row.goal_ratio and tostring(row.peer or "") or ""))
+    canvas:line("#000", mean, y - 7, mean, y + 7)
   end
   canvas.y = bottom + 20
 end
@@ -148,7 +127,7 @@ local function draw_sweep(canvas, run, family)
   local curves, low, high = sweep_curves(family, SWEEPS[family.name])
   if #curves == 0 then return end
   canvas:heading(("%s: %s (dashed: the peer)"):format(run.title, SWEEPS[family.name].title))
-  local top, bottom, left, right = canvas.y, canvas.y + PLOT_HEIGHT, 70, BAR_RIGHT - 20
+  local top, bottom, left, right = canvas.y, canvas.y + PLOT_HEIGHT, 70, PLOT_RIGHT - 20
   local across, up = log_scale(low.x, high.x, left, right), log_scale(low.y, high.y, bottom, top)
   for _, tick in ipairs(ticks_between(low.x, high.x)) do
     canvas:line("#ddd", across(tick), top, across(tick), bottom)
@@ -164,20 +143,21 @@ local function draw_sweep(canvas, run, family)
     canvas:add('<polyline fill="none" stroke="%s" %s points="%s"/>',
       colour, curve.is_peer and 'stroke-dasharray="4 3"' or 'stroke-width="2"', table.concat(points, " "))
     if not curve.is_peer then
-      canvas:text(BAR_RIGHT, top + BAR_STEP * curve.number, curve.name, ('fill="%s"'):format(colour))
+      canvas:text(PLOT_RIGHT, top + LINE_STEP * curve.number, curve.name, ('fill="%s"'):format(colour))
     end
   end
   canvas.y = bottom + 20
 end
 
 ---@param runs BenchRun[]
+---@param only? "spreads"|"sweeps"
 ---@return string
-function chart.svg(runs)
+function chart.svg(runs, only)
   local canvas = setmetatable({ y = 0 }, Canvas)
   for _, run in ipairs(runs) do
-    for _, kind in ipairs(BAR_KINDS) do draw_bars(canvas, run, kind) end
+    if only ~= "sweeps" then draw_spreads(canvas, run) end
     for _, family in ipairs(run.families) do
-      if SWEEPS[family.name] then draw_sweep(canvas, run, family) end
+      if only ~= "spreads" and SWEEPS[family.name] then draw_sweep(canvas, run, family) end
     end
   end
   return ([[

@@ -1,4 +1,4 @@
--- Turns the benchmark programs' result files into tables, one JSON file and a chart, or puts the tables in a page.
+-- Turns the benchmark programs' result files into tables, one JSON file and a chart, or into the manual's figures.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 
 local argparse = require "argparse"
@@ -6,9 +6,11 @@ local json = require "dkjson"
 
 local chart = require "chart"
 local results = require "results"
+local summary = require "summary"
 local tables = require "tables"
 
 local BEGIN, END = "<!-- figures begin -->", "<!-- figures end -->"
+local FIGURES = "docs/figures/"
 
 ---Passes on a value, or ends the program with the fault that came in its place.
 ---@generic T
@@ -39,13 +41,13 @@ local function write(path, text)
 end
 
 ---@param rows BenchRow[]
----@return string
-local function json_text(rows)
+---@return string[]
+local function json_lines(rows)
   local order, lines = { table.unpack(results.TEXT_FIELDS) }, {}
   table.move(results.NUMBER_FIELDS, 1, #results.NUMBER_FIELDS, #order + 1, order)
-  table.move({ "peer", "note" }, 1, 2, #order + 1, order)
+  table.move({ "peer", "note", "version" }, 1, 3, #order + 1, order)
   for i, row in ipairs(rows) do lines[i] = json.encode(row, { keyorder = order }) end
-  return "[\n" .. table.concat(lines, ",\n") .. "\n]\n"
+  return lines
 end
 
 ---@param path string
@@ -58,12 +60,23 @@ local function replace_figures(path, figures)
   write(path, page:sub(1, begin_at) .. "\n\n" .. figures .. "\n" .. page:sub(end_at))
 end
 
+---@param rows BenchRow[]
+local function update_manual(rows)
+  local runs, by_device = results.runs(rows), { cpu = {}, gpu = {} }
+  for _, run in ipairs(runs) do table.insert(by_device[run.on_gpu and "gpu" or "cpu"], run) end
+  replace_figures("README.md", summary.headlines(rows))
+  replace_figures("docs/performance.md", summary.families(runs))
+  write(FIGURES .. "rows.jsonl", table.concat(json_lines(rows), "\n") .. "\n")
+  for device, own in pairs(by_device) do write(FIGURES .. device .. ".svg", chart.svg(own, "spreads")) end
+  write(FIGURES .. "sweeps.svg", chart.svg(runs, "sweeps"))
+end
+
 local parser = argparse("report", "Reports benchmark results.")
 parser:argument("results", "Files or logs with the programs' result lines."):args("*")
 parser:flag("--markdown", "Print the tables as Markdown.")
 parser:option("--json", "Write all rows to this file.")
 parser:option("--chart", "Write an SVG chart to this file.")
-parser:option("--page", "Put the tables between the markers of this page, which the chart lies beside.")
+parser:option("--manual", "Merge the rows into the manual's figures, as measured with this version of Heddle.")
 parser:option("--base", "Results of another checkout, to compare with row by row."):count("*")
 local options = parser:parse()
 
@@ -80,12 +93,10 @@ local runs = results.runs(rows)
 
 if #options.base > 0 then
   io.write(tables.compared(results.compare(rows, rows_in(options.base))))
-elseif options.page then
-  local picture = options.chart and ("![The rows that have targets, and the sweeps](%s)\n\n"):format(
-    options.chart:match("[^/]*$"))
-  replace_figures(options.page, (picture or "") .. tables.markdown(runs))
+elseif options.manual then
+  update_manual(insist(summary.merge(rows_in { FIGURES .. "rows.jsonl" }, rows, options.manual)))
 else
   io.write(options.markdown and tables.markdown(runs) or tables.plain(runs))
 end
-if options.json then write(options.json, json_text(rows)) end
+if options.json then write(options.json, "[\n" .. table.concat(json_lines(rows), ",\n") .. "\n]\n") end
 if options.chart then write(options.chart, chart.svg(runs)) end

@@ -11,7 +11,7 @@ local results = {}
 ---@field machine string
 ---@field target string an instruction set, or "cuda"
 ---@field verdict "met"|"short"|"measured"|"wrong"|"skipped"
----@field [string] any the optional figures listed in docs/performance.md
+---@field [string] any the optional figures listed in bench/README.md
 
 ---@class BenchFamily
 ---@field name string
@@ -124,10 +124,24 @@ function results.group(rows, key_of)
 end
 
 ---@param rows BenchRow[]
+---@return number
+function results.geometric_mean(rows)
+  local sum = 0
+  for _, row in ipairs(rows) do sum = sum + math.log(row.ratio) end
+  return math.exp(sum / #rows)
+end
+
+---@param row BenchRow
+---@return string
+local function run_title(row)
+  return ("%s (%s)%s"):format(row.machine, row.target, row.version and (", Heddle %s"):format(row.version) or "")
+end
+
+---@param rows BenchRow[]
 ---@return BenchRun[]
 function results.runs(rows)
   local runs = {}
-  for i, run in ipairs(results.group(rows, function(row) return ("%s (%s)"):format(row.machine, row.target) end)) do
+  for i, run in ipairs(results.group(rows, run_title)) do
     runs[i] = {
       title = run.name,
       on_gpu = run.rows[1].target == "cuda",

@@ -109,8 +109,16 @@ end
 
 ---@param text string
 ---@return string
-local function markdown_text(text)
+function tables.markdown_text(text)
   return (text:gsub("%c", " "):gsub("[\\|*`<>%[%]&]", "\\%0"))
+end
+
+---@param cells string[]
+---@return string
+function tables.markdown_line(cells)
+  local escaped = {}
+  for i, cell in ipairs(cells) do escaped[i] = tables.markdown_text(cell) end
+  return "| " .. table.concat(escaped, " | ") .. " |"
 end
 
 ---@param rows BenchRow[]
@@ -119,8 +127,8 @@ local function markdown_table(rows)
   local columns, lines = filled_columns(rows), {}
   for line = 1, #rows + 1 do
     local cells = {}
-    for i, column in ipairs(columns) do cells[i] = markdown_text(column.cells[line]) end
-    lines[line] = "| " .. table.concat(cells, " | ") .. " |"
+    for i, column in ipairs(columns) do cells[i] = column.cells[line] end
+    lines[line] = tables.markdown_line(cells)
   end
   local rule = {}
   for i, column in ipairs(columns) do rule[i] = column.numeric and "--:" or "---" end
@@ -162,14 +170,6 @@ local function summary(run)
 end
 
 ---@param rows Comparison[]
----@return number
-local function geometric_mean(rows)
-  local sum = 0
-  for _, row in ipairs(rows) do sum = sum + math.log(row.ratio) end
-  return math.exp(sum / #rows)
-end
-
----@param rows Comparison[]
 ---@return string
 local function comparison_table(rows)
   local lines = {}
@@ -192,7 +192,7 @@ function tables.compared(comparisons)
       for _, row in ipairs(family.rows) do
         table.insert(row.ratio and timed or unmatched, row)
       end
-      if #timed > 0 then table.insert(means, ("%s %.2f"):format(family.name, geometric_mean(timed))) end
+      if #timed > 0 then table.insert(means, ("%s %.2f"):format(family.name, results.geometric_mean(timed))) end
       table.move(timed, 1, #timed, #all + 1, all)
     end
     table.insert(blocks, ("== %s: the base's time, this tree's, and the speed-up"):format(run.title))
@@ -200,7 +200,7 @@ function tables.compared(comparisons)
       table.insert(blocks, comparison_table(all))
       table.sort(all, function(a, b) return a.ratio < b.ratio end)
       table.insert(blocks, ("Geometric mean of %d rows on %s: %.3f (%s). The worst:\n%s"):format(#all, run.title,
-        geometric_mean(all), table.concat(means, ", "), comparison_table { table.unpack(all, 1, WORST_ROWS) }))
+        results.geometric_mean(all), table.concat(means, ", "), comparison_table { table.unpack(all, 1, WORST_ROWS) }))
     end
     for _, row in ipairs(unmatched) do
       table.insert(blocks, ("Not compared: %s %s, %s (%s)"):format(row.family, row.name, row.size, row.note))
@@ -228,9 +228,9 @@ end
 function tables.markdown(runs)
   local blocks = {}
   for _, run in ipairs(runs) do
-    blocks[#blocks + 1] = "### " .. markdown_text(run.title) .. "\n\n" .. summary(run)
+    blocks[#blocks + 1] = "### " .. tables.markdown_text(run.title) .. "\n\n" .. summary(run)
     for _, family in ipairs(run.families) do
-      blocks[#blocks + 1] = "#### " .. markdown_text(TITLES[family.name] or family.name)
+      blocks[#blocks + 1] = "#### " .. tables.markdown_text(TITLES[family.name] or family.name)
       blocks[#blocks + 1] = markdown_table(family.rows)
     end
   end

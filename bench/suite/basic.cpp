@@ -38,6 +38,12 @@ struct Integrand {
   __device__ double operator()(int i) const { return 1 / sqrt((i * h - xp) * (i * h - xp) + (y - yp) * (y - yp)); }
 };
 
+struct Strip {
+  double dx;
+
+  __device__ double operator()(int i) const { return dx / (1 + (i + .5) * dx * (i + .5) * dx); }
+};
+
 #define CUB(function, ...)                                                                                             \
   {                                                                                                                    \
     size_t bytes = 1 << 24;                                                                                            \
@@ -155,15 +161,22 @@ CASE(reduce_struct) {
 }
 
 CASE_WITH(pi_atomic, SMALL_ONLY) { // it touches no memory
-  const int64_t n = ON_GPU ? 1000000 : 200000;
+  const int n = ON_GPU ? 1000000 : 200000;
   const double dx = 1.0 / n;
   OUT(Vec, total, 0, 1, 1);
-  AGAINST (pi_atomic, total_, n) {
-    FOR_1D(i, 0, 1, { total[0] = 0; });
-    FOR_1D(i, 0, n, {
+  ROOM;
+  AGAINST (pi_atomic, total_, n) { // by hand, nobody would send every term to one address
+#ifdef __CUDACC__
+    CUB(DeviceReduce::TransformReduce, indices, total, n, cuda::std::plus<>{}, Strip{dx}, 0.0);
+#else
+    double s = 0;
+#pragma omp parallel for simd reduction(+ : s)
+    for (int i = 0; i < n; i++) {
       const double x = (i + .5) * dx;
-      ATOMIC_ADD(total[0], dx / (1 + x * x));
-    });
+      s += dx / (1 + x * x);
+    }
+    total[0] = s;
+#endif
   }
 }
 

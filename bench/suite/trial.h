@@ -110,7 +110,7 @@ private:
   bool time_heddle(const std::function<hd_status()> &heddle);
 
   bool large;
-  const char *peer = "peer";
+  const char *peer = "by hand";
   Stage stage = Stage::FIRST;
   uint64_t seeds = 0;
   int64_t peer_calls_left = 0;

@@ -1,4 +1,4 @@
-local chart, results, tables
+local chart, results, summary, tables
 
 local function line(fields)
   return ('{"family":"stream","size":"2^25","machine":"M","target":"avx2",%s}'):format(fields)
@@ -14,7 +14,7 @@ local TRIAD =
 describe("the benchmark report", function()
   setup(function()
     package.path = "bench/report/?.lua;" .. package.path
-    chart, results, tables = require "chart", require "results", require "tables"
+    chart, results, summary, tables = require "chart", require "results", require "summary", require "tables"
   end)
 
   it("tabulates the rows of a log, with the columns that they fill", function()
@@ -35,9 +35,9 @@ describe("the benchmark report", function()
   end)
 
   it("keeps a row's text from becoming markup", function()
-    local runs = results.runs(assert(parse((TRIAD:gsub("triad", "<a>|&")))))
+    local runs = results.runs(assert(parse((TRIAD:gsub("plain", "<a>|&")))))
     assert.matches("| \\<a\\>\\|\\& |", tables.markdown(runs), 1, true)
-    assert.matches(">&lt;a&gt;|&amp;, 2^25<", chart.svg(runs), 1, true)
+    assert.matches("against &lt;a&gt;|&amp;<", chart.svg(runs), 1, true)
   end)
 
   it("compares two checkouts, and names the rows that only one of them timed", function()
@@ -47,6 +47,22 @@ describe("the benchmark report", function()
     local text = tables.compared(results.compare(assert(ours), assert(base)))
     assert.matches("mean of 2 rows on M %(avx2%): 2.000 .* worst:\n  stream +dot, 2^25 +2 s +8 s +0.25x\n", text)
     assert.matches("Not compared: stream sum, 2^25 (no time for this tree)", text, 1, true)
+  end)
+
+  it("merges a run into the manual's rows, and sums each family up with its worst row", function()
+    local function raced(name, ratio)
+      local fields = '"name":"%s","seconds":1,"peer":"plain","ratio":%g,"goal_ratio":1,"verdict":"met"'
+      return line(fields:format(name, ratio))
+    end
+    local kept = assert(summary.merge({}, assert(parse(raced("triad", 9), raced("copy", 3))), "1"))
+    local fresh = parse(raced("triad", 8), raced("dot", 0.5), line '"name":"copy","verdict":"skipped"')
+    local rows = assert(summary.merge(kept, assert(fresh), "2"))
+    assert.same({ 3 }, { #rows, rows[1].goal_ratio })
+    local text = summary.families(results.runs(rows))
+    assert.matches("Heddle 2\n.*| stream | plain | 2 | 2.00x | 8.00x | 0.50x | dot, 2^25 |", text)
+    assert.matches("Heddle 1\n.*| stream | plain | 1 | 3.00x", text)
+    local wrong = assert(parse(line '"name":"dot","verdict":"wrong"'))
+    assert.equal("dot, 2^25 is wrong on avx2", select(2, summary.merge(kept, wrong, "2")))
   end)
 
   it("names the line of a damaged row", function()
