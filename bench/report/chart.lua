@@ -56,7 +56,7 @@ local function draw_spreads(canvas, run)
   local spreads = summary.spreads(run)
   if #spreads == 0 then return end
   canvas:heading(run.title .. ": speed-up over the peer (the mark is the mean)")
-  local left, top, bottom = 330, canvas.y, canvas.y + LINE_STEP * #spreads
+  local left, top, bottom = 370, canvas.y, canvas.y + LINE_STEP * #spreads
   local place = log_scale(SPEED_UPS[1], SPEED_UPS[#SPEED_UPS], left, WIDTH - 30)
   for _, tick in ipairs(SPEED_UPS) do
     canvas:line(tick == 1 and "#888" or "#ddd", place(tick), top, place(tick), bottom)
