@@ -52,7 +52,8 @@ end)
 describe("synchronising", function()
   -- The shape of the result: | and : are team and warp barriers, T and W stores by a team's or a warp's first member.
   local function shape(body, options, arguments)
-    local launch = preparing.kernel(in_league(body), arguments).launches[1]
+    -- Stores to scratch that nothing reads are dead code, so a last statement reads it, and is taken off again.
+    local launch = preparing.kernel(in_league(body .. "a[me] = t[0] + u[0];"), arguments).launches[1]
     local function marks(stmts)
       return table.concat(walk.map(stmts, function(stmt)
         if stmt.tag == "barrier" then return stmt.scope == "team" and "|" or ":" end
@@ -63,6 +64,7 @@ describe("synchronising", function()
       end))
     end
     local league = walk.map_stmts(launch.body, function(stmt) return stmt.fill and {} end)[1]
+    assert.equal("a", table.remove(league.body).place.buffer.name)
     return marks(place_barriers(league, options or { order = "strided" }).body)
   end
   local fill, use = "forall (i in t) t[i] = b[i];", "forall (i in u) u[i] = t[63 - i];"
@@ -82,7 +84,7 @@ describe("synchronising", function()
     ["for (p in 0..n) {" .. fill .. use .. "}"] = "(D|D|)",
     [fill .. "for (p in 0..n) a[me] += t[p];"] = "D|(s)",
     [fill .. "if (n > 1) team_barrier();" .. use] = "D(|)|D",
-    ["while (t[0] > 0) t[0] -= me - me + 1;"] = "(s)",
+    ["while (t[0] > 0) t[0] = me - me;"] = "(s)",
     ["forall (i in b) atomic_add(t[i], 1); forall (i in b) atomic_add(t[i + 1], 1);"] = "DD",
     ["forall (i in a) by warps_in_league a[i] = sum(b[j] for j in b by threads_in_warp);"] = "(DW)",
     ["forall (i in a) by warps_in_team { t[i] = 1; forall (j in b) by threads_in_warp m[i, j] = t[i]; }"] = "(W:D:)",
