@@ -21,6 +21,8 @@ enum {
   FEWEST_TERMS = 48, /* in a slice, which must pay for its partial result */
   MOST_PARTIAL_BYTES = 1 << 24,
   PARTS_ALONE = 4, /* between which a call that was expected to be that short looks at the clock */
+  /* A core prefetches within a page, and would keep taking a neighbour's lines from under it. */
+  WORKSPACE_GAP = 4096,
 };
 
 /* A box cut into a grid of parts, and what the workers need besides. */
@@ -90,6 +92,7 @@ static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t p
   task.lo = lo;
   task.hi = hi;
   task.carried = carried;
+  task.thread = thread;
   if (task.workspace) task.workspace += job->workspace_bytes * (size_t)thread;
   worker(job->arguments, &task);
   if (task.stream) hd_stream_fence();
@@ -196,6 +199,7 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   if (job.task.slice < job.task.slices) job.parts *= job.task.slices;
   job.threads = (int)least(job.threads, job.parts);
   job.task.alone = job.threads == 1;
+  job.task.threads = job.threads;
 
   size_t all_workspaces;
   if (__builtin_mul_overflow(job.workspace_bytes, (size_t)job.threads, &all_workspaces))
@@ -255,6 +259,7 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   job.isa = hd_call_isa(call);
   job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
   job.workspace_bytes = whole_lines((size_t)workspace_bytes);
+  if (workspace_bytes && job.threads > 1) job.workspace_bytes += WORKSPACE_GAP;
   job.carried_bytes = whole_lines(loop->carried_bytes);
 
   job.task.slices = slices_of(loop, box, work, indices);

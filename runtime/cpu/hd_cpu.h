@@ -33,6 +33,7 @@ typedef struct hd_task {
   hd_fault *fault;
   bool stream; /* the call moves more than the caches hold */
   bool alone;  /* no other thread runs the loop, so its atomics can be plain updates */
+  int thread, threads;
   /* Of a sliced sum: each slice leaves its partial results, and the one past the last joins them. 0 slices is whole. */
   int64_t slice, slices;
   void *partials;
@@ -97,6 +98,11 @@ HD_HOST_INLINE int64_t hd_slice_start(const hd_task *task, int64_t terms, int pa
   /* In fours, as a sweep takes its rows. */
   const int64_t slice = task->slice + past, each = terms / 4 / task->slices, extra = terms / 4 % task->slices;
   return slice >= task->slices ? terms : 4 * (slice * each + (slice < extra ? slice : extra));
+}
+
+/* Where a thread starts on `count` rows that all threads update, so that they do not queue for each cache line. */
+HD_HOST_INLINE int64_t hd_staggered_start(const hd_task *task, int64_t count) {
+  return task->alone ? 0 : count / task->threads * task->thread;
 }
 
 HD_HOST_INLINE void hd_box_set(hd_box *box, int dimension, int64_t lo, int64_t hi, int64_t step) {

@@ -23,6 +23,7 @@ return {
   -- A worker replaces this by its parameter.
   task = { c = "task", type = types.foreign("const hd_task *") },
   slice_start = { c = "hd_slice_start(%*)", type = types.i64 },
+  staggered_start = { c = "hd_staggered_start(%*)", type = types.i64 },
 
   workers = { c = "HD_WORKERS(%*)", type = types.address },
   set_box = { c = "hd_box_set(&%s, %*)", writes = { 1 } },

@@ -117,6 +117,21 @@ function atomics.as_reductions(nest, updates, before, after)
   end)[1]
 end
 
+---A loop in which each thread starts at its own place in the first range, and wraps round.
+---@param ranges Range[]
+---@param stmt Stmt
+---@return Stmt[]
+local function staggered(ranges, stmt)
+  local rows, turn, stmts, body = ranges[1], ir.var("turn"), {}, {}
+  local count = ir.named(stmts, "rows", ir.sub(rows.hi, rows.lo))
+  local start = ir.named(stmts, "start", ir.intrinsic("staggered_start", ir.intrinsic("task"), count))
+  local left = ir.sub(count, start)
+  ir.append(body, ir.let(rows.var, ir.add(rows.lo, ir.select(ir.lt(turn, left), ir.add(start, turn),
+    ir.sub(turn, left)))))
+  ir.append(body, #ranges > 1 and ir.loop({ table.unpack(ranges, 2) }, { stmt }) or stmt)
+  return ir.append(stmts, ir.loop({ ir.range(turn, 0, count) }, body))
+end
+
 ---Sends the updates of an array to a local copy. They stay atomics, which keeps the iterations independent, until
 ---`atomics.without_local`.
 ---@param nest Stmt
@@ -141,7 +156,7 @@ function atomics.in_copy(nest, updates, capacity, before, after)
   local reset = ir.set(element, carry.identity(atomics.OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
   ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }),
     ir.loop(ranges, { reset }))
-  ir.append(after, (walk.clone { ir.loop(ranges, { handed_over(updates.op, ir.load(buffer, indices), element) }) }))
+  ir.append(after, (walk.clone(staggered(ranges, handed_over(updates.op, ir.load(buffer, indices), element)))))
   return walk.clone({ nest }, { [buffer] = own })[1], elements
 end
 
