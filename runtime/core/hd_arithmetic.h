@@ -27,12 +27,21 @@ double lgamma_r(double x, int *sign); /* NOLINT(readability-redundant-declaratio
   HD_INLINE type hd_min_##name(type a, type b) { return b < a ? b : a; }                                               \
   HD_INLINE type hd_max_##name(type a, type b) { return b > a ? b : a; }
 
+/* A divisor that only the call tells is often a power of two, and a CPU predicts the test. */
+#define HD_SHIFT_DIVIDES(a, b) HD_ON_EITHER(false, (b) > 0 && ((b) & ((b)-1)) == 0 && (a) >= 0)
+
 /* The least integer over -1 wraps, where the processor would trap. */
 #define HD_SIGNED(name, type)                                                                                          \
   HD_ORDERED(name, type)                                                                                               \
   HD_INLINE type hd_abs_##name(type a) { return a < 0 ? (type)(0 - (uint64_t)a) : a; }                                 \
-  HD_INLINE type hd_div_##name(type a, type b) { return b == -1 ? (type)(0 - (uint64_t)a) : (type)(a / b); }           \
-  HD_INLINE type hd_rem_##name(type a, type b) { return b == -1 ? 0 : (type)(a % b); }                                 \
+  HD_INLINE type hd_div_##name(type a, type b) {                                                                       \
+    if (HD_SHIFT_DIVIDES(a, b)) return (type)(a >> HD_ON_EITHER(0, __builtin_ctzll((uint64_t)b)));                     \
+    return b == -1 ? (type)(0 - (uint64_t)a) : (type)(a / b);                                                          \
+  }                                                                                                                    \
+  HD_INLINE type hd_rem_##name(type a, type b) {                                                                       \
+    if (HD_SHIFT_DIVIDES(a, b)) return (type)(a & (b - 1));                                                            \
+    return b == -1 ? 0 : (type)(a % b);                                                                                \
+  }                                                                                                                    \
   HD_INLINE bool hd_rounds_up_##name(type a, type b) { return hd_rem_##name(a, b) != 0 && (a < 0) != (b < 0); }        \
   HD_INLINE type hd_floordiv_##name(type a, type b) {                                                                  \
     return (type)(hd_div_##name(a, b) - hd_rounds_up_##name(a, b));                                                    \
