@@ -20,9 +20,14 @@ HD_MATH_STEP HD_REALS HD_MATH(exp_ordinary)(HD_REALS x, const HD_REALS *x_low) {
   return (1 + fraction) * scale;
 }
 
-HD_MATH_FUNCTION HD_REALS HD_MATH(exp)(HD_REALS x) {
+HD_MATH_FUNCTION HD_REALS HD_MATH(exp_with_far_lanes)(HD_REALS x) {
   const HD_MASK far = HD_MATH(exceeds)(x, HD_EXP_ORDINARY);
-  if (!HD_RARELY(far)) return HD_MATH(exp_ordinary)(x, 0);
   const HD_REALS result = HD_MATH(exp_ordinary)(HD_MATH(zero_where)(far, x), 0);
   return HD_MATH(finish_flat)(exp, x, far, result, HD_BY_PRECISION(-104, -746), 0);
+}
+
+/* It is so short that a call, which spills every vector register, would take as long. */
+HD_MATH_STEP HD_REALS HD_MATH(exp)(HD_REALS x) {
+  if (HD_RARELY(HD_MATH(exceeds)(x, HD_EXP_ORDINARY))) return HD_MATH(exp_with_far_lanes)(x);
+  return HD_MATH(exp_ordinary)(x, 0);
 }
