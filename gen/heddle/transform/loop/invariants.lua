@@ -1,5 +1,5 @@
 -- Moves ahead of an innermost loop what every turn works out alike, and a C compiler cannot move past the stores: inner
--- arrays, divisions and math functions. Only what the first turn would run moves, and only if there is one.
+-- arrays, divisions, math functions and indices as reals. Only what the first turn would run moves, if there is one.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local checks = require("heddle.ir.checks")
@@ -33,7 +33,7 @@ end
 ---@param expr Expr
 ---@return boolean
 local function is_costly(expr)
-  return effects.may_raise(expr) or effects.divides(expr)
+  return effects.may_raise(expr) or effects.divides(expr) or expr.operation == "ramp"
 end
 
 ---An expression with its costly, steady parts named ahead.
