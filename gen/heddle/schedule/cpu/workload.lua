@@ -20,7 +20,8 @@ local workload = {}
 ---@return Workload
 function workload.of(loop, shared, machine)
   local found, facts, is_shared = { assumed = 1.0, uneven = false, open = false }, effects.of { loop }, {}
-  local definitions, indices = effects.definitions(loop.body), {}
+  local definitions, indices, moving = effects.definitions(loop.body), {}, {}
+  local function moves(expr) return effects.mentions(effects.written_out(expr, definitions), moving) end
   local function is_data(expr)
     return effects.contains(effects.written_out(expr, definitions), function(node)
       return node.tag == "load" or facts.declared[node.var] and not indices[node.var]
@@ -30,7 +31,8 @@ function workload.of(loop, shared, machine)
     if affine.trips(range) or range.hi.var and range.hi.var.span_width then return end
     local count = affine.count(range)
     if effects.mentions(count, facts.declared) or not effects.harmless(count) then
-      found.uneven, found.open = true, found.open or is_data(count)
+      found.uneven = found.uneven or is_data(count) or moves(count)
+      found.open = found.open or is_data(count)
       return
     end
     count = ir.add(ir.cast(types.f64, count), ir.const(types.f64, 1))
@@ -57,7 +59,10 @@ function workload.of(loop, shared, machine)
     found.assumed, is_shared[position] = found.assumed * math.max(each[position], 1), true
   end
   walk.stmts({ loop }, function(stmt)
-    for _, range in ipairs(stmt.ranges or {}) do indices[range.var] = true end
+    for _, range in ipairs(stmt.ranges or {}) do
+      indices[range.var] = true
+      moving[range.var] = stmt == loop or moves(range.lo) or moves(range.hi) or is_data(range.lo) or is_data(range.hi)
+    end
     if stmt.tag == "while" then found.uneven, found.open = true, true end
   end)
   for position, range in ipairs(loop.ranges) do
