@@ -75,8 +75,13 @@ HD_INTRINSIC int64_t hd_lane_gap(int64_t first, int64_t other) {
 }
 
 #define hd_select(mask, a, b) HD_LET2(HD_SELECT, mask, b, a)
+#ifdef __clang__
 #define HD_SELECT(mask, b, a)                                                                                          \
   (__typeof__(b))((((__typeof__(mask))(a) ^ (__typeof__(mask))b) & mask) ^ (__typeof__(mask))b)
+#else
+/* In this form gcc sees a blend, and keeps a comparison's result in a mask register. */
+#define HD_SELECT(mask, b, a) (__typeof__(b))(((__typeof__(mask))(a)&mask) | ((__typeof__(mask))b & ~mask))
+#endif
 
 #define hd_any(mask) HD_LET(HD_ANY, mask, )
 #define HD_ANY(mask, ...) _Generic(HD_SIZE_OF(mask), HD_TABLE(SIZE)(any))(&mask, sizeof mask)
@@ -99,6 +104,13 @@ HD_INTRINSIC int64_t hd_lane_gap(int64_t first, int64_t other) {
 #define HD_HOLD(v, ...)                                                                                                \
   __asm__("" : "+v"(v));                                                                                               \
   v
+
+/* A lane of a vector variable, read from memory. Compilers would rather shuffle it out of the register. */
+#define hd_stored_lane(v, lane) (((const __typeof__((v)[0]) *)hd_opaque(&(v)))[lane])
+HD_INTRINSIC const void *hd_opaque(const void *p) {
+  __asm__("" : "+r"(p));
+  return p;
+}
 
 #define hd_store(p, v) HD_LET2(HD_STORE, p, v, )
 #define HD_STORE(p, v, ...)                                                                                            \

@@ -141,6 +141,12 @@ HD_DEFINE_AVX512_INDEXED(hd_i64x2, hd_i64x2, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i64x4, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
 
+/* hd_gather of sixteen lanes, as one instruction. Compilers can merge two of a builtin, which they cannot of an asm. */
+#define hd_gather_at_once(T, p, offsets) ((T)hd_avx512_gather_all(p, offsets))
+HD_AVX512_INTRINSIC hd_i32x16 hd_avx512_gather_all(const void *p, hd_i32x16 offsets) {
+  return __builtin_ia32_gathersiv16si((hd_i32x16){0}, p, offsets, -1, 4);
+}
+
 #ifndef __clang__
 #define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)
 HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16, 32)

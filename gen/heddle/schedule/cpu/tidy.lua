@@ -9,6 +9,7 @@ local ir = require("heddle.ir")
 local prefetch = require("heddle.transform.loop.prefetch")
 local share_loads = require("heddle.transform.vector.shared_loads")
 local simplify = require("heddle.transform.scalar.simplify")
+local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
@@ -45,6 +46,16 @@ local function is_register_tile(loop, tuning)
   return sums >= tuning.fewest_sums
 end
 
+---A gather as one instruction, where it has so many lanes that putting them together takes longer.
+---@param expr Expr
+---@param machine CpuMachine
+---@return Expr?
+local function gathered_at_once(expr, machine)
+  if expr.operation ~= "load_scattered" or expr.type.lanes ~= machine.gather_lanes then return nil end
+  if expr.type.element.bytes ~= 4 or expr[2].type.element ~= types.i32 then return nil end
+  return ir.typed("load_gathered", expr.type, expr[1], expr[2])
+end
+
 ---@param stmts Stmt[]
 ---@param machine CpuMachine
 ---@return Stmt[]
@@ -55,8 +66,13 @@ return function(stmts, machine)
   if has_vectors then
     stmts = unroll.small(stmts, tuning.small_loop)
     stmts = unroll.small(stmts, tuning.over_registers, function(loop) return indexes_registers(loop, tuning) end)
+  else
+    stmts = unroll.small(stmts, tuning.small_scalar_loop)
   end
   stmts = hoist_invariants(share_loads(interleave(simplify(stmts))))
+  if machine.gather_lanes then
+    stmts = walk.map_exprs(stmts, function(expr) return gathered_at_once(expr, machine) end)
+  end
   if not machine.streams then return stmts end
   return walk.map_stmts(prefetch.after_groups(stmts, machine), function(loop)
     return is_register_tile(loop, tuning) and ir.with(loop, { unroll_by_four = true }) or nil

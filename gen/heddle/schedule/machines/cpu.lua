@@ -8,6 +8,7 @@ local ir = require("heddle.ir")
 ---@field masks? boolean whether masked moves are cheap enough for the ends of loops
 ---@field streams? boolean whether it has stores that bypass the cache, and gains from prefetching
 ---@field wide_integers? boolean whether 64-bit integers multiply and convert in vector registers
+---@field gather_lanes? integer with so many lanes of 32 bits, the gather instruction beats single loads
 local common = {
   line_bytes = 64,
   -- What a loop may count on keeping in the first and second levels of cache.
@@ -98,7 +99,7 @@ local common = {
 
   -- What is written out after the steps: small loops, and those that index arrays which fit in registers.
   unroll = {
-    small_loop = 200, over_registers = 1500, register_bytes = 2048, register_trips = 16,
+    small_loop = 200, small_scalar_loop = 64, over_registers = 1500, register_bytes = 2048, register_trips = 16,
     fewest_sums = 8, fewest_trips = 12, largest_tile = 24, -- of a register tile that the C compiler should unroll
   },
 }
@@ -109,5 +110,6 @@ return {
   ir.with(common, { name = "avx2", vector_bytes = 32, registers = 16, streams = true }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
+    gather_lanes = 16,
   }),
 }

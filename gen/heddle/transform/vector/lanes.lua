@@ -16,8 +16,10 @@ local with_common_ranges = require("heddle.transform.vector.ranges")
 
 local lanes = {}
 
--- A branch this large is skipped when no lane takes it.
+-- A branch that costs this much is skipped when no lane takes it.
 local WORTH_SKIPPING = 24
+-- So many lanes are sooner read back from memory than shuffled out of a register.
+local MANY_LANES = 8
 -- A mask holds the conditions round it, and is written out wherever it is used, so nested ones grow without end.
 local DEEPEST_BRANCH, MOST_GROWTH, SMALL_EXPRESSION = 24, 16, 1000
 local TANGLED = "its conditions are nested too deeply"
@@ -259,7 +261,8 @@ function spreaders.atomic(self, stmt, mask)
     if expr.tag == "cast" and expr[1].type ~= types.bool then return ir.cast(expr.type, in_lanes(expr[1])) end
     local value = self:vector(expr, mask)
     if idles then value = vector.select(mask.active, value, vector.splat(value.type --[[@as Vector]], 0)) end
-    return ir.cast(expr.type, vector.lane(ir.named(stmts, "operand", value), lane))
+    local read = self.options.lanes >= MANY_LANES and "stored_lane" or "lane"
+    return ir.cast(expr.type, ir.typed(read, value.type.element, ir.named(stmts, "operand", value), lane))
   end
   local function of_lane(expr)
     return self.variation:uniform(expr) and self:scalar(expr, mask) or in_lanes(expr)
@@ -270,12 +273,23 @@ function spreaders.atomic(self, stmt, mask)
   return ir.append(stmts, if_any_lane(for_active_lanes(self, own, lane, {}, {}), mask))
 end
 
+---The size of some statements, in which a root or a math function counts for the time that it takes.
+---@param stmts Stmt[]
+---@return number
+local function weight(stmts)
+  local total = unroll.size(stmts)
+  walk.exprs(stmts, function(expr)
+    if expr.tag == "call" and effects.may_raise(expr) then total = total + 2 * ops.of(expr).cost end
+  end)
+  return total
+end
+
 ---@param self Widener
 ---@param stmts Stmt[]
 ---@param mask Mask
 ---@return Stmt[]
 local function branch(self, stmts, mask)
-  local heavy = unroll.size(stmts) > WORTH_SKIPPING or walk.find(stmts, function(stmt) return stmt.body end)
+  local heavy = weight(stmts) > WORTH_SKIPPING or walk.find(stmts, function(stmt) return stmt.body end)
   if not heavy then return block(self, stmts, mask) end
   return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
 end
