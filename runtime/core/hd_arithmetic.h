@@ -98,10 +98,24 @@ HD_BIT_COUNTS(u64, uint64_t, ll)
   }
 #define HD_FITS(a, type, f, least, most) (fabs##f(a) < (type)((most >> 1) + 1) * 2 && (least != 0 || a > -1))
 
-/* A comparison with NaN is false, so min and max give NaN when either operand is. `f` is libm's suffix. */
+/* A comparison with NaN is false, so min and max give NaN when either operand is. Newer GPUs do that in one instruction
+ * for floats. */
+#define HD_EXTREME_f64(op, relation, a, b) ((a)relation(b) || (a) != (a) ? (a) : (b))
+#if defined(__NVCC__) && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define HD_EXTREME_f32(op, relation, a, b)                                                                             \
+  ({                                                                                                                   \
+    float extreme;                                                                                                     \
+    asm(#op ".NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));                                                  \
+    extreme;                                                                                                           \
+  })
+#else
+#define HD_EXTREME_f32 HD_EXTREME_f64
+#endif
+
+/* `f` is libm's suffix. */
 #define HD_REAL(name, type, f, bits_name, bits, rounded_product)                                                       \
-  HD_INLINE type hd_min_##name(type a, type b) { return a <= b || a != a ? a : b; }                                    \
-  HD_INLINE type hd_max_##name(type a, type b) { return a >= b || a != a ? a : b; }                                    \
+  HD_INLINE type hd_min_##name(type a, type b) { return HD_EXTREME_##name(min, <=, a, b); }                            \
+  HD_INLINE type hd_max_##name(type a, type b) { return HD_EXTREME_##name(max, >=, a, b); }                            \
   HD_INLINE type hd_fmin_##name(type a, type b) {                                                                      \
     return HD_ON_EITHER(fmin##f(a, b), HD_TURNS_AWAY(b) || (!HD_TURNS_AWAY(a) && a < b) ? a : b);                      \
   }                                                                                                                    \
