@@ -28,6 +28,18 @@ HD_DEVICE int64_t hd_quotient(int64_t n, const hd_divisor &by) {
   return (int64_t)(__umul64hi(2 * (uint64_t)n, by.factor) >> by.shift);
 }
 
+/* `a % n` and `mod(a, n)`, with no division where `a` is within a period of 0..n. */
+HD_DEVICE int64_t hd_near_rem(int64_t a, int64_t n) {
+  const uint64_t wrapped = (uint64_t)a - (a >= n ? (uint64_t)n : 0);
+  if (HD_UNLIKELY(n <= 0 || wrapped >= (uint64_t)n)) return n == 0 || n == -1 ? 0 : a % n;
+  return (int64_t)wrapped;
+}
+
+HD_DEVICE int64_t hd_near_mod(int64_t a, int64_t n) {
+  const int64_t rest = hd_near_rem(a < 0 && n > 0 ? a + n : a, n);
+  return rest != 0 && (rest < 0) != (n < 0) ? rest + n : rest;
+}
+
 /* The width, at most `most`, that cuts `count` columns into patches with the fewest to spare. Whole warps where there
  * are several patches, so that each starts on a cache line if the first does. */
 static inline int64_t hd_patch_width(int64_t count, int64_t most) {

@@ -21,6 +21,8 @@ return {
   pieces = { c = "hd_pieces(%s, %s)", type = i64 },
   divide_by = { c = "hd_divide_by(%s, %s)", type = types.foreign("hd_divisor") },
   quotient = { c = "hd_quotient(%s, %s)", type = i64 },
+  near_rem = { c = "hd_near_rem(%s, %s)", type = i64 },
+  near_mod = { c = "hd_near_mod(%s, %s)", type = i64 },
   patch_width = { c = "hd_patch_width(%s, %s)", type = i64 },
   bands = { c = "hd_bands(%s, %s, %s)", type = i64 },
 

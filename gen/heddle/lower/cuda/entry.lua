@@ -12,6 +12,7 @@ local simt = require("heddle.ir.simt")
 local State = require("heddle.lower.cuda.state")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
+local with_near_wraps = require("heddle.transform.threads.wraps")
 
 ---@class Entry
 ---@field launch Launch
@@ -178,7 +179,7 @@ end
 ---@return CudaKernel
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
-  local body = remove_dead_code(options.body)
+  local body = with_near_wraps(remove_dead_code(options.body))
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,
