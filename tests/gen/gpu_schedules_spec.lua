@@ -45,6 +45,10 @@ describe("the GPU's heuristics", function()
     ["fission | product.* | product"] =
       "forall (i, j in C) C[i, j] = sum(A[i, k] * B[k, j] for k) + sum(B[i, k] * A[k, j] for k);",
     ["slice along.*balance"] = "forall (i in y) y[i] = sum(x[k] for k in at[i]..at[i + 1]);",
+    ["^slice across"] = "forall (i, j in C) C[i, j] = sum(A[at[k], j] for k in at[i]..at[i + 1]);",
+    ["slice along.*privatise 256 y"] = "forall (i in x) for (j in 0..i) atomic_add(y[at[j] + at[i]], x[j]);",
+    ["compact"] = "forall (i, j in C) if (mod(i + j, 2) == n) C[i, j] += A[i, j];",
+    ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",
     ["privatise 256 y"] = "forall (i in x) atomic_add(y[at[i]], x[i]);",
     ["privatise 256 h"] = "i32 h[999] = 0; forall (i in x) reduce(+: h) h[at[i]] += 1; t = h[n];",
     ["keep_shared h"] = "f64 h[9] = 0; forall (i in x) reduce(+: h) h[at[i]] += x[i]; t = h[n];",

@@ -226,3 +226,38 @@ TEST_EACH(a_sum_across_lists_reports_the_one_that_is_short, 7) {
   REFUSED(status, HD_ERR_BOUNDS);
   MESSAGE_HAS("index 39 is outside 0..39");
 }
+
+TEST(columns_that_share_uneven_rows) {
+  NEW(Ints, start, 12);
+  NEW(Mat, a, 11 * 11 * 11, 37);
+  NEW(Mat, o, 11, 37);
+  SET(Ints, start, i < 11 ? i * i : 11 * 11 * 11);
+  SET(Mat, a, j);
+  OK(bags(Q, &o, &a, &start));
+  SAME(Mat, o, j * (i < 10 ? 2 * i + 1 : 11 * 11 * 11 - 100));
+}
+
+TEST_EACH(atomics_of_a_triangular_loop, 3) {
+  const int64_t n = LIST(401, 401, 1)[_i], bins = LIST(7, 20000, 7)[_i];
+  NEW(Ints, x, n);
+  NEW(Ints, count, bins);
+  SET(Ints, x, i);
+  SET(Ints, count, 5);
+  OK(pair_gaps(Q, &count, &x));
+  SAME(Ints, count, 5 + (i > 0 && i < n ? n - i : 0));
+}
+
+TEST_EACH(a_body_under_a_test_of_a_remainder, 5) {
+  const int64_t shift = LIST(0, -20, -20, -20, 1)[_i], wanted = LIST(1, 2, -1, 0, 3)[_i];
+  NEW(Mat, a, 9, 41);
+  SET(Mat, a, j);
+  OK(every_third(Q, &a, shift, wanted));
+  SAME(Mat, a, j + ((i + j + shift) % 3 == wanted));
+}
+
+TEST_EACH(remainders_near_and_far_from_their_divisor, 5) {
+  const int64_t n = LIST(7, 1, -1, -7, INT64_C(1) << 40)[_i];
+  NEW(Mat, a, 2, 61);
+  OK(wraps(Q, &a, -30, n));
+  SAME(Mat, a, i == 0 ? (j - 30) % n : ((j - 30) % n + n) % n);
+}

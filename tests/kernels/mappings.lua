@@ -190,3 +190,23 @@ kernel "across_lists" {
   args = "Vec y, const Vecs lists",
   body = [=[ forall (i in y) y[i] = sum(lists[l][i] for l in lists); ]=],
 }
+
+kernel "bags" {
+  args = "Mat o, const Mat a, const Ints start",
+  body = [=[ forall (b, d in o) o[b, d] = sum(a[k, d] for k in start[b]..start[b + 1]); ]=],
+}
+
+kernel "pair_gaps" {
+  args = "Ints count, const Ints x",
+  body = [=[ forall (i in x) for (j in 0..i) if (x[i] - x[j] < count.size) atomic_add(count[x[i] - x[j]], 1); ]=],
+}
+
+kernel "every_third" {
+  args = "Mat a, i64 shift, i64 wanted",
+  body = [=[ forall (i, j in a) if ((i + j + shift) % 3 == wanted) a[i, j] += 1; ]=],
+}
+
+kernel "wraps" {
+  args = "Mat a, i64 shift, i64 n",
+  body = [=[ forall (j in a.axis(1)) { a[0, j] = (j + shift) % n; a[1, j] = mod(j + shift, n); } ]=],
+}

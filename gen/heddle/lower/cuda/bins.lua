@@ -46,6 +46,14 @@ function Bins.new(entry, nest, buffers)
   return self
 end
 
+---What a call must be like for the copies to fit and to pay.
+---@param mapping GpuMapping
+---@param iterations Expr
+---@return Expr[]
+function Bins:suit(mapping, iterations)
+  return { ir.le(self.bytes, mapping.bin_bytes), ir.le(ir.mul(self.cells, mapping.per_bin), iterations) }
+end
+
 ---@param array Binned
 ---@param all Buffer its copies, by element and copy
 ---@param identity Expr

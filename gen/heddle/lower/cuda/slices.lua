@@ -47,6 +47,23 @@ local function total_length(launch, inner, range)
   end
 end
 
+---How many rows the outputs have between them. Those that differ only in an index which a row's start does not follow
+---have the same one.
+---@private
+---@param start Expr
+---@return Expr
+function Sliced:rows(start)
+  local rows, all = ir.expr(1), true
+  for position, range in ipairs(self.ranges) do
+    if effects.mentions(start, slices.following(self.found.body, range.var)) then
+      rows = simt.times(rows, self.numbering.digits[position].count)
+    else
+      all = false
+    end
+  end
+  return all and self.numbering.size or rows
+end
+
 ---About how many iterations the first inner loop has, for the host: as many as in the middle of the outer ranges.
 ---@private
 ---@return Expr
@@ -59,7 +76,7 @@ function Sliced:typical_length()
     local count = affine.count(ir.range(range.var, 0, span, range.step))
     if not host.knows(launch, count) then
       local total = not host.knows(launch, range.lo) and total_length(launch, inner, range)
-      count = total and ir.div(total, ir.call("max", self.numbering.size, 1))
+      count = total and ir.div(total, ir.call("max", self:rows(affine.normal(range.lo, definitions)), 1))
         or ir.expr(self.grid.machine.slices.unknown_length)
     end
     length = simt.times(length, count)
@@ -202,7 +219,8 @@ return function(grid)
   local units, block_bits = structs.get(self.slicing, "units"), structs.get(self.slicing, "block_bits", types.i32)
   local kernel = grid:sweep {
     body = self:work(ir.expr, ir.perform("return"), backlog), number = self.unit, size = units, threads = THREADS,
-    talks = found.talks, reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
+    suffix = grid.bins and "binned", talks = found.talks,
+    reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
   }
 
   local typical, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
@@ -213,10 +231,17 @@ return function(grid)
     length = ir.call("max", typical, ir.call("min", spare, THREADS * grain.idle))
   end
   local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
-  entry:add(ir.let(self.slicing))
-  entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
-    ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.idle, grain.grid), self.slicing)
-  local shape, options = grid:shape(kernel, units), { counts = joins and self.spans_blocks and not backlog }
+  local function prepare()
+    entry:add(ir.let(self.slicing))
+    entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
+      ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.idle, grain.grid), self.slicing)
+    return grid:shape(kernel, units, grid.bins and grid.bins.bytes)
+  end
+  if grid.bins then
+    local suit = grid.bins:suit(mapping, simt.times(self.numbering.size, typical))
+    return entry:under(simt.all(suit), function() grid:run(kernel, prepare()) end)
+  end
+  local shape, options = prepare(), { counts = joins and self.spans_blocks and not backlog }
   grid:open()
   -- Blocks that share an output each take one unit.
   if kernel.loops then entry:under(ir.eq(block_bits, 0), function() grid:limit(kernel, shape) end) end

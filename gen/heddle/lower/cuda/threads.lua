@@ -294,9 +294,7 @@ local function sizes_suit(grid, items)
   if mapping.many then
     ir.append(conditions, ir.le(ir.div(ir.intrinsic("device_threads", grid.entry.call), mapping.many), items))
   end
-  if bins then
-    ir.append(conditions, ir.le(bins.bytes, mapping.bin_bytes), ir.le(ir.mul(bins.cells, mapping.per_bin), items))
-  end
+  if bins then ir.append(conditions, bins:suit(mapping, items)) end
   return conditions
 end
 

@@ -7,6 +7,8 @@ local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local walk = require("heddle.ir.walk")
 
+local private = {}
+
 ---Whether some subscript of a buffer is no constant, which keeps it out of registers.
 ---@param body Stmt[]
 ---@param buffer Buffer
@@ -69,11 +71,29 @@ local function reduced(plan)
   return own, binned
 end
 
+---@param plan GpuPlan
+---@param arrays Buffer[]
+local function end_version(plan, arrays)
+  plan:add({ "privatise", plan.exploring and 1 or plan.machine.bins.updates, table.unpack(arrays) },
+    "many iterations may update one element")
+  plan:add { "otherwise" }
+end
+
+---Adds a version in which each block gathers its atomics, if those may well meet.
+---@param plan GpuPlan
+---@param bind fun(plan: GpuPlan) adds the steps of a plain version
+function private.atomics(plan, bind)
+  local arrays = contended(plan.nest)
+  if #arrays == 0 then return end
+  bind(plan)
+  end_version(plan, arrays)
+end
+
 ---Adds a version with private copies, if any array needs them.
 ---@param plan GpuPlan
 ---@param bind fun(plan: GpuPlan, threads?: integer) adds the steps of a plain version
 ---@return boolean done whether the plan needs no other version
-return function(plan, bind)
+function private.copies(plan, bind)
   local limits, own, binned = plan.machine.bins, reduced(plan)
   local arrays = ir.append(contended(plan.nest), binned)
   if #own + #arrays == 0 then return false end
@@ -85,9 +105,9 @@ return function(plan, bind)
     plan:waves(1)
     return true
   end
-  plan:add({ "privatise", plan.exploring and 1 or limits.updates, table.unpack(arrays) },
-    "many iterations may update one element")
-  plan:add { "otherwise" }
+  end_version(plan, arrays)
   for _, buffer in ipairs(binned) do plan.nest = assert(atomics.for_reduction(plan.nest, buffer)) end
   return false
 end
+
+return private

@@ -7,6 +7,7 @@ local frame = require("heddle.transform.threads.frame")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
+local private = require("heddle.schedule.gpu.private")
 local slices = require("heddle.transform.threads.slices")
 local walk = require("heddle.ir.walk")
 
@@ -38,10 +39,8 @@ end
 local function runs_along(plan, body, inner, across)
   local range, definitions, near = inner.ranges[nests.fastest_first(inner)[1]], effects.definitions(body),
     plan.machine.near
-  local own = effects.of(body).declared
-  own[across] = true
   -- Where each iteration has its own start, as the rows of a sparse matrix do, what moves with the loop lies apart.
-  local starts_vary = effects.mentions(affine.normal(range.lo, definitions), own)
+  local starts_vary = effects.mentions(affine.normal(range.lo, definitions), slices.following(body, across))
   local addresses = {}
   walk.stmts(body, function(stmt)
     if stmt.tag == "view" and stmt.buffer.inner then addresses[stmt.buffer] = stmt.address end
@@ -81,19 +80,24 @@ return function(plan)
   plan:unroll()
   plan:reorder(nests.fastest_first(nest))
   local across, names = plan.nest.ranges[#nest.ranges].var, nests.names(inner.ranges)
-  if runs_along(plan, found.body, inner, across) then
-    plan:add({ "slice", "along" }, "neighbours share the loop over %s, along which its accesses are contiguous", names)
-  else
-    plan:add({ "slice", "across" }, "neighbours differ in %s; if they are too few, several share the loop over %s",
-      across.name, names)
-  end
+  local along = runs_along(plan, found.body, inner, across)
   local registers = Batch.new(plan.launch, inner.body, { { indices = {} } }):registers()
-  for _, rule in ipairs(nests.is_simple(inner.body, limits.body_operations) and limits.copies or {}) do
-    if registers <= rule.registers then
-      plan:add({ "coarsen", rule.count }, "keeps several loads in flight")
-      break
+  local function version()
+    if along then
+      plan:add({ "slice", "along" }, "neighbours share the loop over %s, along which its accesses are contiguous",
+        names)
+    else
+      plan:add({ "slice", "across" }, "neighbours differ in %s; if they are too few, several share the loop over %s",
+        across.name, names)
+    end
+    for _, rule in ipairs(nests.is_simple(inner.body, limits.body_operations) and limits.copies or {}) do
+      if registers <= rule.registers then
+        return plan:add({ "coarsen", rule.count }, "keeps several loads in flight")
+      end
     end
   end
+  if slices.can_privatise(found) then private.atomics(plan, version) end
+  version()
   plan:waves(limits.waves)
   if slices.can_defer(found) and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
     plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is",

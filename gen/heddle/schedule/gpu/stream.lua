@@ -4,6 +4,7 @@ local accesses = require("heddle.analysis.accesses")
 local aliasing = require("heddle.analysis.aliasing")
 local align = require("heddle.transform.threads.align")
 local Batch = require("heddle.transform.threads.batch")
+local compact = require("heddle.transform.threads.compact")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
 local host = require("heddle.analysis.host")
@@ -76,6 +77,24 @@ local function inner_loads(plan)
   return found, found and alike
 end
 
+---Whether each thread's inner loop runs along a row of its own. A sector then serves several steps, but with all the
+---threads that a multiprocessor can hold, the cache has lost it by the next.
+---@param plan GpuPlan
+---@return boolean
+local function reads_own_rows(plan)
+  local nest = plan.nest
+  local fast, definitions = nest.ranges[#nest.ranges].var, effects.definitions(nest.body)
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local place, inner = access.place, access.ranges[#access.ranges]
+    if inner and not access.conditional and aliasing.is_steady(place.buffer, plan.launch.body)
+      and place.buffer.space == "argument" and accesses.distance(place, inner.var, definitions) == 1 then
+      local apart = accesses.distance(place, fast, definitions)
+      if apart > plan.machine.near and apart < math.huge then return true end
+    end
+  end
+  return false
+end
+
 ---A thread for each iteration.
 ---@param plan GpuPlan
 local function plain(plan)
@@ -109,7 +128,12 @@ local function pipelined(plan)
     plan:add({ "if_few", limits.few }, "many threads hide it for each other")
     plan:add { "otherwise" }
   end
-  plain(plan)
+  local options = { registers = limits.row_registers, limits = limits }
+  local has_rows = not along and reads_own_rows(plan) and lookahead(plan.launch, plan.nest.body, options)
+  if not has_rows then return plain(plan) end
+  bind(plan)
+  plan:add({ "hoist_loads", limits.row_registers }, "several steps use a sector of a row while it is in the cache")
+  plan:add({ "residents", limits.row_residents }, "80 registers hold those loads")
 end
 
 ---@param plan GpuPlan
@@ -134,7 +158,12 @@ end
 return function(plan)
   plan:unroll()
   plan:reorder(nests.fastest_first(plan.nest))
-  if private(plan, narrow) then return true end
+  local compacted = compact(plan.nest)
+  if compacted then
+    plan:add({ "compact" }, "the lanes that fail the test would idle")
+    plan.nest = compacted
+  end
+  if private.copies(plan, narrow) then return true end
   local nest, machine = plan.nest, plan.machine
   if frame.overflows(nest, machine) then
     local threads, _, bytes = machine.frame.threads, frame.spilled(nest.body, machine)

@@ -30,6 +30,7 @@ local machine = {
     registers = 64, steps = 32, least_steps = 4, operations = 600, body_operations = 150,
     few = 4, -- threads are few if they fill less than this part of the device
     reduction_threads = 32,
+    row_registers = 32, row_residents = 3, -- where many threads each read a row of their own
   },
 
   rows = { threads = 128, registers = 16, many = 32 },

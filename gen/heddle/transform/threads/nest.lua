@@ -27,6 +27,7 @@ nests.VAST = 1 << 40
 function nests.normal(stmt)
   if stmt.tag == "loop" then
     stmt = accumulate(stmt)
+    if stmt.independent then stmt = reorder.with_atomics_free(stmt) end
     -- An inner loop's step may be multiplied by the threads that share it.
     stmt = ir.with(stmt, { body = walk.map_stmts(stmt.body, function(inner)
       return inner.independent and split.counted(inner, function(range) return not affine.has_small_step(range) end)

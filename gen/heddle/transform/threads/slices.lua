@@ -90,6 +90,22 @@ local function is_for_one(stmt, own)
     and not walk.find({ stmt }, function(inner) return inner.body end)
 end
 
+---The names whose values may follow from an index.
+---@param body Stmt[]
+---@param index Var
+---@return table<Var|Buffer, boolean>
+function slices.following(body, index)
+  local names = { [index] = true }
+  for _, stmt in ipairs(body) do
+    local facts, follows = effects.of { stmt }, false
+    for _, name in ipairs(facts.free) do follows = follows or names[name] end
+    for _, set in ipairs(follows and { facts.declared, facts.written } or {}) do
+      for name in pairs(set) do names[name] = true end
+    end
+  end
+  return names
+end
+
 ---What an inner loop reduces for its own iteration, and not for the whole nest.
 ---@param inner Stmt
 ---@param own table<Var|Buffer, boolean>
@@ -132,6 +148,14 @@ function slices.can_defer(slicing)
     if not slices.is_pure(slicing.body[position], own) then return false end
   end
   return #slicing.positions == 1
+end
+
+---Whether a block can gather its atomics in shared memory: no join needs that memory, and no thread leaves early.
+---@param slicing Slicing
+---@return boolean
+function slices.can_privatise(slicing)
+  local inner = slicing.body[slicing.positions[1]]
+  return #slicing.positions == 1 and #slices.own_carries(inner, effects.of(slicing.body).declared) == 0
 end
 
 ---Whether blocks can share an iteration: one join is all that they need of each other, or nothing at all.

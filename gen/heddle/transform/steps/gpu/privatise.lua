@@ -6,6 +6,7 @@ local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local privatise = require("heddle.transform.loop.privatise")
 local rules = require("heddle.transform.steps.gpu.rules")
+local slices = require("heddle.transform.threads.slices")
 local step = require("heddle.transform.step")
 
 ---@param nest Stmt
@@ -48,13 +49,19 @@ return {
     summary = "gives a block its own copies of arrays that get only atomics or integer reductions, in the calls where "
       .. "they fit in shared memory and have at least so many iterations for each element",
     apply = function(site, nest, per_bin, ...)
-      rules.within(site, nest, "threads")
-      local mapping, named = nest.mapping or {}, {}
+      rules.within(site, nest, "threads", "slices")
+      local mapping, named, is_sliced = nest.mapping or {}, {}, rules.form(nest) == "slices"
+      if is_sliced and not slices.can_privatise(assert(slices.of(nest, site.machine))) then
+        site:refuse("several inner loops are sliced, or the one reduces")
+      end
       for _, buffer in ipairs(mapping.in_shared or {}) do named[buffer] = true end
       for _, buffer in ipairs { ... } do
         if named[buffer] then site:refuse("%s is named twice", buffer.name) end
         named[buffer] = true
-        if standing(nest, buffer, site.machine) then nest = atomics.for_reduction(nest, buffer) or nest end
+        if standing(nest, buffer, site.machine) then
+          if is_sliced then site:refuse("a sliced nest keeps its reduction of %s", buffer.name) end
+          nest = atomics.for_reduction(nest, buffer) or nest
+        end
         local updates = not effects.of(nest.body).declared[buffer] and atomics.of(nest, buffer)[buffer]
         if not updates then site:refuse("%s gets neither atomics nor a plain reduction of integers", buffer.name) end
         if updates and updates.refusal then

@@ -109,6 +109,7 @@ function rules.mark(site, nest, marks)
   nest = step.marked(step.marked(nest, { kind = rules.form(nest) }), marks)
   local mapping = nest.mapping
   if mapping.rounds and mapping.copies then site:refuse("'rounds' and 'coarsen' exclude each other") end
+  if mapping.longest and mapping.binned then site:refuse("'balance' and 'privatise' exclude each other") end
   if mapping.staged and (mapping.lanes or mapping.copies or mapping.binned or mapping.in_shared) then
     site:refuse("'stage' needs a thread for each iteration, and all the shared memory")
   end

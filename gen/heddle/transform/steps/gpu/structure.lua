@@ -1,5 +1,6 @@
 -- Steps that reshape a nest before it is mapped to threads, and that start another version of it.
 local align = require("heddle.transform.threads.align")
+local compact = require("heddle.transform.threads.compact")
 local fission = require("heddle.transform.threads.product.fission")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
@@ -27,6 +28,16 @@ return {
       legality.unmarked(site, nest)
       rules.within(site, nest, "threads", "league", "serial")
       return site:continue(ir.with(nest, { body = nests.unrolled(nest.body, trips, site.machine.unroll) }))
+    end,
+  },
+  {
+    name = "compact", arguments = {},
+    summary = "gives threads only the values of the last index that pass a test of its remainder round the body",
+    apply = function(site, nest)
+      rules.free(site, nest)
+      local compacted = compact(nest)
+      if not compacted then site:refuse("the body is not under a test of the last index's remainder") end
+      return site:continue(compacted --[[@as Stmt]])
     end,
   },
   {
@@ -61,7 +72,7 @@ return {
     name = "otherwise", arguments = {},
     summary = "starts another version, for the calls that those before it do not suit",
     apply = function(site, nest)
-      rules.within(site, nest, "threads", "transpose", "product")
+      if not (nest.mapping and nest.mapping.binned) then rules.within(site, nest, "threads", "transpose", "product") end
       if not nest.mapping then site:refuse("no version comes before it") end
       return ir.append({ nest }, site:continue(ir.with(nest, { mapping = false })))
     end,
