@@ -2,6 +2,7 @@
 -- of plain statements, loads move up to the first of their group and stores down to the last.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
@@ -164,8 +165,9 @@ local function group_stores(run, after)
 end
 
 ---@param stmts Stmt[] plain statements
+---@param past_checks? boolean there are bounds checks among them, which stores may pass but loads may not
 ---@return Stmt[]
-local function group_run(stmts)
+local function group_run(stmts, past_checks)
   local strided = walk.find(stmts, function(stmt) return stmt.operation == "store_strided" end) ~= nil
   walk.exprs(stmts, function(expr) strided = strided or expr.operation == "load_strided" end)
   if not strided then return stmts end
@@ -174,7 +176,7 @@ local function group_run(stmts)
     accesses = walk.map(stmts, function(stmt) return accesses.of { stmt } end),
   }
   local before, after = walk.map(stmts, function() return {} end), walk.map(stmts, function() return {} end)
-  local loaded, held, result = group_loads(run, before), group_stores(run, after), {}
+  local loaded, held, result = past_checks and {} or group_loads(run, before), group_stores(run, after), {}
   local function replace(expr)
     if expr.operation == "choose" then return expr end
     return expr.operation == "load_strided" and loaded[ir.key(expr)] or walk.map_operands(expr, replace)
@@ -190,19 +192,26 @@ end
 local plain = { let = true, assign = true, store = true, comment = true, alloc = true }
 
 ---@param stmts Stmt[]
+---@param past_checks? boolean
 ---@return Stmt[]
-local function group(stmts)
+local function group(stmts, past_checks)
   local result, run = {}, {}
   for _, stmt in ipairs(stmts) do
-    if plain[stmt.tag] then
+    if plain[stmt.tag] or past_checks and checks.parts(stmt) then
       run[#run + 1] = stmt
     else
-      ir.append(result, group_run(run))
-      ir.append(result, walk.map_stmt(stmt, nil, group))
+      ir.append(result, group_run(run, past_checks))
+      ir.append(result, walk.map_stmt(stmt, nil, function(block) return group(block, past_checks) end))
       run = {}
     end
   end
-  return ir.append(result, group_run(run))
+  return ir.append(result, group_run(run, past_checks))
 end
 
-return group
+---@param stmts Stmt[]
+---@return Stmt[]
+return function(stmts)
+  stmts = group(stmts)
+  local is_left = walk.find(stmts, function(stmt) return stmt.operation == "store_strided" end)
+  return is_left and walk.find(stmts, checks.parts) and group(stmts, true) or stmts
+end
