@@ -59,6 +59,11 @@ describe("the CPU's heuristics", function()
     reuse = {
       "forall (i in y) { f64 t = sum(exp(A[i, k]) for k); for (k in 0..A.extent(1)) C[i, k] = exp(A[i, k]) / t; }",
     },
+    split_runs = {
+      "forall (i in h) { const i64 c = h[i]; y[i] = x[c - 1] + x[c] + x[c + 1]; }",
+      "forall (i in h) { const i32 c = h[i]; y[i] = A[0, c] * A[1, c] - x[c]; }",
+    },
+    split_periods = { "forall (i in y) y[i] = A[i / n, i % n];", "forall (i, j in C) C[i, j] = x[j % n];" },
     version = { "forall (i, j in z) z[i, j] *= 2;" },
     unroll_jam = {
       "forall (i in y) y[i] = sum(A[i, j] * x[j] for j);",
@@ -97,6 +102,7 @@ describe("the CPU's heuristics", function()
     assert.matches("balance timed", steps_for("forall (i in y) while (y[i] > 1) y[i] /= 2;", "cpu"))
     assert.matches("balance dynamic", steps_for("forall (i in y) y[i] = sum(x[j] for j in 0..i);", "cpu"))
     assert.equal("bind threads i", steps_for("forall (i in y) y[i] = sum(x[j] for j in x);", "cpu"))
+    assert.equal("bind threads i", steps_for("forall (i in y) for (j in 0..5) y[i] += sum(x[k] for k in 0..j);", "cpu"))
   end)
 
   it("share the terms of sums along rows and down columns", function()

@@ -146,3 +146,40 @@ TEST(staged_elements_and_saturated_sums) {
   OK(misses(Q, &count, &words, &letters, INT32_MAX));
   SAME(Counts, count, i % 2 ? INT32_MAX : 36 - i % 12);
 }
+
+// Runs of every length up to 99, one gap apart, and then one of 3000.
+static int64_t cell_at(int64_t n) {
+  int64_t gaps = 0;
+  for (int64_t left = n; gaps < 100 && left >= gaps; ++gaps) left -= gaps;
+  return n + gaps;
+}
+
+TEST(runs_cover_a_list_and_check_their_ends) {
+  enum { COUNT = 7950, ROW = 7 };
+  const int64_t size = cell_at(COUNT - 1) + ROW + 1;
+  NEW(Counts, cells, COUNT);
+  NEW(Line, x, size);
+  NEW(Line, y, size);
+  NEW(Line, expected, size);
+  SET(Counts, cells, cell_at(i));
+  SET(Line, x, i);
+  double *wanted = WRITE(Line, expected);
+  for (int64_t n = 0; n < COUNT; ++n) wanted[cell_at(n)] = (double)(7 * cell_at(n) + 2 + 4 * ROW + n);
+  OK(listed_cells(Q, &y, &x, &cells, ROW));
+  SAME(Line, y, wanted[i]);
+  REFUSED(finished(listed_cells(Q, &y, &x, &cells, ROW + 1)), HD_ERR_BOUNDS);
+  SET(Counts, cells, i - 1);
+  REFUSED(finished(listed_cells(Q, &y, &x, &cells, ROW)), HD_ERR_BOUNDS);
+}
+
+TEST(periods_keep_quotients_and_remainders) {
+  const int64_t firsts[] = {-40, 0, 13}, widths[] = {-16, 1, 7, 8, 37, 64, INT64_MAX};
+  NEW(Line, x, 400);
+  NEW(Line, y, 301);
+  SET(Line, x, i);
+  for (int at = 0; at < 21; ++at) {
+    const int64_t first = firsts[at % 3], width = widths[at / 3];
+    OK(unflatten(Q, &y, &x, first, width));
+    SAME(Line, y, llabs((first + i) % width) + 1000 * ((first + i) / width));
+  }
+}

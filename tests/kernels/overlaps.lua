@@ -89,3 +89,18 @@ kernel "misses" {
     }
   ]=],
 }
+
+kernel "listed_cells" {
+  args = "Line y, const Line x, const Counts cells, i64 row",
+  body = [=[
+    forall (n in cells) {
+      const i64 c = cells[n];
+      y[c] = x[c] + 2 * x[c + 1] + 4 * x[c + row] + n;
+    }
+  ]=],
+}
+
+kernel "unflatten" {
+  args = "Line y, const Line x, i64 first, i64 width",
+  body = [=[ forall (i in first..first + y.size) y[i - first] = x[abs(i % width)] + 1000 * (i / width); ]=],
+}

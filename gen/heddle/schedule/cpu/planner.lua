@@ -22,7 +22,8 @@ Planner.__index = Planner
 ---@type Rule[]
 local RESTRUCTURINGS = {
   restructuring.privatise, restructuring.version, restructuring.write_out, restructuring.tighten,
-  restructuring.peel, restructuring.reuse, restructuring.reverse, product, restructuring.transpose, restructuring.sink,
+  restructuring.split_runs, restructuring.split_periods, restructuring.peel, restructuring.reuse, restructuring.reverse,
+  product, restructuring.transpose, restructuring.sink,
 }
 
 ---@param machine CpuMachine

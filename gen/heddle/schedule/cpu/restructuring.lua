@@ -129,6 +129,33 @@ function restructuring.tighten(start, planner)
   return offer:followed_by(rest):with { cost = all / math.max(each[#each], 1) * rest.cost }
 end
 
+---Whether a nest is a launch's own, with a straight body that is worth having twice.
+---@param nest Stmt
+---@param largest integer
+---@return boolean?
+local function is_worth_versions(nest, largest)
+  return nest.mapping and nest.mapping.outermost and unroll.size(nest.body) <= largest
+    and not walk.find(nest.body, function(stmt) return stmt.body or stmt.tag == "atomic" end)
+end
+
+function restructuring.split_runs(start)
+  local tuning = start.machine.runs
+  local offer = is_worth_versions(start.nest, tuning.largest_body) and start:try {
+    name = "split_runs", innermost(start).var, tuning.shortest, reason = "lists of indices often count up",
+  }
+  return offer and offer:with { cost = 2 * cost_in_vectors(start), vectorised = true } or nil
+end
+
+function restructuring.split_periods(start, planner)
+  local tuning = start.machine.periods
+  if not is_worth_versions(start.nest, tuning.largest_body) then return nil end
+  local ordered = start:by_layout()
+  local offer = ordered:try {
+    name = "split_periods", innermost(ordered).var, tuning.shortest, reason = "within a period nothing is divided",
+  }
+  return offer and offer:followed_by(planner:best(offer.nest, restructuring.split_periods))
+end
+
 function restructuring.peel(start, planner)
   local nest, tuning = start.nest, start.machine.edges
   if nest.mapping and nest.mapping.staging or unroll.size(nest.body) > tuning.largest_body then return nil end

@@ -118,6 +118,15 @@ local function chained_shape(facts, copies)
   return { columns = 1, row = #ranges - 1, rows = math.max(copies, facts.machine.register_tile.rows), reason = reason }
 end
 
+---Whether a statement has a root, a division of reals or a math function.
+---@param stmt Stmt
+---@return boolean
+local function computes_long(stmt)
+  local found = false
+  walk.exprs({ stmt }, function(expr) found = found or effects.may_raise(expr) end)
+  return found
+end
+
 ---How many vectors and rows run in step.
 ---@param facts LaneFacts
 ---@return StepShape
@@ -144,6 +153,10 @@ local function shape_of(facts)
     -- What is left after whole steps is not streamed, and memory is slower than any chain.
     local columns = facts.streamed[1] and math.max(line.columns, math.min(wanted, 2)) or power_of_two_within(wanted)
     return { columns = columns, reason = "partial results overlap their chains" }
+  end
+  local function is_private(stmt) return stmt.tag == "atomic" and stmt.place.buffer.space == "local" end
+  if small and not inner and walk.find(nest.body, is_private) and walk.find(nest.body, computes_long) then
+    return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
   end
   if facts.overlaps and small then
     return { columns = math.min(facts.vectors, machine.register_tile.columns), reason = "the range is short and fixed" }

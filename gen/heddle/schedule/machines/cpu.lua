@@ -43,6 +43,7 @@ local common = {
     tiled_body = 80, -- does so for the sake of an inner loop that is small itself
     masked_body = 12, -- hides a slow masked store
     accumulators = 4,
+    before_updates = 4, -- vectors that are worked out before their lanes update a private array
     clear_win = 1.3, -- over scalar code, after which no other index is tried
     shortest_stream_bytes = 256,
     most_streams = 16,
@@ -67,6 +68,9 @@ local common = {
   scalar = { small_body = 10, group = 8, branchless_body = 16 },
   guard = { shortest_range = 32 },
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
+  -- Of a list of indices: a run is at most `longest`, and where there is none the next search starts `between` later.
+  runs = { shortest = 16, longest = 2048, between = 64, fewest_accesses = 3, largest_body = 900 },
+  periods = { shortest = 8, largest_body = 300 },
   versions = { largest_body = 200 },
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
   atomics = { capacity = 1 << 20, updates_per_element = 1 },
