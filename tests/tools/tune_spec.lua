@@ -26,6 +26,7 @@ for word; do
     $SLOW.c) [ -f check.c ] || sed -i 's/^  (void)hd_arguments;/  int usleep(unsigned); usleep(30000);/' "$word" ;;
   esac
   case $word in $WRONG.c) [ ! -f check.c ] || sed -i 's/0\.375/0.5/' "$word" ;; esac
+  case $word in $BROKEN.c) exit 1 ;; esac
   case $word in $STOP.c) kill -TERM "$(cat "$HERE/pid")" ;; esac
 done
 exec cc "$@" -O0
@@ -61,9 +62,10 @@ describe("heddle tune", function()
     assert.equal("", scratch:ok("heddle gen k.lua -o out --no-runtime"))
   end)
 
-  it("says so and writes nothing when nothing wins", function()
+  it("says so and writes nothing when nothing wins, and goes on past a candidate that does not compile", function()
     local scratch <close> = project()
-    local status, output = tune(scratch, "SLOW='candidate*'")
+    local status, output = tune(scratch, "SLOW='candidate*' BROKEN='candidate*[02468]'")
+    contains(output, "a schedule dropped out: it does not compile")
     assert.matches("no clear winner among %d+ other schedules\nno winner, so nothing is written", output)
     assert.same({ 0 }, { status, scratch:read("k.schedule") })
   end)

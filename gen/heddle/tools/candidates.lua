@@ -1,5 +1,6 @@
 -- The schedules that `heddle tune` tries for one kernel on one back end. It climbs: each candidate is the best schedule
 -- so far with one loop's steps changed.
+local console = require("heddle.tools.console")
 local Diagnostics = require("heddle.diagnostics")
 local ir = require("heddle.ir")
 local kernels = require("heddle.pipeline.kernels")
@@ -114,21 +115,36 @@ function Candidates:start_from(base, promising)
   self.base, self.queue = base, ir.append(ir.append({}, promising), interleaved(lists))
 end
 
+---A bug that one candidate meets does not end a long search.
+---@private
+---@param schedule KernelSchedule
+---@param moves Move[]
+---@return Candidate?
+function Candidates:if_legal(schedule, moves)
+  local diagnostics = Diagnostics.new()
+  local survived, result = pcall(self.generate, self, schedule, moves, diagnostics)
+  if survived then return not diagnostics:failed() and result or nil end
+  if tostring(result):find("^[^\n]*interrupted!") then error(result, 0) end
+  console.progress("  '%s' dropped out, over a bug in Heddle: %s", key_of(moves[#moves]),
+    tostring(result):match("[^\n]*"))
+  return nil
+end
+
 ---The next that is legal and has code of its own; nothing when all are tried.
 ---@return Candidate?
 function Candidates:next()
   while #self.queue > 0 do
-    local move, diagnostics = table.remove(self.queue, 1), Diagnostics.new()
+    local move = table.remove(self.queue, 1)
     -- The heuristics' reasons are not those of a tuned schedule.
     move.steps = walk.map(move.steps, function(step) return ir.with(step, { reason = false }) end)
     local moves = ir.append({}, self.base.moves, { move })
-    local candidate = self:generate(search.moved(self.base.schedule, move), moves, diagnostics)
-    local code = code_of(candidate)
-    if not diagnostics:failed() and not self.seen[code] and #code <= MOST_GROWTH * #code_of(self.first) then
+    local candidate = self:if_legal(search.moved(self.base.schedule, move), moves)
+    local code = candidate and code_of(candidate)
+    if code and not self.seen[code] and #code <= MOST_GROWTH * #code_of(self.first) then
       self.seen[code] = true
       return candidate
     end
-    self:discard(candidate)
+    self.lost[key_of(move)] = true
   end
 end
 

@@ -202,7 +202,6 @@ function Program:shell(command)
 end
 
 ---Compiles what has been added, the longest files first and on every core.
----@private
 ---@return boolean succeeded, string output
 function Program:compile()
   table.sort(self.sources, function(a, b) return a.bytes > b.bytes end)

@@ -80,6 +80,7 @@ end
 ---Links the program with these candidates, and the first of all, which describes the arguments.
 ---@private
 ---@param list Candidate[]
+---@return Candidate[] those that compile
 function Race:link(list)
   local wanted = {}
   for _, candidate in ipairs(list) do
@@ -92,8 +93,17 @@ function Race:link(list)
       self.built[candidate] = nil
     end
   end
-  add_table(self.program, walk.map(list, function(candidate) return candidate.build end))
+  self.program:compile()
+  local compiled = {}
+  for _, candidate in ipairs(list) do
+    local objects = ("%s.c.o %s"):format(candidate.build, candidate.cuda and candidate.build .. "_cuda.cu.o" or "")
+    if self.program:shell(("ls %s || { rm -f %s; false; }"):format(objects, objects)) then
+      table.insert(compiled, candidate)
+    end
+  end
+  add_table(self.program, walk.map(compiled, function(candidate) return candidate.build end))
   self.program:build()
+  return compiled
 end
 
 ---@param values number[]
@@ -156,14 +166,18 @@ end
 ---@param fewest_laps integer
 ---@return table<Candidate, Standing>
 function Race:run(list, seconds, fewest_laps)
-  self:link(list)
+  local by_candidate = {}
+  for _, candidate in ipairs(list) do
+    by_candidate[candidate] = Race.standing({}, {})
+    by_candidate[candidate].problem = "it does not compile, which is a bug in Heddle"
+  end
+  list = self:link(list)
   self.program.first_words = { seconds, fewest_laps }
   local standings, status = self:attempt(#list)
   while status == "HD_ERR_BOUNDS" and self.case.request.slack < MOST_SLACK do
     self.case = sizes.to_time(self.shapes, self.size, self.case.request.slack + 1, MOST_WORK)
     standings, status = self:attempt(#list)
   end
-  local by_candidate = {}
   for position, candidate in ipairs(list) do by_candidate[candidate] = standings[position] end
   return by_candidate
 end
