@@ -47,6 +47,10 @@ describe("the GPU's heuristics", function()
     ["slice along.*balance"] = "forall (i in y) y[i] = sum(x[k] for k in at[i]..at[i + 1]);",
     ["^slice across"] = "forall (i, j in C) C[i, j] = sum(A[at[k], j] for k in at[i]..at[i + 1]);",
     ["slice along.*privatise 256 y"] = "forall (i in x) for (j in 0..i) atomic_add(y[at[j] + at[i]], x[j]);",
+    ["^unroll_bounded; threads 256$"] = "forall (i in y) { f64 v[70]; for (k in v) v[k] = x[k];"
+      .. "for (s in 1..70, k in 0..70 - s) v[k] += v[k + 1]; y[i] = v[0]; }",
+    ["hoist_loads 64; residents 1; widen"] =
+      "forall (i in C.axis(0)) { f64 s = 0; for (k in C.axis(1)) { s = s * s + A[i, k]; C[i, k] = s; } }",
     ["compact"] = "forall (i, j in C) if (mod(i + j, 2) == n) C[i, j] += A[i, j];",
     ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",
     ["privatise 256 y"] = "forall (i in x) atomic_add(y[at[i]], x[i]);",

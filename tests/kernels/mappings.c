@@ -261,3 +261,20 @@ TEST_EACH(remainders_near_and_far_from_their_divisor, 5) {
   OK(wraps(Q, &a, -30, n));
   SAME(Mat, a, i == 0 ? (j - 30) % n : ((j - 30) % n + n) % n);
 }
+
+TEST_EACH(a_recurrence_along_rows_works_in_place_too, 4) {
+  const int64_t length = _i % 2 ? 75 : 76;
+  NEW(Mat, a, 9, length);
+  NEW(Mat, other, 9, length);
+  Mat *const o = _i < 2 ? &other : &a;
+  SET(Mat, a, i + j);
+  OK(running_rows(Q, o, &a));
+  SAME(Mat, *o, i * (j + 1) + j * (j + 1) / 2);
+}
+
+TEST(a_triangular_loop_over_a_local_array) {
+  NEW(Vec, y, 70);
+  SET(Vec, y, i);
+  OK(pyramids(Q, &y));
+  SAME(Vec, y, (i + 10) << 20);
+}

@@ -210,3 +210,20 @@ kernel "wraps" {
   args = "Mat a, i64 shift, i64 n",
   body = [=[ forall (j in a.axis(1)) { a[0, j] = (j + shift) % n; a[1, j] = mod(j + shift, n); } ]=],
 }
+
+kernel "running_rows" {
+  args = "Mat o, const Mat a",
+  body = [=[ forall (i in o.axis(0)) { f64 s = 0; for (t in o.axis(1)) { s += a[i, t]; o[i, t] = s; } } ]=],
+}
+
+kernel "pyramids" {
+  args = "Vec y",
+  body = [=[
+    forall (i in y) {
+      f64 v[21];
+      for (k in v) v[k] = y[i] + k;
+      for (t in 1..21, k in 0..21 - t) v[k] += v[k + 1];
+      y[i] = v[0];
+    }
+  ]=],
+}

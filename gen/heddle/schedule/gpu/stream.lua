@@ -13,6 +13,7 @@ local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
 local unroll = require("heddle.transform.loop.unroll")
+local unroll_bounded = require("heddle.transform.threads.unroll_bounded")
 local wide_accesses = require("heddle.transform.threads.wide")
 
 ---@param plan GpuPlan
@@ -69,6 +70,7 @@ local function inner_loads(plan)
       or 0
     if distance > 0 then
       local is_steady = aliasing.is_steady(place.buffer, plan.launch.body)
+        or distance == 1 and Batch.is_input(plan.launch, place.buffer)
       if is_steady and distance ~= 1 then return false, false end
       found = found or is_steady and host.knows(plan.launch, inner.lo) and not effects.is_open(place)
       alike = alike and is_steady and accesses.distance(place, fast, definitions) == 0
@@ -164,6 +166,11 @@ return function(plan)
     plan.nest = compacted
   end
   if private.copies(plan, narrow) then return true end
+  local bounded = unroll_bounded(plan.nest.body, plan.machine.unroll)
+  if bounded then
+    plan:add({ "unroll_bounded" }, "a local array then stays in registers")
+    plan.nest = ir.with(plan.nest, { body = bounded })
+  end
   local nest, machine = plan.nest, plan.machine
   if frame.overflows(nest, machine) then
     local threads, _, bytes = machine.frame.threads, frame.spilled(nest.body, machine)

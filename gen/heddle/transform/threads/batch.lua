@@ -1,5 +1,6 @@
 -- Runs several iterations of a loop in one thread with all their loads issued first, each element loaded once. A GPU
 -- hides the latency of memory only behind other loads, and its compiler moves none past a store or a branch.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
@@ -27,6 +28,7 @@ local walk = require("heddle.ir.walk")
 ---@field sink_stores? boolean
 ---@field unaffected? table<Var|Buffer, boolean> what the language says that no store to another buffer changes
 ---@field ordered? boolean iterations may depend on each other, so only what the launch never changes is loaded early
+---@field passes_twins? boolean with `ordered`: also what it changes only under another name, if not by then
 ---@field opens_inner? boolean inner arrays are opened ahead too, so that their loads can go there; nothing may store
 
 ---@class Batch
@@ -37,6 +39,7 @@ local walk = require("heddle.ir.walk")
 ---@field stores Transfer[]
 ---@field bodies Stmt[][] what is left of each iteration
 ---@field shared integer how many loads an earlier one stood in for
+---@field private changed Expr[] the places that the iterations so far store to
 ---@field private by_key table<string, Transfer>
 ---@field private levels table<Var|Buffer, integer>
 ---@field private definitions Definitions
@@ -73,6 +76,18 @@ function Batch.is_fixed(launch, place, also)
   end
   local space = place.buffer.space
   return (space == "argument" or space == "workspace") and not place.buffer.inner and not place.unchecked
+end
+
+---Whether a launch stores to an argument, if at all, only under the name of a twin.
+---@param launch Launch
+---@param buffer Buffer
+---@return boolean
+function Batch.is_input(launch, buffer)
+  if buffer.space ~= "argument" or buffer.inner or buffer.flat then return false end
+  for name in pairs(effects.of(launch.body).written) do
+    if name.array == buffer.array then return false end
+  end
+  return true
 end
 
 ---@private
@@ -127,6 +142,18 @@ local function inner_layout(stmt)
   return sum
 end
 
+---Whether a place is of an input that a call may also give as an output, and no store so far can have reached it.
+---@private
+---@param place Expr
+---@return boolean
+function Batch:is_unchanged_twin(place)
+  if not (self.options.passes_twins and Batch.is_input(self.launch, place.buffer)) then return false end
+  for _, changed in ipairs(self.changed) do
+    if accesses.may_meet(changed, place) then return false end
+  end
+  return true
+end
+
 ---Takes out of one iteration the loads that it surely makes, of what it has not changed by then.
 ---@private
 ---@param stmts Stmt[]
@@ -155,7 +182,9 @@ function Batch:lift(stmts, guard)
     for _, subscript in ipairs(place) do
       if not all_early(subscript) then return false end
     end
-    if self.options.ordered then return aliasing.is_steady(buffer, self.launch.body) end
+    if self.options.ordered then
+      return aliasing.is_steady(buffer, self.launch.body) or not facts.opaque and self:is_unchanged_twin(place)
+    end
     if (self.options.unaffected or {})[buffer] and not facts.written[buffer] then return true end
     return not aliasing.meets_any(buffer, stored)
   end
@@ -185,6 +214,9 @@ function Batch:lift(stmts, guard)
       rest[#rest + 1] = stmt
     end
     ir.append(stored, buffers_of(own, own.written))
+    for _, access in ipairs(self.options.passes_twins and accesses.of { original } or {}) do
+      if access.write then table.insert(self.changed, access.place) end
+    end
     for name in pairs(own.written) do stored[#stored + 1] = name.inner and name or nil end
     open = open and not own.escapes and not walk.find({ original }, function(inner)
       return inner.tag == "barrier" or inner.tag == "collective" or inner.tag == "intrinsic"
@@ -256,7 +288,7 @@ end
 function Batch.new(launch, body, instances, options)
   local self = setmetatable({
     launch = launch, options = options or {}, lets = {}, loads = {}, stores = {}, bodies = {}, shared = 0, by_key = {},
-    levels = {}, definitions = {},
+    levels = {}, definitions = {}, changed = {},
   }, Batch)
   for position, instance in ipairs(instances) do
     local copy = {}

@@ -1,5 +1,6 @@
 -- Software pipelining of long serial loops inside an iteration, such as recurrences: a thread loads what many steps
 -- will need before it takes the first of them, and can then load neighbouring elements at once.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
@@ -21,13 +22,49 @@ local wide_accesses = require("heddle.transform.threads.wide")
 ---@param loop Stmt
 ---@param first Var
 ---@param steps integer
+---@param sink_stores? boolean
 ---@return Batch
-local function batch_of(launch, loop, first, steps)
+local function batch_of(launch, loop, first, steps, sink_stores)
   local range, instances = loop.ranges[1], {}
   for step = 1, steps do
     instances[step] = { indices = { [range.var] = ir.add(first, ir.mul(step - 1, range.step)) } }
   end
-  return Batch.new(launch, loop.body, instances, { ordered = true })
+  -- A loop with a start of its own does better to be aligned with its neighbours'.
+  local options = { ordered = true, passes_twins = host.knows(launch, range.lo), sink_stores = sink_stores }
+  return Batch.new(launch, loop.body, instances, options)
+end
+
+---Whether the stores of a batch can follow all its steps: those touch no argument, and no two of the stores meet.
+---@param batch Batch
+---@return boolean
+local function can_store_last(batch)
+  for _, body in ipairs(batch.bodies) do
+    if effects.of(body).opaque then return false end
+    for _, access in ipairs(accesses.of(body)) do
+      if access.place.buffer.space == "argument" then return false end
+    end
+  end
+  for position, store in ipairs(batch.stores) do
+    for earlier = 1, position - 1 do
+      if accesses.may_meet(batch.stores[earlier].place, store.place) then return false end
+    end
+  end
+  return #batch.stores > 0
+end
+
+---Some steps with wide accesses, and with wide stores too where all of them can be.
+---@param launch Launch
+---@param loop Stmt
+---@param first Var
+---@param steps integer
+---@return Batch batch, Runs runs
+local function widened(launch, loop, first, steps)
+  local index = { vars = { [first] = true }, origin = loop.ranges[1].lo, lanes = steps }
+  local batch = batch_of(launch, loop, first, steps, true)
+  local runs = can_store_last(batch) and wide_accesses.of(batch, index)
+  if runs and runs.narrow_stores == 0 then return batch, runs end
+  batch = batch_of(launch, loop, first, steps)
+  return batch, wide_accesses.of(batch, index)
 end
 
 ---@param launch Launch
@@ -37,7 +74,7 @@ end
 local function steps_of(launch, loop, options)
   local range, body, limits = loop.ranges[1], loop.body, options.limits
   local is_long = ir.integer(range.step) and (affine.trips(range) or math.huge) > 2 * limits.steps
-  if #loop.ranges > 1 or not is_long then return nil end
+  if #loop.ranges > 1 or loop.unroll or not is_long then return nil end
   if not nests.is_simple(body, limits.body_operations) or not Batch.runs_through(body) then return nil end
   local written, steady = effects.of(body).written, true
   walk.values(loop, function(bound) steady = steady and not effects.mentions(bound, written) end)
@@ -60,9 +97,9 @@ return function(launch, body, options)
     local steps = loop.tag == "loop" and steps_of(launch, loop, options)
     if not steps then return nil end
     local range, first = loop.ranges[1], ir.with(loop.ranges[1].var)
-    local groups, batch = split.groups(range, steps), batch_of(launch, loop, first, steps)
-    local wide = options.wide and ir.integer(range.step) == 1 and host.knows(launch, range.lo)
-      and wide_accesses.of(batch, { vars = { [first] = true }, origin = range.lo, lanes = steps })
+    local is_wide = options.wide and ir.integer(range.step) == 1 and host.knows(launch, range.lo)
+    local groups = split.groups(range, steps)
+    local batch, wide = (is_wide and widened or batch_of)(launch, loop, first, steps)
     local whole = ir.loop({ ir.with(groups.whole, { var = first }) }, batch:statements(wide and wide.statements))
     any = true
     ir.append(conditions, wide and wide.conditions or {})

@@ -80,8 +80,12 @@ end
 function nests.unrolled(stmts, trips, limits)
   local function is_short(loop) return nests.is_short(loop, trips) end
   stmts = simplify(unroll.small(simplify(split.spans(stmts)), limits.operations, is_short))
+  -- The bounds of a triangular loop become constants only once the loop round it is written out.
+  if walk.find(stmts, function(stmt) return stmt.tag == "loop" and is_short(stmt) end) then
+    local again = unroll.small(stmts, limits.operations, is_short)
+    if unroll.size(again) <= limits.operations then stmts = simplify(again) end
+  end
   if indexes_by_data(stmts, limits.register_bytes) then
-    -- The bounds of a triangular loop become constants only once the loop round it is written out.
     local further, size = stmts, 0
     while size ~= unroll.size(further) and unroll.size(further) <= limits.register_operations do
       size = unroll.size(further)

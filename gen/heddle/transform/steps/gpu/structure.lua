@@ -6,6 +6,7 @@ local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
 local rules = require("heddle.transform.steps.gpu.rules")
+local unroll_bounded = require("heddle.transform.threads.unroll_bounded")
 local untile = require("heddle.transform.loop.untile")
 local walk = require("heddle.ir.walk")
 
@@ -28,6 +29,16 @@ return {
       legality.unmarked(site, nest)
       rules.within(site, nest, "threads", "league", "serial")
       return site:continue(ir.with(nest, { body = nests.unrolled(nest.body, trips, site.machine.unroll) }))
+    end,
+  },
+  {
+    name = "unroll_bounded", arguments = {},
+    summary = "writes out the inner loops that run along small local arrays, with a test where their ends vary",
+    apply = function(site, nest)
+      rules.free(site, nest)
+      local body = unroll_bounded(nest.body, site.machine.unroll)
+      if not body then site:refuse("no loop whose end varies below a constant keeps a local array in memory") end
+      return site:continue(ir.with(nest, { body = body }))
     end,
   },
   {
