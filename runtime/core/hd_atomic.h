@@ -134,7 +134,8 @@ HD_INLINE float hd_atomic_add_f32(float *place, float value) {
   return hd_retried_add_f32(place, value);
 }
 
-/* A complex product changes two numbers at once, so it takes a lock, which its address picks from a few. */
+/* A complex product changes two numbers at once, so it takes a lock, which its address picks from a few.
+ * So do the other updates that it may meet. */
 enum { HD_LOCKS = 1024 };
 #ifdef __CUDA_ARCH__
 static __device__ uint32_t hd_locks[HD_LOCKS] __attribute__((unused));
@@ -144,20 +145,24 @@ static uint32_t hd_locks[HD_LOCKS] __attribute__((unused));
 #define HD_FENCE() __atomic_thread_fence(__ATOMIC_ACQ_REL)
 #endif
 
-#define HD_COMPLEX_PRODUCT(name, type)                                                                                 \
-  HD_INLINE void hd_atomic_complex_mul_##name(type *place, type re, type im) {                                         \
+#define HD_LOCKED(op, name, type, new_re, new_im)                                                                      \
+  HD_INLINE void op##name(type *place, type re, type im) {                                                             \
     uint32_t *lock = &hd_locks[(uintptr_t)place / (2 * sizeof re) % HD_LOCKS];                                         \
     while (hd_atomic_exchange_u32(lock, 1)) continue;                                                                  \
     HD_FENCE();                                                                                                        \
     volatile type *parts = place;                                                                                      \
     const type old_re = parts[0], old_im = parts[1];                                                                   \
-    parts[0] = old_re * re - old_im * im;                                                                              \
-    parts[1] = old_re * im + old_im * re;                                                                              \
+    parts[0] = new_re;                                                                                                 \
+    parts[1] = new_im;                                                                                                 \
     HD_FENCE();                                                                                                        \
     hd_atomic_exchange_u32(lock, 0);                                                                                   \
   }
-HD_COMPLEX_PRODUCT(f32, float)
-HD_COMPLEX_PRODUCT(f64, double)
+#define HD_COMPLEX_ATOMICS(name, type)                                                                                 \
+  HD_LOCKED(hd_atomic_complex_mul_, name, type, (old_re * re) - (old_im * im), (old_re * im) + (old_im * re))          \
+  HD_LOCKED(hd_atomic_complex_add_, name, type, old_re + re, old_im + im)                                              \
+  HD_LOCKED(hd_atomic_complex_scale_, name, type, (old_re * re), (old_im * im))
+HD_COMPLEX_ATOMICS(f32, float)
+HD_COMPLEX_ATOMICS(f64, double)
 
 /* A bool in memory may be any byte, so it is updated as one. */
 #define HD_BOOL_ATOMIC(op, on_bytes, operand)                                                                          \

@@ -55,10 +55,10 @@ TEST_EACH(every_type_of_element, 2) {
   }
 }
 
-// All but the first three take the key for a subscript.
+// All but the first four take the key for a subscript.
 static hd_status (*const counters[])(hd_queue *, Vec *, const Ints *) = {
-    by_remainder,     by_choice,          by_search,          beside_a_plain_one, in_tiles,
-    in_a_fixed_array, once_for_each_team, once_for_each_warp, through_scratch};
+    by_remainder, by_choice,        by_search,          by_a_func,          beside_a_plain_one,
+    in_tiles,     in_a_fixed_array, once_for_each_team, once_for_each_warp, through_scratch};
 
 TEST_EACH(however_the_element_is_picked, 2 * COUNT_OF(counters)) {
   const int64_t third = _i % 2 ? test_large(20001, 301) : 13;
@@ -67,7 +67,7 @@ TEST_EACH(however_the_element_is_picked, 2 * COUNT_OF(counters)) {
   OK(finished(counters[_i / 2](Q, &y, &key)));
   SAME(Vec, y, third);
   WRITE(Ints, key)[third] = 3;
-  if (_i / 2 >= 3) REFUSED(finished(counters[_i / 2](Q, &y, &key)), HD_ERR_BOUNDS);
+  if (_i / 2 >= 4) REFUSED(finished(counters[_i / 2](Q, &y, &key)), HD_ERR_BOUNDS);
 }
 
 TEST(data_picks_the_inner_array) {
@@ -86,4 +86,17 @@ TEST(a_unique_index_has_its_value_and_is_checked) {
   SAME(Vec, y, 99 - i);
   WRITE(Ints, key)[3] = 100;
   REFUSED(finished(promised(Q, &y, &key)), HD_ERR_BOUNDS);
+}
+
+TEST(a_complex_product_meets_other_updates) {
+  const int64_t third = third_for(1);
+  KEYS(3 * third);
+  NEW(Waves, z, 6);
+  SET(Waves, z, 1);
+  OK(finished(turned_and_scaled(Q, &z, &key)));
+  for (int p = 0; p < 3; ++p) {
+    const double *turned = (const double *)&READ(Waves, z)[p], *sum = (const double *)&READ(Waves, z)[p + 3];
+    ck_assert(turned[0] == 0 && turned[1] == -1);
+    ck_assert(sum[0] == third + 1 && sum[1] == 2 * third);
+  }
 }

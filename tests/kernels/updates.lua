@@ -38,11 +38,14 @@ kernel "every_type" {
   ]=],
 }
 
+func "bin" { args = "i32 k", returns = "i32", body = "for (p in 0..2) if (k == p) return p; return 2;" }
+
 -- Each adds 1 to y[key[i]] for every i, where key[i] is i % 3.
 for _, loop in ipairs {
   { "by_remainder", "forall (i in key) y[i % 3] += 1;" },
   { "by_choice", "forall (i in key) { i64 p = 0; if (key[i] > 0) p = 1; if (key[i] > 1) p = 2; y[p] += 1; }" },
   { "by_search", "forall (i in key) for (p in 0..3) if (key[i] == p) { y[p] += 1; break; }" },
+  { "by_a_func", "forall (i in key) y[bin(key[i])] = y[bin(key[i])] + 1;" },
   { "beside_a_plain_one", "forall (i in key) if (i < 3) y[i] += 1; else y[key[i]] += 1;" },
   { "in_tiles", "forall (i in key tile 8) y[key[i]] += 1;" },
   { "in_a_fixed_array", "f64 own[3]; forall (i in key) own[key[i]] += 1; for (p in 0..3) y[p] = own[p];" },
@@ -61,3 +64,15 @@ end
 
 kernel "in_inner_arrays" { args = "Ragged rows, const Ints key", body = "forall (i in key) rows[key[i]][0] += 1;" }
 kernel "promised" { args = "Vec y, const Ints key", body = "forall (i in key) y[unique(key[i])] += i;" }
+kernel "turned_and_scaled" {
+  args = "Waves z, const Ints key",
+  body = [=[
+    forall (i in key) {
+      z[key[i]] *= cf64(0, i % 1 + 1);
+      z[key[i]] *= -1.0;
+      z[key[i] + 3] *= cf64(1, key[i] / 3);
+      z[key[i] + 3] += cf64(0, 2);
+      z[key[i] + 3] += 1.0;
+    }
+  ]=],
+}

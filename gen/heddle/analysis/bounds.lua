@@ -80,25 +80,57 @@ local function safe(exprs)
   return walk.map(exprs, function(expr) return bounds.untrapped(wide and widened(expr) or expr) end)
 end
 
----Whether an affine form would look through a sum or product of `i32` in an expression, as if it could not overflow.
+---Whether proofs look through a node of `i32` to its operands. A product of two unknowns is one unknown to them.
+---@param expr Expr
+---@return boolean
+local function is_transparent(expr)
+  if expr.op == "*" then return #affine.of(expr[1]).terms == 0 or #affine.of(expr[2]).terms == 0 end
+  if expr.op == "/" or expr.name == "floordiv" then return (ir.integer(expr[2]) or 0) > 0 end
+  return expr.op == "+" or expr.op == "-" or expr.name == "min" or expr.name == "max"
+end
+
+---Whether a proof would look through a sum or product of `i32` in an expression, as if it could not overflow.
 ---@param expr Expr
 ---@return boolean
 function bounds.has_narrow_arithmetic(expr)
-  local is_linear = expr.op == "+" or expr.op == "-" or expr.op == "*"
-  if is_linear and expr.type == types.i32 then return true end
-  if expr.type ~= types.i64 or not (is_linear or expr.tag == "cast" or expr.name) then return false end
+  if expr.type == types.i32 then
+    if expr.op == "+" or expr.op == "-" or expr.op == "*" then return true end
+    if not is_transparent(expr) then return false end
+  elseif expr.type ~= types.i64 or expr.tag == "load" or expr.tag == "intrinsic" then
+    return false
+  end
   for _, operand in ipairs(expr) do
     if bounds.has_narrow_arithmetic(operand) then return true end
   end
   return false
 end
 
+---@param expr Expr an `i32`
+---@return Expr
+local function as_i64(expr)
+  if expr.tag == "cast" and expr[1].var and expr[1].var.fits_i32 then return expr[1] end
+  if not (bounds.has_narrow_arithmetic(expr) and is_transparent(expr)) then return ir.cast(types.i64, expr) end
+  return ir.rebuild(expr, walk.map(expr, as_i64))
+end
+
 ---An `i64` with that arithmetic done in 64 bits.
 ---@param expr Expr
 ---@return Expr
 function bounds.in_64_bits(expr)
+  if expr.type ~= types.i64 or not bounds.has_narrow_arithmetic(expr) then return expr end
+  return expr.tag == "cast" and as_i64(expr[1]) or walk.map_operands(expr, bounds.in_64_bits)
+end
+
+---That arithmetic as unsigned, which wraps. A compiler may else take `n - 1 > 0` for `n > 1`, and skip a test.
+---@param expr Expr
+---@return Expr
+function bounds.wrapping(expr)
   if not bounds.has_narrow_arithmetic(expr) then return expr end
-  return expr.tag == "cast" and affine.normal(expr) or walk.map_operands(expr, bounds.in_64_bits)
+  local own = walk.map_operands(expr, bounds.wrapping)
+  if own.type ~= types.i32 or own.op ~= "+" and own.op ~= "-" and own.op ~= "*" then return own end
+  return ir.cast(types.i32, ir.rebuild(own, walk.map(own, function(operand)
+    return operand.tag == "cast" and operand[1].type == types.u32 and operand[1] or ir.cast(types.u32, operand)
+  end)))
 end
 
 ---A condition whose comparisons of signed integers are those of mathematics; itself, if they are already.

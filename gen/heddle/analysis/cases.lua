@@ -207,7 +207,15 @@ function cases.of(value, region, facts, may_wrap)
   return self
 end
 
----The provisos of a value by itself: a subscript, or a bound that moves with the indices of loops.
+---Whether a node multiplies so many narrow values that 64 bits may not hold the product.
+---@param expr Expr
+---@return boolean
+local function is_long_product(expr)
+  return expr.op == "*" and expr.type == types.i64 and bounds.magnitude(expr) > 2.0 ^ 64
+    and effects.contains(expr, function(node) return node.tag == "cast" end)
+end
+
+---The provisos of a value by itself: a subscript, or a bound that moves with the indices of loops or is such a product.
 ---@param value Expr
 ---@param region Region
 ---@param facts Footprint
@@ -215,7 +223,9 @@ end
 ---@return Proviso[]
 function cases.provisos(value, region, facts, may_wrap)
   local self = ir.with(of_region(region, facts), { provisos = {} })
-  if may_wrap or effects.mentions(value, self.indices) then overflow.lifted(self, value, may_wrap) end
+  if may_wrap or effects.mentions(value, self.indices) or effects.contains(value, is_long_product) then
+    overflow.lifted(self, value, may_wrap)
+  end
   return self.provisos
 end
 

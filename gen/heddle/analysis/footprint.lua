@@ -155,10 +155,32 @@ local function unclamped(hi, lo)
   return hi
 end
 
+---A bound in which each sum or product that data can make overflow is one unknown, of which nothing can be proved.
+---@param bound Expr expanded
+---@param launch Launch
+---@return Expr
+function Footprint:distrusted(bound, launch)
+  if bound.type ~= types.i64 or not self:is_data(bound, launch) then return bound end
+  if bound.op ~= "+" and bound.op ~= "-" and bound.op ~= "*" then
+    return walk.map_operands(bound, function(operand) return self:distrusted(operand, launch) end)
+  end
+  local magnitudes = {}
+  for _, var in ipairs(effects.names(bound)) do
+    if var.bounded then magnitudes[var] = 2.0 ^ 56 end
+    if self.values[var] and not var.bounded then magnitudes[var] = bounds.magnitude(self.values[var]) end
+  end
+  return bounds.magnitude(bound, magnitudes) < 2.0 ^ 63 and bound or ir.cast(types.i64, ir.cast(types.u64, bound))
+end
+
 ---@param range Range
+---@param launch? Launch
 ---@return Index
-function Footprint:index(range)
+function Footprint:index(range, launch)
   local lo, hi, step = self:expanded(range.lo), self:expanded(range.hi), self:expanded(range.step)
+  -- Ends that are a constant apart wrap together, or leave the range empty.
+  if launch and (affine.difference(hi, lo) or -1) < 0 then
+    lo, hi = self:distrusted(lo, launch), self:distrusted(hi, launch)
+  end
   local index = { var = range.var, own = range.var, range = ir.range(range.var, lo, hi, step) }
   local stride, value = ir.integer(step), affine.of(range.var)
   if stride and stride > 1 then
@@ -261,7 +283,7 @@ function Footprint:entered(stmt, region)
   if stmt.tag == "if" and region.launch then inner.guard = self:guard(stmt.condition) end
   local jumps = stmt.ranges and effects.of(stmt.body).escapes
   for position, range in ipairs(stmt.ranges or {}) do
-    inner.indices[position] = self:index(range)
+    inner.indices[position] = self:index(range, region.launch)
     inner.indices[position].erratic = jumps
   end
   for _, size in ipairs(stmt.group and stmt.group.origin == "explicit" and stmt.group.size or {}) do

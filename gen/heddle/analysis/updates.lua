@@ -14,6 +14,7 @@ local updates = {}
 ---@field imaginary? Expr
 ---@field source? Stmt the earlier statement that computes the new value, if the store does not
 ---@field lanes? Substitution of a scatter: the store's index for each of the source's
+---@field unchanged? Stmt of a real term of a complex sum: the store of the imaginary part onto itself
 ---@field partner? Stmt of a complex product: the store of the imaginary part
 
 local COMMUTING = {
@@ -148,6 +149,19 @@ function Recent:complex_product(real, value, partner)
   return { store = real, op = "complex", operand = re[0] or zero, imaginary = im[0], partner = partner }
 end
 
+---A statement after a store to a real part, if it stores the imaginary part onto itself.
+---@param real Stmt
+---@param stmt? Stmt
+---@return Stmt?
+function Recent:unchanged_part(real, stmt)
+  local place = real.place
+  if not (stmt and stmt.tag == "store" and stmt.value.tag == "load" and ir.integer(place[#place] or ir.yes) == 0) then
+    return nil
+  end
+  local key = self:key(place, ir.expr(1))
+  return self:key(stmt.place) == key and self:key(stmt.value) == key and stmt or nil
+end
+
 ---A scatter of a tile's lanes is two loops: the first computes the new values into a tile, and the second stores them.
 ---@param first? Stmt
 ---@param second Stmt
@@ -197,8 +211,11 @@ function updates.of(stmts)
       local update
       if stmt.tag == "store" then
         local value, source = recent:value(position)
-        update = recent:real_update(stmt, value) or source and recent:complex_product(stmt, value, list[position - 1])
-        update = update and ir.with(update, { source = source })
+        -- Each part of a product by 1 + ci looks like a sum too.
+        update = source and recent:complex_product(stmt, value, list[position - 1]) or recent:real_update(stmt, value)
+        if update and update.partner then found[update.partner] = nil end
+        update = update
+          and ir.with(update, { source = source, unchanged = recent:unchanged_part(stmt, list[position + 1]) })
       elseif stmt.lanes then
         update = recent:scatter(list[position - 1], stmt)
       end

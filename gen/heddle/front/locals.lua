@@ -110,6 +110,27 @@ local function check_target(ctx, target, node, binding)
   ctx:fail(node, "'%s' cannot be assigned", text)
 end
 
+---Pairs the subscripts of an assignment's target with those of the same element in its value, as in `a[p] = a[p] + e`.
+---@param target Node
+---@param value Node
+---@param twins table<Node, Twin> gets them
+---@return table<Node, Twin> twins
+local function find_twins(target, value, twins)
+  if value.tag == "binary" and value.op ~= "&&" and value.op ~= "||" then
+    return find_twins(target, value.right, find_twins(target, value.left, twins))
+  end
+  for _, argument in ipairs(value.tag == "call" and value.arguments or {}) do find_twins(target, argument, twins) end
+  if not syntax.same(target, value) then return twins end
+  while target.base and value.base do
+    for position, written in ipairs(target.subscripts or {}) do
+      twins[written] = twins[written] or {}
+      twins[value.subscripts[position]] = twins[written]
+    end
+    target, value = target.base, value.base
+  end
+  return twins
+end
+
 ---@param ctx Context
 ---@param node Node
 function locals.assign(ctx, node)
@@ -117,9 +138,12 @@ function locals.assign(ctx, node)
   local carried = binding and binding.carried
   if binding and carried then clauses.update(ctx, binding, node) end
   local names_itself = node.target.base and (syntax.mentions(node.target)[syntax.root(node.target)] or 0) > 1
-  local target = ctx:evaluate(node.target, names_itself and "place" or nil)
+  local twins = node.target.base and find_twins(node.target, node.value, {}) or {}
+  local target = ctx:within({ twins = twins }, function()
+    return ctx:evaluate(node.target, names_itself and "place" or nil)
+  end)
   check_target(ctx, target, node.target, binding)
-  local value = ctx:evaluate(node.value)
+  local value = ctx:within({ twins = twins }, function() return ctx:evaluate(node.value) end)
   local function combine(old, operand)
     if op == "+" and carried then return arithmetic.accumulate(ctx, old, operand, node) end
     return arithmetic.binary(ctx, op, old, operand, node)

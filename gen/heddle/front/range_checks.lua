@@ -1,5 +1,6 @@
 -- What is asked of the bounds of `lo..hi`: that they lie within 2^62 of zero, and that the range runs upward.
 local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local syntax = require("heddle.front.syntax")
@@ -84,13 +85,22 @@ local function is_subscript(ctx, index, body)
   return found
 end
 
+---@param body Stmt[]
+---@return boolean
+local function has_conditions(body)
+  local found = walk.find(body, function(stmt) return stmt.condition end) ~= nil
+  walk.exprs(body, function(expr) found = found or effects.is_lazy(expr) end)
+  return found
+end
+
 ---Checks the bounds that `limit` has left, ahead of their loop. Where the index is a subscript, as in the rows of a
----sparse matrix, the checks of its accesses do as well.
+---sparse matrix, the checks of its accesses do as well; unless a guard could skip them until a step wraps round.
 ---@param ctx Context
 ---@param axis Axis
 ---@param body Stmt[]
 function range_checks.limit_inside(ctx, axis, body)
-  if not axis.unlimited or not axis.unlimited[1] or is_subscript(ctx, axis.index, body) then return end
+  if not axis.unlimited or not axis.unlimited[1] then return end
+  if is_subscript(ctx, axis.index, body) and (ir.integer(axis.step) == 1 or not has_conditions(body)) then return end
   for _, bound in ipairs(axis.unlimited) do range_checks.in_call(ctx, bound.expr, bound.node) end
 end
 

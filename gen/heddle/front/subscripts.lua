@@ -1,6 +1,7 @@
 -- `a[...]`: an element where all subscripts are integers, a tile where some are spans or a tile of integers, and a
 -- section or a tile where some are `:`.
 local arrays = require("heddle.front.arrays")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local scalars = require("heddle.ir.types")
@@ -33,6 +34,31 @@ local function check_fixed_bounds(ctx, array, dimension, first, count, node)
     index < lo and index or index + size - 1, dimension - 1, syntax.text(node.base), lo, lo + extent)
 end
 
+---A subscript that an assignment has on both sides.
+---@class Twin
+---@field value? Value
+
+---@class Context
+---@field twins? table<Node, Twin>
+
+---A twin that takes statements, as a func does, is computed once if they change nothing. Its element is then seen to
+---be updated.
+---@param ctx Context
+---@param written Node
+---@return Value
+local function evaluate_once(ctx, written)
+  local twin, first = (ctx.twins or {})[written], #ctx.out + 1
+  local value = twin and twin.value or ctx:evaluate(written)
+  if not (twin and value.expr and ctx.out[first]) then return value end
+  local stmts = table.move(ctx.out, first, #ctx.out, 1, {})
+  local facts = effects.of(stmts)
+  for _, name in ipairs(facts.free) do
+    if facts.written[name] then return value end
+  end
+  twin.value = not effects.prints(stmts) and value or nil
+  return value
+end
+
 ---@param ctx Context
 ---@param array Value
 ---@param dimension integer
@@ -47,7 +73,7 @@ local function subscript(ctx, array, dimension, node)
         dimension - 1, syntax.text(node.base))
     return { kind = "span", begin = lo, size = extent, width = width }
   end
-  local value = ctx:evaluate(written)
+  local value = evaluate_once(ctx, written)
   if value.kind == "span" then
     check_fixed_bounds(ctx, array, dimension, value.begin, value.size, node)
     if not array.widths or ir.integer(extent) == array.widths[dimension] then return value end

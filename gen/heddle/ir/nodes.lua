@@ -212,8 +212,8 @@ nodes.statements = {
   -- block round the loop, a `continue` one round its body, and a `return` one round the func or kernel.
   block = { blocks = { "body" }, data = { "label" } },
   exit = { data = { "label" } },
-  -- `op`: add, mul, min, max, and, or, xor, exchange, cas, or complex_mul (by `expected` + i `value`). `implied`: the
-  -- author wrote a plain update, so in a league it counts as a store.
+  -- `op`: add, mul, min, max, and, or, xor, exchange, cas; or complex_mul, complex_add or complex_scale (part by part),
+  -- by `expected` + i `value`. `implied`: the author wrote a plain update, so in a league it counts as a store.
   atomic = { declares = { "result?" }, values = { "place", "value", "expected?" }, data = { "op", "implied?" } },
   -- `scope`: "team" or "warp".
   barrier = { data = { "scope" } },

@@ -18,11 +18,13 @@ local private_copies = require("heddle.transform.kernel.private_copies")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local remove_dead_fills = require("heddle.transform.kernel.dead_fills")
 local rotate = require("heddle.transform.kernel.rotate")
+local safe_joins = require("heddle.transform.kernel.safe_joins")
 local services = require("heddle.lower.driver.services")
 local sites = require("heddle.ir.sites")
 local types = require("heddle.ir.types")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
+local wide_bounds = require("heddle.transform.kernel.wide_bounds")
 local wide_sums = require("heddle.transform.kernel.wide_sums")
 
 local passes = {}
@@ -84,10 +86,10 @@ passes.shared = {
 
   { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body) end },
 
-  { name = "partition", run = function(unit) unit.body = partition(unit.body, unit.kernel) end },
+  { name = "partition", run = function(unit) unit.body = partition(safe_joins(unit.body), unit.kernel) end },
 
   { name = "checks", run = function(unit)
-    local facts = footprint.of(unit.body)
+    local facts = footprint.of(wide_bounds(unit.body))
     conflicts.elements(facts, unit.diagnostics)
     unit.operands = operands.of(unit.kernel, facts)
     unit.body, unit.remaining = checks(facts, unit.kernel)

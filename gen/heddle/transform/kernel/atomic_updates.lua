@@ -1,5 +1,6 @@
 -- Makes an update atomic where its subscripts are data, so that iterations which meet at an element lose nothing.
 local collisions = require("heddle.analysis.collisions")
+local complex_updates = require("heddle.transform.kernel.complex_updates")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
@@ -200,6 +201,7 @@ end
 local function replace(update, once, replaced)
   local store, source, type = update.store, update.source, update.store.place.type
   local atomic = { place = store.place, implied = true, loc = store.loc }
+  if update.unchanged then replaced[update.unchanged] = {} end
   if update.partner then
     replaced[source], replaced[update.partner] = {}, {}
     atomic.expected, atomic.value = ir.cast(type, update.operand), ir.cast(type, update.imaginary)
@@ -251,7 +253,7 @@ return function(stmts)
     if level == uniformity.WARP then once = ir.eq(ir.rem(league.member, league.team.warp), 0) end
     if level then replace(search.updates[stmt], once, replaced) end
   end)
-  return walk.map_exprs(rebuilt(stmts, search, replaced), function(expr)
+  return walk.map_exprs(complex_updates(rebuilt(stmts, search, replaced)), function(expr)
     return expr.operation == "unique" and expr[1] or nil
   end)
 end

@@ -16,7 +16,6 @@ local outline = require("heddle.transform.kernel.outline")
 local Preamble = require("heddle.transform.kernel.preamble")
 local reach = require("heddle.analysis.reach")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
-local safe_joins = require("heddle.transform.kernel.safe_joins")
 local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
 
@@ -130,22 +129,46 @@ function Checker:cover(subscript, span)
   local corners, anchor = self:extremes(subscript, span)
   if not corners then return false end
   self:preamble(anchor):demand(corners, span)
-  self:refuse_overflow(cases.provisos(subscript, span.access.region, self.facts, true), span)
+  for _, proviso in ipairs(cases.provisos(subscript, span.access.region, self.facts, true)) do
+    self:refuse_overflow(proviso, span)
+  end
   return true
 end
 
 ---Has the driver refuse the calls in which signed arithmetic that a proof looks through overflows.
----@param provisos Proviso[]
+---@param proviso Proviso
 ---@param span Span
-function Checker:refuse_overflow(provisos, span)
-  for _, proviso in ipairs(provisos) do
-    local limits = ir.with(span, { lo = proviso.lo, extent = proviso.extent })
-    local corners, anchor = self:extremes(proviso.value, limits)
-    if proviso.undefined and corners then self:preamble(anchor):demand(corners, limits) end
+---@return boolean whether it can tell exactly which those are, or there are none
+function Checker:refuse_overflow(proviso, span)
+  if not proviso.undefined then return true end
+  local limits = ir.with(span, { lo = proviso.lo, extent = proviso.extent })
+  local corners, anchor = self:extremes(proviso.value, limits)
+  if corners then self:preamble(anchor):demand(corners, limits) end
+  return corners ~= nil
+end
+
+---The same where conditions or jumps decide if the arithmetic is done. Those that data decide count as letting it be.
+---@param proviso Proviso
+---@param span Span
+function Checker:refuse_possible_overflow(proviso, span)
+  local region, limits = span.access.region, ir.with(span, { lo = proviso.lo, extent = proviso.extent })
+  local found = cases.of(ir.expr(0), region, self.facts) --[[@as Cases]]
+  for _, case in ipairs(found.provisos[1] and { { rows = {} } } or found) do
+    local guard = {}
+    for _, row in ipairs(case.rows) do
+      guard[#guard + 1] = not (found.is_data(affine.expr(row)) or reach.mentions(row, found.indices)) and row or nil
+    end
+    local corners, anchor = self.hoister:hoisted(span.access.site, function(site)
+      local indices = reach.indices(region, site.region, ir.expr(0), true)
+      local own = indices and reach.estimate(reach.form(proviso.value, found.known), indices, case.rows, found.is_data)
+      own = own and walk.map(own, function(corner) return ir.with(corner, { guard = guard }) end)
+      return own, operands_of(own or {}, limits)
+    end)
+    if corners then self:preamble(anchor):demand(corners, limits) end
   end
 end
 
----The same for the bounds of inner loops that move with outer indices. The front end limits those that do not.
+---Refuses overflow in the bounds of loops that the front end cannot limit, such as those that move with outer indices.
 function Checker:moving_bounds()
   local seen = {}
   for _, access in ipairs(self.facts.accesses) do
@@ -155,7 +178,9 @@ function Checker:moving_bounds()
         local place = ir.with(access.place, { text = "a bound of " .. index.own.name, loc = region.stmt.loc })
         local span = { access = ir.with(access, { region = region.parent, place = place }), dimension = 1 }
         for _, bound in ipairs { index.range.lo, index.range.hi } do
-          self:refuse_overflow(cases.provisos(bound, region.parent, self.facts, false), span)
+          for _, proviso in ipairs(cases.provisos(bound, region.parent, self.facts, false)) do
+            if not self:refuse_overflow(proviso, span) then self:refuse_possible_overflow(proviso, span) end
+          end
         end
       end
       seen[region], region = true, region.parent --[[@as Region]]
@@ -360,10 +385,7 @@ end
 ---@param launch? Launch that holds them
 ---@return Stmt[]
 function Checker:rebuilt(stmts, launch)
-  local function value(expr, field)
-    -- A loop must run over the range that the proofs saw, even if narrow arithmetic in its bounds would overflow.
-    return field == "ranges" and bounds.in_64_bits(marked(expr, self)) or marked(expr, self)
-  end
+  local function value(expr) return marked(expr, self) end
   local result, is_checked = {}, self.kernel.declaration.checked ~= false
   for _, stmt in ipairs(stmts) do
     if self.preambles[stmt] then ir.append(result, self.preambles[stmt]:statements(self.facts.turns)) end
@@ -373,7 +395,8 @@ function Checker:rebuilt(stmts, launch)
       if stmt.launch.kind ~= "serial" then body = { walk.map_stmt(body[1], nil, remove_dead_code) } end
       ir.append(result, outline.launch(stmt.launch, body))
     elseif not self.moved[stmt] then
-      local own = safe_joins(walk.map_stmt(stmt, value, function(block) return self:rebuilt(block, launch) end))
+      local own = walk.map_stmt(stmt, value, function(block) return self:rebuilt(block, launch) end)
+      if own.var and own.value and not launch then own.value = bounds.wrapping(own.value) end
       if stmt.tag == "let" and self.bases[stmt.var] then
         own.value = walk.substitute(self.bases[stmt.var](own.value), self.facts.turns)
       end
