@@ -28,15 +28,19 @@ HD_MATH_STEP HD_REALS HD_MATH(mirrored)(HD_REALS x, HD_REALS value) {
   return (HD_REALS)((HD_MASK)value ^ ((HD_MASK)x & HD_SIGN_BITS(x)));
 }
 
-HD_MATH_FUNCTION HD_REALS HD_MATH(sin)(HD_REALS x) {
+/* Where both are taken of one angle, these let the compiler share nearly all of their work. */
+HD_MATH_STEP HD_REALS HD_MATH(paired_sin)(HD_REALS x) {
   const HD_MASK far = HD_MATH(exceeds)(x, HD_SIN_ORDINARY);
   return HD_MATH(finish)(sin, x, far, HD_MATH(mirrored)(x, HD_MATH(sin_ordinary)(x, far, 0)));
 }
 
-HD_MATH_FUNCTION HD_REALS HD_MATH(cos)(HD_REALS x) {
+HD_MATH_STEP HD_REALS HD_MATH(paired_cos)(HD_REALS x) {
   const HD_MASK far = HD_MATH(exceeds)(x, HD_SIN_ORDINARY);
   return HD_MATH(finish)(cos, x, far, HD_MATH(sin_ordinary)(x, far, 1));
 }
+
+HD_MATH_FUNCTION HD_REALS HD_MATH(sin)(HD_REALS x) { return HD_MATH(paired_sin)(x); }
+HD_MATH_FUNCTION HD_REALS HD_MATH(cos)(HD_REALS x) { return HD_MATH(paired_cos)(x); }
 
 HD_MATH_FUNCTION HD_REALS HD_MATH(tan)(HD_REALS x) {
   const HD_MASK far = HD_MATH(exceeds)(x, HD_SIN_ORDINARY);

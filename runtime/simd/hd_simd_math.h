@@ -36,6 +36,8 @@
 #define hd_vrsqrt(v) HD_LET(HD_MATH_UNARY, v, rsqrt)
 #define hd_vsin(v) HD_LET(HD_MATH_UNARY, v, sin)
 #define hd_vcos(v) HD_LET(HD_MATH_UNARY, v, cos)
+#define hd_vpaired_sin(v) HD_LET(HD_MATH_UNARY, v, paired_sin)
+#define hd_vpaired_cos(v) HD_LET(HD_MATH_UNARY, v, paired_cos)
 #define hd_vtan(v) HD_LET(HD_MATH_UNARY, v, tan)
 #define hd_vasin(v) HD_LET(HD_MATH_UNARY, v, asin)
 #define hd_vacos(v) HD_LET(HD_MATH_UNARY, v, acos)

@@ -63,6 +63,9 @@ local intrinsics = {
   store_scattered = { c = "hd_scatter(%1, %3, %2)", pattern = "scattered" },
   store_scattered_if = { c = "hd_scatter_if(%4, %1, %3, %2)", pattern = "scattered", masked = true },
 
+  paired_sin = { c = "hd_vpaired_sin(%s)", needs = functions.sin.needs },
+  paired_cos = { c = "hd_vpaired_cos(%s)", needs = functions.cos.needs },
+
   -- The address of the first scalar, the stride, and a variable for each vector.
   load_group = { c = group("load"), pattern = "group", needs = GROUPS },
   store_group = { c = group("store"), pattern = "group", needs = GROUPS, stores = true },

@@ -56,6 +56,24 @@ local function gathered_at_once(expr, machine)
   return ir.typed("load_gathered", expr.type, expr[1], expr[2])
 end
 
+---Gives a sine and a cosine of one vector the forms that share their work.
+---@param stmts Stmt[]
+---@return Stmt[]
+local function with_angles_paired(stmts)
+  local angles = { sin = {}, cos = {} }
+  local function angle_of(expr)
+    return expr.tag == "call" and expr.type.lanes and angles[expr.name] and ir.key(expr[1]) or false
+  end
+  walk.exprs(stmts, function(expr)
+    if angle_of(expr) then angles[expr.name][angle_of(expr)] = true end
+  end)
+  if not (next(angles.sin) and next(angles.cos)) then return stmts end
+  return walk.map_exprs(stmts, function(expr)
+    local angle = angle_of(expr)
+    return angles.sin[angle] and angles.cos[angle] and ir.typed("paired_" .. expr.name, expr.type, expr[1]) or nil
+  end)
+end
+
 ---@param stmts Stmt[]
 ---@param machine CpuMachine
 ---@return Stmt[]
@@ -69,7 +87,7 @@ return function(stmts, machine)
   else
     stmts = unroll.small(stmts, tuning.small_scalar_loop)
   end
-  stmts = hoist_invariants(share_loads(interleave(simplify(stmts))))
+  stmts = with_angles_paired(hoist_invariants(share_loads(interleave(simplify(stmts)))))
   if machine.gather_lanes then
     stmts = walk.map_exprs(stmts, function(expr) return gathered_at_once(expr, machine) end)
   end
