@@ -150,6 +150,8 @@ local function shape_of(facts)
   if parts > 0 and small and not inner then
     local wanted = math.min(math.max(machine.registers // 2 // parts, 1),
       tuning.accumulators, facts.vectors // 2)
+    -- More chains than fill the pipeline only leave more to join, and more of a short row to the remainder.
+    while wanted // 2 * parts >= tuning.enough_chains do wanted = wanted // 2 end
     -- What is left after whole steps is not streamed, and memory is slower than any chain.
     local columns = facts.streamed[1] and math.max(line.columns, math.min(wanted, 2)) or power_of_two_within(wanted)
     return { columns = columns, reason = "partial results overlap their chains" }

@@ -42,7 +42,7 @@ local common = {
     small_body = 40, -- runs several vectors in step
     tiled_body = 80, -- does so for the sake of an inner loop that is small itself
     masked_body = 12, -- hides a slow masked store
-    accumulators = 4,
+    accumulators = 4, enough_chains = 8,
     before_updates = 4, -- vectors that are worked out before their lanes update a private array
     clear_win = 1.3, -- over scalar code, after which no other index is tried
     shortest_stream_bytes = 256,
