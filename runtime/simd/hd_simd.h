@@ -151,9 +151,14 @@ HD_INTRINSIC const void *hd_opaque(const void *p) {
 
 /* Compilers would turn a `?:` back into a branch. */
 HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
+#if HD_X86
+  __asm__("test %2, %2\n\tcmovz %1, %0" : "+r"(a) : "r"(b), "r"(first) : "cc");
+#else
   uintptr_t mask = -(uintptr_t)first;
   __asm__("" : "+r"(mask));
-  return (void *)(b ^ ((a ^ b) & mask)); /* NOLINT(performance-no-int-to-ptr) */
+  a = b ^ ((a ^ b) & mask);
+#endif
+  return (void *)a; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* Masked accesses: an inactive lane touches no memory and loads as 0. */
