@@ -12,6 +12,7 @@ local simt = require("heddle.ir.simt")
 local State = require("heddle.lower.cuda.state")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
 local with_near_wraps = require("heddle.transform.threads.wraps")
 
 ---@class Entry
@@ -174,12 +175,22 @@ local function free_names(body)
   return free
 end
 
+---Marks the atomic adds to device memory whose old values nobody waits for.
+---@param stmts Stmt[]
+---@return Stmt[]
+local function with_posted_adds(stmts)
+  return walk.map_stmts(stmts, function(stmt)
+    local is_posted = stmt.tag == "atomic" and stmt.op == "add" and not stmt.result and stmt.place.type.bytes >= 4
+    return is_posted and stmt.place.buffer.space ~= "scratch" and ir.with(stmt, { op = "post_add" }) or nil
+  end)
+end
+
 ---Defines a kernel.
 ---@param options KernelOptions
 ---@return CudaKernel
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
-  local body = with_near_wraps(remove_dead_code(options.body))
+  local body = with_posted_adds(with_near_wraps(remove_dead_code(options.body)))
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,
