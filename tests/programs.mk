@@ -68,7 +68,7 @@ $(foreach tool,$(GPU_TOOLS),$(eval config.$(tool) := cuda)$(eval cover.$(tool) :
 # The slower toolchains take the programs that exercise what is particular to them. COVER=% gives them all.
 cover.serial := kernels/reductions kernels/scans kernels/atomics
 cover.clang := runtime/% simd/% kernels/loops kernels/functions kernels/teams kernels/tiles kernels/users \
-  kernels/huge specs/heat
+  kernels/huge kernels/overflow specs/heat
 env.asan := HEDDLE_DEVICE=debug TEST_SMALL=1 ASAN_OPTIONS=allocator_may_return_null=1
 cover.asan := runtime/% kernels/transfers kernels/nesting kernels/complex_numbers kernels/scans kernels/teams \
   kernels/contractions kernels/safety
