@@ -23,10 +23,8 @@ Batch.WAYS = {
     machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = EMULATOR .. " -DHD_CUDA " .. WARNINGS, link = "c++",
     more = "$root/tests/emulator/*.cpp",
   },
-  -- Programs take turns at the GPU, since each wait of one would otherwise last for the time slices of all.
   cuda = {
-    machine = "generic", environment = "HEDDLE_DEVICE=cuda flock $runtime", cuda = "$NVCC -DHD_CUDA", link = "$NVCC",
-    more = "",
+    machine = "generic", environment = "HEDDLE_DEVICE=cuda", cuda = "$NVCC -DHD_CUDA", link = "$NVCC", more = "",
   },
 }
 

@@ -58,7 +58,8 @@ local function run_all()
   local finished = shell.stream(command, function(line)
     local count = line:match("^ran (%d+)$")
     ran, failed[#failed + 1] = ran + (count or 0), math.tointeger(line:match("^seed (%d+): ") or "")
-    if not count then print(line) end
+    if count then line = ("%d kernels on %s so far: %d failed"):format(ran, options.way, #failed) end
+    print(line)
   end)
   print(("%d kernels from seed %d on %s: %d failed"):format(ran, options.seed, options.way, #failed))
   for position = 1, math.min(#failed, options.shrink) do cut_down(batch, failed[position]) end
