@@ -91,6 +91,12 @@ private:
   hd_thread_state saved_;
 };
 
+/* An atomic update of 8 or 16 bits swaps the whole 32-bit word round them, which must lie within the allocation. */
+size_t in_whole_words(size_t bytes) {
+  if (bytes == 0) return 4;
+  return bytes > SIZE_MAX - 3 ? bytes : (bytes + 3) / 4 * 4;
+}
+
 hd_status allocated(cudaError_t error, void *memory, size_t bytes, const char *where, hd_block *block) {
   if (error != cudaSuccess) return hd_fail_within(checked(error, "allocate them"), "%zu bytes %s", bytes, where);
   *block = {static_cast<char *>(memory), bytes};
@@ -100,14 +106,14 @@ hd_status allocated(cudaError_t error, void *memory, size_t bytes, const char *w
 hd_status allocate(const hd_lane *lane, hd_block *block, size_t bytes) {
   const on_device scope(lane);
   void *memory = nullptr;
-  const cudaError_t error = cudaMalloc(&memory, bytes ? bytes : 1);
+  const cudaError_t error = cudaMalloc(&memory, in_whole_words(bytes));
   return allocated(error, memory, bytes, "on the GPU", block);
 }
 
 hd_status allocate_pinned(const hd_lane *lane, hd_block *block, size_t bytes) {
   const on_device scope(lane);
   void *memory = nullptr;
-  const cudaError_t error = cudaHostAlloc(&memory, bytes ? bytes : 1, cudaHostAllocMapped | cudaHostAllocPortable);
+  const cudaError_t error = cudaHostAlloc(&memory, in_whole_words(bytes), cudaHostAllocMapped | cudaHostAllocPortable);
   return allocated(error, memory, bytes, "of pinned host memory", block);
 }
 
