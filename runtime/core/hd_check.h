@@ -82,9 +82,9 @@ HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int6
 /* For a loop whose index, plus `shift`, is a subscript in every turn. */
 #define HD_CHECK_END(end, start, shift, lo, extent, site, dimension)                                                   \
   if (HD_UNLIKELY((start) < (lo) - (shift)) && (start) < end)                                                          \
-    HD_REFUSE_INDEX(hd_index_past(start, shift), lo, extent, site, dimension);                                         \
+    HD_REFUSE_INDEX(hd_index_past(start, (uint64_t)(shift)), lo, extent, site, dimension);                             \
   if (HD_UNLIKELY(end > (lo) + (extent) - (shift)) && (start) < end)                                                   \
-  HD_REFUSE_INDEX(hd_index_past(end - 1, shift), lo, extent, site, dimension)
+  HD_REFUSE_INDEX(hd_index_past(end - 1, (uint64_t)(shift)), lo, extent, site, dimension)
 #define HD_CHECK_DIVISOR(divisor, site)                                                                                \
   if (HD_UNLIKELY(divisor == 0)) HD_RAISE(HD_ERR_ARGUMENT, site ": an integer is divided by zero")
 
@@ -97,7 +97,7 @@ HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int6
     }                                                                                                                  \
     hd_base;                                                                                                           \
   })
-#define HD_CHECK_OFFSET(shift, ...) HD_CHECK_INDEX(hd_index_past(hd_base, shift), __VA_ARGS__);
+#define HD_CHECK_OFFSET(shift, ...) HD_CHECK_INDEX(hd_index_past(hd_base, (uint64_t)(shift)), __VA_ARGS__);
 
 /* Each use has a variable of its own, as uses nest. */
 #define HD_TESTED(...) HD_TESTED_AT(__COUNTER__, __VA_ARGS__)

@@ -47,7 +47,7 @@ local function is_loaded(self, value)
   for _, stmt in ipairs(value.var and self.ahead or {}) do
     if stmt.tag == "let" and stmt.var == self.wide[value.var] then
       local source = stmt.value.tag == "cast" and stmt.value[1] or stmt.value
-      return vector.pattern(source) ~= nil
+      return vector.pattern(source) ~= nil and types.element(source.type).class ~= "float"
     end
   end
   return value.buffer ~= nil
