@@ -57,9 +57,10 @@ function COUNTS.cuda(time, limits)
       held, shared = held + bytes * version.oldest, shared + (version.shared_age and 2 * bytes or 0)
     end
     for _, size in pairs(overlap.core(found, shape)) do share = share * math.max(size, 0) end
+    local room = periods == fewest and limits.most_register_bytes or limits.register_bytes
     if share < limits.least_share then
       why = "its halo would be too much of a tile"
-    elseif held > limits.register_bytes or shared * shape.width * shape.height > limits.scratch_bytes then
+    elseif held > room or shared * shape.width * shape.height > limits.scratch_bytes then
       why = "the rows of enough steps would not fit in registers and scratch"
     else
       local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }

@@ -12,11 +12,12 @@ local skewed = { operations_per_byte = 3, fewest_steps = 4, least_kib = 4 * KIB,
 
 -- A team loads `ahead` rows before it needs them, and asks the cache for `prefetch` more. The grid is cut for so many
 -- `teams`, and may be up to `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
--- A multiprocessor should hold so many `residents`, in threads.
+-- A multiprocessor should hold so many `residents`, in threads. A pass has at least so many sweeps, which may hold up
+-- to `most_register_bytes`; it takes more only within `register_bytes`.
 local overlapped = {
   operations_per_byte = 1.5, steps = 8, fewest_steps = 4, least_sweeps = 4, ahead = 2, prefetch = 4, unroll = 6,
-  teams = 1024, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
-  scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
+  teams = 512, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
+  most_register_bytes = 432, scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
 }
 
 return {
@@ -27,7 +28,7 @@ return {
     -- Tiles are so wide and high, and their windows hold so many `bytes`. Both lists go by the number of axes.
     window = {
       least_kib = 16 * KIB, bytes = 256 * KIB,
-      tiles = { { { 1024, 1 } }, { { 512, 32 }, { 512, 16 }, { 256, 16 } }, { { 128, 16 } } },
+      tiles = { { { 1024, 1 } }, { { 512, 32 }, { 512, 16 }, { 256, 16 } } },
     },
     tiling = {
       ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB }),
@@ -40,13 +41,15 @@ return {
     joining = ir.with(joining, { most_streams = 32, operations_per_byte = 4, fewest_rows = 256, most_in_row = 6 }),
     window = {
       least_kib = 32 * KIB, bytes = 32 * KIB, team = 256,
-      tiles = { { { 1024, 1 } }, { { 64, 16 }, { 32, 16 } }, { { 32, 8 } } },
+      tiles = { { { 2048, 1 } }, { { 128, 16 } } },
     },
     tiling = {
-      ir.with(overlapped, { least_kib = 512, fewest_rows = 8 }),
+      ir.with(overlapped, { least_kib = 512, teams = 1024, fewest_rows = 8 }),
       ir.with(overlapped, { least_kib = 64 }),
+      -- Here the halo takes most of the gain, and all of it on smaller grids.
       ir.with(overlapped, {
-        steps = 2, fewest_steps = 8, least_sweeps = 2, least_kib = 64 * KIB, ahead = 1, prefetch = 2, unroll = 2,
+        steps = 2, fewest_steps = 8, least_sweeps = 2, least_kib = 768 * KIB, ahead = 1, prefetch = 2, unroll = 4,
+        most_register_bytes = 200, register_bytes = 200, teams = 1024,
         most_rows = 64, residents = 512, shape = { width = 32, height = 16, rows = 2 },
       }),
     },

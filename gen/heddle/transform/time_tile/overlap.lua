@@ -180,7 +180,7 @@ function Tile:loaded(field, row)
     is_needed = ir.both(is_needed, ir.unary("!", self:contains(field.overwritten.ranges, lag, row)))
   end
   local stmts = { ir.let(var, ir.select(is_needed, element, 0)) }
-  if self.prefetch > 0 and row == 0 and not field.overwritten then
+  if self.prefetch > 0 and row == 0 and not field.only_edges then
     -- Neighbours share their sectors, so each asks for another one of its rows.
     local later, exists = self:element(field.buffer, lag - self.prefetch, ir.rem(self.member, self.shape.rows))
     ir.append(stmts, ir.when(exists, { ir.perform("gpu_prefetch", ir.address(later)) }))

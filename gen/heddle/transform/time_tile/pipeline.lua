@@ -33,6 +33,7 @@ local pipeline = {}
 ---@field first Version
 ---@field last Version
 ---@field overwritten? Stencil it starts by storing to all of this one's box, so it needs no loads there
+---@field only_edges? boolean that box is no mere boundary, so little else is loaded
 ---@field needs_copy? boolean teams would store what others have yet to load
 ---@field is_private? boolean each step declares it anew
 
@@ -186,7 +187,9 @@ local function settle_ages(found, ahead)
   for _, field in ipairs(found.fields) do
     local latest = math.maxinteger
     for _, read in ipairs(field.first.reads) do latest = math.min(latest, read.lag - (read.is_lateral and 1 or 0)) end
-    field.first.lag = latest - ahead
+    -- Such a field is not prefetched, so it is loaded earlier.
+    field.only_edges = field.overwritten and not next(field.overwritten.is_flat)
+    field.first.lag = latest - (field.only_edges and 2 * ahead - 1 or ahead)
   end
   for _, version in ipairs(found.versions) do
     for _, read in ipairs(version.reads) do
