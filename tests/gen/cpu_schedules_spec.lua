@@ -24,6 +24,19 @@ local function steps_for(body, back_end, loop)
 end
 
 describe("the CPU's heuristics", function()
+  it("keep lanes for a search inside a loop of uneven length", function()
+    assert.matches("vectorise i", steps_for [[
+      forall (i in y) {
+        f64 t = 0;
+        for (r in 0..h[i]) {
+          i64 lo = 0, hi = n - 1;
+          while (hi - lo > 1) { const i64 mid = lo + (hi - lo) / 2; if (A[r, mid] > x[i]) hi = mid; else lo = mid; }
+          t += B[r, lo];
+        }
+        y[i] = t;
+      }]])
+  end)
+
   for step, bodies in pairs {
     pack = {
       "f64 t = 0; forall (i, j in C) reduce(+: t) { f64 c = sum(A[i, k] * B[k, j] for k); C[i, j] = c; t += c * c; }"

@@ -173,7 +173,9 @@ end
 ---@return number
 function cost.plain(stmts, machine)
   return cost.of(stmts, machine, function(loop)
-    return select(2, cost.trips(loop)) * cost.iteration(loop, cost.plain(loop.body, machine), machine)
+    -- Jammed scalar loops of uneven length become a `while`. Their vector form counts as many turns, to compare fairly.
+    local trips = loop.jammed and machine.cost.while_trips or select(2, cost.trips(loop))
+    return trips * cost.iteration(loop, cost.plain(loop.body, machine), machine)
   end)
 end
 
