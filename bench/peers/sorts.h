@@ -15,10 +15,12 @@ void peer_sort_f64(double *keys, int32_t *values, const double *old_keys, const 
 #ifdef __cplusplus
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): Key is a type. */
 #define DEFINE_PEER_SORT(name, Key)                                                                                    \
   void peer_sort_##name(Key *keys, int32_t *values, const Key *old_keys, const int32_t *old_values, int64_t n) {       \
     sort_pairs(keys, values, old_keys, old_values, n);                                                                 \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif
 
 #endif

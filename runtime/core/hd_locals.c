@@ -75,6 +75,7 @@ static hd_status reserve_local(hd_call *call, int place, size_t bytes, void **me
   hd_frame *frame = call->frame;
   if (!frame->blocks || place >= frame->count) HD_TRY(extend_frame(frame, 2 * place + 8));
   local_block *local = &frame->blocks[place];
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes that hd_fail may return HD_OK. */
   if (!local->block.memory || local->block.bytes < bytes) HD_TRY(grow_local(lane, frame, &local->block, bytes));
   local->in_use = true;
   if (lane->device && lane->device->poisons) memset(local->block.memory, HD_POISON, bytes);

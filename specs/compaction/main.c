@@ -27,6 +27,7 @@ int main(void) {
   must(Places_create(&unordered, COUNT));
   must(Places_create(&length, 1));
   double *samples = Signal_host_view(&x, HD_OVERWRITE).data;
+  must(samples ? HD_OK : HD_ERR_STATE);
   for (int i = 0; i < COUNT; ++i) samples[i] = uniform();
 
   int64_t count = 0;

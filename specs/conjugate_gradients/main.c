@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
   for (int v = 0; v < 3; ++v) must(Reals_create(vectors[v], rows));
 
   double *known = Reals_host_view(&x, HD_OVERWRITE).data;
+  must(known ? HD_OK : HD_ERR_STATE);
   for (int64_t i = 0; i < rows; ++i) known[i] = uniform();
   multiply(Reals_host_view(&b, HD_OVERWRITE).data, &a, known, rows);
 

@@ -11,6 +11,7 @@ int main(void) {
   must(Counts_create(&bins, BINS));
   int64_t wanted[BINS] = {0};
   float *samples = Samples_host_view(&x, HD_OVERWRITE).data;
+  must(samples ? HD_OK : HD_ERR_STATE);
   for (int i = 0; i < COUNT; ++i) {
     samples[i] = (float)(uniform() + uniform() + uniform());
     if (samples[i] < 2) ++wanted[(int)(samples[i] * BINS / 2)];

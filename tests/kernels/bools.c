@@ -15,7 +15,8 @@ TEST(true_bytes_count_as_one) {
     set_bytes(&a, 1);
     int64_t count = 0;
     OK(count_true(Q, &a, &count));
-    EQUAL(count, n - (n + 4) / 5);
+    const int64_t zeros = (n + 4) / 5;
+    EQUAL(count, n - zeros);
   }
 }
 

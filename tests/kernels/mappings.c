@@ -66,7 +66,7 @@ TEST_EACH(atomics_on_any_number_of_bins, 4) {
   SET(Vec, sums, 1);
   SET(Ints, at, i % bins);
   OK(binned(Q, &sums, &greatest, &at));
-  SAME(Vec, sums, 1 + each * i + bins * each * (each - 1) / 2);
+  SAME(Vec, sums, 1 + each * i + bins * each * (each - 1) / 2.0);
   SAME(Ints, greatest, 30000 - bins + i);
 }
 
@@ -124,7 +124,7 @@ TEST_EACH(sums_of_columns_reduce, 2) {
   SET(Mat, a, i + j);
   double total = 3;
   OK(columns_and_total(Q, &y, &a, &total));
-  SAME(Vec, y, rows * i + rows * (rows - 1) / 2);
+  SAME(Vec, y, rows * i + rows * (rows - 1) / 2.0);
   EQUAL(total, 3 + sum_of(READ(Vec, y), columns));
 }
 
@@ -178,7 +178,8 @@ TEST_EACH(short_rows_that_are_read_many_times, 4) {
   double total = 0;
   OK(nearest(Q, &label, &x, &centre, &total));
   SAME(Ints, label, i % 19);
-  EQUAL(total, n / 19 * 171 + n % 19 * (n % 19 - 1) / 2);
+  const int64_t wanted = n / 19 * 171 + n % 19 * (n % 19 - 1) / 2;
+  EQUAL(total, wanted);
 }
 
 TEST(columns_that_start_at_their_own_rows) {

@@ -45,7 +45,8 @@ kernel "own_tables_everywhere" {
 }
 
 record "Peaks" [=[ f64 best[100]; i64 seen; ]=]
-func "no_peaks" { args = "", returns = "Peaks", body = [=[ Peaks p; for (k in 0..100) p.best[k] = -inf; p.seen = 0; return p; ]=] }
+func "no_peaks" { args = "", returns = "Peaks", body = [=[
+  Peaks p; for (k in 0..100) p.best[k] = -inf; p.seen = 0; return p; ]=] }
 func "peak" {
   args = "i64 at, f64 height", returns = "Peaks",
   body = [=[ Peaks p = no_peaks(); p.best[at] = height; p.seen = 1; return p; ]=],

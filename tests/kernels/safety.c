@@ -170,7 +170,8 @@ TEST_EACH(one_iteration_fails_and_none_waits_for_it, 2 * COUNT_OF(pickers)) {
   }
   SET(Ints, at, 0);
   OK(finished(pickers[_i / 2](Q, &y, &at)));
-  EQUAL(READ(Vec, y)[_i / 2 == 3 ? 0 : n - 1], LIST(1, 1, 0, n, n - 1)[_i / 2]);
+  const int64_t wanted = LIST(1, 1, 0, n, n - 1)[_i / 2];
+  EQUAL(READ(Vec, y)[_i / 2 == 3 ? 0 : n - 1], wanted);
 }
 
 TEST(division_by_zero) {

@@ -109,7 +109,9 @@ TEST(workers_borrow_the_callers_modes) {
 // Only the last thread's last element overflows.
 static void overflow_in_a_worker(void) {
   Reals x = filled(N, 1);
-  Reals_host_view(&x, HD_READ_WRITE).data[N - 1] = 1e300;
+  double *values = Reals_host_view(&x, HD_READ_WRITE).data;
+  ck_assert_ptr_nonnull(values);
+  values[N - 1] = 1e300;
   OK(scale(test_queue(), &x, 1e300));
   Reals_destroy(&x);
 }

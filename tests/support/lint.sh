@@ -31,6 +31,7 @@ tidy() {
   local file=$1 flags=(-std=c11) area folder
   area=$(dirname "${file#tests/}")
   [[ $file == *.cpp ]] && flags=(-std=c++17 -isystem /usr/include/trilinos)
+  [[ $file == tests/runtime/*.cpp ]] && flags+=(-Itests/emulator)
   [[ $file == *bench/* ]] && flags+=(-D_GNU_SOURCE -DFAMILY=stream -Ibench/harness -Ibench/peers -Ibench/suite)
   [[ $file == templates/python/* ]] && flags+=($(pkg-config --cflags python3))
   grep -qE 'mpi\.h|HD_MPI' "$file" && flags+=(-DHD_MPI $(pkg-config --cflags mpich))

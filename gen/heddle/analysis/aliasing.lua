@@ -119,7 +119,8 @@ local function spelling(access, moment, parallel)
       local form = affine.of(walk.substitute(subscript, aliases))
       keys[#keys + 1] = ("%s%+d"):format(affine.key(form), form.constant)
       -- `a[i + s]` is another iteration's element once `s` has changed.
-      if is_parallel and moment.versions[dimension] > 0 then keys[#keys + 1] = moment.versions[dimension] end
+      local version = is_parallel and moment.versions[dimension] or 0
+      if version > 0 then keys[#keys + 1] = tostring(version) end
     end
   end
   return table.concat(keys, ",")

@@ -14,13 +14,13 @@ local cases = {}
 
 local MOST_CASES, MOST_ROWS = 16, 20
 
----@class Case
+---@class IntegerCase
 ---@field rows System
----@field form Affine
+---@field form? Affine
 
 ---Whenever a region runs, the rows of one of its cases hold.
 ---@class Cases: Lifting
----@field [integer] Case
+---@field [integer] IntegerCase
 ---@field exact boolean it runs whenever they do, given that its loops run
 ---@field indices table<Var, boolean>
 

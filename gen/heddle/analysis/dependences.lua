@@ -154,7 +154,7 @@ local function dependence(a, b)
   for dimension, first in ipairs(are_comparable(a, b) and a.subscripts or {}) do
     local second = b.subscripts[dimension]
     local gap = dependences.gap(first, second)
-    if gap and first.index == second.index then
+    if gap and first and second and first.index == second.index then
       if first.index then distance[first.index] = gap elseif gap ~= 0 then return nil end
     end
   end
@@ -173,7 +173,7 @@ function dependences.between(earlier, later)
 end
 
 ---An access as the author wrote it.
----@param access LoopAccess
+---@param access LoopAccess|{ place: Expr }
 ---@return string
 function dependences.text(access)
   return sites.access(ir.with(access.place, { loc = false }))

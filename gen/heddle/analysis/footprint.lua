@@ -78,7 +78,7 @@ local footprint = {}
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
 ---@field private changing table<Var|Buffer, boolean>
----@field private data table<Launch, table<Var, boolean>> what each declares or assigns, but for its loops' indices
+---@field private data table<Launch, table<Var|Buffer, boolean>> what each declares or assigns, but for loop indices
 local Footprint = {}
 Footprint.__index = Footprint
 

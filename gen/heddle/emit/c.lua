@@ -47,6 +47,7 @@ local function prologue(printer, fn, facts)
     local touched = facts.read[field] or facts.written[field]
     if touched and not facts.declared[field] and not printer.names:has(field) then table.insert(used, field) end
   end
+  ---@cast struct Struct if any field is used
   local holder = #used > 0 and printer.names:of(fn.arguments) .. "->"
   if #used > 0 and fn.arguments.type.c:find("void %*$") then
     local typed = ir.var("args", structs.pointer(struct.type, true))
@@ -140,6 +141,7 @@ end
 ---@param options? PrintOptions
 ---@return string
 function c.fn(fn, options)
+  ---@type Stmt[], Names
   local body, names = ir.append({}, fn.body or {}), scope_of(fn)
   local facts, lines = effects.of(body), Lines.new()
   local parameters = walk.map(fn.parameters, function(parameter)

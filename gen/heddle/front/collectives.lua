@@ -140,7 +140,8 @@ functions.define("unique", 1, function(ctx, node, value)
   if values.real(ctx, value, node.arguments[1]).type.class == "float" then
     ctx:fail(node, "'unique' takes an integer, not %s", value.type.name)
   end
-  return value.expr.tag == "const" and value or values.scalar(ir.typed("unique", value.type, value.expr))
+  if value.expr.tag == "const" then return value end
+  return values.scalar(ir.typed("unique", value.type --[[@as Scalar]], value.expr))
 end)
 
 for _, op in ipairs { "add", "min", "max", "and", "or", "xor", "exchange", "cas" } do

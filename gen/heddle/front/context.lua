@@ -286,6 +286,7 @@ end
 ---@return Expr?
 function Context:outside(expr, may_load)
   if not self.hoisted then return expr end
+  ---@type boolean?, integer
   local possible, steps = true, 0
   local function replace(node)
     steps = steps + 1

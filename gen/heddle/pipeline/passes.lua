@@ -41,7 +41,7 @@ local passes = {}
 ---@field options? GenerateOptions
 ---@field scheduler? Scheduler
 ---@field launches? Launch[]
----@field scheduled? table<Launch, { bodies: { name: string, stmts: Stmt[] }[] }>
+---@field scheduled? table<Launch, { bodies: { name: string, stmts: Stmt[], outside: Var[]? }[] }>
 ---@field definitions? Definition[]
 
 ---@class Pass

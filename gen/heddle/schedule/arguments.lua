@@ -28,7 +28,7 @@ local function directory(subjects)
   return found
 end
 
----@type table<string, fun(nest: Stmt): (Var|Buffer)[]>
+---@type table<string, fun(nest: Stmt): Var[]|Buffer[]>
 local SUBJECTS = {}
 
 function SUBJECTS.index(nest)

@@ -25,15 +25,19 @@ function Reader:fail(word, format, ...)
   self.diagnostics:raise(word.loc, format:format(...))
 end
 
----@type table<string, fun(self: Reader, words: Word[], comment: string?)>
 local HEADINGS = {}
 
+---@param self Reader
+---@param words Word[]
 function HEADINGS.format(self, words)
   if #words ~= 2 or words[2].text ~= tostring(notation.FORMAT) then
     self:fail(words[2] or words[1], "this Heddle reads schedule files of 'format %d'", notation.FORMAT)
   end
 end
 
+---@param self Reader
+---@param words Word[]
+---@param comment? string
 function HEADINGS.kernel(self, words, comment)
   local name, fingerprint = words[2], words[3]
   if not name or #words > 3 or fingerprint and not fingerprint.text:find("^" .. ("%x"):rep(8) .. "$") then
@@ -47,6 +51,8 @@ function HEADINGS.kernel(self, words, comment)
   table.insert(self.file, self.kernel)
 end
 
+---@param self Reader
+---@param words Word[]
 function HEADINGS.on(self, words)
   if not self.kernel then self:fail(words[1], "'on' must follow a line 'kernel NAME'") end
   local known = table.concat(notation.BACK_ENDS, " ")
@@ -63,6 +69,9 @@ function HEADINGS.on(self, words)
   end
 end
 
+---@param self Reader
+---@param words Word[]
+---@param comment? string
 function HEADINGS.loop(self, words, comment)
   if not self.sections then self:fail(words[1], "'loop' must follow a line such as 'on avx2'") end
   if #words ~= 2 then self:fail(words[#words], "expected 'loop NAME', with its steps on the lines below") end

@@ -28,7 +28,8 @@ function Copies.new(entry, carries)
   local self = setmetatable({ entry = entry, carries = carries, buffers = {}, vars = {}, names = {}, copy_of = {} },
     Copies)
   for position, part in ipairs(privatise.parts(carries)) do
-    local copy = memory.interleaved(entry.arrays.cells[part] or part, 1, { name = part.name .. "_copy" })
+    local original = entry.arrays.cells[part] or part --[[@as Buffer]]
+    local copy = memory.interleaved(original, 1, { name = part.name .. "_copy" })
     self.buffers[position], self.copy_of[part] = copy, copy
     self.names[part] = part.tag == "var" and ir.with(part) or copy
     if part.tag == "var" then table.insert(self.vars, part) end

@@ -165,7 +165,7 @@ local function is_restricted(launch, buffer, talks)
 end
 
 ---@param body Stmt[]
----@return (Var|Buffer)[] buffers, then variables, each in the order of their making
+---@return (Var|Buffer)[] names buffers before variables, each in the order of their making
 local function free_names(body)
   local free = {}
   for _, subject in ipairs(effects.of(body).free) do

@@ -106,7 +106,7 @@ function HostArrays:bring_back(call)
     if self.written[owner] and self.launch.needed[owner] then
       local bytes = length(buffer) * buffer.element.bytes
       ir.append(copies, ir.perform("gpu_copy", call, simt.pointer(buffer), self.on_device[buffer], bytes))
-      if owners[buffer] then ir.append(assignments, ir.set(owner, ir.load(buffer, { 0 }))) end
+      if owners[buffer] then ir.append(assignments, ir.set(owner --[[@as Var]], ir.load(buffer, { 0 }))) end
     end
   end
   return copies, assignments

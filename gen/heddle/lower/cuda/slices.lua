@@ -65,7 +65,7 @@ function Sliced:rows(start)
 end
 
 ---About how many iterations the first inner loop has, for the host: as many as in the middle of the outer ranges.
----@private
+---@package
 ---@return Expr
 function Sliced:typical_length()
   local launch, body, middle, length = self.grid.launch, self.found.body, {}, ir.expr(1)
@@ -126,7 +126,7 @@ end
 
 ---One block's work on its outputs. Threads past the last output repeat it without its effects, as the whole block meets
 ---at the joins.
----@private
+---@package
 ---@param output_at fun(place: Expr): Expr the number of the output at a place among the slicing's
 ---@param leave Stmt
 ---@param backlog? Var takes the outputs that are too long
@@ -175,7 +175,7 @@ function Sliced:work(output_at, leave, backlog)
 end
 
 ---The kernel that works off a backlog, its longest outputs first.
----@private
+---@package
 ---@param backlog Var
 ---@return GridKernel
 function Sliced:backlog_kernel(backlog)

@@ -34,7 +34,7 @@ end
 function driver.pack(launch, pointer_to)
   local struct = launch.struct
   local values = walk.map(struct.fields, function(field)
-    return { struct.names[field], field.tag == "var" and field or pointer_to(field) }
+    return { struct.names[field], field.tag == "var" and field or pointer_to(field --[[@as Buffer]]) }
   end)
   return ir.let(ir.var("args", struct.type), structs.initialiser(struct.type, values))
 end

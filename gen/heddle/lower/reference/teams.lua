@@ -84,11 +84,11 @@ return function(worker, entry, plan)
   local stack = waits and (STACK_BYTES + 8 * local_bytes) // 4096 * 4096 or 0
   local record = ir.var("league", types.foreign("hd_league"))
   local filled = structs.initialiser(record.type, {
-    { "body", ir.symbol(adapter.name) }, { "args", args }, { "size", league.count or TEAMS },
+    { "body", ir.symbol(adapter.name) }, { "args", args --[[@as Var]] }, { "size", league.count or TEAMS },
     { "members", league.team.members }, { "warp", league.team.warp or 1 }, { "scratch_count", scratches },
     { "stack_bytes", stack }, { "reverse", plan.reverse and ir.yes or ir.no },
   })
-  local run = ir.perform("return", ir.intrinsic("run_league", entry.parameters[1], record))
+  local run = ir.perform("return", ir.intrinsic("run_league", entry.parameters[1] --[[@as Var]], record))
   local start = { ir.let(record, filled), ir.with(run, { writes = { record } }) }
   return { member, adapter, ir.with(entry, { body = start }) }
 end

@@ -79,7 +79,8 @@ end
 
 ---The offer with one more step, if that is legal.
 ---@param own Step
----@return Offer?, string? why not
+---@return Offer? offer
+---@return string? why_not
 function Offer:try(own)
   local offer = self:closed(own)
   outcomes[self.nest] = outcomes[self.nest] or {}

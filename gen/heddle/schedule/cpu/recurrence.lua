@@ -13,7 +13,9 @@ local function latency_of(expr, prices)
   if expr.tag == "load" or entry and entry.pattern then return prices.load_latency end
   if types.element(expr.type).class ~= "float" or expr.tag == "select" then return prices.integer_latency end
   if expr.op == "/" then return prices.division_latency end
-  if expr.tag == "call" and entry.cost >= prices.real_division then return prices.division_latency + entry.cost end
+  if entry and expr.tag == "call" and entry.cost >= prices.real_division then
+    return prices.division_latency + entry.cost
+  end
   return (expr.tag == "binary" or expr.tag == "call" or expr.tag == "cast") and prices.latency or 0
 end
 

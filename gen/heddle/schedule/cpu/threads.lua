@@ -84,6 +84,7 @@ local function choose(site, nest)
   local bind = { name = "bind", "threads", reason = "when the call is large" }
   if reorder.scans(nest) then bind.reason = "when the call is large, each block is summed and then replayed" end
   for _, position in ipairs(positions) do table.insert(bind, offer.nest.ranges[position].var) end
+  ---@type Offer?, string?
   local bound, why = nil, "it has too few iterations to share"
   if #positions > 0 then bound, why = offer:try(bind) end
   if not bound then return offer:closed { name = "scalar", reason = why }.steps end

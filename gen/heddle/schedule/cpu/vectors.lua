@@ -100,6 +100,7 @@ local function tiled_shape(facts, inner)
       end
     end
   end
+  ---@cast best -nil
   local streams = facts.lanes * locality.rows_apart(inner.body, facts.range.var)
   if streams > 0 then best.columns = math.max(1, math.min(best.columns, machine.vectors.most_streams // streams)) end
   return ir.with(best, { reason = "a register tile for the inner loop" })
@@ -324,7 +325,8 @@ end
 ---An offer with its last index in lanes.
 ---@param offer Offer
 ---@param planner Planner
----@return Offer?, string? why not
+---@return Offer? offer
+---@return string? why_not
 local function along_last(offer, planner)
   offer = with_groups(offer:add {
     name = "stage", offer.nest.ranges[#offer.nest.ranges].var, planner.machine.vectors.staged_elements,

@@ -27,7 +27,7 @@ function Plan:copy()
   return setmetatable(ir.with(self, { steps = { table.unpack(self.steps) } }), Plan)
 end
 
----@param step Step whose first item is its name
+---@param step any[] whose first item is its name
 ---@param reason? string a format
 ---@param ... any
 function Plan:add(step, reason, ...)
@@ -35,7 +35,7 @@ function Plan:add(step, reason, ...)
 end
 
 ---Adds a step with a count, unless that is 1.
----@param step Step whose last item is the count
+---@param step any[] whose last item is the count
 ---@param reason string
 ---@param ... any
 function Plan:several(step, reason, ...)

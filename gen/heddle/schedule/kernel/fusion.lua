@@ -247,6 +247,7 @@ end
 ---@param number string
 function Joining:inline(number)
   local sweep, earlier = self:neighbours(number)
+  ---@cast sweep -nil
   local chain, direct, lists = { sweep }, {}, {}
   for _, other in ipairs(earlier) do
     local feeds = false

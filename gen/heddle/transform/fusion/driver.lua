@@ -97,6 +97,7 @@ end
 ---@field members string[]
 ---@field assumes Expr[] what the loop is right for
 ---@field apart Stmt[] what stands for it otherwise
+---@field has_guards? boolean
 
 ---@param stmt Stmt
 ---@return Launch? launch the one that relies on the condition, if the statement chooses between two versions
@@ -186,6 +187,7 @@ end
 function driver.are_distinct(a, b, touched)
   local addresses = {}
   for _, buffer in ipairs(touched) do
+    ---@cast buffer Buffer
     local address = buffer.array and not buffer.inner and ir.address(ir.load(buffer, buffer.lows))
     if address and (buffer.array == a or buffer.array == b) and not addresses[buffer.array] then
       local offset = buffer.byte_offset or 0

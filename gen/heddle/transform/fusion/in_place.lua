@@ -107,7 +107,7 @@ return function(gathered, sweep, known, dropped, finish)
   end
   sweep.loop = ir.with(sweep.loop, { body = walk.map_stmts(temporaries.forwarded(sweep.loop.body), function(stmt)
     local second = stmt.tag == "store" and seconds[stmt.place.buffer]
-    return second and ir.with(stmt, { place = ir.load(second, stmt.place, stmt.place) })
+    return second and ir.with(stmt, { place = ir.load(second, stmt.place, stmt.place) }) or nil
   end) })
   local spot = gathered.spot
   local stmts = driver.statements(finish and ir.with(sweep, { loop = finish(sweep.loop) }) or sweep, before, after)

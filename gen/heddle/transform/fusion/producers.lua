@@ -75,6 +75,7 @@ function producers.source(producer, load, definitions)
   for _, store in ipairs(producer.stores[load.buffer]) do
     local matches, own = true, {}
     for dimension, subscript in ipairs(store.subscripts) do
+      ---@cast subscript Subscript
       local expr = affine.normal(ir.sub(load[dimension], subscript.rest.constant), definitions)
       if subscript.index then own[subscript.index] = expr else matches = matches and ir.integer(expr) == 0 end
     end
@@ -93,6 +94,7 @@ end
 function producers.spans(range, store, position, definitions)
   local buffer = store.place.buffer
   for dimension, subscript in ipairs(store.subscripts) do
+    ---@cast subscript Subscript
     if subscript.index == position then
       local extent = effects.written_out(buffer.extents[dimension], definitions)
       if extent.name == "max" and ir.integer(extent[2]) == 0 then extent = extent[1] end

@@ -39,11 +39,11 @@ end
 ---@return integer?
 local function own_dimension(buffer, list)
   for dimension = 1, #buffer.extents do
-    local is_own = true
+    local is_own = true ---@type boolean?
     for _, access in ipairs(list) do
       local subscript = access.subscripts[dimension]
       if access.place.buffer == buffer then
-        is_own = is_own and subscript and subscript.index and #subscript.rest.terms == 0
+        is_own = is_own and subscript and subscript.index ~= nil and #subscript.rest.terms == 0
           and subscript.rest.constant == 0
       end
     end

@@ -93,7 +93,8 @@ local Windowing = {}
 Windowing.__index = Windowing
 
 ---@param owner Reaching
----@return integer[] extents in the order of memory, integer points
+---@return integer[] extents in the order of memory
+---@return integer points
 function Windowing:extents(owner)
   local points = 1
   return walk.map(self.order, function(position)

@@ -22,8 +22,8 @@ local walk = require("heddle.ir.walk")
 ---@field league? Stmt
 ---@field ranks? Uniformity of that league
 ---@field shares? fun(buffer: Buffer): boolean
----@field meetings table<table, Meeting[]> by array or buffer
----@field order table[] their keys
+---@field meetings table<table|string, Meeting[]> by array or buffer
+---@field order (table|string)[] their keys
 
 local OPERATIONS = {
   ["+"] = "add", ["*"] = "mul", ["&"] = "and", ["|"] = "or", ["^"] = "xor", ["&&"] = "and", ["||"] = "or", min = "min",
@@ -146,7 +146,7 @@ local function visit(search, stmts, around, steered)
     if around.stmt and collisions.steers(stmt, search.data) then
       inner_steered = ir.with(steered)
       local scope = around
-      while scope.stmt do inner_steered[scope], scope = true, scope.outer end
+      while scope.stmt do inner_steered[scope], scope = true, assert(scope.outer) end
       if effects.of({ stmt }).escapes then steered = inner_steered end
     end
     for _, block in ipairs(walk.blocks(stmt)) do visit(search, block, inner, inner_steered) end
@@ -203,6 +203,7 @@ local function replace(update, once, replaced)
   local atomic = { place = store.place, implied = true, loc = store.loc }
   if update.unchanged then replaced[update.unchanged] = {} end
   if update.partner then
+    ---@cast source -nil
     replaced[source], replaced[update.partner] = {}, {}
     atomic.expected, atomic.value = ir.cast(type, update.operand), ir.cast(type, update.imaginary)
     replaced[store] = { ir.stmt("atomic", ir.with(atomic, { op = "complex_mul" })) }
@@ -249,6 +250,7 @@ return function(stmts)
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "league" then league = stmt end
     local level, once = search.atomic[stmt], nil
+    ---@cast league Stmt at the levels of a team or a warp
     if level == uniformity.TEAM then once = ir.eq(league.member, 0) end
     if level == uniformity.WARP then once = ir.eq(ir.rem(league.member, league.team.warp), 0) end
     if level then replace(search.updates[stmt], once, replaced) end

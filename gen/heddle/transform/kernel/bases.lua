@@ -85,9 +85,9 @@ local function base_of(span, facts)
     local var = term.atom.var or term.atom.tag == "cast" and term.atom[1].type == types.i32 and term.atom[1].var
     local declared = term.factor == 1 and facts.declared_in[var]
     local between = declared and declared.launch and indices_between(region, declared)
-    local shifts = between and at_corners(affine.combine(form, affine.of(term.atom), -1), between)
+    local shifts = between and at_corners(affine.combine(form, affine.of(term.atom), -1), between) or nil
     for _, shift in ipairs(shifts or {}) do shifts = is_steady(affine.expr(shift)) and shifts or nil end
-    if shifts then return var, shifts end
+    if shifts then return var --[[@as Var]], shifts end
   end
   return nil, {}
 end

@@ -189,7 +189,7 @@ function Checker:moving_bounds()
 end
 
 ---Covers a subscript under conditions.
----@param unproved Case[]
+---@param unproved IntegerCase[]
 ---@param span Span
 ---@return boolean
 function Checker:cover_cases(unproved, span)
@@ -227,7 +227,7 @@ local function add_tests(tests, corner, span, known)
 end
 
 ---A test for the driver that is sufficient for some cases to stay inside their spans.
----@param obligations { case: Case, span: Span }[]
+---@param obligations { case: IntegerCase, span: Span }[]
 ---@param access Access
 ---@return System[]? tests, Stmt anchor
 function Checker:sufficient(obligations, access)

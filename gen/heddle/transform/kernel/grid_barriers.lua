@@ -14,7 +14,7 @@ local walk = require("heddle.ir.walk")
 ---@field owner? string shared by the accesses in which each element belongs to the same thread
 
 ---@class BarrierPlacer
----@field varying table<Var|Buffer, boolean> what the loop declares or changes
+---@field varying table<Var|Buffer, "written"|"declared"> what the loop declares or changes
 ---@field summaries table<Launch, GridAccess[]>
 ---@field waits table<Launch, boolean>
 ---@field leaving table<table, table<GridAccess, boolean>> by label: what is pending at the exits to it

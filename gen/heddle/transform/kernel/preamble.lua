@@ -125,7 +125,7 @@ end
 function Preamble:statements(turns)
   local stmts = {}
   for _, group in ipairs(self.groups) do
-    local own = walk.map(group, function(item) return item.tag and item or index_check(item) end)
+    local own = walk.map(group, function(item) return item.tag and item or index_check(item --[[@as Demand]]) end)
     ir.append(stmts, group.guard[1] and ir.when(bounds.condition(group.guard), own) or own)
   end
   stmts = walk.clone(stmts, turns)

@@ -195,8 +195,10 @@ function Resident:without_fixed_arrays(stmts, most)
     end
     moved[buffer] = true
     for _, expr in ipairs(shape) do move(expr) end
-    for _, extent in ipairs(buffer.extents) do table.insert(self.conditions, ir.le(0, self:invariant(extent))) end
-    table.insert(self.conditions, ir.le(self:product(buffer.extents), most))
+    for _, extent in ipairs(buffer.extents) do
+      table.insert(self.conditions, ir.le(0, self:invariant(extent) --[[@as Expr]]))
+    end
+    table.insert(self.conditions, ir.le(self:product(buffer.extents) --[[@as Expr]], most))
   end)
   local rest = walk.map_stmts(stmts, function(stmt)
     if not moved[stmt.tag == "let" and stmt.var or stmt.tag == "alloc" and stmt.buffer] then return nil end

@@ -49,7 +49,7 @@ local function widened(loop, narrow)
     if stmt.carries then return ir.with(stmt, { carries = walk.map(stmt.carries, wide_carry) }) end
     local target = stmt.tag == "assign" and stmt.var or stmt.tag == "store" and stmt.place.buffer
     if target ~= narrow then return nil end
-    local sum = stmt.place and ir.load(wide, stmt.place, stmt.place) or ir.expr(wide)
+    local sum = stmt.place and ir.load(wide --[[@as Buffer]], stmt.place, stmt.place) or ir.expr(wide --[[@as Var]])
     return ir.with(ir.set(sum, ir.add(sum, ir.cast(types.f64, carry.term("+", stmt)))), { loc = stmt.loc })
   end)
   local function convert(to, from) return ir.set(to, ir.cast(to.type, from)) end

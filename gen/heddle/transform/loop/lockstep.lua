@@ -21,6 +21,7 @@ local function without_final_exit(stmt)
     return nil
   end
   if last.yes[1].label ~= stmt.label then return nil end
+  ---@cast loop Stmt
   return ir.with(loop, { body = { table.unpack(loop.body, 1, #loop.body - 1) } }), last.condition
 end
 

@@ -39,7 +39,7 @@ local function last_distance(range)
 end
 
 ---The checks in every turn of a loop whose subscripts differ by constants.
----@class Sweep
+---@class SweptCheck
 ---@field form Affine of the least
 ---@field width integer from it to the greatest
 ---@field condition Expr
@@ -49,7 +49,7 @@ end
 ---@param range Range
 ---@param changing table<Var|Buffer, boolean> in the loop, its index included
 ---@param definitions Definitions
----@return Sweep?
+---@return SweptCheck?
 local function sweep_of(stmt, range, changing, definitions)
   local check, condition = checks.parts(stmt)
   if not check or check.operation ~= "check_index" and check.operation ~= "check_span" then return nil end
@@ -66,7 +66,7 @@ local function sweep_of(stmt, range, changing, definitions)
   return { form = form, width = width, condition = condition, operands = operands }
 end
 
----@param sweep Sweep
+---@param sweep SweptCheck
 ---@param range Range
 ---@return Stmt
 local function whole_check(sweep, range)
@@ -83,7 +83,7 @@ end
 
 ---Adds a sweep to a list, or widens one that differs from it by a constant.
 ---@param sweeps table
----@param sweep Sweep
+---@param sweep SweptCheck
 local function add_sweep(sweeps, sweep)
   local lo, extent = table.unpack(sweep.operands)
   local key = table.concat({ affine.key(sweep.form), ir.key(sweep.condition), ir.key(lo), ir.key(extent) }, " ")
@@ -100,7 +100,7 @@ end
 ---@param loop Stmt
 ---@return Stmt[]?
 local function hoisted(loop)
-  local range = loop.tag == "loop" and loop.ranges[1]
+  local range = loop.tag == "loop" and loop.ranges[1] or nil
   if not (range and affine.has_small_step(range) and range.var.type == types.i64) then return nil end
   if not walk.find(loop.body, checks.parts) then return nil end
   -- A `require` may be there to stop the loop in time.
@@ -222,6 +222,7 @@ local function sunk(stmts)
     local passes = is_check or stmt.tag == "let" or stmt.tag == "assign"
     local later = {}
     for _, held in ipairs(waiting) do
+      ---@cast facts Effects
       local is_needed = facts.read[held.var] and not (is_check and own == held.var)
       local is_due = not passes or is_needed or stmt.tag == "assign" and effects.of({ held.stmt }).read[stmt.var]
       table.insert(is_due and result or later, is_due and held.stmt or held)

@@ -33,6 +33,7 @@ end
 local function touched(carries, stmts)
   local facts, found = #carries > 0 and effects.of(stmts), {}
   for _, of in ipairs(carries) do
+    ---@cast facts Effects
     local any = false
     for _, part in ipairs(of.parts) do any = any or facts.read[part] or facts.written[part] end
     if any then table.insert(found, of) end

@@ -38,6 +38,7 @@ local function tested_by(node)
   if name == "check_lanes" or name == "check_each_lane" or name == "check_span" and not width then
     tested.index = nil
   elseif name == "check_span" or name == "check_ramp" then
+    ---@cast width -nil
     tested.least, tested.greatest = math.min(width, 0), math.max(width, 0)
   end
   return tested

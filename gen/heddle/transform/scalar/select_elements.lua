@@ -54,6 +54,7 @@ end
 local function choices(place, ahead)
   local buffer, dimension, list = place.buffer, open_dimension(place), {}
   local checked = index_checks.in_place { ir.perform("evaluate", place) }[1].operands[1]
+  ---@cast dimension -nil
   local subscripts = walk.map(checked, function(subscript) return ir.named(ahead, buffer.name .. "_at", subscript) end)
   local low = buffer.lows[dimension].value
   for index = low, low + buffer.extents[dimension].value - 1 do

@@ -22,6 +22,7 @@ return {
     local widest = found and pack.widest(nest, found)
     if not widest then site:refuse("the loop is not a matrix product with %s along its columns", var.name) end
     ---@cast found Products
+    ---@cast widest -nil
     local width = columns * site.machine.vector_bytes // widest
     if columns * rows > LARGEST_TILE or 1.0 * panels * width * math.max(depth, height * rows) > LARGEST_BLOCK then
       site:refuse("a tile has at most %d vectors, and a block %d elements", LARGEST_TILE, LARGEST_BLOCK)

@@ -10,6 +10,7 @@ return {
   apply = function(site, nest, var)
     legality.free(site, nest)
     legality.unmarked(site, nest)
+    ---@type Range[], integer
     local ranges, position = ir.append({}, nest.ranges), legality.own(site, nest, var)
     local range, turn = ranges[position], ir.with(var)
     legality.unit_step(site, range)

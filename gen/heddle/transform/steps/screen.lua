@@ -24,7 +24,7 @@ local function screened(body, search, bar)
     if is_update and test.tag == "let" and update.value.tag == "select" and update.value[1].var == test.var then
       local later, rare = table.move(body, at + 2, #body, 1, {}), { test, update, body[at + 1] }
       if effects.of(later).read[test.var] then return nil end
-      ir.append(rare, ir.set(bar, ir.named(rare, "reached", ir.typed(kind.join, bar.type, best))))
+      ir.append(rare, ir.set(bar, ir.named(rare, "reached", ir.typed(kind.join, bar.type, best --[[@as Var]]))))
       local branch = ir.when(ir.binary(kind.worse, update.value[2], bar), {}, rare)
       return ir.append(table.move(body, 1, at - 2, 1, {}), ir.with(branch, { partial = true }), later)
     end
@@ -39,8 +39,10 @@ return {
   apply = function(site, nest)
     legality.unmarked(site, nest)
     local search = nest.carries and #nest.carries == 1 and SEARCHES[nest.carries[1].op] and nest.carries[1]
-    local bar = search and ir.var("bar", search.parts[1].type)
-    local body = bar and screened(nest.body, search, bar) or site:refuse("it is not a plain search")
+    if not search then site:refuse("it is not a plain search") end
+    ---@cast search Carry
+    local bar = ir.var("bar", search.parts[1].type)
+    local body = screened(nest.body, search, bar) or site:refuse("it is not a plain search")
     local start = ir.let(bar, carry.identity(SEARCHES[search.op].op, bar.type --[[@as Scalar]]))
     return ir.append({ start }, site:continue(ir.with(nest, { body = body })))
   end,

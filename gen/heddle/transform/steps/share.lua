@@ -40,7 +40,7 @@ return {
     end
     if walk.find(body, has_effect) then site:refuse("what comes before the loop over %s cannot run again", var.name) end
     local ranges, tuning, piece = ir.append({}, inner.ranges), site.machine.threads, ir.var("piece")
-    local range = ranges[position]
+    local range = ranges[position] ---@type Range
     legality.unit_step(site, range)
     local written = effects.of({ inner }).written
     for _, access in ipairs(accesses.of(ir.append({}, body, ir.with(inner, { body = {} })))) do

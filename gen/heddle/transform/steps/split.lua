@@ -13,6 +13,7 @@ return {
     legality.unmarked(site, nest)
     local position = legality.own(site, nest, var)
     if position > 1 then legality.free(site, nest) end
+    ---@type Range[], Stmt[], Expr
     local ranges, stmts, size = ir.append({}, nest.ranges), {}, ir.expr(count)
     legality.small_step(site, ranges[position])
     if other then

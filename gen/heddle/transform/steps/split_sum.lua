@@ -10,14 +10,14 @@ local step = require("heddle.transform.step")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 
----@class Slicing
+---@class SumSlicing
 ---@field below integer the iterations from which the loop is not sliced
 ---@field bytes integer of the partial results of one iteration and slice
 ---@field terms Expr
 ---@field whole Substitution the bounds of the terms, for those of a slice
 
 ---@class Mapping
----@field slicing? Slicing
+---@field slicing? SumSlicing
 
 local SLOT_BYTES = 8
 
@@ -41,7 +41,8 @@ end
 
 ---@param nest Stmt
 ---@param var Var
----@return integer? position in the body, string? why there is none
+---@return integer? position in the body
+---@return string? why there is none
 local function position_of_sum(nest, var)
   if #nest.ranges > 1 or #(nest.carries or {}) > 0 or ir.integer(nest.ranges[1].step) ~= 1 then
     return nil, "the loop must have one index, of step 1, and carry nothing"

@@ -97,9 +97,9 @@ function nests.unrolled(stmts, trips, limits)
   return sink_stores(stmts)
 end
 
----@generic T
----@param list T[]
----@return T[]
+---@generic T: table
+---@param list T
+---@return T
 function nests.reversed(list)
   return walk.map(list, function(_, position) return list[#list + 1 - position] end)
 end

@@ -26,13 +26,13 @@ local wide_accesses = {}
 ---@field narrow_stores integer stores that are left as they were
 
 ---Accesses that lie at constant distances from each other.
----@class Row
+---@class WideRow
 ---@field place Expr one of them
 ---@field at table<integer, Transfer>
 ---@field offsets integer[]
 
 ---@param transfers Transfer[]
----@return Row[]
+---@return WideRow[]
 local function rows_of(transfers)
   local rows, by_key = {}, {}
   for _, transfer in ipairs(transfers) do

@@ -42,6 +42,14 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field step integer from 0
 ---@field memory table<Buffer, Buffer> where the elements of each array then lie, if swaps have moved them
 
+---A loop, or else swaps.
+---@class TimeItem
+---@field loop? Stmt
+---@field number? string
+---@field pairs? [Buffer, Buffer][]
+---@field pieces? Stmt[]
+---@field stencils? Stencil[]
+
 ---@class TimeLoop
 ---@field spot Spot
 ---@field range Range
@@ -50,8 +58,8 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field allocs Stmt[]
 ---@field timed Stmt[] declarations that depend on the step
 ---@field assumes Expr[]
----@field items ({ loop: Stmt, number: string }|{ pairs: [Buffer, Buffer][] })[]
----@field fields Buffer[] the arrays that change, which are also its keys
+---@field items TimeItem[]
+---@field fields { [integer]: Buffer, [Buffer]: boolean } the arrays that change, which are also its keys
 ---@field dimensions integer[] of a field, for each axis; the slowest in memory first
 ---@field main Stencil one that has an index for every axis
 ---@field period integer steps, after which every swap is undone
@@ -219,7 +227,9 @@ local function measure(access, store, loop, time, known)
       slack = slack or walk.map(time.dimensions, function() return 0 end)
       offsets[axis], slack[axis] = 0, bound_on(access.place[dimension], store.place[dimension], loop, known)
       if not slack[axis] then return end
-    elseif not offsets[axis] or own.index ~= anchor.index or math.abs(offsets[axis]) > WIDEST_REACH then
+    elseif not (offsets[axis] and own and anchor and own.index == anchor.index) then
+      return
+    elseif math.abs(offsets[axis]) > WIDEST_REACH then
       return
     end
   end
@@ -235,6 +245,7 @@ local function centred(loop, store, dimensions)
   local stencil, names, used = { ranges = {}, is_flat = {} }, {}, 0
   for axis, dimension in ipairs(dimensions) do
     local subscript, expr = store.subscripts[dimension], store.place[dimension]
+    ---@cast subscript Subscript
     local range = loop.ranges[subscript.index]
     if range then
       if names[range.var] or not affine.has_small_step(range) then return nil end
@@ -256,7 +267,7 @@ end
 ---@param known Knowledge
 ---@return Stencil[]
 local function stencils_of(loop, number, time, known)
-  local list = dependences.accesses(loop, known.definitions)
+  local list = dependences.accesses(loop, known.definitions) --[=[@as StencilAccess[]]=]
   local store, is_scattered, stranger = first_store(list), false, nil
   if not store then return {} end
   for _, access in ipairs(list) do
@@ -278,6 +289,7 @@ local function stencils_of(loop, number, time, known)
       stranger == store and "its iteration" or dependences.text(store))
   end
   local stencil = centred(loop, store, time.dimensions) or refuse("loop %s does not run over the grid", number)
+  ---@cast stencil -nil
   stencil.number, stencil.accesses = number, list
   -- An access keeps its position among those of the body, which has new names now.
   local renamed = dependences.accesses(ir.loop({}, stencil.body), known.definitions)
@@ -371,7 +383,8 @@ end
 ---@param first Var the pass's first step
 ---@param count Operand of its steps
 ---@param most integer
----@return TimeLoop time which loads them, Stmt[] stmts that compute them
+---@return TimeLoop time which loads them
+---@return Stmt[] stmts that compute them
 function stencils.tabulated(time, first, count, most)
   local step, stmts, stores = time.range.var, {}, {}
   local timed = walk.map(time.timed, function(let)

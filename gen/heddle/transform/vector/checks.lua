@@ -16,7 +16,8 @@ local LARGEST_STEP = 1 << 20
 ---@param name string
 ---@param value Expr
 ---@param mask Mask
----@return Expr scalar which stands for it in the loop's own code, Expr wide
+---@return Expr scalar which stands for it in the loop's own code
+---@return Expr wide
 local function named(self, name, value, mask)
   if self.wide[value.var] then return value, ir.expr(self.wide[value.var]) end
   local var, wide = ir.var(name, value.type), self:vector(value, mask)

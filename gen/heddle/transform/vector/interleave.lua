@@ -14,7 +14,7 @@ local walk = require("heddle.ir.walk")
 ---@field last integer
 ---@field load? Expr
 
----@class Family
+---@class InterleavedFamily
 ---@field type Vector
 ---@field stride Expr
 ---@field members Member[]
@@ -46,7 +46,7 @@ local function enrol(families, place, type, stride, position)
 end
 
 ---The family's members in runs of 8, 4, 3 or 2 neighbours.
----@param family Family
+---@param family InterleavedFamily
 ---@return Member[][]
 local function groups_of(family)
   local members, groups, start = family.members, {}, 1
@@ -87,7 +87,7 @@ local function crosses(run, place, first, last, writes_only)
   return false
 end
 
----@param family Family
+---@param family InterleavedFamily
 ---@param group Member[]
 ---@param action "load"|"store"
 ---@param values Var[]

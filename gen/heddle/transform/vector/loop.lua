@@ -66,7 +66,7 @@ function vector_loop.may_repeat(nest)
   end)
 end
 
----@class TileShape
+---@class VectorTile
 ---@field offsets? integer[] of each vector's first lane, in indices; the mapping's columns side by side by default
 ---@field rows? integer
 ---@field stop? Expr see LaneOptions
@@ -74,7 +74,7 @@ end
 
 ---One step of a vector loop.
 ---@param nest Stmt
----@param shape? TileShape
+---@param shape? VectorTile
 ---@return Stmt[]
 function vector_loop.tile(nest, shape)
   shape = shape or {}
@@ -128,7 +128,7 @@ end
 ---The loop over whole steps. Where the call is large, its stores bypass the cache if they fill whole lines.
 ---@param nest Stmt
 ---@param steps Range
----@param shape TileShape
+---@param shape VectorTile
 ---@param machine CpuMachine
 ---@return Stmt[]
 local function whole_steps(nest, steps, shape, machine)
@@ -181,7 +181,7 @@ end
 ---The loop over indices that do not fill a step.
 ---@param nest Stmt
 ---@param part Range
----@param shape TileShape
+---@param shape VectorTile
 ---@return Stmt
 local function remainder(nest, part, shape)
   local mapping, row = nest.mapping, nest.ranges[nest.mapping.row]
@@ -220,7 +220,7 @@ end
 
 ---The loops along a range of any length: whole steps from the first cache line, single vectors, and the ends.
 ---@param nest Stmt
----@param shape TileShape
+---@param shape VectorTile
 ---@param machine CpuMachine
 ---@return Stmt[]
 local function stepped(nest, shape, machine)

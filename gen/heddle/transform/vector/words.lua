@@ -38,6 +38,7 @@ function exact(expr)
   end
   local name = expr.name
   if name ~= "min" and name ~= "max" then return nil end
+  ---@cast name "min"|"max"
   local a, b = exact(expr[1]), exact(expr[2])
   if not (a or b) then return nil end
   a, b = a or saturated(expr[1], name), b or saturated(expr[2], name)

@@ -11,7 +11,8 @@ local walk = require("heddle.ir.walk")
 
 ---@param launch Launch
 ---@param nest Stmt whose iterations may run in any order
----@return Stmt[]? nests in their order, Buffer[] temporaries
+---@return Stmt[]? nests in their order
+---@return Buffer[] temporaries
 return function(launch, nest)
   local found = host.knows_ranges(launch, nest) and products(nest, match.layout_of_results(nest))
   if not found or #found.terms < 2 then return nil, {} end
