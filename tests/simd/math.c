@@ -20,9 +20,23 @@ typedef enum { EXPONENTS, NEAR_ONE, POWERS, ANGLES, MODERATE, UNIT, PAIRS } doma
   X(exp, EXPONENTS)                                                                                                    \
   X(exp2, EXPONENTS)                                                                                                   \
   X(expm1, EXPONENTS)                                                                                                  \
-  X(sinh, EXPONENTS) X(cosh, EXPONENTS) X(tanh, MODERATE) X(log, NEAR_ONE) X(log2, NEAR_ONE) X(log10, NEAR_ONE)        \
-      X(log1p, UNIT) X(cbrt, MODERATE) X(rsqrt, NEAR_ONE) X(sin, ANGLES) X(cos, ANGLES) X(tan, ANGLES) X(asin, UNIT)   \
-          X(acos, UNIT) X(atan, MODERATE) X(erf, MODERATE) X(erfc, MODERATE)
+  X(sinh, EXPONENTS)                                                                                                   \
+  X(cosh, EXPONENTS)                                                                                                   \
+  X(tanh, MODERATE)                                                                                                    \
+  X(log, NEAR_ONE)                                                                                                     \
+  X(log2, NEAR_ONE)                                                                                                    \
+  X(log10, NEAR_ONE)                                                                                                   \
+  X(log1p, UNIT)                                                                                                       \
+  X(cbrt, MODERATE)                                                                                                    \
+  X(rsqrt, NEAR_ONE)                                                                                                   \
+  X(sin, ANGLES)                                                                                                       \
+  X(cos, ANGLES)                                                                                                       \
+  X(tan, ANGLES)                                                                                                       \
+  X(asin, UNIT)                                                                                                        \
+  X(acos, UNIT)                                                                                                        \
+  X(atan, MODERATE)                                                                                                    \
+  X(erf, MODERATE)                                                                                                     \
+  X(erfc, MODERATE)
 #define BINARY(X) X(pow, POWERS) X(hypot, PAIRS) X(atan2, PAIRS) X(fmod, PAIRS)
 
 static long double rsqrtl(long double x) { return 1 / sqrtl(x); }
