@@ -83,6 +83,8 @@ describe("the CPU's heuristics", function()
       "f64 t = 0; forall (i in y) reduce(+: t) { f64 r = sum(A[i, j] * x[j] for j); y[i] = r; t += r; } y[0] = t;",
     },
     vectorise = {
+      "forall (i in y) for (r in 0..h[i]) { i64 lo = 0, hi = n; while (hi - lo > 1) { const i64 m = (lo + hi) / 2;"
+        .. "if (A[r, m] > x[i]) hi = m; else lo = m; } y[i] += lo; }",
       "forall (i in y) y[i] = sum(j == i ? 0 : 1 / (x[j] - x[i]) for j in x);",
       "forall (i in y) { f64 t = x[i]; for (k in 0..n) { if (t > 4) break; t = t * t + x[i]; } y[i] = t; }",
     },
