@@ -281,7 +281,7 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
 #define hd_vmin(a, b) HD_LET2(HD_EXTREMUM, a, b, min, <=)
 #define hd_vmax(a, b) HD_LET2(HD_EXTREMUM, a, b, max, >=)
 #define HD_EXTREMUM(a, b, op, beats)                                                                                   \
-  if (!_Generic(a, HD_TABLE(FLOAT)(op), default : hd_no_binary)(&a, &b)) {                                             \
+  if (!_Generic(a, HD_TABLE(FLOAT)(op), HD_TABLE(INTEGER)(op))(&a, &b)) {                                              \
     HD_MASK_TYPE(a) hd_keep = (a beats b) | HD_IS_NAN(a);                                                              \
     a = HD_SELECT(hd_keep, b, a);                                                                                      \
   }                                                                                                                    \

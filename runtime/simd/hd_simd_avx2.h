@@ -46,6 +46,12 @@
 #define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
 #define HD_CONVERT_TABLE_avx2                                                                                          \
   HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16) HD_WIDENING_ENTRY(i32x4, i64x4, ) HD_CONVERT_TABLE_generic
+/* The integers whose min and max have instructions, with their suffixes. gcc would compare and blend. */
+#define HD_ORDERED_TO_32(X, arg)                                                                                       \
+  X(arg, i32x4, "sd")                                                                                                  \
+  X(arg, i32x8, "sd") X(arg, u32x8, "ud") X(arg, i16x16, "sw") X(arg, u16x16, "uw") X(arg, u8x32, "ub")
+#define HD_ORDERED_ENTRY(op, T, suffix) hd_##T : hd_##op##_of_##T,
+#define HD_INTEGER_TABLE_avx2(op) HD_ORDERED_TO_32(HD_ORDERED_ENTRY, op) HD_INTEGER_TABLE_generic(op)
 #define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
 #define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
 
@@ -104,6 +110,15 @@ HD_DEFINE_AVX2_FLOAT(hd_f64x2, hd_i64x2, pd, )
 HD_DEFINE_AVX2_FLOAT(hd_f32x8, hd_i32x8, ps, 256)
 HD_DEFINE_AVX2_FLOAT(hd_f64x4, hd_i64x4, pd, 256)
 HD_DEFINE_PAIR_OPERATIONS(avx2)
+
+#define HD_DEFINE_INTEGER_EXTREMUM(isa, op, T, suffix)                                                                 \
+  HD_TARGET_##isa HD_INTRINSIC bool hd_##op##_of_##T(hd_##T *a, const hd_##T *b) {                                     \
+    __asm__("vp" #op suffix " %2, %1, %0" : "=v"(*a) : "v"(*a), "v"(*b));                                              \
+    return true;                                                                                                       \
+  }
+#define HD_DEFINE_INTEGER_EXTREMA(isa, T, suffix)                                                                      \
+  HD_DEFINE_INTEGER_EXTREMUM(isa, min, T, suffix) HD_DEFINE_INTEGER_EXTREMUM(isa, max, T, suffix)
+HD_ORDERED_TO_32(HD_DEFINE_INTEGER_EXTREMA, avx2)
 
 #define HD_DEFINE_LOW_PRODUCT(isa, T, registers)                                                                       \
   HD_TARGET_##isa HD_INTRINSIC T hd_low_product_##T(T a, T b) {                                                        \

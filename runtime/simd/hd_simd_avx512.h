@@ -29,6 +29,10 @@
   HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
       HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
 #define HD_CONVERT_TABLE_avx512 HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16, 32) HD_CONVERT_TABLE_avx2
+#define HD_ORDERED_OF_64(X, arg)                                                                                       \
+  X(arg, i64x8, "sq")                                                                                                  \
+  X(arg, i32x16, "sd") X(arg, u32x16, "ud") X(arg, i16x32, "sw") X(arg, u16x32, "uw") X(arg, u8x64, "ub")
+#define HD_INTEGER_TABLE_avx512(op) HD_ORDERED_OF_64(HD_ORDERED_ENTRY, op) HD_INTEGER_TABLE_avx2(op)
 #define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
 #define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
 
@@ -75,6 +79,7 @@ HD_DEFINE_PAIR_OPERATIONS(avx512)
 HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f32x16, "v", "vrsqrt14ps")
 HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f64x8, "v", "vrsqrt14pd")
 HD_DEFINE_LOW_PRODUCT(avx512, hd_u64x8, "v")
+HD_ORDERED_OF_64(HD_DEFINE_INTEGER_EXTREMA, avx512)
 
 /* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. The empty asm keeps gcc from
  * folding a store into vextract, whose masked lanes still fault. */

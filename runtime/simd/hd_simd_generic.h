@@ -29,6 +29,9 @@
 #define HD_GATHER_TABLE_generic                                                                                        \
   default:                                                                                                             \
     hd_no_indexed
+#define HD_INTEGER_TABLE_generic(op)                                                                                   \
+  default:                                                                                                             \
+    hd_no_binary
 #define HD_SCATTER_TABLE_generic                                                                                       \
   default:                                                                                                             \
     hd_no_indexed
