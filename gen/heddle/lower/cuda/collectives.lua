@@ -1,4 +1,4 @@
--- Turns a league's barriers and collectives into calls of runtime/hd_gpu_team.cuh.
+-- Turns a league's barriers and collectives into calls of runtime/gpu/hd_gpu_team.cuh.
 local carry = require("heddle.ir.carry")
 local frame = require("heddle.transform.threads.frame")
 local ir = require("heddle.ir")
