@@ -13,7 +13,7 @@ local nodes = {}
 ---@field leaves? integer on the start of a remainder: how many indices it likely has
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
 ---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
----@field sums? boolean a reduction adds reals into it, so its additions may be regrouped; a Buffer has this too
+---@field sums? boolean a reduction adds reals into it, so its additions may be regrouped
 ---@field natural? boolean never negative, as an extent is
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or
@@ -27,6 +27,7 @@ local nodes = {}
 ---@field extents Expr[] `i64`, as are lows and strides
 ---@field lows Expr[]
 ---@field strides Expr[] in units of `element`
+---@field sums? boolean as for a Var
 ---@field read_only? boolean
 ---@field array? Array the argument that it is a part of
 ---@field byte_offset? integer of its first scalar within an element of `array`

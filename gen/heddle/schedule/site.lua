@@ -66,6 +66,7 @@ end
 ---Gives up on the step in hand, which is illegal here or would do nothing.
 ---@param format string
 ---@param ... any
+---@return any never
 function Site:refuse(format, ...)
   error(setmetatable({ site = self, step = self.current, why = format:format(...) }, Refusal))
 end

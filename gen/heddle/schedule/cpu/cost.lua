@@ -55,7 +55,9 @@ local function operation(expr, machine)
   local lanes, entry = expr.type.lanes, ops.of(expr)
   if #expr == 0 or expr.tag == "address" then return 0 end
   if entry and entry.pattern then return vector_access(expr, expr.type, machine) end
-  if expr.tag == "call" and lanes and not entry.vector then return lanes * (entry.cost + machine.cost.called_lane) end
+  if entry and expr.tag == "call" and lanes and not entry.vector then
+    return lanes * (entry.cost + machine.cost.called_lane)
+  end
   if entry and entry.cost then return entry.cost end
   if expr.op == "/" or expr.op == "%" then return division(expr, machine) end
   if not machine.wide_integers and needs_wide_integers(expr) then return machine.cost.wide_lane * lanes end

@@ -34,7 +34,7 @@ local workload = require("heddle.schedule.cpu.workload")
 ---@field bodies CpuBody[] the widest instruction set last
 ---@field box? Box absent if the launch is not a parallel loop
 ---@field balance? "dynamic"|"timed"
----@field slicing? Slicing
+---@field slicing? SumSlicing
 ---@field cost Expr of one index of the box
 ---@field description string
 

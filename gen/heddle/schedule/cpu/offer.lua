@@ -87,7 +87,7 @@ function Offer:try(own)
   local known, key = COMMON[own.name] and outcomes[self.nest] or {}, notation.step(offer.steps[#offer.steps])
   known[key] = known[key] or preview(self.nest, self.machine, own)
   if known[key].why then return nil, known[key].why end
-  return offer:with { nest = known[key].nest, made = known[key].made }
+  return offer:with { nest = known[key].nest, made = known[key].made }, nil
 end
 
 ---The offer with one more step if that is legal, and else as it is.

@@ -346,7 +346,7 @@ local function along_last(offer, planner)
   offer = offer:add { name = "vectorise", facts.range.var, facts.lanes, reason = reason }
   offer = with_traffic(with_ends(in_step(offer, facts, shape), facts), facts)
   local wide = facts.lanes >= math.min(4, planner.machine.vector_bytes // facts.widest)
-  return offer:with { cost = cost_of(offer, facts), vectorised = true, clear_win = facts.contiguous and wide }
+  return offer:with { cost = cost_of(offer, facts), vectorised = true, clear_win = facts.contiguous and wide }, nil
 end
 
 ---Whether any access is contiguous, or nearly so, along a range.

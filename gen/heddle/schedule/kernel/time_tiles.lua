@@ -93,6 +93,7 @@ local function choose(site, nest, earlier)
   for _, number in ipairs(candidates(body)) do
     local time, why = time_tile.around(site, body, number)
     local limits, counts = time and site.machine.tiling[#time.dimensions], nil
+    ---@cast limits -nil
     if time and intensity(time) > limits.operations_per_byte then
       why = "arithmetic limits it, and not memory"
     elseif time then
@@ -121,6 +122,7 @@ local function alternatives(site, nest)
     local sizes = time and walk.map(time.dimensions, function(_, axis) return 3 * axis end)
     if time and site.state.target == "cuda" then sizes = #sizes == 3 and { 16, 4, 4 } or { 32 } end
     for _, steps in ipairs(sizes and { 2, 4 } or {}) do
+      ---@cast sizes -nil
       table.insert(lists, { { name = "time_tile", number, steps, 1, table.unpack(sizes) } })
     end
   end

@@ -16,12 +16,12 @@ local SHORT = 16
 ---@return Stmt? loop, Expr? leaves
 local function without_final_exit(stmt)
   local loop = stmt.tag == "block" and #stmt.body == 1 and stmt.body[1]
-  local last = loop and (loop.ranges or loop.tag == "while") and loop.body[#loop.body]
+  if not loop then return nil end
+  local last = (loop.ranges or loop.tag == "while") and loop.body[#loop.body]
   if not (last and last.tag == "if" and #last.no == 0 and #last.yes == 1 and last.yes[1].tag == "exit") then
     return nil
   end
   if last.yes[1].label ~= stmt.label then return nil end
-  ---@cast loop Stmt
   return ir.with(loop, { body = { table.unpack(loop.body, 1, #loop.body - 1) } }), last.condition
 end
 

@@ -24,7 +24,6 @@ return {
     legality.unmarked(site, nest)
     local found = repeats(nest.body, site.machine.reuse.least_cost)
       or site:refuse("no two loops compute one costly value")
-    ---@cast found -nil
     ---@type Stmt[], Stmt[]
     local body, declarations = ir.append({}, nest.body), {}
     local first, second, type = body[found.first], body[found.second], found.value.type

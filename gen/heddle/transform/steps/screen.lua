@@ -39,8 +39,7 @@ return {
   apply = function(site, nest)
     legality.unmarked(site, nest)
     local search = nest.carries and #nest.carries == 1 and SEARCHES[nest.carries[1].op] and nest.carries[1]
-    if not search then site:refuse("it is not a plain search") end
-    ---@cast search Carry
+      or site:refuse("it is not a plain search")
     local bar = ir.var("bar", search.parts[1].type)
     local body = screened(nest.body, search, bar) or site:refuse("it is not a plain search")
     local start = ir.let(bar, carry.identity(SEARCHES[search.op].op, bar.type --[[@as Scalar]]))

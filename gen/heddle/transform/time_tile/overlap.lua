@@ -36,7 +36,7 @@ function overlap.core(found, shape)
 end
 
 ---The code of one team.
----@class Tile
+---@class TeamTile
 ---@field time TimeLoop
 ---@field found Pipeline
 ---@field shape TileShape
@@ -263,7 +263,7 @@ function Tile:row(owned, is_last)
 end
 
 ---How the grid is cut into tiles.
----@class Tiling
+---@class TeamTiling
 ---@field lo Expr[] by axis
 ---@field first Expr the rows to stream through
 ---@field last Expr
@@ -271,8 +271,8 @@ end
 ---@field across table<integer, Expr> by axis: how many tiles
 ---@field count Expr
 
----@param self Tile
----@param tiling Tiling
+---@param self TeamTile
+---@param tiling TeamTiling
 ---@param is_last Expr
 ---@param limits table
 ---@return Stmt
@@ -316,10 +316,10 @@ local function league_of(self, tiling, is_last, limits)
   })
 end
 
----@param self Tile
+---@param self TeamTile
 ---@param limits table
 ---@param definitions Definitions
----@return Tiling tiling, Stmt[] lets, Range[] grid
+---@return TeamTiling tiling, Stmt[] lets, Range[] grid
 local function tiling_of(self, limits, definitions)
   local stmts, grid, tiling, strips = {}, {}, { across = {} }, ir.expr(1)
   for axis = 1, #self.time.dimensions do

@@ -35,6 +35,7 @@ local pipeline = {}
 ---@field overwritten? Stencil it starts by storing to all of this one's box, so it needs no loads there
 ---@field only_edges? boolean that box is no mere boundary, so little else is loaded
 ---@field needs_copy? boolean teams would store what others have yet to load
+---@field copy? Buffer which teams store to, if it needs one
 ---@field is_private? boolean each step declares it anew
 
 ---@class Pipeline
