@@ -42,6 +42,20 @@ TEST(a_moving_bound_under_a_condition) {
   SAME(Vec, y, i < 10 ? 10 - i : 0);
 }
 
+// The bound wraps to the greatest integer. A call either refuses that, or takes the true one and adds up nothing.
+TEST(a_bound_that_moves_with_an_index_from_data) {
+  GUARDED(Vec, x, 10);
+  NEW(Vec, y, 37);
+  NEW(Longs, ends, 2);
+  SET(Vec, x, 1);
+  SET(Longs, ends, 1 + i);
+  const hd_status status = finished(shrinking_rows(Q, &y, &x, &ends, INT64_MIN));
+  ck_assert(status == HD_ERR_BOUNDS || (status == HD_OK && READ(Vec, y)[36] == 0));
+  SET(Vec, y, 0);
+  OK(finished(shrinking_rows(Q, &y, &x, &ends, 10)));
+  SAME(Vec, y, 9);
+}
+
 TEST(a_step_past_the_greatest_integer) {
   GUARDED(Vec, x, 10);
   NEW(Vec, y, 3);

@@ -32,6 +32,13 @@ kernel "shrinking" {
   args = "Vec y, const Vec x, i64 w",
   body = "forall (i in y) if (y[i] >= 0 && w < 100) for (k in 0..w - i) y[i] += x[k];",
 }
+kernel "shrinking_rows" {
+  args = "Vec y, const Vec x, const Longs ends, i64 w",
+  body = [=[
+    require(x.size >= 10);
+    forall (i in y) for (j in ends[0]..ends[1]) if (j >= 0 && w <= 10) for (k in 0..w - j) y[i] += x[k];
+  ]=],
+}
 kernel "stepping" {
   args = "Vec y, const Vec x, const Longs ends",
   body = "forall (i in y) for (k in max(ends[0], 0)..ends[1] step 4) if (k < x.size) y[i] += x[k / 2] + x[k];",

@@ -77,6 +77,7 @@ local footprint = {}
 ---@field private definitions Definitions
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
+---@field private from_data table<Var, number> the indices whose ranges are data, with a bound on their magnitudes
 ---@field private changing table<Var|Buffer, boolean>
 ---@field private data table<Launch, table<Var|Buffer, boolean>> what each declares or assigns, but for loop indices
 local Footprint = {}
@@ -155,21 +156,35 @@ local function unclamped(hi, lo)
   return hi
 end
 
+---Whether an expanded expression is data, or moves with an index whose range is.
+---@param expr Expr
+---@param launch Launch
+---@return boolean
+function Footprint:follows_data(expr, launch)
+  return self:is_data(expr, launch) or effects.mentions(expr, self.from_data)
+end
+
+---@param expr Expr expanded
+---@return number
+function Footprint:magnitude(expr)
+  local magnitudes = {}
+  for _, var in ipairs(effects.names(expr)) do
+    magnitudes[var] = self.from_data[var] or var.bounded and 2.0 ^ 56 or nil
+    if self.values[var] and not var.bounded then magnitudes[var] = bounds.magnitude(self.values[var]) end
+  end
+  return bounds.magnitude(expr, magnitudes)
+end
+
 ---A bound in which each sum or product that data can make overflow is one unknown, of which nothing can be proved.
 ---@param bound Expr expanded
 ---@param launch Launch
 ---@return Expr
 function Footprint:distrusted(bound, launch)
-  if bound.type ~= types.i64 or not self:is_data(bound, launch) then return bound end
+  if bound.type ~= types.i64 or not self:follows_data(bound, launch) then return bound end
   if bound.op ~= "+" and bound.op ~= "-" and bound.op ~= "*" then
     return walk.map_operands(bound, function(operand) return self:distrusted(operand, launch) end)
   end
-  local magnitudes = {}
-  for _, var in ipairs(effects.names(bound)) do
-    if var.bounded then magnitudes[var] = 2.0 ^ 56 end
-    if self.values[var] and not var.bounded then magnitudes[var] = bounds.magnitude(self.values[var]) end
-  end
-  return bounds.magnitude(bound, magnitudes) < 2.0 ^ 63 and bound or ir.cast(types.i64, ir.cast(types.u64, bound))
+  return self:magnitude(bound) < 2.0 ^ 63 and bound or ir.cast(types.i64, ir.cast(types.u64, bound))
 end
 
 ---@param range Range
@@ -190,6 +205,9 @@ function Footprint:index(range, launch)
     value, index.rows = affine.of(self.definitions[range.var]), { affine.of(index.var) }
   else
     index.irregular, index.rows = stride ~= 1, pieces(inequalities.at_least(value, affine.of(lo)), 3)
+  end
+  if launch and (self:follows_data(lo, launch) or self:follows_data(hi, launch)) then
+    self.from_data[index.var] = math.min(math.max(self:magnitude(lo), self:magnitude(hi)), 2.0 ^ 62)
   end
   self.counters[ir.key(self:expanded(ir.expr(range.var)))] = range.var.fits_i32
   ir.append(index.rows, pieces(inequalities.at_least(affine.of(unclamped(hi, lo)), value, 1), 3))
@@ -378,7 +396,8 @@ end
 function footprint.of(driver)
   local self = setmetatable({
     accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
-    declared_in = {}, launches = {}, divisions = {}, data = {}, changing = effects.of(driver).written,
+    declared_in = {}, launches = {}, divisions = {}, data = {}, from_data = {},
+    changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)
   return self
