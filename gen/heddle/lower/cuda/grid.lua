@@ -63,7 +63,7 @@ function Grid:kernel(options)
   local spilled = ir.append({}, self.copies and self.copies.buffers or {}, (frame.spilled(body, self.machine)))
   if #spilled > 0 then body, workspace = memory.spill(self.entry, body, spilled, threads, resizable) end
   local blocks = self.mapping.residents
-    and math.max(1, math.min(self.mapping.residents, self.machine.light_residents // threads))
+    and math.max(1, math.min(self.mapping.residents, self.machine.light_residents // threads)) or options.blocks
   local kernel = self.entry:kernel(ir.with(options, { body = body, blocks = blocks }))
   return ir.with(kernel, { threads = threads, workspace = workspace, loops = true,
     resizable = resizable }) --[[@as GridKernel]]

@@ -73,6 +73,8 @@ local machine = {
     narrow_side = 32, thin_side = 16, long_side = 128,
     warps = 4, stages = 3, slice = 16, least_part = 256, resident_warps = 16, residents = 4,
     result_bytes = 32, sum_bytes = 256, tensor_sum_bytes = 512, loads_ahead = 32, joined_at_once = 16,
+    shallow_depth = 128, shallow_loads_ahead = 16,
+    shallow_sum_bytes = 256, shallow_threads = 384, -- such sums fit in the 168 registers that so many threads can have
   },
 
   scan = {

@@ -162,7 +162,11 @@ function Kernels:add(tiling, is_last)
   local tile, panels = Tile.new(self.product, tiling, numberings), Panels.new(self.product, tiling)
   local sums, values, located = Sums.new(tile), blocks:decode(block)
   ir.append(located, tile:locate(values))
-  local stmts, finish = panels:declare(), sums:finish(entry.launch, grid.machine.product.loads_ahead)
+  -- A shallow product is bound by memory, so the loads that follow it are asked for first, and leave room for a block.
+  local limits = grid.machine.product
+  local is_shallow = (ir.integer(numberings.depth.size) or math.huge) <= limits.shallow_depth
+  local finish, prefetches = sums:finish(entry.launch, is_shallow and limits.shallow_loads_ahead or limits.loads_ahead)
+  local stmts = ir.append(panels:declare(), is_shallow and prefetches or {})
 
   ---@type Operand, Operand
   local first, stop, apart = ir.expr(0), numberings.depth.size, ir.no
@@ -183,9 +187,11 @@ function Kernels:add(tiling, is_last)
   ir.append(stmts, sums:start(apart), self:pipeline(tile, panels, sums, first, stop, is_last), finish)
 
   local suffix = ("%dx%d"):format(tile.row.size, tile.column.size)
+  local has_room = is_shallow and #prefetches > 0 and tile.threads <= limits.shallow_threads
+    and tile.row.each * tile.column.each * tilings.sum_bytes(self.product.found) <= limits.shallow_sum_bytes
   local kernel = grid:sweep {
     body = ir.append(located, sums:if_wanted(stmts)), number = block, size = blocks.size, threads = tile.threads,
-    once = true, suffix = "tiles_" .. suffix,
+    once = true, suffix = "tiles_" .. suffix, blocks = has_room and limits.shallow_threads // tile.threads or nil,
   }
   local shape = grid:shape(kernel, blocks.size, panels.bytes)
   grid:open()

@@ -146,7 +146,7 @@ end
 ---store.
 ---@param launch Launch
 ---@param loads_ahead integer the most that a thread has in flight
----@return Stmt[]
+---@return Stmt[] finish, Stmt[] prefetches of those loads
 function Sums:finish(launch, loads_ahead)
   local tile, product = self.tile, self.tile.product
   local known, finals, body = {}, {}, {}
@@ -167,6 +167,11 @@ function Sums:finish(launch, loads_ahead)
   local rows = tile.row.each
   while rows > 1 and rows * tile.column.each * #early > loads_ahead do rows = rows // 2 end
 
+  local prefetches = #early == 0 and {} or self:each(function(result)
+    return { ir.when(result.exists, walk.map(early, function(load)
+      return ir.perform("gpu_prefetch", ir.address(walk.substitute(load.place, result.indices)))
+    end)) }
+  end)
   return Tile.unrolled("group", tile.row.each // rows, function(group)
     local first = ir.mul(group, rows)
     local held = walk.map(early, function(load)
@@ -187,7 +192,7 @@ function Sums:finish(launch, loads_ahead)
       for var, final in pairs(finals) do values[final] = result.places[var] end
       return { ir.when(result.exists, (walk.clone(batch:statements(loaded), values))) }
     end, first, rows))
-  end)
+  end), prefetches
 end
 
 return Sums
