@@ -279,3 +279,21 @@ TEST(a_triangular_loop_over_a_local_array) {
   OK(pyramids(Q, &y));
   SAME(Vec, y, (i + 10) << 20);
 }
+
+TEST_EACH(a_loop_of_gathers_reports_any_index_outside, 6) {
+  const int64_t n = LIST(3, 3, 3, 3, 0, 0)[_i], count = _i == 5 ? 0 : 3;
+  const int32_t middle = (int32_t)LIST(2, 3, -1, INT32_MIN, 0, 0)[_i];
+  NEW(Vec, y, 5);
+  NEW(Vec, x, n);
+  NEW(Ints, at, count);
+  SET(Vec, x, i + 1);
+  SET(Ints, at, i == 1 ? middle : 0);
+  const hd_status status = finished(gathered_digits(Q, &y, &x, &at));
+  if (_i > 0 && _i < 5) {
+    REFUSED(status, HD_ERR_BOUNDS);
+    MESSAGE_HAS(" is outside 0..");
+    return;
+  }
+  OK(status);
+  SAME(Vec, y, count == 0 ? i : 1000 * i + 131);
+}

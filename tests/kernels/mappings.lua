@@ -228,3 +228,8 @@ kernel "pyramids" {
     }
   ]=],
 }
+
+kernel "gathered_digits" {
+  args = "Vec y, const Vec x, const Ints at",
+  body = [=[ forall (i in y) { f64 s = i; for (k in at) s = 10 * s + x[at[k]]; y[i] = s; } ]=],
+}

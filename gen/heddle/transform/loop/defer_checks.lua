@@ -11,6 +11,9 @@ local walk = require("heddle.ir.walk")
 ---@class Deferral
 ---@field strayed Var
 ---@field checks table<Stmt, Stmt> for each statement that may set that, the check that it stands for
+---@field highest { var: Var, extent: Expr }[] of the narrow indices into each extent; also keyed by that
+---@field facts Effects of the loop
+---@field is_sliced boolean whether its step is no constant; it then gains more from threads than from early loads
 ---@field site? string of one of them
 local Deferral = {}
 Deferral.__index = Deferral
@@ -24,6 +27,26 @@ local function can_wait(place, taken)
     if not open.condition.value or not (taken.value or effects.harmless(place[open.position])) then return false end
   end
   return true
+end
+
+---Notes an index for the test after the loop. Of narrow ones from 0 only the highest is kept, as a flag needs a
+---predicate register for each load in flight, and nvcc then issues them one at a time.
+---@param index Expr
+---@param lo Expr
+---@param extent Expr
+---@param taken Expr
+---@return Stmt?
+function Deferral:note_highest(index, lo, extent, taken)
+  if self.is_sliced then return nil end
+  local changes = effects.mentions(extent, self.facts.declared) or effects.mentions(extent, self.facts.written)
+  if index.type ~= types.i32 or ir.integer(lo) ~= 0 or changes or not effects.harmless(extent) then return nil end
+  local key = ir.key(extent)
+  if not self.highest[key] then
+    self.highest[key] = { var = ir.var("highest", types.u32), extent = extent }
+    table.insert(self.highest, self.highest[key])
+  end
+  local var = self.highest[key].var
+  return ir.set(var, ir.call("max", var, ir.select(taken, ir.cast(types.u32, index), ir.const(types.u32, 0))))
 end
 
 ---@param expr Expr
@@ -46,7 +69,8 @@ function Deferral:value(expr, ahead, taken)
     local index = ir.named(ahead, "index", subscript)
     local outside = ir.intrinsic(test, index, open.operands[1], open.operands[2])
     outside = ir.named(ahead, "outside", ir.both(taken, outside))
-    local note = ir.set(self.strayed, ir.either(self.strayed, outside))
+    local note = self:note_highest(index, open.operands[1], open.operands[2], taken)
+      or ir.set(self.strayed, ir.either(self.strayed, outside))
     local check = checks.statement("check_index", open, ir.cast(types.i64, index))
     self.checks[note], self.site = taken.value and check or ir.when(outside, { check }), expr.unchecked
     table.insert(ahead, note)
@@ -61,8 +85,11 @@ local READING = { let = true, view = true, assign = true, comment = true, ["if"]
 ---@return Stmt[]?
 local function deferred(loop)
   if loop.tag ~= "loop" or walk.find(loop.body, function(stmt) return not READING[stmt.tag] end) then return nil end
-  local self = setmetatable({ strayed = ir.var("strayed", types.bool), checks = {} }, Deferral)
   local facts = effects.of { loop }
+  local self = setmetatable({
+    strayed = ir.var("strayed", types.bool), checks = {}, highest = {}, facts = facts,
+    is_sliced = not ir.integer(loop.ranges[1].step),
+  }, Deferral)
   -- A subscript that follows the index is better tested ahead of the loop, which may else run on without end.
   local open, is_gather = false, true
   walk.exprs(loop.body, function(expr)
@@ -89,9 +116,19 @@ local function deferred(loop)
     if facts.written[name] then return nil end
   end
   local message = self.site:gsub("%%", "%%%%") .. ": an index was outside its array, and has changed since"
-  local failure = ir.stmt("check", { condition = ir.no, status = "HD_ERR_BOUNDS", message = message })
+  -- An empty array is suspect whether or not it was read, and only the second run tells.
+  local stmts, suspect, is_empty = {}, ir.no, ir.no
+  if effects.of(body).written[self.strayed] then
+    stmts, suspect = { ir.let(self.strayed, ir.no) }, ir.expr(self.strayed)
+  end
+  for _, highest in ipairs(self.highest) do
+    ir.append(stmts, ir.let(highest.var, ir.const(types.u32, 0)))
+    suspect = ir.either(suspect, ir.intrinsic("strays_i32", ir.cast(types.i32, highest.var), 0, highest.extent))
+    is_empty = ir.either(is_empty, ir.eq(highest.extent, 0))
+  end
+  local failure = ir.stmt("check", { condition = is_empty, status = "HD_ERR_BOUNDS", message = message })
   replay = ir.append(walk.clone(replay), failure)
-  return { ir.let(self.strayed, ir.no), ir.with(loop, { body = body }), ir.when(self.strayed, replay) }
+  return ir.append(stmts, ir.with(loop, { body = body }), ir.when(suspect, replay))
 end
 
 ---@param stmts Stmt[]
