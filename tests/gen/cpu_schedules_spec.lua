@@ -18,7 +18,7 @@ local ARGUMENTS = "Plane C, const Plane A, const Plane B, const Columns L, Line 
 -- The steps of the first launch's loop, or of one inside it.
 local function steps_for(body, back_end, loop)
   local kernel, diagnostics = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k, Diagnostics.new()
-  local options = { target = "cpu", back_ends = { avx2 = true } }
+  local options = { target = "cpu", back_ends = { [back_end == "avx512" and back_end or "avx2"] = true } }
   local schedule = kernels.schedule(kernels.prepare(kernel.ir, diagnostics), options, diagnostics)
   return notation.steps(schedule.sections[back_end or "avx2"].by_name[loop or "1"].steps)
 end
@@ -111,6 +111,13 @@ describe("the CPU's heuristics", function()
     assert.matches("stream y",
       steps_for("f64 t = 0; forall (i in y) reduce(+: t) { y[i] = x[i]; t += x[i]; } s[0] = t;"))
     assert.not_matches("stream", steps_for("forall (i in y) y[i] += x[i];"))
+  end)
+
+  it("keep masks off narrow rows that are updated in place", function()
+    local update = "forall (i, j in C) C[i, j] += x[i] * A[i, j];"
+    assert.matches("version_short j", steps_for(update, "avx512"))
+    assert.equal("scalar", steps_for(update, "avx512", "1.short"))
+    assert.not_matches("version_short", steps_for("forall (i, j in C) C[i, j] = x[i] * A[i, j];", "avx512"))
   end)
 
   it("let the clock decide on threads where the data decide the work", function()

@@ -294,6 +294,23 @@ local function with_short_version(offer, facts)
   }
 end
 
+---A version for rows of a few elements that are updated in place. Each masked load would overlap the masked store of
+---the row before, which no processor forwards.
+---@param offer Offer
+---@param facts LaneFacts
+---@return Offer
+local function with_narrow_version(offer, facts)
+  local nest, tuning = facts.nest, facts.machine.vectors
+  local is_plain = #nest.ranges > 1 and (nest.mapping or {}).outermost and #(nest.carries or {}) == 0
+    and unroll.size(nest.body) <= tuning.masked_body and not walk.find(nest.body, function(stmt) return stmt.body end)
+  if not (is_plain and facts.contiguous and masks_pay(facts) and locality.updates_in_place(nest.body)) then
+    return offer
+  end
+  return offer:add {
+    name = "version_short", facts.range.var, tuning.narrow_row, reason = "a narrow row would wait for the one before",
+  }
+end
+
 ---@param nest Stmt
 ---@param planner Planner
 ---@return LaneFacts?, string? why there are no lanes
@@ -341,7 +358,7 @@ local function along_last(offer, planner)
   if offer.nest.mapping and offer.nest.mapping.outermost and not affine.trips(facts.range) then
     offer = offer:add { name = "screen", reason = "a long search seldom finds a better candidate" }
   end
-  offer = with_short_version(shape.row and offer or with_blocks(offer), facts)
+  offer = with_narrow_version(with_short_version(shape.row and offer or with_blocks(offer), facts), facts)
   local reason = facts.contiguous and "contiguous" or "not all contiguous, but cheapest"
   offer = offer:add { name = "vectorise", facts.range.var, facts.lanes, reason = reason }
   offer = with_traffic(with_ends(in_step(offer, facts, shape), facts), facts)
@@ -407,6 +424,9 @@ return function(start, planner)
   if not reorder.is_free(nest) then return {}, "its iterations run in order, and may depend on each other" end
   if nest.mapping and nest.mapping.short and #nest.ranges == 1 and #(nest.carries or {}) > 0 then
     return {}, "it has too few terms to pay for joining lanes"
+  end
+  if nest.mapping and nest.mapping.short and nest.mapping.short.below <= machine.vectors.narrow_row then
+    return {}, "its rows are too narrow for lanes"
   end
   local offers, refusal = {}, nil
   for position, arranged in ipairs(arrangements(start)) do

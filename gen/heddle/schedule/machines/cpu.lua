@@ -53,6 +53,7 @@ local common = {
     -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
+    narrow_row = 5, -- a shorter one is updated by scalar code
     short_sum = 8, short_gathered_sum = 32, -- fewer terms are added by scalar code
   },
 
