@@ -37,6 +37,9 @@ describe("loops", function()
     ["f64 e[p], s[p.axis(0)]; forall (i, j in p) e[i, j] = exp(p[i, j]); forall (i in s) s[i] = sum(e[i, k] for k);"
       .. "forall (i, j in p) p[i, j] = e[i, j] / s[i];"] = "^fuse_rows %d+ 1 2; fuse_rows %d+ 1 3; contract 1\n",
     ["f64 t[a], u[a]; forall (i in a) t[i] = b[i64(a[i])]; forall (i in a) u[i] = t[i];"] = "^fuse 1 2\n$",
+    ["f64 s = 0; forall (i in a) reduce(+: s) { b[i] = a[i]; s += a[i]; } forall (i in a) b[i] /= s;"] =
+      "^\n.*one needs s, which the other reduces",
+    ["forall (i in 0..n) p[0, i] = r[0, i]; forall (i in 0..n) r[1, i] = p[0, i] + p[0, i + 1];"] = "^inline 1 2\n",
     ["forall (i in a) b[i] = a[i]; forall (i in a) b[i] += sum(p[i, k] for k);"] = "^\n.*loop 2 has a long loop",
     ["forall (i in a) a[i] += 1; forall (i in 1..n) b[i] = a[i] - a[i - 1];"] =
       "^\n.*a%[i%] and a%[i %- 1%] may be one element in different iterations",

@@ -40,7 +40,7 @@ describe("a serial loop on the GPU", function()
   end
 
   for body, why in pairs {
-    ["const f64 s = exp(f64(t)); forall (i in a) a[i] += s;"] = "needs the host for exp",
+    ["const f64 s = exp(f64(t)); forall (i in t..n) a[i] += s;"] = "needs the host for exp",
     ['forall (i in a) a[i] += 1; print("turn", t);'] = "it prints",
     ["f64 s = 0; forall (i in a) scan(+: s) { s += a[i]; b[i] = s; }"] = "is a league or a scan",
   } do
