@@ -270,7 +270,7 @@ TEST_EACH(a_recurrence_along_rows_works_in_place_too, 4) {
   Mat *const o = _i < 2 ? &other : &a;
   SET(Mat, a, i + j);
   OK(running_rows(Q, o, &a));
-  SAME(Mat, *o, i * (j + 1) + j * (j + 1) / 2);
+  SAME(Mat, *o, i * (j + 1) + j * (j + 1) / 2.0);
 }
 
 TEST(a_triangular_loop_over_a_local_array) {

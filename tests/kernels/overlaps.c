@@ -180,6 +180,6 @@ TEST(periods_keep_quotients_and_remainders) {
   for (int at = 0; at < 21; ++at) {
     const int64_t first = firsts[at % 3], width = widths[at / 3];
     OK(unflatten(Q, &y, &x, first, width));
-    SAME(Line, y, llabs((first + i) % width) + 1000 * ((first + i) / width));
+    SAME(Line, y, (int64_t)(llabs((first + i) % width) + 1000 * ((first + i) / width)));
   }
 }
