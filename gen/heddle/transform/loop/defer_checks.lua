@@ -69,7 +69,7 @@ function Deferral:value(expr, ahead, taken)
     local index = ir.named(ahead, "index", subscript)
     local outside = ir.intrinsic(test, index, open.operands[1], open.operands[2])
     outside = ir.named(ahead, "outside", ir.both(taken, outside))
-    local note = self:note_highest(index, open.operands[1], open.operands[2], taken)
+    local note = self:note_highest(index, open.operands[1] --[[@as Expr]], open.operands[2] --[[@as Expr]], taken)
       or ir.set(self.strayed, ir.either(self.strayed, outside))
     local check = checks.statement("check_index", open, ir.cast(types.i64, index))
     self.checks[note], self.site = taken.value and check or ir.when(outside, { check }), expr.unchecked
