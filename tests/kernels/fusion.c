@@ -89,6 +89,24 @@ TEST(a_large_grid_takes_several_steps_in_each_launch) {
   free(next);
 }
 
+TEST(tiles_load_the_edges_of_an_array_whose_inside_is_stored_point_by_point) {
+  enum { LENGTH = 140001, STEPS = 17 };
+  static uint32_t wanted_u[LENGTH], wanted_v[LENGTH];
+  NEW(Line, u, LENGTH);
+  NEW(Line, v, LENGTH);
+  SET(Line, u, word(i, 0));
+  SET(Line, v, word(i, 1) | 1);
+  memcpy(wanted_u, READ(Line, u), sizeof wanted_u);
+  memcpy(wanted_v, READ(Line, v), sizeof wanted_v);
+  for (int t = 0; t < STEPS; t++) {
+    for (int i = 1; i < LENGTH - 1; i++) wanted_v[i] = 5 * wanted_u[i] + 1;
+    for (int i = 1; i < LENGTH - 1; i++) wanted_u[i] = wanted_v[i - 1] + 3 * wanted_v[i + 1];
+  }
+  OK(relay(Q, &u, &v, STEPS));
+  SAME(Line, u, wanted_u[i]);
+  SAME(Line, v, wanted_v[i]);
+}
+
 TEST(a_require_fails_in_a_late_step) {
   NEW(Plane, u, 4, 4);
   NEW(Plane, c, 4, 4);

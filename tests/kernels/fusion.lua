@@ -49,3 +49,13 @@ kernel "spread" {
     }
   ]=],
 }
+
+kernel "relay" {
+  args = "Line u, Line v, i64 steps",
+  body = [=[
+    for (t in 0..steps) {
+      forall (i in u.interior(1)) v[i] = 5 * u[i] + 1;
+      forall (i in u.interior(1)) u[i] = v[i - 1] + 3 * v[i + 1];
+    }
+  ]=],
+}

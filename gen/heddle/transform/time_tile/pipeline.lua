@@ -188,9 +188,9 @@ local function settle_ages(found, ahead)
   for _, field in ipairs(found.fields) do
     local latest = math.maxinteger
     for _, read in ipairs(field.first.reads) do latest = math.min(latest, read.lag - (read.is_lateral and 1 or 0)) end
-    -- Such a field is not prefetched, so it is loaded earlier.
+    -- Such a field is not prefetched, so it is loaded earlier. Ahead of the front, it would miss a team's first row.
     field.only_edges = field.overwritten and not next(field.overwritten.is_flat)
-    field.first.lag = latest - (field.only_edges and 2 * ahead - 1 or ahead)
+    field.first.lag = math.max(latest - (field.only_edges and 2 * ahead - 1 or ahead), 0)
   end
   for _, version in ipairs(found.versions) do
     for _, read in ipairs(version.reads) do
