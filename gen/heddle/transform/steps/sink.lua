@@ -3,6 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local box = require("heddle.transform.loop.box")
 local effects = require("heddle.ir.effects")
+local guarded = require("heddle.transform.loop.guarded")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local sink = require("heddle.transform.loop.sink")
@@ -29,7 +30,7 @@ local function squared(body, block)
       end
     end
     if test == ir.yes then return inner end
-    return ir.loop({ ir.range(range.var, bounds[1], bounds[2]) }, { ir.when(test, inner.body) }, inner)
+    return ir.loop({ ir.range(range.var, bounds[1], bounds[2]) }, { ir.when(test, guarded(inner.body)) }, inner)
   end)
 end
 

@@ -3,6 +3,7 @@
 local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local flags = require("heddle.transform.vector.flags")
+local guarded = require("heddle.transform.loop.guarded")
 local ir = require("heddle.ir")
 local lane_checks = require("heddle.transform.vector.checks")
 local ops = require("heddle.ir.ops")
@@ -344,6 +345,17 @@ local function tests_for_nan(body)
   return found
 end
 
+---The version for full spans has their widths for bounds, which would take a lane with a partial span past the edge.
+---@param stmts Stmt[]
+---@param divergent table<table, boolean>
+---@return Stmt[]
+local function with_full_spans_guarded(stmts, divergent)
+  return walk.map(stmts, function(stmt)
+    local own = walk.map_stmt(stmt, nil, function(inner) return with_full_spans_guarded(inner, divergent) end)
+    return stmt.partial and divergent[stmt] and ir.with(own, { yes = guarded(own.yes) }) or own
+  end)
+end
+
 ---@param body Stmt[]
 ---@param range Range
 ---@param options LaneOptions
@@ -354,6 +366,10 @@ function lanes.spread(body, range, options)
   for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
   local along = variation(body, range, own)
   if nests_deeper(body, along.divergent, DEEPEST_BRANCH) then Widener.refuse(TANGLED) end
+  if walk.find(body, function(stmt) return stmt.partial and along.divergent[stmt] end) then
+    body = with_full_spans_guarded(body, along.divergent)
+    along = variation(body, range, own)
+  end
   -- Either rewrite may leave more for the other to do.
   while true do
     local found = walk.find(body, function(stmt) return (stmt.ranges or stmt.label) and along.divergent[stmt] end)

@@ -1,20 +1,8 @@
 -- Inner loops whose bounds differ between lanes. Each gets bounds that cover all the lanes', and tests its own inside.
 local affine = require("heddle.analysis.affine")
+local guarded = require("heddle.transform.loop.guarded")
 local ir = require("heddle.ir")
-local sites = require("heddle.ir.sites")
 local walk = require("heddle.ir.walk")
-
----The loop's own bounds may be all that keeps an access inside its array, so no lane may make it outside them.
----@param stmts Stmt[]
----@return Stmt[]
-local function guarded(stmts)
-  local function mark(expr)
-    if expr.tag == "address" then return expr end
-    expr = walk.map_operands(expr, mark)
-    return expr.tag == "load" and not expr.unchecked and ir.with(expr, { unchecked = sites.access(expr) }) or expr
-  end
-  return walk.map_stmts(stmts, function(stmt) return walk.map_stmt(stmt, mark) end)
-end
 
 ---@param range Range
 ---@param body Stmt[]
