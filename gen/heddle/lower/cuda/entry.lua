@@ -3,6 +3,7 @@
 -- has computed on the host.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
+local choices = require("heddle.lower.cuda.choices")
 local effects = require("heddle.ir.effects")
 local HostArrays = require("heddle.lower.cuda.host_arrays")
 local ir = require("heddle.ir")
@@ -196,11 +197,13 @@ function Entry:kernel(options)
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,
     first = { self.fault },
   }
+  local mixed = choices.mixed_with_written(self.launch.body)
   for _, subject in ipairs(free_names(body)) do
     if subject.tag == "buffer" then
       local parameter, argument = self.arrays:passed(subject --[[@as Buffer]])
       if parameter ~= subject then fn.bound[subject] = structs.get(parameter --[[@as Var]], "at") end
-      fn.restricted[subject] = is_restricted(self.launch, subject --[[@as Buffer]], options.talks) or nil
+      fn.restricted[subject] = not mixed[subject]
+        and is_restricted(self.launch, subject --[[@as Buffer]], options.talks)
       ir.append(fn.parameters, parameter)
       ir.append(arguments, argument)
     elseif subject ~= options.first and subject ~= self.fault then
