@@ -158,7 +158,7 @@ $(BUILD)/cuda/$1.cubin: $2/$(notdir $1)_cuda.cu $(wildcard $2/*.h $2/*.cu) \
   $(addprefix $(JOINED)/,heddle.h hd_runtime.h hd_runtime.cuh hd_inserts.h)
 	@mkdir -p $$(@D)
 	$$(SHOW)for file in $2/*.cu; do \
-	  $$(call nvcc_cu,cuda) $$(filter -I% -D%,$$(flags.$1)) -cubin $$$$file -o $$@.part || exit; \
+	  $$(call nvcc_cu,cuda) -I$2 $$(filter -I% -D%,$$(flags.$1)) -cubin $$$$file -o $$@.part || exit; \
 	done; mv $$@.part $$@
 $(BUILD)/results/cuda/$1.log: $(BUILD)/cuda/$1.cubin
 	@sh tests/support/record.sh $$@ env $(env.cuda) sh tests/support/example.sh

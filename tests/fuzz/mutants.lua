@@ -82,7 +82,9 @@ for seed = options.seed, last do
     fail(seed, Diagnostics.is_bug(files) and files.message .. files.traceback:sub(1, 600) or files)
   elseif files then
     for _, file in ipairs(files) do scratch:write(file.name, file.text) end
-    counts.accepted, waiting[#waiting + 1] = counts.accepted + 1, seed
+    -- The generator cannot know that a header whose name was mutated does not exist.
+    local header = mutant(seed):match('include = "(.-)"') or "externs.h"
+    counts.accepted, waiting[#waiting + 1] = counts.accepted + 1, header == "externs.h" and seed or nil
   else
     counts.refused = counts.refused + 1
   end

@@ -56,7 +56,8 @@ verdicts("heddle check, on accesses outside an array:", "generic", {
 })
 
 local function league(body) return "league (T, 2) { const i64 r = team_rank(); scratch i32 s[8]; " .. body .. " }" end
-local RESULT, MEMBERS = " y[8 * league_rank() + r] = 1;", "^FAILED: .*order of a team's members.*element of s"
+local RESULT = " team_barrier(); y[8 * league_rank() + r] = s[r];"
+local MEMBERS = "^FAILED: .*order of a team's members.*element of s"
 
 verdicts("heddle check, on races:", "generic", {
   { "dealt", MEMBERS, "Ints y, const Ints key", league([[forall (b in s) s[b] = 0;
