@@ -28,3 +28,15 @@ SUM_TEST(bins, 0x1p24F, 1)
 SUM_TEST(complex, 0x1p24F, 1)
 SUM_TEST(team, 1, 0x1p24F)
 SUM_TEST(product, 0x1p24F, 1)
+
+// Threads cut a loop anywhere, so its remainders must give the bits of its body.
+TEST(equal_sums_round_alike_all_along_a_loop) {
+  NEW(Columns, a, 67, 64);
+  NEW(Pairs, w, 67);
+  NEW(Vec, s, 63);
+  SET(Columns, a, 1.0F / (float)(i + 3));
+  SET(Pairs, w, 1.0F / (float)(7 * j + i % 5 + 1));
+  OK(sum_windows(Q, &s, &a, &w));
+  const float first = READ(Vec, s)[0];
+  SAME(Vec, s, first);
+}

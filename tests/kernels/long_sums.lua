@@ -25,3 +25,11 @@ for name, body in pairs {
 } do
   kernel("sum_" .. name) { args = "Vec s, const Mat a, const Mat b, const Ints ends", body = body }
 end
+
+-- The loop over `r` is small enough to be written out in a remainder, but not in the main loop.
+array "Columns" { type = "f32", rank = 2, layout = "left" }
+array "Pairs" { type = "f32", shape = { "*", 2 } }
+kernel "sum_windows" {
+  args = "Vec s, const Columns a, const Pairs w",
+  body = "forall (j in s) s[j] = sum(w[k, r] * a[k, j + r] for k in a.axis(0), r in 0..2);",
+}

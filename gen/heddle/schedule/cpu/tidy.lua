@@ -30,6 +30,21 @@ local function indexes_registers(loop, tuning)
   return found
 end
 
+---Whether writing a loop out leaves the blocks of its sums as they are (transform/scalar/blocked_sums). Size decides
+---what is written out, so a loop's body and its remainder may differ in that, and they must still round alike.
+---@param loop Stmt
+---@return boolean
+local function keeps_blocks(loop)
+  return not walk.find(loop.body, function(inner)
+    if not inner.ranges and inner.tag ~= "while" then return false end
+    local written = effects.of({ inner }).written
+    for _, name in ipairs(effects.of({ loop }).free) do
+      if name.sums and written[name] then return true end
+    end
+    return false
+  end)
+end
+
 ---Whether a loop is a register tile's, whose own test and steps take slots that the arithmetic needs.
 ---@param loop Stmt
 ---@param tuning table
@@ -82,10 +97,12 @@ return function(stmts, machine)
   stmts = atomics.without_local(stmts)
   walk.exprs(stmts, function(expr) has_vectors = has_vectors or expr.type.lanes ~= nil end)
   if has_vectors then
-    stmts = unroll.small(stmts, tuning.small_loop)
-    stmts = unroll.small(stmts, tuning.over_registers, function(loop) return indexes_registers(loop, tuning) end)
+    stmts = unroll.small(stmts, tuning.small_loop, keeps_blocks)
+    stmts = unroll.small(stmts, tuning.over_registers, function(loop)
+      return indexes_registers(loop, tuning) and keeps_blocks(loop)
+    end)
   else
-    stmts = unroll.small(stmts, tuning.small_scalar_loop)
+    stmts = unroll.small(stmts, tuning.small_scalar_loop, keeps_blocks)
   end
   stmts = with_angles_paired(hoist_invariants(share_loads(interleave(simplify(stmts)))))
   if machine.gather_lanes then
