@@ -249,3 +249,13 @@ TEST(one_inner_array_is_short) {
   REFUSED(finished(across(Q, &y, &rows)), HD_ERR_BOUNDS);
   MESSAGE_HAS("rows[r][i]: index 36 is outside 0..36");
 }
+
+TEST(a_stray_store_to_a_local_array_that_nothing_reads) {
+  NEW(Vec, y, 37);
+  NEW(Ints, at, 37);
+  SET(Ints, at, (int32_t)i % 5);
+  OK(finished(unread_local(Q, &y, &at, 10)));
+  REFUSED(finished(unread_local(Q, &y, &at, 0)), HD_ERR_BOUNDS);
+  WRITE(Ints, at)[36] = 5;
+  REFUSED(finished(unread_local(Q, &y, &at, 10)), HD_ERR_BOUNDS);
+}

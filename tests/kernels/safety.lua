@@ -120,3 +120,14 @@ kernel "corners" {
 }
 array "Ragged" { type = "Vec", rank = 1 }
 kernel "across" { args = "Vec y, const Ragged rows", body = "forall (i in y) y[i] = sum(rows[r][i] for r in rows);" }
+kernel "unread_local" {
+  args = "Vec y, const Ints at, i64 k",
+  body = [=[
+    forall (i in y) {
+      f64 m[5], n[5];
+      for (j in m) m[j + (mod(j + k, 53) == 3 ? 1000 : 0)] = j;
+      n[at[i]] += 1;
+      y[i] = 1;
+    }
+  ]=],
+}

@@ -6,6 +6,7 @@ local index_checks = require("heddle.transform.scalar.index_checks")
 local ir = require("heddle.ir")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local place = require("heddle.transform.kernel.place")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local sites = require("heddle.ir.sites")
 local structs = require("heddle.ir.structs")
 local teams = require("heddle.lower.reference.teams")
@@ -51,7 +52,8 @@ end
 ---@param plan ReferencePlan
 ---@return Function[]
 return function(launch, plan)
-  local body = walk.map_exprs(multiply_add.separate(launch.body), function(expr)
+  -- What is dead on the other targets goes first, since a mark would keep it.
+  local body = walk.map_exprs(multiply_add.separate(remove_dead_code(launch.body)), function(expr)
     if expr.tag ~= "load" then return nil end
     local open = walk.map(expr, function() return ir.yes end)
     return ir.with(expr, { unchecked = launch.kernel .. ": " .. sites.access(expr), open = open })

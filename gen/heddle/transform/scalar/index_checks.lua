@@ -7,6 +7,7 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local merge_checks = require("heddle.transform.loop.merge_checks")
 local ops = require("heddle.ir.ops")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local types = require("heddle.ir.types")
 local version_checks = require("heddle.transform.loop.version_checks")
 local walk = require("heddle.ir.walk")
@@ -91,6 +92,27 @@ local function block(stmts, in_place, is_else)
   return result
 end
 
+---A marked store keeps a local array that nothing reads. The mark goes when its check is written, so from then on a
+---mention of the array keeps it, and with it the checks that stand inside its stores.
+---@param stmts Stmt[]
+---@param in_place boolean
+---@return Stmt[]
+local function with_checks(stmts, in_place)
+  local result, allocated, unread = block(stmts, in_place), {}, {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "alloc" then allocated[stmt.buffer] = true end
+    if stmt.tag == "store" and stmt.place.unchecked then unread[stmt.place.buffer] = allocated[stmt.place.buffer] end
+  end)
+  if not next(unread) then return result end
+  walk.stmts(remove_dead_code(result), function(stmt)
+    if stmt.tag == "alloc" then unread[stmt.buffer] = nil end
+  end)
+  return walk.map_stmts(result, function(stmt)
+    if stmt.tag ~= "alloc" or not unread[stmt.buffer] then return nil end
+    return { stmt, ir.perform("evaluate", ir.address(ir.load(stmt.buffer, { table.unpack(stmt.buffer.lows) }))) }
+  end)
+end
+
 -- Looking at a fault is slow on a GPU, where it lies in the host's memory.
 local TURNS_BETWEEN_LOOKS = 1024
 
@@ -113,7 +135,7 @@ end
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function index_checks.in_place(stmts)
-  return block(stmts, true)
+  return with_checks(stmts, true)
 end
 
 ---@param stmts Stmt[] whose loops have one range each
@@ -122,7 +144,7 @@ end
 function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
   if kind == "kernel" then stmts = defer_checks(stmts) end
-  stmts = merge_checks.merged(block(walk.map_stmts(stmts, with_bounded_wait), false))
+  stmts = merge_checks.merged(with_checks(walk.map_stmts(stmts, with_bounded_wait), false))
   if kind == "kernel" then return merge_checks.behind_one_branch(window_checks(stmts)) end
   return kind == "worker" and version_checks(stmts) or stmts
 end
