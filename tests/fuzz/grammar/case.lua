@@ -95,7 +95,8 @@ function Case:bounds(axis)
   for _, array in ipairs(not axis.size and self.dice:chance(85) and self.arguments or {}) do
     for dimension, own in ipairs(array.axes or {}) do
       local function ask(what) return ("%s.%s(%d)"):format(array.name, what, dimension - 1) end
-      if own == axis then
+      -- An array of arrays can be asked only for its outer axis.
+      if own == axis and not (array.ragged and dimension > 1) then
         return axis.offset and ask "lo" or "0", ask(axis.offset and "hi" or "extent"), ask "extent"
       end
     end
