@@ -40,3 +40,14 @@ TEST(equal_sums_round_alike_all_along_a_loop) {
   const float first = READ(Vec, s)[0];
   SAME(Vec, s, first);
 }
+
+TEST(a_register_tile_rounds_as_its_remainder_does) {
+  NEW(Vec, a, 5100);
+  NEW(Mat, w, 5000, 5);
+  NEW(Vec, s, 95);
+  SET(Vec, a, 0.3F);
+  SET(Mat, w, 1.0F / (float)(7 * j + i % 5 + 1));
+  OK(sum_moments(Q, &s, &a, &w));
+  const float first = READ(Vec, s)[0];
+  SAME(Vec, s, first);
+}

@@ -33,3 +33,18 @@ kernel "sum_windows" {
   args = "Vec s, const Columns a, const Pairs w",
   body = "forall (j in s) s[j] = sum(w[k, r] * a[k, j + r] for k in a.axis(0), r in 0..2);",
 }
+
+-- The main loop has a large register tile, and the remainder a small one.
+kernel "sum_moments" {
+  args = "Vec s, const Vec a, const Mat w",
+  body = [=[
+    forall (j in s) {
+      f32 p = 0, q = 0, r = 0, t = 0, u = 0;
+      forall (k in 0..5000) reduce(+: p, q, r, t, u) {
+        const f32 x = a[k + j];
+        p += x * w[k, 0]; q += x * w[k, 1]; r += x * w[k, 2]; t += x * w[k, 3]; u += x * w[k, 4];
+      }
+      s[j] = p * q + r * t + u;
+    }
+  ]=],
+}

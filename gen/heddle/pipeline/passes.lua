@@ -135,7 +135,7 @@ function passes.flattened(definition)
   if definition.result == types.status then body = driver.with_checks(body) end
   -- An offset may leave out a stride, which is then dead too.
   body = remove_dead_code(flatten(body, definition.kind))
-  return ir.with(definition, { body = blocked_sums(body) })
+  return ir.with(definition, { body = blocked_sums(body, nil, nil, definition.kind == "worker") })
 end
 
 ---@type Pass[]

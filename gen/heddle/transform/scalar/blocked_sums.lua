@@ -10,7 +10,7 @@ local walk = require("heddle.ir.walk")
 
 -- The most terms that are added one after another.
 local BLOCK = 4096
--- More accumulators than this are the register tile of a product, which has no room for totals.
+-- More accumulators than this are the register tile of a product, which has no room for totals on a GPU.
 local MOST_ACCUMULATORS, MOST_ELEMENTS = 16, 64
 
 ---Whether a value is `target` plus terms that do not depend on it.
@@ -214,8 +214,9 @@ end
 ---@param stmts Stmt[] flattened, if any accumulator is a buffer
 ---@param except? Parts what is left alone
 ---@param guards? table<Expr, boolean> gets the conditions under which totals are touched
+---@param in_tiles? boolean block register tiles too: a CPU's must round as the narrower ones of their remainders do
 ---@return Stmt[]
-return function(stmts, except, guards)
+return function(stmts, except, guards, in_tiles)
   local function is_sum(stmt) return (stmt.var or stmt.place and stmt.place.buffer or stmt).sums end
   if not walk.find(stmts, is_sum) then return stmts end
   local definitions, excepted = effects.definitions(stmts), {}
@@ -240,7 +241,7 @@ return function(stmts, except, guards)
         return rewritten
       end)
       local trips = accumulators[1] and (stmt.ranges and most_trips(stmt.ranges[1], definitions) or math.huge) or 1
-      if trips * chain > BLOCK and #accumulators <= MOST_ACCUMULATORS then
+      if trips * chain > BLOCK and (in_tiles or #accumulators <= MOST_ACCUMULATORS) then
         local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
         local always = is_nested or not stmt.ranges
         copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards)
