@@ -22,6 +22,15 @@ TEST(a_function_of_the_users_is_called_in_loops_teams_and_serial_code) {
   EQUAL(first, 20);
 }
 
+TEST(iterations_in_step_share_a_call) {
+  NEW(Vec, y, 11);
+  NEW(Vec, x, 4);
+  SET(Vec, y, 0);
+  SET(Vec, x, i);
+  OK(in_step(Q, &y, &x));
+  SAME(Vec, y, 14 * i);
+}
+
 TEST(it_takes_and_gives_records) {
   NEW(Vec, y, 50);
   State last;

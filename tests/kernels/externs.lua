@@ -34,3 +34,9 @@ kernel "turn" {
 }
 
 kernel "guarded" { args = "Vec x", body = [=[ forall (i in x) x[i] = x[i] > 0 ? counted(x[i]) : 0; ]=] }
+
+-- Its schedule runs rows in step, which all make the same call.
+kernel "in_step" {
+  args = "Vec y, const Vec x",
+  body = "forall (i in y) for (k in x) y[i] += pressure(x[k], 2) * i;",
+}

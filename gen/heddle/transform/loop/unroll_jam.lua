@@ -16,7 +16,7 @@ Jam.__index = Jam
 ---@param stmt Stmt
 ---@return boolean
 function Jam:shares(stmt)
-  if stmt.tag == "atomic" or stmt.tag == "intrinsic" or effects.calls_out(stmt) then return false end
+  if stmt.tag == "atomic" or stmt.tag == "intrinsic" then return false end
   local shared = not self.variation.changing[stmt.var or stmt.buffer]
   walk.values(stmt, function(expr) shared = shared and self.variation:uniform(expr) end)
   return shared
