@@ -38,5 +38,5 @@ kernel "guarded" { args = "Vec x", body = [=[ forall (i in x) x[i] = x[i] > 0 ? 
 -- Its schedule runs rows in step, which all make the same call.
 kernel "in_step" {
   args = "Vec y, const Vec x",
-  body = "forall (i in y) for (k in x) y[i] += pressure(x[k], 2) * i;",
+  body = "forall (i in y) for (k in x) if (pressure(x[k], 2) > 2) y[i] += 7 * i;",
 }
