@@ -3,6 +3,7 @@
 local accesses = require("heddle.analysis.accesses")
 local index_checks = require("heddle.transform.scalar.index_checks")
 local ir = require("heddle.ir")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local walk = require("heddle.ir.walk")
 
 ---The one dimension in which a place's subscript is no constant.
@@ -17,6 +18,21 @@ local function open_dimension(place)
     end
   end
   return found
+end
+
+---The local arrays whose values are used. As variables the others would vanish, with the checks of their subscripts.
+---@param stmts Stmt[]
+---@return table<Buffer, boolean>
+local function used_arrays(stmts)
+  local used = {}
+  local unmarked = walk.map_stmts(stmts, function(stmt)
+    if stmt.tag ~= "store" or not stmt.place.unchecked then return nil end
+    return ir.with(stmt, { place = ir.with(stmt.place, { unchecked = false }) })
+  end)
+  walk.stmts(remove_dead_code(unmarked), function(stmt)
+    if stmt.tag == "alloc" then used[stmt.buffer] = true end
+  end)
+  return used
 end
 
 ---@param stmts Stmt[]
@@ -44,6 +60,8 @@ local function candidates(stmts, longest)
     end
   end)
   for buffer in pairs(possible) do possible[buffer] = wanted[buffer] or nil end
+  local used = next(possible) and used_arrays(stmts) or {}
+  for buffer in pairs(possible) do possible[buffer] = used[buffer] end
   return possible
 end
 
