@@ -11,8 +11,7 @@ function check.define(command)
     .. "differs. Also finds parallel loops whose result depends on the order of their iterations. "
     .. "The exit status is 0 only if every kernel passed.")
   options.define(command, { "generic", "neon", "avx2", "avx512", "debug", "cuda" })
-  command:option("--size", "Also run with every open size at N, in place of the sample's extents."):argname("N")
-    :convert(options.number("--size", 0, 1 << 40, true))
+  options.define_size(command, "Also run with every open size at N, in place of the sample's extents.")
   options.define_running(command)
 end
 

@@ -126,6 +126,21 @@ function ir.address(place)
   return { tag = "address", type = types.address, place }
 end
 
+---The address of a buffer's first element.
+---@param buffer Buffer
+---@return Expr
+function ir.first_element(buffer)
+  return ir.address(ir.load(buffer, buffer.lows))
+end
+
+---@param conditions Expr[]
+---@return Expr
+function ir.all(conditions)
+  local all = ir.yes
+  for _, condition in ipairs(conditions) do all = ir.both(all, condition) end
+  return all
+end
+
 ---An operation of ir/ops whose result has the type given.
 ---@param operation string
 ---@param type ValueType

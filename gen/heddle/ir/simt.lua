@@ -48,13 +48,6 @@ function simt.ask(type, holder, name, ...)
   return ir.typed("method", type, holder, structs.get(holder, name)[2], ...)
 end
 
----The address of a buffer's first element.
----@param buffer Buffer
----@return Expr
-function simt.pointer(buffer)
-  return ir.address(ir.load(buffer, buffer.lows))
-end
-
 ---@param memory Operand of the type `simt.bytes`
 ---@param offset Operand
 ---@return Expr
@@ -86,14 +79,6 @@ end
 function simt.pieces(count, size)
   if ir.integer(size) == 1 or ir.integer(count) and ir.integer(size) then return ir.ceil_div(count, size) end
   return ir.intrinsic("pieces", count, size)
-end
-
----@param conditions Expr[]
----@return Expr
-function simt.all(conditions)
-  local all = ir.yes
-  for _, condition in ipairs(conditions) do all = ir.both(all, condition) end
-  return all
 end
 
 ---A loop that nvcc is told to unroll `times` times, or wholly.

@@ -28,6 +28,12 @@ function options.define(command, back_ends)
   command:option("--on", "Only this back end; may be repeated."):choices(back_ends):count("*")
 end
 
+---@param command any
+---@param description string
+function options.define_size(command, description)
+  command:option("--size", description):argname("N"):convert(options.number("--size", 0, 1 << 40, true))
+end
+
 ---The options of the commands that run kernels.
 ---@param command any
 function options.define_running(command)

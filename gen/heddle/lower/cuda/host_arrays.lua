@@ -62,9 +62,9 @@ end
 ---@return Var|Buffer parameter, Expr argument
 function HostArrays:passed(buffer)
   if self.on_device[buffer] then return buffer, ir.expr(self.on_device[buffer]) end
-  if buffer.space ~= "local" and buffer.space ~= "host" then return buffer, simt.pointer(buffer) end
+  if buffer.space ~= "local" and buffer.space ~= "host" then return buffer, ir.first_element(buffer) end
   local holder = ir.var(buffer.name, simt.by_value(buffer.element, length(buffer)))
-  return holder, ir.typed("by_value", holder.type, length(buffer), simt.pointer(buffer))
+  return holder, ir.typed("by_value", holder.type, length(buffer), ir.first_element(buffer))
 end
 
 ---Copies the arrays to the device, unless that is done.
@@ -87,7 +87,7 @@ function HostArrays:stage(call, carried, vars)
   for _, buffer in ipairs(self.staged) do
     local copy, size = self.on_device[buffer], length(buffer) * buffer.element.bytes
     ir.append(stmts, ir.let(copy, ir.cast(copy.type, simt.byte_at(memory, bytes))),
-      ir.perform("gpu_copy", call, copy, simt.pointer(buffer), size))
+      ir.perform("gpu_copy", call, copy, ir.first_element(buffer), size))
     bytes = bytes + simt.padded(size)
   end
   if #self.staged == 0 then return {} end
@@ -105,7 +105,7 @@ function HostArrays:bring_back(call)
     local owner = owners[buffer] or buffer
     if self.written[owner] and self.launch.needed[owner] then
       local bytes = length(buffer) * buffer.element.bytes
-      ir.append(copies, ir.perform("gpu_copy", call, simt.pointer(buffer), self.on_device[buffer], bytes))
+      ir.append(copies, ir.perform("gpu_copy", call, ir.first_element(buffer), self.on_device[buffer], bytes))
       if owners[buffer] then ir.append(assignments, ir.set(owner --[[@as Var]], ir.load(buffer, { 0 }))) end
     end
   end

@@ -70,7 +70,7 @@ local function lower_variant(grid, stmt, wide)
   body = collectives(entry, stmt, simplify(body))
   local scratch = memory.layout(nests.scratch(body), body, entry) --[[@as LeagueScratch]]
   scratch.workspace = ir.var("workspace", simt.bytes)
-  local aligned = simt.all(early.conditions)
+  local aligned = ir.all(early.conditions)
   local kernel = grid:kernel {
     body = kernel_body(grid, ir.with(stmt, { body = body }), scratch, early.lasting),
     threads = teams * nests.team_width(stmt.team), suffix = aligned.value ~= true and "wide" or nil,

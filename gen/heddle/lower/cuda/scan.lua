@@ -47,7 +47,7 @@ local function two_passes(self, each_round)
     each_round(function(body, round)
       return ir.append(state:reset(), adding(self, body), state:put(ir.load(sums, { round })))
     end),
-    ir.perform("scan_tile", plan.threads, simt.pointer(sums), self.chain),
+    ir.perform("scan_tile", plan.threads, ir.first_element(sums), self.chain),
     each_round(function(body, round) return ir.append(state:unpack(ir.load(sums, { round })), body) end))
 end
 
@@ -105,7 +105,7 @@ local function kernel_of(self, grid)
   local work = any_tile(self)
   if grid.mapping.wide then
     local stmts, conditions = whole_tile(self)
-    local whole = grid.entry:value("whole_tiles", ir.select(simt.all(conditions), ir.div(self.count, size), 0))
+    local whole = grid.entry:value("whole_tiles", ir.select(ir.all(conditions), ir.div(self.count, size), 0))
     work = { ir.when(ir.lt(tile, whole), stmts, work) }
   end
   local first = ir.let(self.first, ir.add(ir.mul(tile, size), ir.cast(types.i64, within)))

@@ -22,7 +22,7 @@ local walk = require("heddle.ir.walk")
 local function transfer(block, slab, plan, direction)
   local subscripts, row, pitch = { table.unpack(slab.buffer.lows) }, slabs.padding(slab.buffer, slab.size)
   subscripts[slab.dimension] = ir.add(block.first, slab.shift)
-  local to, from = ir.address(ir.load(slab.buffer, subscripts)), simt.pointer(block.copies[slab.buffer])
+  local to, from = ir.address(ir.load(slab.buffer, subscripts)), ir.first_element(block.copies[slab.buffer])
   if direction == "fetch" then to, from = from, to end
   return ir.perform(direction .. "_slabs", plan.threads, plan.count * slab.size, row, pitch, to,
     ir.cast(structs.pointer(slab.buffer.element, true), from), ir.mul(block.count, slab.size))

@@ -239,7 +239,7 @@ return function(grid)
   end
   if grid.bins then
     local suit = grid.bins:suit(mapping, simt.times(self.numbering.size, typical))
-    return entry:under(simt.all(suit), function() grid:run(kernel, prepare()) end)
+    return entry:under(ir.all(suit), function() grid:run(kernel, prepare()) end)
   end
   local shape, options = prepare(), { counts = joins and self.spans_blocks and not backlog }
   grid:open()

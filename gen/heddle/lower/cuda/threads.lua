@@ -311,12 +311,12 @@ return function(grid)
       or grid:shape_for_threads(kernel, simt.pieces(size, binding.copies))
     grid:run(kernel, shape, first)
   end
-  entry:under(simt.all(ir.append({}, conditions, aligned)), function() run(first) end)
+  entry:under(ir.all(ir.append({}, conditions, aligned)), function() run(first) end)
   if #aligned == 0 or not nests.rounds_by_order(grid.nest) then return end
   -- A sum must not depend on where its data lies, so a second kernel deals the iterations alike.
   for _, condition in ipairs(binding.jam > 1 and aligned or {}) do
     if condition.operation ~= "is_aligned" then ir.append(conditions, condition) end
   end
   local narrow = binding:kernel(false)
-  entry:under(simt.all(conditions), function() run(narrow) end)
+  entry:under(ir.all(conditions), function() run(narrow) end)
 end

@@ -51,18 +51,12 @@ function driver.unpack(launch, args)
   return stmts
 end
 
----@param buffer Buffer
----@return Expr
-function driver.first_element(buffer)
-  return ir.address(ir.load(buffer, buffer.lows))
-end
-
 ---@param launch Launch
 ---@param entry string
 ---@param is_last boolean
 ---@return Stmt[]
 local function start(launch, entry, is_last)
-  local packed = driver.pack(launch, driver.first_element)
+  local packed = driver.pack(launch, ir.first_element)
   local stmts = { packed, ir.perform("launch", ir.symbol(entry), packed.var) }
   -- Later launches may rely on a `require` that this one makes.
   if not is_last and walk.find(launch.body, function(inner) return inner.tag == "check" end) then

@@ -145,7 +145,7 @@ function Public:work(drivers)
   local results = {}
   if drivers.host then
     local packed = driver.pack(whole, function(buffer)
-      if not self.position[buffer.array] or buffer.inner then return driver.first_element(buffer) end
+      if not self.position[buffer.array] or buffer.inner then return ir.first_element(buffer) end
       return structs.past(ir.intrinsic("operand_data", self:operand(buffer.array)), buffer.byte_offset)
     end)
     stmts, results = { packed }, driver.unpack(whole, packed.var)

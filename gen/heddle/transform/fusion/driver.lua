@@ -171,14 +171,6 @@ function driver.trusting(sweep)
   return ir.with(sweep, { loop = driver.trusted(sweep.loop, assumes), assumes = assumes })
 end
 
----@param conditions Expr[]
----@return Expr
-function driver.all(conditions)
-  local all = ir.yes
-  for _, condition in ipairs(conditions) do all = ir.both(all, condition) end
-  return all
-end
-
 ---That two arguments which may be one view are not.
 ---@param a Array
 ---@param b Array
@@ -188,7 +180,7 @@ function driver.are_distinct(a, b, touched)
   local addresses = {}
   for _, buffer in ipairs(touched) do
     ---@cast buffer Buffer
-    local address = buffer.array and not buffer.inner and ir.address(ir.load(buffer, buffer.lows))
+    local address = buffer.array and not buffer.inner and ir.first_element(buffer)
     if address and (buffer.array == a or buffer.array == b) and not addresses[buffer.array] then
       local offset = buffer.byte_offset or 0
       addresses[buffer.array] = offset == 0 and address or ir.intrinsic("bytes_past", address, -offset)
@@ -210,7 +202,7 @@ function driver.statements(sweep, before, after)
     kind = sweep.loop.tag == "league" and "league" or "forall", assumes = sweep.assumes[1] and sweep.assumes or false,
   }), { sweep.loop })
   local stmts = ir.append({}, before or {}, launch, after or {})
-  return sweep.assumes[1] and { ir.when(driver.all(sweep.assumes), stmts, sweep.apart) } or stmts
+  return sweep.assumes[1] and { ir.when(ir.all(sweep.assumes), stmts, sweep.apart) } or stmts
 end
 
 ---A statement of a driver, and the blocks round it.

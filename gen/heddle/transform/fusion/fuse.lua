@@ -102,7 +102,7 @@ end
 ---@param guards Expr[]
 ---@return Stmt[]
 local function guarded(body, guards)
-  return guards[1] and { ir.when(driver.all(guards), fuse.conditional(body)) } or body
+  return guards[1] and { ir.when(ir.all(guards), fuse.conditional(body)) } or body
 end
 
 ---@class Joined: Sweep

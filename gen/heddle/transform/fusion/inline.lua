@@ -81,7 +81,7 @@ function Inliner:computed(producer, copy)
     table.insert(stmts, ir.let(use.var))
     table.insert(otherwise, ir.set(use.var, filling or use.load))
   end
-  return ir.append(stmts, guards[1] and ir.when(driver.all(guards), fuse.conditional(body), otherwise) or body)
+  return ir.append(stmts, guards[1] and ir.when(ir.all(guards), fuse.conditional(body), otherwise) or body)
 end
 
 ---@param producer Producer

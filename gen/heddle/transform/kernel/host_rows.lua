@@ -51,7 +51,7 @@ function host_rows.redirected(body)
     local rows = expr.buffer
     if not copies[rows] then
       copies[rows] = ir.with(rows, { name = rows.name .. "_rows", inner = true })
-      local address = ir.intrinsic("host_rows", ir.address(ir.load(rows, rows.lows)))
+      local address = ir.intrinsic("host_rows", ir.first_element(rows))
       table.insert(views, ir.stmt("view", { buffer = copies[rows], address = address }))
     end
     return ir.with(expr, { buffer = copies[rows] })

@@ -22,12 +22,6 @@ local walk = require("heddle.ir.walk")
 ---@field classes Rotated[][]
 ---@field shared Expr two of the caller's arrays are one view, so each must stay where it is
 
----@param buffer Buffer
----@return Expr
-local function address_of(buffer)
-  return ir.address(ir.load(buffer, buffer.lows))
-end
-
 ---@param stmt Stmt
 ---@return Stmt?
 local function swap_in(stmt)
@@ -77,7 +71,7 @@ local function track(array, class, stmts)
     table.insert(stmts, ir.let(ir.var(array.name .. name, value.type), value))
     return ir.expr(stmts[#stmts].var)
   end
-  local home = { declare("_home", address_of(array.buffers[1])) }
+  local home = { declare("_home", ir.first_element(array.buffers[1])) }
   local now = { declare("_now", home[1]) }
   for dimension, stride in ipairs(array.strides) do
     local is_common = stride.tag == "const"
@@ -102,7 +96,7 @@ local function has_twin(class, touched)
       local is_partner = #class == 2 and (buffer.array == class[1].array or buffer.array == class[2].array)
       if buffer.array and not buffer.inner and not is_partner and buffer.array ~= member.array
         and (member.array.twins or {})[buffer.array] then
-        found = ir.either(found, ir.eq(structs.past(member.home[1], buffer.byte_offset), address_of(buffer)))
+        found = ir.either(found, ir.eq(structs.past(member.home[1], buffer.byte_offset), ir.first_element(buffer)))
       end
     end
   end

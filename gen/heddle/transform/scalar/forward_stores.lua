@@ -32,8 +32,7 @@ function Forwarding:relation(other)
   for dimension, subscript in ipairs(own) do alike = alike and affine.difference(subscript, other[dimension]) == 0 end
   if alike and buffer.byte_offset ~= own.buffer.byte_offset then return false end
   self.failed, self.tests = self.failed or not alike or self.state == "maybe", self.tests + 1
-  local function base(of) return ir.address(ir.load(of, of.lows)) end
-  return false, ir.intrinsic("same_view", base(own.buffer), base(buffer))
+  return false, ir.intrinsic("same_view", ir.first_element(own.buffer), ir.first_element(buffer))
 end
 
 ---@param expr Expr

@@ -109,7 +109,7 @@ local function with_checks(stmts, in_place)
   end)
   return walk.map_stmts(result, function(stmt)
     if stmt.tag ~= "alloc" or not unread[stmt.buffer] then return nil end
-    return { stmt, ir.perform("evaluate", ir.address(ir.load(stmt.buffer, { table.unpack(stmt.buffer.lows) }))) }
+    return { stmt, ir.perform("evaluate", ir.first_element(stmt.buffer)) }
   end)
 end
 

@@ -38,7 +38,7 @@ local function dense(nest, buffers, side)
   for _, buffer in ipairs(buffers) do
     local fixed = walk.map(buffer.strides, function(stride) return walk.substitute(stride, names) end)
     names[buffer] = ir.with(buffer, { name = buffer.name .. "_dense", strides = fixed })
-    ir.append(views, ir.stmt("view", { buffer = names[buffer], address = ir.address(ir.load(buffer, buffer.lows)) }))
+    ir.append(views, ir.stmt("view", { buffer = names[buffer], address = ir.first_element(buffer) }))
   end
   return condition, views, walk.clone({ nest }, names)[1]
 end

@@ -64,13 +64,6 @@ end
 ---@field tail SharedAccess[] may come after their last one
 ---@field through boolean whether they may pass no barrier at all
 
----@param a SharedAccess[]
----@param b SharedAccess[]
----@return SharedAccess[]
-local function joined(a, b)
-  return table.move(b, 1, #b, #a + 1, table.move(a, 1, #a, 1, {}))
-end
-
 ---@param accesses SharedAccess[]
 ---@return Exposure
 local function open(accesses)
@@ -105,7 +98,8 @@ function Placer:compound(stmt, level, later)
       ir.append(block, barrier(level, stmt.loc))
       if not walk.find(stmts, function(each) return each.tag == "exit" end) then inner.tail = {} end
     end
-    exposure.head, exposure.tail = joined(exposure.head, inner.head), joined(exposure.tail, inner.tail)
+    exposure.head = ir.append({}, exposure.head, inner.head)
+    exposure.tail = ir.append({}, exposure.tail, inner.tail)
     exposure.through = exposure.through or inner.through
     return block
   end)
@@ -139,19 +133,21 @@ function Placer:sequence(stmts, level, later, start)
   for position, stmt in ipairs(stmts) do
     local escape = self.facts.escape[stmt] or level
     local rest = escape < level and table.move(stmts, position + 1, #stmts, 1, {})
-    local beyond = rest and self.hazards:all(rest, {}, joined(later, {}))
+    local beyond = rest and self.hazards:all(rest, {}, ir.append({}, later))
       or stmt.tag ~= "block" and later or {}
     local placed, own = self:statement(stmt, level, beyond)
-    if self.hazards:between(exposure.tail, rest and joined(own.head, beyond) or own.head) then
+    if self.hazards:between(exposure.tail, rest and ir.append({}, own.head, beyond) or own.head) then
       ir.append(result, barrier(level, stmt.loc))
       exposure.tail, exposure.through = {}, false
     end
     ir.append(result, placed)
-    if exposure.through then exposure.head = joined(exposure.head, rest and joined(own.head, beyond) or own.head) end
-    exposure.tail = own.through and joined(exposure.tail, own.tail) or own.tail
+    if exposure.through then
+      exposure.head = ir.append({}, exposure.head, rest and ir.append({}, own.head, beyond) or own.head)
+    end
+    exposure.tail = own.through and ir.append({}, exposure.tail, own.tail) or own.tail
     exposure.through = exposure.through and own.through
     if rest then
-      exposure.tail = joined(exposure.tail, beyond)
+      exposure.tail = ir.append({}, exposure.tail, beyond)
       local remaining = escape == WARP and self:sequence(rest, WARP, {}, self.hazards:all({ stmt }, {}, {})) or rest
       return ir.append(result, remaining), exposure
     end

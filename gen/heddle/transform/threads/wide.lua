@@ -68,7 +68,7 @@ end
 ---@return Expr[]?
 local function alignment(launch, place, width, index)
   local buffer, known = place.buffer, { constant = 0, terms = {} }
-  local conditions = { ir.intrinsic("is_aligned", simt.pointer(buffer), width) }
+  local conditions = { ir.intrinsic("is_aligned", ir.first_element(buffer), width) }
   for dimension, subscript in ipairs(place) do
     local stride = ir.integer(buffer.strides[dimension])
     local position = affine.combine(affine.of(subscript), affine.of(buffer.lows[dimension]), -1)

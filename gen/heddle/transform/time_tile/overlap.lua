@@ -418,7 +418,7 @@ function overlap.apply(time, choice, known)
       field.copy, own = second_buffer.declare(field.buffer)
       own[#own] = ir.with(own[#own], { spare = ir.expr(is_large) })
       ir.append(declarations, own)
-      table.insert(conditions, ir.binary("!=", ir.address(ir.load(field.copy, field.copy.lows)), ir.intrinsic("null")))
+      table.insert(conditions, ir.binary("!=", ir.first_element(field.copy), ir.intrinsic("null")))
       table.insert(swaps, second_buffer.swap(time.like, "turn" .. position, field.buffer, field.copy))
     end
   end
@@ -436,7 +436,7 @@ function overlap.apply(time, choice, known)
     local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)
     table.insert(conditions, ir.lt(driver.volume(grid), most_points))
     local passes = ir.stmt("while", { condition = ir.le(steps, left), body = pass })
-    return ir.append(lets, ir.when(driver.all(conditions), { passes }))
+    return ir.append(lets, ir.when(ir.all(conditions), { passes }))
   end)
   return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(size_test)))
 end

@@ -110,7 +110,7 @@ local function clipped(self, position, period, corner, band)
   local now = ir.add(ir.add(self.next_step, ir.mul(self.time.period, period)), turn.step)
   local body = stencils.at(self.time, turn, point, now)
   if ranges[1] then body = { step.marked(ir.loop(ranges, body, { independent = true }), { in_tile = true }) } end
-  return ir.append(stmts, ir.when(driver.all(inside), body))
+  return ir.append(stmts, ir.when(ir.all(inside), body))
 end
 
 ---The loop over the bands, or over the wedges. A wedge is a band of no height that grows.
@@ -200,7 +200,7 @@ function skew.apply(time, choice, known)
       }),
       ir.set(next_step, ir.add(next_step, steps)),
     })
-    local pays = driver.all(ir.append({ ir.lt(0, self.bands) }, time.assumes))
+    local pays = ir.all(ir.append({ ir.lt(0, self.bands) }, time.assumes))
     return ir.append(stmts, ir.when(pays, ir.append({}, time.allocs,
       ir.let(deepest, ir.select(ir.eq(self.bands, 1), most, ir.call("min", fit, most))),
       ir.stmt("while", { condition = ir.le(fewest * time.period, left), body = pass }))))

@@ -361,7 +361,7 @@ local function analysed(spot, known)
   local changing = { [time.range.var] = true }
   for name in pairs(dependences.summary(loop).written) do changing[name] = name.tag == "var" or nil end
   add_statements(loop.body, time, changing)
-  if effects.mentions(driver.all(time.assumes), changing) then refuse("its ranges change from step to step") end
+  if effects.mentions(ir.all(time.assumes), changing) then refuse("its ranges change from step to step") end
   find_fields(time)
   find_stencils(time, known, changing)
   find_period(time)

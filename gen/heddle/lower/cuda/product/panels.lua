@@ -77,7 +77,7 @@ end
 local function makes_runs(entry, place, range, lanes)
   local function is_multiple(value) return ir.eq(ir.rem(value, lanes), 0) end
   local buffer, own, runs_along = place.buffer, { [range.var] = true }, false
-  local condition = ir.both(ir.intrinsic("is_aligned", simt.pointer(buffer), lanes),
+  local condition = ir.both(ir.intrinsic("is_aligned", ir.first_element(buffer), lanes),
     is_multiple(entry:count(range)))
   for dimension, subscript in ipairs(place) do
     if effects.mentions(subscript, own) then
