@@ -13,6 +13,8 @@ enum {
   MOST_PARTS = 256,             /* of a reduction */
   MOST_CARRIED_BYTES = 1 << 22, /* in all its parts together, unless that leaves fewer than FEWEST_PARTS */
   FEWEST_PARTS = 16,
+  SHORT_PARTS = 64,           /* past so many, a reduction's parts must be long, since one thread joins them all */
+  MOST_SHARES = 64,           /* of an uneven loop; further threads have theirs in common */
   PARTS_PER_THREAD = 8,       /* where one each would not come out even */
   SCAN_BLOCK_BYTES = 1 << 18, /* what is summed must still be in cache when it is replayed */
   NANOSECONDS_ALONE = 4000,   /* of a timed loop's work, below which a parallel region costs more than it saves */
@@ -25,8 +27,15 @@ enum {
   WORKSPACE_GAP = 4096,
 };
 
+/* A run of an uneven loop's parts, on a cache line of its own. */
+typedef struct part_share {
+  _Alignas(HD_LINE_BYTES) int64_t next;
+  int64_t end;
+  int64_t nanoseconds; /* for which its threads have worked, in a timed loop */
+} part_share;
+
 /* A box cut into a grid of parts, and what the workers need besides. */
-typedef struct hd_job { /* NOLINT(clang-analyzer-optin.performance.Padding) */
+typedef struct hd_job {
   const hd_loop *loop;
   const void *arguments;
   const hd_box *box;
@@ -39,8 +48,7 @@ typedef struct hd_job { /* NOLINT(clang-analyzer-optin.performance.Padding) */
   size_t carried_bytes;   /* from one copy to the next */
   void *total;            /* the caller's own copy */
   const void *identity;
-  _Alignas(HD_LINE_BYTES) int64_t next_part; /* of an uneven loop; on a line of its own, since all write it */
-  int64_t nanoseconds;                       /* that the parts of a timed loop have taken */
+  part_share *shares;
 } hd_job;
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -81,7 +89,8 @@ static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t p
   for (int place = job->loop->rank - 1; place >= 0; place--) {
     const int d = job->loop->order[place];
     const int64_t cuts = job->cuts[d], which = part % cuts, each = job->grains[d] / cuts, extra = job->grains[d] % cuts;
-    const int64_t first = which * each + least(which, extra), next = first + each + (which < extra);
+    /* The longer parts are spread out, so that runs of parts come out even too. */
+    const int64_t first = which * each + which * extra / cuts, next = (which + 1) * each + (which + 1) * extra / cuts;
     /* The step comes last: it may be too large to multiply by anything but an index that exists. */
     lo[d] = box->lo[d] + first * job->loop->grain[d] * box->step[d];
     hi[d] = which == cuts - 1 ? box->hi[d] : box->lo[d] + next * job->loop->grain[d] * box->step[d];
@@ -110,31 +119,27 @@ static int64_t nanoseconds_now(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/* Runs the parts of an uneven loop that no other thread has taken. */
-static void take_parts(hd_job *job, int thread) {
+/* Work stealing. A thread starts on the same share in every call, and so finds its data in its own cache. */
+static void take_parts(const hd_job *job, int thread) {
+  const int count = (int)least(job->threads, MOST_SHARES), home = thread % count;
   const int64_t start = job->loop->pace ? nanoseconds_now() : 0;
-  int taken = 0;
-  for (int64_t part; (part = __atomic_fetch_add(&job->next_part, 1, __ATOMIC_RELAXED)) < job->parts; taken++)
-    run_part(job, job->loop->workers[job->isa], thread, part, fresh_copy(job, part));
-  if (job->loop->pace && taken) __atomic_fetch_add(&job->nanoseconds, nanoseconds_now() - start, __ATOMIC_RELAXED);
-}
-
-/* Runs the parts of a timed loop in the calling thread, until they prove to be worth more threads. */
-static void start_alone(hd_job *job) {
-  const int64_t start = nanoseconds_now(), batch = (job->parts + PARTS_ALONE - 1) / PARTS_ALONE;
-  while (job->next_part < job->parts && job->nanoseconds < NANOSECONDS_ALONE) {
-    for (const int64_t end = least(job->parts, job->next_part + batch); job->next_part < end; job->next_part++)
-      run_part(job, job->loop->workers[job->isa], 0, job->next_part, fresh_copy(job, job->next_part));
-    job->nanoseconds = nanoseconds_now() - start;
+  int64_t stop = start;
+  for (int turn = 0; turn < count; turn++) {
+    part_share *share = &job->shares[home + turn < count ? home + turn : home + turn - count];
+    if (turn > 0 && __atomic_load_n(&share->next, __ATOMIC_RELAXED) >= share->end) continue;
+    for (int64_t part; (part = __atomic_fetch_add(&share->next, 1, __ATOMIC_RELAXED)) < share->end;)
+      run_part(job, job->loop->workers[job->isa], thread, part, fresh_copy(job, part));
+    if (job->loop->pace) stop = nanoseconds_now();
   }
+  if (job->loop->pace) __atomic_fetch_add(&job->shares[home].nanoseconds, stop - start, __ATOMIC_RELAXED);
 }
 
 static void run_parts(void *context, int thread, int team) {
-  hd_job *job = context;
+  const hd_job *job = context;
   hd_worker *worker = job->loop->workers[job->isa];
   const int64_t threads = least(job->threads, team);
   if (thread >= threads) return;
-  if (job->loop->uneven) {
+  if (job->shares) {
     take_parts(job, thread);
     return;
   }
@@ -143,27 +148,69 @@ static void run_parts(void *context, int thread, int team) {
     run_part(job, worker, thread, part, fresh_copy(job, part));
 }
 
-/* In rounds of one block a thread: sum the blocks, turn the sums into starting values, and replay. */
+/* Returns the nanoseconds of work, if the loop is timed. One that `seems_short` starts in the calling thread, until it
+ * proves to be worth more. */
+static int64_t run_uneven(hd_job *job, bool seems_short) {
+  const int64_t start = seems_short ? nanoseconds_now() : 0, batch = (job->parts + PARTS_ALONE - 1) / PARTS_ALONE;
+  int64_t done = 0, nanoseconds = 0;
+  while (seems_short && done < job->parts && nanoseconds < NANOSECONDS_ALONE) {
+    for (const int64_t end = least(job->parts, done + batch); done < end; done++)
+      run_part(job, job->loop->workers[job->isa], 0, done, fresh_copy(job, done));
+    nanoseconds = nanoseconds_now() - start;
+  }
+  if (done == job->parts) return nanoseconds;
+
+  part_share shares[MOST_SHARES];
+  const int64_t count = least(job->threads, MOST_SHARES), left = job->parts - done;
+  for (int64_t k = 0; k < count; k++)
+    shares[k] = (part_share){done + hd_share_start(left, k, count), done + hd_share_start(left, k + 1, count), 0};
+  job->shares = shares;
+  hd_parallel(run_parts, job);
+  job->shares = NULL;
+  for (int64_t k = 0; k < count; k++) nanoseconds += shares[k].nanoseconds;
+  return nanoseconds;
+}
+
+/* A scan has these copies for each thread. Its rounds take turns with the first two, so one barrier a round will do. */
+enum { SCAN_SUMS = 0, SCAN_REPLAYS = 2, SCAN_RUNNING = 4, SCAN_COPIES };
+
+static int64_t scan_slot(const hd_job *job, int kind, int64_t round) { return (kind + round % 2) * job->threads; }
+
+static void join_replays(const hd_job *job, int64_t round) {
+  const int64_t count = job->loop->join ? least(job->threads, job->parts - round * job->threads) : 0;
+  for (int64_t b = 0; b < count; b++)
+    job->loop->join(job->total, copy_of(job, scan_slot(job, SCAN_REPLAYS, round) + b));
+}
+
+/* In rounds of one block a thread: sum the blocks, and replay each from the running total, which every thread keeps. */
 static void run_scan(void *context, int thread, int team) {
   const hd_job *job = context;
   const hd_loop *loop = job->loop;
   const int64_t width = job->threads;
-  for (int64_t first = 0; first < job->parts + width; first += width) {
-    const int64_t count = least(width, job->parts - first), before = first ? least(width, count + width) : 0;
+  void *running = job->total;
+  if (thread > 0 && thread < width)
+    running = memcpy(copy_of(job, scan_slot(job, SCAN_RUNNING, 0) + thread), job->total, loop->carried_bytes);
+  for (int64_t round = 0; round * width < job->parts; round++) {
+    const int64_t first = round * width, count = thread < width ? least(width, job->parts - first) : 0;
+    const int64_t sums = scan_slot(job, SCAN_SUMS, round), replays = scan_slot(job, SCAN_REPLAYS, round);
     for (int64_t b = thread; b < count; b += team)
-      run_part(job, loop->totals[job->isa], thread, first + b, fresh_copy(job, width + b));
+      run_part(job, loop->totals[job->isa], thread, first + b, fresh_copy(job, sums + b));
     hd_thread_barrier(team);
-    if (thread == 0) {
-      for (int64_t b = 0; loop->join && b < before; b++) loop->join(job->total, copy_of(job, b));
-      for (int64_t b = 0; b < count; b++) {
-        loop->advance(fresh_copy(job, b), job->total);
-        loop->advance(job->total, copy_of(job, width + b));
-      }
+    if (thread == 0 && round > 0) join_replays(job, round - 1);
+    for (int64_t b = 0; b < count; b++) {
+      if (b % team == thread) loop->advance(fresh_copy(job, replays + b), running);
+      loop->advance(running, copy_of(job, sums + b));
     }
-    hd_thread_barrier(team);
     for (int64_t b = thread; b < count; b += team)
-      run_part(job, loop->workers[job->isa], thread, first + b, copy_of(job, b));
+      run_part(job, loop->workers[job->isa], thread, first + b, copy_of(job, replays + b));
   }
+}
+
+/* A number of parts, no fewer than `count`, that comes out even on most machines. */
+static int64_t evened(int64_t count) {
+  int64_t unit = 1;
+  while (unit < least(count, FEWEST_PARTS)) unit *= 2;
+  return (count + unit - 1) / unit * unit;
 }
 
 static int64_t wanted_parts(const hd_job *job, double work, double indices, double bytes) {
@@ -171,18 +218,25 @@ static int64_t wanted_parts(const hd_job *job, double work, double indices, doub
   const int64_t slices = job->task.slices - job->task.slice;
   if (slices) return slices % job->threads == 0 || slices >= PARTS_PER_THREAD * job->threads ? 1 : job->threads;
   const int64_t worthwhile = work < HD_SMALL_WORK ? 1 : (int64_t)(work < 1e15 ? 2 * work / HD_SMALL_WORK : 1e9);
-  if (loop->advance) return least(worthwhile, 1 + (int64_t)(bytes / SCAN_BLOCK_BYTES + work / (50 * HD_SMALL_WORK)));
+  if (loop->advance) {
+    const int64_t blocks = 1 + (int64_t)(bytes / SCAN_BLOCK_BYTES + work / (50 * HD_SMALL_WORK));
+    return evened(least(worthwhile, blocks));
+  }
   if (loop->join) {
     const int64_t fitting = MOST_CARRIED_BYTES / (int64_t)loop->carried_bytes;
     int64_t parts = fitting < FEWEST_PARTS ? FEWEST_PARTS : MOST_PARTS;
     /* A power of two comes out even on most machines. */
     while (parts > FEWEST_PARTS && (double)parts * loop->part_size > indices) parts /= 2;
+    while (parts > SHORT_PARTS && !loop->uneven && parts * PARTS_PER_THREAD > worthwhile) parts /= 2;
     while (parts > worthwhile || (parts > fitting && parts > FEWEST_PARTS)) parts /= 2;
     return parts;
   }
-  const int64_t threads = least(job->threads, worthwhile), first = job->grains[loop->order[0]];
+  /* The whole team starts anyway, and a thread that has the same part of every loop keeps its data in its cache. */
+  const bool is_free = worthwhile > 1 && !job->workspace_bytes;
+  const int64_t threads = least(job->threads, is_free ? worthwhile * PARTS_PER_THREAD : worthwhile);
+  const int64_t first = job->grains[loop->order[0]];
   if (threads == 1 || (!loop->uneven && (first % threads == 0 || first >= PARTS_PER_THREAD * threads))) return threads;
-  return least(worthwhile, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
+  return least(worthwhile > threads ? worthwhile : threads, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
 }
 
 /* Cuts a job's box and runs the parts. */
@@ -212,20 +266,22 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
     return HD_OK;
   }
 
-  const int64_t copies = loop->advance ? 2 * (int64_t)job.threads : job.parts;
+  const int64_t copies = loop->advance ? SCAN_COPIES * (int64_t)job.threads : job.parts;
   if (job.identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
   hd_parallel_body *body = loop->advance ? run_scan : run_parts;
-  if (seems_short) start_alone(&job);
-  if (job.threads == 1)
+  if (job.threads == 1) {
     body(&job, 0, 1);
-  else if (job.next_part < job.parts)
+  } else if (loop->uneven && !loop->advance) {
+    pace = (hd_pace)((double)(run_uneven(&job, seems_short) + 1) / indices);
+    if (timed) __atomic_store(loop->pace, &pace, __ATOMIC_RELAXED);
+  } else {
     hd_parallel(body, &job);
-  if (timed) {
-    pace = (hd_pace)((double)(job.nanoseconds + 1) / indices);
-    __atomic_store(loop->pace, &pace, __ATOMIC_RELAXED);
   }
-  if (loop->advance) return HD_OK;
+  if (loop->advance) {
+    join_replays(&job, (job.parts - 1) / job.threads);
+    return HD_OK;
+  }
   for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(job.total, copy_of(&job, part));
   return HD_OK;
 }
