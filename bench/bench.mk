@@ -29,7 +29,7 @@ RESULTS ?= $(wildcard $(BENCH_RESULTS))
 RESULT_FILES = $(foreach path,$(RESULTS),$(if $(wildcard $(path)/.),$(sort $(shell find $(path) -name '*.jsonl')),$(path)))
 PACK ?= $(BENCH)/pack
 
-.PHONY: bench bench-programs bench-pack bench-report bench-docs
+.PHONY: bench bench-frameworks bench-programs bench-pack bench-report bench-docs
 
 bench-programs: $(BENCH_STAMPS) | $(SETUP)
 	@echo "Building the benchmarks: $(CHOSEN)"
@@ -40,6 +40,13 @@ bench: bench-programs
 	@status=0; for device in $(BENCH_DEVICES); do $(BENCH_MAKE) run DEVICE=$$device || status=1; done; \
 	$(BENCH_REPORT) --json $(BENCH)/results.json --chart $(BENCH)/results.svg \
 	  $$(ls -U $(BENCH_RESULTS) 2>/dev/null) && exit $$status
+
+bench-frameworks:
+	@$(MAKE) -s bench DEVICE=cuda ONLY=programs >/dev/null
+	@cd $(BENCH)/cuda/results && for framework in jax torch; do \
+	  python3 -B "$(CURDIR)/bench/frameworks/race.py" $$framework programs.jsonl >$$framework.jsonl || exit; \
+	done
+	@$(BENCH_REPORT) $(patsubst %,$(BENCH)/cuda/results/%.jsonl,programs jax torch)
 
 bench-report: | $(SETUP)
 	@mkdir -p $(BENCH)

@@ -20,7 +20,7 @@ linters=$build/linters/bin
 "$linters/ruff" format --quiet --no-cache --diff templates tests bench specs || status=1
 lua5.4 gen/heddle.lua gen tests/projects/python/sample.lua bench/python/calls.lua -o "$build/stubs" --python || status=1
 MYPYPATH=$build/stubs/python "$linters/mypy" --strict --no-error-summary --cache-dir="$build/mypy" \
-  templates/python/*.py bench/python/*.py tests/projects/python/typed.py || status=1
+  templates/python/*.py bench/python/*.py bench/frameworks/*.py tests/projects/python/typed.py || status=1
 
 sources() { find runtime templates tests specs bench -regextype egrep -regex ".*\.($1)" -print0; }
 
