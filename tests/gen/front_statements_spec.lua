@@ -101,7 +101,7 @@ describe("checks", function()
   it("of require show the values in the condition, but load nothing", function()
     local check = checks("require(n % N == 0 && a.size > 0 && a[idx[0]] < c);")[1]
     assert.equal("require(n %% N == 0 && a.size > 0 && a[idx[0]] < c) failed: n = %d, a.size = %d, c = %g",
-      check.message)
+      check.message:match("^.-:%d+: (.*)$"))
     assert.is_true(check.assumed)
   end)
 

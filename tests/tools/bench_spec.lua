@@ -47,7 +47,7 @@ describe("heddle bench", function()
       "per_team | y[7] | 112 | 7",
       "append | list[100], n[1] | 408 | 0",
       "steps | u[1000] | 48000 | 2000",
-      "picky with x[1]: picky: require(x[0] == 42) failed: x[0] = 7",
+      "picky with x[1]: picky: $d & *.lua:13: require(x[0] == 42) failed: x[0] = 7",
       "4 points\n",
     }, "\n"), scratch:ok("python3 judge.py " .. Scratch.quote(name)))
   end)

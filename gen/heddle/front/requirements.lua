@@ -81,9 +81,9 @@ names.define("require", function(ctx, node)
   local condition = values.truth(ctx, names.arguments(ctx, node, 1)[1], written)
   if condition.value == true then return values.nothing end
   local operands, seen = {}, {}
-  local message = ("require(%s) failed"):format(syntax.quoted(written)) .. iteration(ctx, operands, seen)
+  local line = sites.line(ctx:locate(node)):gsub("%%", "%%%%")
+  local message = ("%s: require(%s) failed"):format(line, syntax.quoted(written)) .. iteration(ctx, operands, seen)
   message = message .. values_in(ctx, written, operands, seen)
-  if ctx.hoisted then message = sites.line(ctx:locate(node)):gsub("%%", "%%%%") .. ": " .. message end
   ctx:emit(ir.stmt("check", {
     condition = condition, status = "HD_ERR_ARGUMENT", assumed = not ctx.hoisted or nil, operands = operands,
     message = message,
