@@ -57,6 +57,13 @@ HD_HOST_INLINE hd_status hd_launched(hd_call *call, hd_status status) {
   return HD_UNLIKELY(call->host_fault.raised) && status == HD_OK ? hd_call_wait(call) : status;
 }
 
+typedef hd_status hd_driver(hd_call *call, void *arguments);
+
+/* Runs a C driver inside one parallel region, whose threads wait there for each of its large loops. That pays if at
+ * least `fewest_loops` are large, which the call guesses from its largest operand: `least_size`, at first 0, keeps what
+ * the kernel's earlier calls have shown. A wrong guess costs only time. */
+hd_status hd_share_region(hd_call *call, hd_driver *driver, void *arguments, int fewest_loops, int64_t *least_size);
+
 /* Runs a kernel's CUDA driver on a GPU's queue, and its C driver on any other. */
 #ifdef HD_CUDA
 #define HD_DRIVE(call, driver, cuda_driver, args) (hd_call_on_gpu(call) ? cuda_driver(call, args) : driver(call, args))

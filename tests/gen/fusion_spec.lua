@@ -21,7 +21,8 @@ local function whole_kernel(body, target)
   local kernel, diagnostics = prepared(body)
   local options = { target = "cpu", verify = true, back_ends = { [target == "cuda" and "cuda" or "generic"] = true } }
   local all = kernels.schedule(kernel, options, diagnostics).sections[target or "cpu"].by_name.all
-  return all and notation.steps(all.steps) .. "\n" .. table.concat(all.notes, "\n") or ""
+  local steps = all and notation.steps(all.steps):gsub(";? ?share_region %d", "")
+  return all and steps .. "\n" .. table.concat(all.notes, "\n") or ""
 end
 
 describe("loops", function()

@@ -2,10 +2,13 @@
 #define _GNU_SOURCE
 #include "openmp.h"
 #include "device.h"
+#include "observer.h"
 
 #include <fenv.h>
+#include <math.h>
 #include <omp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,8 +24,11 @@ static Reals filled(int64_t count, double value) {
 static bool sums_in_new_array(void) {
   Reals x = filled(N, 1);
   double s = 0;
-  const bool right = total(test_queue(), &x, &s) == HD_OK && s == N;
+  bool right = total(test_queue(), &x, &s) == HD_OK && s == N;
+  Reals y = filled(N, 0);
+  right = right && steps(test_queue(), &y, &x, 1, 1, 1) == HD_OK && Reals_host_view(&y, HD_READ).data[N - 1] == N;
   Reals_destroy(&x);
+  Reals_destroy(&y);
   return right;
 }
 
@@ -147,5 +153,59 @@ TEST(kernels_run_inside_the_programs_own_region) {
   test_queue();
 #pragma omp parallel reduction(+ : right)
   right += sums_in_new_array();
+  ck_assert_int_eq(right, 3);
+}
+
+static __thread int steps_in_region, slow_step = -1;
+
+double observe_step(int64_t step) {
+  steps_in_region += omp_get_num_threads() == 3;
+  // Long enough for the other threads to fall asleep. They then serve a call that is made from inside this one.
+  if (step == slow_step) return usleep(100000) == 0 && sums_in_new_array();
+  return 1;
+}
+
+// The last sum of a call of `steps` on ones, or -1 if it fails.
+static double after_steps(int64_t size, int64_t count, int64_t limit, double by) {
+  Reals x = filled(size, 1), y = filled(size, 0);
+  steps_in_region = 0;
+  const bool succeeded = steps(test_queue(), &y, &x, count, limit, by) == HD_OK;
+  const double last = succeeded ? Reals_host_view(&y, HD_READ).data[size - 1] : -1;
+  Reals_destroy(&x);
+  Reals_destroy(&y);
+  return last;
+}
+
+TEST(the_loops_of_a_large_call_share_a_region) {
+  omp_set_num_threads(3);
+  slow_step = 2;
+  ck_assert_double_eq(after_steps(N, 4, 4, 2), 16.0 * N);
+  ck_assert_int_eq(steps_in_region, 4 + 1);
+  ck_assert_double_eq(after_steps(8, 2, 4, 2), 4.0 * 8);
+  ck_assert_int_eq(steps_in_region, 0);
+}
+
+TEST(a_failure_ends_a_shared_region) {
+  omp_set_num_threads(3);
+  ck_assert_double_eq(after_steps(1 << 15, 2000, 1000, 1), -1);
+  ck_assert_int_eq(steps_in_region, 1000);
+  ck_assert_ptr_nonnull(strstr(hd_last_error(), "openmp.lua:16"));
+  ck_assert_double_eq(after_steps(N, 2, 2, 2), 4.0 * N);
+}
+
+TEST(a_shared_region_gives_back_its_flags) {
+  omp_set_num_threads(3);
+  feclearexcept(FE_ALL_EXCEPT);
+  ck_assert(isinf(after_steps(N, 1, 1, 1e308 / N * 2)));
+  ck_assert(fetestexcept(FE_OVERFLOW));
+}
+
+TEST_EACH(loops_share_a_region_inside_the_programs_own, 2) {
+  int right = 0;
+  omp_set_num_threads(3);
+  omp_set_max_active_levels(1 + _i);
+  test_queue();
+#pragma omp parallel reduction(+ : right)
+  right += after_steps(N, 3, 3, 2) == 8.0 * N;
   ck_assert_int_eq(right, 3);
 }

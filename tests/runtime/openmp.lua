@@ -8,3 +8,15 @@ kernel "two_loops" { args = "Reals y, const Reals x", body = [=[
   forall (i in y) y[i] = 2 * x[i];
   forall (i in y) y[i] = sqrt(y[i] * x[i] + 1) / (x[i] * x[i] + 3) + y[i] * (x[i] - 4);
 ]=] }
+
+-- Its loops share a region, and it has a scan, whose barriers are the region's too.
+func "observe" { args = "i64 step", returns = "f64", extern = "observe_step", include = "observer.h" }
+kernel "steps" { args = "Reals y, Reals x, i64 count, i64 limit, f64 by", body = [=[
+  for (t in 0..count) {
+    require(t < limit);
+    const f64 one = observe(t);
+    f64 s = 0;
+    forall (i in y) scan(+: s) { s += x[i]; y[i] = s * by; }
+    forall (i in y) x[i] = y[y.size - 1 - i] / (y.size - i) * one;
+  }
+]=] }

@@ -7,7 +7,7 @@ skip.runtime/allocation := cuda $(GPU_TOOLS)
 skip.runtime/calls := racecheck
 # These are about the host's threads, and the sanitizers take over SIGFPE and forbid threads after a fork.
 skip.runtime/openmp := debug asan tsan cuda $(GPU_TOOLS)
-flags.runtime/openmp := -frounding-math
+flags.runtime/openmp := -frounding-math -Itests/runtime
 # These reach the CUDA runtime from C++, and gpus needs the emulator's several GPUs.
 cover.emulated += runtime/gpus runtime/statements
 $(BUILD)/emulated/obj/tests/runtime/%.cpp.o: INCLUDES += -Itests/emulator -Wno-unknown-pragmas

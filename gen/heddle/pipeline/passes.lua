@@ -120,7 +120,7 @@ local function lower(unit)
     entries[launch] = definitions[#definitions].name
   end
   local body = host_rows.redirected(unit.body)
-  table.insert(unit.definitions, driver.of(whole, body, entries, unit.target.driver(whole.name)))
+  ir.append(unit.definitions, driver.of(whole, body, entries, unit.target.driver(whole.name)))
 end
 
 ---The last that happens to a function: its nests become plain loops, its subscripts offsets, and its sums blocked.

@@ -21,6 +21,10 @@ return {
   operand_data = { c = "hd_data(&%s)", type = types.address },
   drive = { c = "HD_DRIVE(call, %s, %s, &%s)", type = types.status },
   drive_host = { c = "%s(call, &%s)", type = types.status },
+  -- The statement opens a driver, and only marks it: its loops share a region if at least so many are large.
+  share_region = { c = "share_region(%s)" },
+  drive_given = { c = "%s(call, %s)", type = types.status },
+  drive_in_region = { c = "hd_share_region(call, %s, %s, %s, &%s)", type = types.status },
   local_memory = { c = "HD_TRY(hd_call_local(call, %s, (size_t)%s, &%s))", writes = { 3 } },
   spare_memory = { c = "%s = %s ? hd_call_spare(call, %s, (size_t)%s) : NULL", writes = { 1 }, needs = "hd_tiling.h" },
   as_if_bytes = { c = "HD_AS_IF_BYTES(%s)", type = types.f64, pure = true, needs = "hd_tiling.h" },

@@ -70,7 +70,7 @@ end
 ---@param entries table<Launch, string> the function that starts each launch
 ---@param fields table the Function's name and kind
 ---@return Function
-function driver.of(whole, body, entries, fields)
+local function plain(whole, body, entries, fields)
   local struct = whole.struct
   local call, arguments = ir.var("call", types.call), ir.var("kernel", structs.pointer(struct.type))
   local stmts
@@ -91,6 +91,35 @@ function driver.of(whole, body, entries, fields)
   return ir.with(fields, {
     result = types.status, parameters = { call, arguments }, launch = whole, arguments = arguments, body = stmts,
   })
+end
+
+---A driver that has the runtime call another, inside a parallel region.
+---@param inner Function
+---@param fewest_loops Expr
+---@return Function[]
+local function in_region(inner, fewest_loops)
+  local call, kernel = table.unpack(inner.parameters)
+  local arguments, least_size = ir.var("arguments", types.address), ir.var("least_size")
+  local loops = ir.with(inner, { name = "hd_loops_" .. inner.launch.name })
+  local untyped = {
+    name = "hd_region_" .. inner.launch.name, kind = "helper", result = types.status, parameters = { call, arguments },
+    body = { ir.perform("return", ir.intrinsic("drive_given", ir.symbol(loops.name), arguments)) },
+  }
+  local run = ir.intrinsic("drive_in_region", ir.symbol(untyped.name), kernel, fewest_loops, least_size)
+  return { loops, untyped, {
+    name = inner.name, kind = inner.kind, result = types.status, parameters = inner.parameters,
+    body = { ir.with(ir.let(least_size), { static = true }), ir.perform("return", run) },
+  } }
+end
+
+---@param whole Launch
+---@param body Stmt[]
+---@param entries table<Launch, string>
+---@param fields table
+---@return Function[] the driver is the last
+function driver.of(whole, body, entries, fields)
+  if not (body[1] and body[1].operation == "share_region") then return { plain(whole, body, entries, fields) } end
+  return in_region(plain(whole, { table.unpack(body, 2) }, entries, fields), body[1].operands[1])
 end
 
 return driver

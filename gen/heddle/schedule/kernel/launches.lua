@@ -1,6 +1,7 @@
 -- The steps that spare launches and waits, and when they are likely to pay.
 local affine = require("heddle.analysis.affine")
 local batch = require("heddle.transform.kernel.batch")
+local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
@@ -99,6 +100,32 @@ local batch_step = {
     return site:continue(ir.with(nest, { body = body }))
   end,
 }
+
+---@type StepKind
+local region_step = {
+  name = "share_region",
+  summary = "the loops share one parallel region, in calls where at least COUNT of them are likely to be large",
+  arguments = { "count" },
+  apply = function(site, nest, fewest_loops)
+    local body = site:continue(nest)
+    if body[1] and body[1].operation == "share_region" then site:refuse("the loops share a region already") end
+    return ir.append({ ir.perform("share_region", fewest_loops) }, body)
+  end,
+}
+
+---How many parallel loops a call can start at most, if it suits the joined ones.
+---@param stmts Stmt[]
+---@return number
+local function most_launches(stmts)
+  local count = 0
+  for _, stmt in ipairs(stmts) do
+    local otherwise = not driver.version(stmt) and stmt.no or {}
+    local inside = math.max(most_launches(stmt.body or stmt.yes or {}), most_launches(otherwise))
+    if inside > 0 and (stmt.tag == "loop" or stmt.tag == "while") then return math.huge end
+    count = count + inside + (stmt.launch and stmt.launch.kind ~= "serial" and 1 or 0)
+  end
+  return count
+end
 
 ---Whether the host waits for a value in each turn of a serial loop.
 ---@param loop Stmt
@@ -203,6 +230,12 @@ local function choose(site, nest, earlier)
   end
   offer { name = "batch", "alike", iterations, reason = "many arrays get the same loops" }
   offer { name = "batch", "thin", iterations, reason = "loops over boundaries are too small for a launch each" }
+  local launches = site.state.target == "cpu" and most_launches(body) or 0
+  if launches > 1 then
+    -- In a serial loop, a call that has one large loop is a short trial of one that has many.
+    local fewest = launches == math.huge and 1 or 2
+    table.insert(steps, { name = "share_region", fewest, reason = "a barrier costs less than a region" })
+  end
   return steps
 end
 
@@ -212,11 +245,12 @@ local function alternatives(site)
   local residence = site.machine.reside
   return {
     { { name = "batch", "any", site.machine.batch.iterations } },
-    residence and { { name = "reside", "any", residence.waiting_iterations } },
+    { residence and { name = "reside", "any", residence.waiting_iterations } or { name = "share_region", 1 } },
   }
 end
 
 ---@type KernelHeuristic
 return {
-  steps = { cpu = { batch_step }, cuda = { batch_step, reside_step } }, choose = choose, alternatives = alternatives,
+  steps = { cpu = { batch_step, region_step }, cuda = { batch_step, reside_step } },
+  choose = choose, alternatives = alternatives,
 }
