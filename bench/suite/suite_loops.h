@@ -37,11 +37,13 @@
 
 // glibc's vector math, which its header offers only under -ffast-math.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-extern "C" __attribute__((simd("notinbranch"))) float expf(float x) noexcept;
+extern "C" __attribute__((simd("notinbranch"))) float expf(float x) noexcept, sinf(float x) noexcept,
+    powf(float x, float y) noexcept;
 extern "C" __attribute__((simd("notinbranch"))) double exp(double x) noexcept, log(double x) noexcept,
     sin(double x) noexcept, cos(double x) noexcept;
 #if __GLIBC_PREREQ(2, 35)
-extern "C" __attribute__((simd("notinbranch"))) double erfc(double x) noexcept, asin(double x) noexcept;
+extern "C" __attribute__((simd("notinbranch"))) double erfc(double x) noexcept, asin(double x) noexcept,
+    acos(double x) noexcept;
 #endif
 #endif
 

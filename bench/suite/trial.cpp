@@ -22,7 +22,11 @@ std::vector<Case> &cases() {
   return all;
 }
 
-size_t bytes_of(Span span) { return static_cast<size_t>(span.count) * (span.element == ELEMENT_F64 ? 8 : 4); }
+size_t bytes_of(Span span) {
+  const auto count = static_cast<size_t>(span.count);
+  if (span.element == ELEMENT_U8) return count;
+  return count * (span.element == ELEMENT_F64 ? 8 : 4);
+}
 
 // The cases that lack their library are named first, and are in no mean.
 void run_cases(bool large, bool with_mean) {

@@ -14,6 +14,7 @@
 #include "best.h"
 #include "heddle.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -87,7 +88,8 @@ public:
 
   // Fills an array with random numbers. An output is checked too.
   template <class T> T *adopt(T *data, int64_t count, bool is_output, double low, double high) {
-    const Element element = std::is_integral_v<T> ? ELEMENT_I32 : sizeof(T) == 4 ? ELEMENT_F32 : ELEMENT_F64;
+    const Element whole = sizeof(T) == 1 ? ELEMENT_U8 : ELEMENT_I32, real = sizeof(T) == 4 ? ELEMENT_F32 : ELEMENT_F64;
+    const Element element = std::is_integral_v<T> ? whole : real;
     add({{data, count, element}, ++seeds, low, high}, is_output);
     return data;
   }

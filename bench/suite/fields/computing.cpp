@@ -38,6 +38,10 @@ IN_LOOP void quarter_round(uint32_t &a, uint32_t &b, uint32_t &c, uint32_t &d) {
   mix(c, d, b, 7);
 }
 
+struct alignas(16) Block {
+  uint32_t word[16];
+};
+
 CASE(chacha) {
   const int64_t n = t.pick(1 << 14, ON_GPU ? 1 << 23 : 1 << 21);
   PARTS(true, int32_t, Blocks, words, 0, 0, n);
@@ -58,7 +62,9 @@ CASE(chacha) {
         });
       for (int l = 0; l < W; l++) {
         x[12][l] += static_cast<uint32_t>(first + l);
-        UNROLLED_FOR (int w = 0; w < 16; w++) words[16 * (first + l) + w] = static_cast<int32_t>(x[w][l] + key[w]);
+        Block block;
+        UNROLLED_FOR (int w = 0; w < 16; w++) block.word[w] = x[w][l] + key[w];
+        reinterpret_cast<Block *>(words)[first + l] = block;
       }
     });
 }

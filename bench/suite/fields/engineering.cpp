@@ -22,6 +22,13 @@ CASE(hll_flux) {
     });
 }
 
+IN_LOOP void apply_element(double *y, const double *x, const int *at, const double *k) {
+  const double own[] = {x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
+  double sums[4] = {};
+  UNROLLED_FOR (int m = 0; m < 16; m++) sums[m / 4] += k[m] * own[m % 4];
+  UNROLLED_FOR (int a = 0; a < 4; a++) BY_DEVICE(y[at[a]] += sums[a], atomicAdd(y + at[a], sums[a]));
+}
+
 CASE(tetrahedra) { // six to a cube, each along a path from one corner to the opposite one
   const int64_t edge = t.pick(28, 100), cubes = edge * edge * edge, n = 6 * cubes,
                 nodes = cubes + edge * edge + edge + 1;
@@ -36,16 +43,20 @@ CASE(tetrahedra) { // six to a cube, each along a path from one corner to the op
     corner[4 * e + 2] = e / 6 + steps[first] + steps[second];
     corner[4 * e + 3] = e / 6 + 1 + edge + edge * edge;
   });
-  AGAINST (tetrahedra, y_, x_, corner_, k_)
-    FOR_1D(e, 0, n, {
-      const int *const at = corner + 4 * e;
-      const double own[] = {x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
-      double sums[4] = {};
-      UNROLLED_FOR (int m = 0; m < 16; m++) sums[m / 4] += k[16 * e + m] * own[m % 4];
-      UNROLLED_FOR (int a = 0; a < 4; a++) {
-        ATOMIC_ADD(y[at[a]], sums[a]);
-      }
-    });
+  AGAINST (tetrahedra, y_, x_, corner_, k_) {
+#ifdef __CUDACC__
+    FOR_1D(e, 0, n, { apply_element(y, x, corner + 4 * e, k + 16 * e); });
+#else
+    const int64_t slab =
+        6 * (nodes - cubes); // as thick as the mesh's bandwidth, so that every second one shares no node
+#pragma omp parallel
+    for (int colour = 0; colour < 2; colour++) {
+#pragma omp for
+      for (int64_t first = colour * slab; first < n; first += 2 * slab)
+        SERIAL (e, first, LESSER(first + slab, n)) apply_element(y, x, corner + 4 * e, k + 16 * e);
+    }
+#endif
+  }
 }
 
 CASE(photons) {
@@ -84,26 +95,53 @@ CASE(flow_direction) {
     });
 }
 
-CASE(biquads) { // a GPU's thread walks along its own row, as the spec does
+IN_LOOP float section(const float *w, float x, float &first, float &second) {
+  const float y = w[0] * x + first;
+  first = w[1] * x - w[3] * y + second;
+  second = w[2] * x - w[4] * y;
+  return y;
+}
+
+#ifdef __CUDACC__
+// A thread takes a channel, and moves 16 samples of it at a time.
+__global__ void filter(float4 *o, const float4 *__restrict sound, const float *c, int fours) {
+  const int64_t row = int64_t{blockIdx.x * blockDim.x + threadIdx.x} * fours;
+  float w[20], state[4][2] = {};
+  UNROLLED_FOR (int k = 0; k < 20; k++) w[k] = c[k];
+  for (int first = 0; first < fours; first += 4) {
+    float4 held[4];
+    UNROLLED_FOR (int k = 0; k < 4; k++) held[k] = sound[row + first + k];
+    UNROLLED_FOR (int k = 0; k < 4; k++) {
+      float x[] = {held[k].x, held[k].y, held[k].z, held[k].w};
+      UNROLLED_FOR (int m = 0; m < 16; m++)
+        x[m / 4] = section(w + m % 4 * 5, x[m / 4], state[m % 4][0], state[m % 4][1]);
+      o[row + first + k] = {x[0], x[1], x[2], x[3]};
+    }
+  }
+}
+#endif
+
+CASE(biquads) {
   const int64_t channels = ON_GPU ? t.pick(8192, 65536) : t.pick(256, 4096), n = unknown(2000);
   OUT(Mat32, o, 0, 1, channels, n);
   IN(Mat32, sound, -1, 1, channels, n);
   IN(Sections, c, .2, .5);
   t.tolerance = 1e-5;
-  AGAINST (biquads, o_, sound_, c_)
+  AGAINST (biquads, o_, sound_, c_) {
+#ifdef __CUDACC__
+    filter<<<channels / 64, 64, 0, stream()>>>(reinterpret_cast<float4 *>(o), reinterpret_cast<float4 *>(sound), c,
+                                               n / 4);
+#else
     BUNDLES(first, channels, 16, {
       float w[20], state[4][2][W] = {}, x[W];
       UNROLLED_FOR (int k = 0; k < 20; k++) w[k] = c[k];
       SERIAL (k, 0, n) {
         for (int l = 0; l < W; l++) x[l] = sound[(first + l) * n + k];
         UNROLLED_FOR (int s = 0; s < 4; s++)
-          LANES({
-            const float y = w[5 * s] * x[l] + state[s][0][l];
-            state[s][0][l] = w[5 * s + 1] * x[l] - w[5 * s + 3] * y + state[s][1][l];
-            state[s][1][l] = w[5 * s + 2] * x[l] - w[5 * s + 4] * y;
-            x[l] = y;
-          });
+          LANES({ x[l] = section(w + 5 * s, x[l], state[s][0][l], state[s][1][l]); });
         for (int l = 0; l < W; l++) o[(first + l) * n + k] = x[l];
       }
     });
+#endif
+  }
 }

@@ -11,15 +11,16 @@ IN_LOOP int bin_of(const float *x, const float *y, const float *z, int i, int j,
 }
 
 #ifdef __CUDACC__
-// A block takes one galaxy's pairs, and each lane has its own copy of the bins.
-__global__ void count_pairs(int *count, const float *x, const float *y, const float *z, float scale) {
+// A block takes the pairs of one galaxy after another, and each lane has its own copy of the bins.
+__global__ void count_pairs(int *count, const float *x, const float *y, const float *z, int n, float scale) {
   __shared__ int own[BINS][32];
   for (int k = threadIdx.x; k < BINS * 32; k += 256) own[k / 32][k % 32] = 0;
   __syncthreads();
-  for (int i = blockIdx.x, j = threadIdx.x; j < i; j += 256) {
-    const int bin = bin_of(x, y, z, i, j, scale);
-    if (bin < BINS) atomicAdd(&own[bin][threadIdx.x % 32], 1);
-  }
+  for (int i = blockIdx.x; i < n; i += gridDim.x)
+    for (int j = threadIdx.x; j < i; j += 256) {
+      const int bin = bin_of(x, y, z, i, j, scale);
+      if (bin < BINS) atomicAdd(&own[bin][threadIdx.x % 32], 1);
+    }
   __syncthreads();
   for (int bin = threadIdx.x / 32; bin < BINS; bin += 8) {
     const int total = warp_sum(own[bin][threadIdx.x % 32]);
@@ -39,7 +40,7 @@ CASE(pair_counts) {
   t.fresh = true;
   AGAINST (pair_counts, count_, x_, y_, z_, scale) {
 #ifdef __CUDACC__
-    count_pairs<<<n, 256, 0, stream()>>>(count, x, y, z, scale);
+    count_pairs<<<1056, 256, 0, stream()>>>(count, x, y, z, n, scale);
 #else
 #pragma omp parallel
     {
@@ -108,26 +109,51 @@ CASE(viterbi) {
     });
 }
 
+#ifdef __CUDACC__
+// A lane takes a descriptor, and each of a block's eight warps an eighth of the list.
+__global__ void find_nearest(int *match, const ulonglong2 *ours, const ulonglong2 *theirs, int count) {
+  __shared__ int keys[8][32];
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  const ulonglong2 low = ours[2 * i], high = ours[2 * i + 1];
+  int least = INT_MAX; // the distance, above the position
+  for (int j = threadIdx.y; j < count; j += 8) {
+    const ulonglong2 a = theirs[2 * j], b = theirs[2 * j + 1];
+    const int apart = __popcll(low.x ^ a.x) + __popcll(low.y ^ a.y) + __popcll(high.x ^ b.x) + __popcll(high.y ^ b.y);
+    least = min(least, apart << 20 | j);
+  }
+  keys[threadIdx.y][threadIdx.x] = least;
+  __syncthreads();
+  if (threadIdx.y > 0) return;
+  for (int warp = 1; warp < 8; warp++) least = min(least, keys[warp][threadIdx.x]);
+  match[i] = least & 0xfffff;
+}
+#endif
+
 CASE(hamming_match) {
   const int64_t n = ON_GPU ? t.pick(20000, 200000) : t.pick(1000, 20000);
   const int count = unknown(2000);
   OUT(Ints, match, 0, 0, n);
   PARTS(false, int32_t, Descriptors, wanted, -2e9, 2e9, n);
   PARTS(false, int32_t, Descriptors, known, -2e9, 2e9, count);
-  const auto *const ours = reinterpret_cast<const uint64_t *>(wanted), *const theirs =
-                                                                           reinterpret_cast<const uint64_t *>(known);
-  AGAINST (hamming_match, match_, wanted_, known_)
+  using Word = BY_DEVICE(uint64_t, ulonglong2);
+  const auto *const ours = reinterpret_cast<const Word *>(wanted), *const theirs =
+                                                                       reinterpret_cast<const Word *>(known);
+  AGAINST (hamming_match, match_, wanted_, known_) {
+#ifdef __CUDACC__
+    find_nearest<<<n / 32, dim3(32, 8), 0, stream()>>>(match, ours, theirs, count);
+#else
     FOR_1D(i, 0, n, {
       const uint64_t own[] = {ours[4 * i], ours[4 * i + 1], ours[4 * i + 2], ours[4 * i + 3]};
       int least = 257, at = 0;
       for (int j = 0; j < count; j++) {
         int apart = 0;
-        UNROLLED_FOR (int w = 0; w < 4; w++)
-          apart += BY_DEVICE(__builtin_popcountll, __popcll)(own[w] ^ theirs[4 * j + w]);
+        UNROLLED_FOR (int w = 0; w < 4; w++) apart += __builtin_popcountll(own[w] ^ theirs[4 * j + w]);
         if (apart < least) least = apart, at = j;
       }
       match[i] = at;
     });
+#endif
+  }
 }
 
 CASE(embedding_bag) { // 10 to 50 items a bag
