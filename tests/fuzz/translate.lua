@@ -44,6 +44,14 @@ function translate.target(case, way, unit)
   }
 end
 
+-- Goes only as far as the steps on the whole kernel, and gives nothing.
+function translate.kernel_steps(case, way)
+  local prepared, options = unit_of(case).prepared[1], { random = planner(case) }
+  local scheduler = require("heddle.schedule.scheduler").new(prepared, options, require("heddle.diagnostics").new())
+  local body = require("heddle.transform.kernel.host_rows").apply(prepared.body)
+  require("heddle.schedule.kernel")(body, prepared, way.cuda and "cuda" or "cpu", scheduler)
+end
+
 local function sizes(case, axes, size)
   local calls = {}
   for call = 1, case.calls do

@@ -7,6 +7,7 @@ local Dice = require("tests.fuzz.dice")
 local disguise = require("tests.fuzz.grammar.disguise")
 local edges = require("tests.fuzz.grammar.edges")
 local expressions = require("tests.fuzz.grammar.expressions")
+local hazards = require("tests.fuzz.grammar.hazards")
 local leagues = require("tests.fuzz.grammar.leagues")
 local nested = require("tests.fuzz.grammar.nested")
 local patterns = require("tests.fuzz.grammar.patterns")
@@ -38,9 +39,15 @@ local PARALLEL = {
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 
--- From this seed on, every kernel is made of sweeps that may be fused or tiled in time.
-local FIRST_OF_SWEEPS = 1000000
-local SWEEPS = { PARALLEL[1], { 1, sweeps.chain }, { 1, sweeps.steps } }
+local SWEEPS = { PARALLEL[1], { 3, sweeps.chain }, { 3, sweeps.steps }, { 1, solvers.iteration }, { 2, hazards } }
+
+-- What each million seeds draws: the kinds of statement, how many, and what percentage is made to fail.
+local MILLIONS = {
+  [0] = { kinds = PARALLEL, counts = { 1, 1, 1, 2 }, spoilt = 22 },
+  { kinds = SWEEPS, counts = { 1 }, spoilt = 22 },
+  { kinds = { PARALLEL[1], { 1, hazards } }, counts = { 1 }, spoilt = 10 },
+  { kinds = PARALLEL, counts = { 1, 1, 1, 2 }, spoilt = 100 },
+}
 
 -- `cut` is a set of the dice's parts to leave out.
 return function(seed, name, cut)
@@ -48,9 +55,8 @@ return function(seed, name, cut)
   local scope = Scope.new(case)
   local dice = case.dice
   case.seed, case.has_nans = seed, dice:part(dice.chance, dice, 20)
-  local count, kinds = dice:pick { 1, 1, 1, 2 }, PARALLEL
-  if seed >= FIRST_OF_SWEEPS then count, kinds = 1, SWEEPS end
-  local body = statements.sequence(scope, count, kinds) .. statements.reveal(scope, 0)
+  local draw = MILLIONS[seed // 1000000] or MILLIONS[0]
+  local body = statements.sequence(scope, dice:pick(draw.counts), draw.kinds) .. statements.reveal(scope, 0)
   dice:part(case.choose_sizes, case)
-  return case:finish(disguise(case, spoil(case, body)))
+  return case:finish(disguise(case, spoil(case, body, draw.spoilt)))
 end

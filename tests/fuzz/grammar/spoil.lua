@@ -75,16 +75,16 @@ local function zero_divisor(case, body)
 end
 
 local WAYS = {
-  { 78, function(_, body) return { body } end },
+  { 0, function(_, body) return { body } end },
   { 7, function(case, body) return { shorten(case, body), "HD_ERR_BOUNDS" } end },
   { 6, function(case, body) return { off_by_one(case, body), "HD_ERR_BOUNDS" } end },
   { 6, function(case, body) return { far_subscript(case, body), "HD_ERR_BOUNDS" } end },
   { 3, function(case, body) return { zero_divisor(case, body), "HD_ERR_ARGUMENT" } end },
 }
 
-return function(case, body)
+return function(case, body, percent)
   -- The lines that a failed call prints are not defined.
-  if case.failure or case.prints then return body end
+  if case.failure or case.prints or not case.dice:part(case.dice.chance, case.dice, percent) then return body end
   local spoilt, failure = table.unpack(case.dice:one_of(WAYS, case, body), 1, 2)
   case.failure = spoilt and failure
   return spoilt or body

@@ -1,0 +1,207 @@
+-- Near misses: loops that could be joined or tiled in time, but for one thing. Each tries a legality test.
+local values = require("tests.fuzz.grammar.values")
+
+-- Capitals stand for names. A, B and C are arrays over 0..N, where N is at least 8, and X holds numbers under 8. P, Q
+-- and Y are like them, over 0..N and 0..H. R has records of an `a` and a `b`. All are of type T, and so is the variable
+-- S. K is a small argument, and the other capitals are free. A is sometimes passed for B too.
+local BOUNDS, ARGUMENT = "HD_ERR_BOUNDS", "HD_ERR_ARGUMENT"
+
+local BETWEEN = {
+  [[for (U in 0..4) { forall (I in 0..N) A[I] += X[I] + 1; if (U == abs(K) % 4) break;
+    forall (I in 0..N) B[I] += A[I]; }]],
+  [[forall (I in 0..N) A[I] += X[I] + S; S += 2; forall (I in 0..N) B[I] += A[I] * S;]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; A[3] *= 5; forall (I in 0..N) B[I] += A[I];]],
+  [[forall (I in 0..N) A[I] += C[I] + 1; C[3] += 5; forall (I in 0..N) B[I] += A[I];]],
+  [[forall (I in 0..N) C[I] += A[I] + 1; B[3] += 5; forall (I in 0..N) C[I] *= 3;]],
+  [[forall (I in 0..N) reduce(+: S) { A[I] += 1; S += A[I]; } const T V = 3 * S; forall (I in 0..N) B[I] = A[I] + V;]],
+  [[forall (I in 0..N) reduce(+: S) { A[I] += 1; S += A[I]; } T M[2, 8 + i64(S % 2)];
+    forall (I in 0..N) B[I] = A[I] + M[1, I % 8];]],
+  [[if (K > 0) forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N) B[I] += A[I];]],
+  [[forall (I in 0..N) A[I] += S; S += 2; forall (I in 0..N) C[I] += S; forall (I in 0..N) B[I] += S;]],
+  [[forall (I in 0..N) A[I] += 1; forall (I in 0..N) B[I] *= 3; forall (I in 0..N) A[I] ^= 5;]],
+  [[forall (I in 0..N) A[I] += X[I]; if (K > 0) forall (I in 0..N) B[I] += A[I];]],
+  { [[forall (I in 0..N) reduce(+: S) { A[I] += 1; S += 2; } require(S % 2 == 0 || K < 1);
+    forall (I in 0..N) B[I] = A[I] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], ARGUMENT },
+}
+
+local FUSED = {
+  [[forall (I in 0..N) reduce(+: S) { A[I] += 1; S += A[I]; } forall (I in 0..N) B[I] = A[I] + S;]],
+  [[forall (I in 0..N) A[I] += S; forall (I in 0..N) reduce(+: S) S += A[I];]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N) B[I] += A[N - 1 - I];]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N) B[I] += A[I] + A[3];]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 1..N - 1) B[I] += A[I - 1] + 3 * A[I + 1];]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N - 8) { const i64 D = i64(X[I]); B[I] += A[I + D]; }]],
+  [[forall (I in 0..N - 8) { const i64 D = 7 - I % 2; A[I + 7] += X[I + D]; }
+    forall (I in 0..N - 8) { const i64 D = i64(X[I]); B[I] += A[I + D]; }]],
+  [[forall (I in 0..N) P[I, 1] += X[I] + 1; forall (I in 0..N) Q[I, 1] += P[N - 1 - I, 1] + P[I, 2];]],
+  [[forall (I in 0..N step 2) A[I] += X[I] + 1; forall (I in 0..N) B[I] += 3 * A[I] + 1;]],
+  [[forall (I in 0..N step 2) A[I] += X[I] + 1; forall (I in 1..N step 2) B[I] += 3 * A[I] + 1;]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N - abs(K)) B[I] += A[I] + 1;]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N, J in 0..H) P[I, J] += A[I];]],
+  [[forall (I in 0..N) R[I].a += X[I] + 1; forall (I in 0..N) B[I] += R[N - 1 - I].a + R[I].b;]],
+  [[forall (I in 0..N) scan(+: S) { S += X[I]; A[I] = S; } forall (I in 0..N) B[I] += A[I];]],
+  [[forall (I in 0..N) { A[I] = X[I] + 1; A[I] += B[I]; }
+    forall (I in 0..N) { if (I % 3 == 0) A[I] *= 3; C[I] = A[I]; }]],
+  [[forall (I in 0..N) P[I, 0] = X[I] + 9; forall (I in 0..N) { P[I, i64(X[I] % 2)] = 20; B[I] = P[I, 0]; }]],
+  [[forall (I in 0..N) { i64 D = 0; P[I, D] = 9; D += 1; A[I] = P[I, D]; } forall (I in 0..N) B[I] += A[I];]],
+  [[forall (I in 0..N) P[I, 0] = 1; forall (I in 0..N) for (J in 0..3) { B[I] += P[I, 0]; P[I, 0] = B[I] + 2; }]],
+  [[T M[N]; for (U in 0..4) { forall (I in 0..N - U % 2 * 3) M[I] = X[I] + T(U) + 1;
+    forall (I in 0..N) B[I] += M[I]; }]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] += M[I]; C[0] = M[2];]],
+  { [[T M[N]; forall (I in 0..N) { const T V = X[i64(X[I]) + N - 7]; M[I] = V; } forall (I in 0..N) {
+    M[I] = 2; B[I] += M[I]; }]], BOUNDS },
+  { [[forall (I in 0..N) { A[I] += 1; require(I < N - 1 || K < 1); }
+    forall (I in 0..N) B[I] = A[I] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], ARGUMENT },
+}
+
+local PRODUCED = {
+  [[T M[N]; forall (I in 0..N) M[I] = atomic_add(C[I], 1); forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
+  { [[T M[N]; forall (I in 0..N) M[I] = X[I == 0 ? i64(X[I]) + N - 4 : I]; forall (I in 2..N) B[I] = M[I - 1] + M[I];
+    ]], BOUNDS },
+  [[T M[N]; forall (I in 0..N step 2) M[I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N step 2) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N] = 2; forall (I in 0..N) if (X[I] > 3) M[I] = X[I]; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N] = 2; forall (I in 0..N) for (J in 0..i64(X[I])) M[I] = T(J); forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
+  [[T M[N + 5]; forall (I in 0..N) M[I + abs(K)] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N, N]; forall (I in 0..N) M[I, I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1, I] + 3 * M[I, I];]],
+  [[T M[N]; forall (I in 0..N) { M[I] = 1; M[I] = X[I] + 2; } forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N, 2] = 5; forall (I in 0..N) M[I, 0] = X[I]; forall (I in 1..N) B[I] = M[I - 1, 0] + 3 * M[I, 1];]],
+  [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 1..N) B[I] = A[I - 1] + 3 * A[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) { B[I] = M[I]; M[I] = 2; } C[0] = M[3];]],
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = X[I]; S += X[I]; } forall (I in 1..N) B[I] = M[I - 1] + S;]],
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = X[I]; S += X[I]; } forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + S; forall (I in 1..N) reduce(+: S) S += M[I - 1] + M[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + M[I]; C[0] = M[2];]],
+  [[T M[N]; forall (I in 0..N) scan(+: S) { S += X[I]; M[I] = S; } forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
+  [[T M[N] = 2; forall (I in 0..N - 3) M[I] = X[I] + 9; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) for (J in 0..I) B[I] += M[J];]],
+  [[T M[N] = 2; M[0] = 9; forall (I in 1..N) M[I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N] = 2; forall (I in 2..N - abs(K)) M[I] = X[I] + 9; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[forall (I in 2..N) A[I] = X[I] + 9; forall (I in 0..N) B[I] = I > 0 ? A[I - 1] + A[I] : 1;]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] = I > 0 ? M[I - 1] + M[I] : 1;]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] = M[i64(X[I] % 8)] + M[I];]],
+  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] = M[N - 1 - I] + 3 * M[I];]],
+  [[T M[N]; for (U in 0..3) { forall (I in U..N) M[I] = X[I] + T(U) + 1;
+    forall (I in 1..N) B[I] += M[I - 1] + M[I]; }]],
+  [[T M[N], W[2]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) reduce(+: W) W[I % 2] += M[I - 1] + M[I];
+    S = W[0] + 3 * W[1];]],
+}
+
+local IN_PLACE = {
+  [[T M[N]; forall (I in 0..N) M[I] = 3 * A[I] + 1; forall (I in 1..N - 1) A[I] = M[I - 1] + 5 * M[I + 1];]],
+  [[T M[N]; forall (I in 0..N) M[I] = 3 * A[I] + 1; forall (I in 1..N - 1) B[I] = M[I - 1] + 5 * M[I + 1];]],
+  [[T M[N]; forall (I in 0..N) M[I] = 3 * A[I] + 1; forall (I in 1..N - 1) if (X[I] > 3) A[I] = M[I - 1] + M[I + 1];]],
+  [[T M[N]; forall (I in 0..N) M[I] = 3 * P[I, 0] + P[I, 1]; forall (I in 1..N - 1) {
+    P[I, 0] = M[I - 1] + M[I + 1]; B[I] = P[I, i64(X[I] % 2)]; }]],
+  [[T M[N]; forall (I in 0..N) M[I] = 3 * P[I, 0] + P[I, 1]; forall (I in 1..N - 1) {
+    const i64 D = i64(X[I] % 2); P[I, D] = M[I - 1] + M[I + 1]; }]],
+  [[T M[N]; for (U in 0..4) { forall (I in 0..N) M[I] = 3 * A[I] + 1;
+    forall (I in 1..N - 1) A[I] = M[I - 1] + M[I + 1]; A[0] += 7; }]],
+  [[T M[N]; for (U in 0..4) { forall (I in 0..N) M[I] = 3 * A[I] + 1;
+    forall (I in 1 + U..N - 1) A[I] = M[I - 1] + M[I + 1]; }]],
+  [[T M[N]; for (U in 0..3) { forall (I in 0..N) M[I] = 3 * R[I].a + R[I].b;
+    forall (I in 1..N - 1) R[I].a = M[I - 1] + M[I + 1]; }]],
+}
+
+local BY_ROWS = {
+  [[T M[N, H]; forall (I in 0..N, J in 0..H) M[I, J] = Y[I, J] + 1;
+    forall (I in 0..N) A[I] = sum(M[I, J] for J in 0..H);
+    S = M[2, 3];]],
+  [[T M[0..N + 1, H]; forall (I in 0..N, J in 0..H) M[I + 1, J] = Y[I, J] + 1;
+    forall (I in 0..N) A[I] = sum(M[I + 1, J] * T(J) for J in 0..H);]],
+  [[T M[H, N]; forall (I in 0..N) for (J in 0..H) M[J, I] = Y[I, J] + 1;
+    forall (I in 0..N) A[I] = sum(M[J, I] * T(J) for J in 0..H);]],
+  { [[T M[N, H], W[N, H]; forall (I in 0..N) for (J in 0..H) {
+    W[I, J] = Y[I, J]; M[I, J] = X[i64(Y[I, J]) + N - 7]; }
+    forall (I in 0..N) A[I] = sum(W[I, J] for J in 0..H);]], BOUNDS },
+}
+
+local STEPS = {
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B); if (U == 4 + K) break; }]],
+  [[for (U in 0..18 step 2) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1] + T(U); swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) reduce(+: S) { B[I] = A[I - 1] + A[I + 1]; S += A[I]; } swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + S; swap(A, B); S = 3 * S + 1; }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + A[2]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[N - 1 - I]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[mod(I - 1, N)] + 3 * A[(I + 1) % N]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[min(I + i64(X[I] % 8), N - 1)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1 + U % 3..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + atomic_add(C[I], 1); swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) scan(+: S) { S += A[I - 1]; B[I] = S; } swap(A, B); }]],
+  [[for (U in 0..9) { for (I in 1..N) B[I] = B[I - 1] + A[I]; forall (I in 1..N) A[I] += B[I - 1]; }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; forall (I in 0..N) A[I] += 3 * B[I]; }]],
+  [[for (U in 0..9) { forall (I in 1..N) C[I] += A[I - 1] + 1; forall (I in 0..N - 1) B[I] += 3 * C[I + 1]; }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) R[I].a += R[I - 1].b; forall (I in 1..N - 1) R[I].b += R[I + 1].a; }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1, J in 1..H - 1) Q[I, J] = P[I - 1, J] + 3 * P[I, H - 1 - J];
+    swap(P, Q); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1, J in 1..H - 1) Q[I, J] = P[I - 1, J] + 3 * P[I, J + 1]; swap(P, Q);
+    forall (I in 0..8) P[I, I] += 5; }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[I] + 3 * A[max(I - 6, 0)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[I] + 3 * A[min(I + 2, N - 1)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + X[i64(X[I] % 8)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + T(1000 / I); swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) { const T V = A[I - 1] + A[I + 1]; B[I] = V; C[I + 1] = 3 * V; }
+    forall (I in 0..N) A[I] += B[I] + C[I]; }]],
+  [[for (U in 0..9) { forall (I in 2..N - 2) B[I] = A[I - 1] + A[I + 1]; forall (I in 1..N - 1) A[I] += 3 * B[I];
+    forall (I in 0..N) B[I] += 1; }]],
+  [[for (U in 0..9) { forall (I in 0..min(N, H), J in 0..min(N, H)) Q[I, J] = P[I, J] + 3 * P[J, I]; swap(P, Q); }]],
+  { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
+    swap(A, B); }]], BOUNDS },
+  [[for (U in 0..9) { forall (I in 1..N - 1) C[I] = A[I - 1] + 3 * B[I + 1]; swap(A, B); swap(B, C); }]],
+
+     { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + X[I == 3 && U == 5 ? N - 1 + abs(K) % 2 : I];
+    swap(A, B); }]], BOUNDS },
+  { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; swap(A, B);
+    require(U < 7 + K); }]], ARGUMENT },
+}
+
+local TEMPLATES = {}
+for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS } do
+  table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
+end
+
+local WORDS = { values.types.u32, values.types.u64 }
+local LEAST_EXTENT = 8
+
+local function as_twins(first, second)
+  first.is_scattered, second.is_scattered = true, true
+  second.twin, second.type, first.is_doubled = first, first.type, true
+end
+
+return function(scope)
+  local dice, case = scope.dice, scope.case
+  local template, failure = dice:pick(TEMPLATES), nil
+  if type(template) == "table" then template, failure = table.unpack(template) end
+  if failure and (case.failure or case.prints) or not scope:spend() then return nil end
+  case.failure = case.failure or failure
+
+  local word, bases = dice:pick(WORDS), { case:open_axis(true), case:open_axis(true) }
+  local axes = { case:scaled(bases[1], 1, LEAST_EXTENT), case:scaled(bases[2], 1, LEAST_EXTENT) }
+  table.insert(case.nests, bases)
+  table.insert(case.nests, { bases[1], bases[1] })
+  local names, arrays = { T = word.name }, {}
+  local function array(letter, element, rank, written)
+    if letter ~= "X" and not template:find("%f[%w]" .. letter .. "%f[%W]") then return end
+    arrays[letter] = case:array(element, { table.unpack(axes, 1, rank) }, written)
+    arrays[letter].is_whole, names[letter] = true, arrays[letter].name
+    if written then arrays[letter].bound = 2 ^ word.bits end
+  end
+  local pair = { name = case:declare("Pair", 'record "%s" "%s a, b;"', word.name), scalars = word.scalars:rep(2) }
+  for letter in ("ABC"):gmatch(".") do array(letter, word, 1, true) end
+  for letter in ("PQ"):gmatch(".") do array(letter, word, 2, true) end
+  array("R", pair, 1, true)
+  array("X", word, 1, false)
+  array("Y", word, 2, false)
+  if arrays.A and arrays.B and not failure and dice:chance(25) then as_twins(arrays.A, arrays.B) end
+  -- What follows in the kernel knows nothing of these.
+  for _, each in pairs(arrays) do each.private = true end
+
+  local matrix = arrays.P or arrays.Y
+  names.N, names.H = names.X .. ".extent(0)", matrix and matrix.name .. ".extent(1)"
+  names.K, names.S = case:scalar(values.types.i64).name, case:fresh "s"
+  local body = template:gsub("%u", function(letter)
+    names[letter] = names[letter] or case:fresh "z"
+    return names[letter]
+  end)
+  return ("{\n%s %s = 1;\n%s\n%s = %s;\n}\n"):format(word.name, names.S, body, case:scalar(word, true).name, names.S)
+end
