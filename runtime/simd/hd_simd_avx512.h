@@ -28,7 +28,11 @@
 #define HD_INDEXED_TO_64(prefix)                                                                                       \
   HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
       HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
-#define HD_CONVERT_TABLE_avx512 HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16, 32) HD_CONVERT_TABLE_avx2
+/* gcc would make these lane by lane. */
+#define HD_TRUNCATIONS(X)                                                                                              \
+  X(i8x8, i64x8, "vpmovqb") X(i16x8, i64x8, "vpmovqw") X(i8x8, i32x8, "vpmovdb") X(i8x16, i32x16, "vpmovdb")
+#define HD_CONVERT_TABLE_avx512                                                                                        \
+  HD_WIDENINGS(HD_WIDENING_ENTRY, 8, 16, 32) HD_TRUNCATIONS(HD_WIDENING_ENTRY) HD_CONVERT_TABLE_avx2
 #define HD_ORDERED_OF_64(X, arg)                                                                                       \
   X(arg, i64x8, "sq")                                                                                                  \
   X(arg, i32x16, "sd") X(arg, u32x16, "ud") X(arg, i16x32, "sw") X(arg, u16x32, "uw") X(arg, u8x64, "ub")
@@ -155,6 +159,15 @@ HD_AVX512_INTRINSIC hd_i32x16 hd_avx512_gather_all(const void *p, hd_i32x16 offs
 #ifndef __clang__
 #define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)
 HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16, 32)
+
+#define HD_DEFINE_TRUNCATION(to, from, instruction)                                                                    \
+  HD_AVX512_INTRINSIC bool hd_##to##_from_##from(hd_##to *result, const hd_##from *v) {                                \
+    hd_u64x2 lanes;                                                                                                    \
+    __asm__(instruction " %1, %0" : "=v"(lanes) : "v"(*v));                                                            \
+    __builtin_memcpy(result, &lanes, sizeof *result);                                                                  \
+    return true;                                                                                                       \
+  }
+HD_TRUNCATIONS(HD_DEFINE_TRUNCATION)
 #endif
 
 HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {

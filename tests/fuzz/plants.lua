@@ -22,6 +22,8 @@ return {
   { "transform.loop.tighten", "inequalities.scaled(rest, 1, 1)", "inequalities.scaled(rest, 1, 2)" },
   { "transform.kernel.partition", "table.move(gathering.stmts, gathering.last + 1,",
     "table.move(gathering.stmts, gathering.last + 2," },
+  { "transform.steps.compress", "if is_step then\n      count = ir.add(count, 1)",
+    "if is_step then\n      count, body = ir.add(count, 1), {}" },
   { "transform.steps.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
   { "transform.loop.privatise", "body = remove_dead_code(body),",
     "body = remove_dead_code(body), ranges = { ir.with(loop.ranges[1], "

@@ -69,6 +69,7 @@ describe("the CPU's heuristics", function()
       "forall (i in p) atomic_add(h[p[i]], 1);", "forall (i in p) atomic_max(y[p[i]], x[i]);",
       "forall (i in x) atomic_add(y[0], x[i]);",
     },
+    compress = { "i64 c = 0; forall (i in x) scan(+: c) if (x[i] < 0) { y[c] = x[i]; c++; }" },
     reuse = {
       "forall (i in y) { f64 t = sum(exp(A[i, k]) for k); for (k in 0..A.extent(1)) C[i, k] = exp(A[i, k]) / t; }",
     },
@@ -95,6 +96,11 @@ describe("the CPU's heuristics", function()
       end)
     end
   end
+
+  it("combine the atomics of an iteration that makes several", function()
+    local several = "forall (i in h) { atomic_add(y[h[i]], x[i]); atomic_add(y[h[i] + 1], x[i]); }"
+    assert.matches("combine %d+ y", steps_for(several, "avx2", "1.shared"))
+  end)
 
   it("fill a vector with the narrowest lanes that the values allow", function()
     assert.matches("vectorise i 8", steps_for("forall (i in s) s[i] = i == n ? 0 : f32(i);"))

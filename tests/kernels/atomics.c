@@ -91,3 +91,24 @@ TEST_EACH(atomics_on_scratch_and_once_per_member, 3) {
   OK(count_in_scratch(Q, &bins, &x, teams));
   SAME(Longs, bins, wanted[i]);
 }
+
+// The arrays are too large for a thread to copy. Half the cells lie side by side, and half anywhere.
+TEST(cells_share_the_nodes_of_a_large_mesh) {
+  enum { CELLS = 20000, NODES = 100000, ROW = 128 };
+  static int32_t load_wanted[NODES], touches_wanted[NODES];
+  NEW(List_f64, load, NODES);
+  NEW(List_i32, touches, NODES);
+  NEW(Longs, corner, CELLS);
+  SET(Longs, corner, i % 2 ? i / 2 : i * i % (NODES - ROW - 1));
+  const int64_t *first = READ(Longs, corner);
+  for (int e = 0; e < CELLS; ++e) {
+    for (int k = 0; k < 4; ++k) {
+      load_wanted[first[e] + k / 2 * ROW + k % 2] += e % 5;
+      touches_wanted[first[e] + k / 2 * ROW + k % 2] -= 1;
+    }
+  }
+  use_threads(3);
+  OK(assemble(Q, &load, &touches, &corner, ROW));
+  SAME(List_f64, load, load_wanted[i]);
+  SAME(List_i32, touches, touches_wanted[i]);
+}

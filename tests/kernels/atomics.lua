@@ -78,3 +78,14 @@ kernel "count_in_scratch" {
     }
   ]=],
 }
+
+kernel "assemble" {
+  args = "List_f64 load, List_i32 touches, const Longs corner, i64 row",
+  body = [=[
+    forall (e in corner)
+      for (a in 0..2, b in 0..2) {
+        atomic_add(load[corner[e] + a * row + b], f64(e % 5));
+        atomic_add(touches[corner[e] + a * row + b], -1);
+      }
+  ]=],
+}

@@ -111,3 +111,30 @@ TEST(scans_repeat_bit_for_bit_on_any_number_of_threads) {
     EQUAL(total, first_total);
   }
 }
+
+TEST_EACH(a_selection_of_none_or_some_or_all, 4) {
+  const double bar = (double)LIST(-99, -15, 0, 99)[_i];
+  FOR_SIZES(n) {
+    int32_t count, wanted = 0;
+    double total, sum = 0;
+    for (int64_t i = 0; i < n; ++i) wanted += 2 * noise(i) < bar;
+    GUARDED(Vec, x, n);
+    GUARDED(Vec, y, wanted);
+    GUARDED(Ints, at, wanted);
+    SET(Vec, x, noise(i));
+    OK(select_values(Q, &y, &at, &x, bar, &count, &total));
+    EQUAL(count, wanted);
+    const double *value = READ(Vec, y);
+    const int32_t *place = READ(Ints, at);
+    for (int64_t i = 0; i < n; ++i) {
+      if (2 * noise(i) >= bar) continue;
+      EQUAL(*value++, 2 * noise(i));
+      EQUAL(*place++, i);
+      sum += noise(i);
+    }
+    EQUAL(total, sum);
+    if (wanted == 0) continue;
+    GUARDED(Vec, too_short, wanted - 1);
+    EQUAL(finished(select_values(Q, &too_short, &at, &x, bar, &count, &total)), HD_ERR_BOUNDS);
+  }
+}

@@ -73,3 +73,15 @@ kernel "scan_rows" {
     }
   ]=],
 }
+
+kernel "select_values" {
+  args = "Vec y, Ints at, const Vec x, f64 bar, out i32 count, out f64 total",
+  body = [=[
+    count = 0;
+    total = 0;
+    forall (i in x) scan(+: count) reduce(+: total) {
+      const f64 twice = 2 * x[i];
+      if (twice < bar) { y[count] = twice; count++; at[count - 1] = i32(i); total += x[i]; }
+    }
+  ]=],
+}

@@ -215,7 +215,10 @@ nodes.statements = {
   exit = { data = { "label" } },
   -- `op`: add, mul, min, max, and, or, xor, exchange, cas; or complex_mul, complex_add or complex_scale (part by part),
   -- by `expected` + i `value`. `implied`: the author wrote a plain update, so in a league it counts as a store.
-  atomic = { declares = { "result?" }, values = { "place", "value", "expected?" }, data = { "op", "implied?" } },
+  -- `pending`: the thread's table, in which it may wait for others to the same element.
+  atomic = {
+    declares = { "result?" }, values = { "place", "value", "expected?", "pending?" }, data = { "op", "implied?" },
+  },
   -- `scope`: "team" or "warp".
   barrier = { data = { "scope" } },
   -- Replaces each member's `carry.parts`. `op`: "reduce", "scan" (exclusive; plus a base reserved at `place`) or

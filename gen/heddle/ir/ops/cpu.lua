@@ -14,6 +14,11 @@ return {
   past_line = { c = "hd_past_line(%s)", type = types.i64, hint = true },
   store_or_stream = { c = "hd_store_or_stream(%1, %2, %3)", pattern = "whole" },
   store_when = { c = "hd_store_when(%3, %1, %2)" },
+  compress = { c = "%s = hd_compress(%*)", writes = { 1 }, stores = true, needs = "hd_compress.h" },
+  -- Each is told the name of the elements' type.
+  open_pending = { c = "hd_open_pending_%s(%*)", needs = "hd_combine.h" },
+  store_combined = { c = "hd_combine_%3(%4, %1, %2)" },
+  close_pending = { c = "hd_close_pending_%s(%s)" },
   even_block = { c = "hd_even_block(%*)", type = types.i64 },
 
   -- Checks name the task's fault by a macro.

@@ -44,6 +44,19 @@ local function with_arrays_placed(stmts, task, machine)
   end), bytes
 end
 
+---A conversion of vectors, in the steps that the machine has instructions for.
+---@param cast Expr
+---@param machine CpuMachine
+---@return Expr
+local function converted(cast, machine)
+  local type = cast.type --[[@as Vector]]
+  local from, to = cast[1].type.element --[[@as Scalar]], type.element
+  local is_far_down = types.is_integer(from) and types.is_integer(to) and from.bytes > 2 * to.bytes
+  if not (machine.truncates and is_far_down and type.lanes >= 8) then return vector.convert(type, cast[1]) end
+  local function signed(bytes) return types.vector(types.signed(bytes), type.lanes) end
+  return ir.cast(type, ir.cast(signed(to.bytes), ir.cast(signed(from.bytes), cast[1])))
+end
+
 ---@class WorkerSource
 ---@field launch Launch
 ---@field dimensions Dimension[]
@@ -64,11 +77,15 @@ function worker.of(source)
     if expr.tag == "call" and ops.of(expr).approximate and not expr.type.lanes then
       return ir.typed("vector_" .. expr.name, expr.type, table.unpack(expr))
     end
-    if expr.tag == "cast" and expr.type.lanes then return vector.convert(expr.type --[[@as Vector]], expr[1]) end
+    if expr.tag == "cast" and expr.type.lanes then return converted(expr, source.machine) end
   end)
   local alone = ir.var("alone", types.bool)
   stmts = walk.map_stmts(stmts, function(stmt)
     local plain = atomics.plain(stmt)
+    if stmt.pending then
+      local operands = { ir.symbol(stmt.place.type.name), stmt.pending }
+      stmt = ir.with(ir.set(stmt.place, stmt.value), { operation = "store_combined", operands = operands })
+    end
     return plain and ir.when(alone, plain, { stmt })
   end)
   local body = { effects.may_fail(stmts) and ir.perform("take_fault", task) or nil }

@@ -21,9 +21,9 @@ Planner.__index = Planner
 
 ---@type Rule[]
 local RESTRUCTURINGS = {
-  restructuring.privatise, restructuring.version, restructuring.write_out, restructuring.tighten,
-  restructuring.split_runs, restructuring.split_periods, restructuring.peel, restructuring.reuse, restructuring.reverse,
-  product, restructuring.transpose, restructuring.sink,
+  restructuring.privatise, restructuring.combine, restructuring.version, restructuring.write_out,
+  restructuring.tighten, restructuring.split_runs, restructuring.split_periods, restructuring.peel, restructuring.reuse,
+  restructuring.reverse, product, restructuring.transpose, restructuring.sink,
 }
 
 ---@param machine CpuMachine
@@ -39,7 +39,7 @@ end
 ---@return Offer[] offers only one if it is a restructuring, unless exploring
 function Planner:offers(nest, after)
   local start, offers = Offer.new(nest, self.machine), {}
-  for _, rule in ipairs(reorder.is_free(nest) and RESTRUCTURINGS or {}) do
+  for _, rule in ipairs(reorder.is_free(nest) and RESTRUCTURINGS or { restructuring.compress }) do
     offers[#offers + 1] = not after and rule(start, self) or nil
     if after == rule then after = nil end
     if offers[1] and not self.exploring then return offers end

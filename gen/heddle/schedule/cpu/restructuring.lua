@@ -45,6 +45,25 @@ function restructuring.privatise(start, planner)
   return offer:followed_by(planner:best(offer.nest, restructuring.privatise))
 end
 
+function restructuring.combine(start, planner)
+  local mapping, tuning, offer = start.nest.mapping or {}, start.machine.atomics, start
+  if not (mapping.outermost and mapping.privatised) then return nil end
+  for _, updates in ipairs(atomics.of(start.nest)) do
+    if updates.count >= tuning.fewest_combined or planner.exploring then
+      offer = offer:add { name = "combine", tuning.slots, updates.buffer, reason = "neighbours share elements" }
+    end
+  end
+  return offer ~= start and offer:followed_by(planner:best(offer.nest, restructuring.combine)) or nil
+end
+
+function restructuring.compress(start, planner)
+  if not reorder.scans(start.nest) then return nil end
+  local each = cost.trips(start.nest)
+  if each[#each] < start.machine.scalar.shortest_compressed and not planner.exploring then return nil end
+  local offer = start:try { name = "compress", innermost(start).var, reason = "neither loop waits for the count" }
+  return offer and offer:with { cost = 4 * cost_in_vectors(start), vectorised = true }
+end
+
 function restructuring.version(start)
   local nest = start.nest
   if not (nest.mapping and nest.mapping.outermost) then return nil end

@@ -16,6 +16,6 @@ return {
   vectors = kinds {
     "reorder", "reverse", "nest", "split", "tighten", "peel", "version", "version_short", "privatise", "sink",
     "transpose", "pack", "unroll", "unroll_fixed", "branchless", "vectorise", "unroll_jam", "remainder", "align",
-    "stream", "prefetch", "reuse", "screen", "stage", "split_runs", "split_periods", "scalar",
+    "stream", "prefetch", "reuse", "screen", "stage", "split_runs", "split_periods", "combine", "compress", "scalar",
   },
 }

@@ -325,7 +325,8 @@ local function facts_of(nest, planner)
   end
   local in_registers = affine.trips(range) ~= nil and touches_small_array(nest, machine.vectors.register_array_bytes)
   local streamed = {}
-  if machine.streams and trips[#trips] * found.widest >= machine.vectors.shortest_stream_bytes then
+  local is_long = trips[#trips] * found.widest >= machine.vectors.shortest_stream_bytes
+  if machine.streams and is_long and not (nest.mapping or {}).brief then
     for _, place in ipairs(locality.streamable(nest.body, range)) do
       if planner.written_only[place.buffer.array] then table.insert(streamed, place) end
     end

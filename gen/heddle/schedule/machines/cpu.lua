@@ -8,6 +8,7 @@ local ir = require("heddle.ir")
 ---@field masks? boolean whether masked moves are cheap enough for the ends of loops
 ---@field streams? boolean whether it has stores that bypass the cache, and gains from prefetching
 ---@field wide_integers? boolean whether 64-bit integers multiply and convert in vector registers
+---@field truncates? boolean whether one instruction narrows integers to any width
 ---@field gather_lanes? integer with so many lanes of 32 bits, the gather instruction beats single loads
 local common = {
   line_bytes = 64,
@@ -66,7 +67,7 @@ local common = {
   chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 32 },
   written_out = { indirect_body = 900, triangular_body = 4000 },
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16 },
-  scalar = { small_body = 10, group = 8, branchless_body = 16 },
+  scalar = { small_body = 10, group = 8, branchless_body = 16, shortest_compressed = 64 },
   guard = { shortest_range = 32 },
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   -- Of a list of indices: a run is at most `longest`, and where there is none the next search starts `between` later.
@@ -74,7 +75,8 @@ local common = {
   periods = { shortest = 8, largest_body = 300 },
   versions = { largest_body = 200 },
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
-  atomics = { capacity = 1 << 20, updates_per_element = 1 },
+  -- A table of recent elements pays where an iteration updates several, since those are mostly its neighbours' too.
+  atomics = { capacity = 1 << 20, updates_per_element = 1, slots = 16384, fewest_combined = 2 },
   stencil = { largest_body = 300, least_block = 8, block_grain = 32 },
   sweep = {
     long = 64, block = 2048, streams = 8, most_rows = 4, small_body = 16, grain = 64, narrowest = 32,
@@ -115,6 +117,6 @@ return {
   ir.with(common, { name = "avx2", vector_bytes = 32, registers = 16, streams = true }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
-    gather_lanes = 16,
+    truncates = true, gather_lanes = 16,
   }),
 }

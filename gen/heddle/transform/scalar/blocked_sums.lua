@@ -97,9 +97,12 @@ end
 
 ---@param range Range
 ---@param definitions Definitions
+---@param limits table<string, integer> on lengths, by their keys
 ---@return number
-local function most_trips(range, definitions)
+local function most_trips(range, definitions, limits)
   if range.lo.var and range.lo.var.leaves then return range.lo.var.leaves end
+  local limit = range.hi.type == range.lo.type and limits[ir.key(ir.sub(range.hi, range.lo))]
+  if limit then return limit end
   return math.max(longest(range.lo, range.hi, definitions) / (ir.integer(range.step) or 1), 1)
 end
 
@@ -219,7 +222,7 @@ end
 return function(stmts, except, guards, in_tiles)
   local function is_sum(stmt) return (stmt.var or stmt.place and stmt.place.buffer or stmt).sums end
   if not walk.find(stmts, is_sum) then return stmts end
-  local definitions, excepted = effects.definitions(stmts), {}
+  local definitions, excepted, limits = effects.definitions(stmts), {}, {}
   for _, part in ipairs(except or {}) do excepted[part] = true end
 
   ---@param list Stmt[]
@@ -236,11 +239,16 @@ return function(stmts, except, guards, in_tiles)
       local inside, is_nested, chain = setmetatable({}, { __index = outer }), false, 1
       for _, name in ipairs(accumulators) do inside[name], is_nested = true, is_nested or outer[name] end
       local copy = walk.map_stmt(stmt, nil, function(body)
+        local length = body == stmt.yes and stmt.condition.op == "<" and ir.key(stmt.condition[1])
+        local before = limits[length]
+        limits[length] = length and ir.integer(stmt.condition[2]) or before
         local rewritten, own = block(body, inside)
+        limits[length] = before
         chain = math.max(chain, own)
         return rewritten
       end)
-      local trips = accumulators[1] and (stmt.ranges and most_trips(stmt.ranges[1], definitions) or math.huge) or 1
+      local trips = accumulators[1] and math.huge or 1
+      if accumulators[1] and stmt.ranges then trips = most_trips(stmt.ranges[1], definitions, limits) end
       if trips * chain > BLOCK and (in_tiles or #accumulators <= MOST_ACCUMULATORS) then
         local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
         local always = is_nested or not stmt.ranges

@@ -123,6 +123,19 @@ function lane_checks.place(self, place, mask)
   return ir.with(ir.load(place.buffer, subscripts, place), { open = false })
 end
 
+---The same for an access that each lane makes by itself. Indices that it only loads are sooner checked there.
+---@param self Widener
+---@param place Expr
+---@param mask Mask
+---@return Expr
+function lane_checks.computed_place(self, place, mask)
+  for _, open in ipairs(mask.active and {} or checks.open(place)) do
+    local form = affine.of(place[open.position])
+    if #form.terms == 1 and is_loaded(self, narrowed(form.terms[1].atom)) then return place end
+  end
+  return lane_checks.place(self, place, mask)
+end
+
 ---One lane's value of an expression.
 ---@param self Widener
 ---@param expr Expr

@@ -268,7 +268,8 @@ function spreaders.atomic(self, stmt, mask)
   local function of_lane(expr)
     return self.variation:uniform(expr) and self:scalar(expr, mask) or in_lanes(expr)
   end
-  local place = ir.load(stmt.place.buffer, walk.map(stmt.place, of_lane), stmt.place)
+  local place = lane_checks.computed_place(self, stmt.place, mask)
+  place = ir.load(place.buffer, walk.map(place, of_lane), place)
   local own = ir.with(stmt, { place = place, value = (idles and in_lanes or of_lane)(stmt.value) })
   if not idles then return for_active_lanes(self, own, lane, mask, stmts) end
   return ir.append(stmts, if_any_lane(for_active_lanes(self, own, lane, {}, {}), mask))
