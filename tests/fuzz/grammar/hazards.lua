@@ -148,8 +148,8 @@ local STEPS = {
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
     swap(A, B); }]], BOUNDS },
   [[for (U in 0..9) { forall (I in 1..N - 1) C[I] = A[I - 1] + 3 * B[I + 1]; swap(A, B); swap(B, C); }]],
-
-     { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + X[I == 3 && U == 5 ? N - 1 + abs(K) % 2 : I];
+  { [[for (U in 0..9) { forall (I in 1..N - 1)
+    B[I] = A[I - 1] + A[I + 1] + X[I == 3 && U == 5 ? N - 1 + abs(K) % 2 : I];
     swap(A, B); }]], BOUNDS },
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; swap(A, B);
     require(U < 7 + K); }]], ARGUMENT },

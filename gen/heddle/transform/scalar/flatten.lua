@@ -4,6 +4,7 @@ local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local index_checks = require("heddle.transform.scalar.index_checks")
 local ir = require("heddle.ir")
+local strays = require("heddle.transform.scalar.strays")
 local walk = require("heddle.ir.walk")
 
 ---Where shared parts of offsets are named.
@@ -51,8 +52,9 @@ end
 
 ---@param place Expr
 ---@param hoist Hoist
+---@param may_stray? boolean its offset may overflow until it has passed its check, so no part of it goes ahead
 ---@return Expr
-local function flat_access(place, hoist)
+local function flat_access(place, hoist, may_stray)
   local buffer = place.buffer
   local form = affine.offset(place)
   local steady, rest = { constant = 0, terms = {} }, { constant = form.constant, terms = {} }
@@ -61,7 +63,7 @@ local function flat_access(place, hoist)
     local stays = not along_row and effects.harmless(term.atom) and not effects.mentions(term.atom, hoist.changing)
     table.insert((stays and not is_among(term, buffer.strides) and steady or rest).terms, term)
   end
-  if #steady.terms > 2 then
+  if #steady.terms > 2 and not may_stray then
     local key = affine.key(steady)
     if not hoist.named[key] then
       hoist.named[key] = ir.var(buffer.name .. "_row")
@@ -93,7 +95,8 @@ end
 ---@return Stmt[]
 return function(stmts, kind)
   stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
-  stmts = index_checks.inserted(stmts, kind)
+  local may_stray = strays.places(stmts)
+  stmts = index_checks.inserted(next(may_stray) and strays.clamped_in_hints(stmts) or stmts, kind)
   local assigned = effects.of(stmts).written
 
   ---@param list Stmt[]
@@ -107,7 +110,7 @@ return function(stmts, kind)
         return walk.map_expr(expr, function(node)
           if node.tag ~= "load" then return nil end
           local hoist, key = outer or own, ir.key(node)
-          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist)
+          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, may_stray[node.loc])
           return hoist.accesses[key]
         end)
       end
