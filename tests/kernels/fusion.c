@@ -2,6 +2,8 @@
 #include "fusion.h"
 #include "support.h"
 
+#include "../../runtime/core/hd_internal.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +91,16 @@ TEST(a_large_grid_takes_several_steps_in_each_launch) {
   free(next);
 }
 
-TEST(tiles_load_the_edges_of_an_array_whose_inside_is_stored_point_by_point) {
+static const hd_device *real_device;
+static int refusals;
+
+// It asks the device for too much, so that the failure is a real one.
+static hd_status refuse(const hd_lane *lane, hd_block *block, size_t bytes) {
+  refusals++;
+  return real_device->allocate(lane, block, bytes + ((size_t)1 << 50));
+}
+
+static void check_relay(bool has_room) {
   enum { LENGTH = 140001, STEPS = 17 };
   static uint32_t wanted_u[LENGTH], wanted_v[LENGTH];
   NEW(Line, u, LENGTH);
@@ -102,9 +113,78 @@ TEST(tiles_load_the_edges_of_an_array_whose_inside_is_stored_point_by_point) {
     for (int i = 1; i < LENGTH - 1; i++) wanted_v[i] = 5 * wanted_u[i] + 1;
     for (int i = 1; i < LENGTH - 1; i++) wanted_u[i] = wanted_v[i - 1] + 3 * wanted_v[i + 1];
   }
-  OK(relay(Q, &u, &v, STEPS));
+  // A new queue has kept no memory from earlier calls.
+  hd_queue *q;
+  OK(hd_queue_create(&q, test_device()));
+  if (!has_room) {
+    static hd_device full;
+    hd_lane *lane = &((hd_queue_state *)q)->lane;
+    real_device = lane->device;
+    full = *real_device;
+    lane->device = &full;
+    OK(Line_copy_to_device(q, &u));
+    OK(Line_copy_to_device(q, &v));
+    full.allocate = refuse;
+  }
+  OK(relay(q, &u, &v, STEPS));
+  OK(hd_queue_wait(q));
   SAME(Line, u, wanted_u[i]);
   SAME(Line, v, wanted_v[i]);
+  hd_queue_destroy(q);
+}
+
+TEST(tiles_load_the_edges_of_an_array_whose_inside_is_stored_point_by_point) { check_relay(true); }
+
+TEST(a_gpu_with_no_room_for_a_second_copy_runs_a_step_at_a_time) {
+  check_relay(!test_on_cuda());
+  EQUAL(refusals > 0, test_on_cuda());
+}
+
+TEST(tiles_go_round_periodic_axes) {
+  enum { STEPS = 15 };
+  const int64_t rows = test_on_cuda() ? 20 : 803, columns = test_on_cuda() ? 30 : 2101;
+  use_threads(3);
+  NEW(Plane, u, rows, columns);
+  SET(Plane, u, word(i, j));
+  uint32_t(*now)[columns] = malloc((size_t)rows * sizeof *now), (*next)[columns] = malloc((size_t)rows * sizeof *now);
+  memcpy(now, READ(Plane, u), (size_t)rows * sizeof *now);
+  for (int t = 0; t < STEPS; t++) {
+    memcpy(now[0], now[rows - 2], sizeof *now);
+    memcpy(now[rows - 1], now[1], sizeof *now);
+    for (int64_t i = 1; i < rows - 1; i++)
+      for (int64_t j = 0; j < columns; j++)
+        next[i][j] = now[i - 1][j ? j - 1 : columns - 1] + 3 * now[i + 1][j + 1 < columns ? j + 1 : 0] + 5 * now[i][j];
+    memcpy(now[1], next[1], (size_t)(rows - 2) * sizeof *now);
+  }
+  const int64_t before = hd_queue_stats(Q).launches;
+  OK(torus(Q, &u, STEPS));
+  if (!test_on_cuda()) expect_launches(before, STEPS - 1);
+  SAME(Plane, u, i > 0 && i < rows - 1 ? now[i][j] : *element);
+  free(now);
+  free(next);
+}
+
+TEST(a_double_buffer_takes_any_number_of_steps_in_a_pass) {
+  enum { PLANES = 9, ROWS = 29, COLUMNS = 60 };
+  static uint32_t now[PLANES][ROWS][COLUMNS], next[PLANES][ROWS][COLUMNS];
+  for (int steps = 4; steps <= 10; steps += 3) {
+    NEW(Block, u, PLANES, ROWS, COLUMNS);
+    SET(Block, u, word(p, steps));
+    memcpy(now, READ(Block, u), sizeof now);
+    memcpy(next, now, sizeof now);
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < PLANES - 1; i++)
+        for (int j = 1; j < ROWS - 1; j++)
+          for (int k = 1; k < COLUMNS - 1; k++)
+            next[i][j][k] =
+                now[i - 1][j][k] + 3 * now[i + 1][j][k] + 5 * now[i][j - 1][k + 1] + 7 * now[i][j + 1][k - 1];
+      memcpy(now, next, sizeof now);
+    }
+    const int64_t before = hd_queue_stats(Q).launches;
+    OK(diffuse(Q, &u, steps));
+    if (test_on_cuda() && steps > 4) expect_launches(before, steps / 3 + 2);
+    SAME(Block, u, now[i][j][k]);
+  }
 }
 
 TEST(a_require_fails_in_a_late_step) {

@@ -59,3 +59,34 @@ kernel "relay" {
     }
   ]=],
 }
+
+-- Periodic along the rows by a remainder, and across them by a ghost row at each end.
+kernel "torus" {
+  args = "Plane u, i64 steps",
+  body = [=[
+    const i64 n = u.extent(0), m = u.extent(1);
+    u32 v[u];
+    for (t in 0..steps) {
+      forall (j in 0..m) { u[0, j] = u[n - 2, j]; u[n - 1, j] = u[1, j]; }
+      forall (i in 1..n - 1, j in 0..m) {
+        const i64 left = (j + m - 1) % m;
+        v[i, j] = u[i - 1, left] + 3 * u[i + 1, j == m - 1 ? 0 : j + 1] + 5 * u[i, j];
+      }
+      swap(u, v);
+    }
+  ]=],
+}
+
+array "Block" { type = "u32", rank = 3 }
+
+kernel "diffuse" {
+  args = "Block u, i64 steps",
+  body = [=[
+    u32 v[u] = u;
+    for (t in 0..steps) {
+      forall (i, j, k in u.interior(1))
+        v[i, j, k] = u[i - 1, j, k] + 3 * u[i + 1, j, k] + 5 * u[i, j - 1, k + 1] + 7 * u[i, j + 1, k - 1];
+      swap(u, v);
+    }
+  ]=],
+}

@@ -13,7 +13,7 @@ local function new_grid(scope)
   local dice, case = scope.dice, scope.case
   local self = setmetatable({
     dice = dice, case = case, type = dice:pick(WORDS), fields = {}, locals = {}, stored = {},
-    terms = { "1" }, total = case:fresh "s", arguments = {},
+    terms = { "1" }, wrapping = 2, total = case:fresh "s", arguments = {},
   }, Grid)
   local bases, axes, layout = {}, {}, dice:chance(85) and dice:pick { "right", "right", "left" } or nil
   for dimension = 1, dice:pick { 1, 2, 2, 2, 3 } do
@@ -74,6 +74,16 @@ function Grid:source(except)
   return not except[name] and name or self.input
 end
 
+-- A neighbour on a periodic axis, in one of the ways that people write it.
+function Grid:round(index, dimension)
+  local form = self.dice:pick {
+    "LO + (I - LO + 1) % N", "LO + (I - LO + N - 2) % N", "LO + mod(I - LO - 1, N)", "(I == LO ? HI - 1 : I - 1)",
+    "(I + 2 < HI ? I + 2 : I + 2 - N)", "LO + (I - LO + 1) % (N - 1)", "(I == LO + 3 ? HI - 1 : I)",
+  }
+  local function of(what) return ("%s.%s(%d)"):format(self.arguments[1].name, what, dimension - 1) end
+  return (form:gsub("%u+", { I = index, LO = of "lo", HI = of "hi", N = of "extent" }))
+end
+
 function Grid:value(indices, reach, except)
   local dice, terms = self.dice, { self.dice:pick(self.terms) }
   for position = 2, 1 + dice:roll(3) do
@@ -89,6 +99,14 @@ function Grid:value(indices, reach, except)
     local clamped = { table.unpack(indices) }
     clamped[last] = ("min(%s + 2, %s.hi(%d) - 1)"):format(indices[last], self.arguments[1].name, last - 1)
     table.insert(terms, self:element(name, clamped, 0))
+  end
+  if dice:chance(self.wrapping) then
+    local wrapped = { table.unpack(indices) }
+    for _ = 1, dice:roll(2) do
+      local dimension = dice:roll(#indices)
+      wrapped[dimension] = self:round(indices[dimension], dimension)
+    end
+    table.insert(terms, self:element(self:source(except), wrapped, 0))
   end
   return table.concat(terms, " + ")
 end
@@ -128,9 +146,12 @@ function Grid:boundary()
     indices[dimension] = position
     return self:element(name, indices, 0)
   end
-  local kind, mirror = dice:roll(8), self.case:fresh "d"
+  local kind, mirror = dice:chance(self.wrapping) and 8 or dice:roll(8), self.case:fresh "d"
   local body = ("%s = 3 * %s + 1;\n"):format(layer(low), layer(kind == 8 and high .. " - 2" or low .. " + 1"))
-  if kind > 4 then body = body .. ("%s += %s;\n"):format(layer(high .. " - 1"), layer(high .. " - 2")) end
+  if kind > 4 then
+    local source = kind == 8 and low .. " + 1" or high .. " - 2"
+    body = body .. ("%s += %s;\n"):format(layer(high .. " - 1"), layer(source))
+  end
   if kind == 4 then
     table.insert(ranges, mirror .. " in 0..2")
     body = ("%s = %s;\n"):format(layer(low .. " + 1 - " .. mirror), layer(low .. " + 2 + " .. mirror))
@@ -165,6 +186,25 @@ function Grid:temporary()
   return ("%s %s[%s]%s;\n"):format(self.type.name, name, self.arguments[1].name, filling), name
 end
 
+-- A copy of the first field, and a step that fills it anew and swaps the two.
+function Grid:double_buffer()
+  local field, name = self.fields[1], self.case:fresh "m"
+  local ahead = ("%s %s[%s] = %s;\n"):format(self.type.name, name, field, field)
+  if self.dice:chance(20) then ahead = ahead .. self:boundary() end
+  self.locals, self.stored, self.spare = { name }, { field, field }, name
+  local step = self:sweep(false) .. ("swap(%s, %s);\n"):format(field, name)
+  self.stored = { field }
+  return ahead, step
+end
+
+function Grid:colours()
+  local colour = self.case:fresh "c"
+  table.insert(self.terms, ("%s(%s)"):format(self.type.name, colour))
+  local sweep = self:sweep(false)
+  table.remove(self.terms)
+  return ("for (%s in 1..3) {\n%s}\n"):format(colour, sweep)
+end
+
 function Grid:wrapped(body)
   local type, total, result = self.type.name, self.total, self.case:scalar(self.type, true).name
   return ("{\n%s %s = 1, %s_more = 0;\n%s%s = %s + %s_more;\n}\n")
@@ -196,15 +236,18 @@ function sweeps.steps(scope)
     lines[1] = ("const f64 %s_real = 0.5 * %s;\n"):format(time, time)
     table.insert(grid.terms, ("%s(4 * %s_real)"):format(grid.type.name, time))
   end
-  if dice:chance(40) then
+  if dice:chance(25) then grid.wrapping = 50 end
+  if dice:chance(25) then ahead, lines[#lines + 1] = grid:double_buffer() end
+  if ahead == "" and dice:chance(40) then
     ahead, grid.fields[#grid.fields + 1] = grid:temporary()
     grid.locals = {}
   end
-  for _ = 1, dice:roll(3) do
+  for _ = 1, dice:roll(3) - (ahead:find("= %a") and 1 or 0) do
     table.insert(lines, dice:part(function()
       local text = (dice:chance(20) and grid:temporary() or "") .. grid:sweep(false)
       if dice:chance(25) then text = text .. grid:boundary() end
       if dice:chance(8) then text = text .. grid:source_point() end
+      if dice:chance(10) then text = grid:colours() end
       local other = grid.fields[1] ~= grid.stored[#grid.stored] and grid.stored[#grid.stored]
       return other and dice:chance(45) and text .. ("swap(%s, %s);\n"):format(grid.fields[1], other) or text
     end))
@@ -212,6 +255,10 @@ function sweeps.steps(scope)
   local loop = ("for (%s in 1..%d) {\n%s}\n"):format(time, 2 + dice:roll(14), table.concat(lines))
   grid.terms, grid.stored = { "1" }, {}
   if dice:chance(15) then loop = ("for (%s in 0..2) {\n%s%s}\n"):format(grid.case:fresh "t", loop, grid:reduction()) end
+  if grid.spare and dice:chance(30) then
+    grid.stored = { grid.spare, grid.spare }
+    loop = loop .. grid:reduction()
+  end
   return grid:wrapped(ahead .. loop)
 end
 

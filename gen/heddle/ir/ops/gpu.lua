@@ -104,6 +104,8 @@ return {
   renew_counters = { c = "HD_TRY(hd_renew_counters(%s))" },
   prepare_reduction = { c = "HD_TRY(hd_prepare_reduction(%*))", writes = { 4 } },
   prepare_league = { c = "HD_TRY(hd_prepare_league(%*))", writes = { 6, 7 } },
+  rows_for_waves = { c = "hd_rows_for_waves(call, %*)", type = i64 },
+  league_shared_bytes = { c = "hd_league_shared_bytes(call)", type = i64 },
   prepare_locals = { c = "HD_TRY(hd_prepare_locals(%*))", writes = { 2, 6 } },
   prepare_slices = { c = "HD_TRY(hd_prepare_slices(%*))", writes = { 7 } },
   prepare_backlog = { c = "HD_TRY(hd_prepare_backlog(%*))", writes = { 6 } },

@@ -8,6 +8,7 @@ local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
 local nests = require("heddle.transform.threads.nest")
 local pencils = require("heddle.transform.team.pencils")
+local running_offsets = require("heddle.transform.loop.running_offsets")
 local simplify = require("heddle.transform.scalar.simplify")
 local simt = require("heddle.ir.simt")
 local structs = require("heddle.ir.structs")
@@ -44,7 +45,8 @@ local function kernel_body(grid, stmt, scratch, lasting)
   local members, width, teams = stmt.team.members, nests.team_width(stmt.team), grid.mapping.teams or 1
   local slot = teams == 1 and ir.expr(0) or ir.cast(types.i64, ir.div(simt.thread, width))
   local block_bytes, base = ir.mul(teams, scratch.bytes), ir.var("scratch", simt.bytes)
-  local is_shared = (ir.integer(block_bytes) or math.huge) <= grid.machine.shared.league_bytes
+  local room = grid.mapping.shared_bytes or grid.machine.shared.league_bytes
+  local is_shared = (ir.integer(block_bytes) or math.huge) <= room
   local of_block = is_shared and ir.intrinsic("shared_memory")
     or ir.intrinsic("block_scratch", scratch.workspace, block_bytes)
   local body = walk.map_stmts(stmt.body, function(alloc)
@@ -67,6 +69,9 @@ local function lower_variant(grid, stmt, wide)
   local entry, teams = grid.entry, grid.mapping.teams or 1
   local body, early = pencils.distribute(grid.launch, stmt, grid.machine, wide)
   body = walk.map_stmts(body, function(loop) return loop.group and dealt(grid, loop, stmt) end)
+  if grid.mapping.streams then
+    body = ir.append(table.move(body, 1, #body - 1, 1, {}), running_offsets(body[#body]))
+  end
   body = collectives(entry, stmt, simplify(body))
   local scratch = memory.layout(nests.scratch(body), body, entry) --[[@as LeagueScratch]]
   scratch.workspace = ir.var("workspace", simt.bytes)

@@ -1,5 +1,7 @@
 -- When to run several steps of a time loop in each pass over memory, and how many.
+local double_buffers = require("heddle.transform.time_tile.double_buffers")
 local driver = require("heddle.transform.fusion.driver")
+local fusion = require("heddle.transform.steps.fusion")
 local ir = require("heddle.ir")
 local overlap = require("heddle.transform.time_tile.overlap")
 local pipeline = require("heddle.transform.time_tile.pipeline")
@@ -23,7 +25,7 @@ local function intensity(time)
 end
 
 ---The counts of a step for each target, or why it would not pay.
----@type table<string, fun(time: TimeLoop, limits: table): integer[]?, string?>
+---@type table<string, fun(time: TimeLoop, limits: table, known: Knowledge): integer[]?, string?>
 local COUNTS = {}
 
 ---The most steps for which the planes between a tile's first stencil and its last fit in the cache.
@@ -44,12 +46,12 @@ function COUNTS.cpu(time, limits)
 end
 
 ---The most steps whose versions fit in registers and scratch, and whose halo leaves enough of a tile.
-function COUNTS.cuda(time, limits)
-  local shape, why, sweeps = limits.shape, nil, 0
-  for _, turn in ipairs(time.turns) do sweeps = sweeps + (next(turn.stencil.is_flat) and 0 or 1) end
-  local fewest = math.max(math.ceil(limits.least_sweeps / sweeps), time.period == 1 and 2 or 1)
-  for periods = math.max(limits.steps // time.period, fewest), fewest, -1 do
-    local found, problem = pipeline.of(time, periods, limits.ahead)
+function COUNTS.cuda(time, limits, known)
+  local shape, why, sweeps = limits.shape, nil, stencils.sweeps(time)
+  local doubles, grain = double_buffers.of(time, known)
+  local fewest = math.ceil(math.max(limits.least_sweeps * time.period / sweeps, 2) / grain) * grain
+  for steps = math.max(limits.steps // grain * grain, fewest), fewest, -grain do
+    local found, problem = pipeline.of(time, doubles, steps, limits.ahead)
     if not found then return nil, problem end
     local held, shared, share = 0, 0, 1 / shape.width / shape.height / shape.rows
     for _, version in ipairs(found.versions) do
@@ -57,14 +59,14 @@ function COUNTS.cuda(time, limits)
       held, shared = held + bytes * version.oldest, shared + (version.shared_age and 2 * bytes or 0)
     end
     for _, size in pairs(overlap.core(found, shape)) do share = share * math.max(size, 0) end
-    local room = periods == fewest and limits.most_register_bytes or limits.register_bytes
+    local room = steps == fewest and limits.most_register_bytes or limits.register_bytes
     if share < limits.least_share then
       why = "its halo would be too much of a tile"
     elseif held > room or shared * shape.width * shape.height > limits.scratch_bytes then
       why = "the rows of enough steps would not fit in registers and scratch"
     else
       local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }
-      return { periods * time.period, limits.least_kib, table.unpack(sizes) }
+      return { steps, limits.least_kib, table.unpack(sizes) }
     end
   end
   return nil, why
@@ -90,14 +92,16 @@ end
 ---@return Step[]
 local function choose(site, nest, earlier)
   local steps, body = {}, candidates(nest.body)[1] and site:trial(nest, earlier) or {}
+  local is_seen = {}
   for _, number in ipairs(candidates(body)) do
     local time, why = time_tile.around(site, body, number)
+    if time and is_seen[time.range] then time = nil elseif time then is_seen[time.range] = true end
     local limits, counts = time and site.machine.tiling[#time.dimensions], nil
     ---@cast limits -nil
     if time and intensity(time) > limits.operations_per_byte then
       why = "arithmetic limits it, and not memory"
     elseif time then
-      counts, why = COUNTS[site.state.target](time, limits)
+      counts, why = COUNTS[site.state.target](time, limits, fusion.knowledge(site))
     end
     local step = counts and ir.with({ number, table.unpack(counts) }, {
       name = "time_tile", reason = ("%d steps for each pass over a large grid"):format(counts[1]),

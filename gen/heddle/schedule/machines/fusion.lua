@@ -8,7 +8,7 @@ local KIB = 1024
 local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 
 -- A time loop is tiled if it takes no more than so many operations for each byte.
-local skewed = { operations_per_byte = 3, fewest_steps = 4, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
+local skewed = { operations_per_byte = 3, fewest_sweeps = 2, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
 -- A team loads `ahead` rows before it needs them, and asks the cache for `prefetch` more. The grid is cut for so many
 -- `teams`, and may be up to `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
@@ -17,7 +17,8 @@ local skewed = { operations_per_byte = 3, fewest_steps = 4, least_kib = 4 * KIB,
 local overlapped = {
   operations_per_byte = 1.5, steps = 8, fewest_steps = 4, least_sweeps = 4, ahead = 2, prefetch = 4, unroll = 6,
   teams = 512, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
-  most_register_bytes = 432, scratch_bytes = 44 * KIB, shape = { width = 128, height = 1, rows = 1 },
+  most_register_bytes = 432, scratch_bytes = 44 * KIB, plain_scratch_bytes = 44 * KIB,
+  shape = { width = 128, height = 1, rows = 1 },
 }
 
 return {
@@ -48,9 +49,9 @@ return {
       ir.with(overlapped, { least_kib = 64 }),
       -- Here the halo takes most of the gain, and all of it on smaller grids.
       ir.with(overlapped, {
-        steps = 2, fewest_steps = 8, least_sweeps = 2, least_kib = 768 * KIB, ahead = 1, prefetch = 2, unroll = 4,
-        most_register_bytes = 200, register_bytes = 200, teams = 1024,
-        most_rows = 64, residents = 512, shape = { width = 32, height = 16, rows = 2 },
+        steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 48 * KIB, ahead = 1, prefetch = 2, unroll = 4,
+        most_register_bytes = 288, register_bytes = 288, scratch_bytes = 100 * KIB, residents = 512, start_turns = 2,
+        shape = { width = 64, height = 8, rows = 4 },
       }),
     },
   },

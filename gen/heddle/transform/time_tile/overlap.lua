@@ -11,12 +11,17 @@ local second_buffer = require("heddle.transform.fusion.second_buffer")
 local simt = require("heddle.ir.simt")
 local stencils = require("heddle.transform.time_tile.stencils")
 local temporaries = require("heddle.transform.fusion.temporaries")
+local traffic = require("heddle.analysis.traffic")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local overlap = {}
 
-local SECTOR_BYTES = 32
+local SECTOR_BYTES, CHEAP_OPERATIONS = 32, 6
+
+---@class Mapping
+---@field streams? boolean the league ends with a loop over rows, which has no jumps
+---@field shared_bytes? integer of shared memory, which the driver has seen that a block can have
 
 ---@class TileShape
 ---@field width integer points along the fastest axis, one for each member
@@ -188,12 +193,14 @@ function Tile:loaded(field, row)
   return fuse.conditional(stmts)
 end
 
----A stencil at one point. Where it loads nothing but versions it runs anywhere, which keeps branches out of the way.
+---A stencil at one point. Where it loads nothing but versions it runs anywhere, which keeps branches out of the way;
+---but not a dear one that few points need.
 ---@param stage Stage
 ---@param row integer
 ---@return Stmt[]
 function Tile:computed(stage, row)
-  local stencil, values, results, stmts, has_loads = stage.turn.stencil, {}, {}, {}, false
+  local stencil, values, results, stmts = stage.turn.stencil, {}, {}, {}
+  local branches = next(stencil.is_flat) ~= nil and traffic.operations(stencil.body) > CHEAP_OPERATIONS
   local function input(name, offsets)
     local version, last = stage.inputs[name], #offsets
     return self:value(version, row + (last == 3 and offsets[2] or 0), offsets[last] or 0,
@@ -207,7 +214,7 @@ function Tile:computed(stage, row)
     local name, is_carried = access.place.buffer, pipeline.carries(access, self.time)
     local is_centred = is_carried and not table.concat(access.offsets):find("[1-9]")
     values[ir.key(access.place)] = is_centred and results[name] or is_carried and input(name, access.offsets) or nil
-    has_loads = has_loads or not is_carried
+    branches = branches or not is_carried
   end
   ir.append(stmts, walk.map_stmts(stencil.body, function(stmt)
     stmt = temporaries.map_loads(stmt, function(load) return values[ir.key(load)] and ir.expr(values[ir.key(load)]) end)
@@ -218,10 +225,10 @@ function Tile:computed(stage, row)
   for _, output in ipairs(stage.outputs) do
     local var, old = self:value(output.version, row, 0, 0), input(output.name, {})
     table.insert(before, ir.let(var, old))
-    table.insert(after, ir.set(var, has_loads and results[output.name] or ir.select(inside, results[output.name], old)))
+    table.insert(after, ir.set(var, branches and results[output.name] or ir.select(inside, results[output.name], old)))
   end
   local body = stencils.at(self.time, stage.turn, point, ir.add(self.next_step, stage.step), ir.append(stmts, after))
-  return ir.append(before, has_loads and ir.when(inside, fuse.conditional(body)) or body)
+  return ir.append(before, branches and ir.when(inside, fuse.conditional(body)) or body)
 end
 
 ---Where the next pass starts by overwriting a field, only the last pass stores it.
@@ -260,6 +267,13 @@ function Tile:row(owned, is_last)
   end)
   local barrier = next(self.planes) and ir.stmt("barrier", { scope = "team" }) or {}
   return ir.append({}, self.fetches, stmts, self.shifts, barrier)
+end
+
+---@param shape TileShape
+---@param limits table
+---@return integer? teams on one multiprocessor, if the machine says
+local function residents_of(shape, limits)
+  return limits.residents and math.max(limits.residents // (shape.width * shape.height), 1)
 end
 
 ---How the grid is cut into tiles.
@@ -308,12 +322,34 @@ local function league_of(self, tiling, is_last, limits)
     return owns
   end, is_last)
   local rows = ir.loop({ ir.range(turn, 0, self.turns) }, ir.append(head, body))
-  local members = shape.width * shape.height
+  local members, bytes = shape.width * shape.height, 0
+  for _, plane in pairs(self.planes) do
+    bytes = bytes + simt.padded(2 * ir.integer(plane.extents[2]) * plane.element.bytes)
+  end
   return ir.stmt("league", {
     size = ir.var("tiles"), index = tile, member = member, count = tiling.count, loc = self.time.like.loc,
     team = { size = { members }, members = members }, body = ir.append(setup, simt.unrolled(rows, limits.unroll)),
-    mapping = limits.residents and { residents = math.max(limits.residents // members, 1) },
+    mapping = {
+      residents = residents_of(shape, limits),
+      streams = true, shared_bytes = bytes > limits.plain_scratch_bytes and bytes or nil,
+    },
   })
+end
+
+---How many rows a team streams through.
+---@param self TeamTile
+---@param length Expr
+---@param strips Expr
+---@param limits table
+---@return Expr
+local function rows_of(self, length, strips, limits)
+  local residents = residents_of(self.shape, limits)
+  if residents then
+    local extra = self.found.below[1] + self.found.lag + limits.start_turns
+    return ir.intrinsic("rows_for_waves", length, strips, extra, residents)
+  end
+  local even = ir.div(ir.mul(length, strips), limits.teams)
+  return ir.call("min", ir.call("max", even, limits.fewest_rows), limits.most_rows)
 end
 
 ---@param self TeamTile
@@ -339,8 +375,7 @@ local function tiling_of(self, limits, definitions)
   tiling.first, tiling.last = grid[1].lo, grid[1].hi
   if #grid == 1 then tiling.first, tiling.last = ir.expr(0), tiling.across[1] end
   local length = ir.sub(tiling.last, tiling.first)
-  local even = ir.div(ir.mul(length, strips), limits.teams)
-  tiling.rows = ir.named(stmts, "rows", ir.call("min", ir.call("max", even, limits.fewest_rows), limits.most_rows))
+  tiling.rows = ir.named(stmts, "rows", rows_of(self, length, strips, limits))
   tiling.count = ir.named(stmts, "tile_count", ir.mul(strips, ir.ceil_div(length, tiling.rows)))
   return tiling, stmts, grid
 end
@@ -378,8 +413,23 @@ local function with_declarations(spot, stmts, declarations, names)
   return with_declarations(outer, { holder }, declarations, names)
 end
 
+---A spot, with some statements taken out of its block.
+---@param spot Spot
+---@param stmts Stmt[] that stand ahead of it
+---@return Spot
+local function without(spot, stmts)
+  local block = spot.block
+  for _, gone in ipairs(stmts) do
+    for position, stmt in ipairs(block) do
+      if stmt == gone then block = driver.spliced(block, position, {}) end
+    end
+  end
+  return ir.with(spot, { block = block, position = spot.position - #stmts })
+end
+
 ---@class OverlapChoice
----@field periods integer in a pass
+---@field steps integer in a pass
+---@field doubles DoubleBuffer[]
 ---@field fewest_passes integer
 ---@field shape TileShape
 ---@field least_bytes integer of a field
@@ -390,7 +440,7 @@ end
 ---@param known Knowledge
 ---@return Stmt[]? driver, string? why_not
 function overlap.apply(time, choice, known)
-  local found, why = pipeline.of(time, choice.periods, choice.limits.ahead)
+  local found, why = pipeline.of(time, choice.doubles, choice.steps, choice.limits.ahead)
   if not found then return nil, why end
   local self = setmetatable({
     time = time, found = found, shape = choice.shape, core = overlap.core(found, choice.shape), lo = {}, corner = {},
@@ -419,11 +469,15 @@ function overlap.apply(time, choice, known)
       own[#own] = ir.with(own[#own], { spare = ir.expr(is_large) })
       ir.append(declarations, own)
       table.insert(conditions, ir.binary("!=", ir.first_element(field.copy), ir.intrinsic("null")))
-      table.insert(swaps, second_buffer.swap(time.like, "turn" .. position, field.buffer, field.copy))
     end
+    swaps[#swaps + 1] = field.copy and second_buffer.swap(time.like, "turn" .. position, field.buffer, field.copy)
   end
-  local steps = choice.periods * time.period
-  local stmts = stencils.replacement(time, choice.fewest_passes * steps, function(next_step, left)
+  -- A pass leaves no earlier step in a spare, so one that is watched needs a plain step at the end.
+  local steps, plain_steps, copies = choice.steps, 0, {}
+  for _, double in ipairs(choice.doubles) do
+    if double.is_watched then plain_steps = 1 else table.insert(copies, double.copy) end
+  end
+  local stmts = stencils.replacement(time, choice.fewest_passes * steps + plain_steps, function(next_step, left)
     local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
     local is_last = ir.var("is_last", types.bool)
     local tables
@@ -435,10 +489,15 @@ function overlap.apply(time, choice, known)
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
     local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)
     table.insert(conditions, ir.lt(driver.volume(grid), most_points))
-    local passes = ir.stmt("while", { condition = ir.le(steps, left), body = pass })
+    if league.mapping.shared_bytes then
+      table.insert(conditions, ir.le(league.mapping.shared_bytes, ir.intrinsic("league_shared_bytes")))
+    end
+    local passes = ir.stmt("while", { condition = ir.le(steps + plain_steps, left), body = pass })
     return ir.append(lets, ir.when(ir.all(conditions), { passes }))
-  end)
-  return with_declarations(time.spot, stmts, declarations, ir.append(names, effects.names(size_test)))
+  end, copies)
+  -- As one statement, the passes and the plain steps bring their arrays home only once.
+  stmts = { ir.when(ir.lt(time.range.lo, time.range.hi), stmts) }
+  return with_declarations(without(time.spot, copies), stmts, declarations, ir.append(names, effects.names(size_test)))
 end
 
 return overlap

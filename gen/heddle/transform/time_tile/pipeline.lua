@@ -2,13 +2,15 @@
 -- Each stencil makes a new *version* of the fields that it stores, some rows behind the versions that it reads. This
 -- finds those lags, the halo that goes stale, and which values members must hand each other.
 local dependences = require("heddle.analysis.dependences")
-local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local second_buffer = require("heddle.transform.fusion.second_buffer")
+local stencils = require("heddle.transform.time_tile.stencils")
 local walk = require("heddle.ir.walk")
 
 local pipeline = {}
+
+local box_key = stencils.box_key
 
 ---@class Version
 ---@field buffer Buffer
@@ -82,7 +84,7 @@ local function obstacle(stencil, time)
     if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
       return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
     end
-    if access.slack then return ("reaches %s at a distance that varies"):format(dependences.text(access)) end
+    if access.slack then return ("reaches %s at a distance that varies or wraps"):format(dependences.text(access)) end
     if access.write and not is_centred then
       return ("stores to %s, away from its point"):format(dependences.text(access))
     end
@@ -92,23 +94,6 @@ local function obstacle(stencil, time)
       end
     end
   end
-end
-
----@param stencil Stencil
----@return string
-local function box_key(stencil)
-  return table.concat(walk.map(driver.bounds(ir.loop(stencil.ranges, {})), ir.key), ",")
-end
-
----@param stencil Stencil
----@param name Buffer
----@return boolean whether it stores to an array at every point, and reads none of it
-local function overwrites(stencil, name)
-  local facts = effects.of(stencil.body)
-  for _, stmt in ipairs(stencil.body) do
-    if stmt.tag == "store" and stmt.place.buffer == name then return not facts.read[name] end
-  end
-  return false
 end
 
 ---@param found Pipeline
@@ -122,19 +107,25 @@ end
 
 ---@param found Pipeline
 ---@param time TimeLoop
+---@param buffer Buffer
+---@return PipedField
+local function new_field(found, time, buffer)
+  local zeros = walk.map(time.dimensions, function() return 0 end)
+  local first = new_version(found, { buffer = buffer, lag = 0, below = zeros, above = zeros })
+  found.fields[buffer] = { buffer = buffer, first = first, last = first }
+  table.insert(found.fields, found.fields[buffer])
+  return found.fields[buffer]
+end
+
+---@param found Pipeline
+---@param time TimeLoop
 ---@param turn Turn
 ---@param name Buffer
 ---@return PipedField
 local function field_of(found, time, turn, name)
   local buffer = turn.memory[name] or name
   if not found.fields[buffer] then
-    local zeros = walk.map(time.dimensions, function() return 0 end)
-    local first = new_version(found, { buffer = buffer, lag = 0, below = zeros, above = zeros })
-    found.fields[buffer] = {
-      buffer = buffer, first = first, last = first,
-      overwritten = overwrites(turn.stencil, name) and turn.stencil or nil,
-    }
-    table.insert(found.fields, found.fields[buffer])
+    new_field(found, time, buffer).overwritten = stencils.overwrites(turn.stencil, name) and turn.stencil or nil
   end
   return found.fields[buffer]
 end
@@ -202,20 +193,30 @@ local function settle_ages(found, ahead)
 end
 
 ---@param time TimeLoop
----@param periods integer
+---@param doubles DoubleBuffer[]
+---@param steps integer
 ---@param ahead integer
 ---@return Pipeline? pipeline, string? why_not
-function pipeline.of(time, periods, ahead)
+function pipeline.of(time, doubles, steps, ahead)
   for _, turn in ipairs(time.turns) do
     local why = obstacle(turn.stencil, time)
     if why then return nil, ("loop %s %s"):format(turn.stencil.number, why) end
   end
   local found = { stages = {}, fields = {}, versions = {}, below = {}, above = {}, lag = 0 }
-  for period = 0, periods - 1 do
+  -- A spare is never loaded: where that would matter, it equals its field.
+  for _, double in ipairs(doubles) do
+    found.fields[double.spare] = ir.with(new_field(found, time, double.field), { buffer = double.spare })
+  end
+  for step = 0, steps - 1 do
     for _, turn in ipairs(time.turns) do
-      local step = period * time.period + turn.step
-      add_stage(found, time, { turn = turn, step = step, lag = 0, inputs = {}, outputs = {} }, ahead)
+      local stage = { turn = turn, step = step, lag = 0, inputs = {}, outputs = {} }
+      if turn.step == step % time.period then add_stage(found, time, stage, ahead) end
     end
+  end
+  for _, double in ipairs(doubles) do
+    local field = found.fields[double.field]
+    field.last = steps % 2 == 1 and found.fields[double.spare].last or field.last
+    field.copy, field.needs_copy = double.spare, false
   end
   settle_ages(found, ahead)
   for _, alloc in ipairs(time.allocs) do

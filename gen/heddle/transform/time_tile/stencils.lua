@@ -3,9 +3,9 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
+local distances = require("heddle.transform.time_tile.distances")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
-local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
@@ -21,13 +21,13 @@ local stencils = {}
 
 -- Limits on the code that one tile holds. A range of a few fixed indices is no axis of the grid.
 local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, FEW, SMALL_LOOP = 3, 4, 48, 4, 600
-local WIDEST_REACH, WIDEST_CLAMP = 64, 4
+local WIDEST_REACH = 64
 
 local NO_GRID = "it sweeps no grid of one to three dimensions"
 
 ---@class StencilAccess: SweepAccess
 ---@field offsets? integer[] from the point, by axis; only an array that never changes may have none
----@field slack? integer[] how much nearer or further it may be, where a subscript is clamped or picked
+---@field slack? integer[] how much nearer or further it may be, where a subscript is clamped or wraps round
 
 ---@class Stencil
 ---@field number string of its loop
@@ -61,6 +61,7 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field items TimeItem[]
 ---@field fields { [integer]: Buffer, [Buffer]: boolean } the arrays that change, which are also its keys
 ---@field dimensions integer[] of a field, for each axis; the slowest in memory first
+---@field rings table<integer, Expr> by axis: its length, if stencils reach round from one end to the other
 ---@field main Stencil one that has an index for every axis
 ---@field period integer steps, after which every swap is undone
 ---@field turns Turn[] of one period
@@ -90,6 +91,28 @@ local function add_launch(launch, time)
   table.insert(time.items, { loop = loop, number = number })
 end
 
+---Whether a statement is a serial loop of a few fixed turns, as over colours or stages, which can be part of a step.
+---@param stmt Stmt
+---@return boolean
+function stencils.is_short(stmt)
+  return stmt.tag == "loop" and #stmt.ranges == 1 and (affine.trips(stmt.ranges[1]) or math.huge) <= FEW
+    and not stmt.ends_with and not stmt.tiled and not dependences.summary(stmt).escapes
+    and not walk.find(stmt.body, function(inner) return inner.buffer ~= nil or driver.version(inner) ~= nil end)
+end
+
+---@param loop Stmt a short one
+---@return Stmt[] with its launches once for each turn
+local function written_out(loop)
+  local range, stmts = loop.ranges[1], {}
+  for trip = 0, affine.trips(range) - 1 do
+    local body, names = walk.clone(loop.body, { [range.var] = ir.add(range.lo, ir.mul(trip, range.step)) })
+    ir.append(stmts, walk.map_stmts(body, function(stmt)
+      return stmt.launch and outline.launch(stmt.launch, (walk.clone(stmt.launch.body, names)))
+    end))
+  end
+  return stmts
+end
+
 ---Sorts the statements of a step.
 ---@param stmts Stmt[]
 ---@param time TimeLoop
@@ -103,6 +126,8 @@ local function add_statements(stmts, time, changing)
     elseif version then
       driver.assume(time.assumes, version.assumes)
       add_statements(stmt.yes, time, changing)
+    elseif summary.launches and stencils.is_short(stmt) then
+      add_statements(written_out(stmt), time, changing)
     elseif stmt.tag == "let" and varies and stmt.value and not changing[stmt.var] then
       if not effects.harmless(stmt.value) then refuse("the host must compute %s in each step", stmt.var.name) end
       changing[stmt.var], time.timed[#time.timed + 1] = true, stmt
@@ -190,23 +215,29 @@ local function find_axes(loop, time, known)
   time.dimensions = dimensions
 end
 
----The least bound on the distance between two subscripts, if there is a small one.
+---The distance between two subscripts the shortest way round an axis, which becomes a ring if it is none yet. Its
+---length is that of some sweep, or of a field.
 ---@param a Expr
 ---@param b Expr
+---@param axis integer
 ---@param loop Stmt
+---@param time TimeLoop
 ---@param known Knowledge
 ---@return integer?
-local function bound_on(a, b, loop, known)
-  local facts, definitions = ir.append({}, known.facts), known.definitions
-  for _, range in ipairs(loop.ranges) do
-    local index = affine.of(range.var)
-    table.insert(facts, inequalities.at_least(index, affine.of(range.lo, definitions)))
-    table.insert(facts, inequalities.at_least(affine.of(range.hi, definitions), index, 1))
+local function round_ring(a, b, axis, loop, time, known)
+  local dimension, lengths = time.dimensions[axis], {}
+  for _, item in ipairs(time.items) do
+    for _, piece in ipairs(item.pieces) do
+      local store = first_store(dependences.accesses(piece, known.definitions))
+      local range = store and piece.ranges[(store.subscripts[dimension] or {}).index]
+      lengths[#lengths + 1] = range and affine.normal(ir.sub(range.hi, range.lo))
+    end
   end
-  local gap = affine.of(effects.written_out(ir.sub(a, b), definitions))
-  for bound = 1, WIDEST_CLAMP do
-    if inequalities.implies(facts, inequalities.scaled(gap, 1, bound))
-      and inequalities.implies(facts, inequalities.scaled(gap, -1, bound)) then
+  for _, field in ipairs(time.fields) do lengths[#lengths + 1] = field.extents[dimension] end
+  for _, length in ipairs(time.rings[axis] and { time.rings[axis] } or lengths) do
+    local bound = distances.bound(a, b, loop, known, length)
+    if bound then
+      time.rings[axis] = length
       return bound
     end
   end
@@ -218,19 +249,19 @@ end
 ---@param loop Stmt
 ---@param time TimeLoop
 ---@param known Knowledge
-local function measure(access, store, loop, time, known)
+---@param may_wrap? boolean
+local function measure(access, store, loop, time, known, may_wrap)
   local offsets, slack = {}, nil
   for axis, dimension in ipairs(time.dimensions) do
     local own, anchor = access.subscripts[dimension], store.subscripts[dimension]
-    offsets[axis] = dependences.gap(own, anchor)
-    if own == false and anchor and time.fields[access.place.buffer] and not access.write then
+    offsets[axis] = own and anchor and own.index == anchor.index and dependences.gap(own, anchor) or nil
+    if not offsets[axis] or math.abs(offsets[axis]) > WIDEST_REACH then
+      if access.write or own == nil or not (anchor and time.fields[access.place.buffer]) then return end
+      local a, b = access.place[dimension], store.place[dimension]
       slack = slack or walk.map(time.dimensions, function() return 0 end)
-      offsets[axis], slack[axis] = 0, bound_on(access.place[dimension], store.place[dimension], loop, known)
+      offsets[axis] = 0
+      slack[axis] = distances.bound(a, b, loop, known) or may_wrap and round_ring(a, b, axis, loop, time, known)
       if not slack[axis] then return end
-    elseif not (offsets[axis] and own and anchor and own.index == anchor.index) then
-      return
-    elseif math.abs(offsets[axis]) > WIDEST_REACH then
-      return
     end
   end
   access.offsets, access.slack = offsets, slack
@@ -270,13 +301,13 @@ local function stencils_of(loop, number, time, known)
   local list = dependences.accesses(loop, known.definitions) --[=[@as StencilAccess[]]=]
   local store, is_scattered, stranger = first_store(list), false, nil
   if not store then return {} end
+  local can_split = #loop.body > 1
+  for _, stmt in ipairs(loop.body) do can_split = can_split and not (stmt.var or stmt.buffer) end
   for _, access in ipairs(list) do
-    measure(access, store, loop, time, known)
+    measure(access, store, loop, time, known, not can_split)
     if time.fields[access.place.buffer] and not access.offsets then stranger = stranger or access end
     for _, offset in ipairs(access.write and access.offsets or {}) do is_scattered = is_scattered or offset ~= 0 end
   end
-  local can_split = #loop.body > 1
-  for _, stmt in ipairs(loop.body) do can_split = can_split and not (stmt.var or stmt.buffer) end
   if (stranger or is_scattered) and can_split then
     local found = {}
     for _, stmt in ipairs(loop.body) do
@@ -320,6 +351,9 @@ local function find_stencils(time, known, changing)
     end
   end
   if not time.main then refuse(NO_GRID) end
+  for _, length in pairs(time.rings) do
+    if effects.mentions(length, changing) or not effects.harmless(length) then refuse(NO_GRID) end
+  end
 end
 
 ---@param time TimeLoop
@@ -353,7 +387,7 @@ local function analysed(spot, known)
   end
   local time = {
     spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
-    dimensions = {}, turns = {},
+    dimensions = {}, rings = {}, turns = {},
   }
   for _, launch in ipairs(outline.launches(loop.body)) do
     if launch.results[1] then refuse("loop %s gives a value, which needs a whole step", launch.number) end
@@ -413,6 +447,31 @@ function stencils.at(time, turn, point, step, body)
   return simplify(temporaries.forwarded((walk.clone(ir.append({}, time.timed, body or turn.stencil.body), names))))
 end
 
+---@param stencil Stencil
+---@return string
+function stencils.box_key(stencil)
+  return table.concat(walk.map(driver.bounds(ir.loop(stencil.ranges, {})), ir.key), ",")
+end
+
+---@param stencil Stencil
+---@param name Buffer
+---@return boolean whether it stores to an array at every point, and reads none of it
+function stencils.overwrites(stencil, name)
+  local facts = effects.of(stencil.body)
+  for _, stmt in ipairs(stencil.body) do
+    if stmt.tag == "store" and stmt.place.buffer == name then return not facts.read[name] end
+  end
+  return false
+end
+
+---@param time TimeLoop
+---@return integer how many stencils of a period cover the grid
+function stencils.sweeps(time)
+  local sweeps = 0
+  for _, turn in ipairs(time.turns) do sweeps = sweeps + (next(turn.stencil.is_flat) and 0 or 1) end
+  return sweeps
+end
+
 ---The bytes that the arrays of a step hold for each point.
 ---@param time TimeLoop
 ---@return integer
@@ -451,13 +510,15 @@ end
 ---@param time TimeLoop
 ---@param fewest integer steps, below which there are no passes
 ---@param passes fun(next_step: Var, left: Expr): Stmt[]
+---@param instead? Stmt[] what runs if no pass has
 ---@return Stmt[]
-function stencils.replacement(time, fewest, passes)
+function stencils.replacement(time, fewest, passes, instead)
   local range, next_step = time.range, ir.var("next_" .. time.range.var.name)
   local left, loop = ir.sub(range.hi, next_step), time.spot.block[time.spot.position]
   local has_steps = ir.le(ir.add(next_step, fewest), range.hi)
   local tiled = ir.when(has_steps, ir.append({}, time.prelude, passes(next_step, left)))
   return ir.append({ ir.let(next_step, range.lo) }, remove_dead_code { tiled },
+    instead and instead[1] and ir.when(ir.eq(next_step, range.lo), instead) or {},
     ir.with(loop, { ranges = { ir.range(range.var, next_step, range.hi) }, tiled = true }))
 end
 

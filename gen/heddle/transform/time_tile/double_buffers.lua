@@ -1,0 +1,133 @@
+-- Double buffers: a local array starts as a copy of a field, each step overwrites one box of it, and the two are
+-- swapped. They always agree outside that box, so the field is all that goes from one step to the next.
+local affine = require("heddle.analysis.affine")
+local dependences = require("heddle.analysis.dependences")
+local driver = require("heddle.transform.fusion.driver")
+local effects = require("heddle.ir.effects")
+local ir = require("heddle.ir")
+local stencils = require("heddle.transform.time_tile.stencils")
+
+local double_buffers = {}
+
+---@class DoubleBuffer
+---@field field Buffer
+---@field spare Buffer
+---@field copy Stmt the launch that gives the spare its first values
+---@field is_watched boolean something outside the time loop reads the spare, or the loop runs more than once
+
+---@param stmt Stmt
+---@param to Buffer
+---@param from Buffer
+---@param definitions Definitions
+---@return boolean whether it only copies all of one array to all of another
+local function is_copy(stmt, to, from, definitions)
+  local loop = stmt.launch and #stmt.launch.body == 1 and stmt.launch.body[1]
+  local store = loop and loop.fill and #loop.body == 1 and loop.body[1]
+  if not (loop and store and store.place and store.place.buffer == to and store.value.tag == "load"
+    and store.value.buffer == from and not dependences.summary(stmt).fails) then
+    return false
+  end
+  for dimension, subscript in ipairs(store.place) do
+    if ir.key(subscript) ~= ir.key(store.value[dimension])
+      or affine.difference(to.lows[dimension], from.lows[dimension], definitions) ~= 0
+      or affine.difference(to.extents[dimension], from.extents[dimension], definitions) ~= 0 then
+      return false
+    end
+  end
+  return true
+end
+
+---@param stmt Stmt
+---@param field Buffer
+---@param spare Buffer
+---@return boolean changes either, boolean reads the spare
+local function use_of(stmt, field, spare)
+  local summary, changes, reads = dependences.summary(stmt), false, false
+  for _, name in ipairs(summary.free) do
+    local is_spare = name.array and dependences.may_overlap(name, spare)
+    changes = changes or summary.written[name] and (is_spare or name.array and dependences.may_overlap(name, field))
+    reads = reads or is_spare
+  end
+  return changes or false, reads or false
+end
+
+---Looks back from a time loop, and outwards, for a copy that nothing but the loop disturbs.
+---@param spot Spot?
+---@param field Buffer
+---@param spare Buffer
+---@param definitions Definitions
+---@return DoubleBuffer?
+local function copied(spot, field, spare, definitions)
+  local is_watched = false
+  while spot do
+    local is_disturbed = false
+    for position = spot.position + 1, #spot.block do
+      local changes, reads = use_of(spot.block[position], field, spare)
+      is_disturbed, is_watched = is_disturbed or changes, is_watched or reads
+    end
+    for position = spot.position - 1, 1, -1 do
+      local stmt = spot.block[position]
+      if is_copy(stmt, spare, field, definitions) then
+        return { field = field, spare = spare, copy = stmt, is_watched = is_watched }
+      end
+      local changes, reads = use_of(stmt, field, spare)
+      if changes then return nil end
+      is_watched = is_watched or reads
+    end
+    if is_disturbed then return nil end
+    spot, is_watched = spot.outer, true
+  end
+end
+
+---Whether a step starts the spare afresh, and stores to either array only in that box.
+---@param time TimeLoop
+---@param field Buffer
+---@param spare Buffer
+---@param known Knowledge
+---@return boolean
+local function keeps_edges(time, field, spare, known)
+  local boxes, first = {}, nil
+  for _, turn in ipairs(time.turns) do
+    for _, access in ipairs(turn.stencil.accesses) do
+      local buffer = turn.memory[access.place.buffer]
+      if buffer == spare and not first then
+        if turn.step > 0 or not stencils.overwrites(turn.stencil, access.place.buffer) then return false end
+        first = turn.stencil
+      end
+      if access.write and (buffer == spare or buffer == field) then table.insert(boxes, turn.stencil) end
+    end
+  end
+  if not first then return false end
+  for _, stencil in ipairs(boxes) do
+    if stencils.box_key(stencil) ~= stencils.box_key(first) then return false end
+  end
+  -- The box must also be the same each time that the time loop runs.
+  local own, declared = effects.definitions(time.prelude), effects.of(time.prelude).declared
+  for _, bound in ipairs(driver.bounds(ir.loop(first.ranges, {}))) do
+    bound = effects.written_out(bound, own)
+    if effects.mentions(bound, declared) or not driver.is_steady(known, { bound }) then return false end
+  end
+  return true
+end
+
+---@param time TimeLoop
+---@param known Knowledge
+---@return DoubleBuffer[] found
+---@return integer grain a pass may take any multiple of so many steps
+function double_buffers.of(time, known)
+  local swapped, uses, found = {}, {}, {}
+  for _, item in ipairs(time.items) do ir.append(swapped, item.pairs or {}) end
+  for _, pair in ipairs(swapped) do
+    for _, buffer in ipairs(pair) do uses[buffer] = (uses[buffer] or 0) + 1 end
+  end
+  for _, pair in ipairs(swapped) do
+    for side = 1, uses[pair[1]] + uses[pair[2]] == 2 and 2 or 0 do
+      local field, spare = pair[side], pair[3 - side]
+      local double = copied(time.spot, field, spare, known.definitions)
+      if double and keeps_edges(time, field, spare, known) then table.insert(found, double) end
+    end
+  end
+  return found, #found == #swapped and 1 or time.period
+end
+
+return double_buffers
