@@ -72,6 +72,8 @@ return {
   { "lower.cuda.threads", "ir.lt(index, fast.hi)", "ir.le(index, fast.hi)", "emulated" },
   { "lower.cuda.transpose", "simt.barrier, pass(", "pass(", "emulated" },
   { "lower.cuda.product.tile", "offset), edge.left)", "ir.add(offset, 1)), edge.left)", "emulated" },
+  { "transform.threads.jam_inner", "if all.written[name] then return false end", "", "emulated" },
+  { "transform.loop.unroll", "ir.append(turns, (walk.clone(body, { [counter] = value })))", "", "emulated" },
   { "transform.threads.lookahead", "split.groups(range, steps)", "split.groups(range, steps + 1)", "emulated" },
   { "transform.threads.batch", "copy > 0 and ir.lt(index, range.hi)", "copy > 1 and ir.lt(index, range.hi)",
     "emulated" },

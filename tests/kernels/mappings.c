@@ -297,3 +297,32 @@ TEST_EACH(a_loop_of_gathers_reports_any_index_outside, 6) {
   OK(status);
   SAME(Vec, y, count == 0 ? i : 1000 * i + 131);
 }
+
+TEST_EACH(blocks_that_start_on_and_off_a_wide_access, 3) {
+  const int64_t from = LIST(0, 1, 0)[_i], n = LIST(40, 42, 41)[_i];
+  NEW(Mat, o, 20, n);
+  NEW(Mat, a, 20, n);
+  SET(Mat, a, i % 10);
+  OK(own_blocks(Q, &o, &a, from));
+  for (int64_t i = 0; i < 20; ++i)
+    for (int64_t j = from; j < from + 40; ++j) {
+      const int64_t u = i % 10, v = (j - from) % 10, own = u * 10, other = (3 - u) * 10;
+      EQUAL(READ(Mat, o)[i * n + j], u < 4 ? other + v + (own + 9 - v) * (own + v) : 0);
+    }
+}
+
+TEST(loops_that_a_counter_drives) {
+  NEW(Vec, y, 6);
+  OK(halvings(Q, &y));
+  SAME(Vec, y, 201005200 + LIST(16, 12, 16, 16, 12, 16)[i]);
+}
+
+TEST(sums_that_start_from_each_other) {
+  NEW(Vec, y, 9001);
+  NEW(Mat, x, 9001, 2);
+  NEW(Mat, w, 5, 2);
+  SET(Mat, x, i);
+  SET(Mat, w, 1);
+  OK(chained_sums(Q, &y, &x, &w));
+  SAME(Vec, y, 62 * i);
+}

@@ -233,3 +233,43 @@ kernel "gathered_digits" {
   args = "Vec y, const Vec x, const Ints at",
   body = [=[ forall (i in y) { f64 s = i; for (k in at) s = 10 * s + x[at[k]]; y[i] = s; } ]=],
 }
+
+kernel "own_blocks" {
+  doc = "An iteration takes a block of the array through a local one.",
+  args = "Mat o, const Mat a, i64 from",
+  body = [=[
+    forall (i in 0..a.extent(0) step 10, j in from..a.extent(1) - 9 step 10) {
+      f64 t[4, 10];
+      for (u in 0..4, v in 0..10) t[u, v] = sum(a[i + u, j + w] for w in 0..10) + v;
+      for (u in 0..4, v in 0..10) o[i + u, j + v] = t[3 - u, v] + t[u, 9 - v] * t[u, v];
+    }
+  ]=],
+}
+
+kernel "halvings" {
+  args = "Vec y",
+  body = [=[
+    forall (i in y) {
+      i64 gap = 20;
+      while (gap > 2) { y[i] = 100 * y[i] + gap; gap /= 2; }
+      i64 jump = 1;
+      while (jump < 9) { if (i == jump) jump += 2; jump *= 2; }
+      y[i] = 1000 * y[i] + 100 * gap + jump;
+    }
+  ]=],
+}
+
+kernel "chained_sums" {
+  doc = "Each sum starts from the one before, so no two can run together.",
+  args = "Vec y, const Mat x, const Mat w",
+  body = [=[
+    forall (i in y) {
+      f64 last = 0;
+      for (c in w.axis(0)) {
+        const f64 s = sum(x[i, d] * w[c, d] + last for d);
+        last = s;
+      }
+      y[i] = last;
+    }
+  ]=],
+}

@@ -8,6 +8,7 @@ local disguise = require("tests.fuzz.grammar.disguise")
 local edges = require("tests.fuzz.grammar.edges")
 local expressions = require("tests.fuzz.grammar.expressions")
 local hazards = require("tests.fuzz.grammar.hazards")
+local inner = require("tests.fuzz.grammar.inner")
 local leagues = require("tests.fuzz.grammar.leagues")
 local nested = require("tests.fuzz.grammar.nested")
 local patterns = require("tests.fuzz.grammar.patterns")
@@ -35,7 +36,7 @@ local PARALLEL = {
   { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
   { 3, solvers.row }, { 4, solvers.iteration }, { 8, sweeps.chain }, { 8, sweeps.steps },
   { 1, updates.unique },
-  { 4, patterns.histogram },
+  { 4, patterns.histogram }, { 3, inner.search }, { 3, inner.block },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 

@@ -3,6 +3,7 @@
 -- wide accesses; `jam` steps along a slow index, which share what they load; and `copies` of all those, a block apart.
 local Batch = require("heddle.transform.threads.batch")
 local ir = require("heddle.ir")
+local jam_inner = require("heddle.transform.threads.jam_inner")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local Numbering = require("heddle.lower.cuda.numbering")
@@ -237,7 +238,7 @@ function Binding:whole(number, body, is_wide)
   local batch = Batch.new(self.grid.launch, body, instances, { sink_stores = is_wide })
   local guards = self.jam > 1 and self.lanes or nil
   local wide = is_wide and wide_accesses.of(batch, {
-    vars = firsts, origin = self.origin, lanes = self.lanes, guards = guards,
+    vars = firsts, origin = self.origin, lanes = nests.pitch(self.ranges[1], self.lanes), guards = guards,
   })
   local together = batch:statements(wide and wide.statements)
   if self.copies > 1 then
@@ -255,6 +256,9 @@ end
 function Binding:kernel(is_wide)
   local grid, number, lanes, size = self.grid, ir.var("item"), self.lanes, self.numbering.size
   local body, inner_conditions, staging = grid.nest.body, {}, {}
+  if grid.mapping.inner_jam then
+    body = assert(jam_inner(body, grid.mapping.inner_jam, grid.machine.rows.operations))
+  end
   if self.rows then body, staging = self.rows:read_by(body), self.rows:fill(number, self.ranges[1], size) end
   if grid.mapping.ahead then
     local options = { registers = grid.mapping.ahead, wide = is_wide, limits = grid.machine.lookahead }

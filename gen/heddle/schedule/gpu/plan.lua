@@ -2,6 +2,7 @@
 local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
 ---@class GpuPlan
@@ -49,11 +50,12 @@ local unrolled_bodies = setmetatable({}, { __mode = "k" })
 ---@return Stmt
 function Plan:unrolled()
   local body, limits = self.nest.body, self.machine.unroll
-  local applies = not self.is_unrolled and walk.find(body, function(stmt)
+  if self.is_unrolled then return self.nest end
+  local applies = walk.find(body, function(stmt)
     if stmt.tag == "let" then return stmt.var.span_width end
     return stmt.ranges and not stmt.group and (affine.trips(stmt.ranges[#stmt.ranges]) or math.huge) <= limits.trips
   end)
-  if not applies then return self.nest end
+  if not (applies or unroll.whiles(body, limits.trips, limits.operations)) then return self.nest end
   unrolled_bodies[body] = unrolled_bodies[body] or nests.unrolled(body, limits.trips, limits)
   return ir.with(self.nest, { body = unrolled_bodies[body] })
 end

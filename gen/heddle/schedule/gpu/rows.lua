@@ -1,4 +1,5 @@
 -- Nests in which each iteration reads its own short row many times, as in a search for the nearest of some points.
+local jam_inner = require("heddle.transform.threads.jam_inner")
 local lookahead = require("heddle.transform.threads.lookahead")
 local own_rows = require("heddle.transform.threads.own_rows")
 local walk = require("heddle.ir.walk")
@@ -14,9 +15,11 @@ return function(plan)
   end
   if not staged then return false end
   plan:unroll()
+  local jams = jam_inner(plan.nest.body, limits.jam, limits.operations) ~= nil
   local function version()
     plan:add({ "threads", limits.threads }, "a thread for each row")
     plan:add({ "stage", staged }, "each thread reads its own row again and again")
+    if jams then plan:add({ "jam_inner", limits.jam }, "one reading of the row then serves several steps") end
     if not plan.exploring then
       plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
     end

@@ -24,7 +24,8 @@ local function trial(plan, lanes)
   local first, instances, shift = ir.var("first"), {}, nests.shift(body, range)
   for lane = 0, lanes - 1 do instances[lane + 1] = { indices = { [range.var] = ir.add(first, lane - shift) } } end
   local batch = Batch.new(plan.launch, body, instances, { sink_stores = true })
-  return batch, wide_accesses.of(batch, { vars = { [first] = true }, origin = ir.expr(0), lanes = lanes })
+  local pitch = nests.pitch(range, lanes)
+  return batch, wide_accesses.of(batch, { vars = { [first] = true }, origin = ir.expr(0), lanes = pitch })
 end
 
 ---@param plan GpuPlan
@@ -156,6 +157,17 @@ local function batched(plan)
   narrow(plan)
 end
 
+---Whether a long body without loops stores only runs of elements, and loads no more than fits in registers.
+---@param plan GpuPlan
+---@return boolean
+local function has_own_runs(plan)
+  local limits = plan.machine.unroll
+  if plan:reduces() or not nests.is_simple(plan.nest.body, limits.register_operations) then return false end
+  local batch, wide = trial(plan, 1)
+  return #batch.stores > 0 and wide_accesses.are_all_stores(batch, wide) and #wide.conditions > 0
+    and 4 * batch:registers() <= limits.register_bytes
+end
+
 ---@type GpuHeuristic
 return function(plan)
   plan:unroll()
@@ -185,6 +197,11 @@ return function(plan)
     and nests.carried_bytes(nest) <= machine.stream.carry_bytes then
     batched(plan)
   else
+    if has_own_runs(plan) then
+      bind(plan)
+      plan:add({ "widen" }, "an iteration loads and stores whole runs of elements")
+      plan:add { "otherwise" }
+    end
     plain(plan)
   end
   return true

@@ -33,7 +33,7 @@ local machine = {
     row_registers = 32, row_residents = 3, -- where many threads each read a row of their own
   },
 
-  rows = { threads = 128, registers = 16, many = 32 },
+  rows = { threads = 128, registers = 16, many = 32, jam = 4, operations = 600 },
 
   stencil = {
     rounds = 8, waves = 2, -- of a reduction: it takes more rounds while that leaves so many waves of threads

@@ -1,5 +1,6 @@
 -- Writes out loops of constant length, innermost ranges first, for as long as the result stays within a size.
 local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local split = require("heddle.transform.loop.split")
 local walk = require("heddle.ir.walk")
@@ -70,6 +71,51 @@ function unroll.small(stmts, limit, allowed)
     end
     return #ranges == 0 and body or ir.with(loop, { ranges = ranges, body = body })
   end)
+end
+
+---The turns of a `while` that a counter alone drives from a constant, as in `for (i64 gap = 128; gap > 0; gap /= 2)`.
+---@param start Stmt the statement before it
+---@param loop Stmt
+---@param most integer turns
+---@return Stmt[]?
+local function counted_turns(start, loop, most)
+  local counter, step = start.tag == "let" and start.var, loop.body[#loop.body]
+  if not (counter and start.value and step and step.tag == "assign" and step.var == counter) then return nil end
+  local body, value, turns = { table.unpack(loop.body, 1, #loop.body - 1) }, start.value, {}
+  if effects.of(body).written[counter] then return nil end
+  for _ = 0, most do
+    local goes_on = ir.integer(value) and walk.substitute(loop.condition, { [counter] = value })
+    if not goes_on or goes_on.tag ~= "const" then return nil end
+    if not goes_on.value then return ir.append(turns, ir.set(counter, value)) end
+    ir.append(turns, (walk.clone(body, { [counter] = value })))
+    value = walk.substitute(step.value, { [counter] = value })
+  end
+end
+
+---Writes out the `while` loops that make at most so many turns, and hold no loop, jump or array.
+---@param stmts Stmt[]
+---@param most integer
+---@param limit integer the greatest `unroll.size` that one loop may grow to
+---@return Stmt[]? stmts nothing if there is no such loop
+function unroll.whiles(stmts, most, limit)
+  local any = false
+  local function block(list)
+    local result = {}
+    for position, stmt in ipairs(list) do
+      local is_flat = stmt.tag == "while" and position > 1 and not effects.of(stmt.body).escapes
+        and not walk.find(stmt.body, function(inner) return inner.body or inner.buffer end)
+      local turns = is_flat and counted_turns(list[position - 1], stmt, most)
+      if turns and unroll.size(turns) <= limit then
+        any = true
+        ir.append(result, turns)
+      else
+        ir.append(result, (stmt.body or stmt.yes) and walk.map_stmt(stmt, nil, block) or stmt)
+      end
+    end
+    return result
+  end
+  local result = walk.find(stmts, function(stmt) return stmt.tag == "while" end) and block(stmts)
+  return any and result or nil
 end
 
 return unroll

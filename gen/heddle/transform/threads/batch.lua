@@ -241,8 +241,7 @@ function Batch:sink(stmts, late, guard)
     local movable = place and not effects.mentions(place, late) and not aliasing.meets_any(place.buffer, touched)
     for _, subscript in ipairs(place or {}) do movable = movable and effects.harmless(subscript) end
     for _, later in ipairs(movable and sunk or {}) do
-      movable = movable and (later.buffer == place.buffer and ir.key(later) ~= ir.key(place)
-        and affine.difference(affine.expr(affine.offset(later)), affine.expr(affine.offset(place))) ~= nil
+      movable = movable and (later.buffer == place.buffer and not accesses.may_meet(later, place)
         or later.buffer ~= place.buffer and not aliasing.may_share(later.buffer, place.buffer))
     end
     if movable then

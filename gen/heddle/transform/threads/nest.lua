@@ -47,11 +47,11 @@ function nests.is_short(loop, trips)
   return not walk.find(loop.body, function(stmt) return stmt.group or stmt.scope end)
 end
 
----Whether some statements have small local arrays, and a subscript of one that is data.
+---Whether some statements have local arrays, of few bytes in all, and whether a subscript of one is then data.
 ---@param stmts Stmt[]
----@param most_bytes integer of all those arrays
----@return boolean
-local function indexes_by_data(stmts, most_bytes)
+---@param most_bytes integer
+---@return boolean are_small, boolean? by_data
+local function small_arrays(stmts, most_bytes)
   local arrays, is_own, indices, found = {}, {}, {}, false
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "alloc" and stmt.buffer.space == "local" then
@@ -68,31 +68,54 @@ local function indexes_by_data(stmts, most_bytes)
       end
     end
   end)
-  return found
+  return true, found
+end
+
+---Whether some statements store to neighbouring elements of an argument.
+---@param stmts Stmt[]
+---@return boolean
+local function stores_runs(stmts)
+  local seen = {}
+  for _, access in ipairs(accesses.of(stmts)) do
+    local place = access.place
+    if access.write and place.buffer.space == "argument" then
+      local form = affine.offset(place)
+      local row = place.buffer.id .. ":" .. affine.key(form) .. "+"
+      if seen[row .. form.constant - 1] then return true end
+      seen[row .. form.constant] = true
+    end
+  end
+  return false
 end
 
 ---Gives spans their full versions, and writes out short loops. It goes further where that keeps a local array in
----registers which nvcc would leave in memory.
+---registers which nvcc would leave in memory, or where an iteration takes a small block of an array through one.
 ---@param stmts Stmt[]
 ---@param trips integer the most that such a loop has in a range
 ---@param limits { operations: integer, register_operations: integer, register_bytes: integer, selected: integer }
 ---@return Stmt[]
 function nests.unrolled(stmts, trips, limits)
   local function is_short(loop) return nests.is_short(loop, trips) end
+  stmts = unroll.whiles(stmts, trips, limits.operations) or stmts
   stmts = simplify(unroll.small(simplify(split.spans(stmts)), limits.operations, is_short))
   -- The bounds of a triangular loop become constants only once the loop round it is written out.
   if walk.find(stmts, function(stmt) return stmt.tag == "loop" and is_short(stmt) end) then
     local again = unroll.small(stmts, limits.operations, is_short)
     if unroll.size(again) <= limits.operations then stmts = simplify(again) end
   end
-  if indexes_by_data(stmts, limits.register_bytes) then
+  local are_small, by_data = small_arrays(stmts, limits.register_bytes)
+  if by_data or are_small and stores_runs(stmts) then
     local further, size = stmts, 0
     while size ~= unroll.size(further) and unroll.size(further) <= limits.register_operations do
       size = unroll.size(further)
       further = simplify(unroll.small(further, limits.register_operations, is_short))
     end
-    local selected = unroll.size(further) <= limits.register_operations and select_elements(further, limits.selected)
-    if selected then stmts = simplify(selected) end
+    if by_data then
+      local selected = unroll.size(further) <= limits.register_operations and select_elements(further, limits.selected)
+      if selected then stmts = simplify(selected) end
+    elseif nests.is_simple(further, limits.register_operations) then
+      stmts = further
+    end
   end
   return sink_stores(stmts)
 end
@@ -186,6 +209,14 @@ function nests.lanes(body, range)
   local widest = 0
   for _, access in ipairs(nests.along(body, range)) do widest = math.max(widest, access.place.type.bytes) end
   return widest == 0 and 1 or simt.WIDE_BYTES // widest
+end
+
+---What the index of a thread's first lane grows by, from one thread to the next, as far as that is a constant.
+---@param range Range
+---@param lanes integer
+---@return integer
+function nests.pitch(range, lanes)
+  return affine.has_small_step(range) and lanes * (ir.integer(range.step) or 1) or lanes
 end
 
 ---The subscript by which the main access of a body runs along a range, less the low bound of its dimension.

@@ -172,17 +172,26 @@ function wide_accesses.of(batch, index)
   return found
 end
 
+---Whether all of a batch's stores to arguments are wide.
+---@param batch Batch
+---@param wide Runs
+---@return boolean
+function wide_accesses.are_all_stores(batch, wide)
+  for _, body in ipairs(batch.bodies) do
+    for name in pairs(effects.of(body).written) do
+      if name.space == "argument" then return false end
+    end
+  end
+  return wide.narrow_stores == 0
+end
+
 ---Whether wide accesses pay: a batch has some, and no store is left to write every other element.
 ---@param batch Batch
 ---@param wide Runs
 ---@param lanes integer
 ---@return boolean
 function wide_accesses.pay(batch, wide, lanes)
-  local left_behind = false
-  for _, body in ipairs(batch.bodies) do
-    for name in pairs(effects.of(body).written) do left_behind = left_behind or name.space == "argument" end
-  end
-  return wide.count > 0 and (lanes == 1 or wide.narrow_stores == 0 and not left_behind)
+  return wide.count > 0 and (lanes == 1 or wide_accesses.are_all_stores(batch, wide))
 end
 
 return wide_accesses

@@ -18,6 +18,7 @@ local rules = {}
 ---@field copies? integer
 ---@field jam? integer
 ---@field jammed? integer the position of its range
+---@field inner_jam? integer
 ---@field patch? integer
 ---@field band? integer
 ---@field wide? boolean

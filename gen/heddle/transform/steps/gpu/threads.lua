@@ -1,5 +1,6 @@
 -- Steps that say how many iterations a thread takes, and how many threads and blocks there are.
 local effects = require("heddle.ir.effects")
+local jam_inner = require("heddle.transform.threads.jam_inner")
 local legality = require("heddle.transform.legality")
 local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
@@ -70,6 +71,18 @@ return {
         site:refuse("%s is no matrix that is only read, and only in the row of the loop's one index", buffer.name)
       end
       return rules.mark(site, nest, { staged = buffer })
+    end,
+  },
+  {
+    name = "jam_inner", arguments = { "count" },
+    summary = "lets so many steps of an inner loop run the loop inside them as one",
+    apply = function(site, nest, count)
+      rules.within(site, nest, "threads")
+      if count == 1 or count > simt.WARP then site:refuse("the count must be from 2 to %d", simt.WARP) end
+      if not jam_inner(nest.body, count, site.machine.rows.operations) then
+        site:refuse("no short loop holds one that shares a load between its steps, and does not depend on them")
+      end
+      return rules.mark(site, nest, { inner_jam = count })
     end,
   },
   {
