@@ -46,6 +46,12 @@ typedef struct hd_gpu_facts {
 typedef struct hd_print_ring hd_print_ring;
 enum { HD_FAULT_TEXT = -1, HD_FAULT_FORMAT = -2 };
 
+/* The serial steps of a GPU's queued loops: the last that the host has queued, that went on, and that ended its loop. */
+typedef struct hd_steps {
+  int64_t queued;
+  volatile int64_t passed, stopped;
+} hd_steps;
+
 /* The first failure inside a launch. */
 typedef struct hd_fault {
   int raised;
@@ -58,6 +64,7 @@ typedef struct hd_fault {
   } shown[16];
   char site[472];
   hd_print_ring *ring; /* on a GPU, where `print` goes: this is the record that every kernel can reach */
+  hd_steps steps;
 } hd_fault;
 
 enum { HD_WORKSPACE_SLOTS = 4, HD_GPU_COUNTERS = 264, HD_GPU_COUNTER_SETS = 64 };

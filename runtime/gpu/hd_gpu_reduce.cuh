@@ -70,19 +70,24 @@ template <class T> static T hd_result_of(const hd_reduction<T> &reduction) {
 }
 
 /* Every thread of every block of N calls this once; of 2^`block_bits` blocks that share their outputs, only those of
- * the last. A `continued` launch joins into the result of the one before. */
-template <int N, class T>
-HD_DEVICE void hd_reduce_grid(T value, const hd_reduction<T> &reduction, bool continued = false, int block_bits = 0) {
+ * the last. It is true in one thread, whose value is then the join of all. */
+template <int N, class T> HD_DEVICE bool hd_join_grid(T &value, const hd_reduction<T> &reduction, int block_bits) {
   const unsigned parts = gridDim.x >> block_bits;
   value = hd_reduce<N>(value);
   if (parts > 1) {
     if (threadIdx.x == 0) reduction.parts[blockIdx.x >> block_bits] = value;
-    if (!hd_arrives_last(reduction.counter, parts)) return;
+    if (!hd_arrives_last(reduction.counter, parts)) return false;
     value.reset();
     for (unsigned part = threadIdx.x; part < parts; part += N) value.join(reduction.parts[part]);
     value = hd_reduce<N>(value);
   }
-  if (threadIdx.x != 0 || !reduction.result) return;
+  return threadIdx.x == 0;
+}
+
+/* The same, and posts the result for the host. A `continued` launch joins into the result of the one before. */
+template <int N, class T>
+HD_DEVICE void hd_reduce_grid(T value, const hd_reduction<T> &reduction, bool continued = false, int block_bits = 0) {
+  if (!hd_join_grid<N>(value, reduction, block_bits) || !reduction.result) return;
   T earlier;
   if (continued && reduction.result->read(earlier)) value.join(earlier);
   reduction.result->write(value);

@@ -50,6 +50,25 @@ describe("a serial loop on the GPU", function()
   end
 end)
 
+describe("a serial loop that waits for a total", function()
+  local function outcome(rest)
+    return whole_kernel(("for (t in 0..n) { const f64 s = sum(a[i] for i); %s }"):format(rest), "cuda")
+  end
+
+  it("is queued, with a step before its sum and one after", function()
+    assert.matches("is queued; serial steps: 2", outcome "if (s < 1) break; forall (i in a) a[i] /= s;")
+  end)
+
+  for rest, why in pairs {
+    ["if (s > 1) forall (i in a) a[i] /= 2;"] = "decides which loops run",
+    ["if (s > 1) continue; forall (i in a) a[i] /= 2;"] = "decides which loops run",
+    ["forall (i in 0..i64(s)) b[i] = 1;"] = "has a size that only the GPU knows",
+    ["const f64 e = exp(s); forall (i in a) a[i] /= e;"] = "needs the host for exp",
+  } do
+    it("is not queued, and says why, for " .. rest, function() assert.matches("not queued.*" .. why, outcome(rest)) end)
+  end
+end)
+
 describe("a row of loops", function()
   local function each(template) return (("abcd"):gsub(".", function(name) return (template:gsub("@", name)) end)) end
 

@@ -2,6 +2,8 @@
 -- variable named `call`.
 local types = require("heddle.ir.types")
 
+local QUEUED = "hd_gpu_queued.cuh"
+
 ---@type table<string, Intrinsic>
 return {
   open_call = { c = "HD_TRY(hd_call_open(%*))", writes = { 1, 4 } },
@@ -36,4 +38,17 @@ return {
   open_printing = { c = "HD_TRY(hd_print_open(call))", needs = "hd_print.h" },
   launch = { c = "HD_TRY(hd_launched(call, %s(call, &%s)))", writes = { 2 } },
   launch_alone = { c = "hd_launched(call, %s(call, %s))", type = types.status },
+
+  -- Queued loops. A step reports through the fault record, which only launches that may fail are given.
+  steps_so_far = { c = "hd_steps_so_far(call)", type = types.i64, needs = QUEUED },
+  next_step = { c = "hd_next_step(call)", type = types.i64, needs = QUEUED },
+  follow_steps = { c = "HD_TRY(hd_follow_steps(call, %s))", needs = QUEUED },
+  has_stopped = { c = "hd_has_stopped(call, %s)", type = types.bool, needs = QUEUED },
+  loop_has_failed = { c = "hd_has_failed(fault)", type = types.bool, fails = true },
+  pass_step = { c = "hd_pass_step(fault, %s)", fails = true, needs = QUEUED },
+  stop_at_step = { c = "hd_stop_at_step(fault, %s)", fails = true, needs = QUEUED },
+  grid_join = { c = "%s = hd_join_grid<%s>(%*)", writes = { 1, 3 } },
+  post_result = { c = "%s.result->write(%s)" },
+  pointer_bits = { c = "(uintptr_t)%s", type = types.u64, pure = true },
+  pointer_from_bits = { c = "(%T)%s", pure = true },
 }

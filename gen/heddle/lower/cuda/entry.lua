@@ -192,6 +192,8 @@ end
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
   local body = with_posted_adds(with_near_wraps(remove_dead_code(options.body)))
+  local live = self.launch.live
+  if live then body = ir.append({ ir.when(ir.unary("!", ir.load(live, { 0 })), { ir.perform("return") }) }, body) end
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,

@@ -89,6 +89,28 @@ function Kernel:lowered(stmt)
   return #(stmt.carries or {}) > 0 and self:reduction(stmt) or self:sweep(stmt, {})
 end
 
+---Has the first thread hand the launch's results to the host. It posts them, which shows some microseconds before the
+---stream ends, unless another thread may still fail.
+---@param own Substitution the kernel's copies of them
+---@return Stmt[] put on the GPU, Stmt[] fetch on the host, Stmt? wait
+function Kernel:results(own)
+  local entry = self.entry
+  local state = entry:state({}, entry.launch.results)
+  if entry:may_fail() ~= ir.no then
+    local pointer = ir.var("results", structs.pointer(state.type))
+    entry:add(ir.let(pointer))
+    entry:perform("gpu_result", pointer, 0)
+    return walk.clone(state:put(ir.typed("pointee", state.type, pointer)), own), state:unpack(pointer)
+  end
+  local posted, seen = ir.var("posted", simt.template("hd_reduction", state.type)), ir.var("results", state.type)
+  entry:add(ir.let(posted))
+  entry:perform("prepare_reduction", ir.intrinsic("shape", 1, 1, 0), ir.yes, posted)
+  local mine, pack = state:pack("results")
+  local fetch = ir.append({ ir.let(seen, ir.typed("result_of", state.type, posted)) }, state:unpack(seen))
+  return walk.clone(ir.append(pack, ir.perform("post_result", posted, mine)), own), fetch,
+    ir.perform("await_reduction", entry.call, posted)
+end
+
 ---@param entry Entry
 return function(entry)
   local launch = entry.launch
@@ -108,20 +130,15 @@ return function(entry)
   ir.append(body, walk.map_stmts(walk.clone(league.body, own), function(stmt) return self:lowered(stmt) end))
   ir.append(body, ir.perform("invoke", ir.symbol("hd_leave_grid"), self.meeting))
 
-  local fetch
+  local put, fetch, wait
   if entry:needs(launch.results) then
-    local state = entry:state({}, launch.results)
-    local pointer = ir.var("results", structs.pointer(state.type))
-    entry:add(ir.let(pointer))
-    entry:perform("gpu_result", pointer, 0)
-    local put = walk.clone(state:put(ir.typed("pointee", state.type, pointer)), own)
+    put, fetch, wait = self:results(own)
     ir.append(body, ir.when(ir.eq(self.thread, 0), put))
-    fetch = state:unpack(pointer)
   end
   entry:add(entry.arrays:stage(entry.call, {}, {}))
   local kernel = entry:kernel { body = body, threads = self.threads, first = self.meeting }
   local shape = entry:shape(ir.intrinsic("shape", league.count, self.threads, 0))
   entry:start(kernel, shape, "gpu_launch_resident", entry:may_fail())
   entry:clear_counters()
-  entry:leave(fetch)
+  entry:leave(fetch, wait)
 end

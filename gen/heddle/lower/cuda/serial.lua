@@ -10,11 +10,14 @@ local walk = require("heddle.ir.walk")
 ---@param stmts Stmt[]
 return function(entry, stmts)
   local results, own, body, fetch = entry.launch.results, {}, {}, nil
+  local cells, stores = entry.launch.cells, {}
   for _, result in ipairs(results) do
+    local cell = cells and ir.load(cells[result], { 0 })
     own[result] = ir.with(result)
-    ir.append(body, ir.let(own[result], result))
+    ir.append(body, ir.let(own[result], cell or result))
+    ir.append(stores, { cell and ir.set(cell, own[result]) })
   end
-  ir.append(body, (walk.clone(stmts, own)))
+  ir.append(body, (walk.clone(stmts, own)), stores)
   if entry:needs(results) then
     local state = entry:state({}, results)
     local pointer = ir.var("results", structs.pointer(state.type))

@@ -2,6 +2,7 @@
 -- joins what the threads hold, and the host joins that into the value that the driver had before.
 local ir = require("heddle.ir")
 local simt = require("heddle.ir.simt")
+local types = require("heddle.ir.types")
 
 ---@class Totals
 ---@field state State
@@ -27,8 +28,21 @@ end
 ---@return Stmt[]
 function Totals:around(work, threads, ...)
   local mine, pack = self.state:pack("mine")
-  return ir.append({}, self.state:declare(), self.state:reset(), work, pack,
-    ir.perform("grid_reduce", threads, mine, self.reduction, ...))
+  local stmts = ir.append({}, self.state:declare(), self.state:reset(), work, pack)
+  local cells = self.entry.launch.cells
+  if not (cells and cells[self.state.parts[1]]) then
+    return ir.append(stmts, ir.perform("grid_reduce", threads, mine, self.reduction, ...))
+  end
+  -- In a queued loop the earlier values are on the GPU, where each kernel joins its own total into them.
+  local is_holder, loads, stores = ir.var("is_holder", types.bool), {}, {}
+  for position, part in ipairs(self.state.parts) do
+    local cell = ir.load(cells[part], { 0 })
+    loads[position], stores[position] = ir.set(part --[[@as Var]], cell), ir.set(cell, part --[[@as Var]])
+  end
+  local total, earlier = self.state:pack("total")
+  local join = ir.append(loads, earlier, ir.perform("join_carry", total, mine), self.state:unpack(total), stores)
+  return ir.append(stmts, ir.declare(is_holder),
+    ir.perform("grid_join", is_holder, threads, mine, self.reduction, select(2, ...) or 0), ir.when(is_holder, join))
 end
 
 ---@param shape Operand

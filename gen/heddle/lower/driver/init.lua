@@ -58,8 +58,8 @@ end
 local function start(launch, entry, is_last)
   local packed = driver.pack(launch, ir.first_element)
   local stmts = { packed, ir.perform("launch", ir.symbol(entry), packed.var) }
-  -- Later launches may rely on a `require` that this one makes.
-  if not is_last and walk.find(launch.body, function(inner) return inner.tag == "check" end) then
+  -- Later launches may rely on a `require` that this one makes. A queued loop sees to that itself.
+  if not is_last and not launch.live and walk.find(launch.body, function(inner) return inner.tag == "check" end) then
     ir.append(stmts, ir.perform("wait"))
   end
   return ir.append(stmts, driver.unpack(launch, packed.var))

@@ -6,6 +6,7 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local place = require("heddle.transform.kernel.place")
+local queue = require("heddle.transform.kernel.queue")
 local reorder = require("heddle.transform.loop.reorder")
 local reside = require("heddle.transform.kernel.reside")
 local rotate = require("heddle.transform.kernel.rotate")
@@ -211,6 +212,50 @@ local reside_step = {
   end,
 }
 
+---Whether the host waits in every turn of a serial loop, and not only now and then.
+---@param stmts Stmt[] its body
+---@return boolean
+local function always_waits(stmts)
+  for _, stmt in ipairs(stmts) do
+    if stmt.launch and #stmt.launch.results > 0 or stmt.tag == "block" and always_waits(stmt.body) then return true end
+    if stmt.tag == "if" and always_waits(stmt.yes) and always_waits(stmt.no) then return true end
+  end
+  return false
+end
+
+---@param site LoopSite
+---@param body Stmt[]
+---@param loops "waiting"|"any"
+---@return Stmt[] body, string[] done, string[] refused in words
+local function queued(site, body, loops)
+  local done, refused = {}, {}
+  local function accepts(loop)
+    local turns = loop.ranges and #loop.ranges == 1 and affine.trips(loop.ranges[1]) or math.huge
+    return loops == "any" or turns >= site.machine.reside.least_turns and always_waits(loop.body)
+  end
+  body = queue(rotated(body), accepts, function(loop, steps, why)
+    local launches = outline.launches { loop }
+    local subject = ("the serial loop round loops %s to %s"):format(launches[1].number, launches[#launches].number)
+    if not steps then return table.insert(refused, ("%s is not queued: %s"):format(subject, why)) end
+    table.insert(done, ("%s is queued; serial steps: %d"):format(subject, steps))
+  end)
+  return body, done, refused
+end
+
+---It comes into effect after all the others, which would not keep its launches in step.
+---@type StepKind
+local queue_step = {
+  name = "queue",
+  summary = "the host starts the launches of each serial loop of this sort ahead, and waits for no total",
+  arguments = { "waiting|any" },
+  apply = function(site, nest, loops)
+    local body, done, refused = queued(site, site:continue(nest), loops)
+    if #done == 0 then site:refuse("%s", refused[1] or "no such serial loop starts launches") end
+    for _, note in ipairs(done) do site:note("%s", note) end
+    return body
+  end,
+}
+
 ---@param site LoopSite
 ---@param nest Stmt
 ---@param earlier Step[]
@@ -230,6 +275,11 @@ local function choose(site, nest, earlier)
   end
   offer { name = "batch", "alike", iterations, reason = "many arrays get the same loops" }
   offer { name = "batch", "thin", iterations, reason = "loops over boundaries are too small for a launch each" }
+  if residence then
+    local _, done, refused = queued(site, body, "waiting")
+    steps[#steps + 1] = done[1] and { name = "queue", "waiting", reason = "the host would wait in each turn" }
+    for _, why in ipairs(refused) do site:note("%s", why) end
+  end
   local launches = site.state.target == "cpu" and most_launches(body) or 0
   if launches > 1 then
     -- In a serial loop, a call that has one large loop is a short trial of one that has many.
@@ -246,11 +296,12 @@ local function alternatives(site)
   return {
     { { name = "batch", "any", site.machine.batch.iterations } },
     { residence and { name = "reside", "any", residence.waiting_iterations } or { name = "share_region", 1 } },
+    residence and { { name = "queue", "any" } },
   }
 end
 
 ---@type KernelHeuristic
 return {
-  steps = { cpu = { batch_step, region_step }, cuda = { batch_step, reside_step } },
+  steps = { cpu = { batch_step, region_step }, cuda = { batch_step, reside_step, queue_step } },
   choose = choose, alternatives = alternatives,
 }

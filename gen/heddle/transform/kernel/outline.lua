@@ -30,6 +30,10 @@ function outline.launch(fields, body)
       table.insert(launch.buffers, name)
     end
   end
+  if launch.live and not facts.written[launch.live] then table.insert(launch.buffers, launch.live) end
+  for _, result in ipairs(launch.cells and launch.results or {}) do
+    table.insert(launch.buffers, launch.cells[result])
+  end
   -- A target may check any access in place, and so read its buffer's extents.
   local listed = setmetatable(ir.with(facts.read), { __index = facts.declared })
   for _, name in ipairs(facts.free) do

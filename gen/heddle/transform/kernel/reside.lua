@@ -6,14 +6,15 @@ local affine = require("heddle.analysis.affine")
 local contain_exits = require("heddle.transform.scalar.contain_exits")
 local effects = require("heddle.ir.effects")
 local grid_barriers = require("heddle.transform.kernel.grid_barriers")
-local host_rows = require("heddle.transform.kernel.host_rows")
 local ir = require("heddle.ir")
-local ops = require("heddle.ir.ops")
 local outline = require("heddle.transform.kernel.outline")
 local reorder = require("heddle.transform.loop.reorder")
+local serial_code = require("heddle.transform.kernel.serial_code")
 local stretches = require("heddle.transform.kernel.stretches")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
+
+local opened = serial_code.opened
 
 local reside = {}
 
@@ -25,12 +26,6 @@ local reside = {}
 ---@field names integer
 ---@field local_bytes integer
 ---@field total_bytes integer of what one loop reduces
-
----@param stmts Stmt[]
----@return Stmt[]
-local function opened(stmts)
-  return walk.map_stmts(stmts, function(stmt) return stmt.launch and stmt.launch.body end)
-end
 
 ---@param names (Var|Buffer)[]
 ---@return number
@@ -70,41 +65,18 @@ local function launch_obstacle(launch, limits)
   return bytes_of(parts) > limits.total_bytes and "reduces too much" or nil
 end
 
-local PORTABLE = { null = true, bytes_past = true, divisor = true }
-
----Whether the GPU gives the same bits for an operation of serial code as the host.
----@param expr Expr
----@return boolean
-local function is_portable(expr)
-  if expr.tag == "intrinsic" then return PORTABLE[expr.operation] or false end
-  if expr.tag == "load" then return expr.buffer.space ~= "argument" or host_rows.is_table(expr.buffer) end
-  if expr.tag ~= "call" then return true end
-  return types.is_integer(expr.type) or expr.name == "sqrt" or ops.functions[expr.name].total or false
-end
-
-local ON_THE_GPU = {
-  let = true, assign = true, store = true, view = true, alloc = true, atomic = true, check = true, comment = true,
-  ["if"] = true, ["while"] = true, loop = true, block = true, exit = true,
-}
-
 ---@param stmts Stmt[] with no `check_indices` left
 ---@param limits ResidentLimits
 ---@return string? why not
 local function obstacle(stmts, limits)
-  local launches, why, locals = outline.launches(stmts), nil, {}
+  local launches, why, locals = outline.launches(stmts), serial_code.obstacle(stmts), {}
   if #launches > limits.launches then return "it has too many loops" end
   for _, launch in ipairs(launches) do
     local problem = launch_obstacle(launch, limits)
     if problem then return ("loop %s %s"):format(launch.number, problem) end
   end
-  walk.exprs(stmts, function(expr)
-    if not is_portable(expr) then why = "its serial code needs the host for " .. (expr.name or "an operation") end
-  end)
   local all = opened(stmts)
   walk.stmts(all, function(stmt)
-    if not ON_THE_GPU[stmt.tag] or stmt.tag == "alloc" and stmt.buffer.space ~= "local" then
-      why = "it prints, sorts, or declares an array whose size changes"
-    end
     if stmt.tag == "alloc" then table.insert(locals, stmt.buffer) end
   end)
   local facts = effects.of(all)
@@ -134,20 +106,6 @@ function Resident:invariant(expr)
   return not is_unsafe and not effects.mentions(written_out, self.varying) and written_out or nil
 end
 
----A check of a range of indices, as one that the GPU makes.
----@param stmt Stmt
----@return Stmt
-local function device_check(stmt)
-  local first, last, lo, extent, site, dimension = table.unpack(stmt.operands)
-  local hi, place = ir.add(lo, extent), site.value:gsub("%%", "%%%%")
-  local starts_inside = ir.le(ir.cast(first.type, lo), first)
-  return ir.stmt("check", {
-    condition = ir.both(starts_inside, ir.lt(last, ir.cast(last.type, hi))), status = "HD_ERR_BOUNDS",
-    message = ("%s: index %%d is outside %%d..%%d in dimension %d"):format(place, dimension.value),
-    operands = { ir.select(starts_inside, ir.cast(types.i64, last), ir.cast(types.i64, first)), lo, hi },
-  })
-end
-
 ---Takes out the checks that never change, and notes when they would pass.
 ---@param stmts Stmt[]
 ---@param guard Expr holds wherever the statements are reached
@@ -158,7 +116,7 @@ function Resident:without_fixed_checks(stmts, guard)
     if stmt.operation == "check_indices" then
       local fit = self:invariant(ir.intrinsic("indices_fit", table.unpack(stmt.operands, 1, 4)))
       ir.append(self.conditions, { fit and ir.either(ir.unary("!", guard), fit) })
-      ir.append(result, { not fit and device_check(stmt) or nil })
+      ir.append(result, { not fit and serial_code.device_check(stmt) or nil })
     elseif stmt.tag == "if" then
       local condition = self:invariant(stmt.condition)
       local yes = self:without_fixed_checks(stmt.yes, ir.both(guard, condition or ir.yes))

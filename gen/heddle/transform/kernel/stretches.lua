@@ -1,5 +1,6 @@
 -- Finds, in straight code, the stretches from a launch that gives the host a value to the last launch that follows, and
 -- makes each a block that can become a resident launch.
+local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
@@ -7,12 +8,23 @@ local walk = require("heddle.ir.walk")
 
 local SCALAR = { let = true, assign = true, comment = true, check = true, ["if"] = true }
 
+---Whether a statement holds only scalar code and launches that are accepted.
 ---@param stmt Stmt
+---@param accepts fun(launch: Stmt): boolean
 ---@return boolean
-local function is_scalar_code(stmt)
+local function fits(stmt, accepts)
   return not walk.find({ stmt }, function(inner)
+    if inner.launch then return not accepts(inner) end
     return not SCALAR[inner.tag] and inner.operation ~= "check_indices"
   end)
+end
+
+---Whether a statement gives the host a value: a launch, or the first version of a fused loop.
+---@param stmt Stmt
+---@return boolean
+local function gives_value(stmt)
+  local launch = stmt.launch or driver.version(stmt)
+  return launch ~= nil and #launch.results > 0
 end
 
 ---@param stmts Stmt[]
@@ -23,11 +35,8 @@ local function end_of_stretch(stmts, first, accepts)
   local last = first
   for position = first + 1, #stmts do
     local stmt = stmts[position]
-    if stmt.launch and accepts(stmt) then
-      last = position
-    elseif not is_scalar_code(stmt) then
-      break
-    end
+    if not fits(stmt, accepts) then break end
+    if stmt.launch or driver.version(stmt) then last = position end
   end
   return last
 end
@@ -67,7 +76,7 @@ return function(stmts, accepts, replace)
   local result, first = {}, 1
   while first <= #stmts do
     local stmt = stmts[first]
-    local starts = stmt.launch and #stmt.launch.results > 0 and accepts(stmt)
+    local starts = gives_value(stmt) and fits(stmt, accepts)
     local last = starts and end_of_stretch(stmts, first, accepts) or first
     local stretch = table.move(stmts, first, last, 1, {})
     if last > first then
