@@ -23,7 +23,7 @@ return {
   operand_data = { c = "hd_data(&%s)", type = types.address },
   drive = { c = "HD_DRIVE(call, %s, %s, &%s)", type = types.status },
   drive_host = { c = "%s(call, &%s)", type = types.status },
-  -- The statement opens a driver, and only marks it: its loops share a region if at least so many are large.
+  -- The statement only marks a driver: its loops share a region if at least so many are large.
   share_region = { c = "share_region(%s)" },
   drive_given = { c = "%s(call, %s)", type = types.status },
   drive_in_region = { c = "hd_share_region(call, %s, %s, %s, &%s)", type = types.status },

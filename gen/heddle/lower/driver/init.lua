@@ -118,8 +118,9 @@ end
 ---@param fields table
 ---@return Function[] the driver is the last
 function driver.of(whole, body, entries, fields)
-  if not (body[1] and body[1].operation == "share_region") then return { plain(whole, body, entries, fields) } end
-  return in_region(plain(whole, { table.unpack(body, 2) }, entries, fields), body[1].operands[1])
+  local mark = walk.find(body, function(stmt) return stmt.operation == "share_region" end)
+  local own = plain(whole, walk.map_stmts(body, function(stmt) return stmt == mark and {} or nil end), entries, fields)
+  return mark and in_region(own, mark.operands[1]) or { own }
 end
 
 return driver
