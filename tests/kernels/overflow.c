@@ -56,6 +56,18 @@ TEST(a_bound_that_moves_with_an_index_from_data) {
   SAME(Vec, y, 9);
 }
 
+// The distance between the ends of such an empty range overflows.
+TEST_EACH(the_least_integer_as_a_cap, 2) {
+  GUARDED(Vec, x, 10);
+  NEW(Vec, y, 37);
+  SET(Vec, x, 1);
+  SET(Vec, y, 5);
+  OK(finished((_i ? capped_by_data : capped_by_index)(Q, &y, &x, INT64_MIN + 4)));
+  SAME(Vec, y, 0);
+  OK(finished((_i ? capped_by_data : capped_by_index)(Q, &y, &x, 10)));
+  SAME(Vec, y, i < 10 ? 10 - i : 0);
+}
+
 TEST(a_step_past_the_greatest_integer) {
   GUARDED(Vec, x, 10);
   NEW(Vec, y, 3);

@@ -39,6 +39,14 @@ kernel "shrinking_rows" {
     forall (i in y) for (j in ends[0]..ends[1]) if (j >= 0 && w <= 10) for (k in 0..w - j) y[i] += x[k];
   ]=],
 }
+kernel "capped_by_index" {
+  args = "Vec y, const Vec x, i64 cap",
+  body = "forall (i in y) y[i] = sum(x[k] for k in i..min(cap, i + 40));",
+}
+kernel "capped_by_data" {
+  args = "Vec y, const Vec x, i64 cap",
+  body = "forall (i in y) y[i] = sum(x[k] for k in i..min(cap, i32(x[0]) + 99));",
+}
 kernel "stepping" {
   args = "Vec y, const Vec x, const Longs ends",
   body = "forall (i in y) for (k in max(ends[0], 0)..ends[1] step 4) if (k < x.size) y[i] += x[k / 2] + x[k];",

@@ -74,6 +74,7 @@ local footprint = {}
 ---@field values table<Var, Expr> of all the variables that are never assigned, expanded
 ---@field declared_in table<Var, Region> likewise
 ---@field turns Substitution for the variable that counts the turns of a stepped loop, its value inside that loop
+---@field is_index table<Var, boolean> of the loops and leagues in launches
 ---@field private definitions Definitions
 ---@field private digits table<string, Expr> by key: the ranks of a league in each of its dimensions
 ---@field private counters table<string, boolean> by key: indices that the author declared as `i32`
@@ -209,6 +210,7 @@ function Footprint:index(range, launch)
   if launch and (self:follows_data(lo, launch) or self:follows_data(hi, launch)) then
     self.from_data[index.var] = math.min(math.max(self:magnitude(lo), self:magnitude(hi)), 2.0 ^ 62)
   end
+  self.is_index[index.var] = launch ~= nil or nil
   self.counters[ir.key(self:expanded(ir.expr(range.var)))] = range.var.fits_i32
   ir.append(index.rows, pieces(inequalities.at_least(affine.of(unclamped(hi, lo)), value, 1), 3))
   return index
@@ -287,6 +289,7 @@ function Footprint:league(stmt, region)
   if by_dimension then indices, self.definitions[stmt.index] = self:digits_of(stmt.index, count) end
   for _, index in ipairs(indices) do index.rank, index.erratic = "league", not stmt.count end
   indices[#indices + 1] = ir.with(self:index(ir.range(stmt.member, 0, stmt.team.members)), { rank = "team" })
+  for _, index in ipairs(indices) do self.is_index[index.var] = true end
   return within(region, { stmt = stmt, league = stmt, indices = indices })
 end
 
@@ -396,7 +399,7 @@ end
 function footprint.of(driver)
   local self = setmetatable({
     accesses = {}, checks = {}, values = {}, definitions = {}, turns = {}, digits = {}, counters = {},
-    declared_in = {}, launches = {}, divisions = {}, data = {}, from_data = {},
+    declared_in = {}, launches = {}, divisions = {}, data = {}, from_data = {}, is_index = {},
     changing = effects.of(driver).written,
   }, Footprint)
   self.body = self:block(driver, { indices = {} }, nil, true)

@@ -147,6 +147,15 @@ local STEPS = {
   [[for (U in 0..9) { forall (I in 0..min(N, H), J in 0..min(N, H)) Q[I, J] = P[I, J] + 3 * P[J, I]; swap(P, Q); }]],
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
     swap(A, B); }]], BOUNDS },
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I + 1) % (N - 5)]; swap(A, B); }]],
+  [[T M[A] = A; A[0] += 5; for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
+  [[T M[A] = A; for (V in 0..5) {
+    for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); } A[0] += 5; }]],
+  [[T M[A] = A; for (U in 0..8) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); } S = M[3];]],
+  [[T M[A] = A; for (U in 0..9) { forall (I in 1..N - 1) M[I] += A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
+  [[T M[A] = A; for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; M[0] += 3; swap(A, M); }]],
+  [[T M[A] = A; for (V in 0..5) for (U in 0..9) {
+    forall (I in 1 + V..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
   [[for (U in 0..9) { forall (I in 1..N - 1) C[I] = A[I - 1] + 3 * B[I + 1]; swap(A, B); swap(B, C); }]],
   { [[for (U in 0..9) { forall (I in 1..N - 1)
     B[I] = A[I - 1] + A[I + 1] + X[I == 3 && U == 5 ? N - 1 + abs(K) % 2 : I];

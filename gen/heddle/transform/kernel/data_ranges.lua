@@ -7,6 +7,8 @@ local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
+local RING = { ["+"] = true, ["-"] = true, ["*"] = true }
+
 ---@class DataRanges
 ---@field private facts Footprint
 ---@field private checks table<Stmt, table> for a loop, the operands of each check on its end, also by key
@@ -53,22 +55,37 @@ function DataRanges:cover(span, site)
   return range.var
 end
 
----Whether data can make a bound any 64-bit value at all.
+---Whether an expression may have any 64-bit value at all.
+---@private
+---@param expr Expr
+---@return boolean
+function DataRanges:may_be_huge(expr)
+  if expr.type ~= types.i64 then return false end
+  if expr.var then
+    local value = self.facts.values[expr.var]
+    if expr.var.bounded or expr.var.shape or self.facts.is_index[expr.var] then return false end
+    return not value or self:may_be_huge(value)
+  end
+  if expr.tag == "cast" then return expr[1].type.bytes == 8 or expr[1].type.class == "float" end
+  for _, operand in ipairs(expr.tag ~= "load" and expr or {}) do
+    if self:may_be_huge(operand) then return true end
+  end
+  return expr.tag == "load"
+end
+
+---Whether a bound may be huge, and nothing refuses that. The call limits those that it can work out, and sums with
+---indices; but not data, nor a choice between an argument and an index.
 ---@private
 ---@param bound Expr
 ---@param launch Launch
 ---@return boolean
 function DataRanges:is_wild(bound, launch)
-  if bound.type ~= types.i64 or not self.facts:is_data(bound, launch) then return false end
-  if bound.var then
-    local value = self.facts.values[bound.var]
-    return not bound.var.bounded and (not value or self:is_wild(value, launch))
-  end
-  if bound.tag == "cast" then return bound[1].type.bytes == 8 or bound[1].type.class == "float" end
-  for _, operand in ipairs(bound.tag ~= "load" and bound or {}) do
-    if self:is_wild(operand, launch) then return true end
-  end
-  return bound.tag == "load"
+  local value = self.facts:expanded(bound)
+  local chooses = effects.contains(value, function(node)
+    return (node.tag == "select" or node.tag == "call" or node.op and not RING[node.op]) and self:may_be_huge(node)
+  end)
+  local moves = effects.contains(value, function(node) return node.var and self.facts.is_index[node.var] end)
+  return (self.facts:is_data(bound, launch) or chooses and moves) and self:may_be_huge(bound)
 end
 
 ---An empty range whose ends are near each other, or the range itself. Steps compute with the distance between the ends,
