@@ -3,6 +3,7 @@
 #define HD_GPU_LAUNCH_CUH
 
 #include "hd_check.h"
+#include "hd_gpu_tuning.cuh"
 
 #include <cuda_runtime.h>
 #include <math.h>
@@ -71,7 +72,8 @@ template <class Kernel> static hd_shape hd_in_waves(const hd_call *call, Kernel 
 
 /* A thread for each item, in smaller blocks where full ones would leave multiprocessors idle. */
 static inline hd_shape hd_thread_each(const hd_call *call, int64_t items, int threads) {
-  while (threads > 32 && items < (int64_t)threads * 2 * call->queue->gpu.multiprocessors) threads /= 2;
+  const int64_t blocks = (int64_t)hd_tuning::spread_blocks * call->queue->gpu.multiprocessors;
+  while (threads > 32 && items < threads * blocks) threads /= 2;
   return {hd_pieces(items, threads), threads, 0};
 }
 

@@ -41,7 +41,7 @@ template <class T> struct hd_reduction {
 /* For a kernel whose blocks loop over the work: at least one block, and few if each has much to join. */
 static inline hd_shape hd_fit_reduction(hd_shape shape, int64_t carry_bytes) {
   if (shape.blocks < 1) shape.blocks = 1;
-  return hd_at_most(shape, 1 + (1 << 19) / carry_bytes);
+  return hd_at_most(shape, 1 + hd_tuning::joined_bytes / carry_bytes);
 }
 
 template <class T>
