@@ -2,6 +2,7 @@
 #define _DEFAULT_SOURCE
 #include "support.h"
 
+#include "allocation.h"
 #include "hd_dlpack.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 // Only the thread under test counts.
 static __thread bool watching;
 static int64_t requests, failing_request, live_blocks, live_pages;
+static __thread size_t most_bytes = SIZE_MAX, refused_for_size;
 
 static bool fails(void) {
   if (!watching || ++requests != failing_request) return false;
@@ -34,6 +36,8 @@ WRAP(char *, strdup, (const char *text), (text))
 
 int __real_posix_memalign(void **block, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes) {
+  refused_for_size += bytes > most_bytes;
+  if (bytes > most_bytes) return ENOMEM;
   return fails() || __real_posix_memalign(block, alignment, bytes) || !counted(*block) ? ENOMEM : 0;
 }
 
@@ -156,6 +160,28 @@ TEST(a_local_array_that_cannot_be_had_leaks_nothing) {
     refusals += status != HD_OK;
   }
   ck_assert_int_ge(refusals, 3);
+}
+
+TEST_EACH(an_update_in_place_runs_loop_by_loop_without_room_for_its_second_buffer, 2) {
+  enum { SIZE = 1 << 16, USED = 8 };
+  Reals a;
+  OK(Reals_create(&a, SIZE));
+  for (int has_room = 0; has_room < 2; has_room++) {
+    hd_queue *q;
+    OK(hd_queue_create(&q, "cpu"));
+    double *values = Reals_host_view(&a, HD_READ_WRITE).data;
+    for (int i = 0; i < SIZE; i++) values[i] = i == 4;
+    most_bytes = has_room ? SIZE_MAX : SIZE;
+    refused_for_size = 0;
+    const hd_status status = (_i ? diffuse_steps : diffuse_once)(q, &a, USED, 2);
+    most_bytes = SIZE_MAX;
+    OK(status);
+    ck_assert((refused_for_size == 0) == has_room);
+    const double wanted[2][USED] = {{0, 0, 0, 1, -1, 1, 0, 0}, {0, 0, 1, -2, 3, -2, 1, 0}};
+    for (int i = 0; i < USED; i++) ck_assert_double_eq(values[i], wanted[_i][i]);
+    hd_queue_destroy(q);
+  }
+  Reals_destroy(&a);
 }
 
 TEST(shares_slices_views_and_repeated_calls_allocate_nothing) {

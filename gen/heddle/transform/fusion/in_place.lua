@@ -1,6 +1,7 @@
 -- An update in place cannot compute its neighbours' values again, as it might read what they have already stored. So it
 -- stores to a second buffer. In a serial loop where nothing else stores to the array, the two then change places;
--- elsewhere the new values are copied back.
+-- elsewhere the new values are copied back. A call that has no room for it runs the loops apart.
+local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
@@ -8,6 +9,8 @@ local ir = require("heddle.ir")
 local second_buffer = require("heddle.transform.fusion.second_buffer")
 local temporaries = require("heddle.transform.fusion.temporaries")
 local walk = require("heddle.ir.walk")
+
+local FEW_LAYERS = 8
 
 ---The arrays that the consumer stores to and the producers read, unless each iteration keeps to its own elements.
 ---@param gathered Gathered
@@ -73,6 +76,41 @@ local function can_take_turns(buffer, gathered, sweep, known)
   return not dependences.summary(serial).declared[buffer] and driver.is_steady(known, ir.append(bounds, sweep.assumes))
 end
 
+---Whether two buffers have one size, but for a few layers.
+---@param a Buffer
+---@param b Buffer
+---@param definitions Definitions
+---@return boolean
+local function are_about_alike(a, b, definitions)
+  local function length(extent)
+    extent = effects.written_out(extent, definitions)
+    return extent.name == "max" and ir.integer(extent[2]) == 0 and extent[1] or extent
+  end
+  for dimension, extent in ipairs(a.extents) do
+    local gap = b.extents[dimension] and affine.difference(length(extent), length(b.extents[dimension]), definitions)
+    if not gap or math.abs(gap) > FEW_LAYERS then return false end
+  end
+  return #a.extents == #b.extents
+end
+
+---Whether the local arrays that go are as large as the second buffers, so that the loops apart would need no less room.
+---@param buffers Buffer[]
+---@param dropped table<Buffer, boolean>
+---@param known Knowledge
+---@return boolean
+local function pays_for_itself(buffers, dropped, known)
+  local bytes = 0
+  for _, buffer in ipairs(buffers) do
+    if not are_about_alike(buffer, buffers[1], known.definitions) then return false end
+    bytes = bytes + buffer.element.bytes
+  end
+  for buffer in pairs(dropped) do
+    local counts = buffers[1] and are_about_alike(buffer, buffers[1], known.definitions)
+    if counts then bytes = bytes - buffer.element.bytes end
+  end
+  return bytes <= 0
+end
+
 ---@param gathered Gathered
 ---@param sweep Sweep what takes the place of its loops
 ---@param known Knowledge
@@ -84,6 +122,7 @@ return function(gathered, sweep, known, dropped, finish)
   local like = ir.with(sweep.launch, { number = sweep.members[1] .. "to" .. sweep.members[#sweep.members] })
   local buffers, seconds, ahead, before, after, back = endangered(gathered, sweep.loop, known), {}, {}, {}, {}, {}
   local fusion = { sweep = sweep, parts = gathered.sweeps, buffered = buffers, copied = {}, dropped = dropped }
+  local is_spare, has_room = not pays_for_itself(buffers, dropped, known), {}
   for position, buffer in ipairs(buffers) do
     local is_reduced = dependences.summary(ir.with(consumer.loop, { body = {} })).written[buffer]
     local places = plain_stores(consumer.loop, buffer, known)
@@ -92,8 +131,13 @@ return function(gathered, sweep, known, dropped, finish)
     end
     local second, declarations = second_buffer.declare(buffer)
     seconds[buffer] = second
+    if is_spare then
+      declarations[#declarations] = ir.with(declarations[#declarations], { spare = ir.yes })
+      has_room[position] = ir.binary("!=", ir.first_element(second), ir.intrinsic("null"))
+    end
     if can_take_turns(buffer, gathered, sweep, known) then
-      ir.append(ahead, declarations, second_buffer.copy(like, "start" .. position, second, buffer))
+      local copy = second_buffer.copy(like, "start" .. position, second, buffer)
+      ir.append(ahead, declarations, is_spare and ir.when(has_room[position], { copy }) or copy)
       ir.append(after, second_buffer.swap(like, "swap" .. position, buffer, second))
     else
       ir.append(before, declarations)
@@ -110,8 +154,11 @@ return function(gathered, sweep, known, dropped, finish)
     return second and ir.with(stmt, { place = ir.load(second, stmt.place, stmt.place) }) or nil
   end) })
   local spot = gathered.spot
-  local stmts = driver.statements(finish and ir.with(sweep, { loop = finish(sweep.loop) }) or sweep, before, after)
-  local block = ir.append({}, gathered.before, stmts, gathered.after)
+  local final = ir.with(sweep, {
+    loop = finish and finish(sweep.loop), assumes = ir.append({}, sweep.assumes, has_room),
+  })
+  local stmts = driver.statements(final, not is_spare and before or nil, after)
+  local block = ir.append({}, gathered.before, is_spare and before or {}, stmts, gathered.after)
   if ahead[1] then
     local outer = spot.outer --[[@as Spot]]
     spot, block = outer, driver.spliced(outer.block, outer.position, ir.append(ahead, driver.holder(spot, block)))

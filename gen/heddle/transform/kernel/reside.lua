@@ -4,6 +4,7 @@
 -- their arguments, still take the loop as it was.
 local affine = require("heddle.analysis.affine")
 local contain_exits = require("heddle.transform.scalar.contain_exits")
+local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local grid_barriers = require("heddle.transform.kernel.grid_barriers")
 local ir = require("heddle.ir")
@@ -92,8 +93,9 @@ end
 ---@class ResidentLoop
 ---@field kernel string
 ---@field varying table<Var|Buffer, boolean>
+---@field declared table<Var|Buffer, boolean>
 ---@field definitions Definitions
----@field conditions Expr[] under which no check on the arguments fails
+---@field conditions Expr[] under which no check on the arguments fails, and the fused loops are right
 local Resident = {}
 Resident.__index = Resident
 
@@ -104,6 +106,26 @@ function Resident:invariant(expr)
   local written_out = effects.written_out(expr, self.definitions)
   local is_unsafe = effects.contains(written_out, function(node) return node.tag == "load" or effects.divides(node) end)
   return not is_unsafe and not effects.mentions(written_out, self.varying) and written_out or nil
+end
+
+---Loop unswitching: keeps only the first version of each fused loop, and notes when that is the one to run.
+---@param stmts Stmt[]
+---@return Stmt[]
+function Resident:without_versions(stmts)
+  return walk.map_stmts(stmts, function(stmt)
+    if not driver.version(stmt) then return nil end
+    local condition, is_fixed = effects.written_out(stmt.condition, self.definitions), true
+    walk.expr(condition, function(node)
+      if node.tag == "address" then
+        is_fixed = is_fixed and not self.declared[node[1].buffer]
+        return false
+      end
+      is_fixed = is_fixed and node.tag ~= "load" and not effects.divides(node) and not self.varying[node.var]
+    end)
+    if not is_fixed then return nil end
+    table.insert(self.conditions, condition)
+    return stmt.yes
+  end)
 end
 
 ---Takes out the checks that never change, and notes when they would pass.
@@ -284,10 +306,10 @@ local function versions_of(loop, limits)
   local first, all = outline.launches({ loop })[1], opened { loop }
   local facts = effects.of(all)
   local self = setmetatable({
-    kernel = first.kernel, conditions = {}, definitions = effects.definitions(all),
+    kernel = first.kernel, conditions = {}, definitions = effects.definitions(all), declared = facts.declared,
     varying = setmetatable(ir.with(facts.declared), { __index = facts.written }),
   }, Resident)
-  local arrays, stmts = self:without_fixed_arrays({ loop }, limits.iterations * limits.inner)
+  local arrays, stmts = self:without_fixed_arrays(self:without_versions { loop }, limits.iterations * limits.inner)
   stmts = self:without_fixed_checks(stmts, ir.yes)
   local why = obstacle(stmts, limits)
   if why then return nil, why end
