@@ -20,6 +20,8 @@
 
 #include <type_traits>
 
+#define HD_UNROLLED _Pragma("unroll")
+
 HD_DEVICE float hd_madd(float a, float b, float c) { return fmaf(a, b, c); }
 HD_DEVICE double hd_madd(double a, double b, double c) { return fma(a, b, c); }
 

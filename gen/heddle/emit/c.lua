@@ -21,22 +21,6 @@ local function pointer_type(buffer)
   return structs.pointer(buffer.element, buffer.read_only).c
 end
 
----Declares runs of variables of one type together.
----@param lines Lines
----@param declarations { type: string, text: string }[]
-local function declare_together(lines, declarations)
-  local run = {}
-  for position, declaration in ipairs(declarations) do
-    run[#run + 1] = declaration.text
-    local following = declarations[position + 1]
-    local pointer = declaration.type:find("%*")
-    if pointer or not following or following.type ~= declaration.type then
-      lines:add(declaration.type .. (declaration.type:find("%*$") and "" or " ") .. table.concat(run, ", ") .. ";")
-      run = {}
-    end
-  end
-end
-
 ---Declares the launch's fields and the constant tables that a body uses.
 ---@param printer Printer
 ---@param fn Function
@@ -54,12 +38,12 @@ local function prologue(printer, fn, facts)
     printer:statements { ir.let(typed, fn.arguments) }
     holder = printer.names:of(typed) .. "->"
   end
-  declare_together(printer.lines, walk.map(used, function(field)
-    local type = field.tag == "buffer" and pointer_type(field) .. "const"
-      or (facts.written[field] and "" or "const ") .. field.type.c
-    if field.type and field.type.c:find("%*$") then type = field.type.c end
-    return { type = type, text = ("%s = %s%s"):format(printer.names:declare(field), holder, struct.names[field]) }
-  end))
+  for _, field in ipairs(used) do
+    local type = field.type and field.type.c or pointer_type(field --[[@as Buffer]])
+    local constant = field.tag == "buffer" or not facts.written[field]
+    local base, declarator = Printer.declaration_parts(type, printer.names:declare(field), constant)
+    printer.lines:declare(base, ("%s = %s%s"):format(declarator, holder, struct.names[field]), true)
+  end
   for _, name in ipairs(facts.free) do
     if name.values and not printer.names:has(name) then
       local values = walk.map(name.values, function(value) return literals.number(name.element, value) end)
@@ -179,12 +163,15 @@ function c.struct(struct, options)
   local lines = Lines.new()
   lines:add(("struct %s {"):format(struct.name))
   lines:indent(1)
-  declare_together(lines, walk.map(struct.fields, function(field)
-    local name = struct.names[field]
-    if field.tag == "var" then return { type = field.type.c, text = name } end
-    if not struct.by_value then return { type = pointer_type(field --[[@as Buffer]]), text = name } end
-    return { type = field.element.c, text = ("%s[%d]"):format(name, ir.integer(ir.span(field --[[@as Buffer]]))) }
-  end))
+  for _, field in ipairs(struct.fields) do
+    local type, name = field.type and field.type.c, struct.names[field]
+    ---@cast field Buffer unless it has a type
+    if not type and struct.by_value then
+      type, name = field.element.c, ("%s[%d]"):format(name, ir.integer(ir.span(field)))
+    end
+    local base, declarator = Printer.declaration_parts(type or pointer_type(field), name)
+    lines:declare(base, declarator, true)
+  end
   if #struct.fields == 0 then lines:add("char unused;") end
   local members = walk.map(struct.members or {}, function(fn)
     return "\n" .. c.fn(fn, options):gsub("[^\n]+", "  %0")

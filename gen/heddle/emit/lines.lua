@@ -1,9 +1,10 @@
 -- Collects lines of C, indents them, and folds the long ones at their loosest operator or comma.
-local WIDTH = 120
+local WIDTH, LONGEST_DECLARATION = 120, 600
 
 ---@class Lines
 ---@field private list string[]
 ---@field private depth integer
+---@field private declaration? table the last one, which the next may join
 local Lines = {}
 Lines.__index = Lines
 
@@ -52,6 +53,34 @@ function Lines:add(text)
     first, start, hang = best + 1, points[best].at + 1, indent .. "    "
   end
   table.insert(self.list, hang .. text:sub(start))
+end
+
+---The head of a loop or an `if`, and the one statement that it governs: on one line if they fit there.
+---@param head string
+---@param statement string
+function Lines:add_governed(head, statement)
+  if 2 * self.depth + #head + #statement < WIDTH then return self:add(head .. " " .. statement) end
+  self:add(head)
+  self:indent(1)
+  self:add(statement)
+  self:indent(-1)
+end
+
+---Declares a variable. One that is `short` shares the declaration before it, if that is as short and of the same type.
+---@param type string
+---@param declarator string
+---@param short? boolean
+function Lines:declare(type, declarator, short)
+  local open = self.declaration
+  if short and open and open.type == type and open.last == #self.list and open.depth == self.depth then
+    for position = open.last, open.first, -1 do self.list[position] = nil end
+    open.text = open.text .. ", " .. declarator
+  else
+    open = { type = type, text = type .. " " .. declarator, first = #self.list + 1, depth = self.depth }
+  end
+  self:add(open.text .. ";")
+  open.last = #self.list
+  self.declaration = short and #open.text < LONGEST_DECLARATION and open or nil
 end
 
 ---A preprocessor line, or an empty one.

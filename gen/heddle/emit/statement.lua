@@ -24,6 +24,11 @@ Printer.__index = Printer
 
 ---@type table<string, fun(self: Printer, stmt: Stmt)>
 local printers = {}
+---The text of the statements that may stand after a head, with no braces.
+---@type table<string, fun(self: Printer, stmt: Stmt): string>
+local simple = {}
+
+local LOOKUPS = { member = true, field = true, element = true, splat = true }
 
 ---@param expr Expr
 ---@param op? string
@@ -32,13 +37,21 @@ function Printer:text(expr, op)
   return expression.text(expr, self.names, op)
 end
 
----@param type ValueType
+---@param type string
 ---@param name string
 ---@param constant? boolean
+---@return string specifiers, string declarator
+function Printer.declaration_parts(type, name, constant)
+  local target, marks = type:match("^(.-) ?([*&]+)$")
+  if target then return target, marks .. (constant and "const " or "") .. name end
+  return (constant and "const " or "") .. type, name
+end
+
+---@param type ValueType
+---@param name string
 ---@return string
-function Printer.declaration(type, name, constant)
-  if type.c:find("[*&]$") then return type.c .. (constant and "const " or "") .. name end
-  return (constant and "const " or "") .. type.c .. " " .. name
+function Printer.declaration(type, name)
+  return ("%s %s"):format(Printer.declaration_parts(type.c, name))
 end
 
 ---@param stmts Stmt[]
@@ -47,8 +60,12 @@ function Printer:statements(stmts)
     if self.line_directives and stmt.loc then
       self.lines:flush_left(("#line %d %s"):format(stmt.loc.line, literals.string(stmt.loc.file)))
     end
-    local printer = printers[stmt.tag] or error(("a %s reached the printer"):format(stmt.tag))
-    printer(self, stmt)
+    if simple[stmt.tag] then
+      self.lines:add(simple[stmt.tag](self, stmt))
+    else
+      local printer = printers[stmt.tag] or error(("a %s reached the printer"):format(stmt.tag))
+      printer(self, stmt)
+    end
   end
 end
 
@@ -61,12 +78,23 @@ function Printer:indented(stmts)
   self.names:close()
 end
 
+---The head of a loop or an `if`, and its body.
 ---@param head string
 ---@param stmts Stmt[]
-function Printer:braced(head, stmts)
-  self.lines:add(head .. "{")
+function Printer:governed(head, stmts)
+  local only = #stmts == 1 and not (self.line_directives and stmts[1].loc) and stmts[1]
+  if only and simple[only.tag] then return self.lines:add_governed(head, simple[only.tag](self, only)) end
+  self.lines:add(head .. " {")
   self:indented(stmts)
   self.lines:add("}")
+end
+
+---Whether a value is only looked up, so that its declaration may share a line.
+---@param value? Expr
+---@return boolean
+local function is_lookup(value)
+  if not value or value.tag == "const" or value.tag == "ref" then return true end
+  return LOOKUPS[value.operation] == true and is_lookup(value[1]) and is_lookup(value[2])
 end
 
 ---@param self Printer
@@ -76,36 +104,37 @@ function printers.let(self, stmt)
     or var.type.class ~= "foreign" and (var.type.lanes and "{0}" or "0")
   local name = self.first[var] and var.name or self.names:declare(var)
   if stmt.list then name = ("%s[%s]"):format(name, stmt.list == true and "" or stmt.list) end
-  local constant = stmt.value and not self.written[var]
-  local declaration = self.declaration(var.type, name, constant)
-  self.lines:add((stmt.static and "static " or "") .. declaration .. (value and " = " .. value or "") .. ";")
+  local type, declarator = self.declaration_parts(var.type.c, name, stmt.value and not self.written[var])
+  self.lines:declare((stmt.static and "static " or "") .. type, declarator .. (value and " = " .. value or ""),
+    is_lookup(stmt.value))
 end
 
 local compounds = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, ["&"] = true, ["|"] = true, ["^"] = true }
 
 ---@param target Expr
 ---@param value Expr
+---@return string
 function Printer:assignment(target, value)
   local op = ""
   local updates = value.tag == "binary" and compounds[value.op] and ir.key(value[1]) == ir.key(target)
   if updates and (target.type ~= types.bool or target.tag ~= "load") and not effects.may_overflow(value) then
     op, value = value.op, value[2]
   end
-  self.lines:add(("%s %s= %s;"):format(expression.place(target, self.names), op, self:text(value)))
+  return ("%s %s= %s;"):format(expression.place(target, self.names), op, self:text(value))
 end
 
 ---@param self Printer
-function printers.assign(self, stmt)
+function simple.assign(self, stmt)
   -- `n += 0` folds to this, which clang warns of.
-  if stmt.value.var == stmt.var then return self.lines:add(("(void)%s;"):format(self:text(stmt.value))) end
-  self:assignment(ir.expr(stmt.var), stmt.value)
+  if stmt.value.var == stmt.var then return ("(void)%s;"):format(self:text(stmt.value)) end
+  return self:assignment(ir.expr(stmt.var), stmt.value)
 end
 
 ---@param self Printer
-function printers.store(self, stmt)
+function simple.store(self, stmt)
   if not stmt.operation then return self:assignment(stmt.place, stmt.value) end
   local operands = { ir.address(stmt.place), stmt.value, table.unpack(stmt.operands or {}) }
-  self.lines:add(expression.operation(stmt, operands, self.names) .. ";")
+  return expression.operation(stmt, operands, self.names) .. ";"
 end
 
 -- Only a large array in an `out` record is left for the host to hold.
@@ -135,10 +164,9 @@ end
 
 ---@param self Printer
 printers["if"] = function(self, stmt)
-  local head = ("if (%s) "):format(self:text(stmt.condition))
-  local only = #stmt.yes == 1 and #stmt.no == 0 and stmt.yes[1]
-  if only and only.tag == "exit" then return self.lines:add(head .. self:jump(only.label)) end
-  self.lines:add(head .. "{")
+  local head = ("if (%s)"):format(self:text(stmt.condition))
+  if #stmt.no == 0 then return self:governed(head, stmt.yes) end
+  self.lines:add(head .. " {")
   self:indented(stmt.yes)
   while #stmt.no == 1 and stmt.no[1].tag == "if" do
     stmt = stmt.no[1]
@@ -164,8 +192,8 @@ function Printer:jump(label)
 end
 
 ---@param self Printer
-function printers.exit(self, stmt)
-  self.lines:add(self:jump(stmt.label))
+function simple.exit(self, stmt)
+  return self:jump(stmt.label)
 end
 
 ---@param label table?
@@ -197,14 +225,14 @@ function Printer:repetition(head, stmt)
     body, skip = ir.append(table.move(body, 1, #body - 1, 1, {}), last.body), last.label
   end
   table.insert(self.loops, { leave = stmt.leave, skip = skip })
-  self:braced(head, body)
+  self:governed(head, body)
   table.remove(self.loops)
 end
 
 ---@param self Printer
 printers["while"] = function(self, stmt)
   local endless = stmt.condition.value == true
-  self:repetition(endless and "for (;;) " or ("while (%s) "):format(self:text(stmt.condition)), stmt)
+  self:repetition(endless and "for (;;)" or ("while (%s)"):format(self:text(stmt.condition)), stmt)
 end
 
 ---@param self Printer
@@ -212,13 +240,13 @@ function printers.loop(self, stmt)
   assert(#stmt.ranges == 1 and not stmt.group, "a nest or a dealt loop reached the printer")
   local range = stmt.ranges[1]
   local lo, hi, step = self:text(range.lo), self:text(range.hi, "<"), self:text(range.step)
-  if stmt.unroll then self.lines:flush_left("#pragma unroll" .. (stmt.unroll == true and "" or " " .. stmt.unroll)) end
-  if stmt.unroll_by_four then self.lines:add("HD_UNROLL_BY_4") end
+  if math.type(stmt.unroll) then self.lines:flush_left("#pragma unroll " .. stmt.unroll) end
+  local request = stmt.unroll == true and "HD_UNROLLED " or stmt.unroll_by_four and "HD_UNROLL_BY_4 " or ""
   self.names:open()
   local index = self.names:declare(range.var)
   local advance = step == "1" and index .. "++" or ("%s += %s"):format(index, step)
   local first = self.declaration(range.var.type, index) .. " = " .. lo
-  self:repetition(("for (%s; %s < %s; %s) "):format(first, index, hi, advance), stmt)
+  self:repetition(("%sfor (%s; %s < %s; %s)"):format(request, first, index, hi, advance), stmt)
   self.names:close()
 end
 
@@ -228,7 +256,9 @@ function printers.block(self, stmt)
   if #stmt.body == 1 and (only.tag == "loop" or only.tag == "while") then
     self:statements({ ir.with(only, { leave = stmt.label }) })
   else
-    self:braced("", stmt.body)
+    self.lines:add("{")
+    self:indented(stmt.body)
+    self.lines:add("}")
   end
   self:landing(stmt.label)
 end
@@ -281,10 +311,7 @@ function printers.check(self, stmt)
   else
     action = ("HD_RAISE(%s, %s);"):format(stmt.status, literals.string((stmt.message:gsub("%%%%", "%%"))))
   end
-  self.lines:add(("if (%s)"):format(self:text(negated(stmt.condition))))
-  self.lines:indent(1)
-  self.lines:add(action)
-  self.lines:indent(-1)
+  self.lines:add_governed(("if (%s)"):format(self:text(negated(stmt.condition))), action)
 end
 
 ---@param self Printer
@@ -293,8 +320,8 @@ function printers.comment(self, stmt)
 end
 
 ---@param self Printer
-function printers.intrinsic(self, stmt)
-  self.lines:add(expression.operation(stmt, stmt.operands or {}, self.names) .. ";")
+function simple.intrinsic(self, stmt)
+  return expression.operation(stmt, stmt.operands or {}, self.names) .. ";"
 end
 
 return Printer

@@ -46,15 +46,10 @@ local function extern_headers(definitions)
   return headers
 end
 
-local BUILDS = { cuda = "defined(HD_CUDA)" }
-
 ---@param definition? Definition
----@return string condition under which it is compiled; empty for always
-local function condition(definition)
-  local conditions = {}
-  if definition and definition.isa and definition.isa ~= "generic" then table.insert(conditions, "HD_X86") end
-  if definition and definition.build then table.insert(conditions, BUILDS[definition.build]) end
-  return table.concat(conditions, " && ")
+---@return boolean
+local function needs_x86(definition)
+  return definition ~= nil and (definition.isa or "generic") ~= "generic"
 end
 
 ---@param definition Definition
@@ -75,9 +70,11 @@ end
 local function contents(definitions, options)
   local parts = {}
   for position, definition in ipairs(definitions) do
-    local own, code = condition(definition), definition_text(definition, options)
-    if own ~= "" and own ~= condition(definitions[position - 1]) then code = ("#if %s\n%s"):format(own, code) end
-    if own ~= "" and own ~= condition(definitions[position + 1]) then code = code:gsub("\n$", "#endif\n\n") end
+    local code = definition_text(definition, options)
+    if needs_x86(definition) then
+      if not needs_x86(definitions[position - 1]) then code = "#if HD_X86\n" .. code end
+      if not needs_x86(definitions[position + 1]) then code = code:gsub("\n$", "#endif\n\n") end
+    end
     parts[position] = code
   end
   return (table.concat(parts):gsub("\n+$", ""))

@@ -108,7 +108,7 @@ function kernels.c(prepared, options, diagnostics)
     if options.target ~= "reference" and not drivers.no_gpu then
       drivers.cuda = targets.cuda.driver(prepared.whole.name).name
       table.insert(definitions, {
-        name = drivers.cuda, kind = "imported", build = "cuda", result = types.status,
+        name = drivers.cuda, kind = "imported", result = types.status,
         parameters = { ir.var("call", types.call), ir.var("kernel", structs.pointer(struct.type)) },
       })
     end

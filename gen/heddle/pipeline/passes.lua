@@ -3,6 +3,7 @@ local blocked_sums = require("heddle.transform.scalar.blocked_sums")
 local atomic_updates = require("heddle.transform.kernel.atomic_updates")
 local checks = require("heddle.transform.kernel.checks")
 local conflicts = require("heddle.analysis.conflicts")
+local cpu_machines = require("heddle.schedule.machines.cpu")
 local driver = require("heddle.lower.driver")
 local flatten = require("heddle.transform.scalar.flatten")
 local footprint = require("heddle.analysis.footprint")
@@ -17,6 +18,7 @@ local place = require("heddle.transform.kernel.place")
 local private_copies = require("heddle.transform.kernel.private_copies")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local remove_dead_fills = require("heddle.transform.kernel.dead_fills")
+local reroll = require("heddle.transform.reroll")
 local rotate = require("heddle.transform.kernel.rotate")
 local safe_joins = require("heddle.transform.kernel.safe_joins")
 local services = require("heddle.lower.driver.services")
@@ -138,6 +140,17 @@ function passes.flattened(definition)
   return ir.with(definition, { body = blocked_sums(body, nil, nil, definition.kind == "worker") })
 end
 
+---@param definition Definition
+---@return Definition
+local function rerolled(definition)
+  for _, machine in ipairs(cpu_machines) do
+    if machine.name == definition.isa then
+      return ir.with(definition, { body = reroll(definition.body, machine.registers) })
+    end
+  end
+  return definition
+end
+
 ---@type Pass[]
 passes.targeted = {
   { name = "kernel_steps", run = function(unit)
@@ -165,6 +178,11 @@ passes.targeted = {
   { name = "lower", run = lower },
 
   { name = "flatten", run = function(unit) unit.definitions = walk.map(unit.definitions, passes.flattened) end },
+
+  -- Only for the CPU: nvcc makes more instructions of a loop that it unrolls than of the statements written out.
+  { name = "reroll", run = function(unit)
+    if unit.target.name == "cpu" then unit.definitions = walk.map(unit.definitions, rerolled) end
+  end },
 }
 
 ---@type string[]

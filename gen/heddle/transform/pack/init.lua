@@ -249,7 +249,8 @@ function Packing:register_tile(sums, fresh, columns, skip)
     local start, earlier = start_of(self.found, var), var.sums and ir.const(var.type, 0) or sums[var]
     own[var] = ir.with(var, { sums = false })
     local total = var.sums and ir.add(sums[var], own[var]) or ir.expr(own[var])
-    ir.append(body, ir.let(own[var], start and ir.select(fresh, start, earlier) or earlier))
+    local differs = start and ir.key(start) ~= ir.key(earlier)
+    ir.append(body, ir.let(own[var], differs and ir.select(fresh, start, earlier) or earlier))
     ir.append(saves, ir.set(sums[var], start and var.sums and ir.select(fresh, own[var], total) or total))
   end
   local steps = pack.step(self.found, function(operand) return self.elements[operand] end)
@@ -376,7 +377,7 @@ function Packing:passes(row_blocks, columns, buffers, row_count)
       last_pass = last_pass,
     finishes = finishes, once = stmts, each_pass = each_pass, each_tile = each_tile,
   })
-  ir.append(each_tile, self:register_tiles(sums, ir.eq(pass, 0), ahead))
+  ir.append(each_tile, self:register_tiles(sums, ir.integer(passes) == 1 and ir.yes or ir.eq(pass, 0), ahead))
   if finishes then ir.append(each_tile, ir.when(last_pass, self:finish(rows))) end
   ir.append(each_pass, ir.loop({ ir.range(rows.first, row_blocks.inner.lo, rows.stop, self.shape.rows) }, each_tile))
   return ir.loop({ ir.range(pass, 0, ir.call("max", passes, 1)) }, each_pass)

@@ -1,0 +1,151 @@
+-- Loop rerolling, for the reader of a finished function: statements that repeat with evenly stepped offsets become a
+-- loop, which the compiler is told to unroll again. So the same statements run, in the same order.
+local arrays = require("heddle.transform.reroll.arrays")
+local copies = require("heddle.transform.reroll.copies")
+local effects = require("heddle.ir.effects")
+local forward = require("heddle.transform.reroll.forward")
+local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
+
+-- HD_UNROLLED writes out no more copies than the most.
+local FEWEST_COPIES, MOST_COPIES, LONGEST_PERIOD = 3, 64, 128
+
+---A list of statements, and what has been worked out about it so far.
+---@class RerolledBlock
+---@field stmts Stmt[]
+---@field kinds any[] copies agree in these, which are quick to compare
+---@field signatures Signature[]
+---@field is_rerolled? boolean it is the body of a new loop
+---@field last_uses? table<Var|Buffer, integer>
+local Block = {}
+Block.__index = Block
+
+---@param position integer
+---@return Signature
+function Block:signature(position)
+  self.signatures[position] = self.signatures[position] or copies.signature(self.stmts[position])
+  return self.signatures[position]
+end
+
+---Whether what some statements declare is used after them.
+---@param first integer
+---@param last integer
+---@return boolean
+function Block:outlives(first, last)
+  for position = first, last do
+    local stmt = self.stmts[position]
+    local name = stmt.tag == "let" and stmt.var or stmt.buffer
+    if name and not self.last_uses then
+      self.last_uses = {}
+      for at, each in ipairs(self.stmts) do
+        for _, used in ipairs(effects.of({ each }).free) do self.last_uses[used] = at end
+      end
+    end
+    if name and (self.last_uses[name] or 0) > last then return true end
+  end
+  return false
+end
+
+---@class Repeat
+---@field period integer statements in each copy
+---@field count integer of copies
+---@field steps Affine[][] for each of those statements
+---@field saving integer in lines
+
+---The copies of the statements from a position on.
+---@param first integer
+---@param period integer
+---@return Repeat?
+function Block:repeat_at(first, period)
+  local kinds, fewest = self.kinds, self.is_rerolled and 2 * period == #self.stmts and 2 or FEWEST_COPIES
+  for position = first, first + (fewest - 1) * period - 1 do
+    if kinds[position] ~= kinds[position + period] then return nil end
+  end
+  if self:outlives(first, first + period - 1) then return nil end
+  local steps, count, lines = {}, 1, 0
+  local function follows(start)
+    local originals = {}
+    for at = 1, period do
+      steps[at] = steps[at] or {}
+      local other, own = self:signature(start + at - 1), self:signature(first + at - 1)
+      if not copies.follows(other, own, count, steps[at], originals) then return false end
+    end
+    return not self:outlives(start, start + period - 1)
+  end
+  while count < MOST_COPIES and kinds[first + (count + 1) * period - 1] and follows(first + count * period) do
+    count = count + 1
+  end
+  if count < fewest then return nil end
+  for position = first, first + period - 1 do lines = lines + self:signature(position).lines end
+  return { period = period, count = count, steps = steps, saving = (count - 1) * lines }
+end
+
+---The repeat from a position on that saves most.
+---@param first integer
+---@return Repeat?
+function Block:best_repeat(first)
+  local best
+  for period = 1, math.min(LONGEST_PERIOD, (#self.stmts - first + 1) // 2) do
+    local found = self.kinds[first] == self.kinds[first + period] and self:repeat_at(first, period)
+    if found and found.saving > (best and best.saving or 0) then best = found end
+  end
+  return best
+end
+
+---@param stmt Stmt
+---@return any
+local function kind_of(stmt)
+  if stmt.tag == "assign" then return stmt.var end
+  return stmt.place and stmt.place.buffer.name or stmt.operation or stmt.tag
+end
+
+---@param stmts Stmt[]
+---@param names string[] for the indices of new loops, from the outside in
+---@param is_rerolled? boolean
+---@return Stmt[]
+local function rerolled(stmts, names, is_rerolled)
+  local block = setmetatable({
+    stmts = stmts, kinds = walk.map(stmts, kind_of), signatures = {}, is_rerolled = is_rerolled,
+  }, Block)
+  local result, position = {}, 1
+  while stmts[position] do
+    local stmt, found = stmts[position], block:best_repeat(position)
+    if found then
+      local index = ir.var(names[1])
+      local body = walk.map(found.steps, function(steps, at)
+        return copies.numbered(stmts[position + at - 1], steps, index)
+      end)
+      body = rerolled(body, names[2] and { table.unpack(names, 2) } or names, true)
+      stmt = ir.with(ir.loop({ ir.range(index, 0, found.count) }, body, { loc = stmt.loc }), { unroll = true })
+    elseif stmt.body or stmt.yes then
+      stmt = walk.map_stmt(stmt, nil, function(inner) return rerolled(inner, names) end)
+    end
+    table.insert(result, stmt)
+    position = position + (found and found.period * found.count or 1)
+  end
+  return result
+end
+
+---Whether a register tile has as many sums as there are registers. It then spills, and how much depends on the exact
+---text that the compiler is given.
+---@param stmts Stmt[]
+---@param members Members
+---@param registers integer
+---@return boolean
+local function spills(stmts, members, registers)
+  local firsts = {}
+  for _, group in pairs(members) do firsts[group[1]] = group[1].type.lanes and #group >= registers or nil end
+  return walk.find(stmts, function(stmt) return stmt.tag == "assign" and firsts[stmt.var] end) ~= nil
+end
+
+---@param stmts Stmt[] flattened
+---@param registers integer for vectors
+---@return Stmt[]
+return function(stmts, registers)
+  -- Copies that keep their variables to themselves go first, as they need no arrays.
+  local rolled = rerolled(forward(stmts), { "e", "f" })
+  local gathered, members = arrays.gather(rolled)
+  if not next(members) then return rolled end
+  if spills(rolled, members, registers) then return stmts end
+  return arrays.scatter(rerolled(gathered, { "r", "c", "e" }), members)
+end
