@@ -68,6 +68,22 @@ TEST_EACH(the_least_integer_as_a_cap, 2) {
   SAME(Vec, y, i < 10 ? 10 - i : 0);
 }
 
+static hd_status (*const guarded_reads[])(hd_queue *, Vec *, const Vec *, const Ints *, const Longs *) = {
+    guarded_successor, guarded_negative, guarded_multiple, clamped_successor};
+
+TEST_EACH(a_guard_sees_the_value_that_has_wrapped, COUNT_OF(guarded_reads)) {
+  GUARDED(Vec, x, 10);
+  NEW(Vec, y, 37);
+  NEW(Ints, list, 38);
+  NEW(Longs, far, 37);
+  SET(Vec, x, 1);
+  SET(Vec, y, 0);
+  SET(Ints, list, i < 37 ? INT32_MAX : INT32_MIN);
+  SET(Longs, far, INT64_MAX / 3 + 100000);
+  OK(finished(guarded_reads[_i](Q, &y, &x, &list, &far)));
+  SAME(Vec, y, 0);
+}
+
 TEST(a_step_past_the_greatest_integer) {
   GUARDED(Vec, x, 10);
   NEW(Vec, y, 3);

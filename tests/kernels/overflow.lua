@@ -47,6 +47,17 @@ kernel "capped_by_data" {
   args = "Vec y, const Vec x, i64 cap",
   body = "forall (i in y) y[i] = sum(x[k] for k in i..min(cap, i32(x[0]) + 99));",
 }
+for name, read in pairs {
+  guarded_successor = "const i32 p = list[i] + 1; if (p >= 0 && p < x.size) y[i] = x[p];",
+  guarded_negative = "const i32 p = -list[y.size]; if (p >= 0 && p < x.size) y[i] = x[p];",
+  guarded_multiple = "const i64 p = 3 * far[i]; if (p >= 0 && p < x.size) y[i] = x[p];",
+  clamped_successor = "y[i] = x[clamp(list[i] + 2, 0, 9)] - 1;",
+} do
+  kernel(name) {
+    args = "Vec y, const Vec x, const Ints list, const Longs far",
+    body = ("require(x.size == 10); forall (i in y) { %s }"):format(read),
+  }
+end
 kernel "stepping" {
   args = "Vec y, const Vec x, const Longs ends",
   body = "forall (i in y) for (k in max(ends[0], 0)..ends[1] step 4) if (k < x.size) y[i] += x[k / 2] + x[k];",

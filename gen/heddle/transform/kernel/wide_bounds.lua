@@ -6,6 +6,7 @@ local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
+local wrapped_data = require("heddle.transform.kernel.wrapped_data")
 
 -- More than any definition that a proof looks through.
 local LARGEST_SUM = 300
@@ -51,7 +52,7 @@ local function block(stmts, sums, written)
         sums[stmt.var] = whole
       end
     end
-    local body = stmt.launch and stmt.launch.body
+    local body = stmt.launch and wrapped_data(stmt.launch.body)
     ir.append(result, body and outline.launch(stmt.launch, block(body, {}, effects.of(body).written)) or own)
   end
   return result
