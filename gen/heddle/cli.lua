@@ -15,8 +15,9 @@ local COMMANDS = { "gen", "runtime", "check", "bench", "tune", "explain", "init"
 
 local INTERRUPTED = 130
 
+---@param first? string the first word; if it names a command, the others need not be loaded
 ---@return any parser, table<string, any> parsers of the commands
-local function define()
+local function define(first)
   local parser = argparse("heddle", "Turns specs of arrays and kernels, written in Lua, into C11 and CUDA.")
     :epilog("'heddle COMMAND --help' describes a command. 'heddle init DIR' writes a project to start from.")
     :command_target("command")
@@ -26,8 +27,11 @@ local function define()
     print("heddle " .. version.text)
     os.exit(0)
   end)
-  local parsers = {}
+  local parsers, names = {}, COMMANDS
   for _, name in ipairs(COMMANDS) do
+    if name == first then names = { name } end
+  end
+  for _, name in ipairs(names) do
     local command = require("heddle.commands." .. name) ---@type Command
     parsers[name] = parser:command(name):summary(command.summary)
     command.define(parsers[name])
@@ -39,7 +43,7 @@ end
 ---@param diagnostics Diagnostics
 ---@return integer?
 local function run(words, diagnostics)
-  local parser, parsers = define()
+  local parser, parsers = define(words[1])
   local ok, arguments = parser:pparse(words)
   if not ok then
     io.stderr:write((parsers[words[1]] or parser):get_usage(), "\n\nheddle: error: ", arguments, "\n")

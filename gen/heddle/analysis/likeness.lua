@@ -5,7 +5,7 @@ local types = require("heddle.ir.types")
 
 -- What says nothing of the code's meaning, or only caches it.
 local IGNORED = {
-  loc = true, key = true, names = true, form = true, id = true, subscript_key = true, subscript_vars = true,
+  loc = true, key = true, names = true, form = true, ref = true, id = true, subscript_key = true, subscript_vars = true,
 }
 local IGNORED_IN_NAMES = { name = true, array = true, parameter = true }
 

@@ -10,7 +10,12 @@ local ir = {}
 
 ---@alias Operand Expr|Var|integer
 
-local last_id, number_type = 0, math.type
+local last_id, number_type, I64 = 0, math.type, types.i64
+
+-- Leaves are shared, so that what is cached on them is worked out once.
+---@type table<integer, Expr>
+local small_integers = {}
+for value = -64, 1024 do small_integers[value] = { tag = "const", type = I64, value = value } end
 
 ---@return integer
 local function fresh_id()
@@ -30,7 +35,7 @@ function ir.with(node, changes)
     for field, value in pairs(changes) do copy[field] = value or nil end
   end
   if copy.tag then copy.key, copy.names, copy.form = nil, nil, nil end
-  if copy.id then copy.id = fresh_id() end
+  if copy.id then copy.id, copy.ref = fresh_id(), nil end
   return copy
 end
 
@@ -46,6 +51,7 @@ end
 ---@param value number|boolean
 ---@return Expr
 function ir.const(type, value)
+  if type == I64 and small_integers[value] then return small_integers[value] end
   if type.class == "float" then
     value = fold.convert(type, types.f64, value) --[[@as number]]
   elseif type.class == "bool" then
@@ -60,16 +66,17 @@ end
 ---@param type? ValueType of a Lua number
 ---@return Expr
 function ir.expr(operand, type)
-  if number_type(operand) then return ir.const(type or types.i64, operand --[[@as integer]]) end
-  if operand.tag == "var" then return { tag = "ref", type = operand.type, var = operand } end
-  return operand --[[@as Expr]]
+  if number_type(operand) then return ir.const(type or I64, operand --[[@as integer]]) end
+  if operand.tag ~= "var" then return operand --[[@as Expr]] end
+  operand.ref = operand.ref or { tag = "ref", type = operand.type, var = operand }
+  return operand.ref
 end
 
 ---@param operands Operand[]
 ---@param node table
 ---@return Expr
 local function with_operands(operands, node)
-  for position, operand in ipairs(operands) do node[position] = ir.expr(operand) end
+  for position = 1, #operands do node[position] = ir.expr(operands[position]) end
   return node
 end
 
@@ -212,6 +219,7 @@ ir.negations = { ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<", ["=="] 
 ---@param b Expr
 ---@return Expr?
 local function integer_identity(op, a, b)
+  if a.tag ~= "const" and b.tag ~= "const" then return nil end
   local left, right = ir.integer(a), ir.integer(b)
   if left and right then
     local value = fold.integers(op, a.type, left, right)
@@ -237,8 +245,10 @@ end
 ---@param right Operand
 ---@return Expr
 function ir.binary(op, left, right)
-  local a = ir.expr(left, not number_type(right) and right.type or nil)
-  local b = ir.expr(right, a.type)
+  local a, b = left, right ---@cast a Expr
+  if number_type(a) or a.tag == "var" then a = ir.expr(left, not number_type(right) and right.type or nil) end
+  if number_type(b) or b.tag == "var" then b = ir.expr(right, a.type) end
+  ---@cast b Expr
   if a.type ~= b.type and op ~= "<<" and op ~= ">>" then
     error(("operands of %s differ: %s and %s"):format(op, a.type.name, b.type.name))
   end
@@ -455,7 +465,9 @@ end
 ---@param ... table
 ---@return T[] list
 function ir.append(list, ...)
-  for _, item in ipairs { ... } do
+  for position = 1, select("#", ...) do
+    local item = select(position, ...)
+    if not item then break end
     if item.tag then list[#list + 1] = item else table.move(item, 1, #item, #list + 1, list) end
   end
   return list

@@ -10,7 +10,7 @@ for tag, fields in pairs(nodes.fields) do
   for _, field in ipairs(fields) do STATEMENT_FIELDS[tag][field.name] = true end
 end
 for tag, fields in pairs(nodes.others) do
-  OTHER_FIELDS[tag] = { tag = true, type = true, key = true, form = true, names = true }
+  OTHER_FIELDS[tag] = { tag = true, type = true, key = true, form = true, names = true, ref = true }
   for field in fields:gmatch("%S+") do OTHER_FIELDS[tag][field] = true end
 end
 

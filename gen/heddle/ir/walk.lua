@@ -19,10 +19,11 @@ end
 ---Visits an expression, then its operands unless `visit` returns false.
 ---@param expr Expr
 ---@param visit fun(expr: Expr): boolean?
-function walk.expr(expr, visit)
+local function walk_expr(expr, visit)
   if visit(expr) == false then return end
-  for position = 1, #expr do walk.expr(expr[position], visit) end
+  for position = 1, #expr do walk_expr(expr[position], visit) end
 end
+walk.expr = walk_expr
 
 ---@type table<Expr, number>
 local sizes = setmetatable({}, { __mode = "k" })
@@ -62,7 +63,8 @@ end
 ---@param transform fun(expr: Expr): Expr?
 ---@return Expr
 function walk.map_expr(expr, transform)
-  local rebuilt = expr[1] and walk.map_operands(expr, walk.map_expr, transform) or expr
+  if not expr[1] then return transform(expr) or expr end
+  local rebuilt = walk.map_operands(expr, walk.map_expr, transform)
   -- A node that folds away leaves an operand, which has been transformed already.
   return rebuilt.tag == expr.tag and transform(rebuilt) or rebuilt
 end
@@ -114,7 +116,8 @@ end
 ---@param stmts Stmt[]
 ---@param visit fun(stmt: Stmt): boolean?
 function walk.stmts(stmts, visit)
-  for _, stmt in ipairs(stmts) do
+  for position = 1, #stmts do
+    local stmt = stmts[position]
     if visit(stmt) ~= false then
       if stmt.body or stmt.yes then walk.stmts(stmt.body or stmt.yes, visit) end
       if stmt.no then walk.stmts(stmt.no, visit) end
@@ -135,12 +138,23 @@ end
 ---@param test fun(stmt: Stmt): any
 ---@return Stmt?
 function walk.find(stmts, test)
-  local found
-  walk.stmts(stmts, function(stmt)
-    found = found or test(stmt) and stmt or nil
-    return not found
-  end)
-  return found
+  for position = 1, #stmts do
+    local stmt = stmts[position]
+    if test(stmt) then return stmt end
+    local inner = stmt.body or stmt.yes
+    local found = inner and walk.find(inner, test) or stmt.no and walk.find(stmt.no, test)
+    if found then return found end
+  end
+end
+
+---@param exprs Expr[]
+---@param on_value fun(expr: Expr, field: string): Expr
+---@param field string
+---@return Expr[]
+local function each(exprs, on_value, field)
+  local result = {}
+  for position = 1, #exprs do result[position] = on_value(exprs[position], field) end
+  return result
 end
 
 ---A copy of a statement with its own expressions and its blocks transformed; either function may be absent.
@@ -151,20 +165,23 @@ end
 function walk.map_stmt(stmt, on_value, on_block)
   local copy = ir.with(stmt)
   if on_value then
-    local function each(list, field)
-      return walk.map(list, function(expr) return on_value(expr, field) end)
-    end
-    for _, field in ipairs(nodes.roles[stmt.tag].values) do
+    local fields = nodes.roles[stmt.tag].values
+    for at = 1, #fields do
+      local field = fields[at]
       if stmt[field] then copy[field] = on_value(stmt[field], field) end
     end
-    copy.operands = stmt.operands and each(stmt.operands, "operands")
-    copy.ranges = stmt.ranges and walk.map(stmt.ranges, function(range)
-      return ir.range(range.var, table.unpack(each({ range.lo, range.hi, range.step }, "ranges")))
-    end)
-    copy.group = stmt.group
-      and ir.with(stmt.group, { index = each(stmt.group.index, "group"), size = each(stmt.group.size, "group") })
+    if stmt.operands then copy.operands = each(stmt.operands, on_value, "operands") end
+    if stmt.ranges then
+      copy.ranges = walk.map(stmt.ranges, function(range)
+        return ir.range(range.var, table.unpack(each({ range.lo, range.hi, range.step }, on_value, "ranges")))
+      end)
+    end
+    if stmt.group then
+      local index, size = each(stmt.group.index, on_value, "group"), each(stmt.group.size, on_value, "group")
+      copy.group = ir.with(stmt.group, { index = index, size = size })
+    end
   end
-  if on_block then
+  if on_block and (stmt.body or stmt.yes) then
     copy.body = stmt.body and on_block(stmt.body)
     copy.yes = stmt.yes and on_block(stmt.yes)
     copy.no = stmt.no and on_block(stmt.no)
@@ -181,7 +198,8 @@ function walk.map_stmts(stmts, transform)
   local result = {}
   for _, stmt in ipairs(stmts) do
     if stmt.body or stmt.yes then stmt = walk.map_stmt(stmt, nil, block) end
-    ir.append(result, transform(stmt) or stmt)
+    local replacement = transform(stmt)
+    if replacement then ir.append(result, replacement) else result[#result + 1] = stmt end
   end
   return result
 end

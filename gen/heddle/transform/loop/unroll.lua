@@ -62,13 +62,14 @@ end
 ---@return Stmt[]
 function unroll.small(stmts, limit, allowed)
   return walk.map_stmts(stmts, function(loop)
-    if loop.tag ~= "loop" or loop.group or allowed and not allowed(loop) then return nil end
+    if loop.tag ~= "loop" or loop.group then return nil end
     local ranges, body = { table.unpack(loop.ranges) }, loop.body
-    while #ranges > 0 do
+    local function last_fits()
       local trips = affine.trips(ranges[#ranges])
-      if not trips or trips > limit or trips > 1 and trips * unroll.size(body) > limit then break end
-      body = unroll.range(table.remove(ranges), body)
+      return trips and trips <= limit and (trips <= 1 or trips * unroll.size(body) <= limit)
     end
+    if ranges[1] and not last_fits() or allowed and not allowed(loop) then return nil end
+    while ranges[1] and last_fits() do body = unroll.range(table.remove(ranges), body) end
     return #ranges == 0 and body or ir.with(loop, { ranges = ranges, body = body })
   end)
 end

@@ -95,7 +95,7 @@ end
 ---@param stmt Stmt
 ---@return any
 local function kind_of(stmt)
-  if stmt.tag == "assign" then return stmt.var end
+  if stmt.var then return stmt.tag == "let" and stmt.var.name or stmt.var end
   return stmt.place and stmt.place.buffer.name or stmt.operation or stmt.tag
 end
 
