@@ -12,6 +12,14 @@ describe("the manual", function()
     end
   end)
 
+  it("lists the generator's passes in their order", function()
+    local listed = {}
+    for row in files.read("docs/architecture.md"):match("\n## The passes(.-)\n## "):gmatch("\n| (`.-) |") do
+      for name in row:gmatch("`(.-)`") do table.insert(listed, name) end
+    end
+    assert.same(require("heddle.pipeline.passes").names, listed)
+  end)
+
   it("is compared with real output", function()
     assert.is_true(manual.matches("a (1) ... s\n", "a (1) 0.25 s  \n"))
     assert.is_false(manual.matches("a (1) ... s\n", "a (2) 0.25 s\n"))

@@ -20,8 +20,6 @@ local MAY_IMPORT = {
   commands = "ir schedule emit pipeline output runtime tools",
   cli = "commands",
 }
--- The old back end follows no rule.
-local EXEMPT = "target"
 
 local function lua_files(path, found)
   if path:find("%.lua$") then table.insert(found, path) end
@@ -33,7 +31,6 @@ end
 
 local function wrong_imports(path, source)
   local layer, wrong = path:match("^gen/heddle/([%w_]+)"), {}
-  if layer == EXEMPT then return wrong end
   local allowed = (" %s %s %s "):format(layer, BASICS, assert(MAY_IMPORT[layer], "no rule for " .. path))
   for imported in source:gmatch("[\"']heddle%.([%w_]+)[.\"']") do
     if MAY_IMPORT[imported] and not allowed:find(" " .. imported .. " ") then
