@@ -83,6 +83,12 @@ static void cut(hd_job *job, int64_t wanted) {
   }
 }
 
+static bool is_cut_by_owner(const hd_job *job) {
+  for (int d = 0; d < job->loop->rank; d++)
+    if (job->cuts[d] > 1 && !(job->loop->owners >> d & 1)) return false;
+  return job->loop->owners != 0;
+}
+
 static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t part, void *carried) {
   const hd_box *box = job->box;
   int64_t lo[HD_BOX_RANK] = {0}, hi[HD_BOX_RANK] = {0};
@@ -252,7 +258,7 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   cut(&job, seems_short && !loop->join ? PARTS_ALONE : wanted_parts(&job, work, indices, bytes));
   if (job.task.slice < job.task.slices) job.parts *= job.task.slices;
   job.threads = (int)least(job.threads, job.parts);
-  job.task.alone = job.threads == 1;
+  job.task.alone = job.threads == 1 || is_cut_by_owner(&job);
   job.task.threads = job.threads;
 
   size_t all_workspaces;

@@ -32,7 +32,7 @@ typedef struct hd_task {
   char *workspace;        /* this thread's own, aligned to a cache line */
   hd_fault *fault;
   bool stream; /* the call moves more than the caches hold */
-  bool alone;  /* no other thread runs the loop, so its atomics can be plain updates */
+  bool alone;  /* no other thread meets its atomics, so they can be plain updates */
   int thread, threads;
   /* Of a sliced sum: each slice leaves its partial results, and the one past the last joins them. 0 slices is whole. */
   int64_t slice, slices;
@@ -55,6 +55,7 @@ typedef struct hd_loop {
   int order[HD_BOX_RANK]; /* the dimensions, as they should be cut */
   int grain[HD_BOX_RANK]; /* a cut falls on a multiple of so many steps */
   int bytes_per_index;    /* 0 when loops inside make it unknown */
+  int owners;             /* a bit for each dimension whose indices have their own elements to update */
   bool uneven;            /* some indices cost more than others */
   hd_pace *pace;          /* where only the data tell how much */
   int part_size;          /* the indices that a part of a reduction should have, if it matters */

@@ -1,7 +1,7 @@
 -- Faults for the transforms and the CUDA target, mostly a wrong bound or a lost barrier. Each has its module, a piece
 -- of its text, what to put there, and the way to run kernels if that is not avx2. `from` is the first seed
 -- to try.
-local SWEEPS = 1000000
+local SWEEPS, HAZARDS = 1000000, 2000000
 
 return {
   { "transform.loop.accumulate", "ir.lt(range.lo, range.hi)", "ir.lt(ir.add(range.lo, 1), range.hi)" },
@@ -94,4 +94,7 @@ return {
     "emulated", from = SWEEPS },
   { "transform.time_tile.overlap", "ir.lt(left, steps + time.period)", "ir.lt(left, steps)", "emulated",
     from = SWEEPS },
+  { "transform.loop.reorder", "if is_count[name] then", "if false then", from = HAZARDS },
+  { "transform.scalar.merges", "and compare_alike(stmt.condition, rest[1].condition) do", "do", from = HAZARDS },
+  { "transform.loop.atomics", "or stmt.place[dimension].var ~= var", "or dimension > 1", "emulated", from = HAZARDS },
 }

@@ -97,6 +97,21 @@ describe("the CPU's heuristics", function()
     end
   end
 
+  it("run merges as scalar rows in step", function()
+    local merges = "forall (i in y) { i64 a = h[i], b = i; while (a < n && b < n) if (x[a] < x[b]) a++; else b++;"
+      .. "y[i] = a; }"
+    assert.equal("unroll_jam i 4", steps_for(merges))
+  end)
+
+  it("give lanes to an inner loop that only counts", function()
+    local counts = "forall (i in h) { i32 c = 0; for (k in 0..n) if (A[i, k] > 0) c++; h[i] = c; }"
+    assert.matches("vectorise k", steps_for(counts, "avx2", "1.k"))
+  end)
+
+  it("share the terms of a product that may have few results", function()
+    assert.matches("split_sum k", steps_for("forall (i, j in C) C[i, j] = sum(A[k, i] * A[k, j] for k);", "cpu"))
+  end)
+
   it("combine the atomics of an iteration that makes several", function()
     local several = "forall (i in h) { atomic_add(y[h[i]], x[i]); atomic_add(y[h[i] + 1], x[i]); }"
     assert.matches("combine %d+ y", steps_for(several, "avx2", "1.shared"))

@@ -58,6 +58,8 @@ describe("the GPU's heuristics", function()
       .. "for (u in v) C[i, j + u] = sum(v[k] * x[u + k] * x[k] for k in 0..8); }",
     ["compact"] = "forall (i, j in C) if (mod(i + j, 2) == n) C[i, j] += A[i, j];",
     ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",
+    ["reorder i j; parts 2 4 C"] = "forall (j in x, i in C.axis(0)) C[i, at[j] + i] += x[j];",
+    ["^slice along"] = "forall (i in y) { i32 c = 0; for (k in 0..n) if (A[i, k] > 0) c++; y[i] = c; }",
     ["privatise 256 y"] = "forall (i in x) atomic_add(y[at[i]], x[i]);",
     ["privatise 256 h"] = "i32 h[999] = 0; forall (i in x) reduce(+: h) h[at[i]] += 1; t = h[n];",
     ["keep_shared h"] = "f64 h[9] = 0; forall (i in x) reduce(+: h) h[at[i]] += x[i]; t = h[n];",

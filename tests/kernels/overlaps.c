@@ -183,3 +183,34 @@ TEST(periods_keep_quotients_and_remainders) {
     SAME(Line, y, (int64_t)(llabs((first + i) % width) + 1000 * ((first + i) / width)));
   }
 }
+
+static double product_of(int64_t i, int64_t j, int64_t count) {
+  double total = 1;
+  for (int64_t k = 0; k < count; ++k) total += term(i, k) * term(j, k);
+  return total;
+}
+
+TEST(sliced_products_take_each_term_once) {
+  NEW(Plane, g, 9, 7);
+  NEW(Plane, a, 4001, 9);
+  SET(Plane, g, 1);
+  SET(Plane, a, term(j, i));
+  OK(gram(Q, &g, &a));
+  SAME(Plane, g, product_of(i, j, 4001));
+}
+
+// With many rows each has one thread or block, and with few they are shared.
+TEST(rows_of_bins_lose_no_update) {
+  enum { BINS = 100, EACH = 30 };
+  NEW(Counts, keys, BINS * EACH);
+  SET(Counts, keys, i % BINS);
+  use_threads(3);
+  for (int64_t rows = 2; rows < 40; rows += 28) {
+    NEW(Plane, bins, rows, BINS);
+    SET(Plane, bins, j);
+    OK(tally_rows(Q, &bins, &keys));
+    SAME(Plane, bins, EACH * i + j);
+  }
+  NEW(Plane, narrow, 30, BINS - 1);
+  REFUSED(finished(tally_rows(Q, &narrow, &keys)), HD_ERR_BOUNDS);
+}

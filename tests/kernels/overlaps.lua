@@ -104,3 +104,13 @@ kernel "unflatten" {
   args = "Line y, const Line x, i64 first, i64 width",
   body = [=[ forall (i in first..first + y.size) y[i - first] = x[abs(i % width)] + 1000 * (i / width); ]=],
 }
+
+kernel "gram" {
+  args = "Plane g, const Plane a",
+  body = [=[ forall (i in g.axis(0), j in 0..7) g[i, j] += sum(a[k, i] * a[k, j] for k); ]=],
+}
+
+kernel "tally_rows" {
+  args = "Plane bins, const Counts keys",
+  body = [=[ forall (p in keys, r in bins.axis(0)) bins[r, keys[p]] += r; ]=],
+}

@@ -164,8 +164,25 @@ local STEPS = {
     require(U < 7 + K); }]], ARGUMENT },
 }
 
+-- Within one loop: inner loops that only count, merges, updates of an index's own part, and long products.
+local INSIDE = {
+  [[forall (I in 0..N) { T V = 1; for (J in 0..H) if (Y[I, J] > 3) V += X[I] + 1; A[I] = V; }]],
+  [[forall (I in 0..N) { T V = 1; for (J in 0..H) { V += Y[I, J]; P[I, J] = V; } }]],
+  [[forall (I in 0..N) { i64 V = 3; for (J in 0..V + 9 * i64(X[I])) V += 2; A[I] = T(V); }]],
+  [[forall (I in 0..N) { T V = 1; for (J in 1..H) { P[I, J] += P[I, J - 1]; V += Y[I, J]; } A[I] = V; }]],
+  [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] < Y[I - 1, E]) D++;
+    else if (Y[I, D] > Y[I - 1, E]) E++; else { A[I] = 3 * A[I] + T(D); D++; E += 2; } } }]],
+  [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] <= Y[I - 1, E]) D++;
+    else if (Y[I, D] > X[I]) E++; else { D++; E++; } } A[I] = T(9 * D + E); }]],
+  [[forall (I in 0..N, J in 0..H) P[I, i64(Y[I, J])] += X[I] + 1;]],
+  [[forall (I in 0..N, J in 0..H) P[i64(Y[I, J]), J] += X[I] + 1;]],
+  [[forall (I in 0..N, J in 0..H) { P[I, i64(Y[I, J])] += 3; P[i64(X[I]), i64(Y[I, J])] += 5; }]],
+  { [[forall (I in 0..N + 1, J in 0..H) if (Y[I % N, J] > 2) P[I, i64(Y[I % N, J])] += 1;]], BOUNDS },
+  [[forall (I in 1..8, J in 2..7) P[I, J] += T(sum(Y[D, I] * Y[D, J] for D in 0..N));]],
+}
+
 local TEMPLATES = {}
-for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS } do
+for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, INSIDE } do
   table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
 end
 

@@ -12,6 +12,7 @@ local walk = require("heddle.ir.walk")
 ---One array's copies.
 ---@class Binned
 ---@field buffer Buffer
+---@field part Buffer the bounds of what is copied
 ---@field op string of its atomics
 ---@field cells Expr
 ---@field copies Expr a power of two
@@ -24,21 +25,37 @@ local walk = require("heddle.ir.walk")
 local Bins = {}
 Bins.__index = Bins
 
+---The part of an array that one value of some indices updates.
+---@param nest Stmt
+---@param buffer Buffer
+---@param owners Range[]
+---@return Buffer
+local function part_of(nest, buffer, owners)
+  local extents, lows = ir.append({}, buffer.extents), ir.append({}, buffer.lows)
+  for _, range in ipairs(owners) do
+    local dimension = atomics.owned_dimension(nest, buffer, range.var)
+    if dimension then extents[dimension], lows[dimension] = ir.expr(1), ir.expr(range.var) end
+  end
+  return ir.with(buffer, { extents = extents, lows = lows })
+end
+
 ---@param entry Entry
 ---@param nest Stmt
 ---@param buffers Buffer[]
+---@param owners? Range[] whose indices have one value in a block, and need no check as subscripts
 ---@return Bins? bins nothing if there are no buffers
-function Bins.new(entry, nest, buffers)
+function Bins.new(entry, nest, buffers, owners)
   if #buffers == 0 then return nil end
   local self = setmetatable({ arrays = {}, bytes = ir.expr(0), cells = ir.expr(0) }, Bins)
   for position, buffer in ipairs(buffers) do
-    local name, size = buffer.name, buffer.element.bytes
+    local name, size, part = buffer.name, buffer.element.bytes, part_of(nest, buffer, owners or {})
     local cells = entry:value(name .. "_cells",
-      ir.call("min", memory.elements(buffer), entry.machine.shared.plain_bytes))
+      ir.call("min", memory.elements(part), entry.machine.shared.plain_bytes))
     local copies = entry:value(name .. "_copies",
       ir.intrinsic("shared_copies", ir.mul(cells, size), entry.machine.bins.usual_bytes // #buffers))
     self.arrays[position] = {
-      buffer = buffer, op = atomics.of(nest, buffer)[buffer].op, cells = cells, copies = copies, offset = self.bytes,
+      buffer = buffer, part = part, op = atomics.of(nest, buffer)[buffer].op, cells = cells, copies = copies,
+      offset = self.bytes,
     }
     self.bytes = entry:value("after_" .. name, ir.intrinsic("scratch_after", self.bytes, ir.mul(cells, copies), size))
     self.cells = ir.add(self.cells, cells)
@@ -63,7 +80,7 @@ local function flush(array, all, identity)
   -- Each thread starts at another copy, and so in another bank.
   local place = ir.load(all, { cell, ir.binary("&", ir.add(copy, cell), ir.sub(array.copies, 1)) })
   local join = ir.set(total, carry.apply(atomics.OPERATORS[array.op], ir.expr(total), place))
-  local ranges = memory.ranges(array.buffer)
+  local ranges = memory.ranges(array.part)
   local target = ir.load(array.buffer, walk.map(ranges, function(range) return range.var end))
   local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
   return ir.loop({ ir.range(cell, ir.cast(types.i64, simt.thread), array.cells, simt.block_size) }, {
@@ -84,7 +101,9 @@ function Bins:around(work)
       name = buffer.name .. "_of_block", element = buffer.element, space = "scratch",
       extents = { array.cells, array.copies },
     }
-    views[buffer] = memory.interleaved(buffer, array.copies, { name = buffer.name .. "_of_lane", space = "scratch" })
+    views[buffer] = memory.interleaved(array.part, array.copies, {
+      name = buffer.name .. "_of_lane", space = "scratch",
+    })
     local own = ir.address(ir.load(all, { 0, ir.binary("&", thread, ir.sub(array.copies, 1)) }))
     ir.append(before, ir.stmt("view", {
       buffer = all, address = simt.byte_at(ir.intrinsic("shared_memory"), array.offset),

@@ -16,6 +16,7 @@ local walk = require("heddle.ir.walk")
 local FORMS = {
   threads = require("heddle.lower.cuda.threads"),
   slices = require("heddle.lower.cuda.slices"),
+  parts = require("heddle.lower.cuda.parts"),
   transpose = require("heddle.lower.cuda.transpose"),
   slabs = require("heddle.lower.cuda.slabs"),
   product = require("heddle.lower.cuda.product.kernels"),

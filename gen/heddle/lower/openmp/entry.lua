@@ -118,6 +118,7 @@ local function describe(stmts, source)
   local scheduled, fields, loop, box = source.scheduled, source.fields, ir.var("loop", LOOP), ir.var("box", BOX)
   local dimensions = scheduled.box and scheduled.box.dimensions or {}
   if #dimensions > 0 then ir.append(fields, cut_fields(scheduled)) end
+  if #dimensions > 0 and scheduled.box.owners > 0 then table.insert(fields, { "owners", scheduled.box.owners }) end
   if scheduled.balance then table.insert(fields, { "uneven", ir.yes }) end
   if scheduled.balance == "timed" then
     local pace = ir.var("pace", types.foreign("hd_pace"))

@@ -114,6 +114,27 @@ local function without_checks(stmts)
   return rest
 end
 
+---The likely turns of a `while`. One that stands for counted loops in lockstep has theirs.
+---@param loop Stmt
+---@param prices table
+---@return number
+local function turns(loop, prices)
+  local counted, counters, wanders = nil, {}, false
+  walk.stmts(loop.body, function(stmt)
+    local function steps(expr) return expr.op == "+" and expr[1].var == stmt.var end
+    if stmt.tag == "assign" and effects.contains(stmt.value, steps) then
+      counted, counters[stmt.var] = counted or stmt.var.leaves, true
+    end
+    return not stmt.body
+  end)
+  if counted then return counted end
+  walk.exprs(loop.body, function(expr)
+    local pattern, masked = vector.pattern(expr)
+    wanders = wanders or pattern == "scattered" and masked and effects.mentions(expr, counters) or false
+  end)
+  return prices.while_trips * (wanders and prices.wandering or 1)
+end
+
 ---@param stmts Stmt[]
 ---@param machine CpuMachine
 ---@param of_loop fun(loop: Stmt): number
@@ -145,7 +166,7 @@ function cost.of(stmts, machine, of_loop)
       local both = cost.of(stmt.yes, machine, of_loop) + cost.of(stmt.no, machine, of_loop)
       total = total + prices.branch + (stmt.condition.operation == "any_lane" and both or both / 2)
     elseif stmt.tag == "while" then
-      total = total + prices.while_trips * cost.iteration(stmt, cost.of(stmt.body, machine, of_loop), machine)
+      total = total + turns(stmt, prices) * cost.iteration(stmt, cost.of(stmt.body, machine, of_loop), machine)
     elseif stmt.body then
       total = total + cost.of(stmt.body, machine, of_loop)
     else
@@ -175,9 +196,7 @@ end
 ---@return number
 function cost.plain(stmts, machine)
   return cost.of(stmts, machine, function(loop)
-    -- Jammed scalar loops of uneven length become a `while`. Their vector form counts as many turns, to compare fairly.
-    local trips = loop.jammed and machine.cost.while_trips or select(2, cost.trips(loop))
-    return trips * cost.iteration(loop, cost.plain(loop.body, machine), machine)
+    return select(2, cost.trips(loop)) * cost.iteration(loop, cost.plain(loop.body, machine), machine)
   end)
 end
 

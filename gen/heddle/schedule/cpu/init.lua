@@ -1,6 +1,7 @@
 -- Schedules a launch for the CPU: one normal form, one box that threads share, and a body for each instruction set.
 local accumulate = require("heddle.transform.loop.accumulate")
 local box = require("heddle.transform.loop.box")
+local convert_merges = require("heddle.transform.scalar.merges")
 local forward_stores = require("heddle.transform.scalar.forward_stores")
 local ir = require("heddle.ir")
 local kinds = require("heddle.schedule.cpu.steps")
@@ -41,12 +42,14 @@ local workload = require("heddle.schedule.cpu.workload")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
-  local function tidied(stmts) return simplify(split.spans(forward_stores(sink_stores(simplify(stmts))))) end
+  local function tidied(stmts)
+    return simplify(split.spans(forward_stores(sink_stores(convert_merges(simplify(stmts))))))
+  end
   if launch.kind == "serial" then return reorder.merge(tidied(launch.body)) end
   local loop = launch.kind == "league" and serialise(launch.body[1]) or accumulate(launch.body[1])
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   loop = reorder.merge({ ir.with(loop, { body = tidied(loop.body) }) })[1]
-  return { loop.independent and reorder.with_atomics_free(loop) or loop }
+  return { loop.independent and reorder.with_counts_free(reorder.with_atomics_free(loop)) or loop }
 end
 
 ---@param site LoopSite

@@ -47,8 +47,8 @@ function scalars.rows_in_step(start, planner, why_no_lanes)
   }
   if not offer then return nil end
   local each_step = cost.iteration(nest, planner:cost(serial_loop.jammed(offer.nest)), start.machine)
-  -- Loops in lockstep become a `while`, which is taken to be short. No step is faster than one of its rows.
-  each_step = math.max(each_step, planner:cost(nest.body))
+  -- Copies that only save the loop's own test are not worth their code.
+  if not is_shared then each_step = each_step * tuning.margin end
   return offer:with { cost = select(2, cost.trips(nest)) * each_step / tuning.count }
 end
 

@@ -5,6 +5,7 @@ local box = require("heddle.transform.loop.box")
 local effects = require("heddle.ir.effects")
 local kinds = require("heddle.schedule.cpu.steps")
 local Offer = require("heddle.schedule.cpu.offer")
+local products = require("heddle.analysis.products")
 local reorder = require("heddle.transform.loop.reorder")
 local walk = require("heddle.ir.walk")
 local workload = require("heddle.schedule.cpu.workload")
@@ -36,6 +37,20 @@ local function with_pieces(offer)
   return offer
 end
 
+---Whether a nest multiplies two matrices that both hold its terms in the same dimension, as observations are held.
+---@param nest Stmt
+---@param inner Stmt
+---@return boolean
+local function is_gram_matrix(nest, inner)
+  local var, found = inner.ranges[1].var, {}
+  for _, access in ipairs(accesses.of(inner.body)) do
+    for dimension, subscript in ipairs(#access.place > 1 and access.place or {}) do
+      if subscript.var == var then found[dimension] = true end
+    end
+  end
+  return #nest.ranges == 2 and found[1] ~= found[2] and products(nest, { 1, 2 }) ~= nil
+end
+
 ---Shares the terms of a sum too, where that is all that a loop does: there may be few rows, and a thread that sums a
 ---few columns reads little of each row.
 ---@param offer Offer
@@ -44,7 +59,12 @@ local function with_slices(offer)
   local nest, tuning, loops = offer.nest, offer.machine.sums, {}
   walk.stmts(nest.body, function(stmt) loops[#loops + 1] = stmt.body and stmt end)
   local inner = #loops == 1 and loops[1].ranges and loops[1]
-  if not inner or #nest.ranges > 1 or affine.trips(inner.ranges[1]) then return offer end
+  if not inner or affine.trips(inner.ranges[1]) then return offer end
+  if #nest.ranges > 1 then
+    return is_gram_matrix(nest, inner) and offer:add {
+      name = "split_sum", inner.ranges[1].var, tuning.few_products, reason = "the results may be few",
+    } or offer
+  end
   local is_matrix, walks_columns = false, false
   for _, access in ipairs(accesses.of(inner.body)) do
     local across, down = accesses.distance(access.place, nest.ranges[1].var),

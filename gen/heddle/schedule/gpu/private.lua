@@ -1,4 +1,5 @@
 -- Updates that meet: `reduce` arrays whose subscripts are data, and atomics that many iterations make to one element.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
@@ -79,6 +80,46 @@ local function end_version(plan, arrays)
   plan:add { "otherwise" }
 end
 
+---Whether a block can run along one range within the parts of some arrays that the other ranges own.
+---@param plan GpuPlan
+---@param last Range
+---@param arrays Buffer[]
+---@return boolean
+local function stays_in_parts(plan, last, arrays)
+  local nest, is_updated, definitions = plan.nest, {}, effects.definitions(plan.nest.body)
+  for _, buffer in ipairs(arrays) do
+    if atomics.owned_dimension(nest, buffer, last.var) then return false end
+    if not atomics.has_parts(nest, buffer, last) then return false end
+    is_updated[buffer] = true
+  end
+  for _, access in ipairs(plan.exploring and {} or accesses.of(nest.body)) do
+    local distance = accesses.distance(access.place, last.var, definitions)
+    if not is_updated[access.place.buffer] and distance > plan.machine.near then return false end
+  end
+  return ir.integer(last.step) == 1
+end
+
+---Adds a version in which a block gathers only its own part of arrays that are too large as a whole.
+---@param plan GpuPlan
+---@param arrays Buffer[]
+local function add_parts(plan, arrays)
+  local ranges, limits = plan.nest.ranges, plan.machine.parts
+  for position = plan:reduces() and 0 or #ranges, 1, -1 do
+    if stays_in_parts(plan, ranges[position], arrays) then
+      local order, back = { position }, {}
+      for other = #ranges, 1, -1 do order[#order + 1] = other ~= position and other or nil end
+      for place, from in ipairs(order) do back[#ranges + 1 - from] = #ranges + 1 - place end
+      plan:reorder(order, "a block runs along %s")
+      local is_simple = nests.is_simple(plan.nest.body, plan.machine.slices.body_operations)
+      local updates = plan.exploring and 1 or limits.updates
+      plan:add({ "parts", updates, is_simple and limits.copies or 1, table.unpack(arrays) },
+        "the outer indices own parts of what is updated")
+      plan:add { "otherwise" }
+      return plan:reorder(back)
+    end
+  end
+end
+
 ---Adds a version in which each block gathers its atomics, if those may well meet.
 ---@param plan GpuPlan
 ---@param bind fun(plan: GpuPlan) adds the steps of a plain version
@@ -106,6 +147,7 @@ function private.copies(plan, bind)
     return true
   end
   end_version(plan, arrays)
+  add_parts(plan, arrays)
   for _, buffer in ipairs(binned) do plan.nest = assert(atomics.for_reduction(plan.nest, buffer)) end
   return false
 end

@@ -26,6 +26,7 @@ local common = {
     constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 16, fold = 6,
     masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
     group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
+    wandering = 3, -- times the turns of a `while` whose lanes step along their own lists, since most of them idle
     while_trips = 16, partial_tile_share = 0.05,
   },
 
@@ -35,7 +36,7 @@ local common = {
     few_outer = 256, pieces = 16, least_piece = 512, -- for sharing an inner loop too
   },
   -- With fewer results than this, threads share the terms of their sums too.
-  sums = { few_rows = 256, few_columns = 131072 },
+  sums = { few_rows = 256, few_columns = 131072, few_products = 4096 },
   reuse = { least_cost = 20, capacity = 65536 },
 
   vectors = {
@@ -66,7 +67,7 @@ local common = {
 
   chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 32 },
   written_out = { indirect_body = 900, triangular_body = 4000 },
-  rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16 },
+  rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16, margin = 1.01 },
   scalar = { small_body = 10, group = 8, branchless_body = 16, shortest_compressed = 64 },
   guard = { shortest_range = 32 },
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },

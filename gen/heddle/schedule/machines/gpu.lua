@@ -46,6 +46,7 @@ local machine = {
 
   -- Privatised updates. A block's copies are worth it from `updates` for each element.
   bins = { usual_bytes = 16 * KIB, updates = 256, own_bytes = 192, own_block_bytes = 24 * KIB },
+  parts = { updates = 2, copies = 4 }, -- the same, where few other blocks update a block's part of the array
 
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2,

@@ -3,6 +3,7 @@
 local accesses = require("heddle.analysis.accesses")
 local aliasing = require("heddle.analysis.aliasing")
 local carry = require("heddle.ir.carry")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local split = require("heddle.transform.loop.split")
@@ -65,6 +66,54 @@ function atomics.of(nest, also)
     end
   end
   return found
+end
+
+---The dimension in which an index is the whole subscript of every atomic on an array, if there is one. Each value of
+---the index then *owns* a part of the array.
+---@param nest Stmt
+---@param buffer Buffer
+---@param var Var
+---@return integer?
+function atomics.owned_dimension(nest, buffer, var)
+  for dimension = 1, buffer.inner and 0 or #buffer.extents do
+    local strays = walk.find(nest.body, function(stmt)
+      if stmt.tag ~= "atomic" or not aliasing.may_share(stmt.place.buffer, buffer) then return false end
+      return stmt.place.buffer ~= buffer or stmt.place[dimension].var ~= var
+    end)
+    if not strays then return dimension end
+  end
+end
+
+---Whether some ranges of a nest, other than one, own parts of an array, and all those are known to lie inside it.
+---@param nest Stmt
+---@param buffer Buffer
+---@param except Range
+---@return boolean
+function atomics.has_parts(nest, buffer, except)
+  local owned = {}
+  for _, range in ipairs(nest.ranges) do
+    local dimension = range ~= except and atomics.owned_dimension(nest, buffer, range.var)
+    if dimension then owned[dimension] = true end
+  end
+  return next(owned) ~= nil and not walk.find(nest.body, function(stmt)
+    for _, open in ipairs(stmt.tag == "atomic" and stmt.place.buffer == buffer and checks.open(stmt.place) or {}) do
+      if owned[open.position] then return true end
+    end
+    return false
+  end)
+end
+
+---Whether a nest makes atomics, and those of iterations that differ in an index never meet.
+---@param nest Stmt
+---@param var Var
+---@return boolean
+function atomics.are_parted_by(nest, var)
+  local found, parted = false, true
+  walk.stmts(nest.body, function(stmt)
+    if stmt.tag ~= "atomic" or stmt.place.buffer.space == "scratch" then return end
+    found, parted = true, parted and atomics.owned_dimension(nest, stmt.place.buffer, var) ~= nil
+  end)
+  return found and parted
 end
 
 ---`a op b`. Integers wrap, since a part of a sum may overflow where the whole does not.

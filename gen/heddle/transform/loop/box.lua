@@ -2,6 +2,7 @@
 -- own part of the box. Ranges that are one run in memory are joined first, so that short rows cost nothing.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
+local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local types = require("heddle.ir.types")
@@ -56,6 +57,10 @@ end
 ---@field loop Stmt over a worker's part
 ---@field dimensions Dimension[] outermost first
 ---@field length Var the innermost one's, which `joins` mentions
+---@field owners integer a bit for each dimension along which parts never meet in their atomics
+
+---@class Mapping
+---@field owned? boolean some ways of cutting its box leave each thread alone with what it updates
 
 ---@param loop Stmt independent
 ---@param positions integer[] of the ranges that threads share
@@ -72,8 +77,15 @@ function box.of(loop, positions)
       position = position, whole = whole, first = first, last = last, joins = joins.value ~= false and joins or nil,
     }
   end)
-  local part = ir.with(loop, { ranges = ranges, mapping = { outermost = true } })
-  return { loop = part, dimensions = dimensions, length = length }
+  local owners, may_join = 0, false
+  for place, dimension in ipairs(dimensions) do
+    if atomics.are_parted_by(loop, dimension.whole.var) then owners = owners | 1 << place - 1 end
+    may_join = may_join or dimension.joins ~= nil
+  end
+  -- A joined index runs on into the rows of others.
+  if may_join then owners = 0 end
+  local part = ir.with(loop, { ranges = ranges, mapping = { outermost = true, owned = owners > 0 or nil } })
+  return { loop = part, dimensions = dimensions, length = length, owners = owners }
 end
 
 ---How a worker would like the box to be cut.

@@ -1,5 +1,6 @@
 -- Jamming loops that the copies of a body run different numbers of times. They become one `while`, which goes on as
 -- long as any copy would, and in which each copy takes a turn under a flag of its own. Their chains then overlap.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -94,7 +95,8 @@ function Lockstep:statement(stmt, flag)
   local condition, body = loop.condition, ir.append({}, loop.body)
   if loop.ranges then
     local range = loop.ranges[1]
-    local counter, stop = ir.var(range.var.name .. "_next"), ir.var(range.var.name .. "_stop")
+    local trips, stop = accesses.likely_trips(range, accesses.of(body)), ir.var(range.var.name .. "_stop")
+    local counter = ir.with(ir.var(range.var.name .. "_next"), { leaves = trips })
     ir.append(result, self:turns({ ir.let(counter, range.lo), ir.let(stop, range.hi) }, flag, true))
     condition = ir.lt(counter, stop)
     body = ir.append({ ir.let(range.var, counter) }, body, ir.set(counter, ir.add(counter, range.step)))

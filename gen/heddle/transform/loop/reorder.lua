@@ -3,8 +3,10 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
+local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local reorder = {}
@@ -12,8 +14,8 @@ local reorder = {}
 ---@param loop Stmt
 ---@return boolean
 function reorder.scans(loop)
-  for _, carry in ipairs(loop.carries or {}) do
-    if carry.kind == "scan" then return true end
+  for _, of in ipairs(loop.carries or {}) do
+    if of.kind == "scan" then return true end
   end
   return false
 end
@@ -74,7 +76,7 @@ end
 ---@return string
 local function carried(loop)
   local ids = {}
-  for _, carry in ipairs(loop.carries or {}) do ids[#ids + 1] = carry.op .. carry.parts[1].id end
+  for _, of in ipairs(loop.carries or {}) do ids[#ids + 1] = of.op .. of.parts[1].id end
   table.sort(ids)
   return table.concat(ids, ",")
 end
@@ -132,6 +134,45 @@ end
 ---@return Stmt
 function reorder.apply(loop, order)
   return ir.with(loop, { ranges = walk.map(order, function(position) return loop.ranges[position] end) })
+end
+
+---The variables to which a loop only adds integers, and its body with those additions cut down to their terms.
+---@param loop Stmt
+---@param barred table<Var|Buffer, boolean>
+---@return Var[] counts, Stmt[] terms
+local function counts_of(loop, barred)
+  local own, counts, is_count = effects.of(loop.body).declared, {}, {}
+  local terms = walk.map_stmts(loop.body, function(stmt)
+    local var, sum = stmt.var, stmt.tag == "assign" and stmt.value
+    if not (sum and sum.op == "+" and sum[1].var == var) or own[var] or barred[var] then return nil end
+    if not types.is_integer(sum.type) or sum.type.bytes < 4 then return nil end
+    if not is_count[var] then is_count[var], counts[#counts + 1] = true, var end
+    return ir.let(ir.var("term", sum.type), sum[2])
+  end)
+  for _, name in ipairs(effects.of({ ir.with(loop, { body = terms }) }).free) do
+    if is_count[name] then return {}, terms end
+  end
+  return counts, terms
+end
+
+---Makes reductions of the inner loops of unknown length that only count, since integers add up alike in any order.
+---@param loop Stmt independent
+---@return Stmt
+function reorder.with_counts_free(loop)
+  local barred = {}
+  walk.stmts({ loop }, function(stmt)
+    for _, of in ipairs(stmt.carries or {}) do
+      for _, part in ipairs(of.parts) do barred[part] = true end
+    end
+  end)
+  return ir.with(loop, { body = walk.map_stmts(loop.body, function(inner)
+    if inner.tag ~= "loop" or inner.independent or inner.group or #(inner.carries or {}) > 0 then return nil end
+    if #inner.ranges > 1 or affine.trips(inner.ranges[1]) then return nil end
+    local counts, terms = counts_of(inner, barred)
+    if #counts == 0 or not reorder.never_meet(ir.with(inner, { body = terms })) then return nil end
+    local carries = walk.map(counts, function(var) return carry.builtin("reduce", "+", var) end)
+    return ir.with(inner, { independent = true, carries = carries })
+  end) })
 end
 
 ---Marks as independent the inner loops that would be so but for atomics, whose order a parallel loop leaves open.

@@ -5,6 +5,8 @@ local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local split = require("heddle.transform.loop.split")
 local step = require("heddle.transform.step")
+local structs = require("heddle.ir.structs")
+local types = require("heddle.ir.types")
 
 ---@class Mapping
 ---@field privatised? boolean it is one of the versions for atomics
@@ -17,6 +19,7 @@ local step = require("heddle.transform.step")
 local function versions(site, nest, copied, capacity)
   local shared = step.marked(nest, { privatised = true })
   local own, before, after, small = shared, {}, {}, ir.yes
+  if shared.mapping.owned then small = ir.unary("!", structs.get(ir.intrinsic("task"), "alone", types.bool)) end
   local iterations = ir.call("min", split.volume(nest.ranges), 1 << 40)
   for _, updates in ipairs(copied) do
     local elements

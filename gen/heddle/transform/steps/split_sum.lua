@@ -20,6 +20,8 @@ local types = require("heddle.ir.types")
 ---@field slicing? SumSlicing
 
 local SLOT_BYTES = 8
+-- With several indices the sums run in register tiles, where so many terms take as long as one that comes from memory.
+local TILE_TERMS = 8
 
 ---Whether each part of some carries is a variable that statements declare with its identity.
 ---@param carries Carry[]
@@ -44,8 +46,9 @@ end
 ---@return integer? position in the body
 ---@return string? why there is none
 local function position_of_sum(nest, var)
-  if #nest.ranges > 1 or #(nest.carries or {}) > 0 or ir.integer(nest.ranges[1].step) ~= 1 then
-    return nil, "the loop must have one index, of step 1, and carry nothing"
+  if #(nest.carries or {}) > 0 then return nil, "the loop must carry nothing" end
+  for _, range in ipairs(nest.ranges) do
+    if ir.integer(range.step) ~= 1 then return nil, "the loop's indices must have steps of 1" end
   end
   local at = 1
   while nest.body[at] and (nest.body[at].tag == "comment" or nest.body[at].tag == "let") do at = at + 1 end
@@ -80,9 +83,13 @@ return {
     local at, why = position_of_sum(nest, var)
     if not at then site:refuse("%s", why) end
     ---@cast at integer
-    local outer, inner, task = nest.ranges[1], nest.body[at], ir.intrinsic("task")
+    local inner, task = nest.body[at], ir.intrinsic("task")
     local range, parts, ahead = inner.ranges[1], privatise.parts(inner.carries), {}
-    local terms, results = affine.count(range), ir.named(ahead, "results", affine.count(outer))
+    local terms, counts, lows, indices, results = affine.count(range), {}, {}, {}, ir.expr(1)
+    for position, outer in ipairs(nest.ranges) do
+      counts[position], lows[position] = ir.named(ahead, "results", affine.count(outer)), outer.lo
+      indices[position], results = outer.var, ir.mul(results, counts[position])
+    end
     local slice = ir.named(ahead, "slice", structs.get(task, "slice"))
     local slices = ir.named(ahead, "slices", structs.get(task, "slices"))
     local first = ir.named(ahead, var.name .. "_begin", ir.add(range.lo, ir.intrinsic("slice_start", task, terms, 0)))
@@ -94,23 +101,23 @@ return {
     local kept, saves = {}, {}
     for position, part in ipairs(parts) do
       local buffer = ir.buffer {
-        name = part.name .. "_partial", element = part.type, space = "workspace", extents = { slices, results },
-        lows = { 0, outer.lo },
+        name = part.name .. "_partial", element = part.type, space = "workspace",
+        extents = { slices, table.unpack(counts) }, lows = { 0, table.unpack(lows) },
       }
       local offset = ir.mul(ir.mul(slices, results), (position - 1) * SLOT_BYTES)
       local partials = structs.get(task, "partials", types.address)
       local address = position == 1 and partials or ir.intrinsic("bytes_past", partials, offset)
       ir.append(ahead, ir.stmt("view", { buffer = buffer, address = address }))
-      kept[part] = ir.load(buffer, { joined, outer.var })
-      ir.append(saves, ir.set(ir.load(buffer, { slice, outer.var }), part --[[@as Var]]))
+      kept[part] = ir.load(buffer, { joined, table.unpack(indices) })
+      ir.append(saves, ir.set(ir.load(buffer, { slice, table.unpack(indices) }), part --[[@as Var]]))
     end
     local body = table.move(nest.body, 1, at - 1, 1, {})
     ir.append(body, ir.with(inner, { ranges = { ir.range(var, first, last) } }),
       ir.loop({ ir.range(joined, from, slices) }, privatise.join(inner.carries, {}, kept)),
       ir.when(is_partial, saves, table.move(nest.body, at + 1, #nest.body, 1, {})))
     local slicing = {
-      below = count, bytes = #parts * SLOT_BYTES, terms = terms,
-        whole = { [first.var] = range.lo, [last.var] = range.hi },
+      below = count, bytes = #parts * SLOT_BYTES, terms = #nest.ranges > 1 and ir.div(terms, TILE_TERMS) or terms,
+      whole = { [first.var] = range.lo, [last.var] = range.hi },
     }
     return ir.append(ahead, site:continue(step.marked(ir.with(nest, { body = body }), { slicing = slicing })))
   end,

@@ -2,6 +2,7 @@
 local accesses = require("heddle.analysis.accesses")
 local accumulate = require("heddle.transform.loop.accumulate")
 local affine = require("heddle.analysis.affine")
+local convert_merges = require("heddle.transform.scalar.merges")
 local effects = require("heddle.ir.effects")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
@@ -27,13 +28,13 @@ nests.VAST = 1 << 40
 function nests.normal(stmt)
   if stmt.tag == "loop" then
     stmt = accumulate(stmt)
-    if stmt.independent then stmt = reorder.with_atomics_free(stmt) end
+    if stmt.independent then stmt = reorder.with_counts_free(reorder.with_atomics_free(stmt)) end
     -- An inner loop's step may be multiplied by the threads that share it.
     stmt = ir.with(stmt, { body = walk.map_stmts(stmt.body, function(inner)
       return inner.independent and split.counted(inner, function(range) return not affine.has_small_step(range) end)
     end) })
   end
-  return ir.with(stmt, { body = sink_stores(simplify(stmt.body)) })
+  return ir.with(stmt, { body = sink_stores(convert_merges(simplify(stmt.body))) })
 end
 
 ---Whether a loop has at most `trips` indices in each range, and no part in a team's work.

@@ -259,7 +259,11 @@ function spreaders.atomic(self, stmt, mask)
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
   local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
   local function in_lanes(expr)
-    if expr.tag == "cast" and expr[1].type ~= types.bool then return ir.cast(expr.type, in_lanes(expr[1])) end
+    -- A real becomes an integer in vectors, since that takes several operations to saturate.
+    local saturates = expr.tag == "cast" and expr.type == types.i32 and expr[1].type.class == "float"
+    if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates then
+      return ir.cast(expr.type, in_lanes(expr[1]))
+    end
     local value = self:vector(expr, mask)
     if idles then value = vector.select(mask.active, value, vector.splat(value.type --[[@as Vector]], 0)) end
     local read = self.options.lanes >= MANY_LANES and "stored_lane" or "lane"

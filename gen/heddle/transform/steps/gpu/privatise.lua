@@ -74,4 +74,29 @@ return {
       })
     end,
   },
+  {
+    name = "parts", arguments = { "count", "count", "array", "array..." },
+    summary = "gives a block one value of the outer indices, and its own copies of the parts of arrays that those own, "
+      .. "in the calls where they fit in shared memory and have at least so many iterations for each element; a "
+      .. "thread takes so many at a time",
+    apply = function(site, nest, per_bin, copies, ...)
+      rules.free(site, nest)
+      if #(nest.carries or {}) > 0 then site:refuse("the loop reduces") end
+      if ir.integer(nest.ranges[#nest.ranges].step) ~= 1 then site:refuse("the last index must have a step of 1") end
+      local named = {}
+      for _, buffer in ipairs { ... } do
+        if named[buffer] then site:refuse("%s is named twice", buffer.name) end
+        named[buffer] = true
+        local updates = atomics.of(nest)[buffer] or site:refuse("the loop makes no atomic on %s", buffer.name)
+        if updates.refusal then site:refuse("the atomics on %s must stay: %s", buffer.name, updates.refusal) end
+        if not atomics.has_parts(nest, buffer, nest.ranges[#nest.ranges]) then
+          site:refuse("the outer indices own no parts of %s, or some may lie outside it", buffer.name)
+        end
+      end
+      return rules.mark(site, nest, {
+        kind = "parts", parted = { ... }, per_bin = per_bin, copies = copies,
+        bin_bytes = site.machine.shared.plain_bytes,
+      })
+    end,
+  },
 }

@@ -6,7 +6,7 @@ local step = require("heddle.transform.step")
 local rules = {}
 
 ---How a version's iterations reach threads. A step that picks a form comes before those that adjust it.
----@alias GpuForm "threads"|"slices"|"transpose"|"slabs"|"product"|"scan"|"league"|"serial"
+---@alias GpuForm "threads"|"slices"|"parts"|"transpose"|"slabs"|"product"|"scan"|"league"|"serial"
 
 ---@class GpuMapping
 ---@field kind? GpuForm
@@ -29,6 +29,7 @@ local rules = {}
 ---@field staged? Buffer
 ---@field in_shared? Buffer[] `reduce` arrays, of which each thread has a copy in shared memory
 ---@field binned? Buffer[] arrays of which each block has copies there
+---@field parted? Buffer[] arrays of which it has copies of one part
 ---@field bin_bytes? integer the most that those may take
 ---@field per_bin? integer the least iterations for each of their elements
 ---@field along? boolean neighbouring threads take neighbouring slices
@@ -53,7 +54,7 @@ local MOST_THREADS = 1024
 local NAMES = {
   threads = "a nest with a thread for each iteration", slices = "a sliced nest", transpose = "a transpose",
   slabs = "slabs", product = "a product", scan = "a scan", league = "a league", serial = "a nest in one thread",
-  dealt = "a loop of a team",
+  dealt = "a loop of a team", parts = "a nest with a block for each part",
 }
 
 ---The form that a nest has, or would have with no more steps.
