@@ -234,13 +234,12 @@ local function round_ring(a, b, axis, loop, time, known)
     end
   end
   for _, field in ipairs(time.fields) do lengths[#lengths + 1] = field.extents[dimension] end
+  local least
   for _, length in ipairs(time.rings[axis] and { time.rings[axis] } or lengths) do
     local bound = distances.bound(a, b, loop, known, length)
-    if bound then
-      time.rings[axis] = length
-      return bound
-    end
+    if bound and bound < (least or math.huge) then least, time.rings[axis] = bound, length end
   end
+  return least
 end
 
 ---Gives an access its offsets from a store, if it has any.
