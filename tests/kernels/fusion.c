@@ -164,6 +164,29 @@ TEST(tiles_go_round_periodic_axes) {
   free(next);
 }
 
+TEST(tiles_take_subscripts_that_wrap_round_or_are_clamped) {
+  enum { STEPS = 17 };
+  const int64_t n = test_on_cuda() ? 70 : 1601, m = test_on_cuda() ? 251 : 1003;
+  use_threads(3);
+  NEW(Plane, u, n, m);
+  SET(Plane, u, word(i, j));
+  uint32_t(*now)[m] = malloc((size_t)n * sizeof *now), (*next)[m] = malloc((size_t)n * sizeof *now);
+  memcpy(now, READ(Plane, u), (size_t)n * sizeof *now);
+  for (int t = 0; t < STEPS; t++) {
+    for (int64_t i = 0; i < n; i++)
+      for (int64_t j = 0; j < m; j++)
+        next[i][j] = now[i ? i - 1 : n - 1][j + 1 < m ? j + 1 : 0] + 3 * now[i + 1 < n ? i + 1 : 0][j ? j - 1 : m - 1] +
+                     5 * now[i ? i - 1 : 0][j + 1 < m ? j + 1 : j] + (uint32_t)(i * j);
+    memcpy(now, next, (size_t)n * sizeof *now);
+  }
+  const int64_t before = hd_queue_stats(Q).launches;
+  OK(wrapped(Q, &u, STEPS));
+  expect_launches(before, STEPS / 2);
+  SAME(Plane, u, now[i][j]);
+  free(now);
+  free(next);
+}
+
 TEST(a_double_buffer_takes_any_number_of_steps_in_a_pass) {
   enum { PLANES = 9, ROWS = 29, COLUMNS = 60 };
   static uint32_t now[PLANES][ROWS][COLUMNS], next[PLANES][ROWS][COLUMNS];

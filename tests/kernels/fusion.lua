@@ -77,6 +77,20 @@ kernel "torus" {
   ]=],
 }
 
+kernel "wrapped" {
+  args = "Plane u, i64 steps",
+  body = [=[
+    const i64 n = u.extent(0), m = u.extent(1);
+    u32 v[u];
+    for (t in 0..steps) {
+      forall (i, j in u)
+        v[i, j] = u[mod(i - 1, n), (j + 1) % m] + 3 * u[(i + 1) % n, j > 0 ? j - 1 : m - 1]
+                + 5 * u[max(i - 1, 0), min(j + 1, m - 1)] + u32(i * j);
+      swap(u, v);
+    }
+  ]=],
+}
+
 array "Block" { type = "u32", rank = 3 }
 
 kernel "diffuse" {

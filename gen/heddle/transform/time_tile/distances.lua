@@ -40,17 +40,34 @@ local function definitions_in(loop, known)
   return definitions
 end
 
+---@class Interval
+---@field least integer
+---@field most integer less than the least, if the code never runs
+
+---@param interval Interval
+---@return integer
+function distances.size(interval)
+  return math.max(-interval.least, interval.most)
+end
+
 ---@param gap Affine
 ---@param facts System
----@return integer? bound the least on its size, if there is a small one
+---@return integer? bound the least above it, if there is a small one
+local function bound_above(gap, facts)
+  local bound = WIDEST + 1
+  while bound > -WIDEST and inequalities.implies(facts, inequalities.scaled(gap, -1, bound - 1)) do
+    bound = bound - 1
+  end
+  return bound <= WIDEST and bound or nil
+end
+
+---@param gap Affine
+---@param facts System
+---@return Interval?
 local function bound_on(gap, facts)
-  local function is_within(bound)
-    return inequalities.implies(facts, inequalities.scaled(gap, 1, bound))
-      and inequalities.implies(facts, inequalities.scaled(gap, -1, bound))
-  end
-  for bound = 0, is_within(WIDEST) and WIDEST or -1 do
-    if is_within(bound) then return bound end
-  end
+  local above = bound_above(gap, facts)
+  local below = above and bound_above(inequalities.scaled(gap, -1), facts)
+  return below and { least = -below, most = above }
 end
 
 ---The same on a ring, where a remainder is as good as its dividend, and whole laps do not count.
@@ -58,7 +75,7 @@ end
 ---@param facts System
 ---@param length Affine of the ring
 ---@param cases integer how many more choices it may look into
----@return integer?
+---@return Interval?
 local function bound_round(gap, facts, length, cases)
   for _, term in ipairs(gap.terms) do
     local atom = term.atom
@@ -73,25 +90,26 @@ local function bound_round(gap, facts, length, cases)
       inequalities.of_condition(atom[1], true, holds)
       inequalities.of_condition(atom[1], false, fails)
       local first, second = with(atom[2], holds), with(atom[3], fails)
-      return first and second and math.max(first, second)
+      return first and second
+        and { least = math.min(first.least, second.least), most = math.max(first.most, second.most) }
     end
   end
-  local least
+  local nearest
   for laps = -MOST_LAPS, MOST_LAPS do
-    local bound = bound_on(affine.combine(gap, length, laps), facts)
-    least = bound and math.min(bound, least or bound) or least
+    local found = bound_on(affine.combine(gap, length, laps), facts)
+    if found and not (nearest and distances.size(nearest) <= distances.size(found)) then nearest = found end
   end
-  return least
+  return nearest
 end
 
----The least bound on the distance between two subscripts in a loop, if there is a small one.
+---What one subscript less another may be in a loop, if that is small.
 ---@param a Expr
 ---@param b Expr
 ---@param loop Stmt
 ---@param known Knowledge
 ---@param length? Expr measures the shortest way round a ring so long
----@return integer?
-function distances.bound(a, b, loop, known, length)
+---@return Interval?
+function distances.between(a, b, loop, known, length)
   local gap, facts = affine.of(effects.written_out(ir.sub(a, b), definitions_in(loop, known))), facts_in(loop, known)
   if not length then return bound_on(gap, facts) end
   return bound_round(gap, facts, affine.of(effects.written_out(length, known.definitions)), MOST_CASES)

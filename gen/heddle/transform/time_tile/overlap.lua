@@ -1,6 +1,7 @@
 -- Overlapped tiles, for a GPU: each team loads its tile with a halo, runs several steps on it, and stores the part that
 -- is still right. It streams along the slowest axis, with the last rows of each version in registers, and takes its
 -- neighbours' values from scratch, a row late, so that a row costs one barrier.
+local affine = require("heddle.analysis.affine")
 local driver = require("heddle.transform.fusion.driver")
 local dependences = require("heddle.analysis.dependences")
 local effects = require("heddle.ir.effects")
@@ -78,6 +79,19 @@ function Tile:point(lag, row)
   return { along, ir.add(corner[2], row), corner[3] }
 end
 
+---The point that a member stands for. Past the end of a periodic axis, that is one at the other end.
+---@param lag integer
+---@param row Operand
+---@return Expr[]
+function Tile:wrapped(lag, row)
+  return walk.map(self:point(lag, row), function(position, axis)
+    local lo, length = self.lo[axis], self.time.rings[axis]
+    if not length then return position end
+    local is_past = ir.le(ir.add(lo, length), position)
+    return ir.add(position, ir.select(ir.lt(position, lo), length, ir.select(is_past, ir.sub(0, length), 0)))
+  end)
+end
+
 ---@param version Version
 ---@param row integer
 ---@param column integer
@@ -131,8 +145,10 @@ function Tile:contains(ranges, lag, row, owns)
   for axis, range in ipairs(ranges) do
     local is_reached = ir.eq(ir.rem(ir.sub(point[axis], range.lo), range.step), 0)
     local is_within = ir.both(ir.le(range.lo, point[axis]), ir.lt(point[axis], range.hi))
+    if self.time.rings[axis] and not owns then is_within = ir.yes end
     if axis == 1 then inside = is_reached else across = ir.both(across, ir.both(is_within, is_reached)) end
   end
+  if self.time.rings[1] and not owns then return across end
   if #ranges == 1 then
     local function stretch(bound)
       return ir.call("floordiv", ir.add(ir.sub(bound, self.corner[1]), self.core[1] - 1), self.core[1])
@@ -169,7 +185,7 @@ end
 ---@param owns? Expr
 ---@return Expr element, Expr exists
 function Tile:element(buffer, lag, row, owns)
-  local subscripts, point = {}, self:point(lag, row)
+  local subscripts, point = {}, owns and self:point(lag, row) or self:wrapped(lag, row)
   for axis, dimension in ipairs(self.time.dimensions) do subscripts[dimension] = point[axis] end
   return ir.load(buffer, subscripts), self:contains(bounds_of(buffer, self.time.dimensions), lag, row, owns)
 end
@@ -211,16 +227,19 @@ function Tile:computed(stage, row)
     table.insert(stmts, ir.let(results[output.name], input(output.name, {})))
   end
   for _, access in ipairs(stencil.accesses) do
-    local name, is_carried = access.place.buffer, pipeline.carries(access, self.time)
-    local is_centred = is_carried and not table.concat(access.offsets):find("[1-9]")
-    values[ir.key(access.place)] = is_centred and results[name] or is_carried and input(name, access.offsets) or nil
-    branches = branches or not is_carried
+    local name, is_carried, value = access.place.buffer, pipeline.carries(access, self.time), nil
+    for _, offsets in ipairs(is_carried and pipeline.reaches(access) or {}) do
+      local is_centred = not table.concat(offsets):find("[1-9]")
+      local there = ir.expr(is_centred and results[name] or input(name, offsets))
+      value = value and ir.select(pipeline.is_at(access, offsets, stencil, self.time), there, value) or there
+    end
+    values[ir.key(access.place)], branches = value, branches or not is_carried
   end
   ir.append(stmts, walk.map_stmts(stencil.body, function(stmt)
-    stmt = temporaries.map_loads(stmt, function(load) return values[ir.key(load)] and ir.expr(values[ir.key(load)]) end)
+    stmt = temporaries.map_loads(stmt, function(load) return values[ir.key(load)] end)
     return stmt.tag == "store" and ir.set(results[stmt.place.buffer], stmt.value) or stmt
   end))
-  local point, before, after = self:point(stage.lag, row), {}, {}
+  local point, before, after = self:wrapped(stage.lag, row), {}, {}
   local inside = ir.named(before, "inside", self:contains(stencil.ranges, stage.lag, row))
   for _, output in ipairs(stage.outputs) do
     local var, old = self:value(output.version, row, 0, 0), input(output.name, {})
@@ -387,12 +406,33 @@ local function margin_of(found, shape)
   local margin = 0
   for _, stage in ipairs(found.stages) do
     for _, access in ipairs(stage.turn.stencil.accesses) do
-      local offsets = access.offsets or { 0 }
-      local rows = #offsets == 3 and math.abs(offsets[2]) or 0
-      margin = math.max(margin, rows * shape.width + math.abs(offsets[#offsets]))
+      for _, offsets in ipairs(access.offsets and pipeline.reaches(access) or {}) do
+        local rows = #offsets == 3 and math.abs(offsets[2]) or 0
+        margin = math.max(margin, rows * shape.width + math.abs(offsets[#offsets]))
+      end
     end
   end
   return margin
+end
+
+---That every array and every stencil goes all the way round each periodic axis, and no tile passes it by a lap.
+---@param self TeamTile
+---@return Expr[]
+local function whole_rings(self)
+  local boxes, conditions, shape, found = {}, {}, self.shape, self.found
+  for _, turn in ipairs(self.time.turns) do table.insert(boxes, turn.stencil.ranges) end
+  for _, field in ipairs(found.fields) do table.insert(boxes, bounds_of(field.buffer, self.time.dimensions)) end
+  local function equal(a, b) return affine.difference(a, b, self.time.definitions) == 0 and ir.yes or ir.eq(a, b) end
+  for axis, lo in ipairs(self.lo) do
+    local length, overshoot = self.time.rings[axis], found.below[1] + found.lag + self.prefetch + 1
+    if #self.lo == 1 or axis > 1 then overshoot = (axis == 1 and overshoot or 1) * shape.width end
+    if #self.lo == 3 and axis == 2 then overshoot = shape.height * shape.rows end
+    for _, box in ipairs(length and boxes or {}) do
+      local hi = ir.add(lo, length)
+      driver.assume(conditions, { equal(box[axis].lo, lo), equal(box[axis].hi, hi), ir.le(overshoot, length) })
+    end
+  end
+  return conditions
 end
 
 ---Declarations go ahead of as many serial loops as they can, so that those too can exchange pointers.
@@ -489,6 +529,7 @@ function overlap.apply(time, choice, known)
     -- A pass goes over the whole of each array, so the loops must cover a good part of it.
     local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)
     table.insert(conditions, ir.lt(driver.volume(grid), most_points))
+    ir.append(conditions, whole_rings(self))
     if league.mapping.shared_bytes then
       table.insert(conditions, ir.le(league.mapping.shared_bytes, ir.intrinsic("league_shared_bytes")))
     end

@@ -1,6 +1,7 @@
 -- The stencils of several steps as a pipeline, for overlapped tiles on a GPU. A team streams along the slowest axis.
 -- Each stencil makes a new *version* of the fields that it stores, some rows behind the versions that it reads. This
 -- finds those lags, the halo that goes stale, and which values members must hand each other.
+local affine = require("heddle.analysis.affine")
 local dependences = require("heddle.analysis.dependences")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -9,6 +10,8 @@ local stencils = require("heddle.transform.time_tile.stencils")
 local walk = require("heddle.ir.walk")
 
 local pipeline = {}
+
+local MOST_CHOICES = 9
 
 local box_key = stencils.box_key
 
@@ -57,6 +60,36 @@ function pipeline.carries(access, time)
     and not access.place.buffer.inner
 end
 
+---All the offsets that an access may have.
+---@param access StencilAccess
+---@return integer[][]
+function pipeline.reaches(access)
+  local lists = { {} }
+  for axis, least in ipairs(access.offsets) do
+    local longer = {}
+    for _, list in ipairs(lists) do
+      for offset = least, least + access.slack[axis] do table.insert(longer, ir.with(list, { [axis] = offset })) end
+    end
+    lists = longer
+  end
+  return lists
+end
+
+---That an access which has some slack is at certain offsets.
+---@param access StencilAccess
+---@param offsets integer[]
+---@param stencil Stencil
+---@param time TimeLoop
+---@return Expr
+function pipeline.is_at(access, offsets, stencil, time)
+  local condition = ir.yes
+  for axis, dimension in ipairs(time.dimensions) do
+    local is_there = ir.eq(access.place[dimension], ir.add(stencil.ranges[axis].var, offsets[axis]))
+    if access.slack[axis] > 0 then condition = ir.both(condition, is_there) end
+  end
+  return condition
+end
+
 ---The rows by which an access is ahead of its point. On a grid of one axis, a row is a stretch of it.
 ---@param offsets integer[]
 ---@return integer rows, boolean is_lateral
@@ -75,8 +108,16 @@ local function obstacle(stencil, time)
   if walk.find(stencil.body, function(stmt) return stmt.tag == "while" or stmt.tag == "loop" or stmt.buffer end) then
     return "has a loop or an array inside"
   end
-  local divides = false
-  walk.exprs(stencil.body, function(expr) divides = divides or effects.divides(expr) end)
+  local divides, is_length = false, {}
+  for axis, length in pairs(time.rings) do
+    if stencil.is_flat[axis] or ir.integer(stencil.ranges[axis].step) ~= 1 then
+      return "covers only a part of a periodic axis"
+    end
+    is_length[ir.key(affine.normal(length, time.definitions))] = true
+  end
+  walk.exprs(stencil.body, function(expr)
+    divides = divides or effects.divides(expr) and not is_length[ir.key(affine.normal(expr[2], time.definitions))]
+  end)
   if divides then return "divides by an integer that may be 0 outside its range" end
   for _, access in ipairs(stencil.accesses) do
     local buffer, is_centred = access.place.buffer, true
@@ -84,11 +125,13 @@ local function obstacle(stencil, time)
     if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
       return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
     end
-    if access.slack then return ("reaches %s at a distance that varies or wraps"):format(dependences.text(access)) end
+    if access.wraps_unevenly or access.offsets and #pipeline.reaches(access) > MOST_CHOICES then
+      return ("reaches %s at a distance that varies"):format(dependences.text(access))
+    end
     if access.write and not is_centred then
       return ("stores to %s, away from its point"):format(dependences.text(access))
     end
-    for _, subscript in ipairs(access.place) do
+    for _, subscript in ipairs(pipeline.carries(access, time) and {} or access.place) do
       if not effects.harmless(subscript) or effects.mentions(subscript, facts.declared) then
         return ("loads %s through data"):format(dependences.text(access))
       end
@@ -138,13 +181,13 @@ local function add_stage(found, time, stage, ahead)
   local stencil, reads, below, above = stage.turn.stencil, {}, {}, {}
   -- A store reads the earlier version too, which stays where the stencil does not run.
   for _, access in ipairs(stencil.accesses) do
-    if pipeline.carries(access, time) then
+    for _, offsets in ipairs(pipeline.carries(access, time) and pipeline.reaches(access) or {}) do
       local name = access.place.buffer
-      local version, rows, is_lateral = field_of(found, time, stage.turn, name).last, pipeline.along(access.offsets)
+      local version, rows, is_lateral = field_of(found, time, stage.turn, name).last, pipeline.along(offsets)
       local wait = (version.stage and 0 or ahead) + (is_lateral and 1 or 0)
       stage.inputs[name], stage.lag = version, math.max(stage.lag, version.lag + rows + wait)
       table.insert(reads, { version = version, rows = rows, is_lateral = is_lateral })
-      for axis, offset in ipairs(access.offsets) do
+      for axis, offset in ipairs(offsets) do
         below[axis] = math.max(below[axis] or 0, version.below[axis] - offset)
         above[axis] = math.max(above[axis] or 0, version.above[axis] + offset)
       end

@@ -28,8 +28,8 @@ local function distance(a, b, axis)
     local buffer = a.memory[first.place.buffer]
     for _, second in ipairs(buffer and b.stencil.accesses or {}) do
       if (first.write or second.write) and b.memory[second.place.buffer] == buffer then
-        local slack = (first.slack or second.slack or {})[axis] or 0
-        greatest = math.max(greatest or 0, math.abs(first.offsets[axis] - second.offsets[axis]) + slack)
+        local gap = first.offsets[axis] - second.offsets[axis]
+        greatest = math.max(greatest or 0, gap + first.slack[axis], second.slack[axis] - gap)
       end
     end
   end

@@ -27,7 +27,8 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 
 ---@class StencilAccess: SweepAccess
 ---@field offsets? integer[] from the point, by axis; only an array that never changes may have none
----@field slack? integer[] how much nearer or further it may be, where a subscript is clamped or wraps round
+---@field slack? integer[] how much greater those may be, where a subscript is clamped or picked
+---@field wraps_unevenly? boolean it has some on its way round a ring
 
 ---@class Stencil
 ---@field number string of its loop
@@ -62,6 +63,7 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field fields { [integer]: Buffer, [Buffer]: boolean } the arrays that change, which are also its keys
 ---@field dimensions integer[] of a field, for each axis; the slowest in memory first
 ---@field rings table<integer, Expr> by axis: its length, if stencils reach round from one end to the other
+---@field definitions Definitions
 ---@field main Stencil one that has an index for every axis
 ---@field period integer steps, after which every swap is undone
 ---@field turns Turn[] of one period
@@ -223,7 +225,7 @@ end
 ---@param loop Stmt
 ---@param time TimeLoop
 ---@param known Knowledge
----@return integer?
+---@return Interval?
 local function round_ring(a, b, axis, loop, time, known)
   local dimension, lengths = time.dimensions[axis], {}
   for _, item in ipairs(time.items) do
@@ -234,12 +236,14 @@ local function round_ring(a, b, axis, loop, time, known)
     end
   end
   for _, field in ipairs(time.fields) do lengths[#lengths + 1] = field.extents[dimension] end
-  local least
+  local nearest
   for _, length in ipairs(time.rings[axis] and { time.rings[axis] } or lengths) do
-    local bound = distances.bound(a, b, loop, known, length)
-    if bound and bound < (least or math.huge) then least, time.rings[axis] = bound, length end
+    local found = distances.between(a, b, loop, known, length)
+    if found and not (nearest and distances.size(nearest) <= distances.size(found)) then
+      nearest, time.rings[axis] = found, length
+    end
   end
-  return least
+  return nearest
 end
 
 ---Gives an access its offsets from a store, if it has any.
@@ -250,17 +254,18 @@ end
 ---@param known Knowledge
 ---@param may_wrap? boolean
 local function measure(access, store, loop, time, known, may_wrap)
-  local offsets, slack = {}, nil
+  local offsets, slack = {}, walk.map(time.dimensions, function() return 0 end)
   for axis, dimension in ipairs(time.dimensions) do
     local own, anchor = access.subscripts[dimension], store.subscripts[dimension]
     offsets[axis] = own and anchor and own.index == anchor.index and dependences.gap(own, anchor) or nil
     if not offsets[axis] or math.abs(offsets[axis]) > WIDEST_REACH then
       if access.write or own == nil or not (anchor and time.fields[access.place.buffer]) then return end
       local a, b = access.place[dimension], store.place[dimension]
-      slack = slack or walk.map(time.dimensions, function() return 0 end)
-      offsets[axis] = 0
-      slack[axis] = distances.bound(a, b, loop, known) or may_wrap and round_ring(a, b, axis, loop, time, known)
-      if not slack[axis] then return end
+      local near = distances.between(a, b, loop, known)
+      local found = near or may_wrap and round_ring(a, b, axis, loop, time, known)
+      if not found then return end
+      offsets[axis], slack[axis] = found.least, math.max(found.most - found.least, 0)
+      access.wraps_unevenly = access.wraps_unevenly or not near and slack[axis] > 0
     end
   end
   access.offsets, access.slack = offsets, slack
@@ -386,7 +391,7 @@ local function analysed(spot, known)
   end
   local time = {
     spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
-    dimensions = {}, rings = {}, turns = {},
+    dimensions = {}, rings = {}, turns = {}, definitions = known.definitions,
   }
   for _, launch in ipairs(outline.launches(loop.body)) do
     if launch.results[1] then refuse("loop %s gives a value, which needs a whole step", launch.number) end
