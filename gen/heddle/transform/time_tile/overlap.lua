@@ -4,6 +4,7 @@
 local affine = require("heddle.analysis.affine")
 local driver = require("heddle.transform.fusion.driver")
 local dependences = require("heddle.analysis.dependences")
+local double_buffers = require("heddle.transform.time_tile.double_buffers")
 local effects = require("heddle.ir.effects")
 local fuse = require("heddle.transform.fusion.fuse")
 local ir = require("heddle.ir")
@@ -229,8 +230,7 @@ function Tile:computed(stage, row)
   for _, access in ipairs(stencil.accesses) do
     local name, is_carried, value = access.place.buffer, pipeline.carries(access, self.time), nil
     for _, offsets in ipairs(is_carried and pipeline.reaches(access) or {}) do
-      local is_centred = not table.concat(offsets):find("[1-9]")
-      local there = ir.expr(is_centred and results[name] or input(name, offsets))
+      local there = ir.expr(stencils.is_centred(offsets) and results[name] or input(name, offsets))
       value = value and ir.select(pipeline.is_at(access, offsets, stencil, self.time), there, value) or there
     end
     values[ir.key(access.place)], branches = value, branches or not is_carried
@@ -453,20 +453,6 @@ local function with_declarations(spot, stmts, declarations, names)
   return with_declarations(outer, { holder }, declarations, names)
 end
 
----A spot, with some statements taken out of its block.
----@param spot Spot
----@param stmts Stmt[] that stand ahead of it
----@return Spot
-local function without(spot, stmts)
-  local block = spot.block
-  for _, gone in ipairs(stmts) do
-    for position, stmt in ipairs(block) do
-      if stmt == gone then block = driver.spliced(block, position, {}) end
-    end
-  end
-  return ir.with(spot, { block = block, position = spot.position - #stmts })
-end
-
 ---@class OverlapChoice
 ---@field steps integer in a pass
 ---@field doubles DoubleBuffer[]
@@ -513,9 +499,13 @@ function overlap.apply(time, choice, known)
     swaps[#swaps + 1] = field.copy and second_buffer.swap(time.like, "turn" .. position, field.buffer, field.copy)
   end
   -- A pass leaves no earlier step in a spare, so one that is watched needs a plain step at the end.
-  local steps, plain_steps, copies = choice.steps, 0, {}
+  local steps, plain_steps, copies, spot = choice.steps, 0, {}, time.spot
   for _, double in ipairs(choice.doubles) do
-    if double.is_watched then plain_steps = 1 else table.insert(copies, double.copy) end
+    if double.is_watched then
+      plain_steps = 1
+    else
+      copies[#copies + 1], spot = double.copy, double_buffers.without_copy(spot, double)
+    end
   end
   local stmts = stencils.replacement(time, choice.fewest_passes * steps + plain_steps, function(next_step, left)
     local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
@@ -538,7 +528,7 @@ function overlap.apply(time, choice, known)
   end, copies)
   -- As one statement, the passes and the plain steps bring their arrays home only once.
   stmts = { ir.when(ir.lt(time.range.lo, time.range.hi), stmts) }
-  return with_declarations(without(time.spot, copies), stmts, declarations, ir.append(names, effects.names(size_test)))
+  return with_declarations(spot, stmts, declarations, ir.append(names, effects.names(size_test)))
 end
 
 return overlap

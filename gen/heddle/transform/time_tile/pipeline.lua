@@ -120,8 +120,7 @@ local function obstacle(stencil, time)
   end)
   if divides then return "divides by an integer that may be 0 outside its range" end
   for _, access in ipairs(stencil.accesses) do
-    local buffer, is_centred = access.place.buffer, true
-    for _, offset in ipairs(access.offsets or {}) do is_centred = is_centred and offset == 0 end
+    local buffer, is_centred = access.place.buffer, stencils.is_centred(access.offsets or {})
     if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
       return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
     end

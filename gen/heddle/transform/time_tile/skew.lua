@@ -2,6 +2,7 @@
 -- by as much as its dependences reach. Threads share the slowest axis by split tiling: first each takes a band that
 -- shrinks from step to step, and then the wedges between the bands. No memory is added, and no point computed twice.
 -- A periodic axis is a ring. It is cut open, and each stencil starts as much further round it as it leans back.
+local double_buffers = require("heddle.transform.time_tile.double_buffers")
 local driver = require("heddle.transform.fusion.driver")
 local ir = require("heddle.ir")
 local second_buffer = require("heddle.transform.fusion.second_buffer")
@@ -206,6 +207,15 @@ end
 function skew.apply(time, choice, known)
   local most = math.max(choice.steps // time.period, 1)
   local fewest = math.min(math.ceil(choice.fewest_sweeps * time.period / stencils.sweeps(time)), most)
+  -- Passes need only the edges of a double buffer's copy.
+  local spot, copies, edge_copies = time.spot, {}, {}
+  for _, double in ipairs((double_buffers.of(time, known))) do
+    local edges = not double.is_watched and double_buffers.edge_copy(double, time.dimensions)
+    if edges then
+      copies[#copies + 1], edge_copies[#edge_copies + 1] = double.copy, edges
+      spot = double_buffers.without_copy(spot, double)
+    end
+  end
   local replaced = stencils.replacement(time, fewest * time.period, function(next_step, left)
     local self = {
       time = time, leans = skew.leans(time), lo = {}, hi = {}, sizes = {}, next_step = next_step,
@@ -233,11 +243,11 @@ function skew.apply(time, choice, known)
     local pays = { ir.lt(0, self.bands), time.rings[1] and ir.lt(0, room) }
     for axis = 2, #time.dimensions do pays[#pays + 1] = time.rings[axis] and ir.lt(0, time.rings[axis]) end
     local has_wedges = time.rings[1] and ir.yes or ir.lt(1, self.bands)
-    return ir.append(stmts, ir.when(ir.all(ir.append(pays, time.assumes)), ir.append({}, time.allocs,
+    return ir.append(stmts, ir.when(ir.all(ir.append(pays, time.assumes)), ir.append({}, time.allocs, edge_copies,
       ir.let(deepest, ir.select(has_wedges, ir.call("min", fit, most), most)),
       ir.stmt("while", { condition = ir.le(fewest * time.period, left), body = pass }))))
-  end)
-  return driver.rebuilt(time.spot, driver.spliced(time.spot.block, time.spot.position, replaced))
+  end, copies)
+  return driver.rebuilt(spot, driver.spliced(spot.block, spot.position, replaced))
 end
 
 return skew

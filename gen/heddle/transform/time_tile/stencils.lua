@@ -310,7 +310,7 @@ local function stencils_of(loop, number, time, known)
   for _, access in ipairs(list) do
     measure(access, store, loop, time, known, not can_split)
     if time.fields[access.place.buffer] and not access.offsets then stranger = stranger or access end
-    for _, offset in ipairs(access.write and access.offsets or {}) do is_scattered = is_scattered or offset ~= 0 end
+    is_scattered = is_scattered or access.write and not stencils.is_centred(access.offsets or {})
   end
   if (stranger or is_scattered) and can_split then
     local found = {}
@@ -449,6 +449,15 @@ function stencils.at(time, turn, point, step, body)
   local names = ir.with(turn.memory, { [time.range.var] = step })
   for axis, range in ipairs(turn.stencil.ranges) do names[range.var] = point[axis] end
   return simplify(temporaries.forwarded((walk.clone(ir.append({}, time.timed, body or turn.stencil.body), names))))
+end
+
+---@param offsets integer[]
+---@return boolean
+function stencils.is_centred(offsets)
+  for _, offset in ipairs(offsets) do
+    if offset ~= 0 then return false end
+  end
+  return true
 end
 
 ---@param stencil Stencil
