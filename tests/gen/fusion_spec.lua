@@ -69,17 +69,24 @@ describe("a time loop", function()
       "const f64 s = sin(f64(t));" .. SWEEP .. "r[1, 1] = s; swap(p, r);",
       SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[1, j] + t; r[1, 1] += 1; swap(p, r);",
       "forall (i in 1..n) a[i] += b[i] - b[i - 1]; forall (i in 0..n - 1) b[i] += c[i] * (a[i + 1] - a[i]);",
+      SWEEP .. "r[1, 1] += clock; clock += 0.1; swap(p, r);",
       "for (colour in 0..2) forall (i in 1..n) if (i % 2 == colour) a[i] += a[i - 1];",
     } do
       it(("is tiled on %s round %s"):format(target, step), function()
-        assert.matches("time_tile 1 ", whole_kernel(("for (t in 0..n) { %s }"):format(step), target))
+        local body = ("f64 clock = 0; for (t in 0..n) { %s }"):format(step)
+        assert.matches("time_tile 1 ", whole_kernel(body, target))
       end)
     end
   end
 
+  it("is tiled on the CPU round a store of each step's own", function()
+    assert.matches("time_tile 1 ", whole_kernel(("for (t in 0..n) { %s a[t] = r[2, 2]; swap(p, r); }"):format(SWEEP)))
+  end)
+
   for step, why in pairs {
     [SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[n, j]; swap(p, r);"] = "r%[n, j%] is no fixed distance",
     [SWEEP .. "a[t] = sum(r[i, j] for i, j); swap(p, r);"] = "which needs a whole step",
+    [SWEEP .. "a[t / 2] = r[2, 2]; swap(p, r);"] = "is no fixed distance",
     ["forall (i in t..n) a[i] += b[i];"] = "the range of loop 1 changes",
     ["forall (i in a) b[i] = a[(i + n) % a.size]; swap(a, b);"] = "no fixed distance",
     ["forall (i in a) a[i] += b[i64(c[i])];"] = "loop 1 has a check",

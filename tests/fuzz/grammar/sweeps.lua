@@ -179,6 +179,17 @@ function Grid:source_point()
   return ("%s[%s] += %s;\n"):format(name, table.concat(subscripts, ", "), self.dice:pick(self.terms))
 end
 
+-- Mostly an element of its own for each step.
+function Grid:probe(trace, time)
+  local subscripts, name = {}, self.dice:pick(self.fields)
+  for dimension = 1, self:rank() do
+    subscripts[dimension] = self.dice:pick { "%s.lo(%d) + 1", "%s.hi(%d) - 2" }:format(name, dimension - 1)
+  end
+  local row = self.dice:pick { time, time, time, time .. " + 1", time .. " / 2" }
+  self.column = self.dice:chance(15) and self.column or 1 - (self.column or 1)
+  return ("%s[%s, %d] = %s[%s];\n"):format(trace, row, self.column, name, table.concat(subscripts, ", "))
+end
+
 function Grid:temporary()
   local name = self.case:fresh "m"
   table.insert(self.locals, name)
@@ -236,6 +247,10 @@ function sweeps.steps(scope)
     lines[1] = ("const f64 %s_real = 0.5 * %s;\n"):format(time, time)
     table.insert(grid.terms, ("%s(4 * %s_real)"):format(grid.type.name, time))
   end
+  if dice:chance(20) then
+    table.insert(lines, ("%s = 3 * %s + 1;\n"):format(grid.total, grid.total))
+    table.insert(grid.terms, grid.total)
+  end
   if dice:chance(25) then grid.wrapping = 50 end
   if dice:chance(25) then ahead, lines[#lines + 1] = grid:double_buffer() end
   if ahead == "" and dice:chance(40) then
@@ -247,14 +262,22 @@ function sweeps.steps(scope)
       local text = (dice:chance(20) and grid:temporary() or "") .. grid:sweep(false)
       if dice:chance(25) then text = text .. grid:boundary() end
       if dice:chance(8) then text = text .. grid:source_point() end
-      if dice:chance(10) then text = grid:colours() end
+      if dice:chance(10) then text = text .. grid:colours() end
       local other = grid.fields[1] ~= grid.stored[#grid.stored] and grid.stored[#grid.stored]
       return other and dice:chance(45) and text .. ("swap(%s, %s);\n"):format(grid.fields[1], other) or text
     end))
   end
+  local trace = dice:chance(15) and grid.case:fresh "m"
+  if trace then
+    ahead = ("%s trace[20, 2];\n%s"):gsub("trace", trace):format(grid.type.name, ahead)
+    table.insert(lines, dice:roll(#lines + 1), grid:probe(trace, time) .. grid:probe(trace, time))
+  end
   local loop = ("for (%s in 1..%d) {\n%s}\n"):format(time, 2 + dice:roll(14), table.concat(lines))
   grid.terms, grid.stored = { "1" }, {}
   if dice:chance(15) then loop = ("for (%s in 0..2) {\n%s%s}\n"):format(grid.case:fresh "t", loop, grid:reduction()) end
+  if trace then
+    loop = loop .. ("%s += sum(%s[a, b] * %s(a + b) for a, b);\n"):format(grid.total, trace, grid.type.name)
+  end
   if grid.spare and dice:chance(30) then
     grid.stored = { grid.spare, grid.spare }
     loop = loop .. grid:reduction()

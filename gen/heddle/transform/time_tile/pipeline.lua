@@ -124,6 +124,7 @@ local function obstacle(stencil, time)
     if time.fields[buffer] and not (pipeline.carries(access, time) and second_buffer.can_swap(buffer)) then
       return ("changes %s, which has more than a scalar at each point"):format(buffer.name)
     end
+    if time.records[buffer] then return ("stores to %s, which is off the grid"):format(dependences.text(access)) end
     if access.wraps_unevenly or access.offsets and #pipeline.reaches(access) > MOST_CHOICES then
       return ("reaches %s at a distance that varies"):format(dependences.text(access))
     end

@@ -23,6 +23,7 @@ local stencils = {}
 local MOST_AXES, LONGEST_PERIOD, MOST_STENCILS, FEW, SMALL_LOOP = 3, 4, 48, 4, 600
 local WIDEST_REACH = 64
 
+local SERIAL_CODE = "its steps hold serial code that differs from one to the next"
 local NO_GRID = "it sweeps no grid of one to three dimensions"
 
 ---@class StencilAccess: SweepAccess
@@ -57,7 +58,9 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field like Launch
 ---@field prelude Stmt[] checks and declarations, which are the same in every step
 ---@field allocs Stmt[]
----@field timed Stmt[] declarations that depend on the step
+---@field timed Stmt[] declarations and assignments that depend on the step
+---@field carried table<Var, boolean> what those assign
+---@field records table<Buffer, Expr[]> arrays that get new elements in each step and are not read, with their stores
 ---@field assumes Expr[]
 ---@field items TimeItem[]
 ---@field fields { [integer]: Buffer, [Buffer]: boolean } the arrays that change, which are also its keys
@@ -76,9 +79,17 @@ end
 
 ---@param launch Launch
 ---@param time TimeLoop
-local function add_launch(launch, time)
-  local loop, number = launch.body[1], tostring(launch.number)
+---@param changing table<Var|Buffer, boolean>
+local function add_launch(launch, time, changing)
+  local loop, number, now = launch.body[1], tostring(launch.number), {}
   if launch.kind == "serial" then loop = ir.loop({}, launch.body, { independent = true }) end
+  for _, var in ipairs(launch.inputs) do
+    if time.carried[var] then
+      now[var] = ir.var(var.name .. "_now", var.type)
+      changing[now[var]], time.timed[#time.timed + 1] = true, ir.let(now[var], var)
+    end
+  end
+  loop = next(now) and walk.clone({ loop }, now)[1] or loop
   if launch.batched or not reorder.is_free(loop) then refuse("loop %s is no plain forall", number) end
   if loop.swaps then return table.insert(time.items, { pairs = swaps.pairs(loop) }) end
   loop = driver.trusted(loop, time.assumes)
@@ -124,30 +135,66 @@ local function add_statements(stmts, time, changing)
     local summary, version, varies = dependences.summary(stmt), driver.version(stmt), false
     for _, name in ipairs(summary.free) do varies = varies or changing[name] or name.space == "local" end
     if stmt.launch then
-      add_launch(stmt.launch, time)
+      add_launch(stmt.launch, time, changing)
     elseif version then
       driver.assume(time.assumes, version.assumes)
       add_statements(stmt.yes, time, changing)
     elseif summary.launches and stencils.is_short(stmt) then
       add_statements(written_out(stmt), time, changing)
-    elseif stmt.tag == "let" and varies and stmt.value and not changing[stmt.var] then
+    elseif (stmt.tag == "let" or stmt.tag == "assign") and stmt.value and (varies or changing[stmt.var]) then
       if not effects.harmless(stmt.value) then refuse("the host must compute %s in each step", stmt.var.name) end
       changing[stmt.var], time.timed[#time.timed + 1] = true, stmt
+      if stmt.tag == "assign" and not time.carried[stmt.var] then refuse(SERIAL_CODE) end
     elseif varies or summary.launches or summary.escapes or summary.prints or next(summary.written)
       or stmt.buffer and (stmt.tag ~= "alloc" or stmt.buffer.space ~= "argument") or changing[stmt.var] then
-      refuse("its steps hold serial code that differs from one to the next")
+      refuse(SERIAL_CODE)
     elseif stmt.tag ~= "comment" then
       table.insert(stmt.tag == "alloc" and time.allocs or time.prelude, stmt)
     end
   end
 end
 
+---Whether two stores to an array never meet: it has a dimension for the step, and they differ in another.
+---@param a Expr
+---@param b Expr? nothing, for one store in two steps
+---@param step Var
+---@return boolean
+local function are_apart(a, b, step)
+  local by_step, differ = false, not b
+  for dimension, subscript in ipairs(a) do
+    local gap = affine.difference(subscript, (b or a)[dimension])
+    if affine.difference(subscript, step) then by_step = by_step or gap == 0 else differ = differ or (gap or 0) ~= 0 end
+  end
+  return by_step and differ
+end
+
+---@param time TimeLoop
+local function find_records(time)
+  local is_field = {}
+  for _, item in ipairs(time.items) do
+    for _, pair in ipairs(item.pairs or {}) do is_field[pair[1]], is_field[pair[2]] = true, true end
+    for _, access in ipairs(item.loop and accesses.of(item.loop.body) or {}) do
+      local buffer = access.place.buffer
+      is_field[buffer] = is_field[buffer] or not (access.write and are_apart(access.place, nil, time.range.var))
+      for _, earlier in ipairs(time.records[buffer] or {}) do
+        is_field[buffer] = is_field[buffer] or not are_apart(access.place, earlier, time.range.var)
+      end
+      time.records[buffer] = ir.append(time.records[buffer] or {}, { access.place })
+    end
+  end
+  for buffer in pairs(time.records) do
+    if is_field[buffer] or buffer.space ~= "argument" then time.records[buffer] = nil end
+  end
+end
+
 ---@param time TimeLoop
 local function find_fields(time)
-  local touched = {}
+  local touched, stored = {}, {}
   local function add(buffer)
     if buffer.inner or buffer.flat or not buffer.array then refuse("%s is not a plain array", buffer.name) end
-    if not time.fields[buffer] then time.fields[buffer], time.fields[#time.fields + 1] = true, buffer end
+    if stored[buffer] then return end
+    stored[buffer], stored[#stored + 1] = true, buffer
+    if not time.records[buffer] then time.fields[buffer], time.fields[#time.fields + 1] = true, buffer end
   end
   for _, item in ipairs(time.items) do
     local summary = item.loop and dependences.summary(item.loop) or { free = {} }
@@ -160,7 +207,7 @@ local function find_fields(time)
       if summary.written[name] then add(name) end
     end
   end
-  for _, field in ipairs(time.fields) do
+  for _, field in ipairs(stored) do
     for _, other in ipairs(touched) do
       if other ~= field and dependences.may_overlap(field, other) then
         if other.array == field.array or other.inner then refuse("%s is reached in two ways", field.name) end
@@ -193,19 +240,26 @@ local function pieces_of(loop)
   end)
 end
 
+---The access that gives a loop its point: the first store to a field, or else the first load of one.
 ---@param list SweepAccess[]
+---@param time TimeLoop
 ---@return SweepAccess?
-local function first_store(list)
+local function anchor_of(list, time)
+  local load
   for _, access in ipairs(list) do
-    if access.write then return access end
+    if time.fields[access.place.buffer] then
+      if access.write then return access end
+      load = load or access
+    end
   end
+  return load
 end
 
 ---@param loop Stmt
 ---@param time TimeLoop
 ---@param known Knowledge
 local function find_axes(loop, time, known)
-  local store, dimensions = first_store(dependences.accesses(loop, known.definitions)), {}
+  local store, dimensions = anchor_of(dependences.accesses(loop, known.definitions), time), {}
   for dimension, subscript in ipairs(store and store.subscripts or {}) do
     dimensions[#dimensions + 1] = subscript and subscript.index and dimension or nil
   end
@@ -230,7 +284,7 @@ local function round_ring(a, b, axis, loop, time, known)
   local dimension, lengths = time.dimensions[axis], {}
   for _, item in ipairs(time.items) do
     for _, piece in ipairs(item.pieces) do
-      local store = first_store(dependences.accesses(piece, known.definitions))
+      local store = anchor_of(dependences.accesses(piece, known.definitions), time)
       local range = store and piece.ranges[(store.subscripts[dimension] or {}).index]
       lengths[#lengths + 1] = range and affine.normal(ir.sub(range.hi, range.lo))
     end
@@ -303,7 +357,10 @@ end
 ---@return Stencil[]
 local function stencils_of(loop, number, time, known)
   local list = dependences.accesses(loop, known.definitions) --[=[@as StencilAccess[]]=]
-  local store, is_scattered, stranger = first_store(list), false, nil
+  local store, is_scattered, stranger = anchor_of(list, time), false, nil
+  if not store and walk.find(loop.body, function(stmt) return stmt.place and time.records[stmt.place.buffer] end) then
+    refuse("loop %s does not run over the grid", number)
+  end
   if not store then return {} end
   local can_split = #loop.body > 1
   for _, stmt in ipairs(loop.body) do can_split = can_split and not (stmt.var or stmt.buffer) end
@@ -391,15 +448,19 @@ local function analysed(spot, known)
   end
   local time = {
     spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
-    dimensions = {}, rings = {}, turns = {}, definitions = known.definitions,
+    dimensions = {}, rings = {}, turns = {}, carried = {}, records = {}, definitions = known.definitions,
   }
   for _, launch in ipairs(outline.launches(loop.body)) do
     if launch.results[1] then refuse("loop %s gives a value, which needs a whole step", launch.number) end
   end
   local changing = { [time.range.var] = true }
-  for name in pairs(dependences.summary(loop).written) do changing[name] = name.tag == "var" or nil end
+  for name in pairs(dependences.summary(loop).written) do
+    if name.tag == "var" then changing[name], time.carried[name] = true, true end
+  end
   add_statements(loop.body, time, changing)
+  if effects.mentions(time.range.hi, changing) or effects.mentions(time.range.lo, changing) then refuse(SERIAL_CODE) end
   if effects.mentions(ir.all(time.assumes), changing) then refuse("its ranges change from step to step") end
+  find_records(time)
   find_fields(time)
   find_stencils(time, known, changing)
   find_period(time)
@@ -416,7 +477,8 @@ function stencils.of(spot, known)
   return nil, type(result) == "table" and result.why or error(result, 0)
 end
 
----The host computes the reals that depend on the step ahead of each pass, since a launch would round them otherwise.
+---Ahead of each pass, the host computes the scalars that go from step to step, and the reals that depend on the step,
+---which a launch would round otherwise.
 ---@param time TimeLoop
 ---@param first Var the pass's first step
 ---@param count Operand of its steps
@@ -425,8 +487,10 @@ end
 ---@return Stmt[] stmts that compute them
 function stencils.tabulated(time, first, count, most)
   local step, stmts, stores = time.range.var, {}, {}
-  local timed = walk.map(time.timed, function(let)
-    if not effects.contains(let.value, function(expr) return expr.type.class == "float" end) then return let end
+  local function is_real(expr) return expr.type.class == "float" end
+  local timed = walk.map_stmts(time.timed, function(let)
+    if time.carried[let.var] then return {} end
+    if not (effects.mentions(let.value, time.carried) or effects.contains(let.value, is_real)) then return nil end
     local name = let.var.name .. "_by_step"
     local values = ir.buffer { name = name, element = let.var.type, space = "local", extents = { most } }
     local element = ir.load(values, { affine.normal(ir.sub(step, first)) })
@@ -435,7 +499,8 @@ function stencils.tabulated(time, first, count, most)
     return ir.let(let.var, element)
   end)
   local fill = ir.loop({ ir.range(step, first, ir.add(first, count)) }, ir.append({}, time.timed, stores))
-  return ir.with(time, { timed = timed }), stmts[1] and ir.append(stmts, (walk.clone { fill })) or {}
+  if stmts[1] or next(time.carried) then ir.append(stmts, (walk.clone { fill })) end
+  return ir.with(time, { timed = timed }), stmts
 end
 
 ---The statements of a turn at one point, in one step.
