@@ -117,7 +117,7 @@ end
 ---Keeps a spec's bytes from steering the terminal.
 ---@param text string
 ---@return string
-local function printable(text)
+function Diagnostics.printable(text)
   return (text:gsub("[\0-\8\11-\31\127]", "?"))
 end
 
@@ -128,7 +128,7 @@ local function quote(loc)
   if loc.source_line == "" then return "" end
   local first = loc.column > WIDEST_QUOTE and loc.column - WIDEST_QUOTE // 2 or 1
   local shown, margin, column = {}, {}, 0
-  for character in printable(loc.source_line):gmatch(CHARACTER) do
+  for character in Diagnostics.printable(loc.source_line):gmatch(CHARACTER) do
     column = column + 1
     if column >= first + WIDEST_QUOTE then break end
     if column >= first then
@@ -144,12 +144,12 @@ end
 ---@param message string
 ---@return string
 local function entry(loc, severity, message)
-  if not loc then return printable(("heddle: %s: %s\n"):format(severity, message)) end
+  if not loc then return Diagnostics.printable(("heddle: %s: %s\n"):format(severity, message)) end
   local place = ("%s:%d:%d: "):format(loc.file, loc.line, loc.column)
-  local text = printable(("%s%s: %s\n"):format(place, severity, message)) .. quote(loc)
+  local text = Diagnostics.printable(("%s%s: %s\n"):format(place, severity, message)) .. quote(loc)
   if not loc.built then return text end
   local origin = ("%snote: in line %d of the text that the spec built here\n"):format(place, loc.built.line)
-  return text .. printable(origin) .. quote(loc.built)
+  return text .. Diagnostics.printable(origin) .. quote(loc.built)
 end
 
 ---The faults file by file and line by line, whichever stage found them.

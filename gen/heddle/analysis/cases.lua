@@ -24,13 +24,6 @@ local MOST_CASES, MOST_ROWS = 16, 20
 ---@field exact boolean it runs whenever they do, given that its loops run
 ---@field indices table<Var, boolean>
 
----@param system System
----@param more System
----@return System
-local function joined(system, more)
-  return ir.append({}, system, more)
-end
-
 ---@param self Cases
 ---@param condition Expr a comparison
 ---@param holds boolean
@@ -59,9 +52,9 @@ local function product(self, first, second)
   local result = {}
   for _, a in ipairs(first) do
     for _, b in ipairs(second) do
-      local rows = joined(a, b)
+      local rows = ir.joined(a, b)
       if #rows > MOST_ROWS or #result >= MOST_CASES then return nil end
-      if #second == 1 or not inequalities.refutes(joined(self.known, a), b) then table.insert(result, rows) end
+      if #second == 1 or not inequalities.refutes(ir.joined(self.known, a), b) then table.insert(result, rows) end
     end
   end
   return result
@@ -174,7 +167,7 @@ end
 ---@param form Affine
 ---@param room integer how many times it may yet be split
 local function split(self, rows, form, room)
-  local known = joined(self.known, rows)
+  local known = ir.joined(self.known, rows)
   for _, term in ipairs(room > 0 and form.terms or {}) do
     local found = choices(self, term.atom)
     if found then
@@ -182,13 +175,13 @@ local function split(self, rows, form, room)
       for _, choice in ipairs(found) do
         if not inequalities.refutes(known, choice.rows) then
           local own = affine.combine(rest, affine.of(choice.value), term.factor)
-          split(self, joined(rows, choice.rows), own, #self < MOST_CASES and room - 1 or 0)
+          split(self, ir.joined(rows, choice.rows), own, #self < MOST_CASES and room - 1 or 0)
         end
       end
       return
     end
   end
-  for _, term in ipairs(form.terms) do rows = joined(rows, remainder_rows(term.atom, known)) end
+  for _, term in ipairs(form.terms) do rows = ir.joined(rows, remainder_rows(term.atom, known)) end
   table.insert(self, { rows = rows, form = form })
 end
 
@@ -203,7 +196,7 @@ function cases.of(value, region, facts, may_wrap)
   local lifted = overflow.lifted(self, value, may_wrap)
   if not lifted then return nil end
   for position = 1, #outer do self[position] = nil end
-  for _, case in ipairs(outer) do split(self, case.rows, reach.form(lifted, joined(self.known, case.rows)), 3) end
+  for _, case in ipairs(outer) do split(self, case.rows, reach.form(lifted, ir.joined(self.known, case.rows)), 3) end
   return self
 end
 

@@ -55,7 +55,8 @@ function inequalities.axioms(atom)
   local self = { constant = 0, terms = { { atom = atom, factor = 1 } } }
   local function within(least, greatest) return { scaled(self, 1, -least), scaled(self, -1, greatest) } end
   if atom.var then
-    return atom.var.span_width and within(0, atom.var.span_width) or atom.var.natural and { self } or {}
+    if atom.var.span_width then return within(0, atom.var.span_width) end
+    return atom.var.natural and { self } or {}
   end
   local inner = atom.tag == "cast" and atom[1] or atom
   local op, right = inner.op or inner.name, #inner == 2 and inner.tag ~= "load" and ir.integer(inner[2]) or 0
@@ -151,7 +152,8 @@ local function without(system, key)
   local rows, lower, upper = {}, {}, {}
   for _, form in ipairs(system) do
     local factor = factor_of(form, key)
-    table.insert(factor > 0 and lower or factor < 0 and upper or rows, form)
+    local bounds = factor > 0 and lower or upper
+    table.insert(factor == 0 and rows or bounds, form)
   end
   if #rows + #lower * #upper > MOST_ROWS then return nil end
   for _, low in ipairs(lower) do
@@ -308,7 +310,8 @@ function inequalities.project(system, hidden, keep)
       if exact and count < least then best, least = key, count end
     end
     if not best and divided then return nil end
-    rows, divided = best and without(rows, best) or not best and with_unit_factors(rows, hidden, keep) or nil, not best
+    if best then rows = without(rows, best) else rows = with_unit_factors(rows, hidden, keep) end
+    divided = not best
   end
 end
 

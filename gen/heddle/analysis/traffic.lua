@@ -20,7 +20,8 @@ function traffic.operations(stmts)
       return false
     end
     local entry = ops.of(expr)
-    count = count + (expr.op == "/" and DIVISION or entry and entry.cost or math.min(#expr, 1))
+    local cost = entry and entry.cost or math.min(#expr, 1)
+    count = count + (expr.op == "/" and DIVISION or cost)
   end
   for _, stmt in ipairs(stmts) do
     walk.values(stmt, function(expr) walk.expr(expr, add) end)

@@ -5,13 +5,39 @@ local ir = require("heddle.ir")
 
 local transposition = {}
 
----The position of the range that a loop's stores run along, if there is one.
+---Whether an access moves with an index, and by no more than so many scalars.
+---@param place Expr
+---@param var Var
+---@param near integer
+---@return boolean
+local function runs_along(place, var, near)
+  local distance = accesses.distance(place, var)
+  return distance > 0 and distance <= near
+end
+
+---Whether an access runs along one index, and jumps along the one that stores run along.
+---@param place Expr
+---@param along Var
+---@param across Var
+---@param near integer the most scalars between neighbours
+---@param least_jump integer in scalars
+---@return boolean
+function transposition.crosses(place, along, across, near, least_jump)
+  return accesses.distance(place, along) >= least_jump and runs_along(place, across, near)
+end
+
+---The position of the first range that a loop's stores run along, if there is one.
 ---@param loop Stmt
+---@param near? integer the most scalars between neighbours; 1 by default
+---@param order? integer[] the positions to try; by default all in turn
+---@param space? Space of the stores that count
 ---@return integer?
-function transposition.along_stores(loop)
+function transposition.along_stores(loop, near, order, space)
   for _, access in ipairs(accesses.of(loop.body)) do
-    for position, range in ipairs(access.write and loop.ranges or {}) do
-      if accesses.distance(access.place, range.var) == 1 then return position end
+    local counts = access.write and (not space or access.place.buffer.space == space)
+    for turn = 1, counts and #loop.ranges or 0 do
+      local position = order and order[turn] or turn
+      if runs_along(access.place, loop.ranges[position].var, near or 1) then return position end
     end
   end
 end
@@ -32,8 +58,8 @@ function transposition.crossing_loads(body, along, across, least_jump)
     end
     for _, access in ipairs(list) do
       local place = access.place
-      local jump, drift = accesses.distance(place, along), accesses.distance(place, across)
-      if not access.write and jump >= least_jump and jump < math.huge and drift > 0 and drift <= 2 then
+      local crosses = not access.write and transposition.crosses(place, along, across, 2, least_jump)
+      if crosses and accesses.distance(place, along) < math.huge then
         if access.conditional or not effects.known_ahead(place, declared) then return {} end
         for _, write in ipairs(writes) do
           if accesses.may_meet(write, place) then return {} end

@@ -2,6 +2,7 @@
 local arithmetic = require("heddle.front.arithmetic")
 local carries = require("heddle.front.carries")
 local carry = require("heddle.ir.carry")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local functions = require("heddle.front.functions")
 local ir = require("heddle.ir")
@@ -40,9 +41,9 @@ end
 ---@return Value
 local function joined(ctx, name, total, term, node)
   local op, at = accumulators.operators[name], node.value or node
-  if op == "&&" or op == "||" then return values.scalar(ir.binary(op, values.truth(ctx, term, at), total.expr)) end
+  if op == "&&" or op == "||" then return values.scalar(ir.binary(op, convert.truth(ctx, term, at), total.expr)) end
   if VARIABLE_NAMES[name] then return functions.extreme(ctx, op, total, values.real(ctx, term, at), node) end
-  term = values.convert(ctx, term, total.type, at)
+  term = convert.value(ctx, term, total.type, at)
   return op == "+" and arithmetic.accumulate(ctx, total, term, node) or arithmetic.binary(ctx, op, total, term, node)
 end
 

@@ -1,6 +1,7 @@
 -- C's operators on numbers, real and complex. Constants fold here; other floating-point arithmetic is left as it is
 -- written.
 local complex = require("heddle.front.complex")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local scalars = require("heddle.ir.types")
 local types = require("heddle.front.types")
@@ -85,7 +86,7 @@ end
 ---@param node Node
 ---@return Value
 local function on_reals(ctx, op, a, b, node)
-  local type, untyped = values.usual(a, b)
+  local type, untyped = convert.usual(a, b)
   if type.class == "float" and not ON_FLOATS[op] then
     ctx:fail(node, "'%s' takes integers, not %s%s", op, type.name,
       op == "%" and "; write fmod(x, y)" or op == "^" and "; write pow(x, y) for a power" or "")
@@ -96,12 +97,12 @@ local function on_reals(ctx, op, a, b, node)
     if math.type(known) and (known < 0 or known >= type.bytes * 8) then
       ctx:fail(node, "%s cannot be shifted by %d bits", type.name, known)
     end
-    if not known then return values.scalar(shifted(op, values.cast(a, type), b.expr)) end
-    return with_u32(combine(op, values.cast(a, type), values.cast(b, scalars.i32), untyped), op, a, b)
+    if not known then return values.scalar(shifted(op, convert.cast(a, type), b.expr)) end
+    return with_u32(combine(op, convert.cast(a, type), convert.cast(b, scalars.i32), untyped), op, a, b)
   elseif (op == "/" or op == "%") and type.class ~= "float" and known == 0 then
     ctx:fail(node, "this divides an integer by zero")
   end
-  local left, right = values.cast(a, type), values.cast(b, type)
+  local left, right = convert.cast(a, type), convert.cast(b, type)
   local result = combine(op, left, right, untyped)
   -- Uniformity goes by what is written, so in a league `rank * 0` must not become a constant yet.
   if ctx.league and result.expr.tag == "const" and not (left.tag == "const" and right.tag == "const") then
@@ -141,7 +142,7 @@ end
 ---@param real Type
 ---@return Expr? re, Expr? im
 local function parts(value, real)
-  return not value.imaginary and values.cast(value.re or value, real) or nil, value.im and values.cast(value.im, real)
+  return not value.imaginary and convert.cast(value.re or value, real) or nil, value.im and convert.cast(value.im, real)
 end
 
 ---@param ctx Context
@@ -151,9 +152,9 @@ end
 ---@param node Node
 ---@return Value
 local function on_complex(ctx, op, a, b, node)
-  local type, untyped = values.common { a, b }
+  local type, untyped = convert.common { a, b }
   if op == "==" or op == "!=" then
-    a, b = values.convert(ctx, a, type, node), values.convert(ctx, b, type, node)
+    a, b = convert.value(ctx, a, type, node), convert.value(ctx, b, type, node)
     return values.scalar(ir.binary(op == "==" and "&&" or "||", combine(op, a.re.expr, b.re.expr, untyped).expr,
       combine(op, a.im.expr, b.im.expr, untyped).expr))
   elseif not op:find("^[-+*/]$") then
@@ -200,14 +201,14 @@ end
 ---@param node Node
 ---@return Value
 function arithmetic.unary(ctx, op, value, node)
-  if op == "!" then return values.scalar(ir.unary("!", values.truth(ctx, value, node))) end
+  if op == "!" then return values.scalar(ir.unary("!", convert.truth(ctx, value, node))) end
   if op == "~" and (values.number(ctx, value, node).im or value.type.class == "float") then
     ctx:fail(node, "'~' takes an integer, not %s", value.type.name)
   elseif values.number(ctx, value, node).im then
     local re = value.imaginary and value.re or arithmetic.unary(ctx, op, value.re, node)
     return ir.with(values.complex(re, arithmetic.unary(ctx, op, value.im, node)), { imaginary = value.imaginary })
   end
-  local expr = values.cast(value, types.promoted(value.type))
+  local expr = convert.cast(value, types.promoted(value.type))
   local result = values.scalar(op == "+" and expr or ir.unary(op, expr), value.untyped)
   -- `-0x80000000` is meant as the least `i32`.
   if value.as_u32 and not (op == "-" and expr.value == 1 << 31) then

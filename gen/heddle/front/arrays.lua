@@ -80,7 +80,7 @@ local function buffers_of(array, element, name, shape, marks)
     return ir.buffer(ir.with(marks, {
       name = leaf.name, element = leaf.element, space = "argument", array = array, byte_offset = leaf.offset,
       read_only = array.read_only or is_table, loc = array.loc, lows = shape.lows,
-      extents = storage.joined(shape.extents, leaf.extents), strides = storage.joined(strides, storage.strides(leaf)),
+      extents = ir.joined(shape.extents, leaf.extents), strides = ir.joined(strides, storage.strides(leaf)),
     }))
   end)
 end
@@ -114,7 +114,7 @@ end
 ---@param origin Origin
 ---@return Value
 function inner_array(ctx, array, declaration, rows, subscripts, origin)
-  local function word(position) return ir.load(rows, storage.joined(subscripts, { position }), origin) end
+  local function word(position) return ir.load(rows, ir.joined(subscripts, { position }), origin) end
   local key, name, stable = ir.key(word(0)), rows.name .. "_inner", true
   if ctx.views[key] then return ctx.views[key] end
   local shape = shape_of(declaration, function(what, dimension)

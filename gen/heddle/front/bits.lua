@@ -1,4 +1,5 @@
 -- The predefined functions that work on the bits of numbers: counts, reinterpretation and random numbers.
+local convert = require("heddle.front.conversions")
 local functions = require("heddle.front.functions")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
@@ -66,7 +67,7 @@ local function from_bits(ctx, type, bits, node)
     local function part(expr) return values.scalar(ir.call("from_bits", ir.cast(scalars.u32, expr))) end
     return values.complex(part(bits.expr), part(ir.binary(">>", bits.expr, 32)))
   end
-  return values.scalar(type.class == "float" and ir.call("from_bits", bits.expr) or values.cast(bits, type))
+  return values.scalar(type.class == "float" and ir.call("from_bits", bits.expr) or convert.cast(bits, type))
 end
 
 names.define("bit_cast", function(ctx, node)
@@ -82,20 +83,20 @@ names.define("bit_cast", function(ctx, node)
       local sized = value.type.class == "float" and scalars.f32 or unsigned(bytes)
       local known = ir.integer(value.expr) or 0
       local fits = known >= -(1 << 8 * bytes - 1) and known < 1 << 8 * bytes
-      if fits then value = values.convert(ctx, value, sized, node) end
+      if fits then value = convert.value(ctx, value, sized, node) end
     end
     if types.bytes(value.type) ~= bytes then
       ctx:fail(node, "'bit_cast' needs types of one size: %s has %d bytes, and %s has %d", type.name, bytes,
         value.type.name, types.bytes(value.type))
     end
-    if value.type == type then return values.read_only(values.convert(ctx, value, type, node)) end
+    if value.type == type then return values.read_only(convert.value(ctx, value, type, node)) end
     return from_bits(ctx, type, values.scalar(to_bits(value)), node)
   end)
 end)
 
 functions.define("signbit", 1, function(ctx, node, value)
   local is_float = values.real(ctx, value, node.arguments[1]).type.class == "float"
-  local real = is_float and value or values.scalar(values.cast(value, scalars.f64))
+  local real = is_float and value or values.scalar(convert.cast(value, scalars.f64))
   return values.scalar(ir.lt(ir.cast(scalars.signed(real.type.bytes), to_bits(real)), 0))
 end)
 
@@ -108,7 +109,7 @@ local function define_random(name, apply)
       local operands = { [3] = values.scalar(ir.const(scalars.u64, 0)) }
       for position, value in ipairs { ... } do
         local at = node.arguments[position]
-        operands[position] = values.convert(ctx, integer(ctx, name, value, at), scalars.u64, at)
+        operands[position] = convert.value(ctx, integer(ctx, name, value, at), scalars.u64, at)
       end
       return apply(ctx, node, operands)
     end)

@@ -122,13 +122,15 @@ local function operand_in(ctx, node, target, joins, reducer)
   if syntax.same(node, target) then return node end
   local operands = {}
   if node.tag == "binary" then
-    operands = joins(node.op) and { node.left, node.right } or node.op == "-" and joins("+") and { node.left } or {}
+    if node.op == "-" and joins("+") then operands = { node.left } end
+    if joins(node.op) then operands = { node.left, node.right } end
   elseif node.tag == "call" and node.callee.tag == "name" then
     local callee = names.find(ctx, node.callee.name) or {}
     local is_join = reducer and callee.declaration == reducer.func
       or callee.kind == "builtin" and joins(SPELLINGS[callee.name] or callee.name)
     local is_sum = callee.kind == "builtin" and callee.name == "fma" and joins("+")
-    operands = is_join and node.arguments or is_sum and { node.arguments[3] } or {}
+    if is_sum then operands = { node.arguments[3] } end
+    if is_join then operands = node.arguments end
   end
   for _, operand in ipairs(operands) do
     local found = operand_in(ctx, operand, target, joins, reducer)

@@ -1,5 +1,6 @@
 -- Barriers, the collectives of teams and warps, the atomic functions and `unique`.
 local carries = require("heddle.front.carries")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local functions = require("heddle.front.functions")
 local groups = require("heddle.front.groups")
@@ -55,7 +56,7 @@ local function collective(ctx, fields, operator, value, type, node, place)
       values.refuse(ctx, at, "a number, a record or a fixed array", value)
     end
     local adds = fields.op ~= "broadcast" and (operator.name == "+" or operator.name == "*")
-    type = not value.at and type or adds and types.promoted(value.type) or value.type
+    if value.at or not type then type = adds and types.promoted(value.type) or value.type end
     copy = copying.initialise(ctx, storage.new(ctx, type, name, node, true), value, at)
   end
   local places = place and { place.re or place, place.im } or {}
@@ -100,7 +101,7 @@ for _, scope in ipairs { "team", "warp" } do
 
   define("broadcast", 2, nil, function(ctx, node, fields, members)
     local value, from = ctx:evaluate(node.arguments[1]), node.arguments[2]
-    fields.rank = ctx:pin("source", values.integer(ctx, ctx:evaluate(from), from), from)
+    fields.rank = ctx:pin("source", convert.integer(ctx, ctx:evaluate(from), from), from)
     local known = ir.integer(fields.rank)
     if known and (known < 0 or known >= members) then
       ctx:fail(from, "there is no rank %d in a %s of %d members", known, scope, members)
@@ -123,7 +124,7 @@ local function atomic(ctx, node, op, arguments, unused)
   end
   local operands = walk.map({ table.unpack(arguments, 2) }, function(argument, position)
     local at = node.arguments[position + 1]
-    local operand = values.convert(ctx, argument, place.type, at)
+    local operand = convert.value(ctx, argument, place.type, at)
     return place.im and values.hold(ctx, operand, "term", at) or operand
   end)
   local old, value = storage.new(ctx, place.type, "old", node), operands[#operands]

@@ -1,8 +1,8 @@
 -- Complex division and functions, written in the kernel language and inlined like any func. They use `?:` and no
 -- branches, so that loops round them vectorise, and scale by powers of two so that nothing overflows on the way.
+local convert = require("heddle.front.conversions")
 local funcs = require("heddle.front.funcs")
 local types = require("heddle.front.types")
-local values = require("heddle.front.values")
 local walk = require("heddle.ir.walk")
 
 local complex = {}
@@ -81,7 +81,7 @@ end
 ---@param node Node
 ---@return Value
 function complex.call(ctx, name, operands, node)
-  local type, untyped = values.common(operands)
+  local type, untyped = convert.common(operands)
   local key, source = type.name .. " " .. name, SOURCES[name]
   if not declarations[key] then
     declarations[key] = {

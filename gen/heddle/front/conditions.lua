@@ -1,4 +1,5 @@
 -- `?:`, `&&` and `||`. They stay expressions unless an operand that may be skipped needs statements of its own.
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local jumps = require("heddle.front.jumps")
@@ -16,7 +17,7 @@ local conditions = {}
 ---@return Type type, boolean untyped
 local function common_type(yes, no)
   if yes.type == scalars.bool and no.type == scalars.bool then return scalars.bool, false end
-  return values.usual(yes, no)
+  return convert.usual(yes, no)
 end
 
 ---@class Branch
@@ -61,7 +62,7 @@ local function choose(ctx, test, yes, no, node)
     emit_if(ctx, test, { yes, no }, node, function(value, at) copying.assign(ctx, result, value, at) end)
     return values.temporary(result)
   end
-  local a, b = values.convert(ctx, yes.value, type, yes.node), values.convert(ctx, no.value, type, no.node)
+  local a, b = convert.value(ctx, yes.value, type, yes.node), convert.value(ctx, no.value, type, no.node)
   if a.expr then return values.scalar(ir.select(test, a.expr, b.expr)) end
   if ctx.contains(test, function(part) return part.tag == "select" or part.name end) then
     test = ctx:let("condition", test, node)
@@ -76,7 +77,7 @@ end
 ---@return Value
 local function choose_lanes(ctx, operands, node)
   return tiles.map_lazily(ctx, operands, node, function(test, yes, no)
-    return choose(ctx, values.truth(ctx, test(), node.condition), branch(ctx, yes, node.yes), branch(ctx, no, node.no),
+    return choose(ctx, convert.truth(ctx, test(), node.condition), branch(ctx, yes, node.yes), branch(ctx, no, node.no),
       node)
   end)
 end
@@ -117,7 +118,7 @@ local function choose_now(ctx, live, dead)
   local other = (value.expr or value.re) and ctx:probe(dead, function() return ctx:evaluate(dead) end)
   if not other or not (other.expr or other.re) then return values.read_only(value) end
   local type, untyped = common_type(value, other)
-  value = values.read_only(values.convert(ctx, value, type, live))
+  value = values.read_only(convert.value(ctx, value, type, live))
   for _, part in ipairs { value, value.re, value.im } do part.untyped = untyped or nil end
   return value
 end
@@ -130,7 +131,7 @@ function conditions.conditional(ctx, node)
   if condition.kind == "tile" then
     return choose_lanes(ctx, { condition, ctx:evaluate(node.yes), ctx:evaluate(node.no) }, node)
   end
-  local test = values.truth(ctx, condition, node.condition)
+  local test = convert.truth(ctx, condition, node.condition)
   if test.tag == "const" then
     return choose_now(ctx, test.value and node.yes or node.no, test.value and node.no or node.yes)
   end
@@ -145,7 +146,7 @@ end
 ---@param node Node
 ---@return Value
 local function short_circuit(ctx, left, right, node)
-  local test = values.truth(ctx, right.value, right.node)
+  local test = convert.truth(ctx, right.value, right.node)
   if #right.stmts == 0 then return values.scalar(ir.binary(node.op, left, test)) end
   local result = copying.new(ctx, scalars.bool, node.op == "&&" and "both" or "either", values.scalar(left), node, true)
   local pending = node.op == "&&" and result.expr or ir.unary("!", result.expr)
@@ -160,7 +161,7 @@ end
 function conditions.logical(ctx, node)
   local left, right = ctx:evaluate(node.left), nil
   if left.kind ~= "tile" then
-    local test = values.truth(ctx, left, node.left)
+    local test = convert.truth(ctx, left, node.left)
     if test.value == (node.op == "||") then return values.scalar(test) end
     right = branch(ctx, function() return ctx:evaluate(node.right) end, node.right)
     if test.tag == "const" or right.value.kind == "tile" then
@@ -170,7 +171,7 @@ function conditions.logical(ctx, node)
     if right.value.kind ~= "tile" then return short_circuit(ctx, test, right, node) end
   end
   return tiles.map_lazily(ctx, { left, right and right.value or ctx:evaluate(node.right) }, node, function(a, b)
-    return short_circuit(ctx, values.truth(ctx, a(), node.left), branch(ctx, b, node.right), node)
+    return short_circuit(ctx, convert.truth(ctx, a(), node.left), branch(ctx, b, node.right), node)
   end)
 end
 

@@ -1,5 +1,6 @@
 -- Writes numbers, records and fixed arrays to places, scalar by scalar, as if the whole value were read first.
 local Context = require("heddle.front.context")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local storage = require("heddle.front.storage")
 local values = require("heddle.front.values")
@@ -123,7 +124,7 @@ function collect(ctx, target, value, node, moves)
       or values.hold(ctx, value, "fill", node)
     return each_element(ctx, target, node, function() return held end)
   end
-  value = values.convert(ctx, value, target.type, node)
+  value = convert.value(ctx, value, target.type, node)
   if target.expr then return table.insert(moves, { place = target.expr, value = value.expr }) end
   local members = value.fields or { value.re, value.im }
   for position, member in ipairs(target.fields or { target.re, target.im }) do

@@ -1,5 +1,6 @@
 -- Resolves the types in a spec's declarations, and checks the funcs and reducers apart from any use of them.
 local carries = require("heddle.front.carries")
+local convert = require("heddle.front.conversions")
 local externs = require("heddle.front.externs")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
@@ -64,7 +65,7 @@ local function field_type(ctx, element, node)
   if not node.extents then return element end
   local count = 1.0 * types.bytes(element) / types.alignment(element)
   local shape = walk.map(node.extents, function(extent)
-    local size = values.fixed_integer(ctx, extent, "the extent of a field", 1, limits.fixed_elements)
+    local size = convert.fixed_integer(ctx, extent, "the extent of a field", 1, limits.fixed_elements)
     count = count * size
     return size
   end)
@@ -211,7 +212,7 @@ function declarations.unused_func(ctx, declaration)
       if types.is_handle(parameter.type) then return kernels.unknown(ctx, parameter) end
       if not node.extents then return storage.new(ctx, parameter.type, node.name, node) end
       local extents = walk.map(node.extents, function(extent)
-        return ctx:probe(extent, function() return values.integer(ctx, ctx:evaluate(extent), extent) end)
+        return ctx:probe(extent, function() return convert.integer(ctx, ctx:evaluate(extent), extent) end)
           or unknown("extent")
       end)
       local lows = walk.map(extents, function() return ir.expr(0) end)

@@ -3,6 +3,7 @@ local algebra = require("heddle.front.tile_algebra")
 local arithmetic = require("heddle.front.arithmetic")
 local clauses = require("heddle.front.clauses")
 local conditions = require("heddle.front.conditions")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local funcs = require("heddle.front.funcs")
 local groups = require("heddle.front.groups")
@@ -82,7 +83,7 @@ function evaluators.binary(ctx, node)
   if op == "@" then return algebra.product(ctx, left, right, node) end
   local span = op == "+" and right.kind == "span" and right or (op == "+" or op == "-") and left.kind == "span" and left
   if span then
-    local shift = span == left and values.integer(ctx, right, node.right) or values.integer(ctx, left, node.left)
+    local shift = span == left and convert.integer(ctx, right, node.right) or convert.integer(ctx, left, node.left)
     return ir.with(span, { begin = ir.binary(op, span.begin, ctx:pin("shift", shift, node)) })
   end
   return tiles.map(ctx, { left, right }, node, function(a, b) return arithmetic.binary(ctx, op, a, b, node) end)
@@ -106,7 +107,7 @@ local function record(ctx, type, node)
     end
   end
   return values.read_only { kind = "record", type = type, fields = walk.map(type.fields, function(field, position)
-    return values.convert(ctx, items[position], field.type, node.arguments[position])
+    return convert.value(ctx, items[position], field.type, node.arguments[position])
   end) }
 end
 
@@ -124,9 +125,9 @@ local function construct(ctx, type, node)
     return values.read_only(tiles.initialise(ctx, storage.new(ctx, type, type.name:lower(), node), operands[1], node))
   end
   return tiles.map(ctx, operands, node, function(first, second)
-    if not second then return values.read_only(values.convert(ctx, first, type, node.arguments[1], true)) end
-    return values.read_only(values.complex(values.convert(ctx, first, type.real, node.arguments[1]),
-      values.convert(ctx, second, type.real, node.arguments[2])))
+    if not second then return values.read_only(convert.value(ctx, first, type, node.arguments[1], true)) end
+    return values.read_only(values.complex(convert.value(ctx, first, type.real, node.arguments[1]),
+      convert.value(ctx, second, type.real, node.arguments[2])))
   end)
 end
 

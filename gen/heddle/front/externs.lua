@@ -1,10 +1,10 @@
 -- Calls of the user's own C functions. Each is assigned to a variable where it stands, so that no step moves it.
 local c_names = require("heddle.reserved.c_names")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local scalars = require("heddle.ir.types")
-local storage = require("heddle.front.storage")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.front.types")
 local values = require("heddle.front.values")
@@ -18,7 +18,9 @@ local externs = {}
 ---@param type Type
 ---@return number
 local function scalars_in(type)
-  local count = type.fields and 0 or type.real and 2 or type.element and scalars_in(type.element) or 1
+  if type.real then return 2 end
+  local count = type.fields and 0 or 1
+  if type.element then count = scalars_in(type.element) end
   for _, field in ipairs(type.fields or {}) do count = count + scalars_in(field.type) end
   for _, extent in ipairs(type.shape or {}) do count = count * extent end
   return count
@@ -64,7 +66,7 @@ local function packed(value, outer)
   if #outer == #value.extents then return packed(value.at(outer)) end
   local items = {}
   for index = 1, ir.integer(value.extents[#outer + 1]) do
-    items[index] = packed(value, storage.joined(outer, { ir.expr(index - 1) }))
+    items[index] = packed(value, ir.joined(outer, { ir.expr(index - 1) }))
   end
   return ir.typed("list", scalars.address, table.unpack(items))
 end
@@ -107,7 +109,7 @@ function externs.call(ctx, declaration, arguments, nodes, node)
     elseif value.kind == "list" then
       value = copying.new(ctx, parameter.type, parameter.node.name, value, nodes[position])
     end
-    local operand = packed(values.convert(ctx, value, parameter.type, nodes[position]))
+    local operand = packed(convert.value(ctx, value, parameter.type, nodes[position]))
     return parameter.type.fields and ir.typed("record", c_type(parameter.type), operand) or operand
   end)
   local result = ctx:variable(declaration.name .. "_result", c_type(type), node)

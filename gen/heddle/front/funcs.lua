@@ -1,6 +1,7 @@
 -- Inlines calls of funcs. An argument is copied only where the body could tell the difference.
-local Context = require("heddle.front.context")
 local arrays = require("heddle.front.arrays")
+local Context = require("heddle.front.context")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local externs = require("heddle.front.externs")
 local ir = require("heddle.ir")
@@ -226,11 +227,11 @@ local function bind_arguments(ctx, frame, parameters, arguments, nodes)
       if is_const and parameter.node.extents then value = as_fixed(ctx, parameter, value, node) end
       check_reference(ctx, parameter, value, node, parameter.node.extents and inside(ctx, frame, scope, function()
         return walk.map(parameter.node.extents, function(extent)
-          return extent.tag ~= "whole" and values.integer(ctx, ctx:evaluate(extent), extent)
+          return extent.tag ~= "whole" and convert.integer(ctx, ctx:evaluate(extent), extent)
         end)
       end))
     else
-      if types.is_number(parameter.type) then value = values.convert(ctx, value, parameter.type, node) end
+      if types.is_number(parameter.type) then value = convert.value(ctx, value, parameter.type, node) end
       if needs_no_copy(ctx, parsed, parameter, value, has_effects) then
         is_const = true
       else
@@ -260,7 +261,7 @@ function funcs.give(ctx, node)
   local value = ctx:evaluate(node.value or ctx:fail(node, "this func returns a %s; give it one", returns.name))
   local name = frame.declaration.name:match("[%w_]*$") .. "_result"
   if types.is_number(returns) and value.kind ~= "list" then
-    value = values.convert(ctx, value, returns, node.value)
+    value = convert.value(ctx, value, returns, node.value)
   elseif value.type ~= returns or value.kind == "type" or value.kind == "tile" and not value.storage then
     value = tiles.initialise(ctx, storage.new(ctx, returns, name, node), value, node.value)
   end

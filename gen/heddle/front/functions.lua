@@ -2,6 +2,7 @@
 -- operands.
 local arithmetic = require("heddle.front.arithmetic")
 local complex = require("heddle.front.complex")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
 local scalars = require("heddle.ir.types")
@@ -41,7 +42,7 @@ local FOLDED = {
 ---@param untyped boolean
 ---@return Value
 local function call(name, operands, type, untyped)
-  local exprs, known = walk.map(operands, function(operand) return values.cast(operand, type) end), {}
+  local exprs, known = walk.map(operands, function(operand) return convert.cast(operand, type) end), {}
   for _, expr in ipairs(exprs) do known[#known + 1] = expr.value end
   local folds = untyped and type == scalars.f64 or name == "abs" and type.class == "int"
   if folds and FOLDED[name] and #known == #exprs then
@@ -59,7 +60,7 @@ end
 ---@return Type type, boolean untyped
 local function real_type(ctx, operands, node)
   for position, operand in ipairs(operands) do values.real(ctx, operand, (node.arguments or {})[position] or node) end
-  return values.common(operands)
+  return convert.common(operands)
 end
 
 ---`min` or `max` of two real numbers.
@@ -135,13 +136,13 @@ define("pow", 2, function(ctx, node, base, exponent)
   if not whole or whole < -LARGEST_MULTIPLIED or whole > LARGEST_MULTIPLIED then
     return on_floats(ctx, "pow", { base, exponent }, node)
   end
-  local type, untyped = values.common { values.number(ctx, base, node.arguments[1]), exponent }
+  local type, untyped = convert.common { values.number(ctx, base, node.arguments[1]), exponent }
   if not type.real then
-    base = values.scalar(values.cast(base, type.class == "float" and type or scalars.f64), untyped)
+    base = values.scalar(convert.cast(base, type.class == "float" and type or scalars.f64), untyped)
   elseif not untyped then
-    base = values.convert(ctx, base, type, node)
+    base = convert.value(ctx, base, type, node)
   end
-  if whole == 0 then return values.convert(ctx, values.constant(1), base.type, node) end
+  if whole == 0 then return convert.value(ctx, values.constant(1), base.type, node) end
   base = values.read_only(values.share(ctx, base, "base", node))
   local power = multiplied(ctx, base, math.abs(whole), node)
   return whole > 0 and power or arithmetic.binary(ctx, "/", values.constant(1), power, node)
@@ -166,7 +167,7 @@ define("ldexp", 2, function(ctx, node, value, exponent)
   if values.real(ctx, exponent, node.arguments[2]).type.class == "float" then
     ctx:fail(node.arguments[2], "the exponent of 'ldexp' is an integer, not %s", exponent.type.name)
   end
-  local whole = ir.call("min", values.cast(exponent, types.promoted(exponent.type)), LARGEST_EXPONENT)
+  local whole = ir.call("min", convert.cast(exponent, types.promoted(exponent.type)), LARGEST_EXPONENT)
   if whole.type.class == "int" then whole = ir.call("max", whole, -LARGEST_EXPONENT) end
   local power = values.scalar(ir.cast(scalars.i32, whole))
   return call("ldexp", { value, power }, type, value.untyped and exponent.untyped or false)
@@ -177,14 +178,14 @@ for _, name in ipairs { "floordiv", "mod" } do
     local type, untyped = real_type(ctx, { a, b }, node)
     if type.class == "int" and values.known(b) ~= 0 then
       local result = call(name, { a, b }, type, untyped)
-      return ir.with(result, { expr = arithmetic.located(ctx, result.expr, values.cast(b, type), node) })
+      return ir.with(result, { expr = arithmetic.located(ctx, result.expr, convert.cast(b, type), node) })
     end
     if type.class ~= "float" then return arithmetic.binary(ctx, name == "mod" and "%" or "/", a, b, node) end
     if name == "floordiv" then return call("floor", { arithmetic.binary(ctx, "/", a, b, node) }, type, untyped) end
     if untyped and values.known(a) and values.known(b) then
       return values.constant(values.known(a) * 1.0 % values.known(b))
     end
-    local divisor = values.share(ctx, values.convert(ctx, b, type, node), "divisor", node)
+    local divisor = values.share(ctx, convert.value(ctx, b, type, node), "divisor", node)
     local rest = ctx:let("remainder", call("fmod", { a, divisor }, type, false).expr, node)
     local wraps = ir.select(ir.lt(divisor.expr, 0), ir.binary(">", rest, 0), ir.lt(rest, 0))
     return values.scalar(ir.select(wraps, ir.add(rest, divisor.expr), rest))
@@ -200,7 +201,7 @@ end)
 for _, name in ipairs { "norm", "arg" } do
   define(name, 1, function(ctx, node, value)
     local type = values.number(ctx, value, node.arguments[1]).type
-    if not value.im then value = values.convert(ctx, value, types.complex(type), node) end
+    if not value.im then value = convert.value(ctx, value, types.complex(type), node) end
     return complex.call(ctx, name, { value }, node)
   end)
 end

@@ -1,5 +1,6 @@
 -- Worker groups, and the ranks and sizes of a league, as expressions of the league's three linear variables.
 local arrays = require("heddle.front.arrays")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
 local syntax = require("heddle.front.syntax")
@@ -46,7 +47,7 @@ end
 function groups.pick(ctx, node, ...)
   local rank, argument = #..., node.arguments[1]
   if #node.arguments ~= 1 then ctx:fail(node, "'%s' takes one dimension, counted from 0", syntax.text(node.callee)) end
-  local dimension = values.integer(ctx, ctx:evaluate(argument), argument)
+  local dimension = convert.integer(ctx, ctx:evaluate(argument), argument)
   local known = ir.integer(dimension)
   if known and (known < 0 or known >= rank) then
     ctx:fail(argument, "there is no dimension %d: %s, and they count from 0", known,
@@ -182,7 +183,7 @@ local function workers(ctx, node)
   if #node.arguments ~= 2 then ctx:fail(node, "write workers(idx, size) or workers({i, j}, {m, n})") end
   local index, size = table.unpack(walk.map(node.arguments, function(argument, position)
     return walk.map(argument.items or { argument }, function(item)
-      return ctx:pin(position == 1 and "worker" or "workers", values.integer(ctx, ctx:evaluate(item), item), item)
+      return ctx:pin(position == 1 and "worker" or "workers", convert.integer(ctx, ctx:evaluate(item), item), item)
     end)
   end))
   if #index ~= #size or #index == 0 then ctx:fail(node, "'workers' needs as many indices as sizes") end

@@ -132,9 +132,9 @@ local function add_members(list, bundle, position, path)
   for _, field in ipairs(next(bundle.members) and bundle.entry.type.fields or {}) do
     local member = bundle.members[field]
     if member and field.type.kind == "bundle" then
-      add_members(list, member, position, storage.joined(path, { field }))
+      add_members(list, member, position, ir.joined(path, { field }))
     elseif member and member.is_used then
-      member.entry.bundle, member.entry.path = position, storage.joined(path, { field })
+      member.entry.bundle, member.entry.path = position, ir.joined(path, { field })
       table.insert(list, member)
     end
   end

@@ -2,6 +2,7 @@
 local arithmetic = require("heddle.front.arithmetic")
 local arrays = require("heddle.front.arrays")
 local clauses = require("heddle.front.clauses")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local ir = require("heddle.ir")
 local local_arrays = require("heddle.front.local_arrays")
@@ -72,7 +73,7 @@ local function define(ctx, declaration, node)
     ctx:fail(node, "a local of an array type is another name for an array like that; to make one, write '%s %s[%s]'",
       type.element.name, node.name, ("n, "):rep(type.rank):sub(1, -3))
   elseif value and value.expr and is_const and type.kind == "scalar" and type.class ~= "float" then
-    local constant = values.convert(ctx, value, type, node.value)
+    local constant = convert.value(ctx, value, type, node.value)
     if constant.expr.tag == "const" then return constant end
   end
   return variable_with(ctx, type, value or copying.zero, node)

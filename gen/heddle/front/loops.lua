@@ -2,6 +2,7 @@
 local affine = require("heddle.analysis.affine")
 local check_scan = require("heddle.front.scans")
 local clauses = require("heddle.front.clauses")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local funcs = require("heddle.front.funcs")
 local groups = require("heddle.front.groups")
@@ -197,9 +198,9 @@ local function counting(ctx, node)
   if not (counter and type and step) or (ir.integer(step) or 0) < 1 then return false end
   step = ir.cast(scalars.i64, step)
   local op = node.condition.op
-  local function bound() return values.cast(ctx:evaluate(limit), scalars.i64) end
+  local function bound() return convert.cast(ctx:evaluate(limit), scalars.i64) end
   breakable(ctx, function(targets)
-    local first = values.cast(values.convert(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
+    local first = convert.cast(convert.value(ctx, ctx:evaluate(counter.value), type, counter.value), scalars.i64)
     local axis = { node = counter, step = step }
     if DIRECTIONS[op] == "+" then
       axis = ranges.axis(ctx, counter, first, ir.add(bound(), op == "<=" and 1 or 0), step)
@@ -233,7 +234,7 @@ loops["for"] = function(ctx, node)
   breakable(ctx, function(targets)
     for _, setup in ipairs(node.setup) do ctx:execute(setup) end
     emit_while(ctx, node, targets, function()
-      return node.condition and values.truth(ctx, ctx:evaluate(node.condition), node.condition) or ir.yes
+      return node.condition and convert.truth(ctx, ctx:evaluate(node.condition), node.condition) or ir.yes
     end, function()
       emit_body(ctx, node.body, targets)
       for _, next in ipairs(node.next) do ctx:execute(next) end

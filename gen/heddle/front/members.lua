@@ -1,7 +1,8 @@
 -- `x.name` and `x.name(...)`: fields of records, members of bundles, parts of complex numbers, and what arrays, spans
 -- and groups tell about themselves.
-local Diagnostics = require("heddle.diagnostics")
 local arrays = require("heddle.front.arrays")
+local convert = require("heddle.front.conversions")
+local Diagnostics = require("heddle.diagnostics")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
 local range_checks = require("heddle.front.range_checks")
@@ -82,7 +83,7 @@ local function interior(ctx, box, node)
     ctx:fail(node, "'interior' takes the number of layers to leave out: one, or one for each dimension")
   end
   local widths = walk.map(node.arguments, function(argument)
-    local layers = values.integer(ctx, ctx:evaluate(argument), argument)
+    local layers = convert.integer(ctx, ctx:evaluate(argument), argument)
     range_checks.limit(ctx, layers, argument)
     return values.share(ctx, values.scalar(layers), "layers", node).expr
   end)

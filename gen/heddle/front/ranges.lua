@@ -1,5 +1,6 @@
 -- The ranges of loops and reductions: their bounds, and the indices or spans that they declare.
 local affine = require("heddle.analysis.affine")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
 local members = require("heddle.front.members")
@@ -48,7 +49,7 @@ end
 ---@param node Node what follows `step`
 ---@return Expr
 local function read_step(ctx, node)
-  local step = values.integer(ctx, ctx:evaluate(node), node)
+  local step = convert.integer(ctx, ctx:evaluate(node), node)
   if (ir.integer(step) or 1) < 1 then
     ctx:fail(node, "a step must be positive, not %d; to count down write for (i in reverse(0..n))", step.value)
   end
@@ -63,8 +64,8 @@ end
 ---@param node Node `lo..hi`
 ---@return Value
 function ranges.bounds(ctx, node)
-  local lo = values.integer(ctx, ctx:evaluate(node.lo), node.lo)
-  local hi = values.integer(ctx, ctx:evaluate(node.hi), node.hi)
+  local lo = convert.integer(ctx, ctx:evaluate(node.lo), node.lo)
+  local hi = convert.integer(ctx, ctx:evaluate(node.hi), node.hi)
   local unlimited = { lo = range_checks.limit(ctx, lo, node.lo), hi = range_checks.limit(ctx, hi, node.hi) }
   range_checks.direction(ctx, node, lo, hi)
   local step = node.step and read_step(ctx, node.step)
@@ -145,7 +146,7 @@ local function read_widths(ctx, node, axes)
   local named = node.tile.tag == "name" and not ctx:binding(node.tile.name) and names.find(ctx, node.tile.name)
   local widths = named and named.kind == "type" and named.type.kind == "tile" and named.type.shape
   if not widths then
-    local width = values.fixed_integer(ctx, node.tile, "the width of a tile", 1, limits.tile_view_lanes)
+    local width = convert.fixed_integer(ctx, node.tile, "the width of a tile", 1, limits.tile_view_lanes)
     widths = walk.map(node.indices, function() return width end)
   elseif #widths > #axes then
     ctx:fail(node.tile, "the tile '%s' has 2 dimensions, and there is 1 index; write 'tile %d' or 'tile %d'",

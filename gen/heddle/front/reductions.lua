@@ -2,6 +2,7 @@
 -- dimensions that it indexes alone.
 local accumulators = require("heddle.front.accumulators")
 local carry = require("heddle.ir.carry")
+local convert = require("heddle.front.conversions")
 local effects = require("heddle.ir.effects")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
@@ -37,7 +38,7 @@ local function search(ctx, name, term, axis, node)
     ctx:set(ir.expr(position), ir.select(wins, index, position), node)
   end
   ctx.mutable[best], ctx.mutable[position] = true, true
-  take(values.hold(ctx, values.scalar(values.cast(term, type)), "candidate", node).expr, axis.var)
+  take(values.hold(ctx, values.scalar(convert.cast(term, type)), "candidate", node).expr, axis.var)
   local others = { ir.with(best, { name = "best_other" }), ir.with(position, { name = name .. "_other" }) }
   local worst = carry.identity(name:sub(4), type)
   local joined = {

@@ -1,4 +1,5 @@
 -- `require(condition)`: a check whose message shows the condition, the values in it, and which iteration failed.
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local names = require("heddle.front.names")
 local scalars = require("heddle.ir.types")
@@ -78,7 +79,7 @@ end
 
 names.define("require", function(ctx, node)
   local written = node.arguments[1]
-  local condition = values.truth(ctx, names.arguments(ctx, node, 1)[1], written)
+  local condition = convert.truth(ctx, names.arguments(ctx, node, 1)[1], written)
   if condition.value == true then return values.nothing end
   local operands, seen = {}, {}
   local line = sites.line(ctx:locate(node)):gsub("%%", "%%%%")

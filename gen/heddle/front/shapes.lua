@@ -1,5 +1,6 @@
 -- The bounds in the declarator of a local array or of scratch, and the checks of sizes that a call makes.
 local affine = require("heddle.analysis.affine")
+local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local members = require("heddle.front.members")
 local range_checks = require("heddle.front.range_checks")
@@ -37,7 +38,7 @@ end
 ---@param expr Expr
 ---@return Expr # an `f64`
 function shapes.unbounded(expr)
-  if expr.tag ~= "binary" or not expr.op:find("^[-+*]$") then return values.cast(values.scalar(expr), scalars.f64) end
+  if expr.tag ~= "binary" or not expr.op:find("^[-+*]$") then return convert.cast(values.scalar(expr), scalars.f64) end
   return ir.binary(expr.op, shapes.unbounded(expr[1]), shapes.unbounded(expr[2]))
 end
 
@@ -48,7 +49,7 @@ local function read_item(ctx, node, list)
   local value = ctx:evaluate(node, "range")
   local box = (value.kind == "array" or value.kind == "box") and members.box(value)
   if not box then
-    return table.insert(list, { lo = ir.expr(0), extent = values.integer(ctx, value, node), node = node })
+    return table.insert(list, { lo = ir.expr(0), extent = convert.integer(ctx, value, node), node = node })
   elseif box.step or box.reversed then
     ctx:fail(node, "the indices of an array have no step and no 'reverse'")
   end

@@ -1,4 +1,5 @@
 -- Emits the IR of each kind of statement. A fault abandons one statement, and checking goes on with the next.
+local convert = require("heddle.front.conversions")
 local expressions = require("heddle.front.expressions")
 local funcs = require("heddle.front.funcs")
 local ir = require("heddle.ir")
@@ -8,7 +9,6 @@ local locals = require("heddle.front.locals")
 local loops = require("heddle.front.loops")
 local syntax = require("heddle.front.syntax")
 local teams = require("heddle.front.teams")
-local values = require("heddle.front.values")
 
 local statements = {}
 
@@ -52,7 +52,7 @@ executors["if"] = function(ctx, node)
     if condition.kind == "tile" then
       ctx:fail(branch.condition, "an 'if' cannot test a tile; write '?:' to choose by lane, or any(...) or all(...)")
     end
-    local test = values.truth(ctx, condition, branch.condition)
+    local test = convert.truth(ctx, condition, branch.condition)
     local branching = ctx.hoisted
     if test.tag == "const" then branching = ctx.branching end
     local yes = test.value ~= false and ctx:capture(function() ctx:execute(branch.body) end, { branching = branching })

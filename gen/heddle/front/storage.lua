@@ -17,14 +17,6 @@ local storage = {}
 ---@field strides integer[] in bytes
 ---@field offset integer in bytes
 
----@generic T
----@param first T[]
----@param second T[]
----@return T[]
-function storage.joined(first, second)
-  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
-end
-
 ---@param leaf Leaf
 ---@param element Type
 ---@param shape integer[]
@@ -36,8 +28,8 @@ local function deepened(leaf, element, shape, layout)
     local dimension = layout == "left" and step or #shape + 1 - step
     strides[dimension], stride = stride, stride * shape[dimension]
   end
-  local extents = storage.joined(leaf.extents, shape)
-  return ir.with(leaf, { extents = extents, strides = storage.joined(leaf.strides, strides) })
+  local extents = ir.joined(leaf.extents, shape)
+  return ir.with(leaf, { extents = extents, strides = ir.joined(leaf.strides, strides) })
 end
 
 ---@param type Type
@@ -100,7 +92,7 @@ function storage.array(element, tree, extents, writable, outer, outer_origin)
     extents = walk.map(extents, function(extent) return ir.expr(extent) end),
     lows = walk.map(extents, function() return ir.expr(0) end),
     at = function(subscripts, origin)
-      return storage.value(element, tree, writable, storage.joined(outer or {}, subscripts), origin or outer_origin)
+      return storage.value(element, tree, writable, ir.joined(outer or {}, subscripts), origin or outer_origin)
     end,
   }
 end
@@ -121,7 +113,7 @@ function storage.value(type, tree, writable, subscripts, origin)
     end
   elseif type.real then
     value = values.complex(table.unpack(walk.map({ 0, 1 }, function(part)
-      return storage.value(type.real, tree[part + 1] or tree, writable, storage.joined(subscripts, { part }), origin)
+      return storage.value(type.real, tree[part + 1] or tree, writable, ir.joined(subscripts, { part }), origin)
     end)))
     value.re.storage, value.im.storage = tree[1], tree[2]
   elseif type.fields then
@@ -179,7 +171,7 @@ end
 ---@return Value
 function storage.allocate(ctx, element, name, shape, space, node, layout)
   local tree = storage.build(element, name, function(leaf)
-    local extents = storage.joined(shape.extents, leaf.extents)
+    local extents = ir.joined(shape.extents, leaf.extents)
     local buffer = ir.buffer {
       name = leaf.name, element = leaf.element, space = space, extents = extents, lows = shape.lows,
       loc = ctx:locate(node),

@@ -1,6 +1,7 @@
 -- `a[...]`: an element where all subscripts are integers, a tile where some are spans or a tile of integers, and a
 -- section or a tile where some are `:`.
 local arrays = require("heddle.front.arrays")
+local convert = require("heddle.front.conversions")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
@@ -84,7 +85,7 @@ local function subscript(ctx, array, dimension, node)
     end
     return value
   end
-  local index = values.integer(ctx, value, written)
+  local index = convert.integer(ctx, value, written)
   check_fixed_bounds(ctx, array, dimension, index, ir.expr(1), node)
   if ctx.implicit[index.var] then
     table.insert(ctx.implicit[index.var],
@@ -141,7 +142,7 @@ local function tile_of(ctx, array, subscripts, origin, node, purpose)
     return array.at(walk.map(subscripts, function(value)
       if value.expr then return value.expr end
       axis = axis + 1
-      return value.begin and ir.add(value.begin, indices[axis]) or values.cast(value.at { indices[axis] }, scalars.i64)
+      return value.begin and ir.add(value.begin, indices[axis]) or convert.cast(value.at { indices[axis] }, scalars.i64)
     end), origin)
   end
   return tiles.new(ctx, tile, node)

@@ -1,6 +1,7 @@
 -- `league` and `scratch`, with the checks of their sizes that a call makes first.
 local arrays = require("heddle.front.arrays")
 local clauses = require("heddle.front.clauses")
+local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local groups = require("heddle.front.groups")
 local ir = require("heddle.ir")
@@ -84,7 +85,7 @@ function teams.league(ctx, node)
   local team = named.declaration
   local extents = walk.map(node.counts, function(count)
     local value = ctx:within({ team = team }, function() return ctx:evaluate(count) end)
-    return ctx:pin("teams", values.integer(ctx, value, count), count)
+    return ctx:pin("teams", convert.integer(ctx, value, count), count)
   end)
   check_extents(ctx, extents, node.counts, "the league", MOST_MEMBERS // team.members, "teams")
   ctx:parallel(function()

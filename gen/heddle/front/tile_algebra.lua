@@ -1,6 +1,7 @@
 -- What mixes the lanes of tiles: `@`, `transpose`, `outer`, `dot` and the reductions; and `span`.
 local accumulators = require("heddle.front.accumulators")
 local arithmetic = require("heddle.front.arithmetic")
+local convert = require("heddle.front.conversions")
 local functions = require("heddle.front.functions")
 local ir = require("heddle.ir")
 local limits = require("heddle.front.limits")
@@ -109,7 +110,8 @@ end)
 ---@return Value
 local function reduce_tile(ctx, name, tile, node)
   local lane_names = walk.map(tile.widths, function(_, dimension) return tiles.lane_name(tile, dimension) end)
-  local along = node.arguments[2] and values.fixed_integer(ctx, node.arguments[2], "the dimension", 0, #tile.widths - 1)
+  local dimension = node.arguments[2]
+  local along = dimension and convert.fixed_integer(ctx, dimension, "the dimension", 0, #tile.widths - 1)
   if not along or #tile.widths == 1 then
     return accumulators.over_lanes(ctx, name, tile.extents, lane_names, node, function(indices)
       return tile.at(indices)
@@ -151,9 +153,9 @@ end
 names.define("span", function(ctx, node)
   names.count_arguments(ctx, node, 3)
   local begin, size = table.unpack(walk.map({ node.arguments[1], node.arguments[2] }, function(argument)
-    return values.integer(ctx, ctx:evaluate(argument), argument)
+    return convert.integer(ctx, ctx:evaluate(argument), argument)
   end))
-  local width = values.fixed_integer(ctx, node.arguments[3], "the width of a span", 1, limits.tile_view_lanes)
+  local width = convert.fixed_integer(ctx, node.arguments[3], "the width of a span", 1, limits.tile_view_lanes)
   size = ir.call("min", ir.call("max", size, 0), width)
   if size.tag ~= "const" then
     size = ctx:let("span_size", size, node)

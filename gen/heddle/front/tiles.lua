@@ -32,7 +32,9 @@ function tiles.overlap(a, b, width)
     return ir.integer(large) == width or ir.key(small) == ir.key(large)
       or small.name == "min" and (at_most(small[1], large) or at_most(small[2], large))
   end
-  return at_most(a, b) and a or at_most(b, a) and b or ir.call("min", a, b)
+  if at_most(a, b) then return a end
+  if at_most(b, a) then return b end
+  return ir.call("min", a, b)
 end
 
 ---@param value Value a tile, or a number that every lane gets

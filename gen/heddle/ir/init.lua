@@ -473,4 +473,13 @@ function ir.append(list, ...)
   return list
 end
 
+---A new list, of the items of two.
+---@generic T
+---@param first T[]
+---@param second T[]
+---@return T[]
+function ir.joined(first, second)
+  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+end
+
 return ir

@@ -2,6 +2,14 @@
 -- arguments, locals and fields that have one.
 local reserved = {}
 
+---@param words string with white space between them
+---@return table<string, true>
+function reserved.set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do set[word] = true end
+  return set
+end
+
 ---@class Claim
 ---@field what string completes "'word' is ..."
 ---@field everywhere boolean whether even a local or a struct member cannot have the name

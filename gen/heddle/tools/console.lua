@@ -1,21 +1,16 @@
 -- What the tools print: reports on standard output, and progress on standard error.
-local console = {}
+local Diagnostics = require("heddle.diagnostics")
 
----Keeps a spec's bytes from steering the terminal.
----@param text string
----@return string
-function console.printable(text)
-  return (text:gsub("[\0-\8\11-\31\127]", "?"))
-end
+local console = {}
 
 ---@param format string
 function console.report(format, ...)
-  io.stdout:write(console.printable(format:format(...)), "\n"):flush()
+  io.stdout:write(Diagnostics.printable(format:format(...)), "\n"):flush()
 end
 
 ---@param format string
 function console.progress(format, ...)
-  io.stderr:write(console.printable(format:format(...)), "\n")
+  io.stderr:write(Diagnostics.printable(format:format(...)), "\n")
 end
 
 ---Such as "1 case" and "2 cases".

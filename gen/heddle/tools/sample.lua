@@ -106,7 +106,7 @@ end
 ---@param scalar Scalar
 ---@return number
 function Reader:scalar(given, title, scalar)
-  local value = given == true and 1 or given ~= false and given or 0
+  local value = given == true and 1 or given or 0
   if scalar.class == "float" and type(value) == "number" then return value end
   local least, greatest = 0, 1
   if scalar.class ~= "bool" then least, greatest = types.limits(scalar) --[[@as integer]] end

@@ -15,22 +15,7 @@ program main
 
 contains
 
-  subroutine expect(condition, what)
-    logical, intent(in) :: condition
-    character(*), intent(in) :: what
-    if (.not. condition) error stop what // "; last error: " // hd_last_error()
-  end subroutine
-
-  subroutine ok(status)
-    integer(c_int), intent(in) :: status
-    call expect(status == HD_OK, "a call failed")
-  end subroutine
-
-  subroutine refused(status, reason)
-    integer(c_int), intent(in) :: status
-    character(*), intent(in) :: reason
-    call expect(status == HD_ERR_ARGUMENT .and. index(hd_last_error(), reason) > 0, "not refused for " // reason)
-  end subroutine
+  include "assertions.inc"
 
   subroutine own_bounds()
     real(c_double), target :: x(-2:3, 5:7)

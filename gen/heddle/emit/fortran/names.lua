@@ -1,5 +1,7 @@
 -- The names of a spec's Fortran module. Fortran is blind to case and allows 63 characters, so names that are fine in C
 -- can collide or overflow here: exported ones are refused, and arguments are renamed.
+local reserved = require("heddle.reserved")
+
 local names = {}
 
 local LONGEST = 63
@@ -12,21 +14,14 @@ local SUFFIXES = {
 ---The procedures of an array that have a form for each kind of integer.
 names.GENERICS = { "create", "load", "offset", "slice" }
 
----@param words string
----@return table<string, boolean>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do set[word] = true end
-  return set
-end
-
-local TYPE_KINDS = set_of "array record tile bundle"
+local TYPE_KINDS = reserved.set_of "array record tile bundle"
 
 -- What an array's procedures call, and the intrinsic types: no derived type may hide these.
-local INTRINSIC = set_of [[all associated lbound present transfer ubound integer real complex logical character
+local INTRINSIC = reserved.set_of [[all associated lbound present transfer ubound integer real complex logical character
   doubleprecision doublecomplex]]
 
-local ISO_C_BINDING = set_of [[iso_c_binding c_int c_short c_long c_long_long c_signed_char c_size_t c_int8_t c_int16_t
+local ISO_C_BINDING = reserved.set_of [[
+  iso_c_binding c_int c_short c_long c_long_long c_signed_char c_size_t c_int8_t c_int16_t
   c_int32_t c_int64_t c_int128_t c_intmax_t c_intptr_t c_ptrdiff_t c_float c_double c_long_double c_float128
   c_float_complex c_double_complex c_long_double_complex c_float128_complex c_bool c_char c_null_char c_alert
   c_backspace c_form_feed c_new_line c_carriage_return c_horizontal_tab c_vertical_tab c_ptr c_funptr c_null_ptr

@@ -1,13 +1,7 @@
 -- The names that a spec's declarations and arguments have in Python.
-local names = {}
+local set_of = require("heddle.reserved").set_of
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do set[word] = true end
-  return set
-end
+local names = {}
 
 local KEYWORDS = set_of [[
   False None True __debug__ and as assert async await break class continue def del elif else except finally for from

@@ -2,12 +2,12 @@
 -- the league, and scratch lies in shared memory, or in a workspace when it does not fit there.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
+local blocking = require("heddle.transform.team.register_blocking")
 local collectives = require("heddle.lower.cuda.collectives")
 local distribute = require("heddle.transform.team.distribute")
 local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
 local nests = require("heddle.transform.threads.nest")
-local pencils = require("heddle.transform.team.pencils")
 local running_offsets = require("heddle.transform.loop.running_offsets")
 local simplify = require("heddle.transform.scalar.simplify")
 local simt = require("heddle.ir.simt")
@@ -67,7 +67,7 @@ end
 ---@param wide? boolean
 local function lower_variant(grid, stmt, wide)
   local entry, teams = grid.entry, grid.mapping.teams or 1
-  local body, early = pencils.distribute(grid.launch, stmt, grid.machine, wide)
+  local body, early = blocking.distribute(grid.launch, stmt, grid.machine, wide)
   body = walk.map_stmts(body, function(loop) return loop.group and dealt(grid, loop, stmt) end)
   if grid.mapping.streams then
     body = ir.append(table.move(body, 1, #body - 1, 1, {}), running_offsets(body[#body]))

@@ -3,8 +3,8 @@
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local cost = require("heddle.schedule.cpu.cost")
+local inner_loop = require("heddle.transform.pack.inner_loop")
 local ir = require("heddle.ir")
-local pack = require("heddle.transform.pack")
 local products = require("heddle.analysis.products")
 local register_tile = require("heddle.schedule.cpu.register_tile")
 local reorder = require("heddle.transform.loop.reorder")
@@ -42,7 +42,7 @@ end
 ---@param machine CpuMachine
 ---@return LaneTile
 local function tile_for(term, extents, machine)
-  local profile = register_tile.profile(ir.with(term.inner, { body = pack.arithmetic(term) }), {}, {})
+  local profile = register_tile.profile(ir.with(term.inner, { body = inner_loop.arithmetic(term) }), {}, {})
   profile.column_loads, profile.row_loads, profile.columns_afar = #term.column_operands, #term.row_operands, true
   return register_tile.choose(profile, machine, {
     columns = extents.columns, rows = extents.rows, packed = true,
@@ -70,7 +70,7 @@ end
 ---@param machine CpuMachine
 ---@return integer
 local function block_depth(term, widest, machine)
-  local position, whole = pack.blocked(term, machine)
+  local position, whole = inner_loop.blocked(term, machine)
   local most, likely = machine.product.depth_bytes // (widest * whole), cost.trips(term.inner)[position]
   return whole * math.max(1, likely < accesses.USUAL_EXTENT and math.min(most, likely) or most)
 end
@@ -81,7 +81,7 @@ return function(start, planner)
   local ordered = start:ordered(layout_of_results(start.nest), "the results are stored along the last index")
   local nest, machine, tuning = ordered.nest, start.machine, start.machine.product
   local found = products(nest, walk.map(nest.ranges, function(_, position) return position end))
-  local widest = found and pack.widest(nest, found)
+  local widest = found and inner_loop.widest(nest, found)
   if not (found and widest) then return nil end
   local term, sums, all_depth = survey(found)
   local range, rows, each, all = nest.ranges[#nest.ranges], 1, cost.trips(nest)

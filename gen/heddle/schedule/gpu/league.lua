@@ -1,8 +1,8 @@
 -- Leagues, and the loops of fixed extents that they deal to a team.
 local affine = require("heddle.analysis.affine")
+local blocking = require("heddle.transform.team.register_blocking")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
-local pencils = require("heddle.transform.team.pencils")
 local place_barriers = require("heddle.transform.team.barriers")
 local simt = require("heddle.ir.simt")
 local unroll = require("heddle.transform.loop.unroll")
@@ -40,8 +40,8 @@ function league.choose(plan)
   end
   local is_light = unroll.size(stmt.body) <= limits.light_operations and nests.is_light(stmt.body)
   if is_light and teams * width >= limits.light_threads then plan:light(teams * width) end
-  local has_pencils = walk.find(stmt.body, function(loop) return pencils.applies(loop, plan.machine) end)
-  if has_pencils and stmt.count and not plan:reduces() then
+  local is_blocked = walk.find(stmt.body, function(loop) return blocking.applies(loop, plan.machine) end)
+  if is_blocked and stmt.count and not plan:reduces() then
     plan:add({ "widen" }, "for what a team loads at its start")
   end
 end
@@ -51,7 +51,7 @@ end
 ---@param team Team
 function league.choose_pencil(plan, team)
   local loop, limits = plan.nest, plan.machine.league
-  local function accesses(kept) return pencils.accesses(plan.launch, loop, kept, team.members, limits.shared_load) end
+  local function accesses(kept) return blocking.accesses(plan.launch, loop, kept, team.members, limits.shared_load) end
   local best, fewest = nil, accesses(0)
   for kept, range in ipairs(loop.ranges) do
     local trips = assert(affine.trips(range))
@@ -84,7 +84,7 @@ function league.finish(site, stmt)
   local written = {} -- the places of the author's own barriers
   local body = walk.map_stmts(stmt.body, function(inner)
     if inner.tag == "barrier" and inner.loc then written[inner.loc] = true end
-    return pencils.applies(inner, site.machine) and #inner.ranges > 1 and site:schedule { inner } or nil
+    return blocking.applies(inner, site.machine) and #inner.ranges > 1 and site:schedule { inner } or nil
   end)
   stmt = place_barriers(ir.with(stmt, { body = body }), { repeated = true })
   walk.stmts(stmt.body, function(barrier)

@@ -9,13 +9,13 @@ local nests = require("heddle.transform.threads.nest")
 local unroll = require("heddle.transform.loop.unroll")
 local wide_accesses = require("heddle.transform.threads.wide")
 
----@class March
+---@class GpuStencil
 ---@field plan GpuPlan
 ---@field body Stmt[]
 ---@field fast Range
 ---@field slow Range
 
----@param self March
+---@param self GpuStencil
 ---@param lanes integer
 ---@param steps integer
 ---@return Batch batch, Runs runs
@@ -34,7 +34,7 @@ local function trial(self, lanes, steps)
 end
 
 ---How many loads the steps save, of those that move with them.
----@param self March
+---@param self GpuStencil
 ---@return integer
 local function saving(self)
   local function moving(steps)
@@ -49,7 +49,7 @@ local function saving(self)
 end
 
 ---The most steps that fit in registers.
----@param self March
+---@param self GpuStencil
 ---@param lanes integer
 ---@return { lanes: integer, steps: integer, light: boolean }?
 local function fitting(self, lanes)
@@ -67,7 +67,7 @@ end
 ---@param plan GpuPlan
 ---@param nest Stmt
 ---@param order integer[]
----@return March? stencil along the range that saves most
+---@return GpuStencil? stencil along the range that saves most
 ---@return integer saved
 local function best_of(plan, nest, order)
   local best, most, steps = nil, 1, plan.machine.stencil.steps

@@ -1,11 +1,11 @@
 -- Transposes: nests whose loads and stores disagree on the fast index.
-local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local crossing = require("heddle.transform.threads.crossing")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local stream = require("heddle.schedule.gpu.stream")
+local transposition = require("heddle.analysis.transposition")
 
 ---The loop's ranges from the fastest, but first one along which its first store is coalesced.
 ---@param loop Stmt
@@ -13,16 +13,10 @@ local stream = require("heddle.schedule.gpu.stream")
 ---@return integer[]
 local function stores_first(loop, near)
   local order = nests.fastest_first(loop)
-  for _, access in ipairs(accesses.of(loop.body)) do
-    for position = 1, access.write and access.place.buffer.space == "argument" and #order or 0 do
-      local distance = accesses.distance(access.place, loop.ranges[order[position]].var)
-      if distance > 0 and distance <= near then
-        table.insert(order, 1, table.remove(order, position))
-        return order
-      end
-    end
-  end
-  return order
+  local first = transposition.along_stores(loop, near, order, "argument") or order[1]
+  local sorted = { first }
+  for _, position in ipairs(order) do sorted[#sorted + 1] = position ~= first and position or nil end
+  return sorted
 end
 
 ---@type GpuHeuristic

@@ -135,7 +135,9 @@ function temporaries.released(body, buffers)
   local homes, allocs = {}, {}
   driver.each(body, function(spot)
     local stmt = spot.block[spot.position]
-    for _, launch in ipairs(outline.launches(stmt.launch and { stmt } or driver.version(stmt) and stmt.yes or {})) do
+    local stmts = stmt.launch and { stmt } or {}
+    if not stmt.launch and driver.version(stmt) then stmts = stmt.yes end
+    for _, launch in ipairs(outline.launches(stmts)) do
       for _, buffer in ipairs(launch.buffers) do homes[buffer] = "stays" end
     end
     for _, launch in ipairs(outline.launches(driver.version(stmt) and stmt.no or {})) do

@@ -1,5 +1,5 @@
--- Spreading as loops: an independent range sinks into the inner loops that all its iterations run alike, and the
--- variables that live from one piece of the body to another become arrays over it.
+-- Loop distribution and interchange: an independent range sinks into the inner loops that all its iterations run alike,
+-- and the variables that live from one piece of the body to another become arrays over it.
 local affine = require("heddle.analysis.affine")
 local blocked_sums = require("heddle.transform.scalar.blocked_sums")
 local effects = require("heddle.ir.effects")

@@ -4,100 +4,17 @@
 -- once, whatever it is, and every sum keeps its order.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
-local effects = require("heddle.ir.effects")
+local inner_loop = require("heddle.transform.pack.inner_loop")
 local ir = require("heddle.ir")
-local lanes = require("heddle.transform.vector.lanes")
-local lookahead = require("heddle.transform.pack.lookahead")
+local prefetch = require("heddle.transform.pack.prefetch")
 local split = require("heddle.transform.loop.split")
 local stage = require("heddle.transform.loop.stage")
 local step = require("heddle.transform.step")
-local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local vector_loop = require("heddle.transform.vector.loop")
 local walk = require("heddle.ir.walk")
 
 local pack = {}
-
----@param found Contraction
----@param var Var
----@return Expr? start the constant that the accumulator can start from, if there is one
----@return boolean? added whether its own first value must then be added at the end
-local function start_of(found, var)
-  for _, stmt in ipairs(found.before) do
-    if stmt.var == var and stmt.value and stmt.value.tag == "const" then return stmt.value end
-  end
-  for _, carry in ipairs(found.inner.carries or {}) do
-    if carry.kind == "reduce" and carry.op == "+" and carry.parts[1] == var then
-      return ir.const(var.type, 0), true
-    end
-  end
-end
-
----Whether the inner loop could raise a floating-point exception on zeros that pad a tile.
----@param found Contraction
----@return boolean
-local function minds_zeros(found)
-  return walk.find(pack.arithmetic(found),
-    function(stmt) return effects.contains(stmt.value, effects.may_raise) end) ~= nil
-end
-
----The bytes of the widest lane of the products' register tiles, if they can be packed.
----@param nest Stmt
----@param found Products
----@return integer?
-function pack.widest(nest, found)
-  local widest = 0
-  for _, term in ipairs(found.terms) do
-    for _, var in ipairs(term.accumulators) do
-      if not start_of(term, var) and minds_zeros(term) then return nil end
-      if var.type == types.bool or var.type.bytes < 4 then return nil end
-    end
-    for _, range in ipairs(ir.append({}, nest.ranges, term.inner.ranges)) do
-      if ir.integer(range.step) ~= 1 then return nil end
-    end
-    local own = lanes.survey(pack.arithmetic(term), nest.ranges[term.column], term.accumulators)
-    if not own then return nil end
-    widest = math.max(widest, own)
-    for _, operand in ipairs(term.column_operands) do widest = math.max(widest, operand.type.bytes) end
-  end
-  return widest
-end
-
----The range of a term's inner loop that is cut into blocks. Those after it are short, and stay whole.
----@param found Contraction
----@param machine CpuMachine
----@return integer position
----@return integer whole how many indices those have together
-function pack.blocked(found, machine)
-  local position, whole = #found.inner.ranges, 1
-  while position > 1 and whole * (affine.trips(found.inner.ranges[position])
-    or math.huge) <= machine.product.whole_depth do
-    position, whole = position - 1, whole * math.max(affine.trips(found.inner.ranges[position]) --[[@as integer]], 1)
-  end
-  return position, whole
-end
-
----The arithmetic of one step of the inner loop, on operands that are in registers.
----@param found Contraction
----@return Stmt[]
-function pack.arithmetic(found)
-  return pack.step(found, function(operand) return ir.expr(ir.var("operand", operand.type)) end)
-end
-
----One step of the inner loop with its operands replaced.
----@param found Contraction
----@param replacement fun(operand: Expr): Expr
----@return Stmt[]
-function pack.step(found, replacement)
-  local operands = {}
-  for _, operand in ipairs(ir.append({}, found.row_operands, found.column_operands)) do
-    operands[ir.key(operand)] = replacement(operand)
-  end
-  local function replace(expr)
-    return operands[ir.key(expr)] or walk.map_operands(expr, replace)
-  end
-  return walk.map(found.inner.body, function(stmt) return walk.map_stmt(stmt, replace) end)
-end
 
 ---The length of the equal blocks, none longer than `most` and each a multiple of `unit`, that `total` splits into.
 ---@param total Expr
@@ -150,7 +67,7 @@ Packing.__index = Packing
 ---How many indices of the blocked range a block has at most.
 ---@return integer
 function Packing:most_depth()
-  return math.max(1, self.shape.depth // select(2, pack.blocked(self.found, self.machine)))
+  return math.max(1, self.shape.depth // select(2, inner_loop.blocked(self.found, self.machine)))
 end
 
 ---The axes of a packed buffer: `first`, the depths, and any others.
@@ -203,7 +120,7 @@ function Packing:pack_columns()
     end))
   end
   local padding = zeros
-  if minds_zeros(self.found) then
+  if inner_loop.minds_zeros(self.found) then
     padding = walk.map(copies, function(copy)
       return ir.set(copy.place, walk.substitute(copy.value, { [self.lane] = ir.sub(left, 1) }))
     end)
@@ -246,14 +163,14 @@ function Packing:register_tile(sums, fresh, columns, skip)
   local shape, body, saves, own = self.shape, {}, {}, {}
   for _, var in ipairs(self.found.accumulators) do
     -- Blocked summation: each pass of a sum starts from zero, and is added to the earlier ones at its end.
-    local start, earlier = start_of(self.found, var), var.sums and ir.const(var.type, 0) or sums[var]
+    local start, earlier = inner_loop.start_of(self.found, var), var.sums and ir.const(var.type, 0) or sums[var]
     own[var] = ir.with(var, { sums = false })
     local total = var.sums and ir.add(sums[var], own[var]) or ir.expr(own[var])
     local differs = start and ir.key(start) ~= ir.key(earlier)
     ir.append(body, ir.let(own[var], differs and ir.select(fresh, start, earlier) or earlier))
     ir.append(saves, ir.set(sums[var], start and var.sums and ir.select(fresh, own[var], total) or total))
   end
-  local steps = pack.step(self.found, function(operand) return self.elements[operand] end)
+  local steps = inner_loop.step(self.found, function(operand) return self.elements[operand] end)
   ir.append(body, ir.loop(self.depths, (walk.clone(steps, own))))
   local across = ir.range(self.lane, skip, ir.add(skip, columns * shape.lanes))
   local loop = ir.loop({ ir.range(self.row, 0, shape.rows), across }, ir.append(body, saves), { independent = true })
@@ -311,7 +228,7 @@ end
 function Packing:start(rows)
   local unstarted = {}
   for _, var in ipairs(self.found.accumulators) do
-    unstarted[#unstarted + 1] = not start_of(self.found, var) and var or nil
+    unstarted[#unstarted + 1] = not inner_loop.start_of(self.found, var) and var or nil
   end
   if #unstarted == 0 then return {} end
   local width = ir.mul(ir.ceil_div(ir.sub(self.columns.hi, self.columns.lo), self.width), self.width)
@@ -332,7 +249,7 @@ function Packing:finish(rows)
     local stmts = {}
     for _, term in ipairs(self.products.terms) do
       for _, var in ipairs(term.accumulators) do
-        ir.append(stmts, ir.set(var, select(2, start_of(term, var)) and ir.add(var, sums[var]) or sums[var]))
+        ir.append(stmts, ir.set(var, select(2, inner_loop.start_of(term, var)) and ir.add(var, sums[var]) or sums[var]))
       end
     end
     return ir.append(stmts, self.products.after)
@@ -347,7 +264,7 @@ end
 ---@return Stmt
 function Packing:passes(row_blocks, columns, buffers, row_count)
   local found, stmts, terms = self.found, self.declarations, self.products.terms
-  local blocked = pack.blocked(found, self.machine)
+  local blocked = inner_loop.blocked(found, self.machine)
   local passed, depth = { table.unpack(found.inner.ranges, 1, blocked - 1) }, found.inner.ranges[blocked]
   local depths = split.blocks(depth, ir.named(stmts, "block_depth",
     even_block(affine.count(depth), self:most_depth(), 1)))
@@ -372,7 +289,7 @@ function Packing:passes(row_blocks, columns, buffers, row_count)
   end
   ir.append(each_tile, ir.when(ir.eq(pass, 0), self:start(rows)), self:pack_rows(rows.first, rows.stop))
   local finishes = found == terms[#terms]
-  local ahead = lookahead(self, {
+  local ahead = prefetch(self, {
     rows = row_blocks.inner, row_count = row_count, columns = columns.outer, depth = depths.outer,
       last_pass = last_pass,
     finishes = finishes, once = stmts, each_pass = each_pass, each_tile = each_tile,

@@ -1,5 +1,5 @@
--- Where all the branches of an `if` end with a store to one place, they only compute the value, and the store follows
--- them. The lanes of a vector or a warp then make it together, whichever way each has gone.
+-- Store sinking: where all the branches of an `if` end with a store to one place, they only compute the value, and the
+-- store follows them. The lanes of a vector or a warp then make it together, whichever way each has gone.
 local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -28,7 +28,7 @@ end
 
 ---@param stmts Stmt[]
 ---@return Stmt[]
-local function converge(stmts)
+local function sink_stores(stmts)
   local result = {}
   for _, stmt in ipairs(stmts) do
     local place = stmt.tag == "if" and last_place { stmt }
@@ -36,10 +36,10 @@ local function converge(stmts)
       local var = ir.var(place.buffer.name .. "_value", place.type)
       ir.append(result, ir.let(var), assigning({ stmt }, var), ir.set(place, var))
     else
-      ir.append(result, walk.map_stmt(stmt, nil, converge))
+      ir.append(result, walk.map_stmt(stmt, nil, sink_stores))
     end
   end
   return result
 end
 
-return converge
+return sink_stores

@@ -1,5 +1,6 @@
 -- The packed matrix product, with any code ahead of its inner loops and behind them.
 local box = require("heddle.transform.loop.box")
+local inner_loop = require("heddle.transform.pack.inner_loop")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local pack = require("heddle.transform.pack")
@@ -19,7 +20,7 @@ return {
     legality.unmarked(site, nest)
     local column = legality.last(site, nest, var)
     local found = products(nest, walk.map(nest.ranges, function(_, position) return position end))
-    local widest = found and pack.widest(nest, found)
+    local widest = found and inner_loop.widest(nest, found)
     if not widest then site:refuse("the loop is not a matrix product with %s along its columns", var.name) end
     ---@cast found Products
     ---@cast widest -nil

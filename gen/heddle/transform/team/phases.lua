@@ -72,7 +72,8 @@ end
 ---@return Expr
 function Phases:slot(wide)
   local member, warp = self.league.member, self.league.team.warp
-  return wide.level == WARP and ir.div(member, warp) or wide.within == WARP and ir.rem(member, warp) or ir.expr(member)
+  if wide.level == WARP then return ir.div(member, warp) end
+  return wide.within == WARP and ir.rem(member, warp) or ir.expr(member)
 end
 
 ---@param name Var|Buffer
@@ -81,7 +82,8 @@ end
 function Phases:widen(name, place, out)
   if self.wide[name] then return end
   local team, level = self.league.team, self.facts:of_name(name)
-  local count = place.level == WARP and team.warp or level == WARP and team.members // team.warp or team.members
+  local count = level == WARP and team.members // team.warp or team.members
+  if place.level == WARP and team.warp then count = team.warp end
   local buffer = exchange.widened(name, count, "local")
   local span = ir.integer(ir.span(buffer)) or math.huge
   if span * buffer.element.bytes > LARGEST_LOCAL_BYTES then buffer.space = "scratch" end

@@ -1,6 +1,6 @@
 -- The loads that make a loop a transpose: coalesced along one index, and not along the one that threads differ in.
-local accesses = require("heddle.analysis.accesses")
 local Batch = require("heddle.transform.threads.batch")
+local transposition = require("heddle.analysis.transposition")
 
 ---Of those, the ones that every iteration makes.
 ---@param batch Batch of one iteration
@@ -14,9 +14,8 @@ return function(batch, loop, fast, across, near)
   for _, range in ipairs(loop.ranges) do indices[range.var] = true end
   for _, load in ipairs(batch.loads) do
     local place = load.place
-    local along = accesses.distance(place, across.var)
-    local plain = Batch.is_fixed(batch.launch, place, indices)
-    if plain and along > 0 and along <= near and accesses.distance(place, fast.var) > near then
+    local crosses = transposition.crosses(place, fast.var, across.var, near, near + 1)
+    if crosses and Batch.is_fixed(batch.launch, place, indices) then
       found[#found + 1], bytes = load, bytes + load.var.type.bytes
     end
   end

@@ -56,7 +56,8 @@ local function groups_of(family)
     while members[start + length] and members[start + length].offset == members[start].offset + length do
       length = length + 1
     end
-    local size = length >= 8 and 8 or length == 5 and 3 or math.min(length, 4)
+    local size = length >= 8 and 8 or math.min(length, 4)
+    if length == 5 then size = 3 end
     if size > 1 then groups[#groups + 1] = table.move(members, start, start + size - 1, 1, {}) end
     start = start + size
   end

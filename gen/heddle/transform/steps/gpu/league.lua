@@ -1,8 +1,8 @@
 -- Steps for a league, and for the loops that it deals to a team.
 local affine = require("heddle.analysis.affine")
+local blocking = require("heddle.transform.team.register_blocking")
 local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
-local pencils = require("heddle.transform.team.pencils")
 local rules = require("heddle.transform.steps.gpu.rules")
 local simt = require("heddle.ir.simt")
 
@@ -30,12 +30,12 @@ return {
     summary = "gives a member all of one index of a team's loop, and loads what those iterations share once",
     apply = function(site, nest, var)
       rules.within(site, nest, "dealt")
-      if #nest.ranges < 2 or not pencils.applies(nest, site.machine) then
+      if #nest.ranges < 2 or not blocking.applies(nest, site.machine) then
         site:refuse("the loop has nothing more to keep")
       end
       local position = legality.own(site, nest, var)
       legality.copies(site, nest.body, affine.trips(nest.ranges[position]) --[[@as integer]])
-      return site:continue(pencils.gathered(site.launch, nest, position))
+      return site:continue(blocking.gathered(site.launch, nest, position))
     end,
   },
 }

@@ -35,7 +35,8 @@ function Speculation:least(expr)
   local least = { constant = form.constant, terms = {} }
   for _, term in ipairs(form.terms) do
     local range = self.ranges[term.atom.var]
-    local value = not range and term.atom or term.factor > 0 and range.lo or ir.sub(range.hi, 1)
+    local value = term.atom
+    if range then value = term.factor > 0 and range.lo or ir.sub(range.hi, 1) end
     if not host.knows(self.launch, value) then return nil end
     least = affine.combine(least, affine.of(value), term.factor)
   end

@@ -68,7 +68,8 @@ local function dealt(loop, tile)
   for place = #order, 1, -1 do
     local position = order[place]
     local is_column, trips = found and position == found.column, affine.trips(loop.ranges[position])
-    local each = is_column and tile.columns or found and position == found.rows[#found.rows] and tile.rows or 1
+    local each = found and position == found.rows[#found.rows] and tile.rows or 1
+    if is_column then each = tile.columns end
     list[#list + 1] = {
       range = loop.ranges[position], each = each, threads = (trips + each - 1) // each,
       adjacent = is_column and trips % each == 0,

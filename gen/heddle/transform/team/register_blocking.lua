@@ -1,6 +1,6 @@
--- Dealt loops of fixed extents, as in sum factorisation. Where iterations along one index load the same elements, a
--- member keeps that whole index, a pencil, and loads them once. If the team then covers the loop in one round, what it
--- reads from the arguments is loaded at the start of the team, and what every team reads alike before the first team.
+-- Register blocking of a team's loops of fixed extents, as in sum factorisation. Where iterations along one index load
+-- the same elements, a member takes that whole index and loads them once. If the team then covers the loop in one
+-- round, its loads of arguments are hoisted to the team's start, and those that all teams share ahead of the first.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local Batch = require("heddle.transform.threads.batch")
@@ -12,12 +12,12 @@ local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 local wide_accesses = require("heddle.transform.threads.wide")
 
-local pencils = {}
+local blocking = {}
 
 ---@param stmt Stmt
 ---@param machine GpuMachine
 ---@return boolean
-function pencils.applies(stmt, machine)
+function blocking.applies(stmt, machine)
   local group = stmt.group
   if not group or group.origin ~= "team" or group.unit ~= "thread" or group.order or #(stmt.carries or {}) > 0 then
     return false
@@ -68,7 +68,7 @@ end
 ---@param members integer
 ---@param shared_weight number
 ---@return number
-function pencils.accesses(launch, loop, kept, members, shared_weight)
+function blocking.accesses(launch, loop, kept, members, shared_weight)
   local range = loop.ranges[kept]
   local accesses = range and affine.trips(range) or 1 ---@type number
   for _, load in ipairs(Batch.new(launch, loop.body, instances_along(range, {})).loads) do
@@ -77,12 +77,12 @@ function pencils.accesses(launch, loop, kept, members, shared_weight)
   return accesses * ((iterations(without(loop, kept)) + members - 1) // members)
 end
 
----The loop over the pencils, each of them written out.
+---The loop over the other indices, with the kept one written out.
 ---@param launch Launch
 ---@param loop Stmt
 ---@param kept integer
 ---@return Stmt
-function pencils.gathered(launch, loop, kept)
+function blocking.gathered(launch, loop, kept)
   local batch = Batch.new(launch, loop.body, instances_along(loop.ranges[kept], {}), { sink_stores = true })
   return ir.with(loop, { ranges = without(loop, kept), body = batch:statements() })
 end
@@ -156,13 +156,13 @@ end
 ---@param machine GpuMachine
 ---@param wide? boolean whether to use wide accesses
 ---@return Stmt[] body, Early early
-function pencils.distribute(launch, league, machine, wide)
+function blocking.distribute(launch, league, machine, wide)
   local spare = { lasting = machine.league.lasting_registers, start = machine.league.early_registers }
   local early = { lasting = {}, start = {}, conditions = {}, named = {}, spare = spare }
   local body, changed, open = {}, {}, true
   local function is_unchanged(buffer) return not aliasing.meets_any(buffer, changed) end
   for _, stmt in ipairs(league.body) do
-    local fits = open and pencils.applies(stmt, machine) and iterations(stmt.ranges) <= league.team.members
+    local fits = open and blocking.applies(stmt, machine) and iterations(stmt.ranges) <= league.team.members
     for _, range in ipairs(fits and stmt.ranges or {}) do fits = fits and host.knows(launch, range.lo) end
     ir.append(body, fits and one_round(launch, stmt, league, early, is_unchanged, wide) or stmt)
     local facts = effects.of { stmt }
@@ -172,4 +172,4 @@ function pencils.distribute(launch, league, machine, wide)
   return ir.append({}, early.start, body), early
 end
 
-return pencils
+return blocking
