@@ -56,19 +56,21 @@ hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode)
 /* Rewrites the rows of the view that no longer match their handles. Rows that match are only read, so threads can share
  * a table. The caller holds the lock. */
 static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mode, int64_t *first_row) {
+  static const int64_t nothing;
   const int rank = a->type->inner->rank;
   const size_t list_bytes = (size_t)rank * sizeof(int64_t), row_bytes = HD_ROW_WORDS(rank) * sizeof(int64_t);
   for (int64_t p = 0; p < a->size; p++) {
     const hd_array *inner = hd_inner_array(a, p);
     int64_t row[HD_ROW_WORDS(HD_MAX_RANK)] = {0};
+    void *data = NULL;
     if (inner->storage) {
-      void *data;
       HD_TRY(hd_access_acquire(inner, q, mode, &data));
-      row[0] = (int64_t)(intptr_t)data;
       memcpy(row + 1, inner->extent, list_bytes);
       memcpy(row + 1 + rank, inner->stride, list_bytes);
       memcpy(row + 1 + rank + rank, inner->lo, list_bytes);
     }
+    /* A masked load adds its offset even to an empty array, and C forbids that for a null pointer. */
+    row[0] = (int64_t)(intptr_t)(data ? data : (const void *)&nothing);
     int64_t *kept = first_row + hd_shape_offset(a, p) * HD_ROW_WORDS(rank);
     if (memcmp(kept, row, row_bytes) == 0) continue;
     memcpy(kept, row, row_bytes);

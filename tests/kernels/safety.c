@@ -259,3 +259,16 @@ TEST(a_stray_store_to_a_local_array_that_nothing_reads) {
   WRITE(Ints, at)[36] = 5;
   REFUSED(finished(unread_local(Q, &y, &at, 10)), HD_ERR_BOUNDS);
 }
+
+// On the CPU the local arrays of many columns become one, with a dimension more.
+TEST(a_stray_load_from_the_local_array_of_a_column) {
+  NEW(Mat, y, 9, 37);
+  NEW(Ints, at, 9);
+  SET(Mat, y, i);
+  SET(Ints, at, 8 - (int32_t)i);
+  OK(finished(down_columns(Q, &y, &at)));
+  SAME(Mat, y, 9 - i);
+  WRITE(Ints, at)[4] = 100000;
+  REFUSED(finished(down_columns(Q, &y, &at)), HD_ERR_BOUNDS);
+  MESSAGE_HAS("m[at[i]]: index 100000 is outside 0..9");
+}

@@ -131,3 +131,13 @@ kernel "unread_local" {
     }
   ]=],
 }
+kernel "down_columns" {
+  args = "Mat y, const Ints at",
+  body = [=[
+    forall (j in y.axis(1)) {
+      f64 m[y.axis(0)];
+      for (i in m) m[i] = y[i, j] + 1;
+      for (i in m) y[i, j] = m[at[i]];
+    }
+  ]=],
+}

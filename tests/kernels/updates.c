@@ -70,6 +70,13 @@ TEST_EACH(however_the_element_is_picked, 2 * COUNT_OF(counters)) {
   if (_i / 2 >= 4) REFUSED(finished(counters[_i / 2](Q, &y, &key)), HD_ERR_BOUNDS);
 }
 
+TEST(an_update_that_only_simplifying_makes_uniform_happens_for_each_member) {
+  NEW(Vec, y, 4);
+  SET(Vec, y, 0);
+  OK(finished(for_each_member(Q, &y)));
+  SAME(Vec, y, 3 * 8);
+}
+
 TEST(data_picks_the_inner_array) {
   KEYS(3 * third_for(1));
   NEW(Ragged, rows, 3);

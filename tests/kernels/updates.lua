@@ -63,6 +63,10 @@ for _, loop in ipairs {
 end
 
 kernel "in_inner_arrays" { args = "Ragged rows, const Ints key", body = "forall (i in key) rows[key[i]][0] += 1;" }
+kernel "for_each_member" {
+  args = "Vec y",
+  body = "league (Crew, 3) { const i64 rank = team_rank(); y[rank / 8] += 1; }",
+}
 kernel "promised" { args = "Vec y, const Ints key", body = "forall (i in key) y[unique(key[i])] += i;" }
 kernel "turned_and_scaled" {
   args = "Waves z, const Ints key",

@@ -139,7 +139,8 @@ end
 ---@param control Control
 ---@param exits Exits
 function Uniformity:statement(stmt, control, exits)
-  local operands = TEAM
+  -- An update happens as often as the source says, though its operands may have been simplified since.
+  local operands = stmt.implied or TEAM
   walk.values(stmt, function(expr, field)
     if field == "group" and uniformity.is_dealt(stmt) then return end
     operands = math.min(operands, field == "place" and self:of_place(expr) or self:of_value(expr))

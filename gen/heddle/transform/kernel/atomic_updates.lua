@@ -186,8 +186,8 @@ local function retried(update)
   end
   local turn = {
     ir.stmt("atomic", {
-      op = "cas", place = place, expected = old, value = ir.cast(type, new), result = seen, implied = true,
-      loc = store.loc,
+      op = "cas", place = place, expected = old, value = ir.cast(type, new), result = seen,
+      implied = uniformity.VARYING, loc = store.loc,
     }),
     ir.when(ir.eq(bits(seen), bits(old)), { ir.stmt("exit", { label = label }) }), ir.set(old, seen),
   }
@@ -196,11 +196,12 @@ local function retried(update)
 end
 
 ---@param update Update
----@param once? Expr the condition under which one member of a team or warp stands for all
+---@param level integer at which it is uniform
+---@param league? Stmt the last that has begun
 ---@param replaced table<Stmt, Stmt[]> gets the update's statements
-local function replace(update, once, replaced)
+local function replace(update, level, league, replaced)
   local store, source, type = update.store, update.source, update.store.place.type
-  local atomic = { place = store.place, implied = true, loc = store.loc }
+  local atomic = { place = store.place, implied = level, loc = store.loc }
   if update.unchanged then replaced[update.unchanged] = {} end
   if update.partner then
     ---@cast source -nil
@@ -220,8 +221,12 @@ local function replace(update, once, replaced)
   end
   if operand then
     replaced[store] = { ir.stmt("atomic", ir.with(atomic, { op = OPERATIONS[update.op], value = operand })) }
+  elseif level == uniformity.VARYING then
+    replaced[store] = retried(update)
   else
-    replaced[store] = once and { ir.when(once, retried(update)) } or retried(update)
+    ---@cast league Stmt
+    local rank = level == uniformity.TEAM and league.member or ir.rem(league.member, league.team.warp)
+    replaced[store] = { ir.when(ir.eq(rank, 0), retried(update)) }
   end
 end
 
@@ -249,11 +254,7 @@ return function(stmts)
   local replaced, league = {}, nil
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "league" then league = stmt end
-    local level, once = search.atomic[stmt], nil
-    ---@cast league Stmt at the levels of a team or a warp
-    if level == uniformity.TEAM then once = ir.eq(league.member, 0) end
-    if level == uniformity.WARP then once = ir.eq(ir.rem(league.member, league.team.warp), 0) end
-    if level then replace(search.updates[stmt], once, replaced) end
+    if search.atomic[stmt] then replace(search.updates[stmt], search.atomic[stmt], league, replaced) end
   end)
   return walk.map_exprs(complex_updates(rebuilt(stmts, search, replaced)), function(expr)
     return expr.operation == "unique" and expr[1] or nil

@@ -78,7 +78,10 @@ function Sink:in_columns(stmts)
   local column = affine.normal(ir.sub(self.range.var, self.range.lo))
   return not next(self.arrays) and stmts or walk.map_exprs(stmts, function(expr)
     local expanded = self.arrays[expr.buffer]
-    return expanded and ir.load(expanded, ir.append(table.move(expr, 1, #expr, 1, {}), column), expr)
+    if not expanded then return nil end
+    -- The marks of open subscripts count from the last, and the column needs no check.
+    local origin = expr.open and ir.with(expr, { open = ir.append({}, expr.open, ir.no) }) or expr
+    return ir.load(expanded, ir.append(table.move(expr, 1, #expr, 1, {}), column), origin)
   end)
 end
 

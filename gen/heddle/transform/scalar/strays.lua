@@ -19,9 +19,17 @@ end
 ---@param stmts Stmt[]
 ---@return table<Location, boolean> the accesses that have such a subscript
 function strays.places(stmts)
-  local found = {}
+  local found, is_checked = {}, {}
+  -- Vector code has its checks as statements already, whose last operands are the site and the dimension.
+  walk.stmts(stmts, function(stmt)
+    local check, condition = checks.parts(stmt)
+    if check and condition.value then is_checked[check.operands[#check.operands - 1].value] = true end
+    return not check
+  end)
   walk.exprs(stmts, function(expr)
-    if expr.open and expr.loc and wild_subscripts(expr)[1] then found[expr.loc] = true end
+    if expr.unchecked and expr.loc and (is_checked[expr.unchecked] or wild_subscripts(expr)[1]) then
+      found[expr.loc] = true
+    end
   end)
   return found
 end
