@@ -11,6 +11,7 @@
 // A GPU thread keeps a local array in registers only if its loops are written out.
 #define GPU_UNROLLED_FOR for
 #define UNROLLED_OR_SIMD_FOR PRAGMA(omp simd) for
+#define SUMMING_FOR(total, ...) PRAGMA(omp simd reduction(+ : total)) for (__VA_ARGS__)
 #define UNROLLED_FOR PRAGMA(GCC unroll 32) for
 #define DYNAMIC(chunk, i, lo, hi, ...) PRAGMA(omp parallel for schedule(dynamic, chunk)) SERIAL(i, lo, hi) __VA_ARGS__
 #define ALONG(k, lo, hi, ...) PRAGMA(omp simd) SERIAL (k, lo, hi) __VA_ARGS__
@@ -42,6 +43,7 @@ extern "C" __attribute__((simd("notinbranch"))) float expf(float x) noexcept, si
 extern "C" __attribute__((simd("notinbranch"))) double exp(double x) noexcept, log(double x) noexcept,
     sin(double x) noexcept, cos(double x) noexcept;
 #if __GLIBC_PREREQ(2, 35)
+extern "C" __attribute__((simd("notinbranch"))) float tanhf(float x) noexcept;
 extern "C" __attribute__((simd("notinbranch"))) double erfc(double x) noexcept, asin(double x) noexcept,
     acos(double x) noexcept;
 #endif
@@ -68,6 +70,7 @@ template <class T> __device__ T warp_sum(T value) {
                 stream()>>>(i0, j0, j1, k0, k1, [=] __device__(int64_t i, int64_t j, int64_t k) __VA_ARGS__)
 #define GPU_UNROLLED_FOR UNROLLED_FOR
 #define UNROLLED_OR_SIMD_FOR UNROLLED_FOR
+#define SUMMING_FOR(total, ...) for (__VA_ARGS__)
 #define LESSER min
 #define GREATER max
 #define ATOMIC_ADD(place, value) atomicAdd(&(place), value)
