@@ -40,6 +40,8 @@ describe("loops", function()
     ["f64 t[a], u[a]; forall (i in a) t[i] = b[i64(a[i])]; forall (i in a) u[i] = t[i];"] = "^fuse 1 2\n$",
     ["f64 s = 0; forall (i in a) reduce(+: s) { b[i] = a[i]; s += a[i]; } forall (i in a) b[i] /= s;"] =
       "^\n.*one needs s, which the other reduces",
+    ["f64 t[a]; forall (i in a) t[i] = 2 * a[i]; const f64 s = sum(t[i] for i); forall (i in a) a[i] -= t[i] / s;"] =
+      "^fuse 1 2; inline 1 3\nno longer stored: t",
     ["forall (i in 0..n) p[0, i] = r[0, i]; forall (i in 0..n) r[1, i] = p[0, i] + p[0, i + 1];"] = "^inline 1 2\n",
     ["forall (i in a) b[i] = a[i]; forall (i in a) b[i] += sum(p[i, k] for k);"] = "^\n.*loop 2 has a long loop",
     ["forall (i in a) a[i] += 1; forall (i in 1..n) b[i] = a[i] - a[i - 1];"] =

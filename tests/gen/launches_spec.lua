@@ -55,8 +55,9 @@ describe("a serial loop that waits for a total", function()
     return whole_kernel(("for (t in 0..n) { const f64 s = sum(a[i] for i); %s }"):format(rest), "cuda")
   end
 
-  it("is queued, with a step before its sum and one after", function()
-    assert.matches("is queued; serial steps: 2", outcome "if (s < 1) break; forall (i in a) a[i] /= s;")
+  it("is queued, and its serial code shares a step where it can", function()
+    assert.matches("is queued; serial steps: 1", outcome "forall (i in a) a[i] /= 2; if (s < 1) break;")
+    assert.matches("is queued; serial steps: 1", outcome "const f64 by = 1 / s; forall (i in a) a[i] *= by;")
   end)
 
   for rest, why in pairs {

@@ -2,6 +2,7 @@
 -- Those then go, or join it if what they store is needed later. An array that the loop updates in place, and that
 -- the producers read at other points, gets a second buffer.
 local dependences = require("heddle.analysis.dependences")
+local distribute = require("heddle.transform.fusion.distribute")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local fuse = require("heddle.transform.fusion.fuse")
@@ -11,6 +12,7 @@ local producers = require("heddle.transform.fusion.producers")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local simplify = require("heddle.transform.scalar.simplify")
 local temporaries = require("heddle.transform.fusion.temporaries")
+local traffic = require("heddle.analysis.traffic")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 
@@ -164,7 +166,7 @@ end
 ---@param known Knowledge
 ---@param numbers string[] of the producers, and then of their consumer
 ---@return Fusion? fusion, string? why_not
-return function(body, known, numbers)
+local function inline(body, known, numbers)
   local supply, why = producers.gather(body, known, numbers)
   if not supply then return nil, why end
   local self, dropped = setmetatable(ir.with(supply, { outside = {} }), Inliner) --[[@as Inliner]], {}
@@ -176,4 +178,22 @@ return function(body, known, numbers)
   sweep, why = self:with_remains(dropped)
   if not sweep then return nil, why end
   return in_place(self.gathered, sweep, known, dropped)
+end
+
+---If the consumer needs a total of its one producer, that total stays where it is.
+---@param body Stmt[]
+---@param known Knowledge
+---@param numbers string[]
+---@return Fusion? fusion, string? why_not
+return function(body, known, numbers)
+  local fusion, why = inline(body, known, numbers)
+  if fusion or #numbers > 2 then return fusion, why end
+  local apart, whole, totals = distribute(body, numbers[1])
+  fusion = apart and inline(apart, known, numbers)
+  if not (fusion and totals and next(fusion.dropped)) then return nil, why end
+  local loop = fusion.sweep.loop
+  return ir.with(fusion, {
+    parts = { whole, fusion.parts[2] }, bytes = traffic.streams(totals).bytes + traffic.streams(loop).bytes,
+    operations = traffic.operations(totals.body) + traffic.operations(loop.body),
+  })
 end

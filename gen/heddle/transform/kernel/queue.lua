@@ -7,12 +7,14 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local place = require("heddle.transform.kernel.place")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local serial_code = require("heddle.transform.kernel.serial_code")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local CELL_BYTES = 8
+local MOST_REPEATED = 8 -- statements of serial code, in each iteration of a parallel loop
 local ON_ADDRESSES = { null = true, bytes_past = true }
 
 ---@class Launch
@@ -49,20 +51,15 @@ local function holds_parallel(stmt)
   return walk.find({ stmt }, is_parallel) ~= nil
 end
 
----A `while` that tests the parts of its condition one by one, so that the host can make those that it knows.
----@param loop Stmt
----@param label table of a block round it
----@return Stmt
-local function with_exits(loop, label)
-  local tests = {}
-  local function add(condition)
-    if condition.op == "&&" then return add(condition[1]), add(condition[2]) end
-    if condition.value == true then return end
-    table.insert(tests, ir.when(ir.unary("!", condition), { ir.stmt("exit", { label = label }) }))
+---Whether statements only compute scalars, and cannot fail.
+---@param stmts Stmt[]
+---@return boolean
+local function are_pure(stmts)
+  for _, stmt in ipairs(stmts) do
+    local is_scalar = stmt.tag == "let" or stmt.tag == "assign"
+    if not is_scalar or stmt.value and not effects.harmless(stmt.value) then return false end
   end
-  if loop.tag ~= "while" then return loop end
-  add(loop.condition)
-  return ir.with(loop, { condition = ir.yes, body = ir.append(tests, loop.body) })
+  return true
 end
 
 -- ---- What runs where ----
@@ -105,7 +102,6 @@ end
 
 ---Gives a cell to each variable that some statements set on the GPU.
 ---@param stmts Stmt[]
----@return boolean has_grown
 function Queue:spread(stmts)
   local has_grown = false
   walk.stmts(stmts, function(stmt)
@@ -120,7 +116,42 @@ function Queue:spread(stmts)
     end
     return false
   end)
-  return has_grown
+  if has_grown then self:spread(stmts) end
+end
+
+---The exits of a `while`, one for each part of its condition, so that the host can make the tests that it knows.
+---@param condition Expr
+---@return Stmt[]
+function Queue:tests(condition)
+  local first, last = {}, {}
+  local function add(part)
+    if part.op == "&&" then return add(part[1]), add(part[2]) end
+    if part.value == true then return end
+    -- The GPU's go first where they may, to join the step before them.
+    local is_early = not self:host_knows(part) and effects.harmless(part)
+    local leave = ir.stmt("exit", { label = self.end_label })
+    table.insert(is_early and first or last, ir.when(ir.unary("!", part), { leave }))
+  end
+  add(condition)
+  return ir.append(first, last)
+end
+
+---Loop rotation: what a turn starts with goes to the end of the one before, where it likely shares a step. That is the
+---test of a `while`, and the constants from which totals start.
+---@param loop Stmt
+---@return Stmt[] declarations, Stmt loop
+function Queue:rotated(loop)
+  local declarations, body, resets = {}, {}, {}
+  for _, stmt in ipairs(loop.body) do
+    if stmt.tag == "let" and self.on_gpu[stmt.var] and stmt.value and stmt.value.tag == "const" then
+      table.insert(declarations, stmt)
+      table.insert(resets, ir.set(stmt.var, stmt.value))
+    else
+      table.insert(body, stmt)
+    end
+  end
+  ir.append(body, resets, loop.condition and self:tests(loop.condition) or {})
+  return declarations, ir.with(loop, { condition = loop.condition and ir.yes, body = body })
 end
 
 -- ---- Cells ----
@@ -242,8 +273,9 @@ end
 
 ---A parallel launch that reads its inputs from cells, and joins its totals into them.
 ---@param launch Launch
+---@param pending Stmt[] serial code that comes before it, and has not run
 ---@return Stmt[]
-function Queue:parallel_launch(launch)
+function Queue:parallel_launch(launch, pending)
   local nest, stmts, fresh, cells, is_reduced = launch.body[1], {}, {}, {}, {}
   local function refuse(why) self.why = ("loop %s %s"):format(launch.number, why) end
   for _, carry in ipairs(nest.carries or {}) do
@@ -257,13 +289,14 @@ function Queue:parallel_launch(launch)
     cells[fresh[result]] = self:cell(result).buffer
     table.insert(stmts, ir.declare(fresh[result]))
   end
-  nest = walk.clone({ ir.with(nest, { body = self:with_copies(nest.body, fresh) }) }, fresh)[1]
+  local body = remove_dead_code(self:with_copies(ir.append({}, pending, nest.body), fresh))
+  nest = walk.clone({ ir.with(nest, { body = body }) }, fresh)[1]
   local queued = outline.launch(ir.with(launch, { live = self.live, cells = cells }), { nest })
   for _, input in ipairs(queued.launch.inputs) do
     if self.on_gpu[input] then refuse("has a size that only the GPU knows") end
   end
-  walk.stmts({ nest }, function(stmt)
-    local is_sized = stmt == nest or stmt.tag == "alloc"
+  walk.stmts(launch.body, function(stmt)
+    local is_sized = stmt == launch.body[1] or stmt.tag == "alloc"
     if is_sized and not self:host_has_values(stmt) then refuse("has a size that only the GPU knows") end
     if stmt.tag == "sort" then refuse("sorts") end
   end)
@@ -294,27 +327,23 @@ end
 ---@return boolean
 function Queue:must_follow(stmt, pending)
   local own, theirs = effects.of { stmt }, effects.of(pending)
-  if own.escapes or own.opaque or stmt.tag == "alloc" then return true end
+  if own.escapes or (own.opaque or stmt.tag == "alloc") and not are_pure(pending) then return true end
   for _, name in ipairs(own.free) do
     if own.written[name] and (theirs.read[name] or theirs.escapes and not self.is_inner[name]) then return true end
   end
   return false
 end
 
----Totals start from constants. At the head of their block, those are likely to share a step.
----@param stmts Stmt[]
----@return Stmt[]
-function Queue:constants_first(stmts)
-  local first, rest, position = {}, {}, nil
-  for _, stmt in ipairs(stmts) do
-    local is_constant = stmt.tag == "let" and self.on_gpu[stmt.var] and (not stmt.value or stmt.value.tag == "const")
-    table.insert(is_constant and first or rest, stmt)
-    if not position and (is_constant or not holds_parallel(stmt) and self:needs_gpu(stmt)) then
-      position = is_constant and #rest + 1 or #rest
-    end
+---Whether serial code can wait until after a launch, which then works out for itself what it needs of it.
+---@param pending Stmt[]
+---@param launch Launch
+---@return boolean
+local function can_wait(pending, launch)
+  local facts = effects.of(pending)
+  for _, result in ipairs(launch.results) do
+    if facts.read[result] or facts.written[result] or facts.declared[result] then return false end
   end
-  position = position or 1
-  return ir.append(table.move(rest, 1, position - 1, 1, {}), first, table.move(rest, position, #rest, 1, {}))
+  return #pending <= MOST_REPEATED and are_pure(pending)
 end
 
 ---@param stmts Stmt[]
@@ -325,10 +354,10 @@ function Queue:block(stmts)
     if pending[1] or must_step then ir.append(result, self:step(pending)) end
     pending, must_step = {}, false
   end
-  for _, stmt in ipairs(self:constants_first(stmts)) do
+  for _, stmt in ipairs(stmts) do
     if is_parallel(stmt) then
-      flush()
-      ir.append(result, self:parallel_launch(stmt.launch))
+      if must_step or not can_wait(pending, stmt.launch) then flush() end
+      ir.append(result, self:parallel_launch(stmt.launch, pending))
       -- Later launches may rely on a `require` that this one makes.
       must_step = walk.find(stmt.launch.body, function(inner) return inner.tag == "check" end) ~= nil
     elseif holds_parallel(stmt) then
@@ -374,21 +403,23 @@ end
 ---@param loop Stmt a serial loop of the driver
 ---@return Stmt[]? stmts, integer|string steps or why not
 local function queued(loop)
-  local end_label, live = { name = "queued" }, device_array("live", types.bool)
-  local block = ir.stmt("block", { label = end_label, body = { with_exits(loop, end_label) } })
-  local flags, body, exits = contain_exits { block }
-  local facts = effects.of(serial_code.opened(body))
+  local live = device_array("live", types.bool)
   local self = setmetatable({
-    like = outline.launches(body)[1], on_gpu = {}, is_inner = facts.declared, kept = {}, saved = {}, cells = { live },
-    end_label = end_label, leaves = { [end_label] = true, [body[1].label] = true }, live = live, steps = 0,
-    before = ir.var("earlier_steps"), has_saved = false, may_fail = false,
+    like = outline.launches({ loop })[1], on_gpu = {}, kept = {}, saved = {}, cells = { live }, live = live, steps = 0,
+    end_label = { name = "queued" }, before = ir.var("earlier_steps"), has_saved = false, may_fail = false,
   }, Queue)
-  for _, launch in ipairs(outline.launches(body)) do
+  for _, launch in ipairs(outline.launches { loop }) do
     if launch.kind == "resident" or launch.live then return nil, "a loop in it stays on the GPU already" end
     self.may_fail = self.may_fail or launch.kind ~= "serial" and effects.may_fail(launch.body)
   end
-  repeat until not self:spread(body)
+  self:spread { loop }
+  local declarations, rotated = self:rotated(loop)
+  local flags, body, exits = contain_exits { ir.stmt("block", { label = self.end_label, body = { rotated } }) }
+  self:spread(body)
   if self.why then return nil, self.why end
+
+  local facts = effects.of(serial_code.opened(body))
+  self.is_inner, self.leaves = facts.declared, { [self.end_label] = true, [body[1].label] = true }
   for _, name in ipairs(facts.free) do
     if name.tag == "var" and facts.written[name] then
       table.insert(self.on_gpu[name] and self.kept or self.saved, name)
@@ -397,7 +428,8 @@ local function queued(loop)
   body = self:block(body)
   local start, finish = self:ends()
   if self.why then return nil, self.why end
-  return ir.append(flags, start, body, finish, exits), self.steps
+  local stmts = ir.append(declarations, flags, start, body, finish, exits)
+  return loop.condition and loop.condition.value ~= true and { ir.when(loop.condition, stmts) } or stmts, self.steps
 end
 
 ---@param stmts Stmt[] a driver
