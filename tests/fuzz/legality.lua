@@ -58,6 +58,9 @@ return {
     { "if <<not access.conditional and #access.ranges == 0 and not facts.escapes and not load.unchecked>> then", true },
     { "= <<is_safe>> and temporaries", true },
   },
+  ["transform.fusion.distribute"] = {
+    { "if <<is_stored>> and", false },
+  },
   ["transform.fusion.in_place"] = {
     { "if <<dependence.distance[position] ~= 0>> and", false },
     { "if <<places[1] and summary.read[buffer]>> then", false },
@@ -126,6 +129,13 @@ return {
   ["transform.kernel.reside"] = {
     { "or <<not reorder.is_free(loop)>> then", false, "emulated" },
     { "and <<not effects.mentions(written_out, self.varying)>> and", true, "emulated" },
+  },
+  ["transform.kernel.queue"] = {
+    { "if <<facts.read[result] or facts.written[result] or facts.declared[result]>> then", false, "emulated" },
+    { "(<<theirs.read[name]>> or", false, "emulated" },
+    { "or <<theirs.escapes and not self.is_inner[name]>>)", false, "emulated" },
+    { "if <<not self:host_has_values(stmt)>> then self.why", false, "emulated" },
+    { "if <<not is_reduced[result]>> then", false, "emulated" },
   },
   ["transform.kernel.grid_barriers"] = {
     { "return <<aliasing.may_share(a.buffer, b.buffer)>> and", false, "emulated" },

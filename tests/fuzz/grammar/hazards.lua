@@ -181,8 +181,37 @@ local INSIDE = {
   [[forall (I in 1..8, J in 2..7) P[I, J] += T(sum(Y[D, I] * Y[D, J] for D in 0..N));]],
 }
 
+-- A consumer needs its producer's total.
+local AFTER_TOTALS = {
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = 3 * A[I] + 1; S += M[I]; } forall (I in 0..N) B[I] += M[I] * S;]],
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = 3 * A[I] + 1; S += M[I]; } A[2] += S;
+    forall (I in 0..N) C[I] += M[I] * S;]],
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = X[I] + 1; S += atomic_add(A[I], 1); }
+    forall (I in 0..N) C[I] += M[I] * S;]],
+  [[T M[N]; forall (I in 0..N) reduce(+: S) { M[I] = X[I] + 1; A[I] = X[I]; S += B[I]; }
+    forall (I in 0..N) C[I] += M[I] * S;]],
+}
+
+-- Serial loops that need a total in each turn, which the host may run ahead of.
+local WAITING = {
+  [[i64 D = 0; for (U in 0..6) { forall (I in 0..N) A[I] += X[I] + S; S += sum(A[I] for I in 0..N);
+    if (S % 3 == 0) break; D += 1; } A[0] += T(D);]],
+  [[i64 D = 0; for (U in 0..6) { S += sum(A[I] for I in 0..N) * T(D); D += 3; forall (I in 0..N) A[I] += S; }]],
+  [[T M[N]; for (U in 0..6) { forall (I in 0..N) C[I] += M[N - 1 - I] + X[I]; S += sum(C[I] for I in 0..N);
+    if (S % 3 == 0) break; swap(C, M); }]],
+  [[for (U in 0..6) { S += sum(A[I] for I in 0..N); if (U == 3 || S == 0) break;
+    forall (I in 0..N) A[I] += X[U + N - 3]; }]],
+  [[for (U in 0..6) { S += sum(A[I] for I in 0..N); if (S % 2 == 0) forall (I in 0..N) A[I] += X[I] + 1; }]],
+  [[for (U in 0..6) { S += sum(A[I] for I in 0..N); if (S % 2 == 0) continue; forall (I in 0..N) A[I] += X[I] + 1; }]],
+  [[for (U in 0..6) { S += sum(A[I] for I in 0..N); forall (I in 0..i64(S % 8)) A[I] += X[I] + 1; }]],
+  [[i64 D = 0; while (D < 5 && S % 8 != 0) { const T V = S + 1; forall (I in 0..N) reduce(+: S) S += A[I] * V;
+    S *= 3; forall (I in 0..N) A[I] += S + V; D += 1; } A[0] += T(D);]],
+  [[for (U in 0..6) forall (I in 0..N) scan(+: S) { S += X[I]; A[I] += S; }]],
+  [[T M[2] = 1; for (U in 0..6) { S += sum(A[I] for I in 0..N); M[U % 2] += S; forall (I in 0..N) A[I] += M[1]; }]],
+}
+
 local TEMPLATES = {}
-for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, INSIDE } do
+for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE } do
   table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
 end
 
