@@ -117,11 +117,24 @@ HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int6
       if (hd_active[hd_at]) HD_CHECK_INDEX(index_of_lane, __VA_ARGS__);                                                \
   }
 
+/* At an edge that the mask keeps its lanes from, a second test in vectors spares looking at each. */
+#define HD_MAY_STRAY(first, step, mask, lo, extent)                                                                    \
+  __extension__({                                                                                                      \
+    const __auto_type hd_lanes = mask;                                                                                 \
+    typedef __typeof__(hd_lanes[0]) hd_number;                                                                         \
+    HD_MASK_TYPE(hd_lanes) hd_numbers = {0};                                                                           \
+    HD_FOR_LANES(hd_at, hd_lanes) hd_numbers[hd_at] = (hd_number)hd_at;                                                \
+    const hd_number hd_from = (hd_number)hd_lane_gap(first, lo),                                                       \
+                    hd_to = (hd_number)hd_lane_gap(first, (lo) + (extent));                                            \
+    hd_any((step) == 1 ? hd_lanes & (HD_MASK_TYPE(hd_lanes))((hd_numbers < hd_from) | (hd_numbers >= hd_to))           \
+                       : hd_lanes);                                                                                    \
+  })
 #define HD_CHECK_RAMP(first, step, mask, lo, extent, site, dimension)                                                  \
   do {                                                                                                                 \
     const int64_t hd_across = (int64_t)(step) * (HD_LANE_COUNT(mask) - 1);                                             \
     const int64_t hd_least = hd_index_past(first, hd_across < 0 ? hd_across : 0);                                      \
-    if (HD_UNLIKELY(hd_strays(hd_least, hd_across < 0 ? -hd_across : hd_across, lo, extent)))                          \
+    if (HD_UNLIKELY(hd_strays(hd_least, hd_across < 0 ? -hd_across : hd_across, lo, extent)) &&                        \
+        HD_MAY_STRAY(first, step, mask, lo, extent))                                                                   \
       HD_CHECK_ACTIVE(mask, hd_index_past(first, (int64_t)(step)*hd_at), lo, extent, site, dimension)                  \
   } while (0)
 

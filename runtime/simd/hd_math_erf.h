@@ -1,10 +1,11 @@
 /* erf and erfc. */
 
-/* erfc(x) = exp(-x^2) (1 + P) / (1 + 2 x), for x from 0 to HD_ERFC_ORDINARY, with what rounding x^2 loses put back. */
+/* erfc(x) = exp(-x^2) (1 + u P) / (1 + 2 x), for x from 0 to HD_ERFC_ORDINARY, with what rounding x^2 loses put back.
+ */
 HD_MATH_STEP HD_REALS HD_MATH(erfc_ordinary)(HD_REALS x) {
   const HD_REALS square = x * x, low = -HD_MATH(product_error)(x, x, square);
   HD_REALS scale, fraction = HD_MATH(exp_parts)(-square, &low, &scale);
-  const HD_REALS p = HD_POLYNOMIAL(erfc_series, (x - 3) / (x + 3));
+  const HD_REALS u = x / (x + 3), p = u * HD_POLYNOMIAL(erfc_series, hd_madd(u, HD_ALL(2), HD_ALL(-1)));
   return (1 + hd_madd(p, fraction, p + fraction)) / (1 + (x + x)) * scale;
 }
 
@@ -22,10 +23,7 @@ HD_MATH_FUNCTION HD_REALS HD_MATH(erf)(HD_REALS x) {
 
 HD_MATH_FUNCTION HD_REALS HD_MATH(erfc)(HD_REALS x) {
   const HD_MASK negative = (HD_MASK)((HD_MASK)x < 0), far = HD_MATH(exceeds)(x, HD_ERFC_ORDINARY) & ~negative;
-  const HD_REALS size = HD_MATH(size_up_to)(x, HD_ERFC_ORDINARY);
-  const HD_MASK small = (HD_MASK)(size < (HD_SCALAR)0.75);
-  HD_REALS tail = hd_any(~small) ? HD_MATH(erfc_ordinary)(size) : size;
-  if (hd_any(small)) tail = HD_WHERE(small, 1 - HD_MATH(erf_near_zero)(size), tail);
+  const HD_REALS tail = HD_MATH(erfc_ordinary)(HD_MATH(size_up_to)(x, HD_ERFC_ORDINARY));
   const HD_REALS result = HD_MATH(keep_nan)(x, HD_WHERE(negative, 2 - tail, tail));
   return HD_MATH(finish_flat)(erfc, x, far, result, HD_BY_PRECISION(10.1, 27.3), 0);
 }

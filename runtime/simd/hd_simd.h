@@ -198,6 +198,19 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
 #define hd_madd(a, b, c) HD_LET(HD_MADD, a, b, c)
 #define HD_MADD(a, b, c) _Generic(a, HD_TABLE(MADD))(a, b, c)
 
+/* hd_madd(-a, b, c) on 32 or 64 bytes. gcc would negate a broadcast's scalar, and then broadcast that too. */
+#ifdef __clang__
+#define hd_nmadd(a, b, c) hd_madd(-(a), b, c)
+#else
+#define hd_nmadd(a, b, c) HD_LET(HD_NMADD, a, b, c)
+#define HD_NMADD(a, b, c)                                                                                              \
+  _Generic(a, hd_f32x8                                                                                                 \
+           : hd_nmadd_f32x8, hd_f64x4                                                                                  \
+           : hd_nmadd_f64x4, hd_f32x16                                                                                 \
+           : hd_nmadd_f32x16, hd_f64x8                                                                                 \
+           : hd_nmadd_f64x8)(a, b, c)
+#endif
+
 #define hd_vfma(a, b, c) HD_LET(HD_FMA, a, b, c)
 #define HD_FMA(a, b, c) _Generic(a, HD_TABLE(FLOAT)(fma))(a, b, c)
 
@@ -286,6 +299,10 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
     a = HD_SELECT(hd_keep, b, a);                                                                                      \
   }                                                                                                                    \
   a
+
+/* The sum of two full vectors of `u8` of AVX2 or AVX-512, or 255 if that is less. */
+#define hd_vadds(a, b) HD_LET2(HD_ADDS, a, b, )
+#define HD_ADDS(a, b, ...) _Generic(a, hd_u8x32 : hd_adds_hd_u8x32, hd_u8x64 : hd_adds_hd_u8x64)(a, b)
 
 /* NaN only if both operands are. No NaN reaches the comparison, where it would raise an exception. */
 #define hd_vfmin(a, b) HD_LET2(HD_EXTREME_NUMBER, a, b, <)

@@ -45,7 +45,8 @@
   X(i16x##n16, u8x##n16, "vpmovzxbw")
 #define HD_WIDENING_ENTRY(to, from, instruction) void (*)(hd_##to, hd_##from) : hd_##to##_from_##from,
 #define HD_CONVERT_TABLE_avx2                                                                                          \
-  HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16) HD_WIDENING_ENTRY(i32x4, i64x4, ) HD_CONVERT_TABLE_generic
+  HD_WIDENINGS(HD_WIDENING_ENTRY, 4, 8, 16)                                                                            \
+  HD_WIDENING_ENTRY(i32x4, i64x4, ) HD_WIDENING_ENTRY(f64x4, i64x4, ) HD_CONVERT_TABLE_generic
 /* The integers whose min and max have instructions, with their suffixes. gcc would compare and blend. */
 #define HD_ORDERED_TO_32(X, arg)                                                                                       \
   X(arg, i32x4, "sd")                                                                                                  \
@@ -128,6 +129,13 @@ HD_ORDERED_TO_32(HD_DEFINE_INTEGER_EXTREMA, avx2)
   }
 HD_DEFINE_LOW_PRODUCT(avx2, hd_u64x4, "x")
 
+#define HD_DEFINE_SATURATING_SUM(isa, T)                                                                               \
+  HD_TARGET_##isa HD_INTRINSIC T hd_adds_##T(T a, T b) {                                                               \
+    __asm__("vpaddusb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));                                                         \
+    return a;                                                                                                          \
+  }
+HD_DEFINE_SATURATING_SUM(avx2, hd_u8x32)
+
 HD_AVX2_INTRINSIC float hd_avx2_fma_float(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 HD_AVX2_INTRINSIC double hd_avx2_fma_double(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
@@ -163,6 +171,13 @@ HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
 #define HD_DEFINE_AVX2_WIDENING(...) HD_DEFINE_WIDENING(avx2, __VA_ARGS__)
 HD_WIDENINGS(HD_DEFINE_AVX2_WIDENING, 4, 8, 16)
 
+HD_AVX2_INTRINSIC hd_f32x8 hd_nmadd_f32x8(hd_f32x8 a, hd_f32x8 b, hd_f32x8 c) {
+  return __builtin_ia32_vfnmaddps256(a, b, c);
+}
+HD_AVX2_INTRINSIC hd_f64x4 hd_nmadd_f64x4(hd_f64x4 a, hd_f64x4 b, hd_f64x4 c) {
+  return __builtin_ia32_vfnmaddpd256(a, b, c);
+}
+
 /* gcc takes five shuffles for this, which every mask of doubles needs that selects among 32-bit lanes. */
 HD_AVX2_INTRINSIC bool hd_i32x4_from_i64x4(hd_i32x4 *result, const hd_i64x4 *v) {
   const hd_f32x8 halves = (hd_f32x8)*v;
@@ -171,7 +186,24 @@ HD_AVX2_INTRINSIC bool hd_i32x4_from_i64x4(hd_i32x4 *result, const hd_i64x4 *v) 
   *result = (hd_i32x4)__builtin_ia32_shufps(low, high, 0x88);
   return true;
 }
+
+/* Each half goes into the fraction of a power of two, and only their sum rounds. Rounding down would make 0 negative.
+ */
+HD_AVX2_INTRINSIC bool hd_f64x4_from_i64x4(hd_f64x4 *result, const hd_i64x4 *v) {
+  const hd_u64x4 bits = (hd_u64x4)*v;
+  const hd_f64x4 low = (hd_f64x4)((bits & 0xffffffff) | 0x4330000000000000);
+  const hd_f64x4 high = (hd_f64x4)(bits >> 32 ^ 0x4530000080000000) - (0x1p84 + 0x1p63 + 0x1p52);
+  *result = (hd_f64x4)((hd_u64x4)(high + low) & (bits | INT64_MAX));
+  return true;
+}
 #endif
+
+/* hd_select of 32 bytes in lanes of 4 or 8. For a mask that it has not just compared, gcc takes three instructions. */
+#define hd_blend(T, mask, a, b) ((T)hd_avx2_blend((hd_f32x8)(mask), (hd_f32x8)(a), (hd_f32x8)(b)))
+HD_AVX2_INTRINSIC hd_f32x8 hd_avx2_blend(hd_f32x8 mask, hd_f32x8 a, hd_f32x8 b) {
+  __asm__("vblendvps %3, %2, %1, %0" : "=x"(b) : "x"(b), "x"(a), "x"(mask));
+  return b;
+}
 
 HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {
   return __builtin_ia32_pmovmskb256(HD_X86_OPERAND(hd_i8x32, mask)) != 0;

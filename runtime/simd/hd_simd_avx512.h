@@ -83,6 +83,7 @@ HD_DEFINE_PAIR_OPERATIONS(avx512)
 HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f32x16, "v", "vrsqrt14ps")
 HD_DEFINE_X86_UNARY(avx512, rsqrt_estimate, hd_f64x8, "v", "vrsqrt14pd")
 HD_DEFINE_LOW_PRODUCT(avx512, hd_u64x8, "v")
+HD_DEFINE_SATURATING_SUM(avx512, hd_u8x64)
 HD_ORDERED_OF_64(HD_DEFINE_INTEGER_EXTREMA, avx512)
 
 /* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. The empty asm keeps gcc from
@@ -168,6 +169,13 @@ HD_WIDENINGS(HD_DEFINE_AVX512_WIDENING, 8, 16, 32)
     return true;                                                                                                       \
   }
 HD_TRUNCATIONS(HD_DEFINE_TRUNCATION)
+
+HD_AVX512_INTRINSIC hd_f32x16 hd_nmadd_f32x16(hd_f32x16 a, hd_f32x16 b, hd_f32x16 c) {
+  return __builtin_ia32_vfnmaddps512_mask(a, b, c, -1, 4);
+}
+HD_AVX512_INTRINSIC hd_f64x8 hd_nmadd_f64x8(hd_f64x8 a, hd_f64x8 b, hd_f64x8 c) {
+  return __builtin_ia32_vfnmaddpd512_mask(a, b, c, -1, 4);
+}
 #endif
 
 HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {

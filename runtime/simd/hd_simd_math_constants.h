@@ -77,17 +77,17 @@ static const double hd_erf_series_f64[] = {0x1.06eba8214db68p-3,  -0x1.812746b03
                                            0x1.f9a2ba5a675fap-14, -0x1.f4ca4de40ff53p-17, 0x1.b97ffcd589cc3p-20,
                                            -0x1.5c08c58c8dedp-23, 0x1.d7298f0290a9p-27,   -0x1.abe1004c263f1p-31};
 
-/* (1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 3) / (x + 3)), for x from 0 until erfc(x) underflows */
-static const float hd_erfc_series_f32[] = {0x1.03148ep-2F,  -0x1.15c092p-3F, -0x1.85a87cp-5F, 0x1.09844ep-3F,
-                                           -0x1.e8541cp-4F, 0x1.17dbb8p-4F,  -0x1.89fcd6p-6F, 0x1.2b1e74p-9F,
-                                           0x1.31fcf6p-9F,  -0x1.0338cep-13F};
+/* (1 + 2 x) exp(x^2) erfc(x) = 1 + u P(2 u - 1), with u = x / (x + 3), for x from 0 until erfc(x) underflows */
+static const float hd_erfc_series_f32[] = {0x1.03148cp-1F,   -0x1.8df4d4p-1F, 0x1.5d3fc6p-1F,
+                                           -0x1.b0fb3cp-2F,  0x1.79a25ep-3F,  -0x1.871a94p-5F,
+                                           -0x1.7120eep-12F, 0x1.423082p-8F,  -0x1.0338cep-12F};
 static const double hd_erfc_series_f64[] = {
-    0x1.03148b5f9261dp-2,  -0x1.15c084bb9e8dep-3,  -0x1.85a15c58aa5dp-5,   0x1.098366a5b3d78p-3,
-    -0x1.e88b803a49d9dp-4, 0x1.17ca287817c71p-4,   -0x1.8574c40b79c8dp-6,  0x1.4b884df9e6ff9p-9,
-    0x1.ef1bdcfc15879p-10, -0x1.98db47417d493p-11, -0x1.b9124e2743d21p-14, 0x1.06596d99881bfp-13,
-    0x1.4c18ad12d515cp-18, -0x1.5126d15308b4dp-16, -0x1.8716dfb70540bp-21, 0x1.d0b12d8afe94fp-19,
-    0x1.779efd3f1e47p-22,  -0x1.4390ce2d558c6p-21, -0x1.19ed02e7a822bp-23, 0x1.8349fa7b30ecfp-24,
-    0x1.17b81ef4c448fp-25, -0x1.11fac718e3cp-27,   -0x1.1272a83cd1a7cp-28};
+    0x1.03148b5f9261dp-1,   -0x1.8df4cdbd61a8cp-1,  0x1.5d40a2324c5d2p-1,  -0x1.b0fdddbee4e2dp-2,
+    0x1.79703b437febdp-3,   -0x1.86984b2da092fp-5,  0x1.23872226ca249p-13, 0x1.426c14e8b0ae7p-8,
+    -0x1.2b7899aa97aa9p-10, -0x1.b58ab65b967a9p-12, 0x1.b2031e8fe923p-13,  0x1.6abef28c9c537p-15,
+    -0x1.17b8c747e70ep-15,  -0x1.cb7050590d36ap-18, 0x1.69aa986b4be68p-18, 0x1.9c1a547ecab9dp-20,
+    -0x1.c095abbe772cbp-21, -0x1.8d17e13867d83p-22, 0x1.ccab7942fed5ep-24, 0x1.39e87bb36304p-24,
+    -0x1.1182e5f4f5d84p-27, -0x1.1272a83cd1a7cp-27};
 
 /* 1 / log(10) as a sum */
 static const float hd_inverse_log_ten_f32[] = {0x1.bcb7b2p-2F, -0x1.5b235ep-27F};

@@ -119,7 +119,7 @@ describe("random team kernels", function()
     if os.getenv("TARGET") then compare("the target", { target = os.getenv("TARGET") }) end
     for _, prepared in ipairs(units[1].prepared) do
       local launch = prepared.launches[1]
-      launch.kind, launch.body = "forall", { serialise(launch.body[1]) }
+      launch.kind, launch.body = "forall", { serialise(launch.body[1], 256) }
     end
     compare("one thread, forwards", { target = "reference" })
     compare("one thread, backwards", { target = "reference", reverse = true })

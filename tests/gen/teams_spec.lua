@@ -119,7 +119,7 @@ describe("a team on one thread", function()
   -- The names of its loops' indices and of its arrays.
   local function outline(body)
     local names = {}
-    walk.stmts({ serialise(preparing.kernel(body).launches[1].body[1], true) }, function(stmt)
+    walk.stmts({ serialise(preparing.kernel(body).launches[1].body[1], 256) }, function(stmt)
       assert.falsy(stmt.group or stmt.scope or stmt.tag == "league")
       for _, range in ipairs(stmt.ranges or {}) do
         names[#names + 1] = range.var.name .. (stmt.independent and "" or "!")

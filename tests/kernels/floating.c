@@ -94,3 +94,22 @@ TEST(an_atomic_sum_keeps_subnormals) {
   OK(tally(Q, &total, &x));
   SAME(Singles, total, 0x1p-128F);
 }
+
+static float nan_or_noise(int64_t i) { return i % 11 == 5 ? NAN : (float)noise(i); }
+
+TEST(a_network_of_min_and_max_is_nan_just_where_an_input_is) {
+  enum { N = 203 };
+  NEW(Singles, x, N + 3);
+  NEW(Singles, low, N);
+  NEW(Singles, middle, N);
+  NEW(Singles, high, N);
+  SET(Singles, x, nan_or_noise(i));
+  OK(sort_threes(Q, &low, &middle, &high, &x));
+  for (int i = 0; i < N; ++i) {
+    const float a = nan_or_noise(i), b = nan_or_noise(i + 1), c = nan_or_noise(i + 2), d = nan_or_noise(i + 3);
+    const float least = fminf(fminf(a, b), c), greatest = fmaxf(fmaxf(a, b), c), sum = a + b + c;
+    EQUAL(READ(Singles, low)[i], isnan(sum + d) ? NAN : fminf(least, d));
+    EQUAL(READ(Singles, middle)[i], sum - least - greatest);
+    EQUAL(READ(Singles, high)[i], isnan(sum) ? NAN : greatest + (float)(i % 3 != 0));
+  }
+}

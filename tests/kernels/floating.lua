@@ -81,3 +81,23 @@ kernel "rounded" {
 }
 
 kernel "tally" { args = "Singles total, const Singles x", body = [=[ forall (i in x) atomic_add(total[0], x[i]); ]=] }
+
+kernel "sort_threes" {
+  doc = "Only the lowest result depends on the fourth element.",
+  args = "Singles low, Singles middle, Singles high, const Singles x",
+  body = [=[
+    forall (i in low) {
+      f32 v[3];
+      for (k in 0..3) v[k] = x[i + k];
+      for (round in 0..2, p in 0..2, q in p + 1..3) {
+        const f32 least = min(v[p], v[q]);
+        v[q] = max(v[p], v[q]);
+        v[p] = least;
+      }
+      low[i] = min(v[0], x[i + 3]);
+      middle[i] = v[1];
+      if (i % 3 != 0) v[2] += 1;
+      high[i] = v[2];
+    }
+  ]=],
+}

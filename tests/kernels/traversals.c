@@ -119,3 +119,31 @@ TEST(a_large_change_of_layout_with_odd_rows) {
   OK(hd_array_copy(Q, &t.base, &a.base));
   SAME(Left, t, p);
 }
+
+// Threes of these add up to 3, to 259, and to both sides of 200.
+static int octet(int64_t i) { return (int)LIST(0, 1, 1, 2, 99, 101, 129, 255)[(noise(i) + 8) % 8]; }
+
+TEST(bytes_neither_wrap_nor_run_twice) {
+  FOR_SIZES(n) {
+    GUARDED(Octets, x, n + 2);
+    GUARDED(Octets, y, n);
+    SET(Octets, x, octet(i));
+    OK(count_neighbours(Q, &y, &x));
+    SAME(Octets, y,
+         octet(i) + octet(i + 1) + octet(i + 2) == 3 ? 1 : 2 * (octet(i) + octet(i + 1) + octet(i + 2) > 200));
+    OK(brighten(Q, &x, &x));
+    SAME(Octets, x, (octet(i) < 200 ? octet(i) : 200) + 7);
+  }
+}
+
+TEST(a_stride_that_the_call_gives_is_checked_in_every_lane) {
+  GUARDED(Vec, x, 94);
+  NEW(Vec, y, 32);
+  SET(Vec, x, i * i);
+  OK(every_few(Q, &y, &x, 0, 6, 2));
+  SAME(Vec, y, 3 * i);
+  OK(every_few(Q, &y, &x, 93, -6, 2));
+  SAME(Vec, y, 93 - 3 * i);
+  REFUSED(finished(every_few(Q, &y, &x, 1, 6, 2)), HD_ERR_BOUNDS);
+  REFUSED(finished(every_few(Q, &y, &x, 92, -6, 2)), HD_ERR_BOUNDS);
+}

@@ -75,3 +75,22 @@ kernel "plane_differences" {
 }
 
 kernel "turned" { args = "Left t, const Mat a", body = [=[ forall (i, j in t) t[i, j] = a[i, j] + 1; ]=] }
+
+array "Octets" { type = "u8", rank = 1 }
+
+kernel "count_neighbours" {
+  args = "Octets y, const Octets x",
+  body = [=[
+    forall (i in y) {
+      const i32 around = x[i] + x[i + 1] + x[i + 2];
+      y[i] = around == 3 ? 1 : around > 200 ? 2 : 0;
+    }
+  ]=],
+}
+
+kernel "brighten" { args = "Octets y, const Octets x", body = [=[ forall (i in y) y[i] = min(x[i], 200) + 7; ]=] }
+
+kernel "every_few" {
+  args = "Vec y, const Vec x, i64 first, i64 a, i64 b",
+  body = [=[ forall (i in y) y[i] = sqrt(x[first + i * (a / b)]); ]=],
+}

@@ -196,7 +196,7 @@ static void check_float(vector_type type, bool fused, operations *run) {
 #define CONVERSIONS_avx512(X)                                                                                          \
   CONVERSIONS_avx2(X) X(hd_i64x8, hd_i8x8) X(hd_i64x8, hd_u8x8) X(hd_i32x16, hd_i8x16) X(hd_i32x16, hd_u8x16)          \
       X(hd_f64x8, hd_f32x8) X(hd_f64x8, hd_i32x8) X(hd_i64x8, hd_i32x8) X(hd_i64x8, hd_u32x8) X(hd_f32x8, hd_f64x8)    \
-          X(hd_i8x8, hd_i64x8)
+          X(hd_i8x8, hd_i64x8) X(hd_i16x8, hd_i64x8) X(hd_i8x8, hd_i32x8) X(hd_i8x16, hd_i32x16)
 
 #define RANDOM_VECTOR(T, v)                                                                                            \
   T v = {0};                                                                                                           \

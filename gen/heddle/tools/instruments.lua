@@ -1,6 +1,7 @@
 -- The instruments of `heddle bench`: a copy of a kernel for the reference target that counts its work, through
 -- templates/tools/hd_tool_build.h. One thread runs a whole team, so what all its members compute alike counts once.
 local ir = require("heddle.ir")
+local machines = require("heddle.schedule.machines.cpu")
 local serialise = require("heddle.transform.team.serialise")
 local walk = require("heddle.ir.walk")
 
@@ -13,7 +14,7 @@ local LARGEST_ON_STACK = 1024
 local function without_teams(launch)
   if launch.kind ~= "league" then return launch.body end
   local slots = 0
-  return walk.map_stmts({ serialise(launch.body[1]) }, function(stmt)
+  return walk.map_stmts({ serialise(launch.body[1], machines[1].threads.teams) }, function(stmt)
     if stmt.tag ~= "alloc" then return nil end
     local bytes = ir.mul(ir.span(stmt.buffer), stmt.buffer.element.bytes)
     if (ir.integer(bytes) or math.huge) <= LARGEST_ON_STACK then return nil end

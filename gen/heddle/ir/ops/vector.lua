@@ -13,7 +13,7 @@ local types = require("heddle.ir.types")
 ---@field joins_lanes? "min"|"max"
 ---@field lazy? boolean it evaluates only some of its operands
 
-local GROUPS = "hd_simd_groups.h"
+local GROUPS, EXTREMA = "hd_simd_groups.h", "hd_simd_extrema.h"
 
 ---@param node Expr
 ---@return string
@@ -63,6 +63,12 @@ local intrinsics = {
   store_scattered = { c = "hd_scatter(%1, %3, %2)", pattern = "scattered" },
   store_scattered_if = { c = "hd_scatter_if(%4, %1, %3, %2)", pattern = "scattered", masked = true },
 
+  blend = { c = "hd_blend(%T, %*)", pure = true },
+  saturating_sum = { c = "hd_vadds(%*)", pure = true },
+  plain_min = { c = "hd_vplain_min(%*)", needs = EXTREMA },
+  plain_max = { c = "hd_vplain_max(%*)", needs = EXTREMA },
+  join_nan = { c = "hd_vjoin_nan(%*)", needs = EXTREMA },
+  with_nan = { c = "hd_vwith_nan(%*)", needs = EXTREMA },
   paired_sin = { c = "hd_vpaired_sin(%s)", needs = functions.sin.needs },
   paired_cos = { c = "hd_vpaired_cos(%s)", needs = functions.cos.needs },
 

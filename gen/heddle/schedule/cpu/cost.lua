@@ -102,7 +102,7 @@ end
 function cost.iteration(loop, body, machine)
   if body >= machine.cost.longest_chain then return body + 1 end
   local chain = body < machine.cost.latency and is_chain(loop) and machine.cost.latency or 0
-  return math.max(body + 1, chain, (recurrence(loop, machine)))
+  return math.max(body + 1, chain, (recurrence.of(loop, machine)))
 end
 
 ---Bounds checks count for nothing, so that they choose no schedule.
@@ -222,7 +222,7 @@ end
 function cost.copies_for_chain(body, machine)
   local loop, tuning = cost.hottest(body, machine), machine.chains
   if not loop then return 1 end
-  local latency, variables = recurrence(loop, machine)
+  local latency, variables = recurrence.of(loop, machine)
   local work, copies, size = cost.plain(loop.body, machine), 1, unroll.size(body)
   while latency > machine.cost.latency and copies * work < latency * tuning.margin and copies < tuning.most_copies
     and 2 * copies * variables <= machine.registers and 2 * copies * size <= tuning.largest_step do

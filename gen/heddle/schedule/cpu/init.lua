@@ -42,11 +42,14 @@ local workload = require("heddle.schedule.cpu.workload")
 ---@param launch Launch
 ---@return Stmt[]
 local function normal_form(launch)
+  local machine = machines[1]
   local function tidied(stmts)
-    return simplify(split.spans(forward_stores(sink_stores(convert_merges(simplify(stmts))))))
+    stmts = sink_stores(convert_merges(simplify(stmts)))
+    return simplify(split.spans(forward_stores(stmts, machine.forwarding_tests)))
   end
   if launch.kind == "serial" then return reorder.merge(tidied(launch.body)) end
-  local loop = launch.kind == "league" and serialise(launch.body[1]) or accumulate(launch.body[1])
+  local loop = launch.kind == "league" and serialise(launch.body[1], machine.threads.teams)
+    or accumulate(launch.body[1])
   -- The outer loop stays a loop even when it has one iteration or an empty body.
   loop = reorder.merge({ ir.with(loop, { body = tidied(loop.body) }) })[1]
   return { loop.independent and reorder.with_counts_free(reorder.with_atomics_free(loop)) or loop }

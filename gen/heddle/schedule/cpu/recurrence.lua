@@ -50,11 +50,26 @@ local function run(stmts, ready, prices, decided)
   end
 end
 
+local recurrence = {}
+
+---How long after its index is known an iteration has its last value, in simple operations.
+---@param loop Stmt
+---@param machine CpuMachine
+---@return number
+function recurrence.depth(loop, machine)
+  local ready, depth = { [loop.ranges[#loop.ranges].var] = 0 }, 0
+  run(loop.body, ready, machine.cost)
+  walk.stmts(loop.body, function(stmt)
+    depth = math.max(depth, stmt.value and ready_at(stmt.value, ready, machine.cost) or 0)
+  end)
+  return depth
+end
+
 ---@param loop Stmt a loop or a `while`
 ---@param machine CpuMachine
 ---@return number latency in simple operations
 ---@return integer variables how many pass from one iteration to the next
-return function(loop, machine)
+function recurrence.of(loop, machine)
   local facts, ready, carried = effects.of(loop.body), {}, {}
   for _, name in ipairs(facts.free) do
     if name.tag == "var" and facts.written[name] then ready[name], carried[#carried + 1] = 0, name end
@@ -66,3 +81,5 @@ return function(loop, machine)
   for _, var in ipairs(carried) do latency = math.max(latency, (ready[var] or 0) - (first[var] or 0)) end
   return latency, #carried
 end
+
+return recurrence

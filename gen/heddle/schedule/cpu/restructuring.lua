@@ -177,7 +177,9 @@ end
 
 function restructuring.peel(start, planner)
   local nest, tuning = start.nest, start.machine.edges
-  if nest.mapping and nest.mapping.staging or unroll.size(nest.body) > tuning.largest_body then return nil end
+  local mapping = nest.mapping or {}
+  local has_short_periods = mapping.periodic and mapping.outermost
+  if mapping.staging or has_short_periods or unroll.size(nest.body) > tuning.largest_body then return nil end
   local ordered = start:by_layout()
   if cost.trips(ordered.nest)[#nest.ranges] < tuning.shortest_range then return nil end
   local offer = ordered:try {

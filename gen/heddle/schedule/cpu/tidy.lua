@@ -3,6 +3,7 @@
 local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
+local in_networks = require("heddle.transform.vector.extrema")
 local hoist_invariants = require("heddle.transform.loop.invariants")
 local interleave = require("heddle.transform.vector.interleave")
 local ir = require("heddle.ir")
@@ -71,6 +72,34 @@ local function gathered_at_once(expr, machine)
   return ir.typed("load_gathered", expr.type, expr[1], expr[2])
 end
 
+---`min(a, b ^ 255) + b` on bytes, as the one instruction that it is.
+---@param expr Expr
+---@param machine CpuMachine
+---@return Expr?
+local function saturating_sum(expr, machine)
+  local is_sum = expr.op == "+" and expr.type.element == types.u8 and expr.type.bytes == machine.vector_bytes
+  local room = is_sum and expr[1].name == "min" and expr[1][2]
+  local ones = room and room.op == "^" and room[2]
+  if not (room and ones and ones.operation == "splat" and ir.integer(ones[1]) == 255) then return nil end
+  return ir.key(room[1]) == ir.key(expr[2]) and ir.typed("saturating_sum", expr.type, expr[1][1], expr[2]) or nil
+end
+
+---The update of a vector under a mask, in fewer instructions: a true lane is -1, so subtracting the mask counts.
+---@param stmt Stmt
+---@param machine CpuMachine
+---@return Stmt?
+local function masked_update(stmt, machine)
+  local value = stmt.tag == "assign" and stmt.value
+  if not (value and value.tag == "select" and value.type.lanes and value[3].var == stmt.var) then return nil end
+  local mask, sum, type = value[1], value[2], value.type
+  local counts = sum.op == "+" and sum[1].var == stmt.var and sum[2].operation == "splat" and ir.integer(sum[2][1]) == 1
+  if counts and (mask.tag == "cast" or not machine.masks) then
+    return ir.set(stmt.var, ir.sub(stmt.var, ir.cast(type, mask)))
+  end
+  if not machine.blends or type.bytes ~= machine.vector_bytes or type.element.bytes < 4 then return nil end
+  return sum.operation ~= "splat" and ir.set(stmt.var, ir.typed("blend", type, table.unpack(value))) or nil
+end
+
 ---Gives a sine and a cosine of one vector the forms that share their work.
 ---@param stmts Stmt[]
 ---@return Stmt[]
@@ -104,7 +133,13 @@ return function(stmts, machine)
   else
     stmts = unroll.small(stmts, tuning.small_scalar_loop, keeps_blocks)
   end
-  stmts = with_angles_paired(hoist_invariants(share_loads(interleave(simplify(stmts)))))
+  stmts = simplify(stmts)
+  if machine.vector_bytes >= 32 then
+    stmts = walk.map_exprs(stmts, function(expr) return saturating_sum(expr, machine) end)
+  end
+  stmts = with_angles_paired(hoist_invariants(share_loads(interleave(stmts))))
+  stmts = walk.map_stmts(stmts, function(stmt) return masked_update(stmt, machine) end)
+  if machine.nan_instructions then stmts = in_networks(stmts, machine) end
   if machine.gather_lanes then
     stmts = walk.map_exprs(stmts, function(expr) return gathered_at_once(expr, machine) end)
   end

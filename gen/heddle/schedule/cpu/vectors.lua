@@ -9,6 +9,7 @@ local ir = require("heddle.ir")
 local locality = require("heddle.analysis.locality")
 local prefetch = require("heddle.transform.loop.prefetch")
 local privatise = require("heddle.transform.loop.privatise")
+local recurrence = require("heddle.schedule.cpu.recurrence")
 local register_tile = require("heddle.schedule.cpu.register_tile")
 local reorder = require("heddle.transform.loop.reorder")
 local unroll = require("heddle.transform.loop.unroll")
@@ -161,6 +162,10 @@ local function shape_of(facts)
   if small and not inner and walk.find(nest.body, is_private) and walk.find(nest.body, computes_long) then
     return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
   end
+  if not inner and recurrence.depth(nest, machine) >= tuning.deep_body and not staging then
+    local columns = math.min(tuning.deep_columns, tuning.largest_deep_step // unroll.size(nest.body), facts.vectors)
+    if columns > 1 then return { columns = power_of_two_within(columns), reason = "their long chains overlap" } end
+  end
   if facts.overlaps and small then
     return { columns = math.min(facts.vectors, machine.register_tile.columns), reason = "the range is short and fixed" }
   end
@@ -218,8 +223,12 @@ end
 local function with_ends(offer, facts)
   local overlapped = facts.overlaps and offer:try { name = "remainder", "overlapped", reason = "its length is fixed" }
   if overlapped then return overlapped end
-  if facts.in_registers or not (facts.contiguous and masks_pay(facts)) then return offer end
-  return offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
+  if facts.in_registers or not facts.contiguous then return offer end
+  if masks_pay(facts) then
+    return offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
+  end
+  if affine.trips(facts.range) or facts.lanes < facts.machine.vectors.overlapped_lanes then return offer end
+  return offer:add { name = "remainder", "overlapped", reason = "its ends would be long" }
 end
 
 ---@param offer Offer

@@ -9,6 +9,8 @@ local ir = require("heddle.ir")
 ---@field streams? boolean whether it has stores that bypass the cache, and gains from prefetching
 ---@field wide_integers? boolean whether 64-bit integers multiply and convert in vector registers
 ---@field truncates? boolean whether one instruction narrows integers to any width
+---@field blends? boolean whether a selection by a mask in a vector needs asking for
+---@field nan_instructions? integer that `min` and `max` take beyond the one that ignores NaN
 ---@field gather_lanes? integer with so many lanes of 32 bits, the gather instruction beats single loads
 local common = {
   line_bytes = 64,
@@ -31,12 +33,14 @@ local common = {
   },
 
   threads = {
+    teams = 256, -- that fill the machine; fixed, so that results do not depend on the number of threads
     shortest_range = 64, -- shorter ones of fixed length stay whole in each thread
     least_data_cost = 500, -- what an iteration whose cost is data is taken for, until the clock tells
     few_outer = 256, pieces = 16, least_piece = 512, -- for sharing an inner loop too
   },
   -- With fewer results than this, threads share the terms of their sums too.
   sums = { few_rows = 256, few_columns = 131072, few_products = 4096 },
+  forwarding_tests = 4, -- more for one element cost more than the stores that they save
   reuse = { least_cost = 20, capacity = 65536 },
 
   vectors = {
@@ -45,7 +49,10 @@ local common = {
     tiled_body = 80, -- does so for the sake of an inner loop that is small itself
     masked_body = 12, -- hides a slow masked store
     accumulators = 4, enough_chains = 8,
-    before_updates = 4, -- vectors that are worked out before their lanes update a private array
+    deep_body = 150, deep_columns = 4, largest_deep_step = 320, -- vectors in step, for a body with so long a chain
+    before_updates = 8, -- vectors that are worked out before their lanes update a private array
+    worth_skipping = 24, -- a branch that is skipped when no lane takes it
+    stored_lanes = 8, -- so many are sooner read back from memory than shuffled out of a register
     clear_win = 1.3, -- over scalar code, after which no other index is tried
     shortest_stream_bytes = 256,
     most_streams = 16,
@@ -55,6 +62,7 @@ local common = {
     -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
+    overlapped_lanes = 8, -- with so many, and no masks, a last vector that overlaps beats scalar code
     narrow_row = 5, -- a shorter one is updated by scalar code
     short_sum = 8, short_gathered_sum = 32, -- fewer terms are added by scalar code
   },
@@ -73,7 +81,7 @@ local common = {
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   -- Of a list of indices: a run is at most `longest`, and where there is none the next search starts `between` later.
   runs = { shortest = 16, longest = 2048, between = 64, fewest_accesses = 3, largest_body = 900 },
-  periods = { shortest = 8, largest_body = 300 },
+  periods = { shortest = 4, largest_body = 300 },
   versions = { largest_body = 200 },
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.
   -- A table of recent elements pays where an iteration updates several, since those are mostly its neighbours' too.
@@ -115,9 +123,11 @@ local common = {
 ---@type CpuMachine[] in the order of `hd_isa`; NEON runs the generic code
 return {
   ir.with(common, { name = "generic", vector_bytes = 16, registers = 16 }),
-  ir.with(common, { name = "avx2", vector_bytes = 32, registers = 16, streams = true }),
+  ir.with(common, {
+    name = "avx2", vector_bytes = 32, registers = 16, streams = true, blends = true, nan_instructions = 2,
+  }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
-    truncates = true, gather_lanes = 16,
+    truncates = true, gather_lanes = 16, nan_instructions = 1,
   }),
 }

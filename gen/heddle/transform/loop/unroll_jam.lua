@@ -68,13 +68,46 @@ function Jam:to_furthest(loop)
   return ir.append(stmts, ir.with(loop, { ranges = { range }, body = self:block(loop.body), jammed = true }))
 end
 
+---The copies of an `if` that few vectors enter, behind one test of all their masks.
+---@param stmt Stmt
+---@return Stmt?
+function Jam:behind_one_test(stmt)
+  local rare = stmt.partial and #stmt.yes == 0 and stmt.condition.op == "!" and stmt.condition[1]
+  local mask = rare and rare.operation == "rarely" and rare[1].operation == "any_lane" and rare[1][1]
+  if not (mask and effects.harmless(mask)) or self:shares(stmt) then return nil end
+  local all
+  for _, names in ipairs(self.instances) do
+    all = all and ir.binary("|", all, walk.substitute(mask, names)) or walk.substitute(mask, names)
+  end
+  local is_usual = ir.unary("!", ir.intrinsic("rarely", ir.intrinsic("any_lane", all)))
+  return ir.with(stmt, { condition = is_usual, no = self:copies(stmt) })
+end
+
+---Whether statements only add products to several sums of each copy's own, as the parts of a complex product do.
+---@param stmts Stmt[]
+---@return boolean
+function Jam:only_accumulates(stmts)
+  for _, stmt in ipairs(stmts) do
+    if stmt.tag ~= "assign" or stmt.value.name ~= "madd" or not self.variation.changing[stmt.var] then return false end
+  end
+  return #stmts > 1
+end
+
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function Jam:block(stmts)
   local result = {}
+  if self:only_accumulates(stmts) then
+    -- Copy by copy, so that a row's operands soon leave their registers.
+    for _, names in ipairs(self.instances) do ir.append(result, walk.clone_into(stmts, names)) end
+    return result
+  end
   for _, stmt in ipairs(stmts) do
     local range = stmt.overruns and self.variation.divergent[stmt] and stmt.ranges[1]
-    if range and self.variation:uniform(range.lo) and self.variation:uniform(range.step) then
+    local rare = self:behind_one_test(stmt)
+    if rare then
+      ir.append(result, rare)
+    elseif range and self.variation:uniform(range.lo) and self.variation:uniform(range.step) then
       ir.append(result, self:to_furthest(stmt))
     elseif self.variation.divergent[stmt] and lockstep.applies(stmt) then
       ir.append(result, lockstep.jam(stmt, self.instances))

@@ -38,6 +38,7 @@ end
 ---@class PackShape
 ---@field lanes integer
 ---@field mask_bytes integer
+---@field tuning table the machine's numbers for vectors
 ---@field columns integer vectors in the register tile
 ---@field rows integer
 ---@field depth integer indices of the inner loop in a packed block
@@ -176,6 +177,7 @@ function Packing:register_tile(sums, fresh, columns, skip)
   local loop = ir.loop({ ir.range(self.row, 0, shape.rows), across }, ir.append(body, saves), { independent = true })
   return vector_loop.build(step.marked(loop, {
     lanes = shape.lanes, mask_bytes = shape.mask_bytes, columns = columns, row = 1, rows = shape.rows,
+    tuning = shape.tuning,
     by_columns = shape.rows * #self.found.row_operands < shape.columns * #self.found.column_operands,
     remainder = "overlapped",
   }), self.machine)

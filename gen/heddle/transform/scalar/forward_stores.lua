@@ -7,8 +7,6 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
--- More tests than this for one element cost more than the stores that they save.
-local MOST_TESTS = 4
 local MOST_ACCESSES = 200
 
 ---@class Forwarding
@@ -94,8 +92,9 @@ end
 ---@param place Expr
 ---@param first integer
 ---@param last integer
+---@param most_tests integer
 ---@return Stmt[]?
-local function forwarded(stmts, place, first, last)
+local function forwarded(stmts, place, first, last, most_tests)
   local region = table.move(stmts, first, last, 1, {})
   local facts = effects.of(region)
   if facts.escapes or not effects.known_ahead(place, facts.declared) then return nil end
@@ -105,7 +104,7 @@ local function forwarded(stmts, place, first, last)
   local var = ir.var(place.buffer.name .. "_value", place.type)
   local self = setmetatable({ place = place, var = var, state = "unset", tests = 0, saved = 0 }, Forwarding)
   region = self:block(region)
-  if self.failed or self.state ~= "set" or self.saved < 2 or self.tests > MOST_TESTS then return nil end
+  if self.failed or self.state ~= "set" or self.saved < 2 or self.tests > most_tests then return nil end
   local result = ir.append(table.move(stmts, 1, first - 1, 1, {}), ir.let(var), region, ir.set(place, var))
   return table.move(stmts, last + 1, #stmts, #result + 1, result)
 end
@@ -133,8 +132,9 @@ local function candidates(stmts)
 end
 
 ---@param stmts Stmt[]
+---@param most_tests integer of whether another access meets an element
 ---@return Stmt[]
-local function forward_stores(stmts)
+local function forward_stores(stmts, most_tests)
   local tried, changed = {}, true
   while changed do
     changed = false
@@ -142,12 +142,13 @@ local function forward_stores(stmts)
     for _, found in ipairs(list) do
       local key = ir.key(found.place)
       local result = not (changed or tried[key]) and found.uses > 1
-        and forwarded(stmts, found.place, found.first, found.last)
+        and forwarded(stmts, found.place, found.first, found.last, most_tests)
       tried[key] = tried[key] or not changed
       if result then stmts, changed = result, true end
     end
   end
-  return walk.map(stmts, function(stmt) return walk.map_stmt(stmt, nil, forward_stores) end)
+  local function inside(block) return forward_stores(block, most_tests) end
+  return walk.map(stmts, function(stmt) return walk.map_stmt(stmt, nil, inside) end)
 end
 
 return forward_stores

@@ -37,6 +37,7 @@ return {
     box.prefer(site, nest, order, { [column] = column_grain, [order[#order]] = rows }, side and side * side or nil)
     return pack.build(site, nest, found, {
       lanes = width // columns, mask_bytes = widest, columns = columns, rows = rows, depth = depth, panels = panels,
+      tuning = site.machine.vectors,
       height = height,
     })
   end,

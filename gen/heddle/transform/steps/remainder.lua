@@ -13,11 +13,12 @@ return {
     local mapping, range = nest.mapping or {}, nest.ranges[#nest.ranges]
     if not mapping.lanes or mapping.remainder then site:refuse("it must follow vectorise, once") end
     legality.small_step(site, range)
-    if how == "overlapped" then
-      local trips = affine.trips(range)
-      if not trips or trips < mapping.lanes then
-        site:refuse("%s has no fixed length of a vector or more", range.var.name)
-      end
+    local trips = affine.trips(range)
+    if how == "overlapped" and not trips then
+      legality.unit_step(site, range)
+      if not vector_loop.may_run_twice(nest) then site:refuse("it may read what it stores, or has other effects") end
+    elseif how == "overlapped" then
+      if trips < mapping.lanes then site:refuse("%s does not fill a vector", range.var.name) end
       if trips % mapping.lanes > 0 and mapping.columns == 1 then
         site:refuse("the two vectors that overlap must run in step; unroll_jam %s first", range.var.name)
       end

@@ -19,7 +19,7 @@ return {
       site:refuse("the lanes must be a power of two from 2 to %d", most)
     end
     return site:continue(step.marked(nest, {
-      lanes = count, mask_bytes = found.widest, narrow = found.narrow, columns = 1,
+      lanes = count, mask_bytes = found.widest, narrow = found.narrow, columns = 1, tuning = site.machine.vectors,
     }))
   end,
 }

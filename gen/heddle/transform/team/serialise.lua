@@ -12,9 +12,6 @@ local types = require("heddle.ir.types")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
 
--- How many teams fill the machine. It is fixed, so that results do not depend on the number of threads.
-local TEAMS = 256
-
 local operators = { add = "+", mul = "*", ["and"] = "&", ["or"] = "|", xor = "^", min = "min", max = "max" }
 
 ---With one thread to a team, an atomic on scratch is a plain update.
@@ -51,8 +48,9 @@ local function finished(stmts)
 end
 
 ---@param league Stmt
+---@param teams integer how many, if the league leaves that open
 ---@return Stmt loop
-return function(league)
+return function(league, teams)
   league = place_barriers(league, {})
   league = ir.with(league, { body = walk.map_stmts(league.body, function(stmt) return stmt.owner and stmt.yes end) })
   league = levels.without_divergent_exits(collapse.inlined(collapse.loops(collapse.inlined(league))))
@@ -71,7 +69,7 @@ return function(league)
   end
 
   team = phases(league)
-  local count = league.count or ir.expr(TEAMS)
+  local count = league.count or ir.expr(teams)
   local body = finished(team:block(league.body, once))
   body = walk.map_stmts(ir.append(team.scratch, body), without_scratch_atomic)
   return ir.loop({ ir.range(league.index, 0, count) }, (walk.clone(body, { [league.size] = count })),

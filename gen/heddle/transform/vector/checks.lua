@@ -88,13 +88,29 @@ local function with_loads_named(self, expr, mask)
   return walk.map_operands(expr, function(operand) return with_loads_named(self, operand, mask) end)
 end
 
+---Whether a node may give an access another value than it gave its check: an element, or narrow arithmetic that wraps.
+---@param expr Expr
+---@return boolean
+local function is_unsteady(expr)
+  return expr.tag == "load" or expr.tag == "intrinsic" or #expr > 1 and expr.type ~= types.i64
+end
+
 ---@param self Widener
 ---@param subscript Expr
 ---@param open OpenSubscript
 ---@param mask Mask
 ---@return Expr subscript
 local function checked_subscript(self, subscript, open, mask)
-  local step = ir.integer(self.variation:stride(subscript) or ir.yes)
+  local stride = self.variation:stride(subscript)
+  local step = ir.integer(stride or ir.yes)
+  if stride and not step and not mask.active and not effects.contains(subscript, is_unsteady) then
+    -- With the first two lanes inside, the stride is too small to overflow on the way to the last.
+    for _, lane in ipairs { 0, 1, self.options.lanes > 2 and self.options.lanes - 1 or nil } do
+      local index = ir.add(ir.cast(types.u64, subscript), ir.mul(ir.cast(types.u64, stride), lane))
+      ir.append(self.ahead, checks.statement("check_index", open, ir.cast(types.i64, index)))
+    end
+    return subscript
+  end
   if not step or math.abs(step) > LARGEST_STEP then return checked_lanes(self, subscript, open, mask) end
   subscript = affine.normal(with_loads_named(self, subscript, mask))
   local width = (self.options.lanes - 1) * step

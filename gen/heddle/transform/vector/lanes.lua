@@ -17,10 +17,9 @@ local with_common_ranges = require("heddle.transform.vector.ranges")
 
 local lanes = {}
 
--- A branch that costs this much is skipped when no lane takes it.
-local WORTH_SKIPPING = 24
--- So many lanes are sooner read back from memory than shuffled out of a register.
-local MANY_LANES = 8
+-- For a survey and for the joins of reductions, where nothing is worth skipping or storing.
+lanes.UNTUNED = { worth_skipping = math.huge, stored_lanes = math.huge }
+
 -- A mask holds the conditions round it, and is written out wherever it is used, so nested ones grow without end.
 local DEEPEST_BRANCH, MOST_GROWTH, SMALL_EXPRESSION = 24, 16, 1000
 local TANGLED = "its conditions are nested too deeply"
@@ -266,7 +265,7 @@ function spreaders.atomic(self, stmt, mask)
     end
     local value = self:vector(expr, mask)
     if idles then value = vector.select(mask.active, value, vector.splat(value.type --[[@as Vector]], 0)) end
-    local read = self.options.lanes >= MANY_LANES and "stored_lane" or "lane"
+    local read = self.options.lanes >= self.options.tuning.stored_lanes and "stored_lane" or "lane"
     return ir.cast(expr.type, ir.typed(read, value.type.element, ir.named(stmts, "operand", value), lane))
   end
   local function of_lane(expr)
@@ -295,7 +294,8 @@ end
 ---@param mask Mask
 ---@return Stmt[]
 local function branch(self, stmts, mask)
-  local heavy = weight(stmts) > WORTH_SKIPPING or walk.find(stmts, function(stmt) return stmt.body end)
+  local heavy = weight(stmts) > self.options.tuning.worth_skipping
+    or walk.find(stmts, function(stmt) return stmt.body end)
   if not heavy then return block(self, stmts, mask) end
   return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
 end
@@ -334,6 +334,7 @@ end
 ---@class LaneOptions
 ---@field lanes integer
 ---@field mask_bytes integer the width of a lane of a `bool` variable
+---@field tuning { worth_skipping: number, stored_lanes: number } the machine's numbers for vectors
 ---@field private_parts? Substitution the vector that stands for each carried part
 ---@field stop? Expr lanes from this index on are inactive; the first lane never is
 ---@field meets_nan? boolean the body tests for NaN, so its guarded comparisons must not see one
@@ -417,7 +418,7 @@ end
 ---@return integer? widest the bytes of the widest lane
 ---@return string? reason why not
 function lanes.survey(body, range, parts)
-  local options = { lanes = 2, mask_bytes = 1 }
+  local options = { lanes = 2, mask_bytes = 1, tuning = lanes.UNTUNED }
   options.private_parts = lanes.widen_parts(parts, options, "")
   local ok, failure, widest = pcall(lanes.spread, body, range, options)
   if ok then return widest end

@@ -1,5 +1,7 @@
 -- Builds the loops of a nest whose last index is marked for vector lanes: split, privatise, widen, unroll-and-jam.
 local affine = require("heddle.analysis.affine")
+local aliasing = require("heddle.analysis.aliasing")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local lanes = require("heddle.transform.vector.lanes")
 local locality = require("heddle.analysis.locality")
@@ -19,7 +21,8 @@ local vector_loop = {}
 ---@class Mapping
 ---@field lanes? integer of the last range
 ---@field mask_bytes? integer of the widest lane
----@field narrow? boolean whether integers are narrowed to 16 bits
+---@field narrow? Scalar what integers are narrowed to
+---@field tuning? table the machine's numbers for vectors
 ---@field columns? integer vectors in step
 ---@field row? integer the position of another range that runs in step
 ---@field rows? integer how many of its indices do
@@ -33,7 +36,7 @@ local vector_loop = {}
 ---@class LaneSurvey
 ---@field widest? integer the bytes of the widest lane; absent if the body cannot run in lanes
 ---@field refusal? string why not
----@field narrow? boolean
+---@field narrow? Scalar
 
 ---@type table<Stmt[], table<Var, LaneSurvey>>
 local surveys = setmetatable({}, { __mode = "k" })
@@ -46,11 +49,17 @@ function vector_loop.survey(nest)
   surveys[body] = surveys[body] or {}
   if not surveys[body][range.var] then
     local widest, refusal = lanes.survey(body, range, parts)
-    local narrowed = widest and widest > 2 and narrow_integers(body) or body
-    local narrow = narrowed ~= body and lanes.survey(narrowed, range, parts) == 2
+    local narrow
     -- The joins of narrow integers are not narrowed, and would not fit in a vector.
-    for _, part in ipairs(parts) do narrow = narrow and (part.type or part.element).class == "bool" end
-    surveys[body][range.var] = { widest = narrow and 2 or widest, refusal = refusal, narrow = narrow }
+    local may_narrow = widest ~= nil
+    for _, part in ipairs(parts) do may_narrow = may_narrow and (part.type or part.element).class == "bool" end
+    for _, type in ipairs(may_narrow and { types.u8, types.i16 } or {}) do
+      local narrowed = widest > type.bytes and narrow_integers(body, type) or body
+      if narrowed ~= body and lanes.survey(narrowed, range, parts) == type.bytes then
+        narrow, widest = type, type.bytes
+      end
+    end
+    surveys[body][range.var] = { widest = widest, refusal = refusal, narrow = narrow }
   end
   return surveys[body][range.var]
 end
@@ -64,6 +73,25 @@ function vector_loop.may_repeat(nest)
   return not walk.find(nest.body, function(stmt)
     return divergent[stmt] or stmt.tag == "if" or stmt.tag == "while" or stmt.tag == "atomic"
   end)
+end
+
+---Whether an iteration may run again after it has stored, as it reads nothing that it stores to.
+---@param nest Stmt
+---@return boolean
+function vector_loop.may_run_twice(nest)
+  local facts = effects.of(nest.body)
+  if #(nest.carries or {}) > 0 or facts.opaque then return false end
+  local stored = {}
+  for name in pairs(facts.written) do
+    if name.inner or not facts.declared[name] then stored[#stored + 1] = name end
+  end
+  for _, name in ipairs(stored) do
+    if name.tag == "var" then return false end
+  end
+  for name in pairs(facts.read) do
+    if name.tag == "buffer" and aliasing.meets_any(name, stored) then return false end
+  end
+  return true
 end
 
 ---@class VectorTile
@@ -92,8 +120,12 @@ function vector_loop.tile(nest, shape)
       instances[mapping.by_columns and (column - 1) * rows + down or (down - 1) * columns + column] = names
     end
   end
-  local options = { lanes = mapping.lanes, mask_bytes = mapping.mask_bytes, private_parts = sets[1], stop = shape.stop }
-  return unroll_jam(lanes.spread(mapping.narrow and narrow_integers(nest.body) or nest.body, range, options), instances)
+  local options = {
+    lanes = mapping.lanes, mask_bytes = mapping.mask_bytes, tuning = mapping.tuning, private_parts = sets[1],
+    stop = shape.stop,
+  }
+  local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
+  return unroll_jam(lanes.spread(body, range, options), instances)
 end
 
 ---The places that a nest stores to past the cache, at one value of its last index.
@@ -178,17 +210,12 @@ local function overlapped(nest, rows, machine)
   return stmts
 end
 
----The loop over indices that do not fill a step.
 ---@param nest Stmt
 ---@param part Range
 ---@param shape VectorTile
 ---@return Stmt
-local function remainder(nest, part, shape)
-  local mapping, row = nest.mapping, nest.ranges[nest.mapping.row]
-  if mapping.remainder == "masked" then
-    local steps = ir.range(part.var, part.lo, part.hi, ir.mul(mapping.lanes, part.step))
-    return ir.loop({ steps }, vector_loop.tile(nest, ir.with(shape, { offsets = { 0 }, stop = part.hi })))
-  end
+local function one_by_one(nest, part, shape)
+  local row = nest.ranges[nest.mapping.row]
   if row and #(nest.carries or {}) > 0 then
     return ir.loop({ part }, unroll.from(row, row.var, shape.rows, nest.body))
   end
@@ -197,6 +224,27 @@ local function remainder(nest, part, shape)
     rows[down] = row and { [row.var] = ir.add(row.var, ir.mul(down - 1, row.step)) } or {}
   end
   return ir.loop({ part }, unroll_jam(nest.body, rows))
+end
+
+---The loop over indices that do not fill a step.
+---@param nest Stmt
+---@param part Range
+---@param shape VectorTile
+---@return Stmt
+local function remainder(nest, part, shape)
+  local mapping, whole = nest.mapping, nest.ranges[#nest.ranges]
+  local single, length = ir.with(shape, { offsets = { 0 } }), ir.mul(mapping.lanes, part.step)
+  if mapping.remainder == "masked" then
+    local steps = ir.range(part.var, part.lo, part.hi, length)
+    return ir.loop({ steps }, vector_loop.tile(nest, ir.with(single, { stop = part.hi })))
+  end
+  if mapping.remainder ~= "overlapped" then return one_by_one(nest, part, shape) end
+  local wanted = ir.var(part.var.name .. "_next")
+  local index = ir.let(part.var, ir.call("min", wanted, ir.sub(whole.hi, length)))
+  local body = walk.clone(ir.append({ index }, vector_loop.tile(nest, single)))
+  local is_long = ir.both(ir.lt(whole.lo, whole.hi), ir.le(length, ir.sub(whole.hi, whole.lo)))
+  return ir.when(is_long, { ir.loop({ ir.range(wanted, part.lo, part.hi, length) }, body) },
+    { one_by_one(nest, part, shape) })
 end
 
 ---Peeling for alignment: the first index at which a large call's streamed stores start a cache line.
@@ -235,7 +283,7 @@ local function stepped(nest, shape, machine)
   if stmts[1] then range = ir.range(whole.var, stmts[1].var, whole.hi, whole.step) end
   local groups = split.groups(range, mapping.lanes * mapping.columns)
   ir.append(stmts, groups.bound, whole_steps(nest, groups.whole, shape, machine))
-  if mapping.remainder ~= "masked" and mapping.columns > (mapping.streamed and 2 or 1) then
+  if (mapping.remainder or "scalar") == "scalar" and mapping.columns > (mapping.streamed and 2 or 1) then
     groups = split.groups(groups.rest, mapping.lanes, name .. "_tail")
     local single = vector_loop.tile(nest, ir.with(shape, { offsets = { 0 } }))
     ir.append(stmts, groups.bound, ir.loop({ groups.whole }, single))
@@ -277,7 +325,8 @@ function vector_loop.build(nest, machine)
   local mapping, carries, before = nest.mapping, nest.carries or {}, {}
   local sets = partials.declare(carries, mapping, before)
   local function columns(rows)
-    if mapping.remainder == "overlapped" then return overlapped(nest, rows, machine) end
+    local is_fixed = affine.trips(nest.ranges[#nest.ranges]) ~= nil
+    if mapping.remainder == "overlapped" and is_fixed then return overlapped(nest, rows, machine) end
     return stepped(nest, { rows = rows, partials = sets }, machine)
   end
   local stmts = mapping.row and down_rows(nest.ranges[mapping.row], mapping.rows, columns) or columns(1)

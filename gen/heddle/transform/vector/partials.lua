@@ -17,7 +17,7 @@ local partials = {}
 ---@param mask_bytes integer
 ---@return Stmt[]
 local function in_lanes(stmts, wide, lanes, mask_bytes)
-  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide }
+  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide, tuning = spread.UNTUNED }
   return (spread.spread(stmts, ir.range(ir.var("lane"), 0, lanes), options))
 end
 

@@ -242,7 +242,11 @@ end
 ---@param mask Mask
 ---@return Expr[]
 function Widener:operands(expr, mask)
-  local operands = walk.map(expr, function(operand) return self:vector(operand, mask) end)
+  local operands = walk.map(expr, function(operand)
+    -- A multiply-add negates a vector for nothing, but a scalar could no longer be broadcast straight from memory.
+    local is_negated = expr.name == "madd" and operand.tag == "unary" and operand[1].tag == "load"
+    return is_negated and ir.unary("-", self:vector(operand[1], mask)) or self:vector(operand, mask)
+  end)
   for position = mask.active and self:first_guarded(expr) or #expr + 1, #expr do
     local operand, source = operands[position], expr[position]
     -- The root of a guarded operand is 1 already, and a real constant other than 0 is harmless beside a 1.
