@@ -39,7 +39,7 @@ function COUNTS.cpu(time, limits)
     if axes == 2 then sizes[2] = width end
     if axes == 3 then sizes[2], sizes[3] = points // limits.width - leans[2].period, limits.width end
     local is_roomy = axes == 1 or axes == 2 and width >= limits.least_width
-      or axes == 3 and sizes[2] >= math.max(leans[2].period * periods, 1)
+      or axes == 3 and sizes[2] >= math.max(2 * leans[2].period * periods, 1)
     if is_roomy then return { periods * time.period, limits.least_kib, table.unpack(sizes) } end
   end
   return nil, "the planes of two steps would not fit in the cache"

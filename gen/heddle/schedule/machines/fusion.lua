@@ -34,7 +34,7 @@ return {
     tiling = {
       ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB }),
       ir.with(skewed, { steps = 12, height = 4, width = 1024, least_width = 256 }),
-      ir.with(skewed, { steps = 6, width = 512 }),
+      ir.with(skewed, { steps = 6, width = 512, cache_bytes = 1792 * KIB }),
     },
   },
 
