@@ -18,6 +18,11 @@ describe("what explain says of checks", function()
     end)
   end
 
+  it("asks only for enough elements where a remainder wraps round from far back", function()
+    assert.equal("", notes("forall (i in b) a[i] = b[(i + b.size - 2) % b.size];"))
+    assert.matches("require%(b.size >= 3%)", notes("forall (i in b) a[i] = b[(i + b.size - 3) % b.size];"))
+  end)
+
   it("tells a row's check from those of its elements", function()
     assert.matches("^loop 1 checks .*: idx%[j%], once for each loop over j\nloop 1 checks .*: b%[idx%[j%]%], each time",
       notes("forall (i in a) for (j in idx[i]..idx[i + 1]) a[i] += b[idx[j]];"))

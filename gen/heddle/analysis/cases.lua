@@ -158,8 +158,27 @@ local function remainder_rows(atom, known)
   if op ~= "%" and op ~= "mod" and op ~= "&" or ir.integer(atom[2]) then return {} end
   local greatest = inequalities.scaled(affine.of(atom[2]), 1, op == "&" and 0 or -1)
   if not inequalities.implies(known, greatest) then return {} end
-  local is_natural = op ~= "%" or inequalities.implies(known, affine.of(atom[1]))
-  return { inequalities.at_least(greatest, self), is_natural and self or affine.combine(self, greatest, 1) }
+  local dividend, above_least = affine.of(atom[1]), affine.combine(self, greatest, 1)
+  if op ~= "%" or inequalities.implies(known, dividend)
+    or inequalities.implies(known, inequalities.scaled(greatest, -1)) then
+    above_least = self
+  elseif inequalities.implies(known, inequalities.scaled(dividend, -1)) then
+    above_least = inequalities.at_least(self, dividend)
+  end
+  return { inequalities.at_least(greatest, self), above_least }
+end
+
+---A remainder has the sign of its dividend. That of `(i + n - 2) % n` is negative only for a small `n`.
+---@param self Cases
+---@param atom Expr
+---@param known System
+---@return { rows: System, value: Expr }[]?
+local function signs(self, atom, known)
+  if atom.op ~= "%" or atom.type ~= types.i64 or ir.integer(atom[2]) or self.is_data(atom) then return nil end
+  local natural = affine.of(atom[1])
+  local negative = inequalities.scaled(natural, -1, -1)
+  if inequalities.implies(known, natural) or inequalities.implies(known, negative) then return nil end
+  return { { rows = { natural }, value = atom }, { rows = { negative }, value = atom } }
 end
 
 ---@param self Cases gets the cases
@@ -169,7 +188,7 @@ end
 local function split(self, rows, form, room)
   local known = ir.joined(self.known, rows)
   for _, term in ipairs(room > 0 and form.terms or {}) do
-    local found = choices(self, term.atom)
+    local found = choices(self, term.atom) or signs(self, term.atom, known)
     if found then
       local rest = affine.combine(form, affine.of(term.atom), -term.factor)
       for _, choice in ipairs(found) do
