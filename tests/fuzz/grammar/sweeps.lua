@@ -269,7 +269,7 @@ function sweeps.steps(scope)
   end
   local trace = dice:chance(15) and grid.case:fresh "m"
   if trace then
-    ahead = ("%s trace[20, 2];\n%s"):gsub("trace", trace):format(grid.type.name, ahead)
+    ahead = ("%s %s[%s.extent(0) + 16, 2];\n%s"):format(grid.type.name, trace, grid.input, ahead)
     table.insert(lines, dice:roll(#lines + 1), grid:probe(trace, time) .. grid:probe(trace, time))
   end
   local loop = ("for (%s in 1..%d) {\n%s}\n"):format(time, 2 + dice:roll(14), table.concat(lines))

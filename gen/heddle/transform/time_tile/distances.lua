@@ -70,20 +70,20 @@ local function bound_on(gap, facts)
   return below and { least = -below, most = above }
 end
 
----The same on a ring, where a remainder is as good as its dividend, and whole laps do not count.
+---The same, case by case. On a ring a remainder is as good as its dividend, and whole laps do not count.
 ---@param gap Affine
 ---@param facts System
----@param length Affine of the ring
+---@param length? Affine of the ring
 ---@param cases integer how many more choices it may look into
 ---@return Interval?
-local function bound_round(gap, facts, length, cases)
+local function bound_by_cases(gap, facts, length, cases)
   for _, term in ipairs(gap.terms) do
     local atom = term.atom
     local function with(value, more_facts)
       local other = affine.combine(affine.combine(gap, affine.of(atom), -term.factor), affine.of(value), term.factor)
-      return bound_round(other, more_facts, length, cases - 1)
+      return bound_by_cases(other, more_facts, length, cases - 1)
     end
-    if (atom.op == "%" or atom.name == "mod") and atom.type == types.i64 then
+    if length and (atom.op == "%" or atom.name == "mod") and atom.type == types.i64 then
       return affine.difference(atom[2], affine.expr(length)) == 0 and with(atom[1], facts) or nil
     elseif atom.tag == "select" and cases > 0 then
       local holds, fails = ir.append({}, facts), ir.append({}, facts)
@@ -94,6 +94,7 @@ local function bound_round(gap, facts, length, cases)
         and { least = math.min(first.least, second.least), most = math.max(first.most, second.most) }
     end
   end
+  if not length then return bound_on(gap, facts) end
   local nearest
   for laps = -MOST_LAPS, MOST_LAPS do
     local found = bound_on(affine.combine(gap, length, laps), facts)
@@ -111,8 +112,7 @@ end
 ---@return Interval?
 function distances.between(a, b, loop, known, length)
   local gap, facts = affine.of(effects.written_out(ir.sub(a, b), definitions_in(loop, known))), facts_in(loop, known)
-  if not length then return bound_on(gap, facts) end
-  return bound_round(gap, facts, affine.of(effects.written_out(length, known.definitions)), MOST_CASES)
+  return bound_by_cases(gap, facts, length and affine.of(effects.written_out(length, known.definitions)), MOST_CASES)
 end
 
 return distances
