@@ -206,6 +206,8 @@ local WAITING = {
   [[for (U in 0..6) { S += sum(A[I] for I in 0..N); forall (I in 0..i64(S % 8)) A[I] += X[I] + 1; }]],
   [[i64 D = 0; while (D < 5 && S % 8 != 0) { const T V = S + 1; forall (I in 0..N) reduce(+: S) S += A[I] * V;
     S *= 3; forall (I in 0..N) A[I] += S + V; D += 1; } A[0] += T(D);]],
+  [[for (U in 0..6) { forall (I in 0..N) P[I, 0] += P[I, 1] + S; forall (I in 0..N) Q[I, 0] += Q[I, 1] + S;
+    S += sum(P[I, 0] ^ Q[I, 0] for I in 0..N); if (S % 3 == 0) break; }]],
   [[for (U in 0..6) forall (I in 0..N) scan(+: S) { S += X[I]; A[I] += S; }]],
   [[T M[2] = 1; for (U in 0..6) { S += sum(A[I] for I in 0..N); M[U % 2] += S; forall (I in 0..N) A[I] += M[1]; }]],
 }

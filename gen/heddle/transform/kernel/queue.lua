@@ -2,6 +2,7 @@
 -- depend on totals live in *cells* on the GPU, and the serial code that needs them runs there, in *steps* of one
 -- thread. When a step leaves the loop, the launches behind it do nothing, and the host gets back the values that its
 -- own variables had at that point. Unlike a resident launch, this keeps each loop's own schedule.
+local affine = require("heddle.analysis.affine")
 local contain_exits = require("heddle.transform.scalar.contain_exits")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
@@ -64,6 +65,13 @@ end
 
 -- ---- What runs where ----
 
+---Whether an access is one that a step has made to a fixed array of this turn, as a batch does to its arguments.
+---@param access Expr
+---@return boolean
+function Queue:is_table(access)
+  return access.buffer.space == "local" and self.is_inner[access.buffer] and not access.text or false
+end
+
 ---Whether the host can work out an expression in a turn that the spec never reaches.
 ---@param expr Expr
 ---@return boolean
@@ -71,9 +79,9 @@ function Queue:host_knows(expr)
   local known = not effects.mentions(expr, self.on_gpu)
   walk.expr(expr, function(node)
     if node.tag == "address" then return false end
-    local is_risky = node.tag == "load" or node.tag == "intrinsic" and not ON_ADDRESSES[node.operation]
-      and not effects.harmless(node)
-    known = known and not is_risky and not effects.divides(node)
+    local is_risky = node.tag == "load" and not self:is_table(node) or effects.divides(node)
+      or node.tag == "intrinsic" and not ON_ADDRESSES[node.operation] and not effects.harmless(node)
+    known = known and not is_risky
   end)
   return known
 end
@@ -87,8 +95,8 @@ function Queue:host_has_values(stmt)
 end
 
 local ON_THE_HOST = {
-  let = true, assign = true, view = true, alloc = true, check = true, comment = true, ["if"] = true, block = true,
-  exit = true,
+  let = true, assign = true, store = true, view = true, alloc = true, check = true, comment = true, ["if"] = true,
+  block = true, exit = true,
 }
 
 ---@param serial Stmt with no parallel launch in it
@@ -96,6 +104,7 @@ local ON_THE_HOST = {
 function Queue:needs_gpu(serial)
   return walk.find({ serial }, function(stmt)
     local is_plain = ON_THE_HOST[stmt.tag] or stmt.operation == "check_indices"
+      or stmt.tag == "loop" and #stmt.ranges == 1 and affine.trips(stmt.ranges[1])
     return not is_plain or self.on_gpu[stmt.var] or not self:host_has_values(stmt)
   end) ~= nil
 end
@@ -407,6 +416,7 @@ local function queued(loop)
   local self = setmetatable({
     like = outline.launches({ loop })[1], on_gpu = {}, kept = {}, saved = {}, cells = { live }, live = live, steps = 0,
     end_label = { name = "queued" }, before = ir.var("earlier_steps"), has_saved = false, may_fail = false,
+    is_inner = effects.of({ loop }).declared,
   }, Queue)
   for _, launch in ipairs(outline.launches { loop }) do
     if launch.kind == "resident" or launch.live then return nil, "a loop in it stays on the GPU already" end
