@@ -42,6 +42,12 @@
     return hd_array_init((hd_array *)a, &A##_type, extent);                                                            \
   }
 
+#define HD_ARRAY_OFFSET(A, parameters, bounds)                                                                         \
+  HD_WRAPPER hd_status A##_offset parameters {                                                                         \
+    const int64_t lo[] = {HD_UNWRAP bounds};                                                                           \
+    return hd_array_offset((hd_array *)a, lo);                                                                         \
+  }
+
 /* Making and changing handles. Aliased memory stays the caller's. */
 #define HD_ARRAY_HANDLES(A)                                                                                            \
   HD_WRAPPER hd_status A##_load(struct A *a, const char *path) {                                                       \

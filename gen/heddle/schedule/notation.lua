@@ -132,17 +132,20 @@ function notation.file(file)
   return ("%sformat %d\n\n%s"):format(notes, notation.FORMAT, table.concat(walk.map(file, notation.kernel), "\n"))
 end
 
----The steps of one launch in words, a line for each.
+---The steps of one launch in words, a line for each. Inner loops that get the same steps in a row share one.
 ---@param section Section
 ---@param launch string its number
 ---@return string
 function notation.description(section, launch)
-  local lines = {}
+  local lines, alike = {}, {}
   for _, loop in ipairs(section.loops) do
     if notation.is_within(loop.name, launch) then
       local inner = loop.name ~= launch
       if inner and #loop.steps > 0 then
-        table.insert(lines, ("loop %s: %s"):format(loop.name, notation.steps(loop.steps)))
+        local steps = notation.steps(loop.steps)
+        if steps ~= alike.steps then alike = { steps = steps, line = #lines + 1 } end
+        table.insert(alike, loop.name)
+        lines[alike.line] = ("loop %s: %s"):format(table.concat(alike, ", "), steps)
       end
       for _, step in ipairs(inner and {} or loop.steps) do
         table.insert(lines, notation.step(step) .. (step.reason and ": " .. step.reason or ""))

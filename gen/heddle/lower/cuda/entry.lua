@@ -108,6 +108,7 @@ end
 ---@param build fun()
 function Entry:under(condition, build)
   if condition.value == true then return build() end
+  if condition.value == false then return end
   self:add(ir.when(condition, self:block(build)))
 end
 
@@ -272,9 +273,16 @@ function Entry:leave(fetch, wait)
   self:add(ir.perform("return", ir.symbol("HD_OK")))
 end
 
----@return (Function|Struct)[]
+---@return (Function|Struct)[] definitions without the kernels of versions that no call can take
 function Entry:functions()
-  return ir.append({}, self.definitions, { {
+  local named, definitions = {}, {}
+  walk.exprs(self.host, function(expr)
+    if expr.type == types.symbol then named[expr.value] = true end
+  end)
+  for _, definition in ipairs(self.definitions) do
+    if definition.kind ~= "kernel" or named[definition.name] then table.insert(definitions, definition) end
+  end
+  return ir.append(definitions, { {
     name = self.launch.name .. "_cuda", kind = "helper", result = types.status, parameters = { self.call, self.args },
     launch = self.launch, arguments = self.args, body = self.host,
   } })

@@ -1,6 +1,7 @@
 -- A thread's part of a tile, held in registers: how its sums start, take in one stage of the panels, and are used.
 local Batch = require("heddle.transform.threads.batch")
 local ir = require("heddle.ir")
+local printer = require("heddle.ir.printer")
 local simplify = require("heddle.transform.scalar.simplify")
 local Tile = require("heddle.lower.cuda.product.tile")
 local types = require("heddle.ir.types")
@@ -99,7 +100,8 @@ function Sums:start(apart)
     for position, carry in ipairs(apart.value ~= false and found.inner.carries or {}) do
       resets = ir.append(position > 1 and resets or {}, (walk.clone(carry.reset, result.places)))
     end
-    if not loads and apart.value == false then return initial end
+    if not loads then initial = simplify(initial) end
+    if not loads and (apart.value == false or printer.text(initial) == printer.text(resets)) then return initial end
     return { ir.when(ir.both(ir.unary("!", apart), loads and result.exists or ir.yes), initial, resets) }
   end))
 end
