@@ -214,3 +214,24 @@ TEST(rows_of_bins_lose_no_update) {
   NEW(Plane, narrow, 30, BINS - 1);
   REFUSED(finished(tally_rows(Q, &narrow, &keys)), HD_ERR_BOUNDS);
 }
+
+// The last sender has no list, which is no fault while it is silent.
+TEST(only_the_chosen_lists_are_opened) {
+  enum { SENDERS = 60, RECEIVERS = 50 };
+  HANDLE(Targets, targets);
+  OK(Targets_create(&targets, SENDERS));
+  Counts *list = WRITE(Targets, targets);
+  for (int64_t n = 0; n < SENDERS; ++n) {
+    OK(Counts_create(&list[n], RECEIVERS * (n / 2)));
+    SET(Counts, list[n], i % RECEIVERS);
+  }
+  NEW(Line, x, SENDERS + 1);
+  NEW(Line, y, RECEIVERS);
+  SET(Line, x, i % 2);
+  SET(Line, y, i);
+  use_threads(3);
+  OK(send_some(Q, &y, &x, &targets));
+  SAME(Line, y, i + 435);
+  SET(Line, x, 1);
+  REFUSED(finished(send_some(Q, &y, &x, &targets)), HD_ERR_BOUNDS);
+}

@@ -114,3 +114,10 @@ kernel "tally_rows" {
   args = "Plane bins, const Counts keys",
   body = [=[ forall (p in keys, r in bins.axis(0)) bins[r, keys[p]] += r; ]=],
 }
+
+array "Targets" { type = "Counts", rank = 1 }
+
+kernel "send_some" {
+  args = "Line y, const Line x, const Targets targets",
+  body = [=[ forall (n in x) if (x[n] > 0) for (k in targets[n]) y[targets[n][k]] += exp(x[n] - 1); ]=],
+}

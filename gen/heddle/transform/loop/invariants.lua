@@ -1,5 +1,6 @@
--- Moves ahead of an innermost loop what every turn works out alike, and a C compiler cannot move past the stores: inner
--- arrays, divisions, math functions and indices as reals. Only what the first turn would run moves, if there is one.
+-- Moves ahead of a loop what every turn works out alike, and a C compiler cannot move past the stores: math functions,
+-- and from an innermost loop inner arrays, divisions and indices as reals. Only what the first turn would run moves, if
+-- there is one.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local checks = require("heddle.ir.checks")
@@ -14,6 +15,7 @@ local walk = require("heddle.ir.walk")
 ---@field stored Buffer[]
 ---@field ahead Stmt[]
 ---@field named table<string, Expr>
+---@field is_costly fun(expr: Expr): boolean
 ---@field gains boolean
 ---@field past_bounds_check? boolean the loads that follow may count on it
 local Invariants = {}
@@ -23,7 +25,7 @@ Invariants.__index = Invariants
 ---@return boolean
 function Invariants:is_steady(expr)
   return not effects.mentions(expr, self.changing) and not effects.contains(expr, function(node)
-    if node.tag == "intrinsic" then return not ops.of(node).pure end
+    if node.tag == "intrinsic" then return not (ops.of(node).pure or ops.of(node).pattern) end
     if node.tag ~= "load" then return false end
     return self.past_bounds_check or not host_rows.is_table(node.buffer)
       and aliasing.meets_any(node.buffer, self.stored)
@@ -36,11 +38,17 @@ local function is_costly(expr)
   return effects.may_raise(expr) or effects.divides(expr) or expr.operation == "ramp"
 end
 
+---@param expr Expr
+---@return boolean
+local function is_math_function(expr)
+  return expr.tag == "call" and expr.name ~= "sqrt" and effects.may_raise(expr)
+end
+
 ---An expression with its costly, steady parts named ahead.
 ---@param expr Expr
 ---@return Expr
 function Invariants:value(expr)
-  if not effects.contains(expr, is_costly) then return expr end
+  if not effects.contains(expr, self.is_costly) then return expr end
   if expr.tag ~= "load" and expr.tag ~= "address" and self:is_steady(expr) then
     local key = ir.key(expr)
     self.named[key], self.gains = self.named[key] or ir.named(self.ahead, "steady", expr), true
@@ -56,6 +64,16 @@ local function is_bounds_check(stmt)
   return checks.parts(stmt) ~= nil
 end
 
+---Whether a statement may check a subscript that is the same in every turn.
+---@param stmt Stmt
+---@return boolean
+function Invariants:may_be_guarded_by(stmt)
+  return walk.find({ stmt }, function(inner)
+    if inner.tag == "if" or not is_bounds_check(inner) then return false end
+    return inner.operation == "check_span" or not effects.mentions(inner.operands[1], self.changing)
+  end) ~= nil
+end
+
 ---Whether the statements after this one may count on a test of its own, other than of bounds.
 ---@param stmt Stmt
 ---@return boolean
@@ -67,16 +85,18 @@ local function may_leave(stmt)
 end
 
 ---@param stmt Stmt
----@return any
-local function is_barrier(stmt)
-  return stmt.tag == "loop" or stmt.tag == "while" or effects.calls_out(stmt)
+---@return boolean
+local function repeats(stmt)
+  return stmt.tag == "loop" or stmt.tag == "while"
 end
 
 ---@param loop Stmt
----@return Stmt?
-local function hoisted(loop)
+---@param only_math? boolean
+---@return Stmt[]? ahead, Stmt[]? body, Expr? runs whether the loop's last range has an index
+local function parted(loop, only_math)
   local range = loop.tag == "loop" and not loop.ends_with and loop.ranges[#loop.ranges]
-  if not (range and affine.has_small_step(range)) or walk.find(loop.body, is_barrier) then return nil end
+  if not (range and affine.has_small_step(range)) or walk.find(loop.body, effects.calls_out) then return nil end
+  only_math = only_math or walk.find(loop.body, repeats) ~= nil
   local trips, runs = affine.trips(range), ir.lt(range.lo, range.hi)
   if trips and trips < 2 or not effects.harmless(runs) then return nil end
 
@@ -85,29 +105,51 @@ local function hoisted(loop)
     __index = function(_, name) return facts.written[name] or facts.declared[name] end,
   })
   local self = setmetatable({ changing = changing, stored = {}, ahead = {}, named = {}, gains = false }, Invariants)
+  self.is_costly = only_math and is_math_function or is_costly
   for name in pairs(facts.written) do self.stored[#self.stored + 1] = name.tag == "buffer" and name or nil end
   local body, is_reached = {}, true
   for _, stmt in ipairs(loop.body) do
-    local value = stmt.tag == "view" and stmt.address
-      or stmt.tag == "let" and not stmt.list and not facts.written[stmt.var] and stmt.value
+    local value = stmt.tag == "let" and not stmt.list and not facts.written[stmt.var] and stmt.value or stmt.address
+    if only_math and (stmt.tag == "view" or stmt.opens_view) then value = nil end
     if is_reached and value and self:is_steady(value) then
       table.insert(self.ahead, stmt)
       facts.declared[stmt.var or stmt.buffer] = nil
-      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, is_costly)
+      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, self.is_costly)
     else
       is_reached = is_reached and not may_leave(stmt)
-      self.past_bounds_check = self.past_bounds_check or walk.find({ stmt }, is_bounds_check) ~= nil
+      self.past_bounds_check = self.past_bounds_check or self:may_be_guarded_by(stmt)
       table.insert(body, is_reached and walk.map_stmt(stmt, function(expr) return self:value(expr) end) or stmt)
     end
   end
   if not self.gains then return nil end
+  return self.ahead, body, runs
+end
 
-  local guarded = ir.when(runs, ir.append(self.ahead, ir.with(loop, { ranges = { range }, body = body })))
-  return #loop.ranges > 1 and ir.loop({ table.unpack(loop.ranges, 1, #loop.ranges - 1) }, { guarded }, loop) or guarded
+---@param loop Stmt
+---@return Stmt?
+local function under_guard(loop)
+  local ahead, body, runs = parted(loop)
+  if not (ahead and runs) then return nil end
+  local outer = { table.unpack(loop.ranges) }
+  local guarded = ir.when(runs, ir.append(ahead, ir.with(loop, { ranges = { table.remove(outer) }, body = body })))
+  return #outer > 0 and ir.loop(outer, { guarded }, loop) or guarded
+end
+
+---@param loop Stmt
+---@return Stmt[]?
+local function in_place(loop)
+  if not loop.ranges or #loop.ranges > 1 then return nil end
+  local ahead, body, runs = parted(loop, true)
+  if not (ahead and runs) then return nil end
+  local lets = walk.map(ahead, function(let)
+    return ir.with(let, { value = ir.select(runs, let.value, ir.const(let.var.type, 0)) })
+  end)
+  return ir.append(lets, ir.with(loop, { body = body }))
 end
 
 ---@param stmts Stmt[]
+---@param ahead_of_steps? boolean whether to move only math functions, and leave each loop where steps will look for it
 ---@return Stmt[]
-return function(stmts)
-  return walk.map_stmts(stmts, hoisted)
+return function(stmts, ahead_of_steps)
+  return walk.map_stmts(stmts, ahead_of_steps and in_place or under_guard)
 end

@@ -11,6 +11,9 @@ local walk = require("heddle.ir.walk")
 
 local reorder = {}
 
+-- A shorter loop does better as straight code.
+local FEWEST_COUNTED = 128
+
 ---@param loop Stmt
 ---@return boolean
 function reorder.scans(loop)
@@ -155,7 +158,7 @@ local function counts_of(loop, barred)
   return counts, terms
 end
 
----Makes reductions of the inner loops of unknown length that only count, since integers add up alike in any order.
+---Makes reductions of the long inner loops that only count, since integers add up alike in any order.
 ---@param loop Stmt independent
 ---@return Stmt
 function reorder.with_counts_free(loop)
@@ -167,7 +170,12 @@ function reorder.with_counts_free(loop)
   end)
   return ir.with(loop, { body = walk.map_stmts(loop.body, function(inner)
     if inner.tag ~= "loop" or inner.independent or inner.group or #(inner.carries or {}) > 0 then return nil end
-    if #inner.ranges > 1 or affine.trips(inner.ranges[1]) then return nil end
+    local indices, trips = {}, 1.0
+    for _, range in ipairs(inner.ranges) do
+      if effects.mentions(ir.add(range.lo, ir.add(range.hi, range.step)), indices) then return nil end
+      indices[range.var], trips = true, trips * (affine.trips(range) or FEWEST_COUNTED)
+    end
+    if trips < FEWEST_COUNTED then return nil end
     local counts, terms = counts_of(inner, barred)
     if #counts == 0 or not reorder.never_meet(ir.with(inner, { body = terms })) then return nil end
     local carries = walk.map(counts, function(var) return carry.builtin("reduce", "+", var) end)

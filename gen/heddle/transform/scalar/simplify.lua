@@ -9,11 +9,21 @@ local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 ---@param expr Expr
+---@return boolean
+local function is_truth(expr)
+  return expr.tag == "cast" and expr[1].type == types.bool
+end
+
+---@param expr Expr
 ---@return Expr?
 local function fold(expr)
   if expr.tag == "load" and expr.buffer.values then
     local offset = affine.constant_offset(expr)
     return offset and ir.const(expr.type, expr.buffer.values[offset + 1])
+  end
+  -- Two truths are compared as they are, and not as integers.
+  if (expr.op == "==" or expr.op == "!=") and is_truth(expr[1]) and is_truth(expr[2]) then
+    return ir.binary(expr.op, expr[1][1], expr[2][1])
   end
   local orders = ir.comparisons[expr.op] or expr.name == "min" or expr.name == "max"
   if orders and expr[1].type == types.i64 then

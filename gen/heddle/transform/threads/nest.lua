@@ -4,6 +4,7 @@ local accumulate = require("heddle.transform.loop.accumulate")
 local affine = require("heddle.analysis.affine")
 local convert_merges = require("heddle.transform.scalar.merges")
 local effects = require("heddle.ir.effects")
+local hoist_invariants = require("heddle.transform.loop.invariants")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
@@ -29,6 +30,8 @@ function nests.normal(stmt)
   if stmt.tag == "loop" then
     stmt = accumulate(stmt)
     if stmt.independent then stmt = reorder.with_counts_free(reorder.with_atomics_free(stmt)) end
+    -- nvcc writes a math function out first, and then cannot move its branches.
+    stmt = ir.with(stmt, { body = hoist_invariants(stmt.body, true) })
     -- An inner loop's step may be multiplied by the threads that share it.
     stmt = ir.with(stmt, { body = walk.map_stmts(stmt.body, function(inner)
       return inner.independent and split.counted(inner, function(range) return not affine.has_small_step(range) end)

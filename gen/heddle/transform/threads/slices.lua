@@ -67,12 +67,16 @@ local function unguarded(stmts, least)
   end
   for position, stmt in ipairs(branch.yes) do
     if stmt.tag == "loop" and is_sliceable(stmt, own, {}, least) then inner = position end
-    if stmt.tag ~= "let" and stmt.tag ~= "comment" then break end
+    if stmt.tag ~= "let" and stmt.tag ~= "view" and stmt.tag ~= "comment" then break end
   end
   if inner == 0 then return stmts end
+  local function if_active(value)
+    if effects.harmless(value) then return value end
+    if value.type == types.address then return walk.map_operands(value, if_active) end
+    return ir.select(active, value, ir.const(value.type, 0))
+  end
   for position, stmt in ipairs(branch.yes) do
-    local risky = position < inner and stmt.value and not effects.harmless(stmt.value)
-    ir.append(body, risky and ir.let(stmt.var, ir.select(active, stmt.value, ir.const(stmt.var.type, 0))) or stmt)
+    ir.append(body, position < inner and walk.map_stmt(stmt, if_active) or stmt)
   end
   return body, active
 end
