@@ -159,8 +159,8 @@ function cost.of(stmts, machine, of_loop)
     if stmt.tag == "loop" then
       total = total + of_loop(stmt)
     elseif stmt.partial then
-      total = total + cost.of(stmt.yes, machine, of_loop) + cost.of(stmt.no, machine,
-        of_loop) * prices.partial_tile_share
+      local partial = cost.of(stmt.no, machine, of_loop) * prices.partial_tile_share
+      total = total + cost.of(stmt.yes, machine, of_loop) + partial
     elseif stmt.tag == "if" then
       -- Some lane of a vector nearly always takes a branch, and a scalar half of the time.
       local both = cost.of(stmt.yes, machine, of_loop) + cost.of(stmt.no, machine, of_loop)

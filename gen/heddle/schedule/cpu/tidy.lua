@@ -36,10 +36,13 @@ end
 ---@param loop Stmt
 ---@return boolean
 local function keeps_blocks(loop)
+  local free
   return not walk.find(loop.body, function(inner)
     if not inner.ranges and inner.tag ~= "while" then return false end
-    local written = effects.of({ inner }).written
-    for _, name in ipairs(effects.of({ loop }).free) do
+    free = free or effects.of({ loop }).free
+    local written
+    for _, name in ipairs(free) do
+      written = written or name.sums and effects.of({ inner }).written
       if name.sums and written[name] then return true end
     end
     return false

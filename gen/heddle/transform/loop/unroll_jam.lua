@@ -1,4 +1,4 @@
--- Spreading as copies (unroll-and-jam): several iterations of an independent loop run in step, statement by
+-- Unroll-and-jam: several iterations of an independent loop run in step, statement by
 -- statement. What they share is written once, and inner loops that they run alike are fused. Every instance's value is
 -- computed before any is stored, so instances may overlap, as long as the body has no atomic and no divergent control.
 local effects = require("heddle.ir.effects")

@@ -46,8 +46,11 @@ return {
       if named[buffer] then site:refuse("%s is named twice", buffer.name) end
       if updates.refusal then site:refuse("the atomics on %s must stay: %s", buffer.name, updates.refusal) end
       named[buffer] = true
-      if updates.fixed then nest = atomics.as_reductions(nest, updates, before, after) else table.insert(copied,
-        updates) end
+      if updates.fixed then
+        nest = atomics.as_reductions(nest, updates, before, after)
+      else
+        table.insert(copied, updates)
+      end
     end
     return ir.append(before, #copied > 0 and versions(site, nest, copied, capacity) or site:continue(nest), after)
   end,

@@ -1,4 +1,4 @@
--- Spreading as vector lanes: the body of an independent loop runs for several neighbouring indices at once. Values
+-- Vectorisation: the body of an independent loop runs for several neighbouring indices at once. Values
 -- that are uniform or have a stride stay scalars, and divergent ifs become masks. The index stands for the first lane.
 local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
@@ -27,7 +27,7 @@ local TANGLED = "its conditions are nested too deeply"
 local PACKING = { extern = true, exactly = true, record = true, list = true, complex = true }
 
 ---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask): Stmt|Stmt[]>
-local spreaders = {}
+local vectorisers = {}
 
 ---@param stmts Stmt[]
 ---@return number size of their own expressions
@@ -67,19 +67,19 @@ local function block(self, stmts, mask)
     -- The conditions of loops are evaluated again and again.
     self.ahead = not stmt.body and result or nil
     if effects.is_print(stmt) then self.refuse("it prints") end
-    local spreader = spreaders[effects.calls_out(stmt) and "extern" or stmt.tag]
+    local vectoriser = vectorisers[effects.calls_out(stmt) and "extern" or stmt.tag]
       or self.refuse("it has a statement with no vector form")
-    local spread = ir.append({}, spreader(self, stmt, mask))
-    for _, each in ipairs(spread) do
+    local wide = ir.append({}, vectoriser(self, stmt, mask))
+    for _, each in ipairs(wide) do
       if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
     end
-    ir.append(result, spread)
+    ir.append(result, wide)
   end
   self.ahead = outer
   return result
 end
 
----A statement that stays scalar, with those inside it spread.
+---A statement that stays scalar, with those inside it vectorised.
 ---@param self Widener
 ---@param stmt Stmt
 ---@param mask Mask
@@ -91,10 +91,10 @@ local function shared(self, stmt, mask)
   return ir.with(copy, { carries = false, independent = stmt.independent and #(stmt.carries or {}) == 0 })
 end
 
-spreaders.comment, spreaders.exit, spreaders.block = shared, shared, shared
+vectorisers.comment, vectorisers.exit, vectorisers.block = shared, shared, shared
 
 ---@param self Widener
-function spreaders.loop(self, stmt, mask)
+function vectorisers.loop(self, stmt, mask)
   local loop, label = shared(self, stmt, mask), { name = "all_left" }
   if not stmt.ends_with then return loop end
   local staying = self.narrow(mask, self:vector(ir.unary("!", stmt.ends_with), mask)).active --[[@as Expr]]
@@ -111,12 +111,12 @@ local function if_any_lane(stmts, mask)
 end
 
 ---@param self Widener
-function spreaders.check(self, stmt, mask)
+function vectorisers.check(self, stmt, mask)
   return lane_checks.statement(self, stmt, mask)
 end
 
 ---@param self Widener
-function spreaders.view(self, stmt, mask)
+function vectorisers.view(self, stmt, mask)
   if self.variation.changing[stmt.buffer] then self.refuse("each index has another inner array") end
   return shared(self, stmt, mask)
 end
@@ -140,7 +140,7 @@ local function joined(self, stmt, mask)
 end
 
 ---@param self Widener
-function spreaders.let(self, stmt, mask)
+function vectorisers.let(self, stmt, mask)
   if stmt.value and stmt.value.operation and ops.of(stmt.value).joins_lanes then return joined(self, stmt, mask) end
   if not self.variation.changing[stmt.var] or self.variation.strides[stmt.var] then return shared(self, stmt, mask) end
   local wide = self:declare(stmt.var, mask)
@@ -148,7 +148,7 @@ function spreaders.let(self, stmt, mask)
 end
 
 ---@param self Widener
-function spreaders.alloc(self, stmt, mask)
+function vectorisers.alloc(self, stmt, mask)
   if not self.variation.changing[stmt.buffer] then return stmt end
   local span = ir.span(stmt.buffer)
   if stmt.buffer.space == "scratch" and not ir.integer(span) or not self.variation:uniform(span) then
@@ -170,13 +170,13 @@ local function update(self, name, target, value, mask)
 end
 
 ---@param self Widener
-function spreaders.assign(self, stmt, mask)
+function vectorisers.assign(self, stmt, mask)
   if not self.wide[stmt.var] then return shared(self, stmt, mask) end
   return update(self, stmt.var, ir.expr(self.wide[stmt.var]), stmt.value, mask)
 end
 
 ---@param self Widener
-function spreaders.store(self, stmt, mask)
+function vectorisers.store(self, stmt, mask)
   local place = stmt.place
   if self.wide[place.buffer] then
     local store = update(self, place.buffer, self:element(place, mask), stmt.value, mask)
@@ -234,10 +234,10 @@ end
 
 ---Each active lane calls the user's function, and the others give zero.
 ---@param self Widener
-function spreaders.extern(self, stmt, mask)
+function vectorisers.extern(self, stmt, mask)
   local type = stmt.var.type
   if type.class == "foreign" then self.refuse("an extern func gives it more than one number") end
-  local stmts = stmt.tag == "let" and { spreaders.let(self, ir.let(stmt.var), mask) } or {}
+  local stmts = stmt.tag == "let" and { vectorisers.let(self, ir.let(stmt.var), mask) } or {}
   local lane, wide = ir.var("lane"), self.wide[stmt.var]
   if not wide then return ir.append(stmts, if_any_lane({ ir.set(stmt.var, self:scalar(stmt.value, mask)) }, mask)) end
   local call = in_lane(self, stmt.value, lane, mask, stmts)
@@ -253,7 +253,7 @@ end
 
 ---Each active lane makes its own atomic, from operands that were computed in vectors.
 ---@param self Widener
-function spreaders.atomic(self, stmt, mask)
+function vectorisers.atomic(self, stmt, mask)
   if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
   local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
@@ -300,7 +300,7 @@ local function branch(self, stmts, mask)
   return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
 end
 
-spreaders["if"] = function(self, stmt, mask)
+vectorisers["if"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
   local test = self:vector(stmt.condition, mask)
   local taken = ir.var("taken", test.type)
@@ -314,7 +314,7 @@ spreaders["if"] = function(self, stmt, mask)
 end
 
 ---@param self Widener
-spreaders["while"] = function(self, stmt, mask)
+vectorisers["while"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
   local stmts = {}
   self.ahead = stmts
@@ -367,7 +367,7 @@ end
 ---@param options LaneOptions
 ---@return Stmt[] body
 ---@return integer widest the bytes of the widest lane
-function lanes.spread(body, range, options)
+function lanes.vectorise(body, range, options)
   local own = {}
   for name in pairs(options.private_parts or {}) do own[#own + 1] = name end
   local along = variation(body, range, own)
@@ -420,7 +420,7 @@ end
 function lanes.survey(body, range, parts)
   local options = { lanes = 2, mask_bytes = 1, tuning = lanes.UNTUNED }
   options.private_parts = lanes.widen_parts(parts, options, "")
-  local ok, failure, widest = pcall(lanes.spread, body, range, options)
+  local ok, failure, widest = pcall(lanes.vectorise, body, range, options)
   if ok then return widest end
   if type(failure) ~= "table" then error(failure, 0) end
   return nil, (failure --[[@as { reason: string }]]).reason

@@ -125,7 +125,7 @@ function vector_loop.tile(nest, shape)
     stop = shape.stop,
   }
   local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
-  return unroll_jam(lanes.spread(body, range, options), instances)
+  return unroll_jam(lanes.vectorise(body, range, options), instances)
 end
 
 ---The places that a nest stores to past the cache, at one value of its last index.

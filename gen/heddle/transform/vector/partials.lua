@@ -3,9 +3,9 @@
 local carry = require("heddle.ir.carry")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
-local spread = require("heddle.transform.vector.lanes")
 local types = require("heddle.ir.types")
 local vector = require("heddle.ir.vector")
+local vectoriser = require("heddle.transform.vector.lanes")
 local walk = require("heddle.ir.walk")
 
 local partials = {}
@@ -17,8 +17,8 @@ local partials = {}
 ---@param mask_bytes integer
 ---@return Stmt[]
 local function in_lanes(stmts, wide, lanes, mask_bytes)
-  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide, tuning = spread.UNTUNED }
-  return (spread.spread(stmts, ir.range(ir.var("lane"), 0, lanes), options))
+  local options = { lanes = lanes, mask_bytes = mask_bytes, private_parts = wide, tuning = vectoriser.UNTUNED }
+  return (vectoriser.vectorise(stmts, ir.range(ir.var("lane"), 0, lanes), options))
 end
 
 ---@param carries Carry[]
@@ -28,7 +28,7 @@ end
 function partials.declare(carries, mapping, stmts)
   local parts, sets, count = privatise.parts(carries), {}, mapping.columns * (mapping.rows or 1)
   for copy = 1, count do
-    sets[copy] = spread.widen_parts(parts, mapping, count > 1 and "_lanes" .. copy or "_lanes")
+    sets[copy] = vectoriser.widen_parts(parts, mapping, count > 1 and "_lanes" .. copy or "_lanes")
     ir.append(stmts, walk.map(parts, function(part) return ir.declare(sets[copy][part]) end))
     ir.append(stmts, in_lanes(privatise.reset(carries, {}), sets[copy], mapping.lanes, mapping.mask_bytes))
   end
@@ -67,7 +67,7 @@ function partials.join(carries, mapping, sets)
     lanes = lanes // 2
     local halves = walk.map({ "_low", "_high" }, function(suffix, which)
       local half = lanes == 1 and privatise.copies(carries, suffix)
-        or spread.widen_parts(parts, { lanes = lanes, mask_bytes = mapping.mask_bytes }, suffix .. lanes)
+        or vectoriser.widen_parts(parts, { lanes = lanes, mask_bytes = mapping.mask_bytes }, suffix .. lanes)
       for _, part in ipairs(parts) do
         ir.append(stmts, ir.declare(half[part]), carry.each_element({ half[part], whole[part] }, function(to, from)
           local value = vector.half(from, which)

@@ -1,4 +1,4 @@
--- The expressions of a loop that is spread over vector lanes. Inactive lanes touch no memory that may be out of
+-- The expressions of a loop that runs in vector lanes. Inactive lanes touch no memory that may be out of
 -- bounds, never trap, and give 1 to whatever could raise a floating-point exception.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
