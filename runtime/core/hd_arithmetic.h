@@ -88,10 +88,11 @@ HD_BIT_COUNTS(u64, uint64_t, ll)
      true;                                                                                                             \
    }))
 
-/* A real becomes the nearest integer towards zero that the type has, and NaN becomes 0. A GPU saturates by itself. */
+/* A real becomes the nearest integer towards zero that the type has, and NaN becomes 0. A GPU saturates by itself, and
+ * minds NaN too where both types have 32 bits. */
 #define HD_TO_INTEGER(name, type, f, to, integer, least, most, on_device)                                              \
   HD_INLINE integer hd_##to##_from_##name(type a) {                                                                    \
-    if (HD_ON_EITHER(a != a, HD_TURNS_AWAY(a))) return 0;                                                              \
+    if (HD_ON_EITHER(sizeof a + sizeof(integer) > 8 && a != a, HD_TURNS_AWAY(a))) return 0;                            \
     return HD_ON_EITHER(on_device(a), __builtin_expect(HD_FITS(a, type, f, least, most), 1) ? (integer)a               \
                                       : a < 0                                               ? least                    \
                                                                                             : most);                                                                 \

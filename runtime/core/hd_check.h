@@ -42,12 +42,6 @@ HD_INLINE bool hd_strays(int64_t first, uint64_t width, int64_t lo, int64_t exte
   return (uint64_t)first - (uint64_t)lo >= (width < (uint64_t)extent ? (uint64_t)extent - width : 0);
 }
 
-/* The same for one narrow index. Where the bounds start at 0, as most do, it takes one narrow comparison. */
-HD_INLINE bool hd_strays_i32(int32_t index, int64_t lo, int64_t extent) {
-  if (lo != 0) return hd_strays(index, 0, lo, extent);
-  return (uint32_t)index >= (extent > INT32_MAX ? 1U << 31 : (uint32_t)extent);
-}
-
 HD_INLINE int64_t hd_index_past(int64_t index, uint64_t distance) { return (int64_t)((uint64_t)index + distance); }
 
 #define HD_REFUSE_INDEX(index, lo, extent, site, dimension)                                                            \

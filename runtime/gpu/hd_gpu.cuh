@@ -8,6 +8,7 @@
 
 #include "hd_gpu_atomic.cuh"
 #include "hd_gpu_float.cuh"
+#include "hd_gpu_index.cuh"
 #include "hd_gpu_launch.cuh"
 #include "hd_gpu_league.cuh"
 #include "hd_gpu_locals.cuh"

@@ -5,6 +5,8 @@
 
 #include "hd_gpu_launch.cuh"
 
+#include <type_traits>
+
 struct hd_divisor {
   uint64_t factor;
   int64_t count;
@@ -29,14 +31,15 @@ HD_DEVICE int64_t hd_quotient(int64_t n, const hd_divisor &by) {
 }
 
 /* `a % n` and `mod(a, n)`, with no division where `a` is within a period of 0..n. */
-HD_DEVICE int64_t hd_near_rem(int64_t a, int64_t n) {
-  const uint64_t wrapped = (uint64_t)a - (a >= n ? (uint64_t)n : 0);
-  if (HD_UNLIKELY(n <= 0 || wrapped >= (uint64_t)n)) return n == 0 || n == -1 ? 0 : a % n;
-  return (int64_t)wrapped;
+template <class T> HD_DEVICE T hd_near_rem(T a, T n) {
+  using Unsigned = std::make_unsigned_t<T>;
+  const Unsigned wrapped = (Unsigned)a - (a >= n ? (Unsigned)n : 0);
+  if (HD_UNLIKELY(wrapped >= (Unsigned)(n > 0 ? n : 0))) return n == 0 || n == -1 ? 0 : a % n;
+  return (T)wrapped;
 }
 
-HD_DEVICE int64_t hd_near_mod(int64_t a, int64_t n) {
-  const int64_t rest = hd_near_rem(a < 0 && n > 0 ? a + n : a, n);
+template <class T> HD_DEVICE T hd_near_mod(T a, T n) {
+  const T rest = hd_near_rem<T>(a < 0 && n > 0 ? a + n : a, n);
   return rest != 0 && (rest < 0) != (n < 0) ? rest + n : rest;
 }
 

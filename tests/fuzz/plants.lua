@@ -63,6 +63,9 @@ return {
   { "transform.pack", "ir.range(self.lane, 0, left)", "ir.range(self.lane, 1, left)" },
 
   { "analysis.aliasing", "or a.array.twins[b.array] or false", "", "emulated" },
+  { "transform.loop.defer_checks", "ir.sub(window.extent, window.width + 1)", "ir.sub(window.extent, window.width + 2)",
+    "emulated" },
+  { "transform.threads.join_checks", "if needed[name] then return false end", "", "emulated" },
   { "lower.cuda.bins", "ir.range(copy, 0, array.copies)", "ir.range(copy, 1, array.copies)", "emulated" },
   { "lower.cuda.grid", "ir.lt(options.number, options.size)", "ir.le(options.number, options.size)", "emulated" },
   { "lower.cuda.product.kernels", "ir.add(stop, lag)", "ir.add(stop, lag - tile.depth.size)", "emulated" },

@@ -1,10 +1,8 @@
 -- Bounds on integers that come from narrow types and constants alone.
 local ir = require("heddle.ir")
+local rules = require("heddle.analysis.interval_rules")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
-
----Reals, so that no bound overflows.
----@alias Interval [number, number]
 
 local ANY = { -math.huge, math.huge }
 
@@ -16,37 +14,6 @@ local function of_type(type)
   local count = 2.0 ^ (8 * type.bytes)
   return type.class == "int" and { -count / 2, count / 2 - 1 } or { 0, count - 1 }
 end
-
----@param ... number
----@return Interval
-local function hull(...)
-  return { math.min(...), math.max(...) }
-end
-
----@param a Interval
----@param b Interval
----@return Interval?
-local function bitwise(a, b)
-  if a[1] < 0 or b[1] < 0 then return nil end
-  local power = 1
-  while power <= math.max(a[2], b[2]) do power = power * 2 end
-  return { 0, power - 1 }
-end
-
----@type table<string, fun(a: Interval, b: Interval): Interval?>
-local rules = {
-  ["+"] = function(a, b) return { a[1] + b[1], a[2] + b[2] } end,
-  ["-"] = function(a, b) return b and { a[1] - b[2], a[2] - b[1] } or { -a[2], -a[1] } end,
-  ["*"] = function(a, b) return hull(a[1] * b[1], a[1] * b[2], a[2] * b[1], a[2] * b[2]) end,
-  ["/"] = function(a, b) return b[1] > 0 and hull(0, math.floor(a[1] / b[1]), math.ceil(a[2] / b[1])) or nil end,
-  ["%"] = function(a, b) return b[1] > 0 and { a[1] < 0 and 1 - b[2] or 0, b[2] - 1 } or nil end,
-  [">>"] = function(a, b) return b[1] >= 0 and b[2] < 16 and hull(0, a[1] // 2 ^ b[1], a[2] // 2 ^ b[1]) or nil end,
-  ["<<"] = function(a, b) return a[1] >= 0 and b[1] >= 0 and b[2] < 15 and { 0, a[2] * 2 ^ b[2] } or nil end,
-  ["&"] = bitwise, ["|"] = bitwise, ["^"] = bitwise,
-  min = function(a, b) return { math.min(a[1], b[1]), math.min(a[2], b[2]) } end,
-  max = function(a, b) return { math.max(a[1], b[1]), math.max(a[2], b[2]) } end,
-  abs = function(a) return { 0, math.max(-a[1], a[2]) } end,
-}
 
 ---What an expression's value lies within; its type's own limits, or none, where nothing better is known.
 ---@param expr Expr
@@ -62,7 +29,7 @@ local function interval(expr, known)
     local rule = rules[expr.op or expr.name] ---@type function?
     for position = expr.tag == "select" and 2 or 1, #operands do rule = operands[position] ~= ANY and rule or nil end
     found = rule and rule(operands[1], operands[2]) or expr.tag == "cast" and expr.type.bytes > 2 and operands[1]
-      or expr.tag == "select" and hull(operands[2][1], operands[2][2], operands[3][1], operands[3][2])
+      or expr.tag == "select" and { math.min(operands[2][1], operands[3][1]), math.max(operands[2][2], operands[3][2]) }
     if found and (found[1] < -2 ^ 31 or found[2] >= 2 ^ 31) then found = nil end
   end
   known[expr] = found or of_type(expr.type)

@@ -143,6 +143,7 @@ function c.fn(fn, options)
     local path = ("%s->%s"):format(parameters[member.bundle + 1], api.member_path(fn.declaration, member))
     names:bind(var, member.type.kind == "array" and ("(&%s)"):format(path) or path)
   end
+  if fn.has_index_type then lines:add(("template <class %s>"):format(types.index.c)) end
   lines:add(signature(fn, parameters, facts) .. (fn.body and " {" or ";"))
   if not fn.body then return lines:text() end
   lines:indent(1)

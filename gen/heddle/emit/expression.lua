@@ -112,6 +112,7 @@ function printers.select(expr, names)
 end
 
 function printers.cast(expr, names)
+  if expr.implicit then return printers[expr[1].tag](expr[1], names) end
   if expr[1].type.class == "float" and types.is_integer(expr.type) then
     if expr.type.lanes then return ("hd_saturate(%s, %s)"):format(expr.type.c, operand(expr[1], names)), POSTFIX end
     return ("hd_%s_from_%s(%s)"):format(expr.type.name, expr[1].type.name, operand(expr[1], names)), POSTFIX

@@ -204,7 +204,7 @@ function effects.may_overflow(expr)
   if expr.op ~= "/" and expr.op ~= "%" or expr.type.class ~= "int" then return false end
   local dividend, divisor = expr[1], expr[2]
   local source = dividend.tag == "cast" and dividend[1].type
-  local is_widened = source and source.class ~= "float" and source.bytes < expr.type.bytes
+  local is_widened = source and source.class ~= "float" and source ~= types.index and source.bytes < expr.type.bytes
   return not (is_widened or is_natural(dividend) or is_natural(divisor) or (ir.integer(divisor) or -1) ~= -1)
 end
 

@@ -74,6 +74,7 @@ local nodes = {}
 ---@field unchecked? string load: its site. It may lie outside its array wherever the author's code does not make it.
 ---@field open? Expr[] load with a site: for each of the author's subscripts, when it must be checked where it stands
 ---@field flattened? boolean load: its one operand is the element's offset
+---@field implicit? boolean cast: C makes it by itself
 ---@field op? string unary and binary: C's operator
 ---@field name? string call: a function of the language, or `madd` (a multiply-add that may be fused)
 ---@field splat? boolean native: its one operand in every lane
@@ -162,6 +163,7 @@ local nodes = {}
 ---@field needs? string[] headers of the runtime, beside those that its operations name
 ---@field threads? integer of a kernel: the most in a block
 ---@field blocks? integer and how many blocks a multiprocessor should hold
+---@field has_index_type? boolean it is a template on `types.index`
 ---@field restricted? table<Buffer, boolean> the parameters that nothing else reaches
 ---@field declaration? Declaration of a public function
 ---@field bundled? Var[] its arguments that are members of bundles
@@ -253,7 +255,7 @@ nodes.others = {
   unary = "op",
   binary = "op loc",
   select = "",
-  cast = "",
+  cast = "implicit",
   call = "name loc",
   address = "",
   intrinsic = "operation func",

@@ -40,6 +40,9 @@ types.u64 = scalar("u64", "uint", 8, "uint64_t")
 types.f32 = scalar("f32", "float", 4, "float")
 types.f64 = scalar("f64", "float", 8, "double")
 
+-- A CUDA kernel's template parameter: `i32` in the calls whose values fit, else `i64`.
+types.index = scalar("index", "int", 4, "hd_index")
+
 ---The scalars that a spec can name.
 ---@type Scalar[]
 types.scalars = {

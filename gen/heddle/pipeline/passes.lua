@@ -8,9 +8,11 @@ local driver = require("heddle.lower.driver")
 local flatten = require("heddle.transform.scalar.flatten")
 local footprint = require("heddle.analysis.footprint")
 local host_rows = require("heddle.transform.kernel.host_rows")
+local index_types = require("heddle.lower.cuda.index_types")
 local ir = require("heddle.ir")
 local kernel_steps = require("heddle.schedule.kernel")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
+local narrow_limits = require("heddle.schedule.machines.narrow")
 local operands = require("heddle.analysis.operands")
 local outline = require("heddle.transform.kernel.outline")
 local partition = require("heddle.transform.kernel.partition")
@@ -182,6 +184,10 @@ passes.targeted = {
   -- Only for the CPU: nvcc makes more instructions of a loop that it unrolls than of the statements written out.
   { name = "reroll", run = function(unit)
     if unit.target.name == "cpu" then unit.definitions = walk.map(unit.definitions, rerolled) end
+  end },
+
+  { name = "narrow", run = function(unit)
+    if unit.target.name == "cuda" then unit.definitions = index_types(unit.definitions, narrow_limits) end
   end },
 }
 

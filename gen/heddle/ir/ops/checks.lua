@@ -48,9 +48,11 @@ return {
   -- That variable and one constant, where all lanes are active.
   check_each_lane = { c = "HD_CHECK_EACH_LANE(%*)", cost = 2, fails = true },
 
-  strays = { c = "hd_strays(%s, 0, %*)", type = types.bool, pure = true },
-  window_strays = { c = "hd_strays(%*)", type = types.bool, pure = true },
-  strays_i32 = { c = "hd_strays_i32(%*)", type = types.bool, pure = true },
+  -- The operands are those of `check_span`, up to the extent.
+  strays = { c = "hd_strays(%*)", type = types.bool, pure = true },
+  narrow_strays = { c = "hd_strays_index<hd_index>(%*)", type = types.bool, pure = true },
+  any_of = { c = "hd_any_of(%*)", type = types.bool, pure = true },
+  index_past = { c = "hd_index_past(%s, (uint64_t)%s)", type = types.i64, pure = true },
   has_failed = { c = "hd_has_failed(fault)", type = types.bool },
   first_lane = { c = "hd_first_lane(%s)", type = types.i64, pure = true },
 }

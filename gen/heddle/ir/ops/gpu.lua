@@ -21,10 +21,18 @@ return {
   pieces = { c = "hd_pieces(%s, %s)", type = i64 },
   divide_by = { c = "hd_divide_by(%s, %s)", type = types.foreign("hd_divisor") },
   quotient = { c = "hd_quotient(%s, %s)", type = i64 },
-  near_rem = { c = "hd_near_rem(%s, %s)", type = i64 },
-  near_mod = { c = "hd_near_mod(%s, %s)", type = i64 },
+  near_rem = { c = "hd_near_rem<%T>(%s, %s)", type = i64, pure = true },
+  near_mod = { c = "hd_near_mod<%T>(%s, %s)", type = i64, pure = true },
   patch_width = { c = "hd_patch_width(%s, %s)", type = i64 },
   bands = { c = "hd_bands(%s, %s, %s)", type = i64 },
+
+  -- Kernels with an index type.
+  narrow_quotient = { c = "hd_quotient_index(%s, %s)" },
+  min_with_step = { c = "hd_min_with_step<%T>(%*)" },
+  unsigned_quotient = { c = "hd_unsigned_quotient<%T>(%*)" },
+  is_within = { c = "hd_is_within(%s, %s)", type = bool },
+  index_forms = { c = "HD_INDEX_FORMS(%s, %s)", type = types.symbol },
+  narrow_form = { c = "%s<int32_t>", type = types.symbol },
 
   -- Memory.
   is_aligned = { c = "hd_is_aligned(%s, %s)", type = bool },

@@ -123,6 +123,25 @@ local function hoisted(loop)
   return ir.append(result, ir.with(loop, { ranges = { range }, body = body }))
 end
 
+---The checks that every turn of a `while` makes alike are made once, ahead of it.
+---@param loop Stmt
+---@return Stmt[]?
+local function hoisted_from_while(loop)
+  if not (effects.harmless(loop.condition) and walk.find(loop.body, checks.parts)) then return nil end
+  local facts = effects.of { loop }
+  if facts.escapes or walk.find(loop.body, function(stmt) return stmt.tag == "check" end) then return nil end
+  local ahead, body, changing = {}, {}, setmetatable(facts.written, { __index = facts.declared })
+  for _, stmt in ipairs(loop.body) do
+    local check, condition = checks.parts(stmt)
+    local is_fixed = check ~= nil
+    for _, operand in ipairs(check and { condition, table.unpack(check.operands) } or {}) do
+      is_fixed = is_fixed and effects.harmless(operand) and not effects.mentions(operand, changing)
+    end
+    table.insert(is_fixed and ahead or body, stmt)
+  end
+  return ahead[1] and { ir.when(loop.condition, ahead), ir.with(loop, { body = body }) }
+end
+
 ---A string that checks share if they pass alike.
 ---@param check Stmt
 ---@return string
@@ -237,34 +256,13 @@ local function sunk(stmts)
   return ir.append(result, walk.map(waiting, function(held) return held.stmt end))
 end
 
----Puts each run of checks behind one test. A GPU's compiler sinks a load past every branch that comes before its use,
----so with a branch for each check the indices would be loaded one after another.
----@param stmts Stmt[]
----@return Stmt[]
-function merge_checks.behind_one_branch(stmts)
-  local result, run, any = {}, {}, ir.no
-  local function close()
-    ir.append(result, #run > 1 and ir.when(ir.intrinsic("rarely", any), run) or run)
-    run, any = {}, ir.no
-  end
-  for _, stmt in ipairs(stmts) do
-    local index, lo, extent = table.unpack(stmt.operation == "check_index" and stmt.operands or {})
-    if index and effects.harmless(index) and effects.harmless(lo) and effects.harmless(extent) then
-      table.insert(run, stmt)
-      any = ir.either(any, ir.intrinsic("strays", index, lo, extent))
-    else
-      close()
-      table.insert(result, walk.map_stmt(stmt, nil, merge_checks.behind_one_branch))
-    end
-  end
-  close()
-  return result
-end
-
 ---@param stmts Stmt[] whose loops have one range each
 ---@return Stmt[]
 function merge_checks.merged(stmts)
-  stmts = walk.map_stmts(stmts, hoisted)
+  stmts = walk.map_stmts(stmts, function(stmt)
+    if stmt.tag == "while" then return hoisted_from_while(stmt) end
+    return hoisted(stmt)
+  end)
   return sunk(gathered(stmts, effects.of(stmts).written, {}))
 end
 

@@ -28,7 +28,7 @@ local function in_windows(run)
   for _, window in ipairs(windows) do
     local width = window.last - window.form.constant
     if window[2] and window.is_sure and width >= 0 and width < WIDEST then
-      local strays = ir.intrinsic("window_strays", affine.expr(window.form), width, window.lo, window.extent)
+      local strays = ir.intrinsic("strays", affine.expr(window.form), width, window.lo, window.extent)
       table.insert(result, ir.when(ir.intrinsic("rarely", strays), window.each))
       for _, check in ipairs(window) do taken[check] = true end
     end

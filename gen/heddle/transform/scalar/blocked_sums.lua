@@ -91,6 +91,7 @@ local function longest(lo, hi, definitions)
     return longest(lo.tag == "cast" and lo[1] or lo, hi.tag == "cast" and hi[1] or hi, definitions)
   end
   if hi.name == "min" then return math.min(longest(lo, hi[1], definitions), longest(lo, hi[2], definitions)) end
+  if lo.name == "max" then return math.min(longest(lo[1], hi, definitions), longest(lo[2], hi, definitions)) end
   if lo.type.class ~= "int" or hi.type.class ~= "int" then return math.huge end
   return affine.difference(hi, lo) or definitions[hi.var] and longest(lo, definitions[hi.var], definitions) or math.huge
 end
@@ -103,6 +104,14 @@ local function most_trips(range, definitions, limits)
   if range.lo.var and range.lo.var.leaves then return range.lo.var.leaves end
   local limit = range.hi.type == range.lo.type and limits[ir.key(ir.sub(range.hi, range.lo))]
   if limit then return limit end
+  -- A few steps of a size that only the call tells, as in `each < min(first + 2 * step, n)`.
+  local stop, step = range.hi.name == "min" and range.hi[1] or range.hi, affine.of(range.step)
+  local span = range.var.type == types.i64 and affine.combine(affine.of(stop), affine.of(range.lo), -1)
+  if span and #span.terms == 1 and #step.terms == 1 and step.terms[1].factor == 1 then
+    local trips = span.terms[1].factor
+    local rest = affine.combine(span, step, -trips)
+    if #rest.terms == 0 and rest.constant == 0 then return math.max(trips, 1) end
+  end
   return math.max(longest(range.lo, range.hi, definitions) / (ir.integer(range.step) or 1), 1)
 end
 

@@ -5,6 +5,7 @@ local checks = require("heddle.ir.checks")
 local defer_checks = require("heddle.transform.loop.defer_checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local join_checks = require("heddle.transform.threads.join_checks")
 local merge_checks = require("heddle.transform.loop.merge_checks")
 local ops = require("heddle.ir.ops")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
@@ -145,7 +146,7 @@ function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
   if kind == "kernel" then stmts = defer_checks(stmts) end
   stmts = merge_checks.merged(with_checks(walk.map_stmts(stmts, with_bounded_wait), false))
-  if kind == "kernel" then return merge_checks.behind_one_branch(window_checks(stmts)) end
+  if kind == "kernel" then return join_checks(window_checks(stmts)) end
   return kind == "worker" and version_checks(stmts) or stmts
 end
 

@@ -1,0 +1,83 @@
+// A call gives the same with small values and with those past 32 bits, and a gather in a loop names its wrong index.
+#include "indices.h"
+#include "support.h"
+
+#include <stdio.h>
+
+static const int64_t starts[] = {0, -9, 1 << 14, 50000, 1 << 28, INT32_MAX - 2, INT32_MIN, INT64_C(1) << 40};
+
+TEST_EACH(a_square_of_any_size, COUNT_OF(starts) - 1) {
+  const int64_t first = starts[_i];
+  NEW(Vec, y, 37);
+  OK(finished(squares(Q, &y, first, 2)));
+  SAME(Vec, y, (double)(first * first + i) + (double)((first + 1) * (first + 1) + i));
+}
+
+TEST_EACH(a_period_anywhere, COUNT_OF(starts)) {
+  NEW(Vec, y, 37);
+  GUARDED(Shifted, x, 5);
+  OK(Shifted_offset(&x, starts[_i]));
+  SET(Shifted, x, (double)p);
+  OK(finished(ring_sums(Q, &y, &x, starts[_i], 16)));
+  SAME(Vec, y, 30 + i % 5);
+  REFUSED(finished(ring_sums(Q, &y, &x, starts[_i] - 1, 16)), HD_ERR_BOUNDS);
+  char wanted[80];
+  snprintf(wanted, sizeof wanted, "index %" PRId64 " is outside", starts[_i] - 1);
+  MESSAGE_HAS(wanted);
+}
+
+TEST_EACH(a_search_over_any_range, COUNT_OF(starts)) {
+  const int64_t wanted = starts[_i] - 40, reach = llabs(starts[_i]) + 50;
+  NEW(Longs, y, 37);
+  OK(finished(first_not_less(Q, &y, -reach, reach, wanted)));
+  SAME(Longs, y, wanted + i);
+}
+
+TEST(a_step_past_the_greatest_integer_does_not_wrap) {
+  NEW(Ints, y, 37);
+  NEW(Ints, near, 37);
+  SET(Ints, y, INT32_MAX);
+  SET(Ints, near, INT32_MAX - (int32_t)i % 3);
+  OK(finished(relax(Q, &y, &near, 2)));
+  SAME(Ints, y, i < 2 ? INT32_MAX - i : i % 3 == 2 ? INT32_MAX - 1 : INT32_MAX);
+}
+
+TEST(both_ends_of_a_window_are_checked) {
+  NEW(Vec, y, 37);
+  NEW(IntMat, at, 37, 41);
+  GUARDED(Shifted, x, 10);
+  OK(Shifted_offset(&x, -3));
+  SET(Shifted, x, i);
+  for (int turn = 0; turn < 2; ++turn) {
+    SET(IntMat, at, i == 20 && j == 40 * turn ? (int32_t)LIST(-3, 6)[turn] : (int32_t)p % 8 - 2);
+    REFUSED(finished(rises(Q, &y, &x, &at)), HD_ERR_BOUNDS);
+    MESSAGE_HAS(turn ? "index 7 is outside -3..7" : "index -4 is outside -3..7");
+  }
+  SET(IntMat, at, (int32_t)p % 8 - 2);
+  OK(finished(rises(Q, &y, &x, &at)));
+  SAME(Vec, y, 82);
+}
+
+TEST(an_array_too_short_for_a_window_fails_only_if_it_is_read) {
+  NEW(Vec, y, 37);
+  GUARDED(Shifted, x, 2);
+  NEW(IntMat, none, 37, 0);
+  NEW(IntMat, ones, 37, 3);
+  SET(IntMat, ones, 1);
+  OK(finished(rises(Q, &y, &x, &none)));
+  REFUSED(finished(rises(Q, &y, &x, &ones)), HD_ERR_BOUNDS);
+}
+
+TEST(a_chain_of_gathers_stays_inside) {
+  NEW(Vec, y, 8);
+  GUARDED(Mat, weight, 6, 9);
+  GUARDED(IntMat, next, 6, 8);
+  SET(Mat, weight, j);
+  for (int turn = 0; turn < 4; ++turn) {
+    SET(IntMat, next, i == 3 && j == 2 ? (int32_t)LIST(8, -2, INT32_MAX - 1, INT32_MIN)[turn] : 7 - (int32_t)j);
+    REFUSED(finished(walk(Q, &y, &weight, &next)), HD_ERR_BOUNDS);
+  }
+  SET(IntMat, next, 7 - (int32_t)j);
+  OK(finished(walk(Q, &y, &weight, &next)));
+  SAME(Vec, y, 27);
+}

@@ -1,0 +1,62 @@
+-- Inner loops that a GPU runs in 32 bits when the call's values allow, and whose gathers it checks after the loop.
+array "Vec" { type = "f64", rank = 1 }
+array "Mat" { type = "f64", rank = 2 }
+array "Ints" { type = "i32", rank = 1 }
+array "IntMat" { type = "i32", rank = 2 }
+array "Longs" { type = "i64", rank = 1 }
+array "Shifted" { type = "f64", rank = 1, offset = true }
+
+kernel "squares" {
+  args = "Vec y, i64 first, i64 count",
+  body = "forall (i in y) for (k in first..first + count) y[i] += f64(k * k + i);",
+}
+
+kernel "ring_sums" {
+  args = "Vec y, const Shifted x, i64 lo, i64 turns",
+  body = "forall (i in y) for (k in 0..turns) y[i] += x[lo + mod(i - k, x.size)];",
+}
+
+kernel "first_not_less" {
+  args = "Longs y, i64 begin, i64 stop, i64 wanted",
+  body = [=[
+    forall (i in y) {
+      i64 lo = begin, hi = stop;
+      while (lo < hi) {
+        const i64 mid = lo + (hi - lo) / 2;
+        if (mid < wanted + i) lo = mid + 1; else hi = mid;
+      }
+      y[i] = lo;
+    }
+  ]=],
+}
+
+kernel "relax" {
+  args = "Ints y, const Ints near, i64 turns",
+  body = "forall (i in y) for (k in 0..turns) y[i] = min(y[i], near[i] + (k < i ? 1 : 0));",
+}
+
+kernel "rises" {
+  args = "Vec y, const Shifted x, const IntMat at",
+  body = [=[
+    forall (i in y) {
+      f64 total = 0;
+      for (k in at.axis(1)) total += x[at[i, k] + 1] - x[at[i, k] - 1];
+      y[i] = total;
+    }
+  ]=],
+}
+
+kernel "walk" {
+  args = "Vec y, const Mat weight, const IntMat next",
+  body = [=[
+    forall (i in y) {
+      i32 node = i32(i);
+      f64 total = 0;
+      for (k in next.axis(0)) {
+        node = next[k, node];
+        total += weight[k, node + 1];
+      }
+      y[i] = total;
+    }
+  ]=],
+}
