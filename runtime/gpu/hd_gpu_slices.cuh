@@ -4,8 +4,14 @@
 #define HD_GPU_SLICES_CUH
 
 #include "hd_gpu_reduce.cuh"
+#include "hd_scalar.h"
 
 enum { HD_SLICED_THREADS = 256, HD_SHARED_GROUPS = HD_GPU_COUNTERS - HD_COUNT_GROUPS };
+
+/* A thread's place where the slices of an output share two ranges: along the fast one, and across it. */
+struct hd_spread {
+  int64_t slice, slices, row, rows;
+};
 
 /* A block holds 2^slice_bits slices of each of its outputs, and 2^block_bits blocks share those outputs. The bits of
  * threadIdx.x from `low_bit` up count the slices, and the others the outputs. */
@@ -25,32 +31,53 @@ struct hd_slicing {
   __device__ int64_t output(int64_t unit) const {
     return (unit >> block_bits) * (HD_SLICED_THREADS >> slice_bits) + output_in_block();
   }
+  /* The slices that a fast range has no `turns` for take other indices of the next. */
+  __device__ hd_spread spread(int64_t unit, int64_t turns) const {
+    const int all = slice_bits + block_bits;
+    const int bits = turns >= slices() ? all : turns > 1 ? 32 - __clz((int)turns - 1) : 0;
+    return {slice(unit) & ((1 << bits) - 1), 1 << bits, slice(unit) >> bits, 1 << (all - bits)};
+  }
 };
 
-/* The least iterations that a slice keeps, when slices are added for coalescing, for several waves of threads, to fill
- * an idle device, and across blocks. */
-struct hd_grain {
-  int warp, block, idle, grid;
-};
+/* Whether the host knows how long the outputs are, and if not, whether their slices have anything to join. */
+enum hd_lengths { HD_KNOWN_LENGTHS, HD_UNKNOWN_JOINED, HD_UNKNOWN_APART };
+
+/* How many of a block's threads share an output, as a power of two. */
+static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous, int64_t full) {
+  int bits = 0;
+  while (contiguous && bits < 5 && length > hd_tuning::warp_grain << (bits + 1)) bits++;
+  const int64_t enough = contiguous ? hd_tuning::slice_waves * full : full;
+  const int64_t least_outputs = contiguous ? 1 : hd_min_i64(outputs, hd_tuning::coalesced_outputs);
+  while (bits < 8 && outputs < enough >> bits && length >= hd_tuning::block_grain << (bits + 1) &&
+         HD_SLICED_THREADS >> bits >= 2 * least_outputs)
+    bits++;
+  while (contiguous && bits < 8 && outputs <= full >> (bits + 1) && length >= hd_tuning::idle_grain << (bits + 1))
+    bits++;
+  return bits;
+}
 
 /* Chooses the slices from the number of outputs and a typical length. Neighbouring threads take neighbouring slices if
  * those are `contiguous` in memory, else neighbouring outputs. Blocks share outputs only if `part_bytes` is not 0. */
 static inline hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_t length, bool contiguous,
-                                          int part_bytes, hd_grain grain, hd_slicing &slicing) {
+                                          int part_bytes, hd_lengths lengths, hd_slicing &slicing) {
   const int64_t full = hd_device_threads(call);
-  int bits = 0;
-  while (contiguous && bits < 5 && length > grain.warp << (bits + 1)) bits++;
-  const int64_t enough = contiguous ? 8 * full : full;
-  const int64_t least_outputs = contiguous ? 1 : outputs < 16 ? outputs : 16;
-  while (bits < 8 && outputs < enough >> bits && length >= grain.block << (bits + 1) &&
-         HD_SLICED_THREADS >> bits >= 2 * least_outputs)
-    bits++;
-  while (contiguous && bits < 8 && outputs <= full >> (bits + 1) && length >= grain.idle << (bits + 1)) bits++;
+  /* A block that finds nothing to do and has nothing to join costs less than a second launch. */
+  if (lengths == HD_UNKNOWN_APART && contiguous && part_bytes &&
+      outputs <= hd_tuning::spare_blocks >> hd_tuning::ample_bits) {
+    int block_bits = hd_tuning::most_spare_bits;
+    while (outputs << block_bits > hd_tuning::spare_blocks) block_bits--;
+    slicing = {outputs, outputs << block_bits, 8, block_bits, 0, nullptr, nullptr};
+    return HD_OK;
+  }
+  /* Few outputs of unknown length may as well have the threads that would be idle. */
+  if (lengths != HD_KNOWN_LENGTHS)
+    length = hd_max_i64(length, hd_min_i64(full / hd_max_i64(outputs, 1), HD_SLICED_THREADS * hd_tuning::idle_grain));
+  const int bits = hd_slice_bits(outputs, length, contiguous, full);
   const int64_t groups = hd_pieces(outputs, HD_SLICED_THREADS >> bits);
   int block_bits = 0;
   while (part_bytes && groups > 0 && groups <= HD_SHARED_GROUPS &&
          (2 * groups * HD_SLICED_THREADS << block_bits) <= full &&
-         length >= (int64_t)grain.grid << (bits + block_bits + 1))
+         length >= (int64_t)hd_tuning::grid_grain << (bits + block_bits + 1))
     block_bits++;
   slicing = {outputs,
              groups << block_bits,
@@ -113,6 +140,8 @@ struct hd_backlog {
   unsigned *lists, *counters;
   hd_meeting *meetings; /* null if blocks cannot share an output */
 
+  bool is_used() const { return lists != nullptr; }
+
   /* Whether an output is left for later. One of its threads `leads`. */
   __device__ bool defers(int64_t output, int64_t length, bool leads) const {
     if (length <= longer_than[3]) return false;
@@ -131,19 +160,13 @@ struct hd_backlog {
     const int64_t outputs = count(tier);
     hd_slicing slicing = {outputs, tier == 3 ? (outputs + 7) / 8 : outputs, tier == 3 ? 5 : 8, 0, 0, nullptr, nullptr};
     if (!meetings || tier >= HD_SHARING_TIERS) return slicing;
-    const int most_bits = tier == 0 ? 7 : 5, most_parts = tier == 0 ? HD_TIER_PARTS : HD_TIER_PARTS / 4;
+    const int most_bits = tier == 0 ? hd_tuning::longest_bits : hd_tuning::long_bits;
+    const int most_parts = tier == 0 ? HD_TIER_PARTS : HD_TIER_PARTS / 4;
     while (slicing.block_bits < most_bits && outputs << (slicing.block_bits + 1) <= most_parts) slicing.block_bits++;
     slicing.units <<= slicing.block_bits;
     slicing.parts = meetings[tier].parts;
     slicing.arrivals = meetings[tier].arrivals;
     return slicing;
-  }
-
-  /* Every block of the second kernel ends with this. */
-  __device__ void clear() const {
-    if ((count(0) | count(1) | count(2) | count(3)) == 0) return;
-    if (hd_arrives_last(counters + HD_COUNT_CLEARED, gridDim.x) && threadIdx.x < HD_TIERS)
-      counters[HD_COUNT_DEFERRED + threadIdx.x] = 0;
   }
 };
 
@@ -154,16 +177,17 @@ HD_DEVICE int64_t hd_first_unit(int64_t done) {
   return blockIdx.x >= start ? blockIdx.x - start : blockIdx.x + gridDim.x - start;
 }
 
-/* No thread is to take many more than `longest` iterations, unless that is typical. */
+/* No thread is to take many more than `longest` iterations, unless that is typical. A backlog leaves its counters as
+ * they are, so they must be renewed after it. */
 static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
                                            bool blocks_share, hd_backlog &backlog) {
   backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, nullptr, call->queue->counters, nullptr};
-  if (slicing.outputs == 0 || slicing.outputs > UINT32_MAX) return HD_OK;
-  const int64_t usual = hd_times(typical, 4), sliced = (int64_t)longest * slicing.slices();
+  if (slicing.outputs == 0 || slicing.outputs > UINT32_MAX || slicing.block_bits >= hd_tuning::ample_bits) return HD_OK;
+  const int64_t usual = hd_times(typical, hd_tuning::unusual), sliced = (int64_t)longest * slicing.slices();
   backlog.longer_than[3] = usual > sliced ? usual : sliced;
   backlog.longer_than[2] = (int64_t)longest * 32;
   backlog.longer_than[1] = (int64_t)longest * HD_SLICED_THREADS;
-  backlog.longer_than[0] = (int64_t)longest * HD_SLICED_THREADS * 8;
+  backlog.longer_than[0] = (int64_t)longest * HD_SLICED_THREADS * hd_tuning::long_turns;
   const int64_t words = HD_SHARING_TIERS * sizeof(hd_meeting) / sizeof(unsigned);
   HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, words + HD_TIERS * slicing.outputs, &backlog.lists));
   if (blocks_share) backlog.meetings = reinterpret_cast<hd_meeting *>(backlog.lists);

@@ -15,6 +15,22 @@ struct hd_tuning {
   static constexpr double last_tile_cost = 0.5;
   /* Blocks share a product's depth until each multiprocessor has so many. */
   static constexpr int product_blocks = 3;
+
+  /* The least iterations that a slice keeps, when slices are added for coalescing, for `slice_waves` of threads, to
+   * fill an idle device, and across blocks. */
+  static constexpr int warp_grain = 2, block_grain = 16, idle_grain = 4, grid_grain = 32;
+  static constexpr int slice_waves = 8;
+  /* Where neighbours take neighbouring outputs, a block keeps so many. */
+  static constexpr int coalesced_outputs = 16;
+
+  /* Outputs of unknown length need no backlog if each has 2^`ample_bits` blocks. Those that join nothing get that many
+   * if `spare_blocks` are enough, and at most 2^`most_spare_bits`. */
+  static constexpr int ample_bits = 5, spare_blocks = 4096, most_spare_bits = 10;
+  /* An output goes to the backlog only if it is so many times the typical length. */
+  static constexpr int unusual = 4;
+  /* In the first two tiers, 2^so many blocks share an output. The first starts where a block would have `long_turns`
+   * times too much. */
+  static constexpr int longest_bits = 7, long_bits = 5, long_turns = 8;
 };
 
 #endif

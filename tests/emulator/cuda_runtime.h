@@ -65,6 +65,7 @@ inline unsigned __shfl_sync(unsigned mask, unsigned value, int from, int width =
 inline void __threadfence() {}
 inline void __threadfence_system() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 inline int __ffs(unsigned bits) { return __builtin_ffs((int)bits); }
+inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(static_cast<unsigned>(x)); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (uint64_t)a * b >> 32; }
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return (unsigned __int128)a * b >> 64; }
 inline unsigned atomicInc(unsigned *place, unsigned last) {

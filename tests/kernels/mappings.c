@@ -326,3 +326,24 @@ TEST(sums_that_start_from_each_other) {
   OK(chained_sums(Q, &y, &x, &w));
   SAME(Vec, y, 62 * i);
 }
+
+// Few lists have many blocks each, and more have a backlog.
+TEST_EACH(threads_share_both_ranges_of_a_list, 2) {
+  const int64_t count = LIST(100, 140)[_i];
+  NEW(Vecs, lists, count);
+  NEW(Vecs, packed, count);
+  NEW(Vec, totals, count);
+  NEW(Mat, a, 3, 2);
+  SET(Mat, a, 10 * i + j + 1);
+  for (int l = 0; l < count; ++l) {
+    OK(Vec_create(&WRITE(Vecs, lists)[l], length_of(l)));
+    OK(Vec_create(&WRITE(Vecs, packed)[l], 3 * (int64_t)length_of(l)));
+    SET(Vec, WRITE(Vecs, lists)[l], i % 2);
+  }
+  OK(packed_lists(Q, &packed, &totals, &lists, &a));
+  SAME(Vec, totals, 33 * length_of(i) + length_of(i) / 2 * 3);
+  for (int list = 0; list < count; ++list) {
+    const Vec *const inner = &READ(Vecs, packed)[list];
+    SAME(Vec, *inner, i / length_of(list) * 10 + i % length_of(list) % 2 + 1);
+  }
+}

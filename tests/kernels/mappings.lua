@@ -273,3 +273,12 @@ kernel "chained_sums" {
     }
   ]=],
 }
+
+kernel "packed_lists" {
+  args = "Vecs packed, Vec totals, const Vecs lists, const Mat a",
+  body = [=[
+    forall (l in lists)
+      forall (v in a.axis(0), i in lists[l]) packed[l][v * lists[l].size + i] += a[v, i64(lists[l][i])];
+    forall (l in lists) totals[l] = sum(a[v, i64(lists[l][i])] for v in a.axis(0), i in lists[l]);
+  ]=],
+}

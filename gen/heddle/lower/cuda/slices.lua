@@ -19,6 +19,8 @@ local walk = require("heddle.ir.walk")
 
 -- HD_SLICED_THREADS and HD_TIERS.
 local THREADS, TIERS = 256, 4
+-- Longer than any tier needs to tell, and short enough to square.
+local LONG = 1 << 31
 
 ---@class Sliced
 ---@field grid Grid
@@ -84,10 +86,19 @@ function Sliced:typical_length()
   return length
 end
 
+---Every so many indices of a range, from one of the first.
+---@param range Range
+---@param place Operand
+---@param count Operand
+---@return Range
+local function share(range, place, count)
+  return ir.range(range.var, ir.add(range.lo, ir.mul(place, range.step)), range.hi, ir.mul(count, range.step))
+end
+
 ---One thread's slice of a loop.
 ---@private
 ---@param inner Stmt
----@return Stmt slice, Expr length of what is cut into slices
+---@return Stmt[] slice, Expr length of what is cut into slices
 function Sliced:slice_of(inner)
   local entry, copies = self.grid.entry, self.grid.mapping.copies or 1
   local ranges, body = nests.ranges(inner, nests.fastest_first(inner)), inner.body
@@ -97,12 +108,21 @@ function Sliced:slice_of(inner)
     ranges, body = { ir.range(item, 0, numbering.size) }, ir.append(stmts, (walk.clone(body, indices)))
     copies = math.min(copies, self.grid.machine.slices.nested_copies)
   end
-  local fast = ranges[1]
-  local own = ir.range(fast.var, ir.add(fast.lo, ir.mul(self.slice, fast.step)), fast.hi,
-    ir.mul(self.slices, fast.step))
-  local sliced = Batch.loop(entry.launch, ir.loop({ own }, body), copies)
-  for position = 2, #ranges do sliced = ir.loop({ ranges[position] }, { sliced }) end
-  return sliced, affine.count(fast)
+  local fast, length = ranges[1], affine.count(ranges[1])
+  if #ranges == 1 then
+    return { Batch.loop(entry.launch, ir.loop({ share(fast, self.slice, self.slices) }, body), copies) }, length
+  end
+  local spread, turns = ir.var("spread", types.foreign("hd_spread")), simt.pieces(length, copies)
+  local stmts = { ir.let(spread, simt.ask(spread.type, self.slicing, "spread", self.unit, turns)) }
+  local function own(range, place, count)
+    return share(range, ir.named(stmts, range.var.name .. "_slice", structs.get(spread, place)),
+      ir.named(stmts, range.var.name .. "_slices", structs.get(spread, count)))
+  end
+  local sliced = Batch.loop(entry.launch, ir.loop({ own(fast, "slice", "slices") }, body), copies)
+  sliced = ir.loop({ own(ranges[2], "row", "rows") }, { sliced })
+  for position = 3, #ranges do sliced = ir.loop({ ranges[position] }, { sliced }) end
+  local area = ir.mul(ir.call("min", length, LONG), ir.call("min", affine.count(ranges[2]), LONG))
+  return ir.append(stmts, sliced), area
 end
 
 ---A slice that changes only what it reduces, and the join that gives every sharing thread the result.
@@ -166,7 +186,7 @@ function Sliced:work(output_at, leave, backlog)
     end
     -- What lies between two loops may need a real result, as a subscript does.
     local pure, carries = slices.is_pure(inner, own), slices.own_carries(inner, own)
-    local work = pure and position < positions[#positions] and { slice } or { ir.when(exists, { slice }) }
+    local work = pure and position < positions[#positions] and slice or { ir.when(exists, slice) }
     if #carries > 0 then work = self:joined(carries, work, leave) end
     if pure then ir.append(stmts, work) else in_turn(work, position == #body) end
     done = position
@@ -196,7 +216,6 @@ function Sliced:backlog_kernel(backlog)
         simt.rolled(ir.loop({ units }, { ir.stmt("block", { label = label, body = work }) })),
         ir.set(done, ir.add(done, count)),
       })),
-      ir.perform("clear_backlog", backlog),
     },
     threads = THREADS, suffix = "long", talks = self.found.talks,
   }
@@ -223,18 +242,13 @@ return function(grid)
     reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
   }
 
-  local typical, grain = entry:value("length", self:typical_length()), grid.machine.slices.grain
-  local length = typical
-  if backlog then
-    -- Few outputs of unknown length may as well have the threads that would be idle.
-    local spare = ir.div(ir.intrinsic("device_threads", entry.call), ir.call("max", self.numbering.size, 1))
-    length = ir.call("max", typical, ir.call("min", spare, THREADS * grain.idle))
-  end
+  local typical, lengths = entry:value("length", self:typical_length()), "HD_KNOWN_LENGTHS"
+  if backlog then lengths = joins and "HD_UNKNOWN_JOINED" or "HD_UNKNOWN_APART" end
   local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
   local function prepare()
     entry:add(ir.let(self.slicing))
-    entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
-      ir.typed("list", types.foreign("hd_grain"), grain.warp, grain.block, grain.idle, grain.grid), self.slicing)
+    entry:perform("prepare_slices", self.numbering.size, typical, mapping.along and ir.yes or ir.no, part_bytes,
+      ir.symbol(lengths), self.slicing)
     return grid:shape(kernel, units, grid.bins and grid.bins.bytes)
   end
   if grid.bins then
@@ -253,10 +267,13 @@ return function(grid)
   grid:start(kernel, shape, options)
   if backlog then
     local second = self:backlog_kernel(backlog)
-    local all = grid:shape(second, simt.PLENTY)
-    entry:add(ir.set(all, ir.intrinsic("in_waves", entry.call, second.name, all, 1)))
-    grid:fit(second, all)
-    grid:start(second, all, { counts = true })
+    entry:under(simt.ask(types.bool, backlog, "is_used"), function()
+      local all = grid:shape(second, simt.PLENTY)
+      entry:add(ir.set(all, ir.intrinsic("in_waves", entry.call, second.name, all, 1)))
+      grid:fit(second, all)
+      grid:start(second, all)
+    end)
+    entry:perform("renew_counters")
   end
   grid:close()
 end

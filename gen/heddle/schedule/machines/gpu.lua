@@ -1,4 +1,5 @@
 -- The GPU's tuning numbers, which were found on an H100. Sizes are in bytes, and code is measured in operations.
+-- Those that the runtime needs at a launch are in runtime/gpu/hd_gpu_tuning.cuh.
 local KIB = 1024
 
 ---@class GpuMachine
@@ -51,7 +52,6 @@ local machine = {
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2,
     copies = { { registers = 2, count = 8 }, { registers = 12, count = 4 } },
-    grain = { warp = 2, block = 16, idle = 4, grid = 32 }, -- see hd_grain
     unknown_length = 32, longest = 16, waves = 4,
   },
 

@@ -29,7 +29,7 @@ local walk = require("heddle.ir.walk")
 ---@field unaffected? table<Var|Buffer, boolean> what the language says that no store to another buffer changes
 ---@field ordered? boolean iterations may depend on each other, so only what the launch never changes is loaded early
 ---@field passes_twins? boolean with `ordered`: also what it changes only under another name, if not by then
----@field opens_inner? boolean inner arrays are opened ahead too, so that their loads can go there; nothing may store
+---@field opens_inner? boolean inner arrays are opened ahead too, so that their loads can go there; stores come last
 
 ---@class Batch
 ---@field launch Launch
@@ -401,7 +401,8 @@ function Batch.loop(launch, loop, count, options)
     local index = ir.add(first, ir.mul(copy, range.step))
     instances[copy + 1] = { indices = { [range.var] = index }, guard = copy > 0 and ir.lt(index, range.hi) or nil }
   end
-  options = options or { opens_inner = not walk.find(loop.body, function(stmt) return stmt.place ~= nil end) }
+  local function stores_early(stmt) return stmt.place ~= nil and stmt ~= loop.body[#loop.body] end
+  options = options or { opens_inner = not walk.find(loop.body, stores_early) }
   local batch = Batch.new(launch, loop.body, instances, options)
   if #batch.loads == 0 then return loop end
   return simt.rolled(ir.with(loop, {
