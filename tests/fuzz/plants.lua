@@ -24,7 +24,7 @@ return {
     "table.move(gathering.stmts, gathering.last + 2," },
   { "transform.steps.compress", "if is_step then\n      count = ir.add(count, 1)",
     "if is_step then\n      count, body = ir.add(count, 1), {}" },
-  { "transform.vector.loop", "aliasing.meets_any(name, stored)", "false" },
+  { "transform.vector.loop", "aliasing.meets_any(name, stored)", "false", from = 2000000 },
   { "transform.steps.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
   { "transform.loop.privatise", "body = remove_dead_code(body),",
     "body = remove_dead_code(body), ranges = { ir.with(loop.ranges[1], "

@@ -136,6 +136,9 @@ function expression.scalar_function(name, type)
 end
 
 function printers.call(expr, names)
+  if expr.name == "madd" and expr.type.lanes and expr.type.bytes >= 32 and expr[1].tag == "unary" then
+    return ("hd_nmadd(%s)"):format(list({ expr[1][1], expr[2], expr[3] }, names)), POSTFIX
+  end
   if expr.type.lanes and not ops.functions[expr.name].vector then
     local scalar = expression.scalar_function(expr.name, expr.type.element)
     return ("hd_per_lane%s(%s, %s)"):format(#expr == 2 and "2" or "", scalar, list(expr, names)), POSTFIX
