@@ -22,6 +22,7 @@ enum {
   FEWEST_SLICES = 4,
   FEWEST_TERMS = 48, /* in a slice, which must pay for its partial result */
   MOST_PARTIAL_BYTES = 1 << 24,
+  LONG_LISTS = 4,  /* where the data decide how many updates there are, a needless copy costs less than a missing one */
   PARTS_ALONE = 4, /* between which a call that was expected to be that short looks at the clock */
   /* A core prefetches within a page, and would keep taking a neighbour's lines from under it. */
   WORKSPACE_GAP = 4096,
@@ -245,6 +246,16 @@ static int64_t wanted_parts(const hd_job *job, double work, double indices, doub
   return least(worthwhile > threads ? worthwhile : threads, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
 }
 
+/* Each thread lists its copies in the gap after its workspace. */
+static void open_copies(hd_job *job, hd_copies *copies) {
+  copies->lists = job->task.workspace + job->workspace_bytes - WORKSPACE_GAP;
+  copies->apart = job->workspace_bytes;
+  copies->threads = job->threads;
+  copies->parts_each = job->parts / job->threads * (job->loop->pace ? LONG_LISTS : 1);
+  memset(copies->counts, 0, (size_t)job->threads);
+  job->task.copies = copies;
+}
+
 /* Cuts a job's box and runs the parts. */
 static hd_status run_job(hd_call *call, const hd_job *given, double work, double indices, double bytes) {
   hd_job job = *given;
@@ -275,6 +286,9 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   const int64_t copies = loop->advance ? SCAN_COPIES * (int64_t)job.threads : job.parts;
   if (job.identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
+  hd_copies kept;
+  if (all_workspaces && job.threads > 1 && job.threads <= HD_COPYING_THREADS && !loop->advance)
+    open_copies(&job, &kept);
   hd_parallel_body *body = loop->advance ? run_scan : run_parts;
   if (job.threads == 1) {
     body(&job, 0, 1);
@@ -284,6 +298,7 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   } else {
     hd_parallel(body, &job);
   }
+  if (job.task.copies) hd_add_copies(&kept);
   if (loop->advance) {
     join_replays(&job, (job.parts - 1) / job.threads);
     return HD_OK;

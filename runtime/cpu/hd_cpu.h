@@ -7,6 +7,7 @@
 #define HD_CPU_H
 
 #include "hd_call.h"
+#include "hd_copies.h"
 #include "hd_simd.h"
 #include "hd_tiling.h"
 
@@ -34,6 +35,7 @@ typedef struct hd_task {
   bool stream; /* the call moves more than the caches hold */
   bool alone;  /* no other thread meets its atomics, so they can be plain updates */
   int thread, threads;
+  hd_copies *copies; /* null if each part must hand over its own */
   /* Of a sliced sum: each slice leaves its partial results, and the one past the last joins them. 0 slices is whole. */
   int64_t slice, slices;
   void *partials;
@@ -99,6 +101,10 @@ HD_HOST_INLINE int64_t hd_slice_start(const hd_task *task, int64_t terms, int pa
   /* In fours, as a sweep takes its rows. */
   const int64_t slice = task->slice + past, each = terms / 4 / task->slices, extra = terms / 4 % task->slices;
   return slice >= task->slices ? terms : 4 * (slice * each + (slice < extra ? slice : extra));
+}
+
+HD_HOST_INLINE bool hd_keeps_copy(const hd_task *task, void *array, void *own, int64_t elements, hd_addend addend) {
+  return hd_keep_copy(task->copies, task->thread, (hd_kept){array, own, elements, addend});
 }
 
 /* Where a thread starts on `count` rows that all threads update, so that they do not queue for each cache line. */

@@ -2,3 +2,4 @@
  * caches. */
 #define HD_SMALL_WORK 1e2
 #define HD_AS_IF_BYTES(bytes) ((bytes)*8192)
+#define HD_LEAST_KEPT 2

@@ -235,3 +235,22 @@ TEST(only_the_chosen_lists_are_opened) {
   SET(Line, x, 1);
   REFUSED(finished(send_some(Q, &y, &x, &targets)), HD_ERR_BOUNDS);
 }
+
+TEST(copies_that_outlast_their_parts_are_added_once) {
+  enum { SENDERS = 400, RECEIVERS = 1003, REACHED = 1001 };
+  HANDLE(Targets, targets);
+  OK(Targets_create(&targets, SENDERS));
+  Counts *list = WRITE(Targets, targets);
+  for (int64_t n = 0; n < SENDERS; ++n) {
+    OK(Counts_create(&list[n], n % 4 ? 0 : REACHED));
+    SET(Counts, list[n], RECEIVERS - 1 - i);
+  }
+  NEW(Line, x, SENDERS);
+  NEW(Line, y, RECEIVERS);
+  SET(Line, x, 1);
+  SET(Line, y, -0.0);
+  use_threads(3);
+  for (int call = 0; call < 2; ++call) OK(send_some(Q, &y, &x, &targets));
+  SAME(Line, y, i < RECEIVERS - REACHED ? 0 : SENDERS / 2);
+  EQUAL(copysign(1, READ(Line, y)[1]), -1);
+}

@@ -28,6 +28,8 @@ return {
   -- A worker replaces this by its parameter.
   task = { c = "task", type = types.foreign("const hd_task *") },
   slice_start = { c = "hd_slice_start(%*)", type = types.i64 },
+  keeps_copy = { c = "hd_keeps_copy(%*)", type = types.bool },
+  copy_cost = { c = "hd_copy_cost(%s->copies, %s)", type = types.i64 },
   staggered_start = { c = "hd_staggered_start(%*)", type = types.i64 },
 
   workers = { c = "HD_WORKERS(%*)", type = types.address },

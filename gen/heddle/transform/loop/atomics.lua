@@ -181,6 +181,17 @@ local function staggered(ranges, stmt)
   return ir.append(stmts, ir.loop({ ir.range(turn, 0, count) }, body))
 end
 
+---Whether the runtime can add a copy to its array, element by element in memory.
+---@param updates Updates
+---@param own Buffer
+---@return Expr
+local function lies_alike(updates, own)
+  local buffer = updates.buffer
+  -- A copy of fixed size may lie on the stack, which its part gives up.
+  if updates.op ~= "add" or buffer.element.bytes < 4 or ir.integer(ir.span(own)) then return ir.no end
+  return ir.all(walk.map(buffer.strides, function(stride, dimension) return ir.eq(stride, own.strides[dimension]) end))
+end
+
 ---Sends the updates of an array to a local copy. They stay atomics, which keeps the iterations independent, until
 ---`atomics.without_local`.
 ---@param nest Stmt
@@ -189,7 +200,7 @@ end
 ---@param before Stmt[] gets what must run ahead of the nest
 ---@param after Stmt[] and behind it
 ---@return Stmt nest
----@return Expr elements how many the array has, which must not exceed `capacity`
+---@return Expr cost of the copy to one part of the loop, in elements; over `capacity` if it does not fit
 function atomics.in_copy(nest, updates, capacity, before, after)
   local buffer = updates.buffer
   local fields = { element = buffer.element, space = "local" }
@@ -203,10 +214,22 @@ function atomics.in_copy(nest, updates, capacity, before, after)
   local indices = walk.map(ranges, function(range) return range.var end)
   local element = ir.load(own, indices)
   local reset = ir.set(element, carry.identity(atomics.OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
-  ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }),
-    ir.loop(ranges, { reset }))
-  ir.append(after, (walk.clone(staggered(ranges, handed_over(updates.op, ir.load(buffer, indices), element)))))
-  return walk.clone({ nest }, { [buffer] = own })[1], elements
+  local handover = staggered(ranges, handed_over(updates.op, ir.load(buffer, indices), element))
+  ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }))
+  local may_keep, cost = lies_alike(updates, own), elements
+  if may_keep.value == false then
+    ir.append(before, ir.loop(ranges, { reset }))
+    ir.append(after, (walk.clone(handover)))
+  else
+    local task, type = ir.intrinsic("task"), buffer.element
+    local addend = ir.symbol(("HD_ADD_%s%d"):format(type.class == "float" and "F" or "I", 8 * type.bytes))
+    local keeps = ir.intrinsic("keeps_copy", task, ir.first_element(buffer), ir.first_element(own), elements, addend)
+    local by_part = ir.named(before, "by_part", ir.unary("!", ir.both(may_keep, keeps)))
+    ir.append(before, ir.when(by_part, { ir.loop(ranges, { reset }) }))
+    ir.append(after, ir.when(by_part, (walk.clone(handover))))
+    cost = ir.select(ir.both(may_keep, ir.le(elements, capacity)), ir.intrinsic("copy_cost", task, elements), elements)
+  end
+  return walk.clone({ nest }, { [buffer] = own })[1], cost
 end
 
 ---An atomic as the plain update that it is where no other thread can meet it.
