@@ -205,6 +205,22 @@ HD_AVX2_INTRINSIC hd_f32x8 hd_avx2_blend(hd_f32x8 mask, hd_f32x8 a, hd_f32x8 b) 
   return b;
 }
 
+HD_AVX2_INTRINSIC hd_u8x16 hd_avx2_padded(const void *bytes, unsigned count) {
+  hd_u8x16 whole;
+  uint64_t low = 0;
+  __builtin_memcpy(count == sizeof whole ? (void *)&whole : &low, bytes, count);
+  return count == sizeof whole ? whole : (hd_u8x16)(hd_u64x2){low, 0};
+}
+
+/* A vector of type T whose lanes add up to the absolute differences of two vectors of up to 16 bytes. */
+#define hd_distances(T, a, b) HD_LET2(HD_DISTANCES, a, b, T)
+#define HD_DISTANCES(a, b, T)                                                                                          \
+  T hd_sums;                                                                                                           \
+  __asm__("vpsadbw %2, %1, %x0"                                                                                        \
+          : "=v"(hd_sums)                                                                                              \
+          : "v"(hd_avx2_padded(&a, sizeof a)), "v"(hd_avx2_padded(&b, sizeof b)));                                     \
+  hd_sums
+
 HD_AVX2_INTRINSIC bool hd_avx2_any(const void *mask, HD_IGNORED unsigned bytes) {
   return __builtin_ia32_pmovmskb256(HD_X86_OPERAND(hd_i8x32, mask)) != 0;
 }

@@ -254,3 +254,28 @@ TEST(copies_that_outlast_their_parts_are_added_once) {
   SAME(Line, y, i < RECEIVERS - REACHED ? 0 : SENDERS / 2);
   EQUAL(copysign(1, READ(Line, y)[1]), -1);
 }
+
+TEST(distances_of_bytes_count_each_lane) {
+  FOR_SIZES(n) {
+    NEW(Pixels, a, n);
+    NEW(Pixels, b, n);
+    SET(Pixels, a, i * 37 % 256);
+    SET(Pixels, b, 255 - i * 11 % 256);
+    int32_t narrow = 5;
+    int64_t wide = 0, wanted = 0;
+    for (int64_t i = 0; i < n; ++i) wanted += llabs(i * 37 % 256 + i * 11 % 256 - 255);
+    OK(byte_distances(Q, &a, &b, &narrow, &wide));
+    EQUAL(narrow, 5 + wanted);
+    EQUAL(wide, n ? wanted - 255 : 0);
+  }
+}
+
+TEST(a_dear_test_runs_only_after_a_cheap_one) {
+  NEW(Line, x, 41);
+  NEW(Line, y, 51);
+  SET(Line, x, i);
+  SET(Line, y, 1);
+  WRITE(Line, x)[0] = 1;
+  OK(screened(Q, &y, &x));
+  SAME(Line, y, i == 13 || i == 14 ? 7 : 1);
+}

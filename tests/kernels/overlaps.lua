@@ -121,3 +121,19 @@ kernel "send_some" {
   args = "Line y, const Line x, const Targets targets",
   body = [=[ forall (n in x) if (x[n] > 0) for (k in targets[n]) y[targets[n][k]] += exp(x[n] - 1); ]=],
 }
+
+array "Pixels" { type = "u8", rank = 1 }
+
+kernel "byte_distances" {
+  args = "const Pixels a, const Pixels b, out i32 narrow, out i64 wide",
+  body = [=[
+    forall (i in a) reduce(+: narrow) narrow += abs(a[i] - b[i]);
+    require(narrow >= 0);
+    wide = sum(abs(b[i] - a[i]) for i in 1..a.size);
+  ]=],
+}
+
+kernel "screened" {
+  args = "Line y, const Line x",
+  body = [=[ forall (i in y) if (i % 13 < 2 && 26 / x[i] > 1 && x[i + 1] > 2) y[i] = 7; ]=],
+}

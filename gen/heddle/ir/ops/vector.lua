@@ -43,6 +43,7 @@ local intrinsics = {
   greatest_of_lanes = { c = "%s", joins_lanes = "max" },
   rarely = { c = "HD_UNLIKELY(%s)", type = types.bool, cost = 0, pure = true },
   lane = { c = "%s[%s]", pure = true },
+  distances = { c = "hd_distances(%T, %*)", cost = 1, pure = true },
   stored_lane = { c = "hd_stored_lane(%s, %s)", pure = true },
   low_half = { c = "hd_low_half(%T, %s)", pure = true },
   high_half = { c = "hd_high_half(%T, %s)", pure = true },

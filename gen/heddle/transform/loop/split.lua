@@ -1,5 +1,6 @@
 -- Splitting: a range into blocks, or into whole groups and a remainder; a body into its full and partial versions.
 local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
@@ -44,7 +45,8 @@ function split.groups(range, count, name)
     length = ir.mul(count, ir.call("min", range.step, math.maxinteger // count))
   end
   local value = ir.add(range.lo, ir.mul(ir.div(trips, count), length))
-  local bound = value.tag == "const" and value or middle
+  -- Where the trips are known, both parts keep that, and so can be written out.
+  local bound = (value.tag == "const" or affine.trips(range) and effects.harmless(value)) and value or middle
   return {
     bound = ir.let(middle, value),
     whole = ir.range(range.var, range.lo, bound, length),

@@ -300,8 +300,23 @@ local function branch(self, stmts, mask)
   return if_any_lane(block(self, stmts, ir.with(mask, { maybe_empty = false })), mask)
 end
 
+---`if (a && b)`, where b is dear, and is skipped when no lane passes a.
+---@param self Widener
+---@param stmt Stmt
+---@param mask Mask
+---@return Stmt[]
+local function screened(self, stmt, mask)
+  local stmts, rest = {}, ir.with(stmt, { condition = stmt.condition[2] })
+  local passed = self.narrow(mask, ir.named(stmts, "passed", self:vector(stmt.condition[1], mask)))
+  self.variation.divergent[rest] = true
+  return ir.append(stmts, if_any_lane(block(self, { rest }, ir.with(passed, { maybe_empty = false })), passed))
+end
+
 vectorisers["if"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
+  if stmt.condition.op == "&&" and #stmt.no == 0 and effects.contains(stmt.condition[2], effects.may_raise) then
+    return screened(self, stmt, mask)
+  end
   local test = self:vector(stmt.condition, mask)
   local taken = ir.var("taken", test.type)
   local stmts = { ir.let(taken, test) }

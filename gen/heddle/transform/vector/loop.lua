@@ -10,6 +10,7 @@ local partials = require("heddle.transform.vector.partials")
 local prefetch = require("heddle.transform.loop.prefetch")
 local privatise = require("heddle.transform.loop.privatise")
 local split = require("heddle.transform.loop.split")
+local sum_distances = require("heddle.transform.vector.distances")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local unroll_jam = require("heddle.transform.loop.unroll_jam")
@@ -125,7 +126,7 @@ function vector_loop.tile(nest, shape)
     stop = shape.stop,
   }
   local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
-  return unroll_jam(lanes.vectorise(body, range, options), instances)
+  return unroll_jam(sum_distances(lanes.vectorise(body, range, options), nest.carries or {}, sets[1]), instances)
 end
 
 ---The places that a nest stores to past the cache, at one value of its last index.
