@@ -15,6 +15,7 @@ return {
   { "transform.scalar.flatten",
     "constant = form.constant, terms = {} }\n  for _, term in ipairs(form.terms) do\n    local along_row",
     "constant = 0, terms = {} }\n  for _, term in ipairs(form.terms) do\n    local along_row" },
+  { "transform.reroll.copies", "form.constant ~= times * step.constant or ", "" },
   { "transform.scalar.multiply_add", "a[1], a[2], signed(b)", "a[1], a[2], b" },
   { "transform.vector.interleave", "members[start].offset + length do",
     "members[start].offset + length or length == 1 do" },

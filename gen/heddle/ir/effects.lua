@@ -59,7 +59,7 @@ end
 ---@return Effects
 function effects.of(stmts)
   local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
-  local touched, order, labels = {}, {}, {}
+  local read, declared, touched, order, labels = found.read, found.declared, {}, {}, {}
   local current ---@type Stmt
   local function touch(name, set)
     set[name] = true
@@ -72,13 +72,22 @@ function effects.of(stmts)
   local function on_value(expr, field)
     local names, place = effects.names(expr), field == "place" or current.stores and expr.tag == "address"
     if place then touch(names[1], found.written) end
-    for at = place and current.tag == "store" and 2 or 1, #names do touch(names[at], found.read) end
+    for at = place and current.tag == "store" and 2 or 1, #names do
+      if not read[names[at]] then touch(names[at], read) end
+    end
   end
   walk.stmts(stmts, function(stmt)
     current = stmt
     walk.values(stmt, on_value)
-    for _, name in ipairs(walk.declared(stmt)) do found.declared[name] = true end
-    if stmt.tag == "assign" then touch(stmt.var, found.written) end
+    found.opaque = found.opaque or opaque[stmt.tag] or effects.calls_out(stmt)
+    -- Most statements are of these three kinds, and do no more.
+    if stmt.tag == "store" then return end
+    if stmt.tag == "assign" then return touch(stmt.var, found.written) end
+    if stmt.tag == "let" then
+      declared[stmt.var] = true
+      return
+    end
+    for _, name in ipairs(walk.declared(stmt)) do declared[name] = true end
     for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or none) do update(name) end
     for _, carry in ipairs(stmt.carries or stmt.carry and { stmt.carry } or none) do
       for _, part in ipairs(carry.parts) do update(part) end
@@ -95,7 +104,6 @@ function effects.of(stmts)
     end
     if stmt.tag == "block" then labels[stmt.label] = true end
     if stmt.tag == "exit" and not labels[stmt.label] then found.escapes = true end
-    found.opaque = found.opaque or opaque[stmt.tag] or effects.calls_out(stmt)
   end)
   for _, name in ipairs(order) do
     if not found.declared[name] then found.free[#found.free + 1] = name end

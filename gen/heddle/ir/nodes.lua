@@ -15,6 +15,7 @@ local nodes = {}
 ---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
 ---@field sums? boolean a reduction adds reals into it, so its additions may be regrouped
 ---@field natural? boolean never negative, as an extent is
+---@field ref? Expr cached by `ir.expr`
 
 ---Scalars in memory, indexed by subscripts. A complex number is a last dimension of extent 2, and each scalar or
 ---fixed-array member of a record is a buffer of its own, with the member's dimensions last.
@@ -159,7 +160,6 @@ local nodes = {}
 ---@field bound? table<Var|Buffer, Expr> what stands for the other names that are free in the body
 ---@field first? Var[] locals that macros name, and that so have first claim on their names
 ---@field isa? string of a worker
----@field build? "cuda" the only builds that have it
 ---@field needs? string[] headers of the runtime, beside those that its operations name
 ---@field threads? integer of a kernel: the most in a block
 ---@field blocks? integer and how many blocks a multiprocessor should hold
@@ -197,7 +197,7 @@ nodes.statements = {
   ["while"] = { values = { "condition" }, blocks = { "body" } },
   -- The product of its ranges, last fastest; bounds never depend on the loop's own indices or on what the body
   -- changes. `independent`: iterations meet only through `carries`. `group`: dealt out within a league.
-  -- `unroll`: how many times nvcc is to unroll it, or true for wholly. `unroll_by_four`: the like for a C compiler.
+  -- `unroll`: true to have the compiler unroll it wholly, or how many times nvcc is to. `unroll_by_four`: for gcc.
   -- `mapping`: the marks that steps have left. `lanes`: it runs over the lanes of a tile. `fill`: it gives a local
   -- array its first values. `swaps`: it exchanges two whole arrays. `ends_with`: a flag that ends it early.
   -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
@@ -244,7 +244,7 @@ nodes.statements = {
   intrinsic = { data = { "operation", "operands?", "writes?", "stores?" } },
 }
 
----The fields of the other nodes. `key`, `form` and `names` only cache what follows from the rest.
+---The fields of the other nodes. `key`, `form`, `names` and `ref` only cache what follows from the rest.
 nodes.others = {
   var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "

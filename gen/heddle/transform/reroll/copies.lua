@@ -16,7 +16,9 @@ local LARGEST_STEP = 1 << 31
 
 ---A statement taken apart.
 ---@class Signature
----@field shape any[] what its copies share
+---@field words (string|integer)[]
+---@field shape? string those joined, which its copies share; absent if it cannot be repeated
+---@field is_single? boolean
 ---@field names (Var|Buffer)[] in the order in which they stand, those of the offsets aside
 ---@field declares table<Var|Buffer, boolean>
 ---@field offsets Affine[] each one's constant, and its terms that are plain variables
@@ -37,10 +39,10 @@ local function is_sum(expr)
 end
 
 ---@param signature Signature
----@param ... any
+---@param ... string|integer|nil
 local function note(signature, ...)
-  local shape, count = signature.shape, #signature.shape
-  for at = 1, select("#", ...) do shape[count + at] = select(at, ...) or false end
+  local words, count = signature.words, #signature.words
+  for at = 1, select("#", ...) do words[count + at] = select(at, ...) or "" end
 end
 
 local describe
@@ -76,7 +78,7 @@ function describe(signature, expr, parent)
     return note(signature, "offset")
   end
   if expr.tag == "const" then return note(signature, ir.key(expr)) end
-  note(signature, expr.op or expr.name or expr.func or expr.operation or expr.tag, expr.type, #expr)
+  note(signature, expr.op or expr.name or expr.operation or expr.tag, expr.type.c, #expr)
   signature.names[#signature.names + 1] = expr.var or expr.buffer
   for position = 1, #expr do describe(signature, expr[position], expr) end
 end
@@ -84,11 +86,11 @@ end
 ---@param signature Signature
 ---@param stmt Stmt
 local function describe_statement(signature, stmt)
-  local is_repeatable = REPEATABLE[stmt.tag] and not stmt.list and not stmt.static
-  note(signature, is_repeatable and stmt.tag or {}, stmt.operation, stmt.loc and stmt.loc.line, stmt.unroll_by_four)
+  if not REPEATABLE[stmt.tag] or stmt.list or stmt.static then signature.is_single = true end
+  note(signature, stmt.tag, stmt.operation, stmt.loc and stmt.loc.line, stmt.unroll_by_four and "by four")
   if stmt.tag == "assign" then table.insert(signature.names, stmt.var) end
   for _, name in ipairs(walk.declared(stmt)) do
-    note(signature, name.type or name.element, name.natural, name.alignment)
+    note(signature, (name.type or name.element).c, name.natural and "natural", name.alignment)
     table.insert(signature.names, name)
     signature.declares[name] = true
   end
@@ -103,8 +105,9 @@ end
 ---@param stmt Stmt
 ---@return Signature
 function copies.signature(stmt)
-  local signature = { shape = {}, names = {}, declares = {}, offsets = {}, lines = 0 }
+  local signature = { words = {}, names = {}, declares = {}, offsets = {}, lines = 0 }
   describe_statement(signature, stmt)
+  if not signature.is_single then signature.shape = table.concat(signature.words, "\0") end
   return signature
 end
 
@@ -145,10 +148,7 @@ end
 ---@param originals table<Var|Buffer, Var|Buffer> for what the copy has declared, the first one's names; gets more
 ---@return boolean
 function copies.follows(other, first, number, steps, originals)
-  if #other.shape ~= #first.shape then return false end
-  for at = 1, #first.shape do
-    if other.shape[at] ~= first.shape[at] then return false end
-  end
+  if not first.shape or other.shape ~= first.shape then return false end
   for at, name in ipairs(other.names) do
     if other.declares[name] then originals[name] = first.names[at] end
     if (originals[name] or name) ~= first.names[at] then return false end

@@ -8,7 +8,7 @@ local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
 -- HD_UNROLLED writes out no more copies than the most.
-local FEWEST_COPIES, MOST_COPIES, LONGEST_PERIOD = 3, 64, 128
+local FEWEST_COPIES, MOST_COPIES, LONGEST_PERIOD = 3, 64, 48
 
 ---A list of statements, and what has been worked out about it so far.
 ---@class RerolledBlock
@@ -27,23 +27,21 @@ function Block:signature(position)
   return self.signatures[position]
 end
 
----Whether what some statements declare is used after them.
----@param first integer
+---Whether what a statement declares is used after a position.
+---@param position integer
 ---@param last integer
 ---@return boolean
-function Block:outlives(first, last)
-  for position = first, last do
-    local stmt = self.stmts[position]
-    local name = stmt.tag == "let" and stmt.var or stmt.buffer
-    if name and not self.last_uses then
-      self.last_uses = {}
-      for at, each in ipairs(self.stmts) do
-        for _, used in ipairs(effects.of({ each }).free) do self.last_uses[used] = at end
-      end
+function Block:outlives(position, last)
+  local stmt = self.stmts[position]
+  local name = stmt.tag == "let" and stmt.var or stmt.buffer
+  if not name then return false end
+  if not self.last_uses then
+    self.last_uses = {}
+    for at, each in ipairs(self.stmts) do
+      for _, used in ipairs(effects.of({ each }).free) do self.last_uses[used] = at end
     end
-    if name and (self.last_uses[name] or 0) > last then return true end
   end
-  return false
+  return (self.last_uses[name] or 0) > last
 end
 
 ---@class Repeat
@@ -52,32 +50,35 @@ end
 ---@field steps Affine[][] for each of those statements
 ---@field saving integer in lines
 
----The copies of the statements from a position on.
+---The copies of the statements from a position on. Each statement is followed through them all before the next is, so
+---that most periods fail at once.
 ---@param first integer
 ---@param period integer
 ---@return Repeat?
 function Block:repeat_at(first, period)
-  local kinds, fewest = self.kinds, self.is_rerolled and 2 * period == #self.stmts and 2 or FEWEST_COPIES
-  for position = first, first + (fewest - 1) * period - 1 do
-    if kinds[position] ~= kinds[position + period] then return nil end
-  end
-  if self:outlives(first, first + period - 1) then return nil end
-  local steps, count, lines = {}, 1, 0
-  local function follows(start)
-    local originals = {}
-    for at = 1, period do
-      steps[at] = steps[at] or {}
-      local other, own = self:signature(start + at - 1), self:signature(first + at - 1)
-      if not copies.follows(other, own, count, steps[at], originals) then return false end
-    end
-    return not self:outlives(start, start + period - 1)
-  end
-  while count < MOST_COPIES and kinds[first + (count + 1) * period - 1] and follows(first + count * period) do
-    count = count + 1
-  end
+  local fewest = self.is_rerolled and 2 * period == #self.stmts and 2 or FEWEST_COPIES
+  local count = math.min(MOST_COPIES, (#self.stmts - first + 1) // period)
   if count < fewest then return nil end
-  for position = first, first + period - 1 do lines = lines + self:signature(position).lines end
-  return { period = period, count = count, steps = steps, saving = (count - 1) * lines }
+  for own = first, first + (fewest - 1) * period - 1 do
+    if self.kinds[own] ~= self.kinds[own + period] then return nil end
+    if self:signature(own).shape ~= self:signature(own + period).shape then return nil end
+  end
+  local steps, originals, lines = {}, {}, 0
+  for own = first, first + period - 1 do
+    if count < fewest or self:outlives(own, first + period - 1) then return nil end
+    local signature, own_steps = self:signature(own), {}
+    for copy = 1, count - 1 do
+      local other = own + copy * period
+      originals[copy] = originals[copy] or {}
+      if self:outlives(other, first + (copy + 1) * period - 1)
+        or not copies.follows(self:signature(other), signature, copy, own_steps, originals[copy]) then
+        count = copy
+        break
+      end
+    end
+    steps[#steps + 1], lines = own_steps, lines + signature.lines
+  end
+  return count >= fewest and { period = period, count = count, steps = steps, saving = (count - 1) * lines } or nil
 end
 
 ---The repeat from a position on that saves most.
