@@ -118,26 +118,26 @@ return {
     { "if <<not effects.harmless(subscript) or effects.mentions(subscript, facts.declared)>> then", false, "emulated" },
     { "or <<box_key(field.overwritten) ~= box_key(stencil)>>\n", false, "emulated" },
   },
-  ["transform.kernel.chains"] = {
+  ["transform.launches.chains"] = {
     { "if <<written[array]>> and earlier", false },
     { "or <<written[twin]>> and root", false },
   },
-  ["transform.kernel.batch"] = {
+  ["transform.launches.batch"] = {
     { "elseif <<not can_go_first(stmt)>> then", false },
     { "or <<keeps_order(families, launches)>> then", true },
   },
-  ["transform.kernel.reside"] = {
+  ["transform.launches.reside"] = {
     { "or <<not reorder.is_free(loop)>> then", false, "emulated" },
     { "and <<not effects.mentions(written_out, self.varying)>> and", true, "emulated" },
   },
-  ["transform.kernel.queue"] = {
+  ["transform.launches.queue"] = {
     { "if <<facts.read[result] or facts.written[result] or facts.declared[result]>> then", false, "emulated" },
     { "(<<theirs.read[name]>> or", false, "emulated" },
     { "or <<theirs.escapes and not self.is_inner[name]>>)", false, "emulated" },
     { "if <<not self:host_has_values(stmt)>> then self.why", false, "emulated" },
     { "if <<not is_reduced[result]>> then", false, "emulated" },
   },
-  ["transform.kernel.grid_barriers"] = {
+  ["transform.launches.grid_barriers"] = {
     { "return <<aliasing.may_share(a.buffer, b.buffer)>> and", false, "emulated" },
     { "or <<a.owner ~= b.owner>>)", false, "emulated" },
     { "if <<self:moves(a.buffer) or self:moves(b.buffer)>> then", false, "emulated" },

@@ -1,7 +1,7 @@
 -- The passes that a kernel goes through, in order: those that all targets share, and then each target's own.
 local blocked_sums = require("heddle.transform.scalar.blocked_sums")
 local atomic_updates = require("heddle.transform.kernel.atomic_updates")
-local checks = require("heddle.transform.kernel.checks")
+local checks = require("heddle.transform.checks")
 local conflicts = require("heddle.analysis.conflicts")
 local cpu_machines = require("heddle.schedule.machines.cpu")
 local driver = require("heddle.lower.driver")
@@ -28,7 +28,7 @@ local sites = require("heddle.ir.sites")
 local types = require("heddle.ir.types")
 local uniformity = require("heddle.analysis.uniformity")
 local walk = require("heddle.ir.walk")
-local wide_bounds = require("heddle.transform.kernel.wide_bounds")
+local wide_bounds = require("heddle.transform.checks.wide_bounds")
 local wide_sums = require("heddle.transform.kernel.wide_sums")
 
 local passes = {}

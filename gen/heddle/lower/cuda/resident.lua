@@ -1,4 +1,4 @@
--- A resident launch, from transform/kernel/reside.lua: one kernel whose threads all run the serial code, take the
+-- A resident launch, from transform/launches/reside.lua: one kernel whose threads all run the serial code, take the
 -- iterations of its parallel loops a grid apart, and meet at its barriers and totals.
 local affine = require("heddle.analysis.affine")
 local carry = require("heddle.ir.carry")

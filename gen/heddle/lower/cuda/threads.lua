@@ -2,9 +2,9 @@
 -- neighbouring numbers. A thread may take several, with its loads issued together: `lanes` consecutive ones, which make
 -- wide accesses; `jam` steps along a slow index, which share what they load; and `copies` of all those, a block apart.
 local Batch = require("heddle.transform.threads.batch")
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local ir = require("heddle.ir")
 local jam_inner = require("heddle.transform.threads.jam_inner")
-local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local Numbering = require("heddle.lower.cuda.numbering")
 local Rows = require("heddle.lower.cuda.rows")
@@ -262,7 +262,7 @@ function Binding:kernel(is_wide)
   if self.rows then body, staging = self.rows:read_by(body), self.rows:fill(number, self.ranges[1], size) end
   if grid.mapping.ahead then
     local options = { registers = grid.mapping.ahead, wide = is_wide, limits = grid.machine.lookahead }
-    local pipelined, conditions = lookahead(grid.launch, body, options)
+    local pipelined, conditions = hoist_loads(grid.launch, body, options)
     body, inner_conditions = pipelined or body, conditions
   end
   local work, conditions = self:whole(number, body, is_wide)

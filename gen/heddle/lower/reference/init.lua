@@ -2,7 +2,7 @@
 -- every access checked and none of the optimising rewrites.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
-local index_checks = require("heddle.transform.scalar.index_checks")
+local index_checks = require("heddle.transform.checks.insert")
 local ir = require("heddle.ir")
 local multiply_add = require("heddle.transform.scalar.multiply_add")
 local place = require("heddle.transform.kernel.place")

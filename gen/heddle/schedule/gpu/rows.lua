@@ -1,6 +1,6 @@
 -- Nests in which each iteration reads its own short row many times, as in a search for the nearest of some points.
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local jam_inner = require("heddle.transform.threads.jam_inner")
-local lookahead = require("heddle.transform.threads.lookahead")
 local own_rows = require("heddle.transform.threads.own_rows")
 local walk = require("heddle.ir.walk")
 
@@ -24,7 +24,7 @@ return function(plan)
       plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
     end
   end
-  if lookahead(plan.launch, plan.nest.body, { registers = limits.registers, limits = machine.lookahead }) then
+  if hoist_loads(plan.launch, plan.nest.body, { registers = limits.registers, limits = machine.lookahead }) then
     version()
     plan:add({ "hoist_loads", limits.registers }, "the other loads of an inner loop go together")
     plan:add({ "widen" }, "one load then serves several of its steps")

@@ -7,9 +7,9 @@ local Batch = require("heddle.transform.threads.batch")
 local compact = require("heddle.transform.threads.compact")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
-local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
 local unroll = require("heddle.transform.loop.unroll")
@@ -132,7 +132,7 @@ local function pipelined(plan)
     plan:add { "otherwise" }
   end
   local options = { registers = limits.row_registers, limits = limits }
-  local has_rows = not along and reads_own_rows(plan) and lookahead(plan.launch, plan.nest.body, options)
+  local has_rows = not along and reads_own_rows(plan) and hoist_loads(plan.launch, plan.nest.body, options)
   if not has_rows then return plain(plan) end
   bind(plan)
   plan:add({ "hoist_loads", limits.row_registers }, "several steps use a sector of a row while it is in the cache")
@@ -191,7 +191,7 @@ return function(plan)
       threads = threads // 2
     end
     plan:add({ "threads", threads }, "the workspace may hold few, which small blocks spread over the device")
-  elseif lookahead(plan.launch, nest.body, { registers = machine.lookahead.registers, limits = machine.lookahead }) then
+  elseif hoist_loads(plan.launch, nest.body, { registers = machine.lookahead.registers, limits = machine.lookahead }) then
     pipelined(plan)
   elseif nests.is_simple(nest.body, machine.stream.operations)
     and nests.carried_bytes(nest) <= machine.stream.carry_bytes then

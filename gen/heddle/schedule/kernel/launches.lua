@@ -1,14 +1,14 @@
 -- The steps that spare launches and waits, and when they are likely to pay.
 local affine = require("heddle.analysis.affine")
-local batch = require("heddle.transform.kernel.batch")
+local batch = require("heddle.transform.launches.batch")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local place = require("heddle.transform.kernel.place")
-local queue = require("heddle.transform.kernel.queue")
+local queue = require("heddle.transform.launches.queue")
 local reorder = require("heddle.transform.loop.reorder")
-local reside = require("heddle.transform.kernel.reside")
+local reside = require("heddle.transform.launches.reside")
 local rotate = require("heddle.transform.kernel.rotate")
 local walk = require("heddle.ir.walk")
 

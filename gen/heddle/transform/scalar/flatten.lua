@@ -2,9 +2,9 @@
 -- of an offset that an innermost loop leaves alone is named once, ahead of the loop. Open subscripts are checked first.
 local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
-local index_checks = require("heddle.transform.scalar.index_checks")
+local index_checks = require("heddle.transform.checks.insert")
 local ir = require("heddle.ir")
-local strays = require("heddle.transform.scalar.strays")
+local strays = require("heddle.transform.checks.strays")
 local walk = require("heddle.ir.walk")
 
 ---Where shared parts of offsets are named.

@@ -1,7 +1,7 @@
 -- Keeps small local arrays in registers although a subscript is data, as the pivot of a factorisation is. A load
 -- becomes a chain of selects among the few elements that it may name, and a store a select for each of them.
 local accesses = require("heddle.analysis.accesses")
-local index_checks = require("heddle.transform.scalar.index_checks")
+local index_checks = require("heddle.transform.checks.insert")
 local ir = require("heddle.ir")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local walk = require("heddle.ir.walk")

@@ -1,8 +1,8 @@
 -- Steps that say how many iterations a thread takes, and how many threads and blocks there are.
 local effects = require("heddle.ir.effects")
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local jam_inner = require("heddle.transform.threads.jam_inner")
 local legality = require("heddle.transform.legality")
-local lookahead = require("heddle.transform.threads.lookahead")
 local nests = require("heddle.transform.threads.nest")
 local own_rows = require("heddle.transform.threads.own_rows")
 local rules = require("heddle.transform.steps.gpu.rules")
@@ -123,7 +123,7 @@ return {
     summary = "lets long inner loops load for several steps ahead, into so many registers",
     apply = function(site, nest, registers)
       rules.within(site, nest, "threads")
-      if not lookahead(site.launch, nest.body, { registers = registers, limits = site.machine.lookahead }) then
+      if not hoist_loads(site.launch, nest.body, { registers = registers, limits = site.machine.lookahead }) then
         site:refuse("no inner loop is long and plain, with the loads of %d steps in those registers",
           site.machine.lookahead.least_steps)
       end

@@ -6,7 +6,7 @@ local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
-local wrapped_data = require("heddle.transform.kernel.wrapped_data")
+local wrapped_data = require("heddle.transform.checks.wrapped_data")
 
 -- More than any definition that a proof looks through.
 local LARGEST_SUM = 300

@@ -2,17 +2,17 @@
 -- if it can, where it may be merged with others or leave its loop; else in the subscript itself.
 local affine = require("heddle.analysis.affine")
 local checks = require("heddle.ir.checks")
-local defer_checks = require("heddle.transform.loop.defer_checks")
+local defer_checks = require("heddle.transform.checks.defer")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local join_checks = require("heddle.transform.threads.join_checks")
-local merge_checks = require("heddle.transform.loop.merge_checks")
+local join_checks = require("heddle.transform.checks.join")
+local merge_checks = require("heddle.transform.checks.merge")
 local ops = require("heddle.ir.ops")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local types = require("heddle.ir.types")
-local version_checks = require("heddle.transform.loop.version_checks")
+local version_checks = require("heddle.transform.checks.version")
 local walk = require("heddle.ir.walk")
-local window_checks = require("heddle.transform.loop.window_checks")
+local window_checks = require("heddle.transform.checks.window")
 
 local index_checks = {}
 

@@ -2,7 +2,7 @@
 -- the CPU, or a team of the GPU, to itself. Large calls still take the loops one at a time, rolled up where they are
 -- alike, so neither version grows with the number of arrays.
 local affine = require("heddle.analysis.affine")
-local chains = require("heddle.transform.kernel.chains")
+local chains = require("heddle.transform.launches.chains")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")

@@ -5,7 +5,7 @@ local bounds = require("heddle.analysis.bounds")
 local effects = require("heddle.ir.effects")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
-local merge_checks = require("heddle.transform.loop.merge_checks")
+local merge_checks = require("heddle.transform.checks.merge")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 

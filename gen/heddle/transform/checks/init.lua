@@ -1,19 +1,19 @@
 -- Decides how each subscript is checked, in three tiers. One that is proved safe needs nothing. One whose
 -- extremes follow from the arguments is tested once, in the driver. Any other is left open, to be checked where it
--- stands (transform/scalar/index_checks); but not in a call in which the driver has seen that it cannot fail.
+-- stands (transform/checks/insert); but not in a call in which the driver has seen that it cannot fail.
 local affine = require("heddle.analysis.affine")
-local bases = require("heddle.transform.kernel.bases")
+local bases = require("heddle.transform.checks.bases")
 local bounds = require("heddle.analysis.bounds")
 local cases = require("heddle.analysis.cases")
-local check_divisors = require("heddle.transform.kernel.divisors")
-local DataRanges = require("heddle.transform.kernel.data_ranges")
+local check_divisors = require("heddle.transform.checks.divisors")
+local DataRanges = require("heddle.transform.checks.data_ranges")
 local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
-local Hoister = require("heddle.transform.kernel.hoisting")
+local Hoister = require("heddle.transform.checks.hoisting")
 local inequalities = require("heddle.analysis.inequalities")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
-local Preamble = require("heddle.transform.kernel.preamble")
+local Preamble = require("heddle.transform.checks.preamble")
 local reach = require("heddle.analysis.reach")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local sites = require("heddle.ir.sites")
