@@ -83,7 +83,7 @@ return {
     { "and <<not is_shared[buffer.array]>> and", true },
     { "if <<is_own>> then return dimension", true },
   },
-  ["transform.time_tile.stencils"] = {
+  ["transform.time_tile.recognise"] = {
     { "or <<not reorder.is_free(loop)>> then", false },
     { "if <<summary.fails>> or", false },
     { "or <<summary.opaque>> then", false },

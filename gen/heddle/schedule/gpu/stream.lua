@@ -184,6 +184,7 @@ return function(plan)
     plan.nest = ir.with(plan.nest, { body = bounded })
   end
   local nest, machine = plan.nest, plan.machine
+  local ahead = { registers = machine.lookahead.registers, limits = machine.lookahead }
   if frame.overflows(nest, machine) then
     local threads, _, bytes = machine.frame.threads, frame.spilled(nest.body, machine)
     bytes = bytes + nests.carried_bytes(nest)
@@ -191,7 +192,7 @@ return function(plan)
       threads = threads // 2
     end
     plan:add({ "threads", threads }, "the workspace may hold few, which small blocks spread over the device")
-  elseif hoist_loads(plan.launch, nest.body, { registers = machine.lookahead.registers, limits = machine.lookahead }) then
+  elseif hoist_loads(plan.launch, nest.body, ahead) then
     pipelined(plan)
   elseif nests.is_simple(nest.body, machine.stream.operations)
     and nests.carried_bytes(nest) <= machine.stream.carry_bytes then

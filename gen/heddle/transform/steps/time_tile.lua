@@ -4,8 +4,8 @@ local driver = require("heddle.transform.fusion.driver")
 local fusion = require("heddle.transform.steps.fusion")
 local ir = require("heddle.ir")
 local overlap = require("heddle.transform.time_tile.overlap")
+local recognise = require("heddle.transform.time_tile.recognise")
 local skew = require("heddle.transform.time_tile.skew")
-local stencils = require("heddle.transform.time_tile.stencils")
 local unroll = require("heddle.transform.loop.unroll")
 
 local time_tile = {}
@@ -20,11 +20,11 @@ local function outermost(site, spot)
   ---@cast outer -nil
   ---@cast serial -nil
   if serial.tiled then return nil, "its time loop is tiled already" end
-  if stencils.is_short(serial) and driver.serial_loop(outer) then
+  if recognise.is_short(serial) and driver.serial_loop(outer) then
     local time, why = outermost(site, outer)
     if time or driver.serial_loop(outer).tiled then return time, why end
   end
-  site.state[serial] = site.state[serial] or { stencils.of(outer, fusion.knowledge(site)) }
+  site.state[serial] = site.state[serial] or { recognise.time_loop(outer, fusion.knowledge(site)) }
   local time, why = table.unpack(site.state[serial], 1, 2)
   return time and ir.with(time, { spot = outer }), why
 end
