@@ -41,6 +41,14 @@ describe("rerolling", function()
       .. "x[0] = value[2] + value[0];", text(ir.append(stmts, ir.set(at(x, 0), ir.add(values[3], values[1])))))
   end)
 
+  it("declares outside a loop a variable that it comes to set first", function()
+    local a, b, t = ir.var("t", types.f64), ir.var("t", types.f64), ir.var("t", types.f64)
+    local stmts = { ir.let(a, at(y, 8)), ir.set(at(y, 9), a), ir.let(b, at(y, 0)), ir.set(at(x, 9), b) }
+    for copy = 0, 2 do ir.append(stmts, (copy == 0 and ir.let or ir.set)(t, at(x, copy)), ir.set(at(y, copy), t)) end
+    assert.matches("^double t%[3%]; .* r%+%+%) { t%[2%] = x%[r%]; y%[r%] = t%[2%]; } x%[0%] = t%[2%];$",
+      text(ir.append(stmts, ir.set(at(x, 0), t))))
+  end)
+
   it("keeps a copy of a variable that changes afterwards", function()
     local sum, old = ir.var("sum", types.f64), ir.var("old", types.f64)
     assert.equal("double sum = x[0]; const double old = sum; sum = x[1]; y[0] = old - sum;", text {

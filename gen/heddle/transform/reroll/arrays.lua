@@ -94,15 +94,36 @@ function arrays.gather(stmts)
   return block(stmts), members
 end
 
+---The arrays that can be variables again: their subscripts are constants, and no new loop holds an element's first
+---store, which is to declare it.
+---@param stmts Stmt[]
+---@param members Members
+---@return Members
+local function unindexed_in(stmts, members)
+  local unindexed, homes, stored = ir.with(members), {}, {}
+  walk.exprs(stmts, function(expr)
+    if expr.buffer and not ir.integer(expr[1]) then unindexed[expr.buffer] = nil end
+  end)
+  local function visit(list)
+    for _, stmt in ipairs(list) do
+      if stmt.tag == "alloc" then homes[stmt.buffer] = list end
+      if stmt.place and unindexed[stmt.place.buffer] and not stored[ir.key(stmt.place)] then
+        stored[ir.key(stmt.place)] = true
+        if homes[stmt.place.buffer] ~= list then unindexed[stmt.place.buffer] = nil end
+      end
+      for _, inner in ipairs(walk.blocks(stmt)) do visit(inner) end
+    end
+  end
+  visit(stmts)
+  return unindexed
+end
+
 ---Turns the arrays that no loop has come to index into variables again, and declares the rest where they are first set.
 ---@param stmts Stmt[]
 ---@param members Members
 ---@return Stmt[]
 function arrays.scatter(stmts, members)
-  local unindexed, declared = ir.with(members), {}
-  walk.exprs(stmts, function(expr)
-    if expr.buffer and not ir.integer(expr[1]) then unindexed[expr.buffer] = nil end
-  end)
+  local unindexed, declared = unindexed_in(stmts, members), {}
   local function replaced(expr)
     if unindexed[expr.buffer] then return ir.expr(members[expr.buffer][expr[1].value + 1]) end
     return effects.mentions(expr, unindexed) and walk.map_operands(expr, replaced) or expr

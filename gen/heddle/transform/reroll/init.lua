@@ -44,7 +44,7 @@ function Block:outlives(position, last)
   return (self.last_uses[name] or 0) > last
 end
 
----@class Repeat
+---@class Repetition
 ---@field period integer statements in each copy
 ---@field count integer of copies
 ---@field steps Affine[][] for each of those statements
@@ -54,7 +54,7 @@ end
 ---that most periods fail at once.
 ---@param first integer
 ---@param period integer
----@return Repeat?
+---@return Repetition?
 function Block:repeat_at(first, period)
   local fewest = self.is_rerolled and 2 * period == #self.stmts and 2 or FEWEST_COPIES
   local count = math.min(MOST_COPIES, (#self.stmts - first + 1) // period)
@@ -83,7 +83,7 @@ end
 
 ---The repeat from a position on that saves most.
 ---@param first integer
----@return Repeat?
+---@return Repetition?
 function Block:best_repeat(first)
   local best
   for period = 1, math.min(LONGEST_PERIOD, (#self.stmts - first + 1) // 2) do
@@ -143,7 +143,7 @@ end
 ---@param registers integer for vectors
 ---@return Stmt[]
 return function(stmts, registers)
-  -- Copies that keep their variables to themselves go first, as they need no arrays.
+  -- Repetition that keep their variables to themselves go first, as they need no arrays.
   local rolled = rerolled(forward(stmts), { "e", "f" })
   local gathered, members = arrays.gather(rolled)
   if not next(members) then return rolled end

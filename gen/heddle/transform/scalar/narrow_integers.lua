@@ -10,16 +10,16 @@ local FULL = 255
 -- No instruction does these to bytes.
 local NOT_ON_BYTES = { ["*"] = true, ["/"] = true, ["%"] = true, ["<<"] = true, [">>"] = true, abs = true }
 
----@class Narrowing
+---@class ShortLanes
 ---@field type Scalar
 ---@field known table<Var|Expr, Interval>
 ---@field short table<Var, Var> what stands for each variable that fits
-local Narrowing = {}
-Narrowing.__index = Narrowing
+local ShortLanes = {}
+ShortLanes.__index = ShortLanes
 
 ---@param expr Expr
 ---@return boolean
-function Narrowing:fits(expr)
+function ShortLanes:fits(expr)
   local bounds = interval(expr, self.known)
   if expr.type.class ~= "int" or expr.type.bytes <= 2 then return false end
   if self.type == types.i16 then return bounds[1] > -2 ^ 15 and bounds[2] < 2 ^ 15 end
@@ -29,7 +29,7 @@ end
 ---An expression that fits, in the narrow type.
 ---@param expr Expr
 ---@return Expr
-function Narrowing:in_short(expr)
+function ShortLanes:in_short(expr)
   if expr.tag == "ref" or expr.tag == "const" then return ir.cast(self.type, self.short[expr.var] or expr) end
   if expr.tag == "cast" then
     return self:fits(expr[1]) and self:in_short(expr[1]) or ir.cast(self.type, self:rewritten(expr[1]))
@@ -46,7 +46,7 @@ end
 ---A sum of bytes as a byte, which stops at 255.
 ---@param expr Expr
 ---@return Expr?
-function Narrowing:saturated(expr)
+function ShortLanes:saturated(expr)
   if self.type ~= types.u8 then return nil end
   if self:fits(expr) then return self:in_short(expr) end
   local a = expr.op == "+" and self:fits(expr[2]) and self:saturated(expr[1])
@@ -57,14 +57,14 @@ end
 
 ---@param expr Expr
 ---@return Expr
-function Narrowing:with_operands(expr)
+function ShortLanes:with_operands(expr)
   return walk.map_operands(expr, function(operand) return self:rewritten(operand) end)
 end
 
 ---An expression in its own type.
 ---@param expr Expr
 ---@return Expr
-function Narrowing:rewritten(expr)
+function ShortLanes:rewritten(expr)
   if self:fits(expr) then return ir.cast(expr.type, self:in_short(expr)) end
   if expr.tag == "cast" and self:fits(expr[1]) then return ir.cast(expr.type, self:in_short(expr[1])) end
   if ir.comparisons[expr.op] and self:fits(expr[1]) and self:fits(expr[2]) then
@@ -93,7 +93,7 @@ return function(stmts, type)
   local narrow = false
   walk.exprs(stmts, function(expr) narrow = narrow or expr.tag == "load" and expr.type.bytes == 1 end)
   if not narrow then return stmts end
-  local self, written = setmetatable({ type = type, known = {}, short = {} }, Narrowing), effects.of(stmts).written
+  local self, written = setmetatable({ type = type, known = {}, short = {} }, ShortLanes), effects.of(stmts).written
   local whole = needed_whole(stmts)
   local function block(list)
     return walk.map(list, function(stmt)
