@@ -27,7 +27,6 @@ return {
     { "or <<step ~= ir.integer(theirs.step)>> or", false },
     { "or <<low % step ~= 0>> then", false },
     { "= <<is_settled>> and temporaries", true },
-    { "if <<checks_in(sweep.loop) < checks_in(loop)>> then", false },
   },
   ["transform.fusion.temporaries"] = {
     { "or <<effects.mentions(subscript, facts.written)>> then", false },

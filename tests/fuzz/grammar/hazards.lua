@@ -48,8 +48,6 @@ local FUSED = {
   [[T M[N]; for (U in 0..4) { forall (I in 0..N - U % 2 * 3) M[I] = X[I] + T(U) + 1;
     forall (I in 0..N) B[I] += M[I]; }]],
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] += M[I]; C[0] = M[2];]],
-  { [[T M[N]; forall (I in 0..N) { const T V = X[i64(X[I]) + N - 7]; M[I] = V; } forall (I in 0..N) {
-    M[I] = 2; B[I] += M[I]; }]], BOUNDS },
   { [[forall (I in 0..N) { A[I] += 1; require(I < N - 1 || K < 1); }
     forall (I in 0..N) B[I] = A[I] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], ARGUMENT },
 }

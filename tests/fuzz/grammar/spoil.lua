@@ -10,7 +10,8 @@ local function shorten(case, body)
   local candidates = {}
   for _, array in ipairs(case.arguments) do
     local is_range = array.axes and body:find(text.word(array.name) .. "[^[]")
-    if array.axes and not is_range and not array.ragged then table.insert(candidates, array) end
+    local is_twin = array.twin or array.is_doubled
+    if array.axes and not (is_range or array.ragged or is_twin) then table.insert(candidates, array) end
   end
   local array = case.dice:pick(candidates)
   if not array then return nil end
@@ -28,13 +29,21 @@ local function shorten(case, body)
   return body
 end
 
+-- Whether a position is in `y[f(x[i])] = y[f(x[i])] + e`, which is atomic only while the two places are alike.
+local function is_in_update(body, position)
+  local line = body:sub(1, position):reverse():match("[^\n]*"):reverse() .. body:match("[^\n]*", position + 1)
+  local name, subscripts, value = line:match("(y%d+)(%b[]) = (.*)")
+  return name and subscripts:find("[", 2, true) and value:find(name .. subscripts, 1, true)
+end
+
 -- Rewrites the first subscript of one access to an argument, a local array, scratch or a table.
 local function with_subscript(case, body, rewrite)
   local whole, starts = {}, {}
   for _, array in ipairs(case.arguments) do whole[array.name] = array.is_whole end
   for before, name, start in body:gmatch("(%w* ?)%f[%w_]([%w_]+)()%[") do
     local is_declared = values.types[before:sub(1, -2)] or before == "in "
-    if not is_declared and not whole[name] and (name:find("^[xymh]%d") or name:find("_table")) then
+    local is_array = name:find("^[xymh]%d") or name:find("_table")
+    if is_array and not is_declared and not whole[name] and not is_in_update(body, start) then
       table.insert(starts, start)
     end
   end
@@ -58,7 +67,9 @@ local function off_by_one(case, body)
   local starts = {}
   for _, array in ipairs(case.arguments) do
     if array.axes and not (array.written or array.is_whole or array.ragged or array.axes[1].fixed) then
-      for start in body:gmatch(text.word(array.name) .. "()%[") do table.insert(starts, start) end
+      for start in body:gmatch(text.word(array.name) .. "()%[") do
+        if not is_in_update(body, start) then table.insert(starts, start) end
+      end
     end
   end
   local start = case.dice:pick(starts)

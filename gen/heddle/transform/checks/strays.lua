@@ -17,8 +17,8 @@ local function wild_subscripts(place)
 end
 
 ---@param stmts Stmt[]
----@return table<Location, boolean> the accesses that have such a subscript
-function strays.places(stmts)
+---@return table<Buffer, boolean> those that some access reaches with such a subscript
+function strays.buffers(stmts)
   local found, is_checked = {}, {}
   -- Vector code has its checks as statements already, whose last operands are the site and the dimension.
   walk.stmts(stmts, function(stmt)
@@ -27,9 +27,7 @@ function strays.places(stmts)
     return not check
   end)
   walk.exprs(stmts, function(expr)
-    if expr.unchecked and expr.loc and (is_checked[expr.unchecked] or wild_subscripts(expr)[1]) then
-      found[expr.loc] = true
-    end
+    if expr.unchecked and (is_checked[expr.unchecked] or wild_subscripts(expr)[1]) then found[expr.buffer] = true end
   end)
   return found
 end

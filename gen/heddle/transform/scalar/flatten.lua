@@ -95,7 +95,7 @@ end
 ---@return Stmt[]
 return function(stmts, kind)
   stmts = walk.map_stmts(stmts, function(stmt) return stmt.tag == "loop" and unnest(stmt) or nil end)
-  local may_stray = strays.places(stmts)
+  local may_stray = strays.buffers(stmts)
   stmts = index_checks.inserted(next(may_stray) and strays.clamped_in_hints(stmts) or stmts, kind)
   local assigned = effects.of(stmts).written
 
@@ -110,7 +110,7 @@ return function(stmts, kind)
         return walk.map_expr(expr, function(node)
           if node.tag ~= "load" then return nil end
           local hoist, key = outer or own, ir.key(node)
-          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, may_stray[node.loc])
+          hoist.accesses[key] = hoist.accesses[key] or flat_access(node, hoist, may_stray[node.buffer])
           return hoist.accesses[key]
         end)
       end
