@@ -2,27 +2,46 @@
  * the way down, and `acquire` brings the table that kernels read into line with the handles. */
 #include "hd_internal.h"
 
-#include <string.h>
-
 typedef struct request {
   hd_queue_state *queue;
   hd_access mode;
 } request;
 
-hd_status hd_visit(const hd_array *a, hd_visitor visitor, void *context) {
+/* Whether an access would change nothing that a storage records. It takes no lock, since a call may ask this of each
+ * of thousands of inner arrays. */
+HD_HOST_INLINE bool is_ready(const hd_store *s, const hd_queue_state *q, hd_access mode) {
+  if (hd_has_duty(HD_DUTY_PEERS) && !hd_peers_are_absent(s)) return false;
+  if (hd_side_of(q) == HD_HOST)
+    return (__atomic_load_n(&s->head.host_ready, __ATOMIC_ACQUIRE) & (int)mode) == (int)mode;
+  const uintptr_t ready = __atomic_load_n(&s->device_ready, __ATOMIC_ACQUIRE);
+  return (ready & ~(uintptr_t)HD_READ_WRITE) == (uintptr_t)q && (ready & mode) == mode;
+}
+
+/* With `unless_ready`, it passes over the arrays that are ready for that. */
+static hd_status visit(const hd_array *a, hd_visitor visitor, void *context, const request *unless_ready) {
+  if (unless_ready && is_ready(hd_store_of(a), unless_ready->queue, unless_ready->mode)) return HD_OK;
   HD_TRY(visitor(a, context));
   if (!hd_is_nested(a) || !hd_store_data(hd_store_of(a), HD_HOST)) return HD_OK;
   const hd_array_type *expected = a->type->inner;
+  const hd_array *const first = a->size ? hd_inner_array(a, 0) : NULL;
   for (int64_t p = 0; p < a->size; p++) {
-    const hd_array *inner = hd_inner_array(a, p);
+    const hd_array *inner = first + hd_inner_offset(a, p);
     if (!inner->storage) continue;
     const bool fits = inner->rank == expected->rank && inner->type->element_size == expected->element_size &&
                       hd_is_nested(inner) == (expected->inner != NULL);
-    const hd_status status =
-        fits ? hd_visit(inner, visitor, context) : hd_fail(HD_ERR_ARGUMENT, "it is an array of the wrong type");
+    if (fits && unless_ready && is_ready(hd_store_of(inner), unless_ready->queue, unless_ready->mode)) continue;
+    const hd_status status = fits ? visit(inner, visitor, context, unless_ready)
+                                  : hd_fail(HD_ERR_ARGUMENT, "it is an array of the wrong type");
     if (status != HD_OK) return hd_fail_within(status, "element %lld", (long long)p);
   }
   return HD_OK;
+}
+
+hd_status hd_visit(const hd_array *a, hd_visitor visitor, void *context) { return visit(a, visitor, context, NULL); }
+
+static hd_status visit_unready(const hd_array *a, hd_visitor visitor, hd_queue_state *q, hd_access mode) {
+  request r = {q, mode};
+  return visit(a, visitor, &r, &r);
 }
 
 hd_status hd_check_handle(const hd_array *a, const char *operation) {
@@ -43,7 +62,7 @@ static hd_status check_one(const hd_array *a, void *context) {
 }
 
 hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode) {
-  return hd_visit(a, check_one, &(request){q, mode});
+  return visit_unready(a, check_one, q, mode);
 }
 
 hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode) {
@@ -53,30 +72,40 @@ hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode)
   return mode == HD_READ ? HD_OK : hd_check_distinct(a);
 }
 
+static bool update_word(int64_t *word, int64_t value) {
+  if (HD_LIKELY(*word == value)) return false;
+  *word = value;
+  return true;
+}
+
 /* Rewrites the rows of the view that no longer match their handles. Rows that match are only read, so threads can share
  * a table. The caller holds the lock. */
 static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mode, int64_t *first_row) {
-  static const int64_t nothing;
   const int rank = a->type->inner->rank;
-  const size_t list_bytes = (size_t)rank * sizeof(int64_t), row_bytes = HD_ROW_WORDS(rank) * sizeof(int64_t);
+  const hd_side side = hd_side_of(q);
+  bool changed = false;
+  hd_status status = HD_OK;
   for (int64_t p = 0; p < a->size; p++) {
+    static const hd_array empty;
     const hd_array *inner = hd_inner_array(a, p);
-    int64_t row[HD_ROW_WORDS(HD_MAX_RANK)] = {0};
     void *data = NULL;
-    if (inner->storage) {
-      HD_TRY(hd_access_acquire(inner, q, mode, &data));
-      memcpy(row + 1, inner->extent, list_bytes);
-      memcpy(row + 1 + rank, inner->stride, list_bytes);
-      memcpy(row + 1 + rank + rank, inner->lo, list_bytes);
-    }
+    if (!inner->storage)
+      inner = &empty;
+    else if (is_ready(hd_store_of(inner), q, mode))
+      data = hd_store_data(hd_store_of(inner), side) + inner->byte_offset;
+    else if ((status = hd_access_acquire(inner, q, mode, &data)) != HD_OK)
+      break;
+    int64_t *row = first_row + hd_inner_offset(a, p) * HD_ROW_WORDS(rank);
     /* A masked load adds its offset even to an empty array, and C forbids that for a null pointer. */
-    row[0] = (int64_t)(intptr_t)(data ? data : (const void *)&nothing);
-    int64_t *kept = first_row + hd_shape_offset(a, p) * HD_ROW_WORDS(rank);
-    if (memcmp(kept, row, row_bytes) == 0) continue;
-    memcpy(kept, row, row_bytes);
-    if (hd_side_of(q) == HD_DEVICE) hd_store_of(a)->rows_changed = true;
+    changed |= update_word(row++, (int64_t)(intptr_t)(data ? data : (const void *)&empty));
+    for (int d = 0; d < rank; d++) {
+      changed |= update_word(row + d, inner->extent[d]);
+      changed |= update_word(row + rank + d, inner->stride[d]);
+      changed |= update_word(row + rank + rank + d, inner->lo[d]);
+    }
   }
-  return HD_OK;
+  if (changed && side == HD_DEVICE) hd_store_of(a)->rows_changed = true;
+  return status;
 }
 
 static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
@@ -102,6 +131,10 @@ static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access m
 hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
   hd_store *s = hd_store_of(a);
   hd_status status;
+  if (is_ready(s, q, mode)) {
+    *data = hd_store_data(s, hd_side_of(q)) + a->byte_offset;
+    return HD_OK;
+  }
   HD_TRY(hd_peers_flush(s, q, mode != HD_READ));
   hd_store_lock(s);
   if (hd_is_nested(a)) {
@@ -126,7 +159,7 @@ static hd_status commit_one(const hd_array *a, void *context) {
 }
 
 void hd_access_commit(const hd_array *a, hd_queue_state *q, hd_access mode) {
-  if (mode != HD_READ) hd_visit(a, commit_one, &(request){q, mode});
+  if (mode != HD_READ) visit_unready(a, commit_one, q, mode);
 }
 
 static hd_status confirm_one(const hd_array *a, void *context) {
@@ -139,7 +172,7 @@ static hd_status confirm_one(const hd_array *a, void *context) {
 }
 
 void hd_access_confirm(const hd_array *a, hd_queue_state *q, hd_access mode) {
-  if (hd_side_of(q) == HD_DEVICE) hd_visit(a, confirm_one, &(request){q, mode});
+  if (hd_side_of(q) == HD_DEVICE) visit_unready(a, confirm_one, q, mode);
 }
 
 hd_status hd_access_open(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {

@@ -163,6 +163,7 @@ typedef struct hd_store {
   hd_lane home;             /* the device that it belongs to, while it has a device side */
   hd_use uses[HD_MAX_USES];
   int use_count;
+  uintptr_t device_ready; /* its only user, plus the hd_access bits that need no bookkeeping; read without the lock */
 
   hd_block rows[2]; /* arrays of arrays: the host's table, and the host's copy of the device's */
   bool rows_changed;
@@ -210,6 +211,8 @@ hd_status hd_store_alias(hd_store *s, hd_queue_state *q, void *p);
 void hd_peers_expect_aliases(void);
 /* After a side has come, gone or moved. It needs the storage's lock, and the rest must not have it. */
 void hd_peers_register(hd_store *s);
+/* Whether a storage is known to have no peers. */
+bool hd_peers_are_absent(const hd_store *s);
 /* Before any use: puts what was written through other storages where this one will find it. */
 hd_status hd_peers_flush(hd_store *s, hd_queue_state *q, bool write);
 /* After a write. */
@@ -267,8 +270,12 @@ hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode)
 /* Check, acquire and commit. */
 hd_status hd_access_open(const hd_array *a, hd_queue_state *q, hd_access mode, void **data);
 
+static inline int64_t hd_inner_offset(const hd_array *a, int64_t p) {
+  return a->rank == 1 ? p * a->stride[0] : hd_shape_offset(a, p);
+}
+
 static inline hd_array *hd_inner_array(const hd_array *a, int64_t p) {
-  return (hd_array *)(void *)(hd_store_data(hd_store_of(a), HD_HOST) + a->byte_offset) + hd_shape_offset(a, p);
+  return (hd_array *)(void *)(hd_store_data(hd_store_of(a), HD_HOST) + a->byte_offset) + hd_inner_offset(a, p);
 }
 
 /* Runs a copy on the side of a call that has begun (hd_elements.c). */

@@ -263,12 +263,25 @@ static bool spans_meet(const hd_store *a, hd_side i, const hd_store *b, hd_side 
          __atomic_load_n(&b->low[j], __ATOMIC_RELAXED) < __atomic_load_n(&a->end[i], __ATOMIC_RELAXED);
 }
 
-static bool operands_apart(const hd_call *call, int i, int j) {
-  const hd_store *a = hd_store_of(call->operands[i].array), *b = hd_store_of(call->operands[j].array);
-  if (hd_storages_apart(&a->head, &b->head, call->plain)) return true;
+static bool stores_apart(const hd_store *a, const hd_store *b, bool plain) {
+  if (hd_storages_apart(&a->head, &b->head, plain)) return true;
   if (a == b || a->type.inner || b->type.inner) return false;
   return !spans_meet(a, HD_HOST, b, HD_HOST) && !spans_meet(a, HD_DEVICE, b, HD_DEVICE) &&
          !spans_meet(a, HD_HOST, b, HD_DEVICE) && !spans_meet(a, HD_DEVICE, b, HD_HOST);
+}
+
+static bool operands_apart(const hd_call *call, int i, int j) {
+  return stores_apart(hd_store_of(call->operands[i].array), hd_store_of(call->operands[j].array), call->plain);
+}
+
+/* Whether one array is flat, and plainly apart from each inner array of the other. That spares sorting them. */
+static bool is_apart_from_rows(const hd_array *flat, const hd_array *nested) {
+  if (hd_is_nested(flat) || !hd_is_nested(nested)) return false;
+  for (int64_t p = 0; p < nested->size; p++) {
+    const hd_store *row = hd_store_of(hd_inner_array(nested, p));
+    if (row && !stores_apart(hd_store_of(flat), row, false)) return false;
+  }
+  return true;
 }
 
 /* Whether written operand `i` is the one of a pair that answers for it. */
@@ -316,12 +329,16 @@ hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins) {
   /* Two such owners need no sweep over their rows. A bit each, for the first operands. */
   enum { BITS = 64 };
   uint64_t owners = 0;
-  for (int i = 0; i < call->count && i < BITS; i++) owners |= (uint64_t)owns_its_rows(operands[i].array) << i;
+  bool writes_rows = false;
+  for (int i = 0; i < call->count; i++) writes_rows |= operands[i].mode != HD_READ && hd_is_nested(operands[i].array);
+  for (int i = 0; writes_rows && i < call->count && i < BITS; i++)
+    owners |= (uint64_t)owns_its_rows(operands[i].array) << i;
   for (int i = 0; i < call->count; i++)
     for (int j = 0; operands[i].mode != HD_READ && j < call->count; j++) {
       if (!answers_for(call, i, j) || operands_apart(call, i, j)) continue;
+      const hd_array *a = operands[i].array, *b = operands[j].array;
       const bool both_own = i < BITS && j < BITS && (owners >> i & owners >> j & 1);
-      if (both_own && operands[i].array->storage != operands[j].array->storage) continue;
+      if ((both_own && a->storage != b->storage) || is_apart_from_rows(a, b) || is_apart_from_rows(b, a)) continue;
       HD_TRY(check_pair(call, i, j, are_twins(twins, i, j)));
     }
   return HD_OK;

@@ -107,6 +107,11 @@ static void find_batch(peer_search *search) {
 
 typedef hd_status peer_action(hd_store *other, hd_side shared, const void *context);
 
+bool hd_peers_are_absent(const hd_store *s) {
+  return __atomic_load_n(&s->alone_in_edition, __ATOMIC_RELAXED) ==
+         __atomic_load_n(&registry_edition, __ATOMIC_ACQUIRE);
+}
+
 /* Calls `action` with the lock of each peer in turn, until it fails. */
 static hd_status for_each_peer(hd_store *s, peer_action *action, const void *context) {
   if (!hd_has_duty(HD_DUTY_PEERS) || s->type.inner || s->whole.size == 0) return HD_OK;

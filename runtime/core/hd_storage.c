@@ -36,11 +36,18 @@ void hd_store_release(hd_store *s) {
 
 void hd_store_lock(hd_store *s) { pthread_mutex_lock(&s->lock); }
 
+static uintptr_t device_ready(const hd_store *s) {
+  if (!s->current[HD_DEVICE] || s->type.inner || s->use_count != 1 || s->uses[0].behind) return 0;
+  const bool writes = s->uses[0].wrote && !s->current[HD_HOST] && !s->repeats && !s->read_only;
+  return (uintptr_t)s->uses[0].queue | (writes ? HD_READ_WRITE : HD_READ);
+}
+
 void hd_store_unlock(hd_store *s) {
   int ready = 0;
   if (s->current[HD_HOST] && !s->type.inner)
     ready = s->current[HD_DEVICE] || s->uploading || s->repeats || s->read_only ? HD_READ : HD_READ_WRITE;
   __atomic_store_n(&s->head.host_ready, ready, __ATOMIC_RELEASE);
+  __atomic_store_n(&s->device_ready, device_ready(s), __ATOMIC_RELEASE);
   pthread_mutex_unlock(&s->lock);
 }
 
