@@ -21,9 +21,9 @@ local PATIENT_ROUNDS = 8
 ---@field vars table<Var, Interval>
 ---@field before table<Stmt, Sharpened> what holds for each statement's own expressions
 ---@field private values table<Var, Expr> of those that are never assigned
----@field private assigned table<Var|Buffer, boolean> or declared in several places
----@field private round integer
----@field private grew boolean in this round
+---@field package assigned table<Var|Buffer, boolean> or declared in several places
+---@field package round integer
+---@field package grew boolean in this round
 local Magnitudes = {}
 Magnitudes.__index = Magnitudes
 
@@ -226,7 +226,7 @@ local function unassigned(sharpened, stmt)
   return kept
 end
 
----@private
+---@package
 ---@param stmts Stmt[]
 ---@param sharpened Sharpened
 function Magnitudes:block(stmts, sharpened)

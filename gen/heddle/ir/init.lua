@@ -13,7 +13,7 @@ local ir = {}
 local last_id, number_type, I64 = 0, math.type, types.i64
 
 -- Leaves are shared, so that what is cached on them is worked out once.
----@type table<integer, Expr>
+---@type table<number|boolean, any>
 local small_integers = {}
 for value = -64, 1024 do small_integers[value] = { tag = "const", type = I64, value = value } end
 

@@ -92,7 +92,9 @@ end
 ---Has the first thread hand the launch's results to the host. It posts them, which shows some microseconds before the
 ---stream ends, unless another thread may still fail.
 ---@param own Substitution the kernel's copies of them
----@return Stmt[] put on the GPU, Stmt[] fetch on the host, Stmt? wait
+---@return Stmt[] put on the GPU
+---@return Stmt[] fetch on the host
+---@return Stmt? wait
 function Kernel:results(own)
   local entry = self.entry
   local state = entry:state({}, entry.launch.results)

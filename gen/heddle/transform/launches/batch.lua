@@ -192,13 +192,13 @@ local function rolled(families)
 end
 
 ---What the step could do with a row.
----@class Batch
+---@class LaunchRow
 ---@field launches Launch[]
 ---@field chains Chain[]
 ---@field has_twins boolean
 ---@field families Family[]
 
----@param found Batch
+---@param found LaunchRow
 ---@param limits BatchLimits
 ---@return Stmt[]
 local function versions(found, limits)
@@ -220,12 +220,12 @@ end
 ---Which rows to take.
 ---@class BatchChoice
 ---@field accepts fun(launch: Launch): boolean
----@field pays? fun(found: Batch): boolean
+---@field pays? fun(found: LaunchRow): boolean
 
 ---@param stmts Stmt[] a driver
 ---@param choice BatchChoice
 ---@param limits BatchLimits
----@param report fun(found: Batch)
+---@param report fun(found: LaunchRow)
 ---@return Stmt[]
 function batch.apply(stmts, choice, limits, report)
   local result, done = {}, 0

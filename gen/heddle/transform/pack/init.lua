@@ -167,8 +167,8 @@ function Packing:register_tile(sums, fresh, columns, skip)
     local start, earlier = inner_loop.start_of(self.found, var), var.sums and ir.const(var.type, 0) or sums[var]
     own[var] = ir.with(var, { sums = false })
     local total = var.sums and ir.add(sums[var], own[var]) or ir.expr(own[var])
-    local differs = start and ir.key(start) ~= ir.key(earlier)
-    ir.append(body, ir.let(own[var], differs and ir.select(fresh, start, earlier) or earlier))
+    local first = start and ir.key(start) ~= ir.key(earlier) and ir.select(fresh, start, earlier)
+    ir.append(body, ir.let(own[var], first or earlier))
     ir.append(saves, ir.set(sums[var], start and var.sums and ir.select(fresh, own[var], total) or total))
   end
   local steps = inner_loop.step(self.found, function(operand) return self.elements[operand] end)

@@ -138,7 +138,7 @@ function arrays.scatter(stmts, members)
       if stmt.tag == "alloc" and members[stmt.buffer] then
         waiting[stmt.buffer] = not unindexed[stmt.buffer] and stmt or nil
       elseif stmt.place and unindexed[stmt.place.buffer] then
-        local var, key = replaced(stmt.place).var, ir.key(stmt.place)
+        local var, key = replaced(stmt.place).var --[[@as Var]], ir.key(stmt.place)
         local build = declared[key] and ir.set or ir.let
         table.insert(result, ir.with(build(var, replaced(stmt.value)), { loc = stmt.loc }))
         declared[key] = true

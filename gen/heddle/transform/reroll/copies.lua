@@ -120,7 +120,7 @@ local function distance(offset, first, originals)
   local constant, factors, terms = offset.constant - first.constant, {}, {}
   for _, term in ipairs(first.terms) do factors[term.atom.var] = (factors[term.atom.var] or 0) - term.factor end
   for _, term in ipairs(offset.terms) do
-    local var = originals[term.atom.var] or term.atom.var
+    local var = originals[term.atom.var] or term.atom.var --[[@as Var]]
     factors[var] = (factors[var] or 0) + term.factor
   end
   for var, factor in pairs(factors) do

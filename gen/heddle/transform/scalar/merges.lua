@@ -8,8 +8,9 @@ local walk = require("heddle.ir.walk")
 ---@param stmt? Stmt
 ---@return boolean
 local function is_count(stmt)
-  local sum = stmt and stmt.tag == "assign" and stmt.value
-  return sum and (sum.op == "+" or sum.op == "-") and sum[1].var == stmt.var and ir.integer(sum[2]) ~= nil or false
+  if not stmt or stmt.tag ~= "assign" then return false end
+  local sum = stmt.value
+  return (sum.op == "+" or sum.op == "-") and sum[1].var == stmt.var and ir.integer(sum[2]) ~= nil
 end
 
 ---@param a Expr

@@ -98,6 +98,7 @@ return function(stmts, type)
   local function block(list)
     return walk.map(list, function(stmt)
       local value = stmt.tag == "let" and not written[stmt.var] and stmt.value
+      ---@cast value Expr where it is used
       local fits = value and self:fits(value)
       local short = fits and self:in_short(value) or value and not whole[stmt.var] and self:saturated(value)
       if not short then return walk.map_stmt(stmt, function(expr) return self:rewritten(expr) end, block) end

@@ -42,7 +42,7 @@ local function parts_of(site, nest, counter)
   local facts = effects.of(ir.append({}, ahead, ir.when(test.condition, {})))
   local has_effects = facts.opaque or effects.of(nest.body).escapes
   for _, name in ipairs(facts.free) do has_effects = has_effects or facts.written[name] or name == counter end
-  for name in pairs(facts.written) do has_effects = has_effects or name.inner end
+  for name in pairs(facts.written) do has_effects = has_effects or name.inner or false end
   if has_effects then site:refuse("it does more than work out the test ahead of its if") end
   return ahead, test
 end

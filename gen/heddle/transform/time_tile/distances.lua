@@ -40,11 +40,11 @@ local function definitions_in(loop, known)
   return definitions
 end
 
----@class Interval
+---@class Distances
 ---@field least integer
 ---@field most integer less than the least, if the code never runs
 
----@param interval Interval
+---@param interval Distances
 ---@return integer
 function distances.size(interval)
   return math.max(-interval.least, interval.most)
@@ -63,7 +63,7 @@ end
 
 ---@param gap Affine
 ---@param facts System
----@return Interval?
+---@return Distances?
 local function bound_on(gap, facts)
   local above = bound_above(gap, facts)
   local below = above and bound_above(inequalities.scaled(gap, -1), facts)
@@ -75,7 +75,7 @@ end
 ---@param facts System
 ---@param length? Affine of the ring
 ---@param cases integer how many more choices it may look into
----@return Interval?
+---@return Distances?
 local function bound_by_cases(gap, facts, length, cases)
   for _, term in ipairs(gap.terms) do
     local atom = term.atom
@@ -109,7 +109,7 @@ end
 ---@param loop Stmt
 ---@param known Knowledge
 ---@param length? Expr measures the shortest way round a ring so long
----@return Interval?
+---@return Distances?
 function distances.between(a, b, loop, known, length)
   local gap, facts = affine.of(effects.written_out(ir.sub(a, b), definitions_in(loop, known))), facts_in(loop, known)
   return bound_by_cases(gap, facts, length and affine.of(effects.written_out(length, known.definitions)), MOST_CASES)

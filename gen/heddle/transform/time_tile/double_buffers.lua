@@ -43,15 +43,18 @@ end
 ---@param stmt Stmt
 ---@param field Buffer
 ---@param spare Buffer
----@return boolean changes either, boolean reads the spare
+---@return boolean changes either
+---@return boolean reads the spare
 local function use_of(stmt, field, spare)
   local summary, changes, reads = dependences.summary(stmt), false, false
   for _, name in ipairs(summary.free) do
     local is_spare = name.array and dependences.may_overlap(name, spare)
-    changes = changes or summary.written[name] and (is_spare or name.array and dependences.may_overlap(name, field))
-    reads = reads or is_spare
+    if is_spare then reads = true end
+    if summary.written[name] and (is_spare or name.array and dependences.may_overlap(name, field)) then
+      changes = true
+    end
   end
-  return changes or false, reads or false
+  return changes, reads
 end
 
 ---Looks back from a time loop, and outwards, for a copy that nothing but the loop disturbs.

@@ -277,7 +277,7 @@ end
 ---@param loop Stmt
 ---@param time TimeLoop
 ---@param known Knowledge
----@return Interval?
+---@return Distances?
 local function round_ring(a, b, axis, loop, time, known)
   local dimension, lengths = time.dimensions[axis], {}
   for _, item in ipairs(time.items) do

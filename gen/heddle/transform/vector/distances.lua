@@ -18,8 +18,8 @@ end
 local function summed(term)
   local inner = term.tag == "cast" and term[1] or term
   local difference = inner.name == "abs" and types.element(inner.type) == types.i32 and inner[1]
-  local a = difference and difference.op == "-" and widened_bytes(difference[1])
-  local b = a and widened_bytes(difference[2])
+  if not difference or difference.op ~= "-" then return nil end
+  local a, b = widened_bytes(difference[1]), widened_bytes(difference[2])
   return a and b and ir.typed("distances", term.type, a, b) or nil
 end
 

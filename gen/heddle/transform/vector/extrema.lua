@@ -106,7 +106,8 @@ function Network:add(stmt, own)
   if stmt.body or stmt.yes or stmt.writes then
     for _, name in ipairs(facts.free) do
       if self.owed[name] then
-        local settled = ir.set(name, self:exact(ir.expr(name --[[@as Var]])))
+        ---@cast name Var
+        local settled = ir.set(name, self:exact(ir.expr(name)))
         ir.append(self.stmts, settled)
         self.owed[name] = nil
       end
