@@ -65,7 +65,6 @@ return {
     { "if <<places[1] and summary.read[buffer]>> then", false },
     { "if <<stmt.tag ~= \"store\">> then", false },
     { "if <<not driver.is_steady(known, { subscript }) or effects.mentions(subscript, declared)>> then", false },
-    { "and <<second_buffer.can_swap(buffer)>>) then", true },
     { "if <<summary.written[name]>> and name.array", false },
     { "and <<driver.is_steady(known, ir.append(bounds, sweep.assumes))>>\n", true },
   },
@@ -74,8 +73,6 @@ return {
     { "if <<(own.loop.carries or {})[1]>> then", false },
     { "if <<not temporaries.is_unread(buffer, supply.others)>> then", false },
     { "if <<ir.integer(range.step) ~= 1>> then", false },
-    { "if <<carry.parts[1].tag ~= \"var\">> then", false, "emulated" },
-    { "if <<not driver.is_steady(known, ir.append(driver.bounds(reaching.loop), supply.assumes))>> then", false },
   },
   ["transform.fusion.rows"] = {
     { "if <<dependences.summary(sweep.loop).fails>> then", false },

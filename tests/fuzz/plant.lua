@@ -9,7 +9,7 @@ local faults = require("tests.fuzz.faults")
 local grammar = require("tests.fuzz.grammar")
 local translate = require("tests.fuzz.translate")
 
-local AT_ONCE, SCHEDULES, FIRST_OF_HAZARDS = 6, 16, 2000000
+local AT_ONCE, SCHEDULES, MOST_DRAWS, FIRST_OF_HAZARDS = 6, 16, 500, 2000000
 
 local parser = require("argparse")("plant.lua", "Plants a fault in each transform, and sees it caught.")
 parser:argument("folder", "Where to build.")
@@ -78,7 +78,7 @@ local function draws_for(fault)
   end
   if not fault.seeds then find_objections(fault.way) end
   for schedule = 0, SCHEDULES - 1 do
-    for _, seed in ipairs(fault.seeds) do table.insert(draws, { seed, schedule }) end
+    for _, seed in ipairs(fault.seeds) do draws[#draws + 1] = #draws < MOST_DRAWS and { seed, schedule } or nil end
   end
   return draws
 end

@@ -18,7 +18,7 @@ local BETWEEN = {
     forall (I in 0..N) B[I] = A[I] + M[1, I % 8];]],
   [[if (K > 0) forall (I in 0..N) A[I] += X[I] + 1; forall (I in 0..N) B[I] += A[I];]],
   [[forall (I in 0..N) A[I] += S; S += 2; forall (I in 0..N) C[I] += S; forall (I in 0..N) B[I] += S;]],
-  [[forall (I in 0..N) A[I] += 1; forall (I in 0..N) B[I] *= 3; forall (I in 0..N) A[I] ^= 5;]],
+  { [[forall (I in 0..N) A[I] += 1; forall (I in 0..N) B[I] *= 3; forall (I in 0..N) A[I] ^= 5;]], twins = true },
   [[forall (I in 0..N) A[I] += X[I]; if (K > 0) forall (I in 0..N) B[I] += A[I];]],
   { [[forall (I in 0..N) reduce(+: S) { A[I] += 1; S += 2; } require(S % 2 == 0 || K < 1);
     forall (I in 0..N) B[I] = A[I] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], ARGUMENT },
@@ -62,7 +62,8 @@ local PRODUCED = {
   [[T M[N] = 2; forall (I in 0..N) for (J in 0..i64(X[I])) M[I] = T(J); forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
   [[T M[N + 5]; forall (I in 0..N) M[I + abs(K)] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
   [[T M[N, N]; forall (I in 0..N) M[I, I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1, I] + 3 * M[I, I];]],
-  [[T M[N]; forall (I in 0..N) { M[I] = 1; M[I] = X[I] + 2; } forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
+  [[T M[N + 8] = 2; forall (I in 0..4) { M[I] = 1; M[I + 4] = X[I] + 9; } forall (I in 0..N) B[I] = M[I];]],
+  [[T M[N]; for (U in 0..3) { forall (I in 0..N - U) M[I] = X[I] + T(U) + 1; forall (I in 0..N) B[I] += M[I]; }]],
   [[T M[N, 2] = 5; forall (I in 0..N) M[I, 0] = X[I]; forall (I in 1..N) B[I] = M[I - 1, 0] + 3 * M[I, 1];]],
   [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 1..N) B[I] = A[I - 1] + 3 * A[I];]],
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) { B[I] = M[I]; M[I] = 2; } C[0] = M[3];]],
@@ -72,7 +73,7 @@ local PRODUCED = {
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + M[I]; C[0] = M[2];]],
   [[T M[N]; forall (I in 0..N) scan(+: S) { S += X[I]; M[I] = S; } forall (I in 1..N) B[I] = M[I - 1] + M[I];]],
   [[T M[N] = 2; forall (I in 0..N - 3) M[I] = X[I] + 9; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
-  [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) for (J in 0..I) B[I] += M[J];]],
+  [[T M[N] = 2; forall (I in 1..N) M[I] = X[I] + 1; forall (I in 0..N) for (J in 0..I) B[I] += M[J];]],
   [[T M[N] = 2; M[0] = 9; forall (I in 1..N) M[I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
   [[T M[N] = 2; forall (I in 2..N - abs(K)) M[I] = X[I] + 9; forall (I in 1..N) B[I] = M[I - 1] + 3 * M[I];]],
   [[forall (I in 2..N) A[I] = X[I] + 9; forall (I in 0..N) B[I] = I > 0 ? A[I - 1] + A[I] : 1;]],
@@ -92,7 +93,7 @@ local IN_PLACE = {
   [[T M[N]; forall (I in 0..N) M[I] = 3 * P[I, 0] + P[I, 1]; forall (I in 1..N - 1) {
     P[I, 0] = M[I - 1] + M[I + 1]; B[I] = P[I, i64(X[I] % 2)]; }]],
   [[T M[N]; forall (I in 0..N) M[I] = 3 * P[I, 0] + P[I, 1]; forall (I in 1..N - 1) {
-    const i64 D = i64(X[I] % 2); P[I, D] = M[I - 1] + M[I + 1]; }]],
+    const i64 D = I % 2; P[I, D] = M[I - 1] + M[I + 1]; }]],
   [[T M[N]; for (U in 0..4) { forall (I in 0..N) M[I] = 3 * A[I] + 1;
     forall (I in 1..N - 1) A[I] = M[I - 1] + M[I + 1]; A[0] += 7; }]],
   [[T M[N]; for (U in 0..4) { forall (I in 0..N) M[I] = 3 * A[I] + 1;
@@ -109,9 +110,8 @@ local BY_ROWS = {
     forall (I in 0..N) A[I] = sum(M[I + 1, J] * T(J) for J in 0..H);]],
   [[T M[H, N]; forall (I in 0..N) for (J in 0..H) M[J, I] = Y[I, J] + 1;
     forall (I in 0..N) A[I] = sum(M[J, I] * T(J) for J in 0..H);]],
-  { [[T M[N, H], W[N, H]; forall (I in 0..N) for (J in 0..H) {
-    W[I, J] = Y[I, J]; M[I, J] = X[i64(Y[I, J]) + N - 7]; }
-    forall (I in 0..N) A[I] = sum(W[I, J] for J in 0..H);]], BOUNDS },
+  { [[T M[N, H]; forall (I in 0..N) { for (J in 0..H) M[I, J] = Y[I, J]; M[I, i64(Y[I, 0]) + H - 7 * abs(K)] = 9; }
+    forall (I in 0..N) A[I] = sum(M[I, J] for J in 0..H);]], BOUNDS },
 }
 
 local STEPS = {
@@ -225,8 +225,9 @@ end
 
 return function(scope)
   local dice, case = scope.dice, scope.case
-  local template, failure = dice:pick(TEMPLATES), nil
-  if type(template) == "table" then template, failure = table.unpack(template) end
+  local entry = dice:pick(TEMPLATES)
+  if type(entry) == "string" then entry = { entry } end
+  local template, failure = table.unpack(entry)
   if failure and (case.failure or case.prints) or not scope:spend() then return nil end
   case.failure = case.failure or failure
 
@@ -247,7 +248,9 @@ return function(scope)
   array("R", pair, 1, true)
   array("X", word, 1, false)
   array("Y", word, 2, false)
-  if arrays.A and arrays.B and not failure and dice:chance(25) then as_twins(arrays.A, arrays.B) end
+  if arrays.A and arrays.B and not failure and (entry.twins or dice:chance(25)) then
+    as_twins(arrays.A, arrays.B)
+  end
   -- What follows in the kernel knows nothing of these.
   for _, each in pairs(arrays) do each.private = true end
 
