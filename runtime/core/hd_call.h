@@ -46,7 +46,8 @@ typedef struct hd_gpu_facts {
 typedef struct hd_print_ring hd_print_ring;
 enum { HD_FAULT_TEXT = -1, HD_FAULT_FORMAT = -2 };
 
-/* The serial steps of a GPU's queued loops: the last that the host has queued, that went on, and that ended its loop. */
+/* The serial steps of a GPU's queued loops: the last that the host has queued, that went on, and that ended its loop.
+ */
 typedef struct hd_steps {
   int64_t queued;
   volatile int64_t passed, stopped;
@@ -120,6 +121,8 @@ typedef struct hd_call {
   int count;
   bool plain;      /* a cpu queue, and operands that needed no bookkeeping */
   bool apart;      /* its few operands were seen at once to share no memory */
+  bool has_region; /* its loops on the CPU may share one */
+  bool has_spread; /* one of those has left its arrays in the caches of several threads */
   hd_fault *fault; /* from begin on: where launches record a failure; a GPU can write to it */
   hd_frame *frame; /* the memory of its local arrays, once it has any */
   hd_fault host_fault;
@@ -233,6 +236,7 @@ HD_HOST_INLINE hd_status hd_call_disjoint(const hd_call *call, const hd_twins *t
 HD_HOST_INLINE hd_status hd_call_begin(hd_call *call) {
   call->fault = &call->host_fault;
   call->frame = NULL;
+  call->has_region = call->has_spread = false;
   call->host_fault.raised = 0;
   return HD_LIKELY(call->plain) ? HD_OK : hd_call_begin_general(call);
 }

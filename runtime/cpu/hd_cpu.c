@@ -20,7 +20,8 @@ enum {
   NANOSECONDS_ALONE = 4000,   /* of a timed loop's work, below which a parallel region costs more than it saves */
   MOST_SLICES = 64,
   FEWEST_SLICES = 4,
-  FEWEST_TERMS = 48, /* in a slice, which must pay for its partial result */
+  FEWEST_TERMS = 48,       /* in a slice, which must pay for its partial result */
+  FETCHED_BYTES = 1 << 16, /* that take one thread longer to fetch from the others than it takes to start them */
   MOST_PARTIAL_BYTES = 1 << 24,
   LONG_LISTS = 4,  /* where the data decide how many updates there are, a needless copy costs less than a missing one */
   PARTS_ALONE = 4, /* between which a call that was expected to be that short looks at the clock */
@@ -235,7 +236,10 @@ static int64_t wanted_parts(const hd_job *job, double work, double indices, doub
     /* A power of two comes out even on most machines. */
     while (parts > FEWEST_PARTS && (double)parts * loop->part_size > indices) parts /= 2;
     while (parts > SHORT_PARTS && !loop->uneven && parts * PARTS_PER_THREAD > worthwhile) parts /= 2;
-    while (parts > worthwhile || (parts > fitting && parts > FEWEST_PARTS)) parts /= 2;
+    /* Small totals cost little, and with too few parts some threads would fetch what others have in their caches. */
+    const bool is_light = worthwhile > 1 && !job->workspace_bytes && loop->carried_bytes <= HD_LINE_BYTES;
+    const int64_t most = is_light && worthwhile < FEWEST_PARTS ? FEWEST_PARTS : worthwhile;
+    while (parts > most || (parts > fitting && parts > FEWEST_PARTS)) parts /= 2;
     return parts;
   }
   /* The whole team starts anyway, and a thread that has the same part of every loop keeps its data in its cache. */
@@ -298,11 +302,13 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   } else {
     hd_parallel(body, &job);
   }
+  if (job.threads > 1 && !seems_short) call->has_spread = call->has_region;
   if (job.task.copies) hd_add_copies(&kept);
   if (loop->advance) {
     join_replays(&job, (job.parts - 1) / job.threads);
     return HD_OK;
   }
+  for (int64_t part = 0; loop->join && part < job.parts; part++) __builtin_prefetch(copy_of(&job, part));
   for (int64_t part = 0; loop->join && part < job.parts; part++) loop->join(job.total, copy_of(&job, part));
   return HD_OK;
 }
@@ -333,6 +339,10 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
     bytes += (double)call->operands[i].array->size * (double)call->operands[i].array->type->element_size;
   if (workspace_bytes < 0) return hd_call_fail(call, HD_ERR_MEMORY, "its scratch is too large");
   job.threads = hd_max_threads();
+  if (work < HD_SMALL_WORK && !workspace_bytes && hd_follows_large_loops(call, loop, indices)) {
+    work = HD_SMALL_WORK;
+    if (!call->has_spread) job.threads = 1;
+  }
   job.isa = hd_call_isa(call);
   job.task = (hd_task){.fault = call->fault, .stream = HD_AS_IF_BYTES(bytes) >= stream_bytes()};
   job.workspace_bytes = whole_lines((size_t)workspace_bytes);
@@ -345,7 +355,8 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
     HD_TRY(hd_call_workspace(call, HD_SLOT_TOTAL, (size_t)(partials * loop->partial_bytes), &job.task.partials));
     HD_TRY(run_job(call, &job, work, indices, bytes));
     job.task.slice = job.task.slices;
-    work = partials;
+    const bool is_dear_to_fetch = partials * loop->partial_bytes >= FETCHED_BYTES;
+    work = is_dear_to_fetch && partials < HD_SMALL_WORK ? HD_SMALL_WORK : partials;
   }
   return run_job(call, &job, work, indices, bytes);
 }

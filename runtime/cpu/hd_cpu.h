@@ -98,9 +98,9 @@ HD_HOST_INLINE int64_t hd_even_block(int64_t total, int64_t most, int64_t unit) 
 /* The first term of a task's slice, or with `past` of the next one. */
 HD_HOST_INLINE int64_t hd_slice_start(const hd_task *task, int64_t terms, int past) {
   if (!task->slices) return past ? terms : 0;
-  /* In fours, as a sweep takes its rows. */
+  /* In fours, as a sweep takes its rows, and about where other loops over them are cut. */
   const int64_t slice = task->slice + past, each = terms / 4 / task->slices, extra = terms / 4 % task->slices;
-  return slice >= task->slices ? terms : 4 * (slice * each + (slice < extra ? slice : extra));
+  return slice >= task->slices ? terms : 4 * (slice * each + slice * extra / task->slices);
 }
 
 HD_HOST_INLINE bool hd_keeps_copy(const hd_task *task, void *array, void *own, int64_t elements, hd_addend addend) {
@@ -131,12 +131,24 @@ HD_HOST_INLINE void hd_box_join(hd_box *box, int outer, int inner) {
 hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box, double work,
                        int64_t workspace_bytes, void *carried, const void *identity);
 
+enum { HD_FOLLOWING_INDICES = 2048, HD_FOLLOWING_TERMS = 8192 };
+
+/* Whether a small loop is cut up like the large ones of its call, since moving their arrays from cache to cache would
+ * cost more than a barrier. A reduction must be cut by its size alone, and so is whenever there may be large ones. */
+HD_HOST_INLINE bool hd_follows_large_loops(const hd_call *call, const hd_loop *loop, double indices) {
+  if (!loop->bytes_per_index || loop->advance || loop->pace) return false;
+  if (loop->join) return call->has_region && indices >= HD_FOLLOWING_TERMS;
+  return call->has_spread && indices >= HD_FOLLOWING_INDICES;
+}
+
 /* `cost` is that of one index, in simple operations. `carried` holds the earlier values, and gets the results. */
 HD_HOST_INLINE hd_status hd_run(hd_call *call, const hd_loop *loop, const void *arguments, const hd_box *box,
                                 double cost, int64_t workspace_bytes, void *carried, const void *identity) {
-  double work = cost;
-  for (int d = 0; d < loop->rank; d++) work *= ((double)box->hi[d] - (double)box->lo[d]) / (double)box->step[d];
-  if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes || loop->pace))
+  double indices = 1;
+  for (int d = 0; d < loop->rank; d++) indices *= ((double)box->hi[d] - (double)box->lo[d]) / (double)box->step[d];
+  const double work = cost * indices;
+  if (HD_UNLIKELY(work >= HD_SMALL_WORK || workspace_bytes || loop->pace ||
+                  hd_follows_large_loops(call, loop, indices)))
     return hd_run_large(call, loop, arguments, box, work, workspace_bytes, carried, identity);
   const hd_task task = {.lo = box->lo, .hi = box->hi, .carried = carried, .fault = call->fault, .alone = true};
   loop->workers[hd_call_isa(call)](arguments, &task);

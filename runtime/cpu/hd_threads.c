@@ -16,6 +16,7 @@ void hd_thread_barrier(int threads) { (void)threads; }
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
 hd_status hd_share_region(hd_call *call, hd_driver *driver, void *arguments, int fewest_loops, int64_t *least_size) {
   (void)fewest_loops, (void)least_size;
+  call->has_region = true;
   return driver(call, arguments);
 }
 
@@ -200,6 +201,7 @@ static void lead_or_follow(void *context, int thread, int threads) {
 }
 
 hd_status hd_share_region(hd_call *call, hd_driver *driver, void *arguments, int fewest_loops, int64_t *least_size) {
+  call->has_region = true;
   int64_t size = 1;
   for (int i = 0; i < call->count; i++)
     if (call->operands[i].array->size > size) size = call->operands[i].array->size;

@@ -209,3 +209,15 @@ TEST_EACH(loops_share_a_region_inside_the_programs_own, 2) {
   right += after_steps(N, 3, 3, 2) == 8.0 * N;
   ck_assert_int_eq(right, 3);
 }
+
+TEST(a_small_sum_beside_a_large_loop_has_the_same_bits_on_any_threads) {
+  double first[2] = {0}, sums[2];
+  for (int threads = 1; threads <= 3; threads++) {
+    omp_set_num_threads(threads);
+    Reals x = filled(9000, 0.1);
+    OK(two_sums(test_queue(), &x, &sums[0], &sums[1]));
+    if (threads == 1) memcpy(first, sums, sizeof sums);
+    ck_assert(sums[0] == first[0] && sums[1] == first[1] && fabs(sums[0] - 900) < 1e-9);
+    Reals_destroy(&x);
+  }
+}

@@ -20,3 +20,11 @@ kernel "steps" { args = "Reals y, Reals x, i64 count, i64 limit, f64 by", body =
     forall (i in y) x[i] = y[y.size - 1 - i] / (y.size - i) * one;
   }
 ]=] }
+
+-- The sums are too small for threads by themselves, and the loop between them is not.
+kernel "two_sums" { args = "Reals x, out f64 before, out f64 after", body = [=[
+  before = sum(x[i] for i);
+  forall (i in x) x[i] = exp(sin(x[i] * i + before));
+  x[0] = x[1];
+  after = sum(x[i] for i);
+]=] }

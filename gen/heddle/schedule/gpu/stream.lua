@@ -33,7 +33,8 @@ end
 ---@param most integer
 local function coarsen(plan, batch, most)
   local limits, bytes, copies = plan.machine.stream, batch:new_bytes(), 1
-  local wanted = plan:reduces() and limits.reduction_bytes_in_flight or limits.bytes_in_flight
+  local wanted = plan.launch.live and limits.queued_bytes_in_flight or limits.bytes_in_flight
+  if plan:reduces() then wanted = limits.reduction_bytes_in_flight end
   local size = unroll.size(plan.nest.body) * #batch.bodies
   while bytes > 0 and copies < most and 2 * copies * bytes <= wanted
     and 2 * copies * size <= limits.copied_operations do

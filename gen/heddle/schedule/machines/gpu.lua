@@ -25,6 +25,7 @@ local machine = {
     operations = 400, copied_operations = 200, carry_bytes = 64,
     bytes_in_flight = 32, reduction_bytes_in_flight = 64, -- in each thread, for the device to reach its bandwidth
     copies = 4, reduction_copies = 8,
+    queued_bytes_in_flight = 96, -- where each thread must first fetch the flag and the scalars of a queued loop
   },
 
   lookahead = {

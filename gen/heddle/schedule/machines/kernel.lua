@@ -14,7 +14,7 @@ return {
     -- fewer fixed turns, or with more fixed work in an iteration, is not worth it. The last line has the
     -- ResidentLimits; `total_bytes` is the runtime's HD_RESIDENT_TOTAL_BYTES.
     reside = {
-      waiting_iterations = 1 << 20, plain_iterations = 1 << 17, totals_iterations = 1 << 18,
+      waiting_iterations = 1 << 20, plain_iterations = 1 << 18, totals_iterations = 1 << 18,
       least_turns = 5, fixed_inner = 256,
       threads = 512, inner = 32, launches = 24, names = 120, local_bytes = 1024, total_bytes = 128,
     },

@@ -330,7 +330,8 @@ function Batch:new_bytes()
     local key = buffer.id .. ":" .. affine.key(affine.offset(load.place))
     counts[key] = (counts[key] or 0) + 1
     local scalars = #buffer.extents > #(buffer.array or buffer).extents and math.huge or #self.bodies
-    if counts[key] <= scalars then bytes = bytes + load.var.type.bytes end
+    local is_scalar = #buffer.extents == 1 and ir.integer(buffer.extents[1]) == 1
+    if counts[key] <= scalars and not is_scalar then bytes = bytes + load.var.type.bytes end
   end
   return bytes
 end
