@@ -187,14 +187,25 @@ local function with_posted_adds(stmts)
   end)
 end
 
+---A kernel's body that does nothing once its queued loop has ended, and that first runs the launch's prologue.
+---@param launch Launch
+---@param body Stmt[]
+---@return Stmt[]
+local function in_queued_loop(launch, body)
+  local guard = ir.when(ir.unary("!", ir.load(launch.live, { 0 })), { ir.perform("return") })
+  return ir.append({ guard }, launch.prologue or {}, walk.map_exprs(body, function(expr)
+    local newer = launch.newer and launch.newer[expr.buffer]
+    return newer and ir.load(newer, expr, expr)
+  end))
+end
+
 ---Defines a kernel.
 ---@param options KernelOptions
 ---@return CudaKernel
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
   local body = with_posted_adds(with_near_wraps(remove_dead_code(options.body)))
-  local live = self.launch.live
-  if live then body = ir.append({ ir.when(ir.unary("!", ir.load(live, { 0 })), { ir.perform("return") }) }, body) end
+  if self.launch.live then body = in_queued_loop(self.launch, body) end
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,

@@ -22,7 +22,8 @@ end
 ---@param body Stmt[]
 ---@return Stmt
 function outline.launch(fields, body)
-  local launch, facts = ir.with(fields, { body = body, inputs = {}, results = {}, buffers = {} }), effects.of(body)
+  local launch = ir.with(fields, { body = body, inputs = {}, results = {}, buffers = {} })
+  local facts = effects.of(launch.prologue and ir.append({}, launch.prologue, body) or body)
   for _, name in ipairs(facts.free) do
     if name.tag == "var" then
       table.insert(facts.written[name] and launch.results or launch.inputs, name)

@@ -15,12 +15,14 @@ local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local CELL_BYTES = 8
-local MOST_REPEATED = 8 -- statements of serial code, in each iteration of a parallel loop
+local MOST_REPEATED = 8 -- statements of serial code, in each thread of a parallel loop
 local ON_ADDRESSES = { null = true, bytes_past = true }
 
 ---@class Launch
 ---@field live? Buffer a flag: its kernels do nothing once the queued loop round it has ended
 ---@field cells? table<Var, Buffer> where its results are, in place of the driver's variables
+---@field prologue? Stmt[] serial code that no step has run yet, and that each thread therefore runs for itself
+---@field newer? table<Buffer, Buffer> the thread's own arrays that then stand for some cells
 
 ---@class QueuedLoop
 ---@field like Launch
@@ -280,6 +282,24 @@ function Queue:step(serial)
   return can_stop and { ir.let(number, ir.intrinsic("next_step")), launch } or { launch }
 end
 
+---What a parallel loop needs of the serial code that comes before it, and has not run.
+---@param pending Stmt[]
+---@param nest Stmt
+---@return Stmt[] prologue, table<Buffer, Buffer> newer
+function Queue:prologue(pending, nest)
+  local facts, arrays, stores, newer = effects.of(pending), {}, {}, {}
+  for _, name in ipairs(effects.of({ nest }).free) do
+    if facts.written[name] or facts.declared[name] then
+      ---@cast name Var
+      local cell = self:cell(name).buffer
+      newer[cell] = ir.buffer { name = name.name .. "_now", element = cell.element, space = "local", extents = { 1 } }
+      table.insert(arrays, ir.declare(newer[cell]))
+      table.insert(stores, ir.set(ir.load(newer[cell], { 0 }), self:stored({ name })[1].value))
+    end
+  end
+  return ir.append(arrays, remove_dead_code(self:with_copies(ir.append({}, pending, stores)))), newer
+end
+
 ---A parallel launch that reads its inputs from cells, and joins its totals into them.
 ---@param launch Launch
 ---@param pending Stmt[] serial code that comes before it, and has not run
@@ -298,9 +318,10 @@ function Queue:parallel_launch(launch, pending)
     cells[fresh[result]] = self:cell(result).buffer
     table.insert(stmts, ir.declare(fresh[result]))
   end
-  local body = remove_dead_code(self:with_copies(ir.append({}, pending, nest.body), fresh))
-  nest = walk.clone({ ir.with(nest, { body = body }) }, fresh)[1]
-  local queued = outline.launch(ir.with(launch, { live = self.live, cells = cells }), { nest })
+  local fields = ir.with(launch, { live = self.live, cells = cells })
+  fields.prologue, fields.newer = self:prologue(pending, nest)
+  nest = ir.with(nest, { body = self:with_copies(nest.body, fresh) })
+  local queued = outline.launch(fields, (walk.clone({ nest }, fresh)))
   for _, input in ipairs(queued.launch.inputs) do
     if self.on_gpu[input] then refuse("has a size that only the GPU knows") end
   end
