@@ -66,7 +66,7 @@ template <class T> HD_DEVICE T hd_min_with_step(T a, T b, T step) {
   if constexpr (sizeof(T) == sizeof(int64_t))
     return hd_min_i64(a, b + step);
   else
-    return b < a ? b + step : a;
+    return hd_min_i32(a, b + (step & (b != INT32_MAX)));
 }
 
 template <class T> HD_DEVICE T hd_unsigned_quotient(T n, unsigned by) { return (T)((std::make_unsigned_t<T>)n / by); }

@@ -47,6 +47,8 @@ describe("the GPU's heuristics", function()
     ["slice along.*balance"] = "forall (i in y) y[i] = sum(x[k] for k in at[i]..at[i + 1]);",
     ["^slice across"] = "forall (i, j in C) C[i, j] = sum(A[at[k], j] for k in at[i]..at[i + 1]);",
     ["slice along.*privatise 256 y"] = "forall (i in x) for (j in 0..i) atomic_add(y[at[j] + at[i]], x[j]);",
+    ["^interleave 4; threads 256; residents 2$"] = "forall (i in y) { f64 s = 0;"
+      .. " for (k in x) s += x[i64(x[i64(x[i64(x[k] + i)])])]; y[i] = s; }",
     ["^unroll_bounded; threads 256$"] = "forall (i in y) { f64 v[70]; for (k in v) v[k] = x[k];"
       .. "for (s in 1..70, k in 0..70 - s) v[k] += v[k + 1]; y[i] = v[0]; }",
     ["hoist_loads 64; residents 1; widen"] =

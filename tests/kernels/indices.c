@@ -81,3 +81,34 @@ TEST(a_chain_of_gathers_stays_inside) {
   OK(finished(walk(Q, &y, &weight, &next)));
   SAME(Vec, y, 27);
 }
+
+TEST(a_run_is_checked_only_if_it_has_a_length) {
+  NEW(Vec, y, 5);
+  NEW(Ints, length, 5);
+  GUARDED(Ints, first, 4);
+  GUARDED(Vec, x, 5);
+  SET(Vec, x, i);
+  SET(Ints, first, i == 1 ? -7 : (int32_t)i);
+  SET(Ints, length, i == 1 || i == 4 ? 0 : 2);
+  OK(finished(run_sums(Q, &y, &x, &first, &length)));
+  SAME(Vec, y, i == 1 || i == 4 ? 0 : 3 * i + 1);
+  for (int64_t longer = 1; longer < 5; longer += 1 + (longer == 1)) {
+    SET(Ints, length, i == longer ? 3 : 0);
+    REFUSED(finished(run_sums(Q, &y, &x, &first, &length)), HD_ERR_BOUNDS);
+  }
+}
+
+TEST_EACH(a_team_that_strays_between_collectives_fails, 3) {
+  NEW(Ints, count, 1);
+  GUARDED(Ints, list, _i == 1 ? 99 : 100);
+  GUARDED(Vec, x, 200);
+  SET(Vec, x, i % 2);
+  const hd_status status = finished(positives(Q, &list, &count, &x, _i == 2 ? 201 : 200));
+  if (_i == 0) {
+    OK(status);
+    SAME(Ints, list, 1);
+    return;
+  }
+  REFUSED(status, HD_ERR_BOUNDS);
+  MESSAGE_HAS(_i == 1 ? "list[slot]: index 99 " : "index 200 is outside 0..200");
+}

@@ -60,3 +60,22 @@ kernel "walk" {
     }
   ]=],
 }
+
+kernel "run_sums" {
+  args = "Vec y, const Vec x, const Ints first, const Ints length",
+  body = "forall (i in y) { f64 s = 0; for (k in 0..length[i]) s = 2 * s + x[first[i] + k]; y[i] = s; }",
+}
+
+team "Crew" { size = 64 }
+
+kernel "positives" {
+  args = "Ints list, Ints count, const Vec x, i64 size",
+  body = [=[
+    league (Crew, (size + 63) / 64) {
+      const i64 i = league_rank() * 64 + team_rank();
+      const bool keep = i < size && x[i] > 0;
+      const i32 slot = team_scan(i32(keep), count[0]);
+      if (keep) list[slot] = 1;
+    }
+  ]=],
+}

@@ -139,13 +139,18 @@ function Assumptions:test(launch)
   return ir.all(tests)
 end
 
+---Whether the kernel's work is in loops as the author wrote them, whose loads mostly come from the cache.
+---@param body Stmt[]
+---@return boolean
+local function has_plain_loop(body)
+  if walk.find(body, function(stmt) return stmt.unroll == 1 end) then return false end
+  return walk.find(body, function(stmt) return stmt.ranges or stmt.tag == "while" end) ~= nil
+end
+
 ---@param kernel Function
 ---@param limits NarrowLimits
 ---@return Function?, Assumptions?
 local function templated(kernel, limits)
-  -- Without checks or loops of its own, a kernel waits for memory and not for its indices.
-  local function repeats(stmt) return stmt.tag == "while" or stmt.ranges and not stmt.unroll end
-  if not (effects.may_fail(kernel.body) or walk.find(kernel.body, repeats)) then return nil end
   local body = walk.map_stmts(kernel.body, with_end_limited)
   local assumptions = Assumptions.new(kernel, body)
   local narrowed, found = assumptions:narrowed(body, limits.turns)
@@ -158,7 +163,8 @@ local function templated(kernel, limits)
       if better.slow < found.slow then narrowed, found = other, better else assumptions.limits[parameter] = LIMIT end
     end
   end
-  if found.gain < limits.gain then return nil end
+  local per_byte = has_plain_loop(body) and 0 or limits.gain_per_byte
+  if found.gain < math.max(limits.gain, per_byte * found.traffic) then return nil end
   local parameters = walk.map(kernel.parameters, function(parameter) return found.vars[parameter] or parameter end)
   return ir.with(kernel, { body = narrowed, parameters = parameters, has_index_type = true }), assumptions
 end

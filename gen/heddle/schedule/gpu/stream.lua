@@ -9,6 +9,7 @@ local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
 local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local host = require("heddle.analysis.host")
+local interleave = require("heddle.transform.threads.interleave")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
@@ -193,6 +194,10 @@ return function(plan)
       threads = threads // 2
     end
     plan:add({ "threads", threads }, "the workspace may hold few, which small blocks spread over the device")
+  elseif interleave(nest.body, machine.chains.steps, machine.chains) then
+    plan:add({ "interleave", machine.chains.steps }, "each load of a step waits for the one before")
+    bind(plan)
+    plan:add({ "residents", machine.chains.residents }, "the chains need the registers")
   elseif hoist_loads(plan.launch, nest.body, ahead) then
     pipelined(plan)
   elseif nests.is_simple(nest.body, machine.stream.operations)

@@ -28,6 +28,8 @@ local machine = {
     queued_bytes_in_flight = 96, -- where each thread must first fetch the flag and the scalars of a queued loop
   },
 
+  chains = { least_loads = 4, steps = 4, operations = 1600, residents = 2 }, -- of loads that wait for each other
+
   lookahead = {
     registers = 64, steps = 32, least_steps = 4, operations = 600, body_operations = 150,
     few = 4, -- threads are few if they fill less than this part of the device

@@ -3,7 +3,8 @@
 ---@class NarrowLimits
 local limits = {
   turns = 8, -- that a loop of unknown length counts for
-  gain = 40, -- operations that become narrow
+  gain = 20, -- operations that become narrow
+  gain_per_byte = 0.2, -- of those that a thread moves; under this it waits for memory, and not for its indices
 }
 
 return limits

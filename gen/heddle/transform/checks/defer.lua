@@ -49,7 +49,7 @@ end
 function Deferral:is_data(expr)
   return effects.mentions(expr, self.data) or effects.contains(expr, function(node)
     local is_converted = node.type.class == "float" or effects.divides(node)
-    return (node.tag == "load" or is_converted) and effects.mentions(node, self.changing)
+    return node.tag == "load" or is_converted and effects.mentions(node, self.changing)
   end)
 end
 

@@ -4,10 +4,12 @@ local affine = require("heddle.analysis.affine")
 local checks = require("heddle.ir.checks")
 local defer_checks = require("heddle.transform.checks.defer")
 local effects = require("heddle.ir.effects")
+local hoist_offsets = require("heddle.transform.checks.offsets")
 local ir = require("heddle.ir")
 local join_checks = require("heddle.transform.checks.join")
 local merge_checks = require("heddle.transform.checks.merge")
 local ops = require("heddle.ir.ops")
+local predicate_checks = require("heddle.transform.checks.predicate")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local types = require("heddle.ir.types")
 local version_checks = require("heddle.transform.checks.version")
@@ -144,7 +146,7 @@ end
 ---@return Stmt[]
 function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
-  if kind == "kernel" then stmts = defer_checks(stmts) end
+  if kind == "kernel" then stmts = defer_checks(hoist_offsets(predicate_checks(stmts))) end
   stmts = merge_checks.merged(with_checks(walk.map_stmts(stmts, with_bounded_wait), false))
   if kind == "kernel" then return join_checks(window_checks(stmts)) end
   return kind == "worker" and version_checks(stmts) or stmts

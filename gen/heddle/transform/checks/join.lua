@@ -2,7 +2,6 @@
 -- branch, and sinks one past every branch before its use, so with a branch for each check the loads go one at a time.
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 -- What is raised takes registers until it is used.
@@ -20,7 +19,7 @@ local function are_checks(stmts)
   return stmts[1] ~= nil and not walk.find(stmts, function(stmt)
     local is_check = stmt.operation == "check_index" or stmt.tag == "if"
     walk.values(stmt, function(expr) is_check = is_check and effects.harmless(expr) end)
-    return not (is_check or stmt.operation == "evaluate" and stmt.operands[1].operation == "checked_base")
+    return not is_check
   end)
 end
 
@@ -29,13 +28,6 @@ end
 local function suspicion(stmt)
   if stmt.operation == "check_index" and are_checks { stmt } then
     return { test = ir.intrinsic("strays", stmt.operands[1], 0, stmt.operands[2], stmt.operands[3]), stmts = { stmt } }
-  end
-  local base = stmt.tag == "let" and stmt.value and stmt.value.operation == "checked_base" and stmt.value
-  if base and effects.harmless(base[1]) then
-    local value = ir.cast(types.i64, base[1])
-    local least, greatest = ir.cast(types.i64, base[2]), ir.cast(types.i64, base[3])
-    local test = ir.intrinsic("any_of", ir.lt(value, least), ir.lt(greatest, value))
-    return { test = test, stmts = { ir.perform("evaluate", base) }, rest = ir.with(stmt, { value = base[1] }) }
   end
   if stmt.tag ~= "if" or not effects.harmless(stmt.condition) then return nil end
   local condition = stmt.condition

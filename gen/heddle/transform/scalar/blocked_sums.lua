@@ -180,6 +180,14 @@ local function flushed(own, total)
   return { ir.set(total, ir.add(total, own)), cleared(own) }
 end
 
+---Whether a loop tells its blocks by counting its turns. In one that a GPU is not to unroll, that takes fewer registers
+---than a second loop, and less time to start.
+---@param loop Stmt
+---@return boolean
+local function is_counted(loop)
+  return not loop.ranges or loop.unroll == 1
+end
+
 ---Every block starts from zero, so to a loop round it the whole is one term.
 ---@param loop Stmt
 ---@param totals BlockTotals
@@ -188,7 +196,7 @@ end
 local function blocked(loop, totals, length)
   local stmts = walk.map(totals.names, ir.declare)
   ir.append(stmts, totals.each(function(own, total) return { ir.set(total, own), cleared(own) } end))
-  if loop.ranges then
+  if not is_counted(loop) then
     local blocks = in_blocks(loop, length, stmts)
     ir.append(stmts, ir.with(blocks, { body = ir.append({}, blocks.body, totals.each(flushed)) }))
     return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, total) } end))
@@ -260,7 +268,7 @@ return function(stmts, except, guards, in_tiles)
       if accumulators[1] and stmt.ranges then trips = most_trips(stmt.ranges[1], definitions, limits) end
       if trips * chain > BLOCK and (in_tiles or #accumulators <= MOST_ACCUMULATORS) then
         local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
-        local always = is_nested or not stmt.ranges
+        local always = is_nested or is_counted(stmt)
         copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards)
         chain, trips = 1, 1
       end

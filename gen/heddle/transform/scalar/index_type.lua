@@ -1,7 +1,9 @@
 -- Integer narrowing of a finished function: the `i64` variables and operations whose values fit in 32 bits get
 -- `types.index`. Where that type is `i64` after all, the function does just what it did.
+local affine = require("heddle.analysis.affine")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local simt = require("heddle.ir.simt")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
@@ -16,6 +18,7 @@ local MOST, NEAR = 2.0 ^ 31 - 1, 1 << 16
 ---@field irregular? table<Var|Buffer, boolean> what changes in the loop in hand, but not by steps
 ---@field weight number how much that statement counts
 ---@field gain number the weights of the operations that have been narrowed
+---@field traffic number the weighted bytes of the accesses to the caller's arrays
 ---@field slow number and those of the conversions and divisions that have not
 local Narrowing = {}
 Narrowing.__index = Narrowing
@@ -146,6 +149,9 @@ end
 ---@return Expr
 function Narrowing:access(place, is_made)
   local offset, sign = place[1], place[1].op
+  if place.buffer.space == "argument" then
+    self.traffic = self.traffic + self.weight * (is_made and place.type.bytes or simt.WIDE_BYTES)
+  end
   local constant = (sign == "+" or sign == "-") and offset[2] and ir.integer(offset[2])
   if not constant or math.abs(constant + 0.0) > NEAR then constant = nil end
   local rest = self:rewritten(constant and offset[1] or offset)
@@ -230,16 +236,25 @@ function Narrowing:range(range)
   return ir.range(var, self:narrow(first), self:narrow(range.hi), self:narrow(range.step))
 end
 
+---Whether a branch is for failures, or for the threads at an end that take their iterations one by one.
+---@param stmt Stmt
+---@param body Stmt[]
+---@return boolean
+local function is_rare(stmt, body)
+  if body == stmt.yes then return stmt.condition.operation == "rarely" end
+  return body == stmt.no and walk.find(body, function(loop) return loop.unroll == 1 end) ~= nil
+end
+
 ---@param stmts Stmt[]
 ---@param weight number
 ---@param turns number that a loop counts for
 ---@return Stmt[]
 function Narrowing:block(stmts, weight, turns)
   return walk.map(stmts, function(stmt)
-    local repeats = stmt.tag == "while" or stmt.ranges and not ir.integer(stmt.ranges[1].hi)
-    local own = ir.with(stmt)
-    self.of, self.weight = self.magnitudes:at(self.magnitudes.before[stmt]), repeats and weight * turns or weight
-    local inner = self.weight
+    local own, inner = ir.with(stmt), weight
+    local trips = stmt.ranges and stmt.ranges[1].var.type == i64 and affine.trips(stmt.ranges[1])
+    if stmt.ranges or stmt.tag == "while" then inner = weight * (trips or turns) end
+    self.of, self.weight = self.magnitudes:at(self.magnitudes.before[stmt]), inner
     if stmt.var then
       own.var = stmt.tag == "let" and self:declared(stmt.var) or self.vars[stmt.var] or stmt.var
       if self.irregular and stmt.value and self:is_irregular(stmt.value) then self.irregular[stmt.var] = true end
@@ -254,7 +269,9 @@ function Narrowing:block(stmts, weight, turns)
     end
     local outer = self.irregular
     if stmt.ranges or stmt.tag == "while" then self.irregular = effects.of({ stmt }).written end
-    own = walk.map_stmt(own, nil, function(body) return self:block(body, inner, turns) end)
+    own = walk.map_stmt(own, nil, function(body)
+      return self:block(body, is_rare(stmt, body) and 0 or inner, turns)
+    end)
     self.irregular = outer
     return own
   end)
@@ -267,7 +284,9 @@ end
 ---@param turns number that a loop of unknown length counts for
 ---@return Stmt[] narrowed, Narrowing
 return function(stmts, magnitudes, parameters, is_small, turns)
-  local self = setmetatable({ magnitudes = magnitudes, is_small = is_small, vars = {}, gain = 0, slow = 0 }, Narrowing)
+  local self = setmetatable({
+    magnitudes = magnitudes, is_small = is_small, vars = {}, gain = 0, traffic = 0, slow = 0,
+  }, Narrowing)
   for _, var in ipairs(parameters) do self.vars[var] = ir.with(var, { type = index }) end
   return self:block(stmts, 1, turns), self
 end

@@ -2,6 +2,7 @@
 local align = require("heddle.transform.threads.align")
 local compact = require("heddle.transform.threads.compact")
 local fission = require("heddle.transform.threads.product.fission")
+local interleave = require("heddle.transform.threads.interleave")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
@@ -38,6 +39,17 @@ return {
       rules.free(site, nest)
       local body = unroll_bounded(nest.body, site.machine.unroll)
       if not body then site:refuse("no loop whose end varies below a constant keeps a local array in memory") end
+      return site:continue(ir.with(nest, { body = body }))
+    end,
+  },
+  {
+    name = "interleave", arguments = { "count" },
+    summary = "lets so many steps of an inner loop follow their chains of loads side by side",
+    apply = function(site, nest, count)
+      rules.free(site, nest)
+      if count == 1 then site:refuse("one step is the loop as it is") end
+      local body = interleave(nest.body, count, site.machine.chains)
+      if not body then site:refuse("no short inner loop only reads, by a long chain of loads in each step") end
       return site:continue(ir.with(nest, { body = body }))
     end,
   },
