@@ -151,11 +151,23 @@ HD_DEFINE_AVX512_INDEXED(hd_i64x2, hd_i64x2, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i64x4, "q", "q", "8")
 HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
 
-/* hd_gather of sixteen lanes, as one instruction. Compilers can merge two of a builtin, which they cannot of an asm. */
-#define hd_gather_at_once(T, p, offsets) ((T)hd_avx512_gather_all(p, offsets))
-HD_AVX512_INTRINSIC hd_i32x16 hd_avx512_gather_all(const void *p, hd_i32x16 offsets) {
-  return __builtin_ia32_gathersiv16si((hd_i32x16){0}, p, offsets, -1, 4);
-}
+/* hd_gather of eight or sixteen lanes, as one instruction. Compilers can merge two of a builtin, which they cannot of
+ * an asm. */
+#define hd_gather_at_once(T, p, offsets) HD_LET(HD_GATHER_AT_ONCE, offsets, T, p)
+#define HD_GATHER_AT_ONCE(offsets, T, p)                                                                               \
+  (T) _Generic((void (*)(HD_SIZE(sizeof(T)), __typeof__(offsets)))0, HD_GATHERS(HD_GATHER_ENTRY) default : 0)(p,       \
+                                                                                                              offsets)
+#define HD_GATHERS(X)                                                                                                  \
+  X(i32x16, 64, i32x16, gathersiv16si, 4)                                                                              \
+  X(i32x8, 32, i32x8, gather3siv8si, 4)                                                                                \
+  X(i32x8, 32, i64x8, gatherdiv16si, 4) X(i64x8, 64, i32x8, gathersiv8di, 8) X(i64x8, 64, i64x8, gatherdiv8di, 8)
+#define HD_GATHER_ENTRY(M, bytes, Offsets, ...) void (*)(HD_SIZE(bytes), hd_##Offsets) : hd_gather_##M##_##Offsets,
+#define HD_DEFINE_GATHER(M, bytes, Offsets, builtin, scale)                                                            \
+  HD_AVX512_INTRINSIC hd_##M hd_gather_##M##_##Offsets(const void *p, hd_##Offsets offsets) {                          \
+    return (hd_##M)__builtin_ia32_##builtin((HD_X86_VECTOR(hd_##M)){0}, p, (HD_X86_VECTOR(hd_##Offsets))offsets, -1,   \
+                                            scale);                                                                    \
+  }
+HD_GATHERS(HD_DEFINE_GATHER)
 
 #ifndef __clang__
 #define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)

@@ -147,3 +147,17 @@ TEST(a_stride_that_the_call_gives_is_checked_in_every_lane) {
   REFUSED(finished(every_few(Q, &y, &x, 1, 6, 2)), HD_ERR_BOUNDS);
   REFUSED(finished(every_few(Q, &y, &x, 92, -6, 2)), HD_ERR_BOUNDS);
 }
+
+TEST(each_search_leaves_with_its_own_count) {
+  enum { N = 203, KEYS = 9 };
+  GUARDED(Vec, x, KEYS);
+  NEW(Vec, key, N);
+  NEW(Vec, y, N);
+  SET(Vec, x, i - 4);
+  SET(Vec, key, noise(i));
+  OK(search_each(Q, &y, &key, &x));
+  for (int i = 0; i < N; ++i) {
+    const int count = abs(noise(i)) <= 4 ? noise(i) + 4 : KEYS;
+    EQUAL(READ(Vec, y)[i], 1000 * (count + (noise(i) > 0) * count * (count + 1) / 2) + count);
+  }
+}

@@ -88,6 +88,22 @@ kernel "count_neighbours" {
   ]=],
 }
 
+kernel "search_each" {
+  doc = "The count is the same in all the lanes that still search, and the cost is not.",
+  args = "Vec y, const Vec key, const Vec x",
+  body = [=[
+    forall (i in y) {
+      i32 count = 0, cost = 0;
+      while (count < x.size && x[count] != key[i]) {
+        count++;
+        cost++;
+        if (key[i] > 0) cost += count;
+      }
+      y[i] = 1000 * cost + count;
+    }
+  ]=],
+}
+
 kernel "brighten" { args = "Octets y, const Octets x", body = [=[ forall (i in y) y[i] = min(x[i], 200) + 7; ]=] }
 
 kernel "every_few" {

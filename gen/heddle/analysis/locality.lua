@@ -43,7 +43,13 @@ function locality.is_contiguous(body, range)
   return true
 end
 
----How many arrays a body touches in rows of their own for each value of `var`.
+---@param expr Expr
+---@return boolean
+local function is_load(expr)
+  return expr.tag == "load"
+end
+
+---How many arrays a body walks in rows of their own for each value of `var`. To look things up in a row is no walk.
 ---@param body Stmt[]
 ---@param var Var
 ---@return integer
@@ -52,7 +58,9 @@ function locality.rows_apart(body, var)
   for _, access in ipairs(accesses.of(body)) do
     local buffer = access.place.buffer
     local distance = accesses.distance(access.place, var)
-    if not seen[buffer] and distance >= accesses.USUAL_EXTENT and distance < math.huge then
+    local is_apart = distance >= accesses.USUAL_EXTENT and distance < math.huge
+    for _, subscript in ipairs(access.place) do is_apart = is_apart and not effects.contains(subscript, is_load) end
+    if is_apart and not seen[buffer] then
       count, seen[buffer] = count + 1, true
     end
   end

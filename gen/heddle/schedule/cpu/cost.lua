@@ -60,6 +60,9 @@ local function operation(expr, machine)
   end
   if entry and entry.cost then return entry.cost end
   if expr.op == "/" or expr.op == "%" then return division(expr, machine) end
+  if expr.tag == "cast" and types.is_integer(expr.type) and expr[1].type.class == "float" then
+    return machine.cost.saturation
+  end
   if not machine.wide_integers and needs_wide_integers(expr) then return machine.cost.wide_lane * lanes end
   -- Index arithmetic runs beside the rest, and a negation folds into its user.
   if expr.tag ~= "load" and (expr.type == types.i64 or expr.tag == "unary") then return 0 end

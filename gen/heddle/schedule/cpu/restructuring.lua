@@ -31,10 +31,6 @@ end
 function restructuring.privatise(start, planner)
   local mapping = start.nest.mapping or {}
   if not mapping.outermost or mapping.privatised then return nil end
-  -- A team that has scratch gathers its own updates there.
-  if walk.find(start.nest.body, function(stmt) return stmt.buffer and stmt.buffer.space == "scratch" end) then
-    return nil
-  end
   local own = { name = "privatise", start.machine.atomics.capacity, reason = "threads need not meet at every update" }
   for _, updates in ipairs(atomics.of(start.nest)) do
     if not updates.refusal then table.insert(own, updates.buffer) end
@@ -232,7 +228,8 @@ local function walks_columns(body, var, long)
     end
     local along = (inner or down > 0) and accesses.distance(access.place, var, definitions) or 0
     if along > 2 then return false end
-    found = found or along > 0 and down >= long
+    -- Rows that the data pick do not follow each other, so nothing is gained by reading them whole.
+    found = found or along > 0 and down >= long and down < math.huge
   end
   return found
 end

@@ -82,6 +82,17 @@ local function computes_long(stmt)
   return found
 end
 
+---Whether a statement makes an integer of a real.
+---@param stmt Stmt
+---@return boolean
+local function truncates(stmt)
+  local found = false
+  walk.exprs({ stmt }, function(expr)
+    found = found or expr.tag == "cast" and expr.type.class == "int" and expr[1].type.class == "float"
+  end)
+  return found
+end
+
 ---How many vectors and rows run in step.
 ---@param facts LaneFacts
 ---@return StepShape
@@ -114,6 +125,10 @@ function step_shape.of(facts)
   local function is_private(stmt) return stmt.tag == "atomic" and stmt.place.buffer.space == "local" end
   if small and not inner and walk.find(nest.body, is_private) and walk.find(nest.body, computes_long) then
     return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
+  end
+  local is_binning = walk.find(nest.body, is_private) and walk.find(nest.body, truncates)
+  if not inner and is_binning and unroll.size(nest.body) <= tuning.tiled_body then
+    return { columns = math.min(2, facts.vectors), reason = "one's updates overlap the other's operands" }
   end
   if not inner and recurrence.depth(nest, machine) >= tuning.deep_body and not staging then
     local columns = math.min(tuning.deep_columns, tuning.largest_deep_step // unroll.size(nest.body), facts.vectors)

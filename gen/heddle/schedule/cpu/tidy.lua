@@ -13,6 +13,7 @@ local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
 local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
+local with_gathers = require("heddle.transform.vector.gathers")
 
 ---Whether a loop's index picks elements of a local array that is small enough for registers.
 ---@param loop Stmt
@@ -63,16 +64,6 @@ local function is_register_tile(loop, tuning)
     if stmt.tag == "assign" and stmt.value.name == "madd" and stmt.value.type.lanes then sums = sums + 1 end
   end
   return sums >= tuning.fewest_sums
-end
-
----A gather as one instruction, where it has so many lanes that putting them together takes longer.
----@param expr Expr
----@param machine CpuMachine
----@return Expr?
-local function gathered_at_once(expr, machine)
-  if expr.operation ~= "load_scattered" or expr.type.lanes ~= machine.gather_lanes then return nil end
-  if expr.type.element.bytes ~= 4 or expr[2].type.element ~= types.i32 then return nil end
-  return ir.typed("load_gathered", expr.type, expr[1], expr[2])
 end
 
 ---`min(a, b ^ 255) + b` on bytes, as the one instruction that it is.
@@ -143,9 +134,7 @@ return function(stmts, machine)
   stmts = with_angles_paired(hoist_invariants(share_loads(interleave(stmts))))
   stmts = walk.map_stmts(stmts, function(stmt) return masked_update(stmt, machine) end)
   if machine.nan_instructions then stmts = in_networks(stmts, machine) end
-  if machine.gather_lanes then
-    stmts = walk.map_exprs(stmts, function(expr) return gathered_at_once(expr, machine) end)
-  end
+  if machine.gathers then stmts = with_gathers(stmts, machine) end
   if not machine.streams then return stmts end
   return walk.map_stmts(prefetch.after_groups(stmts, machine), function(loop)
     return is_register_tile(loop, tuning) and ir.with(loop, { unroll_by_four = true }) or nil

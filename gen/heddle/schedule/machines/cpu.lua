@@ -11,7 +11,7 @@ local ir = require("heddle.ir")
 ---@field truncates? boolean whether one instruction narrows integers to any width
 ---@field blends? boolean whether a selection by a mask in a vector needs asking for
 ---@field nan_instructions? integer that `min` and `max` take beyond the one that ignores NaN
----@field gather_lanes? integer with so many lanes of 32 bits, the gather instruction beats single loads
+---@field gathers? { lanes: integer, loaded_lanes: integer } from so many, a gather instruction beats single loads
 local common = {
   line_bytes = 64,
   -- What a loop may count on keeping in the first and second levels of cache.
@@ -26,6 +26,7 @@ local common = {
     latency = 8, integer_latency = 2, division_latency = 28, load_latency = 24, longest_chain = 100,
     branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
     constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 16, fold = 6,
+    saturation = 5,
     masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
     group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
     wandering = 3, -- times the turns of a `while` whose lanes step along their own lists, since most of them idle
@@ -128,6 +129,6 @@ return {
   }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
-    truncates = true, gather_lanes = 16, nan_instructions = 1,
+    truncates = true, gathers = { lanes = 8, loaded_lanes = 16 }, nan_instructions = 1,
   }),
 }

@@ -1,6 +1,7 @@
 -- Vectorisation: the body of an independent loop runs for several neighbouring indices at once. Values
 -- that are uniform or have a stride stay scalars, and divergent ifs become masks. The index stands for the first lane.
 local carry = require("heddle.ir.carry")
+local counters = require("heddle.transform.vector.counters")
 local effects = require("heddle.ir.effects")
 local flags = require("heddle.transform.vector.flags")
 local guarded = require("heddle.transform.loop.guarded")
@@ -26,7 +27,7 @@ local TANGLED = "its conditions are nested too deeply"
 -- The call of an extern func, and what builds its arguments out of numbers.
 local PACKING = { extern = true, exactly = true, record = true, list = true, complex = true }
 
----@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask): Stmt|Stmt[]>
+---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask, list: Stmt[]): Stmt|Stmt[]>
 local vectorisers = {}
 
 ---@param stmts Stmt[]
@@ -69,7 +70,7 @@ local function block(self, stmts, mask)
     if effects.is_print(stmt) then self.refuse("it prints") end
     local vectoriser = vectorisers[effects.calls_out(stmt) and "extern" or stmt.tag]
       or self.refuse("it has a statement with no vector form")
-    local wide = ir.append({}, vectoriser(self, stmt, mask))
+    local wide = ir.append({}, vectoriser(self, stmt, mask, stmts))
     for _, each in ipairs(wide) do
       if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
     end
@@ -329,20 +330,30 @@ vectorisers["if"] = function(self, stmt, mask)
 end
 
 ---@param self Widener
-vectorisers["while"] = function(self, stmt, mask)
+vectorisers["while"] = function(self, stmt, mask, list)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
-  local stmts = {}
-  self.ahead = stmts
-  local test = self.narrow(mask, self:vector(stmt.condition, mask)).active --[[@as Expr]]
+  local stmts, body, counted, vectors = {}, {}, counters.of(stmt, list, self.variation), {}
   -- In the width of the widest lanes, which most selections need.
-  test = ir.cast(self:type(types.bool), test)
-  local running = ir.var("running", test.type)
+  local running = ir.var("running", self:type(types.bool))
   local inner = { active = ir.expr(running), within = mask.within }
-  local body = block(self, stmt.body, inner)
+  -- Inside the loop a counter is a scalar. Its vector only keeps what each lane leaves with.
+  for _, counter in ipairs(counted) do
+    local wide = self.wide[counter.var]
+    local moved = ir.add(wide, vector.splat(wide.type, counter.step))
+    ir.append(stmts, ir.let(counter.var, counter.start))
+    ir.append(body, ir.set(wide, vector.select(inner.active, moved, ir.expr(wide))))
+    vectors[counter.var], self.wide[counter.var], self.variation.changing[counter.var] = wide, nil, nil
+  end
+  local for_all, for_each = ir.yes, stmt.condition
+  if not self.options.meets_nan then for_all, for_each = counters.parted(stmt.condition, self.variation) end
+  self.ahead = stmts
+  local test = ir.cast(running.type, self.narrow(mask, self:vector(for_each, mask)).active --[[@as Expr]])
+  ir.append(body, block(self, stmt.body, inner))
   self.ahead = body
-  local again = self.narrow(inner, self:vector(stmt.condition, inner)).active --[[@as Expr]]
+  local again = self.narrow(inner, self:vector(for_each, inner)).active --[[@as Expr]]
   ir.append(body, ir.set(running, again))
-  local loop = ir.stmt("while", { condition = vector.any(inner.active), body = body })
+  for var, wide in pairs(vectors) do self.wide[var], self.variation.changing[var] = wide, true end
+  local loop = ir.stmt("while", { condition = ir.both(for_all, vector.any(inner.active)), body = body })
   return ir.append(stmts, ir.let(running, test), loop)
 end
 
