@@ -62,6 +62,9 @@ describe("the GPU's heuristics", function()
     ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",
     ["reorder i j; parts 2 4 C"] = "forall (j in x, i in C.axis(0)) C[i, at[j] + i] += x[j];",
     ["^slice along"] = "forall (i in y) { i32 c = 0; for (k in 0..n) if (A[i, k] > 0) c++; y[i] = c; }",
+    ["warps 64; otherwise"] = "forall (i in y) { f64 s = 1; for (m in 0..n) s = sum(s * A[i, k] for k); y[i] = s; }",
+    ["widen; privatise 256 y"] = "forall (i in C.axis(0)) { f64 s = 0; for (k in C.axis(1)) { s = s / 2 + A[i, k];"
+      .. "y[i64(s)] += 1; } }",
     ["privatise 256 y"] = "forall (i in x) atomic_add(y[at[i]], x[i]);",
     ["privatise 256 h"] = "i32 h[999] = 0; forall (i in x) reduce(+: h) h[at[i]] += 1; t = h[n];",
     ["keep_shared h"] = "f64 h[9] = 0; forall (i in x) reduce(+: h) h[at[i]] += x[i]; t = h[n];",

@@ -279,3 +279,13 @@ TEST(a_dear_test_runs_only_after_a_cheap_one) {
   OK(screened(Q, &y, &x));
   SAME(Line, y, i == 13 || i == 14 ? 7 : 1);
 }
+
+TEST(sums_inside_a_serial_loop_are_whole) {
+  for (int64_t length = 11; length < 200; length += 70) {
+    NEW(Plane, a, 11, length);
+    NEW(Counts, best, 11);
+    SET(Plane, a, j == 5 ? 1 : j == length - 1 - i % 4 && j > 10 ? 100 : 0);
+    OK(best_shift(Q, &best, &a));
+    SAME(Counts, best, length == 11 ? 60 : 1060 + 4 - i % 4);
+  }
+}

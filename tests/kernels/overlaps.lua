@@ -137,3 +137,16 @@ kernel "screened" {
   args = "Line y, const Line x",
   body = [=[ forall (i in y) if (i % 13 < 2 && 26 / x[i] > 1 && x[i + 1] > 2) y[i] = 7; ]=],
 }
+
+kernel "best_shift" {
+  args = "Counts best, const Plane a",
+  body = [=[
+    forall (i in best) {
+      f64 most = -1;
+      for (shift in 0..5) {
+        const f64 match = sum(a[i, k + shift] for k in 0..a.extent(1) - 4) + sum(a[i, r + c] for r in 0..5, c in 0..7);
+        if (match > most) { most = match; best[i] = i32(10 * most + shift); }
+      }
+    }
+  ]=],
+}

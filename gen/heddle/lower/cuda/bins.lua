@@ -1,7 +1,10 @@
 -- Privatised atomics. A block updates copies of a small array in shared memory, up to one for each lane, and at its end
 -- makes one atomic on the array itself for each element that it has changed.
+local accesses = require("heddle.analysis.accesses")
+local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local carry = require("heddle.ir.carry")
+local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local memory = require("heddle.lower.cuda.memory")
 local simt = require("heddle.ir.simt")
@@ -21,6 +24,7 @@ local walk = require("heddle.ir.walk")
 ---@class Bins
 ---@field bytes Expr of shared memory
 ---@field cells Expr of all the arrays
+---@field private turns Expr how often an iteration updates, as far as the host can tell
 ---@field private arrays Binned[]
 local Bins = {}
 Bins.__index = Bins
@@ -46,7 +50,11 @@ end
 ---@return Bins? bins nothing if there are no buffers
 function Bins.new(entry, nest, buffers, owners)
   if #buffers == 0 then return nil end
-  local self = setmetatable({ arrays = {}, bytes = ir.expr(0), cells = ir.expr(0) }, Bins)
+  local self = setmetatable({ arrays = {}, bytes = ir.expr(0), cells = ir.expr(0), turns = ir.expr(1) }, Bins)
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local range = access.place.buffer == buffers[1] and access.ranges[1]
+    if range and host.knows(entry.launch, affine.count(range)) then self.turns = affine.count(range) end
+  end
   for position, buffer in ipairs(buffers) do
     local name, size, part = buffer.name, buffer.element.bytes, part_of(nest, buffer, owners or {})
     local cells = entry:value(name .. "_cells",
@@ -68,6 +76,7 @@ end
 ---@param iterations Expr
 ---@return Expr[]
 function Bins:suit(mapping, iterations)
+  if mapping.kind == "threads" then iterations = simt.times(iterations, self.turns) end
   return { ir.le(self.bytes, mapping.bin_bytes), ir.le(ir.mul(self.cells, mapping.per_bin), iterations) }
 end
 
@@ -80,8 +89,12 @@ local function flush(array, all, identity)
   -- Each thread starts at another copy, and so in another bank.
   local place = ir.load(all, { cell, ir.binary("&", ir.add(copy, cell), ir.sub(array.copies, 1)) })
   local join = ir.set(total, carry.apply(atomics.OPERATORS[array.op], ir.expr(total), place))
-  local ranges = memory.ranges(array.part)
-  local target = ir.load(array.buffer, walk.map(ranges, function(range) return range.var end))
+  local ranges = {}
+  local target = ir.load(array.buffer, walk.map(memory.ranges(array.part), function(range)
+    if affine.trips(range) == 1 then return range.lo end
+    table.insert(ranges, range)
+    return range.var
+  end))
   local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
   return ir.loop({ ir.range(cell, ir.cast(types.i64, simt.thread), array.cells, simt.block_size) }, {
     ir.let(total, identity), ir.loop({ ir.range(copy, 0, array.copies) }, { join }),

@@ -17,6 +17,7 @@ local FORMS = {
   threads = require("heddle.lower.cuda.threads"),
   slices = require("heddle.lower.cuda.slices"),
   parts = require("heddle.lower.cuda.parts"),
+  warps = require("heddle.lower.cuda.warps"),
   transpose = require("heddle.lower.cuda.transpose"),
   slabs = require("heddle.lower.cuda.slabs"),
   product = require("heddle.lower.cuda.product.kernels"),

@@ -4,6 +4,7 @@ local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local walk = require("heddle.ir.walk")
@@ -130,6 +131,21 @@ function private.atomics(plan, bind)
   end_version(plan, arrays)
 end
 
+---Adds a version for iterations that walk along rows of their own, which narrow loads would crowd out of the cache.
+---@param plan GpuPlan
+---@param arrays Buffer[]
+---@param bind fun(plan: GpuPlan)
+local function add_wide(plan, arrays, bind)
+  local limits = plan.machine.lookahead
+  local options = { registers = limits.row_registers, limits = limits, wide = true }
+  local pipelined, alignments = hoist_loads(plan.launch, plan.nest.body, options)
+  if not (pipelined and alignments[1]) then return end
+  bind(plan)
+  plan:add({ "hoist_loads", limits.row_registers }, "an inner loop runs along memory")
+  plan:add({ "widen" }, "one load then serves several of its steps")
+  end_version(plan, arrays)
+end
+
 ---Adds a version with private copies, if any array needs them.
 ---@param plan GpuPlan
 ---@param bind fun(plan: GpuPlan, threads?: integer) adds the steps of a plain version
@@ -140,6 +156,7 @@ function private.copies(plan, bind)
   if #own + #arrays == 0 then return false end
   local threads = plan.machine.threads
   while threads * nests.bytes(own) > limits.own_block_bytes do threads = threads // 2 end
+  if #own + #binned == 0 then add_wide(plan, arrays, bind) end
   bind(plan, threads)
   for _, buffer in ipairs(own) do plan:add({ "keep_shared", buffer }, "its subscripts are not constants") end
   if #arrays == 0 then

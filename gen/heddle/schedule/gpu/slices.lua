@@ -8,8 +8,12 @@ local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
+local simt = require("heddle.ir.simt")
 local slices = require("heddle.transform.threads.slices")
 local walk = require("heddle.ir.walk")
+local warps = require("heddle.transform.threads.warps")
+
+local WARP_TERMS = 2 * simt.WARP
 
 ---How many of the accesses of a loop's body move far when an index grows by one.
 ---@param body Stmt[]
@@ -71,12 +75,46 @@ local function stays_private(plan, inner)
     and host.knows_ranges(plan.launch, inner)
 end
 
+---Whether some statements have a long loop that every lane of a warp would run whole.
+---@param stmts Stmt[]
+---@param shared table<Stmt, boolean>
+---@param least integer trips
+---@return boolean
+local function repeats_long_work(stmts, shared, least)
+  local found = false
+  walk.stmts(stmts, function(stmt)
+    local is_long = stmt.tag == "while" or stmt.ranges and not nests.is_short(stmt, least)
+    found = found or is_long and not walk.find({ stmt }, function(inner) return shared[inner] end) or false
+    return not shared[stmt]
+  end)
+  return found
+end
+
+---Gives a warp the reductions that lie inside serial loops, where no slices reach.
+---@param plan GpuPlan
+---@return boolean done whether the plan needs no other version
+local function add_warps(plan)
+  local nest, shared = plan.nest, warps.shared_loops(plan.nest, plan.machine)
+  if not shared or #frame.spilled(nest.body, plan.machine) > 0 then return false end
+  local inner, across = shared[1], nest.ranges[nests.fastest_first(nest)[1]].var
+  local length = warps.length(plan.launch, nest, inner)
+  local pays = length and (ir.integer(length) or math.huge) >= WARP_TERMS and runs_along(plan, nest.body, inner, across)
+    and not repeats_long_work(nest.body, shared, plan.machine.slices.least_trips)
+  if not (pays or plan.exploring) then return false end
+  plan:add({ "warps", plan.exploring and 1 or WARP_TERMS },
+    "lanes share the loop over %s, along which its accesses are contiguous", nests.names(inner.ranges))
+  if length and ir.integer(length) or plan.exploring then return true end
+  plan:add { "otherwise" }
+  return false
+end
+
 ---@type GpuHeuristic
 return function(plan)
   local nest, limits = plan:unrolled(), plan.machine.slices
   local found = slices.of(nest, plan.machine)
   local inner = found and found.body[found.positions[1]]
-  if not (found and inner) or stays_private(plan, inner) then return false end
+  if not found then return add_warps(plan) end
+  if not inner or stays_private(plan, inner) then return false end
   plan:unroll()
   plan:reorder(nests.fastest_first(nest))
   local across, names = plan.nest.ranges[#nest.ranges].var, nests.names(inner.ranges)
@@ -100,8 +138,8 @@ return function(plan)
   version()
   plan:waves(limits.waves)
   if slices.can_defer(found) and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
-    plan:add({ "balance", plan.exploring and 2 or limits.longest }, "only the data tell how long the loop over %s is",
-      names)
+    local longest = (plan.exploring or nests.has_long_turns(inner)) and 2 or limits.longest
+    plan:add({ "balance", longest }, "only the data tell how long the loop over %s is", names)
   end
   return true
 end

@@ -84,6 +84,17 @@ local function may_leave(stmt)
   end) ~= nil
 end
 
+---@param body Stmt[]
+---@param changing table<Var|Buffer, boolean> besides what the body changes
+---@return Invariants, Effects
+local function invariants_of(body, changing)
+  local facts, stored = effects.of(body), {}
+  setmetatable(changing, { __index = function(_, name) return facts.written[name] or facts.declared[name] end })
+  for name in pairs(facts.written) do stored[#stored + 1] = name.tag == "buffer" and name or nil end
+  local self = { changing = changing, stored = stored, ahead = {}, named = {}, gains = false }
+  return setmetatable(self, Invariants), facts
+end
+
 ---@param stmt Stmt
 ---@return boolean
 local function repeats(stmt)
@@ -100,13 +111,8 @@ local function parted(loop, only_math)
   local trips, runs = affine.trips(range), ir.lt(range.lo, range.hi)
   if trips and trips < 2 or not effects.harmless(runs) then return nil end
 
-  local facts = effects.of(loop.body)
-  local changing = setmetatable({ [range.var] = true }, {
-    __index = function(_, name) return facts.written[name] or facts.declared[name] end,
-  })
-  local self = setmetatable({ changing = changing, stored = {}, ahead = {}, named = {}, gains = false }, Invariants)
+  local self, facts = invariants_of(loop.body, { [range.var] = true })
   self.is_costly = only_math and is_math_function or is_costly
-  for name in pairs(facts.written) do self.stored[#self.stored + 1] = name.tag == "buffer" and name or nil end
   local body, is_reached = {}, true
   for _, stmt in ipairs(loop.body) do
     local value = stmt.tag == "let" and not stmt.list and not facts.written[stmt.var] and stmt.value or stmt.address
@@ -135,9 +141,32 @@ local function under_guard(loop)
   return #outer > 0 and ir.loop(outer, { guarded }, loop) or guarded
 end
 
+---A `while` whose test loads its limits once. Those after an `&&` are loaded if the first test gets so far, and if it
+---does not there is no other.
+---@param loop Stmt
+---@return Stmt[]?
+local function with_steady_limits(loop)
+  if loop.condition.op ~= "&&" or effects.of(loop.body).opaque then return nil end
+  local self, stmts = invariants_of(loop.body, {}), {}
+  local function named(test, reached)
+    if test.op == "&&" then
+      local first = named(test[1], reached)
+      return ir.both(first, named(test[2], ir.both(reached, first)))
+    end
+    if not ir.comparisons[test.op] then return test end
+    return walk.map_operands(test, function(operand)
+      local is_limit = operand.tag == "load" and self:is_steady(operand)
+      return is_limit and ir.named(stmts, "limit", ir.select(reached, operand, ir.const(operand.type, 0))) or operand
+    end)
+  end
+  local condition = named(loop.condition, ir.yes)
+  return ir.append(stmts, ir.with(loop, { condition = condition }))
+end
+
 ---@param loop Stmt
 ---@return Stmt[]?
 local function in_place(loop)
+  if loop.tag == "while" then return with_steady_limits(loop) end
   if not loop.ranges or #loop.ranges > 1 then return nil end
   local ahead, body, runs = parted(loop, true)
   if not (ahead and runs) then return nil end
@@ -148,7 +177,7 @@ local function in_place(loop)
 end
 
 ---@param stmts Stmt[]
----@param ahead_of_steps? boolean whether to move only math functions, and leave each loop where steps will look for it
+---@param ahead_of_steps? boolean whether to move only math functions and limits, and leave each loop in its place
 ---@return Stmt[]
 return function(stmts, ahead_of_steps)
   return walk.map_stmts(stmts, ahead_of_steps and in_place or under_guard)

@@ -174,6 +174,15 @@ function nests.is_simple(body, most)
   return unroll.size(body) <= most and not walk.find(body, function(stmt) return stmt.body end)
 end
 
+---Whether each turn of a loop holds one of unknown length, and so is worth a thread by itself.
+---@param loop Stmt
+---@return boolean
+function nests.has_long_turns(loop)
+  return walk.find(loop.body, function(stmt)
+    return stmt.tag == "while" or stmt.ranges and not affine.trips(stmt.ranges[#stmt.ranges])
+  end) ~= nil
+end
+
 local cheap_calls = { madd = true, min = true, max = true, abs = true, fma = true }
 
 ---Whether code needs few registers beyond its values: it has no fixed arrays, and nothing that nvcc makes a routine of.

@@ -13,6 +13,7 @@ local simt = require("heddle.ir.simt")
 local slabs = require("heddle.transform.threads.slabs")
 local slices = require("heddle.transform.threads.slices")
 local step = require("heddle.transform.step")
+local warps = require("heddle.transform.threads.warps")
 
 -- Each tile of a scan posts its total for others to poll, and a thread holds several.
 local MOST_SCANNED_BYTES = 128
@@ -49,6 +50,18 @@ return {
         site:refuse("no inner loop is long and independent, with only pure or short code before it")
       end
       return rules.mark(site, nest, { kind = "slices", along = direction == "along" })
+    end,
+  },
+  {
+    name = "warps", arguments = { "count" },
+    summary = "gives each iteration a warp, which shares the reductions inside its serial loops, in the calls where "
+      .. "those have at least so many terms",
+    apply = function(site, nest, shortest)
+      rules.free(site, nest)
+      if not warps.shared_loops(nest, site.machine) then
+        site:refuse("no inner reduction is long and pure, or the loop reduces, checks, or reads what it stores")
+      end
+      return rules.mark(site, nest, { kind = "warps", shortest = shortest })
     end,
   },
   {

@@ -95,7 +95,7 @@ return {
     name = "otherwise", arguments = {},
     summary = "starts another version, for the calls that those before it do not suit",
     apply = function(site, nest)
-      if not (nest.mapping or {}).per_bin then rules.within(site, nest, "threads", "transpose", "product") end
+      if not (nest.mapping or {}).per_bin then rules.within(site, nest, "threads", "warps", "transpose", "product") end
       if not nest.mapping then site:refuse("no version comes before it") end
       return ir.append({ nest }, site:continue(ir.with(nest, { mapping = false })))
     end,
