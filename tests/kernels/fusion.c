@@ -188,7 +188,7 @@ TEST(tiles_take_subscripts_that_wrap_round_or_are_clamped) {
 }
 
 TEST(a_double_buffer_takes_any_number_of_steps_in_a_pass) {
-  enum { PLANES = 9, ROWS = 29, COLUMNS = 60 };
+  enum { PLANES = 36, ROWS = 50, COLUMNS = 108 };
   static uint32_t now[PLANES][ROWS][COLUMNS], next[PLANES][ROWS][COLUMNS];
   for (int steps = 4; steps <= 10; steps += 3) {
     NEW(Block, u, PLANES, ROWS, COLUMNS);

@@ -11,7 +11,8 @@ local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 local skewed = { operations_per_byte = 3, fewest_sweeps = 2, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
 -- A team loads `ahead` rows before it needs them, and asks the cache for `prefetch` more. The grid is cut for so many
--- `teams`, and may be up to `sparsest` times the range of its loops. `least_share` of a tile must lie inside its halo.
+-- `teams`, whose tiles may cover `sparsest` times the range of its loops. `least_share` of a tile must lie inside its
+-- halo. Over `plain_scratch_bytes`, the call asks whether the device has so much shared memory.
 -- A multiprocessor should hold so many `residents`, in threads. A pass has at least so many sweeps, which may hold up
 -- to `most_register_bytes`; it takes more only within `register_bytes`.
 local overlapped = {
@@ -47,11 +48,11 @@ return {
     tiling = {
       ir.with(overlapped, { least_kib = 512, teams = 1024, fewest_rows = 8 }),
       ir.with(overlapped, { least_kib = 64 }),
-      -- Here the halo takes most of the gain, and all of it on smaller grids.
+      -- A multiprocessor holds one team, which spends `start_turns` on setting out.
       ir.with(overlapped, {
-        steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 48 * KIB, ahead = 1, prefetch = 2, unroll = 4,
+        steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 24 * KIB, ahead = 1, prefetch = 2, unroll = 4,
         most_register_bytes = 288, register_bytes = 288, scratch_bytes = 100 * KIB, residents = 512, start_turns = 2,
-        shape = { width = 64, height = 8, rows = 4 },
+        sparsest = 1.6, shape = { width = 64, height = 8, rows = 4 },
       }),
     },
   },

@@ -303,6 +303,7 @@ end
 ---@field rows Expr for a team
 ---@field across table<integer, Expr> by axis: how many tiles
 ---@field count Expr
+---@field points Expr a real: how many the tiles have room for
 
 ---@param self TeamTile
 ---@param tiling TeamTiling
@@ -374,7 +375,7 @@ end
 ---@param self TeamTile
 ---@param limits table
 ---@param definitions Definitions
----@return TeamTiling tiling, Stmt[] lets, Range[] grid
+---@return TeamTiling tiling, Stmt[] lets
 local function tiling_of(self, limits, definitions)
   local stmts, grid, tiling, strips = {}, {}, { across = {} }, ir.expr(1)
   for axis = 1, #self.time.dimensions do
@@ -396,7 +397,10 @@ local function tiling_of(self, limits, definitions)
   local length = ir.sub(tiling.last, tiling.first)
   tiling.rows = ir.named(stmts, "rows", rows_of(self, length, strips, limits))
   tiling.count = ir.named(stmts, "tile_count", ir.mul(strips, ir.ceil_div(length, tiling.rows)))
-  return tiling, stmts, grid
+  local halo = self.found.below[1] + self.found.lag
+  tiling.points = ir.mul(ir.cast(types.f64, strips), ir.cast(types.f64, ir.add(length, halo)))
+  for axis = math.min(#grid, 2), #grid do tiling.points = ir.mul(tiling.points, self.core[axis]) end
+  return tiling, stmts
 end
 
 ---@param found Pipeline
@@ -508,7 +512,7 @@ function overlap.apply(time, choice, known)
     end
   end
   local stmts = stencils.replacement(time, choice.fewest_passes * steps + plain_steps, function(next_step, left)
-    local tiling, lets, grid = tiling_of(self, choice.limits, known.definitions)
+    local tiling, lets = tiling_of(self, choice.limits, known.definitions)
     local is_last = ir.var("is_last", types.bool)
     local tables
     self.next_step = next_step
@@ -516,9 +520,9 @@ function overlap.apply(time, choice, known)
     local league = league_of(self, tiling, ir.expr(is_last), choice.limits)
     local pass = ir.append({ ir.let(is_last, ir.lt(left, steps + time.period)) }, tables,
       second_buffer.launch(time.like, "tiled", league), swaps, ir.set(next_step, ir.add(next_step, steps)))
-    -- A pass goes over the whole of each array, so the loops must cover a good part of it.
-    local most_points = ir.mul(driver.volume(time.main.ranges), choice.limits.sparsest)
-    table.insert(conditions, ir.lt(driver.volume(grid), most_points))
+    -- Whole tiles go over the whole of each array, so the loops must cover a good part of those.
+    local points = ir.intrinsic("as_if_bytes", driver.volume(time.main.ranges))
+    table.insert(conditions, ir.lt(tiling.points, ir.mul(points, choice.limits.sparsest)))
     ir.append(conditions, whole_rings(self))
     if league.mapping.shared_bytes then
       table.insert(conditions, ir.le(league.mapping.shared_bytes, ir.intrinsic("league_shared_bytes")))
