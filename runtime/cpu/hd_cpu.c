@@ -354,6 +354,7 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
     const double partials = (double)job.task.slices * indices;
     HD_TRY(hd_call_workspace(call, HD_SLOT_TOTAL, (size_t)(partials * loop->partial_bytes), &job.task.partials));
     HD_TRY(run_job(call, &job, work, indices, bytes));
+    if (call->fault->raised) return HD_OK; /* the caller reports it; some partial sums are missing */
     job.task.slice = job.task.slices;
     const bool is_dear_to_fetch = partials * loop->partial_bytes >= FETCHED_BYTES;
     work = is_dear_to_fetch && partials < HD_SMALL_WORK ? HD_SMALL_WORK : partials;
