@@ -27,7 +27,7 @@ return {
     "if is_step then\n      count, body = ir.add(count, 1), {}" },
   { "transform.vector.loop", "aliasing.meets_any(name, stored)", "false", from = 2000000 },
   { "transform.vector.counters", "do steps[name] = false end", "do steps[name] = steps[name] end",
-    from = 2000305 },
+    from = 2000370 },
   { "transform.steps.branchless", "ir.mul(ir.cast(sum.type, taken), sum[2])", "sum[2]" },
   { "transform.loop.privatise", "body = remove_dead_code(body),",
     "body = remove_dead_code(body), ranges = { ir.with(loop.ranges[1], "

@@ -170,8 +170,8 @@ local INSIDE = {
   [[forall (I in 0..N) { T V = 1; for (J in 0..H) { V += Y[I, J]; P[I, J] = V; } }]],
   [[forall (I in 0..N) { i64 V = 3; for (J in 0..V + 9 * i64(X[I])) V += 2; A[I] = T(V); }]],
   [[forall (I in 0..N) { T V = 1; for (J in 1..H) { P[I, J] += P[I, J - 1]; V += Y[I, J]; } A[I] = V; }]],
-  [[forall (I in 0..N) { i64 D = 0, E = 0; while (E < 9 && D < 2 * i64(X[I])) { E++; D++; if (X[I] > 3) D += E; }
-    A[I] = T(16 * D + E); }]],
+  [[forall (I in 0..N) { const T V = X[I]; T D = 0, E = 0; while (E < 9 && D < 2 * V) { E++; D++; D += E * (V & 1); }
+    A[I] = 16 * D + E; }]],
   [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] < Y[I - 1, E]) D++;
     else if (Y[I, D] > Y[I - 1, E]) E++; else { A[I] = 3 * A[I] + T(D); D++; E += 2; } } }]],
   [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] <= Y[I - 1, E]) D++;
