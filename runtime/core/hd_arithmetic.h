@@ -166,6 +166,15 @@ HD_ACCURATE(log2, (float a), (a))
 HD_ACCURATE(log10, (float a), (a))
 HD_ACCURATE(pow, (float a, float b), (a, b))
 
+HD_ON_EITHER(extern "C" __device__ void __nv_sincosf(float a, float *sine, float *cosine);, )
+HD_INLINE void hd_sincos_f32(float a, float *sine, float *cosine) {
+  HD_ON_EITHER(__nv_sincosf(a, sine, cosine), (*sine = sinf(a), *cosine = cosf(a)));
+}
+
+HD_INLINE void hd_sincos_f64(double a, double *sine, double *cosine) {
+  HD_ON_EITHER(sincos(a, sine, cosine), (*sine = sin(a), *cosine = cos(a)));
+}
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -23,6 +23,11 @@ describe("what explain says of checks", function()
     assert.matches("require%(b.size >= 3%)", notes("forall (i in b) a[i] = b[(i + b.size - 3) % b.size];"))
   end)
 
+  it("finds none for a load that both arms of an if make", function()
+    assert.equal("", notes("forall (i in a) if (a[i] > 0) a[i] = b[2 * i]; else a[i] -= b[2 * i];"))
+    assert.matches("checks", notes("forall (i in a) if (a[i] > 0) a[i] = b[2 * i]; else a[i] = k > 0 ? b[2 * i] : 0;"))
+  end)
+
   it("tells a row's check from those of its elements", function()
     assert.matches("^loop 1 checks .*: idx%[j%], once for each loop over j\nloop 1 checks .*: b%[idx%[j%]%], each time",
       notes("forall (i in a) for (j in idx[i]..idx[i + 1]) a[i] += b[idx[j]];"))

@@ -289,3 +289,19 @@ TEST(sums_inside_a_serial_loop_are_whole) {
     SAME(Counts, best, length == 11 ? 60 : 1060 + 4 - i % 4);
   }
 }
+
+TEST(a_sine_and_a_cosine_pair_up_only_for_one_angle) {
+  NEW(Line, x, 19);
+  NEW(Line, y, 19);
+  SET(Line, x, i);
+  OK(turn_twice(Q, &y, &x));
+  NEAR(Line, y, sin((double)i) * cos((double)i + 1) + 3 * sin((double)i + 1), 1e-14);
+}
+
+TEST(a_load_in_both_arms_keeps_its_subscript) {
+  NEW(Line, x, 20);
+  NEW(Line, y, 19);
+  SET(Line, x, i);
+  OK(either_way(Q, &y, &x));
+  SAME(Line, y, i % 3 ? -2 * i : 2 * i + 1);
+}

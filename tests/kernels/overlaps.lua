@@ -150,3 +150,25 @@ kernel "best_shift" {
     }
   ]=],
 }
+
+kernel "turn_twice" {
+  args = "Line y, const Line x",
+  body = [=[
+    forall (i in y) {
+      f64 angle = x[i];
+      const f64 first = sin(angle);
+      angle += 1;
+      y[i] = first * cos(angle) + 3 * sin(angle);
+    }
+  ]=],
+}
+
+kernel "either_way" {
+  args = "Line y, const Line x",
+  body = [=[
+    forall (i in y) {
+      i64 k = i;
+      if (i % 3 == 0) { k++; y[i] = x[i] + x[k]; } else y[i] = x[k] - 3 * x[i];
+    }
+  ]=],
+}

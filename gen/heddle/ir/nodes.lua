@@ -203,12 +203,12 @@ nodes.statements = {
   -- Of a dealt loop: `uneven`, its bounds may differ between the members; `replicated`, by carry, a whole warp has one
   -- partial result; `collapsed`, its team or warp runs it as one plain loop. `lockstep`: it is uniform, and best run
   -- outside the loop over members. `tiled`: it runs the steps that time tiles leave over.
-  -- `overruns`: turns past its end would do nothing, as every lane is masked there. `jammed`: several such in one.
+  -- `overruns`: turns past its end would do nothing, as every lane is masked there.
   loop = {
     blocks = { "body" },
     data = {
       "ranges", "independent?", "carries?", "group?", "mapping?", "unroll?", "unroll_by_four?", "lanes?", "fill?",
-      "swaps?", "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?", "tiled?", "overruns?", "jammed?",
+      "swaps?", "ends_with?", "uneven?", "replicated?", "collapsed?", "lockstep?", "tiled?", "overruns?",
     },
   },
   -- The only jump: `exit` leaves the enclosing block with that label, a table { name = ... }. A `break` leaves a

@@ -7,6 +7,7 @@ local cpu_machines = require("heddle.schedule.machines.cpu")
 local driver = require("heddle.lower.driver")
 local flatten = require("heddle.transform.scalar.flatten")
 local footprint = require("heddle.analysis.footprint")
+local hoist_common_loads = require("heddle.transform.scalar.common_loads")
 local host_rows = require("heddle.transform.kernel.host_rows")
 local index_types = require("heddle.lower.cuda.index_types")
 local ir = require("heddle.ir")
@@ -90,7 +91,10 @@ passes.shared = {
 
   { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body) end },
 
-  { name = "partition", run = function(unit) unit.body = partition(safe_joins(unit.body), unit.kernel) end },
+  { name = "partition", run = function(unit)
+    unit.body = partition(safe_joins(unit.body), unit.kernel)
+    in_launches(unit, hoist_common_loads)
+  end },
 
   { name = "checks", run = function(unit)
     local facts = footprint.of(wide_bounds(unit.body))

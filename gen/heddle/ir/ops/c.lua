@@ -32,6 +32,7 @@ return {
   complex = { c = "HD_COMPLEX(%T, %s, %s)" },
   real_part = { c = "HD_REAL_PART(%s)" },
   imaginary_part = { c = "HD_IMAGINARY_PART(%s)" },
+  sincos = { c = "hd_sincos_%1(%2, &%3, &%4)", writes = { 3, 4 } },
   assign = { c = "%s = %s", writes = { 1 } },
   ["return"] = { c = function(operands) return operands[1] and "return " .. operands[1] or "return" end },
   try = { c = "HD_TRY(%s)", stores = true },

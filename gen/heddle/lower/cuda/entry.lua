@@ -14,6 +14,7 @@ local State = require("heddle.lower.cuda.state")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
+local with_angles_paired = require("heddle.transform.threads.angles")
 local with_near_wraps = require("heddle.transform.threads.wraps")
 
 ---@class Entry
@@ -204,7 +205,7 @@ end
 ---@return CudaKernel
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
-  local body = with_posted_adds(with_near_wraps(remove_dead_code(options.body)))
+  local body = with_posted_adds(with_near_wraps(with_angles_paired(remove_dead_code(options.body))))
   if self.launch.live then body = in_queued_loop(self.launch, body) end
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},

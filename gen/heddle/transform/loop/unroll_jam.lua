@@ -65,7 +65,7 @@ function Jam:to_furthest(loop)
     hi = hi and ir.call("max", hi, own) or own
   end
   range = ir.range(range.var, range.lo, ir.named(stmts, range.var.name .. "_furthest", hi), range.step)
-  return ir.append(stmts, ir.with(loop, { ranges = { range }, body = self:block(loop.body), jammed = true }))
+  return ir.append(stmts, ir.with(loop, { ranges = { range }, body = self:block(loop.body) }))
 end
 
 ---The copies of an `if` that few vectors enter, behind one test of all their masks.

@@ -39,6 +39,8 @@ local function pinned(expr, is_factor)
   local takes_factors = expr.op == "*" or expr.op == "/" and expr[2].tag ~= "const" or ir.comparisons[expr.op]
   expr = walk.map_operands(expr, pinned, takes_factors)
   if expr.op ~= "*" or expr.type.class ~= "float" or is_factor then return expr end
+  -- nvcc would not fold a pinned product, nor what is computed from it.
+  if expr[1].value and expr[2].value then return ir.const(expr.type, expr[1].value * expr[2].value) end
   return ir.call("mul", expr[1], expr[2])
 end
 
