@@ -151,6 +151,9 @@ end
 ---@param limits NarrowLimits
 ---@return Function?, Assumptions?
 local function templated(kernel, limits)
+  -- Slabs wait for their copies, and a lone thread is no place for work that matters.
+  local function fetches(stmt) return stmt.operation == "fetch_slabs" end
+  if kernel.threads == 1 or walk.find(kernel.body, fetches) then return nil end
   local body = walk.map_stmts(kernel.body, with_end_limited)
   local assumptions = Assumptions.new(kernel, body)
   local narrowed, found = assumptions:narrowed(body, limits.turns)

@@ -40,7 +40,9 @@ end
 ---@param expr Expr rewritten
 ---@return Expr in the type that it had
 local function exact(expr)
-  return expr.type == index and ir.cast(i64, expr) or expr
+  if expr.type ~= index then return expr end
+  local is_widened = expr.tag == "cast" and expr[1].type.bytes <= 4
+  return ir.cast(i64, is_widened and expr[1] or expr)
 end
 
 ---@param expr Expr an `i64`
