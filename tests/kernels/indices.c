@@ -13,6 +13,13 @@ TEST_EACH(a_square_of_any_size, COUNT_OF(starts) - 1) {
   SAME(Vec, y, (double)(first * first + i) + (double)((first + 1) * (first + 1) + i));
 }
 
+TEST_EACH(a_radius_whose_square_is_past_32_bits, 3) {
+  const int64_t r = LIST(3, 1 << 14, 50000)[_i];
+  NEW(Vec, y, 2);
+  OK(finished(squares_within(Q, &y, r)));
+  SAME(Vec, y, (double)(r * (r + 1) * (2 * r + 1) / 3 + (2 * r + 1) * r * r));
+}
+
 TEST_EACH(a_period_anywhere, COUNT_OF(starts)) {
   NEW(Vec, y, 37);
   GUARDED(Shifted, x, 5);

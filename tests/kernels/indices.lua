@@ -11,6 +11,11 @@ kernel "squares" {
   body = "forall (i in y) for (k in first..first + count) y[i] += f64(k * k + i);",
 }
 
+kernel "squares_within" {
+  args = "Vec y, i64 radius",
+  body = "forall (i in y) for (k in -radius..radius + 1) y[i] += f64(k * k + radius * radius);",
+}
+
 kernel "ring_sums" {
   args = "Vec y, const Shifted x, i64 lo, i64 turns",
   body = "forall (i in y) for (k in 0..turns) y[i] += x[lo + mod(i - k, x.size)];",
