@@ -11,9 +11,11 @@
 /* In proportion to the time that `tiles` of this size take: a tile's arithmetic goes with its area, and its copies with
  * its edges, and a multiprocessor's last tile has no other to overlap with. Infinite if the device has too little
  * shared memory for one. */
-static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes) {
+static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes,
+                                    bool pipelined) {
   if (shared_bytes > call->queue->gpu.shared_bytes_per_block) return INFINITY;
-  const double turns = (double)hd_pieces(tiles, call->queue->gpu.multiprocessors) + hd_tuning::last_tile_cost;
+  const double turns = (double)hd_pieces(tiles, call->queue->gpu.multiprocessors) +
+                       (pipelined ? hd_tuning::last_pipelined_cost : hd_tuning::last_tile_cost);
   return turns * (rows * columns + hd_tuning::edge_cost * (rows + columns));
 }
 
@@ -49,7 +51,7 @@ struct hd_panel {
   int stride, depth_stride;
   double scale;
 
-  __device__ double at(int index, int k) const { return scale * first[index * stride + k * depth_stride]; }
+  __device__ double at(int index, int k) const { return first[index * stride + k * depth_stride]; }
 };
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -70,37 +72,74 @@ HD_DEVICE void hd_tensor_step(double *upper, double *lower, double row, const do
 }
 #endif
 
-/* Adds SIGN times the product of two panels to each lane's ROWS x COLUMNS sums, both even. The whole warp calls it. */
-template <int ROWS, int COLUMNS, int DEPTH, int SIGN>
-HD_DEVICE void hd_tensor_product(double *sums, hd_panel rows, hd_panel columns) {
+/* What a lane holds of four steps of the depth, for ROWS x COLUMNS sums, both even. */
+template <int ROWS, int COLUMNS> struct hd_operands {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  /* Each lane loads one in four of the depth, and one in eight of either side. */
-  const int along = hd_tensor_row(), across = hd_tensor_column();
-#pragma unroll
-  for (int k = 0; k < DEPTH; k += 4) {
-    double column[COLUMNS];
+  /* Each lane loads one of the four, and one in eight of either side. */
+  double row[ROWS / 2], column[COLUMNS], row_scale, column_scale;
+
+  __device__ __forceinline__ void load(hd_panel rows, hd_panel columns, int k) {
+    const int along = hd_tensor_row(), across = hd_tensor_column();
 #pragma unroll
     for (int c = 0; c < COLUMNS; c++) column[c] = columns.at(across + 8 * c, along + k);
 #pragma unroll
+    for (int r = 0; r < ROWS / 2; r++) row[r] = rows.at(across + 8 * r, along + k);
+    row_scale = rows.scale, column_scale = columns.scale;
+  }
+
+  /* The whole warp calls it. Scaling waits until here, so that nothing waits for a load. */
+  __device__ __forceinline__ void add_to(double *sums, int sign) const {
+    double scaled_row[ROWS / 2], scaled[COLUMNS];
+#pragma unroll
+    for (int c = 0; c < COLUMNS; c++) scaled[c] = column_scale * column[c];
+#pragma unroll
+    for (int r = 0; r < ROWS / 2; r++) scaled_row[r] = sign * (row_scale * row[r]);
+#pragma unroll
     for (int r = 0; r < ROWS; r += 2) {
-      const double row = SIGN * rows.at(across + 4 * r, along + k);
 #pragma unroll
       for (int c = 0; c < COLUMNS; c += 2)
-        hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], row, &column[c]);
+        hd_tensor_step(&sums[r * COLUMNS + c], &sums[(r + 1) * COLUMNS + c], scaled_row[r / 2], &scaled[c]);
     }
   }
 #else
-#pragma unroll 1
-  for (int k = 0; k < DEPTH; k++) {
+  double row[4][ROWS], column[4][COLUMNS];
+
+  __device__ __forceinline__ void load(hd_panel rows, hd_panel columns, int k) {
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-      const double row = SIGN * rows.at(r / 2 * 8 + 2 * hd_tensor_row() + r % 2, k);
+    for (int step = 0; step < 4; step++) {
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+        row[step][r] = rows.scale * rows.at(r / 2 * 8 + 2 * hd_tensor_row() + r % 2, k + step);
 #pragma unroll
       for (int c = 0; c < COLUMNS; c++)
-        sums[r * COLUMNS + c] = fma(row, columns.at(hd_tensor_column() + 8 * c, k), sums[r * COLUMNS + c]);
+        column[step][c] = columns.scale * columns.at(hd_tensor_column() + 8 * c, k + step);
+    }
+  }
+
+  __device__ __forceinline__ void add_to(double *sums, int sign) const {
+#pragma unroll
+    for (int step = 0; step < 4; step++) {
+#pragma unroll
+      for (int at = 0; at < ROWS * COLUMNS; at++)
+        sums[at] = fma(sign * row[step][at / COLUMNS], column[step][at % COLUMNS], sums[at]);
     }
   }
 #endif
+};
+
+/* Adds SIGN times the product of two panels to each lane's sums. The whole warp calls it. */
+template <int ROWS, int COLUMNS, int DEPTH, int SIGN>
+HD_DEVICE void hd_tensor_product(double *sums, hd_panel rows, hd_panel columns) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+  for (int k = 0; k < DEPTH; k += 4) {
+    hd_operands<ROWS, COLUMNS> operands;
+    operands.load(rows, columns, k);
+    operands.add_to(sums, SIGN);
+  }
 }
 
 #endif

@@ -93,4 +93,34 @@ HD_DEVICE void hd_reduce_grid(T value, const hd_reduction<T> &reduction, bool co
   reduction.result->write(value);
 }
 
+/* In place of hd_reduce_grid, where blocks are short-lived. To count itself a block must wait for its stores, so many
+ * just leave their parts, for hd_launch_join. */
+template <int N, class T> HD_DEVICE void hd_leave_part(T value, const hd_reduction<T> &reduction) {
+  if (gridDim.x < hd_tuning::joined_apart_blocks) return hd_reduce_grid<N>(value, reduction);
+  value = hd_reduce<N>(value);
+  if (threadIdx.x == 0) reduction.parts[blockIdx.x] = value;
+}
+
+enum { HD_JOINING_THREADS = 512 };
+
+/* A block that failed has left no part. */
+template <class T>
+static __global__ void __launch_bounds__(HD_JOINING_THREADS)
+    hd_join_kernel(hd_reduction<T> reduction, unsigned parts, const hd_fault *fault) {
+  if (fault && __syncthreads_or(threadIdx.x == 0 && hd_has_failed(fault))) return;
+  T value;
+  value.reset();
+#pragma unroll 4
+  for (unsigned part = threadIdx.x; part < parts; part += HD_JOINING_THREADS) value.join(reduction.parts[part]);
+  value = hd_reduce<HD_JOINING_THREADS>(value);
+  if (threadIdx.x == 0) reduction.result->write(value);
+}
+
+template <class T>
+static hd_status hd_launch_join(const hd_call *call, hd_shape shape, const hd_reduction<T> &reduction, bool may_fail) {
+  if (shape.blocks < hd_tuning::joined_apart_blocks || !reduction.result) return HD_OK;
+  const hd_fault *const fault = may_fail ? call->fault : nullptr;
+  return hd_launch(call, hd_join_kernel<T>, {1, HD_JOINING_THREADS, 0}, reduction, (unsigned)shape.blocks, fault);
+}
+
 #endif

@@ -94,21 +94,22 @@ static inline hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_
 /* Gives every slice in the block the same join of its output's slices there. */
 template <class T> HD_DEVICE void hd_join_in_block(T &value, const hd_slicing &slicing) {
   __shared__ T posted[HD_SLICED_THREADS];
-  for (int bit = slicing.low_bit; bit < slicing.low_bit + slicing.slice_bits; bit++) {
-    const unsigned partner = threadIdx.x ^ 1u << bit;
-    T other;
-    if (bit < 5) {
-      other = hd_lanes<32>().fetch(value, (int)(partner % 32));
-    } else {
-      posted[threadIdx.x] = value;
-      __syncthreads();
-      other = posted[partner];
-      __syncthreads();
-    }
-    const T second = partner < threadIdx.x ? value : other;
-    if (partner < threadIdx.x) value = other;
-    value.join(second);
+  const int low = slicing.low_bit, high = low + slicing.slice_bits;
+  const unsigned slices = (1u << high) - (1u << low), lane = threadIdx.x % 32;
+  if (slices % 32 != 0) {
+    const hd_lanes<32> lanes;
+#pragma unroll 1
+    for (unsigned bit = 1u << low; bit & slices % 32; bit *= 2) value.join(lanes.fetch(value, (int)(lane ^ bit)));
+    value = lanes.fetch(value, (int)(lane & ~slices));
   }
+  if (slices < 32) return;
+  const unsigned first = threadIdx.x & ~slices, apart = low > 5 ? 1u << low : 32;
+  posted[threadIdx.x] = value;
+  __syncthreads();
+  value = posted[first];
+#pragma unroll 1
+  for (unsigned next = apart; next <= slices; next += apart) value.join(posted[first + next]);
+  __syncthreads();
 }
 
 /* After that, joins across the blocks that share outputs. Only the last of them gets the result, and true. */
@@ -124,10 +125,10 @@ template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &sli
   return true;
 }
 
-/* Load balancing by binning. The first kernel leaves the outputs that are too long for its slices in a backlog, and a
- * second gives each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on
- * the lengths alone, and not on its place in a list, so sums repeat bit for bit. */
-enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 4096, HD_PART_BYTES = 64 };
+/* Load balancing by binning. The outputs that are too long for the usual slices go to a backlog, and a later kernel
+ * gives each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on the
+ * lengths alone, and not on its place in a list, so sums repeat bit for bit. */
+enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 1024, HD_PART_BYTES = 64 };
 
 /* Where the blocks that share the outputs of a tier meet. */
 struct hd_meeting {
@@ -135,12 +136,20 @@ struct hd_meeting {
   unsigned arrivals[HD_TIER_PARTS];
 };
 
+/* One block's work on a tier. */
+struct hd_job {
+  hd_slicing slicing;
+  int64_t unit;
+  const unsigned *list;
+
+  __device__ int64_t output(int64_t place) const { return list[place]; }
+};
+
 struct hd_backlog {
   int64_t longer_than[HD_TIERS], capacity;
+  int64_t blocks; /* that work it off; 0 if nothing can go there */
   unsigned *lists, *counters;
   hd_meeting *meetings; /* null if blocks cannot share an output */
-
-  bool is_used() const { return lists != nullptr; }
 
   /* Whether an output is left for later. One of its threads `leads`. */
   __device__ bool defers(int64_t output, int64_t length, bool leads) const {
@@ -153,36 +162,38 @@ struct hd_backlog {
     return true;
   }
 
-  __device__ unsigned count(int tier) const { return counters[HD_COUNT_DEFERRED + tier]; }
-  __device__ int64_t output(int tier, int64_t place) const { return lists[tier * capacity + place]; }
+  /* The jobs of all tiers are numbered through. */
+  __device__ int64_t jobs() const { return units(0) + units(1) + units(2) + units(3); }
 
-  __device__ hd_slicing slicing(int tier) const {
-    const int64_t outputs = count(tier);
-    hd_slicing slicing = {outputs, tier == 3 ? (outputs + 7) / 8 : outputs, tier == 3 ? 5 : 8, 0, 0, nullptr, nullptr};
-    if (!meetings || tier >= HD_SHARING_TIERS) return slicing;
-    const int most_bits = tier == 0 ? hd_tuning::longest_bits : hd_tuning::long_bits;
-    const int most_parts = tier == 0 ? HD_TIER_PARTS : HD_TIER_PARTS / 4;
-    while (slicing.block_bits < most_bits && outputs << (slicing.block_bits + 1) <= most_parts) slicing.block_bits++;
-    slicing.units <<= slicing.block_bits;
-    slicing.parts = meetings[tier].parts;
-    slicing.arrivals = meetings[tier].arrivals;
-    return slicing;
+  __device__ hd_job job(int64_t number) const {
+    const unsigned second = units(0), third = second + units(1), fourth = third + units(2), at = (unsigned)number;
+    const int tier = (at >= second) + (at >= third) + (at >= fourth);
+    const unsigned first = tier == 3 ? fourth : tier == 2 ? third : tier == 1 ? second : 0;
+    const int bits = block_bits(tier);
+    hd_meeting *const meeting = bits > 0 ? meetings + tier : nullptr;
+    return {{count(tier), units(tier), tier == 3 ? 5 : 8, bits, 0, meeting ? meeting->parts : nullptr,
+             meeting ? meeting->arrivals : nullptr},
+            at - first,
+            lists + tier * capacity};
+  }
+
+  __device__ unsigned count(int tier) const { return counters[HD_COUNT_DEFERRED + tier]; }
+  __device__ unsigned units(int tier) const { return tier == 3 ? (count(3) + 7) / 8 : count(tier) << block_bits(tier); }
+
+  /* As many blocks share each output as its tier's meeting has room for. */
+  __device__ int block_bits(int tier) const {
+    if (!meetings || tier >= HD_SHARING_TIERS) return 0;
+    const int room = __clz((int)count(tier) - 1) - __clz(HD_TIER_PARTS - 1);
+    return hd_max_i32(hd_min_i32(room, tier == 0 ? hd_tuning::longest_bits : hd_tuning::long_bits), 0);
   }
 };
-
-/* The units of all tiers go round the blocks in turn. This block's first of a tier, after `done` in the earlier ones.
- */
-HD_DEVICE int64_t hd_first_unit(int64_t done) {
-  const unsigned start = (unsigned)done % gridDim.x;
-  return blockIdx.x >= start ? blockIdx.x - start : blockIdx.x + gridDim.x - start;
-}
 
 /* No thread is to take many more than `longest` iterations, unless that is typical. A backlog leaves its counters as
  * they are, so they must be renewed after it. */
 static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
                                            bool blocks_share, hd_backlog &backlog) {
-  backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, nullptr, call->queue->counters, nullptr};
-  if (slicing.outputs == 0 || slicing.outputs > UINT32_MAX || slicing.block_bits >= hd_tuning::ample_bits) return HD_OK;
+  backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, 0, nullptr, call->queue->counters, nullptr};
+  if (slicing.outputs == 0 || slicing.outputs > INT32_MAX || slicing.block_bits >= hd_tuning::ample_bits) return HD_OK;
   const int64_t usual = hd_times(typical, hd_tuning::unusual), sliced = (int64_t)longest * slicing.slices();
   backlog.longer_than[3] = usual > sliced ? usual : sliced;
   backlog.longer_than[2] = (int64_t)longest * 32;
@@ -192,6 +203,7 @@ static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slic
   HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, words + HD_TIERS * slicing.outputs, &backlog.lists));
   if (blocks_share) backlog.meetings = reinterpret_cast<hd_meeting *>(backlog.lists);
   backlog.lists += words;
+  backlog.blocks = hd_device_threads(call) / HD_SLICED_THREADS;
   return HD_OK;
 }
 

@@ -8,11 +8,13 @@ struct hd_tuning {
   static constexpr int spread_blocks = 2;
   /* The last block of a reduction joins no more than this. */
   static constexpr int joined_bytes = 1 << 19;
+  /* From so many blocks on, a second launch joins their parts sooner than they could count themselves. */
+  static constexpr int joined_apart_blocks = 2048;
 
   /* A product's tile costs its area, and this for each element of its edges. */
   static constexpr int edge_cost = 16;
   /* The part of a tile's time that a multiprocessor's last one loses, with no other to overlap. */
-  static constexpr double last_tile_cost = 0.5;
+  static constexpr double last_tile_cost = 0.5, last_pipelined_cost = 0.25;
   /* Blocks share a product's depth until each multiprocessor has so many. */
   static constexpr int product_blocks = 3;
 
@@ -25,12 +27,12 @@ struct hd_tuning {
 
   /* Outputs of unknown length need no backlog if each has 2^`ample_bits` blocks. Those that join nothing get that many
    * if `spare_blocks` are enough, and at most 2^`most_spare_bits`. */
-  static constexpr int ample_bits = 5, spare_blocks = 4096, most_spare_bits = 10;
+  static constexpr int ample_bits = 5, spare_blocks = 2048, most_spare_bits = 10;
   /* An output goes to the backlog only if it is so many times the typical length. */
   static constexpr int unusual = 4;
   /* In the first two tiers, 2^so many blocks share an output. The first starts where a block would have `long_turns`
    * times too much. */
-  static constexpr int longest_bits = 7, long_bits = 5, long_turns = 8;
+  static constexpr int longest_bits = 7, long_bits = 3, long_turns = 8;
 };
 
 #endif

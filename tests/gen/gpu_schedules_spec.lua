@@ -53,7 +53,7 @@ describe("the GPU's heuristics", function()
       .. "for (s in 1..70, k in 0..70 - s) v[k] += v[k + 1]; y[i] = v[0]; }",
     ["hoist_loads 64; residents 1; widen"] =
       "forall (i in C.axis(0)) { f64 s = 0; for (k in C.axis(1)) { s = s * s + A[i, k]; C[i, k] = s; } }",
-    ["stage A; jam_inner 4"] =
+    ["stage A; stage B; jam_inner 4"] =
       "forall (i in y) y[i] = min(sum(abs(A[i, d] - B[c, d]) for d) for c in B.axis(0));",
     ["^unroll_short 16; threads 256; widen; otherwise"] = "forall (i in y, j in 0..n step 8) { f64 v[8];"
       .. "for (u in v) v[u] = sum(A[i, j + k] * x[u + k] * x[k] * x[u] for k in 0..8);"

@@ -329,7 +329,7 @@ TEST(sums_that_start_from_each_other) {
 
 // Few lists have many blocks each, and more have a backlog.
 TEST_EACH(threads_share_both_ranges_of_a_list, 2) {
-  const int64_t count = LIST(100, 140)[_i];
+  const int64_t count = LIST(60, 70)[_i];
   NEW(Vecs, lists, count);
   NEW(Vecs, packed, count);
   NEW(Vec, totals, count);
@@ -346,4 +346,24 @@ TEST_EACH(threads_share_both_ranges_of_a_list, 2) {
     const Vec *const inner = &READ(Vecs, packed)[list];
     SAME(Vec, *inner, i / length_of(list) * 10 + i % length_of(list) % 2 + 1);
   }
+}
+
+TEST(rows_that_change_their_own_lengths) {
+  NEW(Vec, y, 1100);
+  NEW(Ints, left, 1100);
+  NEW(Vec, x, 40011);
+  SET(Ints, left, length_of(i));
+  SET(Vec, x, 1);
+  OK(drained_rows(Q, &y, &left, &x));
+  SAME(Vec, y, 1 + length_of(i));
+}
+
+// Rows that are no whole runs take more blocks for the same memory.
+TEST(a_stencil_with_so_many_blocks_that_a_second_launch_joins_their_totals) {
+  const int64_t n = test_on_cuda() ? 524291 : 1001;
+  NEW(Mat, a, 3, n);
+  SET(Mat, a, i);
+  double total = 0;
+  OK(rises(Q, &a, &total));
+  EQUAL(total, 2 * (n - 2));
 }

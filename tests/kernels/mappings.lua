@@ -282,3 +282,14 @@ kernel "packed_lists" {
     forall (l in lists) totals[l] = sum(a[v, i64(lists[l][i])] for v in a.axis(0), i in lists[l]);
   ]=],
 }
+
+kernel "drained_rows" {
+  doc = "An iteration changes what its own length is read from.",
+  args = "Vec y, Ints left, const Vec x",
+  body = [=[ forall (r in y) { y[r] += 1 + sum(x[k] for k in 0..left[r]); left[r] = 1; } ]=],
+}
+
+kernel "rises" {
+  args = "const Mat a, out f64 total",
+  body = [=[ total = sum(a[i + 1, j] - a[i - 1, j] for i, j in a.interior(1)); ]=],
+}

@@ -31,9 +31,11 @@ Grid.__index = Grid
 ---@field workspace? Workspace
 ---@field loops boolean whether any number of blocks does all the work
 ---@field resizable? boolean whether it takes blocks of any size
+---@field leaves_parts? boolean
 
 ---@class GridOptions: KernelOptions
 ---@field resizable? boolean whether the work takes blocks of any size
+---@field leaves_parts? boolean whether blocks are many and short, so that a second launch may join their totals
 ---@field reduce_with? Expr[] the last arguments of hd_reduce_grid
 
 ---@param entry Entry
@@ -58,7 +60,12 @@ function Grid:kernel(options)
   local resizable = options.resizable and not self.totals
   if self.bins then body = self.bins:around(body) end
   if self.copies then body = self.copies:around(body) end
-  if self.totals then body = self.totals:around(body, threads, table.unpack(options.reduce_with or {})) end
+  local leaves_parts = options.leaves_parts and self.totals and self.totals:is_posted()
+  if leaves_parts then
+    body = self.totals:around_part(body, threads)
+  elseif self.totals then
+    body = self.totals:around(body, threads, table.unpack(options.reduce_with or {}))
+  end
   if self.mapping.in_shared then body = memory.share(body, self.mapping.in_shared, threads) end
   local spilled = ir.append({}, self.copies and self.copies.buffers or {}, (frame.spilled(body, self.machine)))
   if #spilled > 0 then body, workspace = memory.spill(self.entry, body, spilled, threads, resizable) end
@@ -66,7 +73,7 @@ function Grid:kernel(options)
     and math.max(1, math.min(self.mapping.residents, self.machine.light_residents // threads)) or options.blocks
   local kernel = self.entry:kernel(ir.with(options, { body = body, blocks = blocks }))
   return ir.with(kernel, { threads = threads, workspace = workspace, loops = true,
-    resizable = resizable }) --[[@as GridKernel]]
+    resizable = resizable, leaves_parts = leaves_parts }) --[[@as GridKernel]]
 end
 
 ---Work in numbered pieces: one for each block, or with `per_block` that many, of which a thread starts at its own.
@@ -180,6 +187,7 @@ function Grid:start(kernel, shape, options)
   if self.copies then self.copies:clear(workspace --[[@as Workspace]]) end
   if self.totals then self.totals:prepare(shape, options.is_last or ir.yes) end
   entry:start(kernel, shape, options.launcher, table.unpack(options.operands or {}))
+  if kernel.leaves_parts then self.totals:join(shape) end
   if self.totals or options.counts then entry:clear_counters() end
   if self.copies then self.copies:join(workspace --[[@as Workspace]]) end
 end

@@ -1,7 +1,7 @@
 -- Split reductions: nests whose iterations hold long independent loops of their own, such as row sums. The threads that
 -- share an iteration, or *output*, all run its serial code, each takes a slice of the inner loops, and one makes the
--- stores. The host picks their number from the extents, from one thread to many blocks. Where the lengths are data, a
--- second kernel takes the outputs that prove too long for that.
+-- stores. The host picks their number from the extents, from one thread to many blocks. Where the lengths are data, the
+-- outputs that prove too long for that go to a backlog, and get more.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
@@ -17,8 +17,8 @@ local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
--- HD_SLICED_THREADS and HD_TIERS.
-local THREADS, TIERS = 256, 4
+-- HD_SLICED_THREADS.
+local THREADS = 256
 -- Longer than any tier needs to tell, and short enough to square.
 local LONG = 1 << 31
 
@@ -28,6 +28,7 @@ local LONG = 1 << 31
 ---@field ranges Range[] of the nest, fastest first
 ---@field numbering Numbering of the outputs
 ---@field spans_blocks boolean
+---@field joins_blocks? boolean
 ---@field slicing Var
 ---@field unit Var
 ---@field slice Var the thread's, in the kernel that is being built
@@ -146,12 +147,13 @@ end
 
 ---One block's work on its outputs. Threads past the last output repeat it without its effects, as the whole block meets
 ---at the joins.
----@package
+---@private
 ---@param output_at fun(place: Expr): Expr the number of the output at a place among the slicing's
 ---@param leave Stmt
 ---@param backlog? Var takes the outputs that are too long
+---@param is_filled? boolean whether it has them already
 ---@return Stmt[]
-function Sliced:work(output_at, leave, backlog)
+function Sliced:work(output_at, leave, backlog, is_filled)
   local positions, place, outputs = self.found.positions, ir.var("output"), structs.get(self.slicing, "outputs")
   local stmts = { ir.let(place, simt.ask(types.i64, self.slicing, "output", self.unit)) }
   local output = ir.named(stmts, "number", output_at(ir.call("min", place, ir.sub(outputs, 1))))
@@ -180,7 +182,7 @@ function Sliced:work(output_at, leave, backlog)
     end
     local inner, slice, length = body[position], self:slice_of(body[position])
     if backlog then
-      local leads = ir.eq(self.slice, 0)
+      local leads = is_filled and ir.no or ir.eq(self.slice, 0)
       local defers = simt.ask(types.bool, backlog, "defers", output, length, leads)
       exists = ir.named(stmts, "is_short", ir.both(exists, ir.unary("!", defers)))
     end
@@ -194,31 +196,99 @@ function Sliced:work(output_at, leave, backlog)
   return ir.append(stmts, by_one { table.unpack(body, done + 1) })
 end
 
----The kernel that works off a backlog, its longest outputs first.
----@package
+---A block's share of a backlog, whose longest outputs come first.
+---@private
+---@param backlog Var
+---@param first Operand the block's number among those that work it off
+---@param blocks Operand
+---@return Stmt
+function Sliced:work_off(backlog, first, blocks)
+  local number, job, label = ir.var("turn"), ir.var("job", types.foreign("hd_job")), { name = "job" }
+  local own = setmetatable(ir.with(self, { slicing = ir.with(self.slicing), unit = ir.with(self.unit) }), Sliced)
+  local work = ir.append({
+    ir.let(job, simt.ask(job.type, backlog, "job", number)),
+    ir.let(own.slicing, structs.get(job, "slicing", own.slicing.type)), ir.let(own.unit, structs.get(job, "unit")),
+  }, own:work(function(place) return simt.ask(types.i64, job, "output", place) end, ir.stmt("exit", { label = label })))
+  local turns = ir.range(number, first, simt.ask(types.i64, backlog, "jobs"), blocks)
+  return simt.rolled(ir.loop({ turns }, { ir.stmt("block", { label = label, body = work }) }))
+end
+
+---The kernel that fills a backlog and does nothing else, with a thread for each output.
+---@private
 ---@param backlog Var
 ---@return GridKernel
-function Sliced:backlog_kernel(backlog)
-  local tier, label = ir.var("tier", types.i32), { name = "unit" }
-  local own = setmetatable(ir.with(self, { slicing = ir.with(self.slicing), unit = ir.with(self.unit) }), Sliced)
-  local work = own:work(function(place) return simt.ask(types.i64, backlog, "output", tier, place) end,
-    ir.stmt("exit", { label = label }))
-  local done, count = ir.var("done"), structs.get(own.slicing, "units")
-  local units = ir.range(own.unit, ir.intrinsic("first_unit", done), count, simt.blocks)
-  local tiers = {
-    var = tier, lo = ir.const(types.i32, 0), hi = ir.const(types.i32, TIERS), step = ir.const(types.i32, 1),
+function Sliced:sorting_kernel(backlog)
+  local output, position, size = ir.var("output"), self.found.positions[1], self.numbering.size
+  local indices, stmts = self.numbering:indices(self.ranges, output)
+  local body, renamed = walk.clone(self.found.body, indices)
+  local _, length = self:slice_of(body[position])
+  local defer, active = ir.perform("defer", backlog, output, length), renamed[self.found.active]
+  ir.append(stmts, { table.unpack(body, 1, position - 1) }, active and ir.when(ir.expr(active), { defer }) or defer)
+  return self.grid:sweep {
+    body = { ir.when(ir.lt(output, size), stmts) }, number = output, size = size, per_block = simt.block_size,
+    threads = THREADS, resizable = true, suffix = "sort", comment = "Finds the iterations whose loops are long.",
   }
-  return self.grid:kernel {
-    body = {
-      ir.let(done, 0),
-      simt.rolled(ir.loop({ tiers }, {
-        ir.let(own.slicing, simt.ask(own.slicing.type, backlog, "slicing", tier)),
-        simt.rolled(ir.loop({ units }, { ir.stmt("block", { label = label, body = work }) })),
-        ir.set(done, ir.add(done, count)),
-      })),
-    },
-    threads = THREADS, suffix = "long", talks = self.found.talks,
+end
+
+---Finds the long outputs first. The leading blocks of one kernel then take them while the others take the rest.
+---@package
+---@param backlog Var
+function Sliced:run_sorted(backlog)
+  local grid, block, leading = self.grid, ir.var("block"), structs.get(backlog, "blocks")
+  local rest = ir.append({ ir.let(self.unit, ir.sub(block, leading)) },
+    self:work(ir.expr, ir.perform("return"), backlog, true))
+  local sorting, blocks = self:sorting_kernel(backlog), ir.add(leading, structs.get(self.slicing, "units"))
+  local kernel = grid:sweep {
+    body = { ir.when(ir.lt(block, leading), { self:work_off(backlog, block, leading) }, rest) }, number = block,
+    size = blocks, threads = THREADS, talks = self.found.talks,
   }
+  grid.entry:under(ir.lt(0, leading), function()
+    grid:start(sorting, grid:shape_for_threads(sorting, self.numbering.size))
+  end)
+  grid:start(kernel, grid:shape(kernel, blocks))
+end
+
+---Leaves the long outputs to a second kernel as they turn up.
+---@package
+---@param backlog Var
+function Sliced:run_in_turn(backlog)
+  local grid, entry = self.grid, self.grid.entry
+  local kernel, units = self:kernel(backlog), structs.get(self.slicing, "units")
+  self:start(kernel, grid:shape(kernel, units))
+  local second = grid:kernel {
+    body = { self:work_off(backlog, simt.block, simt.blocks) }, threads = THREADS, suffix = "long",
+    talks = self.found.talks,
+  }
+  entry:under(ir.lt(0, structs.get(backlog, "blocks")), function()
+    local all = grid:shape(second, simt.PLENTY)
+    entry:add(ir.set(all, ir.intrinsic("in_waves", entry.call, second.name, all, 1)))
+    grid:fit(second, all)
+    grid:start(second, all)
+  end)
+end
+
+---The kernel with a block for each unit.
+---@package
+---@param backlog? Var
+---@return GridKernel
+function Sliced:kernel(backlog)
+  return self.grid:sweep {
+    body = self:work(ir.expr, ir.perform("return"), backlog), number = self.unit,
+    size = structs.get(self.slicing, "units"), threads = THREADS, suffix = self.grid.bins and "binned",
+    talks = self.found.talks,
+    reduce_with = self.joins_blocks and { ir.no, structs.get(self.slicing, "block_bits", types.i32) } or nil,
+  }
+end
+
+---@package
+---@param kernel GridKernel
+---@param shape Var
+---@param options? StartOptions
+function Sliced:start(kernel, shape, options)
+  local grid, are_apart = self.grid, ir.eq(structs.get(self.slicing, "block_bits", types.i32), 0)
+  -- Blocks that share an output each take one unit.
+  if kernel.loops then grid.entry:under(are_apart, function() grid:limit(kernel, shape) end) end
+  grid:start(kernel, shape, options)
 end
 
 ---@param grid Grid
@@ -235,12 +305,7 @@ return function(grid)
   local joins = #slices.own_carries(inner, own) > 0
   if joins ~= slices.is_pure(inner, own) then self.spans_blocks = false end
   local backlog = mapping.longest and ir.var("backlog", types.foreign("hd_backlog"))
-  local units, block_bits = structs.get(self.slicing, "units"), structs.get(self.slicing, "block_bits", types.i32)
-  local kernel = grid:sweep {
-    body = self:work(ir.expr, ir.perform("return"), backlog), number = self.unit, size = units, threads = THREADS,
-    suffix = grid.bins and "binned", talks = found.talks,
-    reduce_with = joins and self.spans_blocks and { ir.no, block_bits } or nil,
-  }
+  self.joins_blocks = joins and self.spans_blocks
 
   local typical, lengths = entry:value("length", self:typical_length()), "HD_KNOWN_LENGTHS"
   if backlog then lengths = joins and "HD_UNKNOWN_JOINED" or "HD_UNKNOWN_APART" end
@@ -251,31 +316,30 @@ return function(grid)
     local length = nests.has_long_turns(inner) and simt.times(typical, 4) or typical
     entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
       ir.symbol(lengths), self.slicing)
-    return grid:shape(kernel, units, grid.bins and grid.bins.bytes)
   end
-  if grid.bins then
-    local suit = grid.bins:suit(mapping, simt.times(self.numbering.size, typical))
-    return entry:under(ir.all(suit), function() grid:run(kernel, prepare()) end)
-  end
-  local shape, options = prepare(), { counts = joins and self.spans_blocks and not backlog }
-  grid:open()
-  -- Blocks that share an output each take one unit.
-  if kernel.loops then entry:under(ir.eq(block_bits, 0), function() grid:limit(kernel, shape) end) end
   if backlog then
+    prepare()
+    grid:open()
     entry:add(ir.let(backlog))
     entry:perform("prepare_backlog", self.slicing, typical, mapping.longest, self.spans_blocks and ir.yes or ir.no,
       backlog)
-  end
-  grid:start(kernel, shape, options)
-  if backlog then
-    local second = self:backlog_kernel(backlog)
-    entry:under(simt.ask(types.bool, backlog, "is_used"), function()
-      local all = grid:shape(second, simt.PLENTY)
-      entry:add(ir.set(all, ir.intrinsic("in_waves", entry.call, second.name, all, 1)))
-      grid:fit(second, all)
-      grid:start(second, all)
-    end)
+    -- Where neighbours take neighbouring outputs, those are many, and each costs little more than finding its length.
+    local sorts = mapping.along and slices.has_steady_start(found) and not frame.overflows(grid.nest, grid.machine)
+    if sorts then self:run_sorted(backlog) else self:run_in_turn(backlog) end
     entry:perform("renew_counters")
+    return grid:close()
   end
+  local kernel, units = self:kernel(), structs.get(self.slicing, "units")
+  if grid.bins then
+    local suit = grid.bins:suit(mapping, simt.times(self.numbering.size, typical))
+    return entry:under(ir.all(suit), function()
+      prepare()
+      grid:run(kernel, grid:shape(kernel, units, grid.bins.bytes))
+    end)
+  end
+  prepare()
+  local shape = grid:shape(kernel, units)
+  grid:open()
+  self:start(kernel, shape, { counts = self.joins_blocks })
   grid:close()
 end

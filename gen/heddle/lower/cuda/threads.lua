@@ -98,6 +98,7 @@ function Binding.new(grid)
     lanes = mapping.lanes or 1, jam = mapping.jam or 1, copies = mapping.copies or 1,
   }, Binding)
   self.rows = mapping.staged and Rows.new(entry, mapping.staged, self.threads)
+  if mapping.table then self.rows:add_table(entry, mapping.table) end
   local digits = walk.map(ranges, function(range) return { name = range.var.name, count = entry:count(range) } end)
   self:align(digits[1].count)
   digits[1].count = entry:value("runs", simt.pieces(ir.add(digits[1].count, self.lead), self.lanes))
@@ -266,6 +267,7 @@ function Binding:kernel(is_wide)
     body, inner_conditions = pipelined or body, conditions
   end
   local work, conditions = self:whole(number, body, is_wide)
+  if self.rows then work = self.rows:with_copy(work) end
   local last = ir.add(number, ir.mul(self.copies - 1, simt.block_size))
   local has_all, has_ends = ir.lt(last, size), lanes > 1 and #self.ranges == 1
   if has_ends then
@@ -279,7 +281,7 @@ function Binding:kernel(is_wide)
   return grid:sweep {
     body = ir.append(staging, ir.when(has_all, work,
       (has_ends or self.copies > 1) and self:partial(number, body) or {})),
-    once = grid.mapping.rounds ~= nil, reuses_shared = self.rows ~= nil,
+    once = grid.mapping.rounds ~= nil, leaves_parts = grid.mapping.rounds ~= nil, reuses_shared = self.rows ~= nil,
     number = number, size = self.rows and ir.mul(simt.pieces(size, self.threads), self.threads) or size,
     per_block = ir.mul(self.copies, simt.block_size), threads = self.threads,
     resizable = true, suffix = suffix,

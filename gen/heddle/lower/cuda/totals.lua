@@ -21,6 +21,28 @@ function Totals.new(entry, carries)
   return setmetatable({ entry = entry, state = state, reduction = reduction }, Totals)
 end
 
+---Whether the result goes to the host. In a queued loop it stays on the GPU.
+---@return boolean
+function Totals:is_posted()
+  local cells = self.entry.launch.cells
+  return not (cells and cells[self.state.parts[1]])
+end
+
+---The body of a kernel whose blocks may leave their parts to `join`, from the code that each of its threads runs.
+---@param work Stmt[]
+---@param threads integer
+---@return Stmt[]
+function Totals:around_part(work, threads)
+  local mine, pack = self.state:pack("mine")
+  return ir.append({}, self.state:declare(), self.state:reset(), work, pack,
+    ir.perform("leave_part", threads, mine, self.reduction))
+end
+
+---@param shape Operand
+function Totals:join(shape)
+  self.entry:perform("join_parts", shape, self.reduction, self.entry:may_fail())
+end
+
 ---A kernel's body, from the code that each of its threads runs.
 ---@param work Stmt[]
 ---@param threads integer
@@ -29,10 +51,8 @@ end
 function Totals:around(work, threads, ...)
   local mine, pack = self.state:pack("mine")
   local stmts = ir.append({}, self.state:declare(), self.state:reset(), work, pack)
-  local cells = self.entry.launch.cells
-  if not (cells and cells[self.state.parts[1]]) then
-    return ir.append(stmts, ir.perform("grid_reduce", threads, mine, self.reduction, ...))
-  end
+  local cells = self.entry.launch.cells or {}
+  if self:is_posted() then return ir.append(stmts, ir.perform("grid_reduce", threads, mine, self.reduction, ...)) end
   -- In a queued loop the earlier values are on the GPU, where each kernel joins its own total into them.
   local is_holder, loads, stores = ir.var("is_holder", types.bool), {}, {}
   for position, part in ipairs(self.state.parts) do

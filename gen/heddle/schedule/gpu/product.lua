@@ -93,6 +93,10 @@ local function add(plan, product, tiling)
     tiling.row.warps, tiling.column.warps, tiling.tensor and "tensor" or "plain",
   }, "rows %s and columns %s, summed over %s", nests.names(product.rows.ranges), nests.names(product.columns.ranges),
     nests.names(product.depth))
+  local is_large = tiling.row.each * tiling.column.each * tilings.sum_bytes(product.found) >= limits.tensor_sum_bytes
+  if (is_large or plan.exploring) and tilings.can_pipeline(product, tiling) then
+    plan:add({ "pipeline" }, "so many sums leave too few warps to hide the latency of shared memory")
+  end
   if not tiling.tensor and tilings.sum_bytes(product.found) == 4 then
     plan:add({ "residents", math.min(limits.residents, limits.resident_warps // warps) },
       "nvcc then uses 128 registers, to load ahead")

@@ -119,7 +119,8 @@ return function(plan)
   plan:reorder(nests.fastest_first(nest))
   local across, names = plan.nest.ranges[#nest.ranges].var, nests.names(inner.ranges)
   local along = runs_along(plan, found.body, inner, across)
-  local registers = Batch.new(plan.launch, inner.body, { { indices = {} } }):registers()
+  local batch, gathers = Batch.new(plan.launch, inner.body, { { indices = {} } }), false
+  for _, load in ipairs(batch.loads) do gathers = gathers or load.level > 1 end
   local function version()
     if along then
       plan:add({ "slice", "along" }, "neighbours share the loop over %s, along which its accesses are contiguous",
@@ -129,8 +130,9 @@ return function(plan)
         across.name, names)
     end
     for _, rule in ipairs(nests.is_simple(inner.body, limits.body_operations) and limits.copies or {}) do
-      if registers <= rule.registers then
-        return plan:add({ "coarsen", rule.count }, "keeps several loads in flight")
+      if batch:registers() <= rule.registers then
+        local count = gathers and math.min(rule.count, limits.gather_copies) or rule.count
+        return plan:add({ "coarsen", count }, "keeps several loads in flight")
       end
     end
   end

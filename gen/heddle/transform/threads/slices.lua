@@ -143,6 +143,19 @@ function slices.of(nest, machine)
   return { body = body, active = active, positions = positions, talks = talks }
 end
 
+---Whether the code up to the first loop, or its bounds, may read any of some buffers.
+---@param slicing Slicing
+---@param written Buffer[]
+---@return boolean
+local function start_meets(slicing, written)
+  local body, position = slicing.body, slicing.positions[1]
+  local start = ir.append({ table.unpack(body, 1, position - 1) }, ir.with(body[position], { body = {} }))
+  for _, access in ipairs(accesses.of(start)) do
+    if aliasing.meets_any(access.place.buffer, written) then return true end
+  end
+  return false
+end
+
 ---Whether an iteration can be left for later once its one loop's length is known: nothing has had an effect by then.
 ---@param slicing Slicing
 ---@return boolean
@@ -152,6 +165,17 @@ function slices.can_defer(slicing)
     if not slices.is_pure(slicing.body[position], own) then return false end
   end
   return #slicing.positions == 1
+end
+
+---Whether the length of an iteration's loop can be found at any time: nothing that leads up to it changes.
+---@param slicing Slicing
+---@return boolean
+function slices.has_steady_start(slicing)
+  local written = {}
+  for name in pairs(effects.of(slicing.body).written) do
+    if name.space == "argument" then table.insert(written, name) end
+  end
+  return not start_meets(slicing, written)
 end
 
 ---Whether a block can gather its atomics in shared memory: no join needs that memory, and no thread leaves early.
@@ -172,11 +196,7 @@ function slices.spans_blocks(slicing)
   for name in pairs(effects.of({ body[position] }).written) do
     if name.space == "argument" then table.insert(written, name) end
   end
-  for _, access in ipairs(accesses.of(ir.append({ table.unpack(body, 1, position - 1) },
-    ir.with(body[position], { body = {} })))) do
-    if aliasing.meets_any(access.place.buffer, written) then return false end
-  end
-  return true
+  return not start_meets(slicing, written)
 end
 
 return slices

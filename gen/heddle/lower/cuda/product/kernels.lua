@@ -5,6 +5,7 @@ local ir = require("heddle.ir")
 local match = require("heddle.transform.threads.product.match")
 local Numbering = require("heddle.lower.cuda.numbering")
 local Panels = require("heddle.lower.cuda.product.panels")
+local pipelined = require("heddle.lower.cuda.product.pipelined")
 local simt = require("heddle.ir.simt")
 local structs = require("heddle.ir.structs")
 local Sums = require("heddle.lower.cuda.product.sums")
@@ -61,12 +62,14 @@ function Kernels:tiles(tiling)
 end
 
 ---The host's estimate of a tiling's time.
----@param tiling Tiling
+---@param mapping GpuMapping
 ---@return Expr
-function Kernels:cost(tiling)
+function Kernels:cost(mapping)
+  local tiling = assert(mapping.tiling)
   local rows, columns = tilings.size(tiling, "row"), tilings.size(tiling, "column")
   local _, bytes = tilings.panels(self.product, tiling)
-  local cost = ir.intrinsic("tiling_cost", self.entry.call, self:tiles(tiling), rows, columns, bytes)
+  local cost = ir.intrinsic("tiling_cost", self.entry.call, self:tiles(tiling), rows, columns, bytes,
+    mapping.pipelined and ir.yes or ir.no)
   return self.entry:value(("cost_%dx%d"):format(rows, columns), cost)
 end
 
@@ -131,7 +134,7 @@ end
 ---@param stop Operand
 ---@param is_last boolean whether this tiling takes the narrow products
 ---@return Stmt[]
-function Kernels:pipeline(tile, panels, sums, first, stop, is_last)
+function Kernels:turns(tile, panels, sums, first, stop, is_last)
   local stages, ahead, slot = tile.tiling.stages, ir.var("ahead"), ir.var("slot", types.i32)
   local lag = (stages - 1) * tile.depth.size
   local fill = ir.append(Tile.start(tile.depth, ahead, stop),
@@ -162,11 +165,11 @@ function Kernels:add(tiling, is_last)
   local tile, panels = Tile.new(self.product, tiling, numberings), Panels.new(self.product, tiling)
   local sums, values, located = Sums.new(tile), blocks:decode(block)
   ir.append(located, tile:locate(values))
-  -- A shallow product is bound by memory, so the loads that follow it are asked for first, and leave room for a block.
+  -- A shallow product is bound by memory, so the loads that follow it leave room for another block.
   local limits = grid.machine.product
   local is_shallow = (ir.integer(numberings.depth.size) or math.huge) <= limits.shallow_depth
-  local finish, prefetches = sums:finish(entry.launch, is_shallow and limits.shallow_loads_ahead or limits.loads_ahead)
-  local stmts = ir.append(panels:declare(), is_shallow and prefetches or {})
+  local finish, has_loads = sums:finish(entry.launch, is_shallow and limits.shallow_loads_ahead or limits.loads_ahead)
+  local stmts = panels:declare()
 
   ---@type Operand, Operand
   local first, stop, apart = ir.expr(0), numberings.depth.size, ir.no
@@ -184,10 +187,13 @@ function Kernels:add(tiling, is_last)
       end)) }
     end), finish) }
   end
-  ir.append(stmts, sums:start(apart), self:pipeline(tile, panels, sums, first, stop, is_last), finish)
+  local turns = self:turns(tile, panels, sums, first, stop, is_last)
+  local are_wide = grid.mapping.pipelined and panels:are_wide(entry, tile) or ir.no
+  if are_wide.value ~= false then turns = { ir.when(are_wide, pipelined(tile, panels, sums, first, stop), turns) } end
+  ir.append(stmts, sums:start(apart), turns, finish)
 
   local suffix = ("%dx%d"):format(tile.row.size, tile.column.size)
-  local has_room = is_shallow and #prefetches > 0 and tile.threads <= limits.shallow_threads
+  local has_room = is_shallow and has_loads and tile.threads <= limits.shallow_threads
     and tile.row.each * tile.column.each * tilings.sum_bytes(self.product.found) <= limits.shallow_sum_bytes
   local kernel = grid:sweep {
     body = ir.append(located, sums:if_wanted(stmts)), number = block, size = blocks.size, threads = tile.threads,
@@ -216,11 +222,11 @@ return function(grid, later)
   suits = ir.both(grid.entry:value("suits_tiles", ir.both(suits, product.safe)), grid:takes_once(kernels:tiles(tiling)))
   for _, other in ipairs(later) do
     if other.mapping.tiling then
-      suits, is_last = ir.both(suits, ir.lt(kernels:cost(tiling), kernels:cost(other.mapping.tiling))), false
+      suits, is_last = ir.both(suits, ir.lt(kernels:cost(grid.mapping), kernels:cost(other.mapping))), false
     end
   end
   if is_last and bytes > grid.machine.shared.portable_bytes then
-    suits = ir.both(suits, ir.call("isfinite", kernels:cost(tiling)))
+    suits = ir.both(suits, ir.call("isfinite", kernels:cost(grid.mapping)))
   end
   grid.entry:under(suits, function() kernels:add(tiling, is_last) end)
 end

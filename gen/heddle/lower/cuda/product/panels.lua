@@ -97,20 +97,25 @@ end
 ---@param factor Factor
 ---@param slot Operand
 ---@param lanes integer elements in one copy
+---@param part? integer which of `parts` of the copies, from 0
+---@param parts? integer
 ---@return Stmt[]
-function Panels:copy(tile, factor, slot, lanes)
+function Panels:copy(tile, factor, slot, lanes, part, parts)
   local side = factor.side.name
   local along, down = tile[side], tile.depth
   if factor.along_depth then along, down = down, along end
   local width = math.min(along.size // lanes, tile.threads)
   local height = tile.threads // width
-  local function coordinate(name, first, pass, step)
+  local function coordinate(name, own, pass, step)
     local var = ir.var(name, types.u32)
-    return var, ir.let(var, ir.add(first, ir.cast(types.u32, ir.mul(pass, step))))
+    return var, ir.let(var, ir.add(own, ir.cast(types.u32, ir.mul(pass, step))))
   end
-  local copies = Tile.unrolled("pass", math.max(1, down.size // height), function(pass)
+  local function passes_before(each) return -(-each * math.max(1, down.size // height) // (parts or 1)) end
+  local first, stop = passes_before(part or 0), passes_before((part or 0) + 1)
+  if first == stop then return {} end
+  local copies = Tile.unrolled("pass", stop - first, function(pass)
     return Tile.unrolled("piece", along.size // lanes // width, function(piece)
-      local y, declare_y = coordinate("y", ir.div(simt.thread, width), pass, height)
+      local y, declare_y = coordinate("y", ir.div(simt.thread, width), ir.add(first, pass), height)
       local x, declare_x = coordinate("x", ir.mul(ir.rem(simt.thread, width), lanes), piece, width * lanes)
       local position, k, indices = ir.expr(x), ir.expr(y), ir.with(tile.batch)
       if factor.along_depth then position, k = k, position end
@@ -127,21 +132,51 @@ function Panels:copy(tile, factor, slot, lanes)
   return height > down.size and { ir.when(ir.lt(simt.thread, width * down.size), copies) } or copies
 end
 
+---The host's condition for a factor to be copied 16 bytes at a time.
+---@param entry Entry
+---@param tile Tile
+---@param factor Factor
+---@return Expr
+local function is_wide(entry, tile, factor)
+  local range = (factor.along_depth and tile.depth or factor.side).ranges[1]
+  local lanes = simt.WIDE_BYTES // factor.var.type.bytes
+  local wide = is_copied(factor.value) and makes_runs(entry, factor.value, range, lanes) or ir.no
+  return entry:value(factor.var.name .. "_is_wide", wide)
+end
+
+---@param entry Entry
+---@param tile Tile
+---@return Expr
+function Panels:are_wide(entry, tile)
+  return ir.all(walk.map(self.product.factors, function(factor) return is_wide(entry, tile, factor) end))
+end
+
+---A part of the copies that fill a stage, where all are wide.
+---@param tile Tile
+---@param slot Operand
+---@param part integer from 0
+---@param parts integer
+---@return Stmt[]
+function Panels:fill_part(tile, slot, part, parts)
+  local stmts = {}
+  for _, factor in ipairs(self.product.factors) do
+    ir.append(stmts, self:copy(tile, factor, slot, simt.WIDE_BYTES // factor.var.type.bytes, part, parts))
+  end
+  return stmts
+end
+
 ---Starts to fill one stage with the slice that the tile's depth stands at.
 ---@param entry Entry
 ---@param tile Tile
 ---@param slot Operand
----@param is_wide? boolean whether copies are of 16 bytes where the arguments allow
+---@param may_widen? boolean whether copies are of 16 bytes where the arguments allow
 ---@return Stmt[]
-function Panels:fill(entry, tile, slot, is_wide)
+function Panels:fill(entry, tile, slot, may_widen)
   local stmts = {}
   for _, factor in ipairs(self.product.factors) do
-    local range, lanes = (factor.along_depth and tile.depth or factor.side).ranges[1],
-      simt.WIDE_BYTES // factor.var.type.bytes
-    local wide = is_wide and is_copied(factor.value) and makes_runs(entry, factor.value, range, lanes) or ir.no
-    local narrow = self:copy(tile, factor, slot, 1)
+    local wide, narrow = may_widen and is_wide(entry, tile, factor) or ir.no, self:copy(tile, factor, slot, 1)
     ir.append(stmts, wide.value == false and narrow
-      or ir.when(entry:value(factor.var.name .. "_is_wide", wide), self:copy(tile, factor, slot, lanes), narrow))
+      or ir.when(wide, self:copy(tile, factor, slot, simt.WIDE_BYTES // factor.var.type.bytes), narrow))
   end
   return stmts
 end

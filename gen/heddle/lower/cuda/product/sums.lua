@@ -119,6 +119,14 @@ function Sums:tensor_step(panels, slot)
   end)
 end
 
+---Takes in the operands that a lane has loaded, of a product with one term.
+---@param operands Var
+---@return Stmt
+function Sums:add(operands)
+  local term = self.tile.product.terms[1]
+  return ir.perform("add_operands", operands, ir.address(ir.load(self.buffers[term.sum], { 0, 0 })), term.sign)
+end
+
 ---Takes in the slice of the depth that one stage holds.
 ---@param panels Panels
 ---@param slot Operand
@@ -148,7 +156,7 @@ end
 ---store.
 ---@param launch Launch
 ---@param loads_ahead integer the most that a thread has in flight
----@return Stmt[] finish, Stmt[] prefetches of those loads
+---@return Stmt[] finish, boolean loads whether it has such loads
 function Sums:finish(launch, loads_ahead)
   local tile, product = self.tile, self.tile.product
   local known, finals, body = {}, {}, {}
@@ -169,11 +177,6 @@ function Sums:finish(launch, loads_ahead)
   local rows = tile.row.each
   while rows > 1 and rows * tile.column.each * #early > loads_ahead do rows = rows // 2 end
 
-  local prefetches = #early == 0 and {} or self:each(function(result)
-    return { ir.when(result.exists, walk.map(early, function(load)
-      return ir.perform("gpu_prefetch", ir.address(walk.substitute(load.place, result.indices)))
-    end)) }
-  end)
   return Tile.unrolled("group", tile.row.each // rows, function(group)
     local first = ir.mul(group, rows)
     local held = walk.map(early, function(load)
@@ -194,7 +197,7 @@ function Sums:finish(launch, loads_ahead)
       for var, final in pairs(finals) do values[final] = result.places[var] end
       return { ir.when(result.exists, (walk.clone(batch:statements(loaded), values))) }
     end, first, rows))
-  end), prefetches
+  end), #early > 0
 end
 
 return Sums

@@ -66,7 +66,7 @@ return {
   },
   {
     name = "balance", arguments = { "count" },
-    summary = "leaves the iterations whose slices would be longer than that to a second kernel, with more threads each",
+    summary = "sorts out the iterations whose slices would be longer than that, and gives them more threads each",
     apply = function(site, nest, longest)
       rules.within(site, nest, "slices")
       if #(nest.carries or {}) > 0 then site:refuse("the order of the loop's own reductions would depend on timing") end

@@ -42,6 +42,17 @@ return {
     end,
   },
   {
+    name = "pipeline", arguments = {},
+    summary = "loads the operands of a tensor step during the one before, and spreads the copies among the steps",
+    apply = function(site, nest)
+      rules.within(site, nest, "product")
+      if not tilings.can_pipeline(assert(match.product(site.launch, nest)), nest.mapping.tiling) then
+        site:refuse("it needs tensor cores, one term, and slices of at least two of their steps")
+      end
+      return rules.mark(site, nest, { pipelined = true })
+    end,
+  },
+  {
     name = "split_depth", arguments = { "count" },
     summary = "where a product's tiles are few, lets blocks share their depth in parts of at least about so many steps",
     apply = function(site, nest, least)

@@ -27,6 +27,7 @@ local rules = {}
 ---@field many? integer
 ---@field rounds? integer
 ---@field staged? Buffer
+---@field table? Buffer staged whole, beside those rows
 ---@field in_shared? Buffer[] `reduce` arrays, of which each thread has a copy in shared memory
 ---@field binned? Buffer[] arrays of which each block has copies there
 ---@field parted? Buffer[] arrays of which it has copies of one part
@@ -37,6 +38,7 @@ local rules = {}
 ---@field box? { width: integer, height: integer, threads: integer, least: integer }
 ---@field slabs? SlabPlan
 ---@field tiling? Tiling
+---@field pipelined? boolean
 ---@field least_part? integer
 ---@field teams? integer in a block
 ---@field order? Order

@@ -64,10 +64,13 @@ return {
   },
   {
     name = "stage", arguments = { "array" },
-    summary = "copies the rows that a block's threads read to shared memory first, in the calls where they fit",
+    summary = "copies the rows that a block's threads read to shared memory first, in the calls where they fit; a "
+      .. "second takes all of a matrix that they read alike",
     apply = function(site, nest, buffer)
       rules.within(site, nest, "threads")
-      if not own_rows(site.launch, nest)[buffer] then
+      local own, tables = own_rows(site.launch, nest)
+      if tables[buffer] and (nest.mapping or {}).staged then return rules.mark(site, nest, { table = buffer }) end
+      if not own[buffer] then
         site:refuse("%s is no matrix that is only read, and only in the row of the loop's one index", buffer.name)
       end
       return rules.mark(site, nest, { staged = buffer })

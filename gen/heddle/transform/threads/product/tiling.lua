@@ -22,6 +22,9 @@ local tilings = {}
 ---The lanes of a warp stand in 4 rows of 8, as hd_gpu_product.cuh has them.
 tilings.LANES = { row = 4, column = 8 }
 
+---Of one step on tensor cores.
+tilings.TENSOR_DEPTH = 4
+
 -- Keeps both the copies and the reads of a warp in different banks, and rows aligned to 16 bytes.
 local PADDING = 4
 
@@ -55,6 +58,13 @@ function tilings.suits_tensor_cores(product)
   end
   -- Several terms go one after another over a whole slice, which only a reduction allows.
   return product.terms ~= nil and (product.found.inner.independent or #product.terms == 1)
+end
+
+---@param product Product
+---@param tiling Tiling
+---@return boolean
+function tilings.can_pipeline(product, tiling)
+  return tiling.tensor and #product.terms == 1 and tiling.depth >= 2 * tilings.TENSOR_DEPTH
 end
 
 ---Whether parts of the depth can be summed apart and joined.
