@@ -129,8 +129,8 @@ return {
   ["transform.launches.queue"] = {
     { "if <<facts.read[result] or facts.written[result] or facts.declared[result]>> then", false, "emulated" },
     { "(<<theirs.read[name]>> or", false, "emulated" },
-    { "or <<theirs.escapes and not self.is_inner[name]>>)", false, "emulated" },
-    { "if <<not self:host_has_values(stmt)>> then self.why", false, "emulated" },
+    { "or <<is_saved>>)", false, "emulated" },
+    { "if <<not self.sides:host_has_values(stmt)>> then self.why", false, "emulated" },
     { "if <<not is_reduced[result]>> then", false, "emulated" },
   },
   ["transform.launches.grid_barriers"] = {

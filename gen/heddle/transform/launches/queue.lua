@@ -2,21 +2,19 @@
 -- depend on totals live in *cells* on the GPU, and the serial code that needs them runs there, in *steps* of one
 -- thread. When a step leaves the loop, the launches behind it do nothing, and the host gets back the values that its
 -- own variables had at that point. Unlike a resident launch, this keeps each loop's own schedule.
-local affine = require("heddle.analysis.affine")
+local Cells = require("heddle.transform.launches.cells")
 local contain_exits = require("heddle.transform.scalar.contain_exits")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
-local place = require("heddle.transform.kernel.place")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local serial_code = require("heddle.transform.launches.serial_code")
-local structs = require("heddle.ir.structs")
-local types = require("heddle.ir.types")
+local Sides = require("heddle.transform.launches.sides")
 local walk = require("heddle.ir.walk")
 
-local CELL_BYTES = 8
+local holds_parallel = Sides.holds_parallel
+
 local MOST_REPEATED = 8 -- statements of serial code, in each thread of a parallel loop
-local ON_ADDRESSES = { null = true, bytes_past = true }
 
 ---@class Launch
 ---@field live? Buffer a flag: its kernels do nothing once the queued loop round it has ended
@@ -26,33 +24,19 @@ local ON_ADDRESSES = { null = true, bytes_past = true }
 
 ---@class QueuedLoop
 ---@field like Launch
----@field on_gpu table<Var|Buffer, boolean> the variables that have cells
----@field is_inner table<Var|Buffer, boolean> declared in the loop
+---@field sides Sides
 ---@field kept Var[] the variables from outside that the loop changes on the GPU
 ---@field saved Var[] and on the host
 ---@field end_label table
 ---@field leaves table<table, boolean> the labels round the loop
 ---@field may_fail boolean whether one of its parallel launches may
 ---@field has_saved boolean whether a step can leave the loop
----@field cells table<Var|integer, Buffer>
----@field live Buffer
+---@field cells Cells
 ---@field before Var the steps of earlier loops
 ---@field steps integer
 ---@field why? string it cannot be done
 local Queue = {}
 Queue.__index = Queue
-
----@param stmt Stmt
----@return boolean
-local function is_parallel(stmt)
-  return stmt.launch ~= nil and stmt.launch.kind ~= "serial"
-end
-
----@param stmt Stmt
----@return boolean
-local function holds_parallel(stmt)
-  return walk.find({ stmt }, is_parallel) ~= nil
-end
 
 ---Whether statements only compute scalars, and cannot fail.
 ---@param stmts Stmt[]
@@ -65,70 +49,7 @@ local function are_pure(stmts)
   return true
 end
 
--- ---- What runs where ----
-
----Whether an access is one that a step has made to a fixed array of this turn, as a batch does to its arguments.
----@param access Expr
----@return boolean
-function Queue:is_table(access)
-  return access.buffer.space == "local" and self.is_inner[access.buffer] and not access.text or false
-end
-
----Whether the host can work out an expression in a turn that the spec never reaches.
----@param expr Expr
----@return boolean
-function Queue:host_knows(expr)
-  local known = not effects.mentions(expr, self.on_gpu)
-  walk.expr(expr, function(node)
-    if node.tag == "address" then return false end
-    local is_risky = node.tag == "load" and not self:is_table(node) or effects.divides(node)
-      or node.tag == "intrinsic" and not ON_ADDRESSES[node.operation] and not effects.harmless(node)
-    known = known and not is_risky
-  end)
-  return known
-end
-
----@param stmt Stmt
----@return boolean whether the host knows the statement's own values
-function Queue:host_has_values(stmt)
-  local known = true
-  walk.values(stmt, function(expr) known = known and self:host_knows(expr) end)
-  return known
-end
-
-local ON_THE_HOST = {
-  let = true, assign = true, store = true, view = true, alloc = true, check = true, comment = true, ["if"] = true,
-  block = true, exit = true,
-}
-
----@param serial Stmt with no parallel launch in it
----@return boolean
-function Queue:needs_gpu(serial)
-  return walk.find({ serial }, function(stmt)
-    local is_plain = ON_THE_HOST[stmt.tag] or stmt.operation == "check_indices"
-      or stmt.tag == "loop" and #stmt.ranges == 1 and affine.trips(stmt.ranges[1])
-    return not is_plain or self.on_gpu[stmt.var] or not self:host_has_values(stmt)
-  end) ~= nil
-end
-
----Gives a cell to each variable that some statements set on the GPU.
----@param stmts Stmt[]
-function Queue:spread(stmts)
-  local has_grown = false
-  walk.stmts(stmts, function(stmt)
-    if not stmt.launch and holds_parallel(stmt) then return true end
-    if not is_parallel(stmt) and not self:needs_gpu(stmt) then return false end
-    local facts = effects.of(serial_code.opened { stmt })
-    for _, name in ipairs(ir.append({ stmt.tag == "let" and stmt.var or nil }, facts.free)) do
-      if (facts.written[name] or name == stmt.var) and name.space ~= "argument" and not self.on_gpu[name] then
-        self.on_gpu[name], has_grown = true, true
-        if name.tag == "buffer" then self.why = "it changes the fixed array " .. name.name end
-      end
-    end
-    return false
-  end)
-  if has_grown then self:spread(stmts) end
-end
+-- ---- Rotation ----
 
 ---The exits of a `while`, one for each part of its condition, so that the host can make the tests that it knows.
 ---@param condition Expr
@@ -139,7 +60,7 @@ function Queue:tests(condition)
     if part.op == "&&" then return add(part[1]), add(part[2]) end
     if part.value == true then return end
     -- The GPU's go first where they may, to join the step before them.
-    local is_early = not self:host_knows(part) and effects.harmless(part)
+    local is_early = not self.sides:host_knows(part) and effects.harmless(part)
     local leave = ir.stmt("exit", { label = self.end_label })
     table.insert(is_early and first or last, ir.when(ir.unary("!", part), { leave }))
   end
@@ -154,7 +75,7 @@ end
 function Queue:rotated(loop)
   local declarations, body, resets = {}, {}, {}
   for _, stmt in ipairs(loop.body) do
-    if stmt.tag == "let" and self.on_gpu[stmt.var] and stmt.value and stmt.value.tag == "const" then
+    if stmt.tag == "let" and self.sides.on_gpu[stmt.var] and stmt.value and stmt.value.tag == "const" then
       table.insert(declarations, stmt)
       table.insert(resets, ir.set(stmt.var, stmt.value))
     else
@@ -163,66 +84,6 @@ function Queue:rotated(loop)
   end
   ir.append(body, resets, loop.condition and self:tests(loop.condition) or {})
   return declarations, ir.with(loop, { condition = loop.condition and ir.yes, body = body })
-end
-
--- ---- Cells ----
-
----@param name string
----@param type ValueType
----@param length? integer
----@return Buffer
-local function device_array(name, type, length)
-  local plain = ir.buffer { name = name, element = type, space = "local", extents = { length or 1 }, byte_offset = 0 }
-  local array = place.new_array(plain, 1, type.bytes)
-  array.buffers[1] = place.within(plain, array, plain)
-  return array.buffers[1]
-end
-
----@param var Var
----@return boolean
-local function is_pointer(var)
-  return var.type.c:find("%*$") ~= nil
-end
-
----@param var Var
----@return Expr
-function Queue:cell(var)
-  if not self.cells[var] then
-    if (var.type.bytes or 0) > CELL_BYTES then self.why = var.name .. " is too wide" end
-    self.cells[var] = device_array(var.name .. "_cell", is_pointer(var) and types.u64 or var.type)
-    table.insert(self.cells, self.cells[var])
-  end
-  return ir.load(self.cells[var], { 0 })
-end
-
----@param var Var
----@return Expr
-function Queue:fetched(var)
-  return is_pointer(var) and ir.typed("pointer_from_bits", var.type, self:cell(var)) or self:cell(var)
-end
-
----@param vars Var[]
----@return Stmt[]
-function Queue:stored(vars)
-  return walk.map(vars, function(var)
-    return ir.set(self:cell(var), is_pointer(var) and ir.intrinsic("pointer_bits", var) or var)
-  end)
-end
-
----Statements that work on their own copies of the variables in cells.
----@param stmts Stmt[]
----@param is_exempt? table<Var, any>
----@return Stmt[]
-function Queue:with_copies(stmts, is_exempt)
-  local lets, copies = {}, {}
-  for _, name in ipairs(effects.of(stmts).free) do
-    if self.on_gpu[name] and not (is_exempt or copies)[name] then
-      ---@cast name Var
-      copies[name] = ir.with(name)
-      table.insert(lets, ir.let(copies[name], self:fetched(name)))
-    end
-  end
-  return ir.append(lets, (walk.clone(stmts, copies)))
 end
 
 -- ---- The launches ----
@@ -242,8 +103,8 @@ end
 ---@param serial Stmt[]
 ---@return Stmt[]
 function Queue:step(serial)
-  local number, live, stop, through = ir.var("step"), ir.load(self.live, { 0 }), { name = "stop" }, { name = "through" }
-  local can_stop = false
+  local number, live = ir.var("step"), ir.load(self.cells.live, { 0 })
+  local stop, through, can_stop = { name = "stop" }, { name = "through" }, false
   local stmts = walk.map_stmts(serial, function(stmt)
     if stmt.operation == "check_indices" then stmt = serial_code.device_check(stmt) end
     if stmt.tag == "check" then return ir.with(stmt, { message = self.like.kernel .. ": " .. stmt.message }) end
@@ -260,25 +121,26 @@ function Queue:step(serial)
 
   local facts, changed, kept = effects.of(stmts), {}, {}
   for _, stmt in ipairs(stmts) do
-    if stmt.tag == "let" and self.on_gpu[stmt.var] then table.insert(changed, stmt.var) end
+    if stmt.tag == "let" and self.sides.on_gpu[stmt.var] then table.insert(changed, stmt.var) end
   end
   for _, name in ipairs(facts.free) do
-    if self.on_gpu[name] and facts.written[name] then
+    if self.sides.on_gpu[name] and facts.written[name] then
       table.insert(changed, name)
-      if not self.is_inner[name] then table.insert(kept, name) end
+      if not self.sides.is_inner[name] then table.insert(kept, name) end
     end
   end
-  ir.append(stmts, self:stored(changed), ir.set(live, ir.yes))
+  ir.append(stmts, self.cells:stored(changed), ir.set(live, ir.yes))
   if can_stop then
     ir.append(stmts, ir.perform("pass_step", number), ir.stmt("exit", { label = through }))
     stmts = { ir.stmt("block", { label = stop, body = stmts }) }
-    ir.append(stmts, self:stored(kept), self:stored(self.saved), ir.perform("stop_at_step", number))
+    ir.append(stmts, self.cells:stored(kept), self.cells:stored(self.saved), ir.perform("stop_at_step", number))
     stmts, self.has_saved = { ir.stmt("block", { label = through, body = stmts }) }, true
   end
-  stmts = self:with_copies(stmts)
+  stmts = self.cells:with_copies(stmts)
   if self.may_fail then stmts = { ir.when(ir.unary("!", ir.intrinsic("loop_has_failed")), stmts) } end
   self.steps = self.steps + 1
-  local launch = self:serial_launch("step" .. self.steps, ir.append({ ir.set(live, ir.no) }, stmts), self.live)
+  table.insert(stmts, 1, ir.set(live, ir.no))
+  local launch = self:serial_launch("step" .. self.steps, stmts, self.cells.live)
   return can_stop and { ir.let(number, ir.intrinsic("next_step")), launch } or { launch }
 end
 
@@ -291,13 +153,13 @@ function Queue:prologue(pending, nest)
   for _, name in ipairs(effects.of({ nest }).free) do
     if facts.written[name] or facts.declared[name] then
       ---@cast name Var
-      local cell = self:cell(name).buffer
+      local cell = self.cells:place(name).buffer
       newer[cell] = ir.buffer { name = name.name .. "_now", element = cell.element, space = "local", extents = { 1 } }
       table.insert(arrays, ir.declare(newer[cell]))
-      table.insert(stores, ir.set(ir.load(newer[cell], { 0 }), self:stored({ name })[1].value))
+      table.insert(stores, ir.set(ir.load(newer[cell], { 0 }), self.cells:stored({ name })[1].value))
     end
   end
-  return ir.append(arrays, remove_dead_code(self:with_copies(ir.append({}, pending, stores)))), newer
+  return ir.append(arrays, remove_dead_code(self.cells:with_copies(ir.append({}, pending, stores)))), newer
 end
 
 ---A parallel launch that reads its inputs from cells, and joins its totals into them.
@@ -315,19 +177,19 @@ function Queue:parallel_launch(launch, pending)
   for _, result in ipairs(launch.results) do
     if not is_reduced[result] then refuse("is a scan, or runs in order") end
     fresh[result] = ir.with(result)
-    cells[fresh[result]] = self:cell(result).buffer
+    cells[fresh[result]] = self.cells:place(result).buffer
     table.insert(stmts, ir.declare(fresh[result]))
   end
-  local fields = ir.with(launch, { live = self.live, cells = cells })
+  local fields = ir.with(launch, { live = self.cells.live, cells = cells })
   fields.prologue, fields.newer = self:prologue(pending, nest)
-  nest = ir.with(nest, { body = self:with_copies(nest.body, fresh) })
+  nest = ir.with(nest, { body = self.cells:with_copies(nest.body, fresh) })
   local queued = outline.launch(fields, (walk.clone({ nest }, fresh)))
   for _, input in ipairs(queued.launch.inputs) do
-    if self.on_gpu[input] then refuse("has a size that only the GPU knows") end
+    if self.sides.on_gpu[input] then refuse("has a size that only the GPU knows") end
   end
   walk.stmts(launch.body, function(stmt)
     local is_sized = stmt == launch.body[1] or stmt.tag == "alloc"
-    if is_sized and not self:host_has_values(stmt) then refuse("has a size that only the GPU knows") end
+    if is_sized and not self.sides:host_has_values(stmt) then refuse("has a size that only the GPU knows") end
     if stmt.tag == "sort" then refuse("sorts") end
   end)
   return ir.append(stmts, queued)
@@ -359,7 +221,8 @@ function Queue:must_follow(stmt, pending)
   local own, theirs = effects.of { stmt }, effects.of(pending)
   if own.escapes or (own.opaque or stmt.tag == "alloc") and not are_pure(pending) then return true end
   for _, name in ipairs(own.free) do
-    if own.written[name] and (theirs.read[name] or theirs.escapes and not self.is_inner[name]) then return true end
+    local is_saved = theirs.escapes and not self.sides.is_inner[name]
+    if own.written[name] and (theirs.read[name] or is_saved) then return true end
   end
   return false
 end
@@ -385,19 +248,19 @@ function Queue:block(stmts)
     pending, must_step = {}, false
   end
   for _, stmt in ipairs(stmts) do
-    if is_parallel(stmt) then
+    if Sides.is_parallel(stmt) then
       if must_step or not can_wait(pending, stmt.launch) then flush() end
       ir.append(result, self:parallel_launch(stmt.launch, pending))
       -- Later launches may rely on a `require` that this one makes.
       must_step = walk.find(stmt.launch.body, function(inner) return inner.tag == "check" end) ~= nil
     elseif holds_parallel(stmt) then
       flush()
-      if not self:host_has_values(stmt) then self.why = "a value on the GPU decides which loops run" end
+      if not self.sides:host_has_values(stmt) then self.why = "a value on the GPU decides which loops run" end
       local is_loop = stmt.tag == "loop" or stmt.tag == "while"
       table.insert(result, walk.map_stmt(stmt, nil, function(block)
         return ir.append(is_loop and self:follow(ir.perform("follow_steps", self.before)) or {}, self:block(block))
       end))
-    elseif self:needs_gpu(stmt) then
+    elseif self.sides:needs_gpu(stmt) then
       if stmt.tag == "view" or stmt.tag == "alloc" then self.why = "an array in it depends on a value on the GPU" end
       table.insert(pending, stmt)
     else
@@ -412,53 +275,46 @@ end
 ---What goes before the loop and after it.
 ---@return Stmt[] start, Stmt[] finish
 function Queue:ends()
-  local live, restored, fetched = ir.load(self.live, { 0 }), {}, {}
-  local first = self:serial_launch("start", ir.append({ ir.set(live, ir.yes) }, self:stored(self.kept)))
-  for _, var in ipairs(self.kept) do table.insert(fetched, ir.set(var, self:fetched(var))) end
+  local live, restored, fetched = ir.load(self.cells.live, { 0 }), {}, {}
+  local first = self:serial_launch("start", ir.append({ ir.set(live, ir.yes) }, self.cells:stored(self.kept)))
+  for _, var in ipairs(self.kept) do table.insert(fetched, ir.set(var, self.cells:fetched(var))) end
   for _, var in ipairs(self.has_saved and self.saved or {}) do
-    table.insert(restored, ir.set(var, self:fetched(var)))
+    table.insert(restored, ir.set(var, self.cells:fetched(var)))
   end
   ir.append(fetched, { restored[1] and ir.when(ir.unary("!", live), restored) })
 
-  local record = device_array("cells", types.u64, #self.cells)
-  local start = { ir.declare(record) }
-  for position, cell in ipairs(self.cells) do
-    local address = structs.past(ir.first_element(record), (position - 1) * CELL_BYTES)
-    table.insert(start, ir.stmt("view", { buffer = cell, address = address }))
-  end
-  ir.append(start, ir.let(self.before, ir.intrinsic("steps_so_far")), first)
+  local start = ir.append(self.cells:declarations(), ir.let(self.before, ir.intrinsic("steps_so_far")), first)
   return start, ir.append({ fetched[1] and self:serial_launch("finish", fetched) }, ir.perform("wait"))
 end
 
 ---@param loop Stmt a serial loop of the driver
 ---@return Stmt[]? stmts, integer|string steps or why not
 local function queued(loop)
-  local live = device_array("live", types.bool)
+  local sides = Sides.of(loop)
   local self = setmetatable({
-    like = outline.launches({ loop })[1], on_gpu = {}, kept = {}, saved = {}, cells = { live }, live = live, steps = 0,
-    end_label = { name = "queued" }, before = ir.var("earlier_steps"), has_saved = false, may_fail = false,
-    is_inner = effects.of({ loop }).declared,
+    like = outline.launches({ loop })[1], sides = sides, cells = Cells.new(sides.on_gpu), kept = {}, saved = {},
+    end_label = { name = "queued" }, before = ir.var("earlier_steps"), has_saved = false, may_fail = false, steps = 0,
   }, Queue)
   for _, launch in ipairs(outline.launches { loop }) do
     if launch.kind == "resident" or launch.live then return nil, "a loop in it stays on the GPU already" end
     self.may_fail = self.may_fail or launch.kind ~= "serial" and effects.may_fail(launch.body)
   end
-  self:spread { loop }
   local declarations, rotated = self:rotated(loop)
   local flags, body, exits = contain_exits { ir.stmt("block", { label = self.end_label, body = { rotated } }) }
-  self:spread(body)
-  if self.why then return nil, self.why end
+  sides:spread(body)
+  if sides.why then return nil, sides.why end
 
   local facts = effects.of(serial_code.opened(body))
-  self.is_inner, self.leaves = facts.declared, { [self.end_label] = true, [body[1].label] = true }
+  self.sides.is_inner, self.leaves = facts.declared, { [self.end_label] = true, [body[1].label] = true }
   for _, name in ipairs(facts.free) do
     if name.tag == "var" and facts.written[name] then
-      table.insert(self.on_gpu[name] and self.kept or self.saved, name)
+      table.insert(self.sides.on_gpu[name] and self.kept or self.saved, name)
     end
   end
   body = self:block(body)
   local start, finish = self:ends()
-  if self.why then return nil, self.why end
+  local why = self.why or self.cells.why
+  if why then return nil, why end
   local stmts = ir.append(declarations, flags, start, body, finish, exits)
   return loop.condition and loop.condition.value ~= true and { ir.when(loop.condition, stmts) } or stmts, self.steps
 end
