@@ -145,7 +145,7 @@ local STEPS = {
   [[for (U in 0..9) { forall (I in 0..min(N, H), J in 0..min(N, H)) Q[I, J] = P[I, J] + 3 * P[J, I]; swap(P, Q); }]],
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
     swap(A, B); }]], BOUNDS },
-  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I + 1) % (N - 5)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I + 1) % 5]; swap(A, B); }]],
   [[T M[N + 9]; for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; M[U + 1] = B[N - 2];
     M[U + 1] = B[1]; swap(A, B); } S = M[2] + 3 * M[7];]],
   [[T M[A] = A; A[0] += 5; for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
