@@ -7,7 +7,7 @@
 
 /* A smaller copy is handed over sooner by atomics than threads can start again. */
 #ifndef HD_LEAST_KEPT
-#define HD_LEAST_KEPT 512
+#define HD_LEAST_KEPT 64
 #endif
 
 enum { HD_COPIES_EACH = 8, HD_COPYING_THREADS = 1024 };

@@ -10,7 +10,7 @@ extern int hd_tool_magnified;
 #endif
 
 #define HD_SMALL_WORK (hd_tool_magnified ? 16 : 2e4)
-#define HD_LEAST_KEPT (hd_tool_magnified ? 2 : 512)
+#define HD_LEAST_KEPT (hd_tool_magnified ? 2 : 64)
 #define HD_AS_IF_BYTES(bytes) ((bytes) * (hd_tool_magnified ? 1e9 : 1))
 
 #endif

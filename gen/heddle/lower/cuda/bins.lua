@@ -80,6 +80,18 @@ function Bins:suit(mapping, iterations)
   return { ir.le(self.bytes, mapping.bin_bytes), ir.le(ir.mul(self.cells, mapping.per_bin), iterations) }
 end
 
+---How many of a launch's threads should run, since every block hands over all its copies.
+---@param entry Entry
+---@param threads Expr one for each item
+---@param iterations Expr
+---@return Expr
+function Bins:threads_that_pay(entry, threads, iterations)
+  local limits = entry.machine.bins
+  local blocks = ir.div(simt.times(iterations, self.turns), ir.call("max", ir.mul(self.cells, limits.block_updates), 1))
+  local least = ir.div(ir.intrinsic("device_threads", entry.call), limits.spread)
+  return ir.call("min", threads, ir.call("max", least, simt.times(blocks, entry.machine.threads)))
+end
+
 ---@param array Binned
 ---@param all Buffer its copies, by element and copy
 ---@param identity Expr

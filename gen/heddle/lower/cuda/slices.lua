@@ -312,8 +312,7 @@ return function(grid)
   local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
   local function prepare()
     entry:add(ir.let(self.slicing))
-    -- A slice needs several short turns to pay for its join, but one long one.
-    local length = nests.has_long_turns(inner) and simt.times(typical, 4) or typical
+    local length = nests.has_long_turns(inner) and simt.times(typical, grid.machine.slices.long_turn) or typical
     entry:perform("prepare_slices", self.numbering.size, length, mapping.along and ir.yes or ir.no, part_bytes,
       ir.symbol(lengths), self.slicing)
   end

@@ -308,13 +308,15 @@ end
 return function(grid)
   local binding, entry = Binding.new(grid), grid.entry
   local size = binding.numbering.size
-  local conditions = ir.append({}, binding.conditions, sizes_suit(grid, simt.times(size, binding.lanes * binding.jam)))
+  local iterations, threads = simt.times(size, binding.lanes * binding.jam), simt.pieces(size, binding.copies)
+  local conditions = ir.append({}, binding.conditions, sizes_suit(grid, iterations))
+  if grid.bins then threads = grid.bins:threads_that_pay(entry, threads, iterations) end
   if grid.mapping.rounds then ir.append(conditions, grid:takes_once(simt.pieces(size, binding.threads))) end
   if binding.rows then ir.append(conditions, binding.rows.fit) end
   local first, aligned = binding:kernel(grid.mapping.wide)
   local function run(kernel)
     local shape = binding.rows and grid:shape(kernel, simt.pieces(size, binding.threads), binding.rows.bytes)
-      or grid:shape_for_threads(kernel, simt.pieces(size, binding.copies))
+      or grid:shape_for_threads(kernel, threads)
     grid:run(kernel, shape, first)
   end
   entry:under(ir.all(ir.append({}, conditions, aligned)), function() run(first) end)

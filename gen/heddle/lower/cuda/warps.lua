@@ -9,9 +9,6 @@ local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 local warps = require("heddle.transform.threads.warps")
 
----@class GpuMapping
----@field shortest? integer the fewest terms that a warp shares
-
 -- Up to so many indices, ranges of fixed length are dealt out as one, since the fastest may be shorter than a warp.
 local MOST_JOINED = 1 << 20
 

@@ -8,12 +8,9 @@ local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
-local simt = require("heddle.ir.simt")
 local slices = require("heddle.transform.threads.slices")
 local walk = require("heddle.ir.walk")
 local warps = require("heddle.transform.threads.warps")
-
-local WARP_TERMS = 2 * simt.WARP
 
 ---How many of the accesses of a loop's body move far when an index grows by one.
 ---@param body Stmt[]
@@ -97,11 +94,11 @@ local function add_warps(plan)
   local nest, shared = plan.nest, warps.shared_loops(plan.nest, plan.machine)
   if not shared or #frame.spilled(nest.body, plan.machine) > 0 then return false end
   local inner, across = shared[1], nest.ranges[nests.fastest_first(nest)[1]].var
-  local length = warps.length(plan.launch, nest, inner)
-  local pays = length and (ir.integer(length) or math.huge) >= WARP_TERMS and runs_along(plan, nest.body, inner, across)
-    and not repeats_long_work(nest.body, shared, plan.machine.slices.least_trips)
+  local length, limits = warps.length(plan.launch, nest, inner), plan.machine.slices
+  local pays = length and (ir.integer(length) or math.huge) >= limits.warp_terms
+    and runs_along(plan, nest.body, inner, across) and not repeats_long_work(nest.body, shared, limits.least_trips)
   if not (pays or plan.exploring) then return false end
-  plan:add({ "warps", plan.exploring and 1 or WARP_TERMS },
+  plan:add({ "warps", plan.exploring and 1 or limits.warp_terms },
     "lanes share the loop over %s, along which its accesses are contiguous", nests.names(inner.ranges))
   if length and ir.integer(length) or plan.exploring then return true end
   plan:add { "otherwise" }
@@ -140,7 +137,7 @@ return function(plan)
   version()
   plan:waves(limits.waves)
   if slices.can_defer(found) and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
-    local longest = (plan.exploring or nests.has_long_turns(inner)) and 2 or limits.longest
+    local longest = (plan.exploring or nests.has_long_turns(inner)) and limits.most_long_turns or limits.longest
     plan:add({ "balance", longest }, "only the data tell how long the loop over %s is", names)
   end
   return true

@@ -114,6 +114,17 @@ local function plain(plan)
   bind(plan)
 end
 
+---Whether an inner loop loads something only under a condition.
+---@param plan GpuPlan
+---@return boolean
+local function loads_in_branches(plan)
+  for _, access in ipairs(accesses.of(plan.nest.body)) do
+    local is_load = not access.write and access.place.buffer.space == "argument"
+    if is_load and access.conditional and #access.ranges > 0 then return true end
+  end
+  return false
+end
+
 ---Versions for a body with long serial loops.
 ---@param plan GpuPlan
 local function pipelined(plan)
@@ -126,6 +137,9 @@ local function pipelined(plan)
   if along then
     ahead("an inner loop runs along memory")
     plan:add({ "widen" }, "one load then serves several of its steps")
+    if alike and loads_in_branches(plan) then
+      plan:add({ "if_few", limits.few }, "many threads do better to hide the loads that cannot move")
+    end
     plan:add { "otherwise" }
   end
   if not alike then

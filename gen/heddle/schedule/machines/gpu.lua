@@ -49,13 +49,20 @@ local machine = {
   },
 
   -- Privatised updates. A block's copies are worth it from `updates` for each element.
-  bins = { usual_bytes = 16 * KIB, updates = 256, own_bytes = 192, own_block_bytes = 24 * KIB },
+  bins = {
+    usual_bytes = 16 * KIB, updates = 256, own_bytes = 192, own_block_bytes = 24 * KIB,
+    -- Once their threads fill this part of the device, blocks are added only for so many updates of each element.
+    spread = 4, block_updates = 4,
+  },
   parts = { updates = 2, copies = 4 }, -- the same, where few other blocks update a block's part of the array
 
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2, gather_copies = 4,
     copies = { { registers = 2, count = 8 }, { registers = 12, count = 4 } },
     unknown_length = 32, longest = 16, waves = 4,
+    -- Where each turn holds a loop, it counts for several short ones, and a slice has fewer.
+    long_turn = 4, most_long_turns = 2,
+    warp_terms = 64, -- pay for a join at each step of a serial loop
   },
 
   transpose = {

@@ -6,7 +6,7 @@ local step = require("heddle.transform.step")
 local rules = {}
 
 ---How a version's iterations reach threads. A step that picks a form comes before those that adjust it.
----@alias GpuForm "threads"|"slices"|"parts"|"transpose"|"slabs"|"product"|"scan"|"league"|"serial"
+---@alias GpuForm "threads"|"slices"|"warps"|"parts"|"transpose"|"slabs"|"product"|"scan"|"league"|"serial"
 
 ---@class GpuMapping
 ---@field kind? GpuForm
@@ -35,6 +35,7 @@ local rules = {}
 ---@field per_bin? integer the least iterations for each of their elements
 ---@field along? boolean neighbouring threads take neighbouring slices
 ---@field longest? integer
+---@field shortest? integer the fewest terms that a warp shares
 ---@field box? { width: integer, height: integer, threads: integer, least: integer }
 ---@field slabs? SlabPlan
 ---@field tiling? Tiling
@@ -57,6 +58,7 @@ local NAMES = {
   threads = "a nest with a thread for each iteration", slices = "a sliced nest", transpose = "a transpose",
   slabs = "slabs", product = "a product", scan = "a scan", league = "a league", serial = "a nest in one thread",
   dealt = "a loop of a team", parts = "a nest with a block for each part",
+  warps = "a nest with a warp for each iteration",
 }
 
 ---The form that a nest has, or would have with no more steps.
