@@ -21,6 +21,7 @@ local function vector_access(access, type, machine)
   local has_masks = machine.masks or machine.vector_bytes >= 32 and type.element.bytes >= 4
   if masked and not has_masks then return prices.masked_lane * type.lanes + 1 end
   if pattern == "whole" then return masked and prices.masked_access or 1 end
+  if pattern == "strided" and type.element.bytes == 1 then return type.lanes * prices.strided_byte end
   return type.lanes * (pattern == "strided" and prices.strided_lane or prices.scattered_lane)
 end
 

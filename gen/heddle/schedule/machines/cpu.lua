@@ -27,7 +27,7 @@ local common = {
     branch = 4, atomic = 30, private_atomic = 3, real_division = 8, integer_division = 24,
     constant_division = 4, wide_constant_division = 5, wide_lane = 2, called_lane = 16, fold = 6,
     saturation = 5,
-    masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3,
+    masked_access = 4, masked_lane = 5, strided_lane = 2, scattered_lane = 3, strided_byte = 6,
     group_vector = 0.5, group_load_lane = 0.45, group_store_lane = 0.6,
     wandering = 3, -- times the turns of a `while` whose lanes step along their own lists, since most of them idle
     while_trips = 16, partial_tile_share = 0.05,
