@@ -25,7 +25,7 @@ local machine = {
     operations = 400, copied_operations = 200, carry_bytes = 64,
     bytes_in_flight = 32, reduction_bytes_in_flight = 64, -- in each thread, for the device to reach its bandwidth
     copies = 4, reduction_copies = 8,
-    queued_bytes_in_flight = 96, -- where each thread must first fetch the flag and the scalars of a queued loop
+    queued_bytes_in_flight = 48, -- where each thread must first fetch the flag and the scalars of a queued loop
   },
 
   chains = { least_loads = 4, steps = 4, operations = 1600, residents = 2 }, -- of loads that wait for each other
