@@ -14,17 +14,9 @@ local LIMIT, ROOT = 1 << 28, 1 << 14
 -- So many times the limit still fit.
 local MOST_DIMENSIONS = 7
 
--- A league's scratch up to this size needs no leave, which would have to be asked for each form.
-local PLAIN_SHARED_BYTES = 32 << 10
-
----The operations that name a kernel, and can do with a template.
----@param node Expr|Stmt
----@param operands Expr[]
----@return boolean
-local function takes_forms(node, operands)
-  if node.operation == "prepare_league" then return (ir.integer(operands[3]) or math.huge) <= PLAIN_SHARED_BYTES end
-  return node.operation == "gpu_launch" or node.operation == "in_waves"
-end
+-- The operations that name a kernel, and can do with a template. A league's is not among them: leagues gain as often as
+-- they lose.
+local TAKES_FORMS = { gpu_launch = true, in_waves = true }
 
 ---A loop's checked end lies past its array only if the loop is empty, and then the array's end will do.
 ---@param stmt Stmt
@@ -58,11 +50,11 @@ function Assumptions:of(expr)
   if limit and expr.type == types.i64 then return { expr.var.natural and 0.0 or -limit + 0.0, limit + 0.0 } end
   if operation == "thread_in_block" or operation == "block_size" then return { 0, self.kernel.threads + 0.0 } end
   if GRID[operation] then return { 0, self.blocks + 0.0 } end
-  if not (expr[1] and self.limits[expr[1].var]) then return nil end
-  if operation == "member" and expr.type == types.i64 then
+  if operation == "member" and expr.type == types.i64 and self.limits[expr[1].var] then
     self:limit(expr)
     return { -LIMIT + 0.0, LIMIT + 0.0 }
   end
+  -- An output has no more slices than a device has threads.
   if operation == "method" and expr[1].type.c == "hd_slicing" then
     if expr[2].value == "slice" or expr[2].value == "slices" then return { 0, LIMIT + 0.0 } end
     if expr[2].value == "output" then return { 0, math.huge } end
@@ -180,7 +172,7 @@ return function(definitions, limits)
   local function note(node, operands)
     for _, operand in ipairs(operands) do
       if operand.type == types.symbol and operand.value then
-        is_fit[operand.value] = is_fit[operand.value] ~= false and takes_forms(node, operands)
+        is_fit[operand.value] = is_fit[operand.value] ~= false and TAKES_FORMS[node.operation] == true
       end
     end
   end

@@ -9,7 +9,6 @@ local ir = require("heddle.ir")
 local join_checks = require("heddle.transform.checks.join")
 local merge_checks = require("heddle.transform.checks.merge")
 local ops = require("heddle.ir.ops")
-local predicate_checks = require("heddle.transform.checks.predicate")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local types = require("heddle.ir.types")
 local version_checks = require("heddle.transform.checks.version")
@@ -146,7 +145,7 @@ end
 ---@return Stmt[]
 function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
-  if kind == "kernel" then stmts = defer_checks(hoist_offsets(predicate_checks(stmts))) end
+  if kind == "kernel" then stmts = defer_checks(hoist_offsets(stmts)) end
   stmts = merge_checks.merged(with_checks(walk.map_stmts(stmts, with_bounded_wait), false))
   if kind == "kernel" then return join_checks(window_checks(stmts)) end
   return kind == "worker" and version_checks(stmts) or stmts

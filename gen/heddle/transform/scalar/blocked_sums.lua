@@ -180,23 +180,37 @@ local function flushed(own, total)
   return { ir.set(total, ir.add(total, own)), cleared(own) }
 end
 
----Whether a loop tells its blocks by counting its turns. In one that a GPU is not to unroll, that takes fewer registers
----than a second loop, and less time to start.
+---The variables whose values come from memory.
+---@param stmts Stmt[]
+---@return table<Var, boolean>
+local function loaded_variables(stmts)
+  local loaded = {}
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag ~= "let" or not stmt.value then return end
+    loaded[stmt.var] = effects.contains(stmt.value, function(expr) return expr.tag == "load" or loaded[expr.var] end)
+  end)
+  return loaded
+end
+
+---Whether a loop tells its blocks by counting its turns, which costs more a turn than a second loop and less to start.
+---That pays where a GPU is not to unroll it and its start is data, as such rows are mostly short.
 ---@param loop Stmt
+---@param loaded table<Var, boolean>
 ---@return boolean
-local function is_counted(loop)
-  return not loop.ranges or loop.unroll == 1
+local function is_counted(loop, loaded)
+  return not loop.ranges or loop.unroll == 1 and effects.mentions(loop.ranges[1].lo, loaded)
 end
 
 ---Every block starts from zero, so to a loop round it the whole is one term.
 ---@param loop Stmt
 ---@param totals BlockTotals
 ---@param length integer
+---@param counts boolean whether to count the turns
 ---@return Stmt[]
-local function blocked(loop, totals, length)
+local function blocked(loop, totals, length, counts)
   local stmts = walk.map(totals.names, ir.declare)
   ir.append(stmts, totals.each(function(own, total) return { ir.set(total, own), cleared(own) } end))
-  if not is_counted(loop) then
+  if not counts then
     local blocks = in_blocks(loop, length, stmts)
     ir.append(stmts, ir.with(blocks, { body = ir.append({}, blocks.body, totals.each(flushed)) }))
     return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, total) } end))
@@ -240,6 +254,7 @@ return function(stmts, except, guards, in_tiles)
   local function is_sum(stmt) return (stmt.var or stmt.place and stmt.place.buffer or stmt).sums end
   if not walk.find(stmts, is_sum) then return stmts end
   local definitions, excepted, limits = effects.definitions(stmts), {}, {}
+  local loaded = loaded_variables(stmts)
   for _, part in ipairs(except or {}) do excepted[part] = true end
 
   ---@param list Stmt[]
@@ -268,8 +283,9 @@ return function(stmts, except, guards, in_tiles)
       if accumulators[1] and stmt.ranges then trips = most_trips(stmt.ranges[1], definitions, limits) end
       if trips * chain > BLOCK and (in_tiles or #accumulators <= MOST_ACCUMULATORS) then
         local totals, length = totals_of(accumulators), math.max(math.floor(BLOCK / chain), 1)
-        local always = is_nested or is_counted(stmt)
-        copy = always and blocked(copy, totals, length) or blocked_if_long(copy, totals, length, guards)
+        local counts = is_counted(stmt, loaded)
+        copy = (is_nested or counts) and blocked(copy, totals, length, counts)
+          or blocked_if_long(copy, totals, length, guards)
         chain, trips = 1, 1
       end
       ir.append(result, copy)
