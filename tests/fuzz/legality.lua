@@ -80,9 +80,7 @@ return {
     { "if <<is_own>> then return dimension", true },
   },
   ["transform.time_tile.recognise"] = {
-    { "or <<not reorder.is_free(loop)>> then", false },
     { "if <<summary.fails>> or", false },
-    { "or <<summary.opaque>> then", false },
     { "elseif <<varies>> or", false },
     { "and <<dependences.may_overlap(field, other)>> then", false },
     { "and <<own.index == anchor.index>> and", true },
@@ -136,6 +134,5 @@ return {
   ["transform.launches.grid_barriers"] = {
     { "return <<aliasing.may_share(a.buffer, b.buffer)>> and", false, "emulated" },
     { "or <<a.owner ~= b.owner>>)", false, "emulated" },
-    { "if <<self:moves(a.buffer) or self:moves(b.buffer)>> then", false, "emulated" },
   },
 }

@@ -17,13 +17,13 @@ parser:option("--count", "How many kernels to try before giving up.", "2000"):co
 parser:option("--runs", "How many of them to run, of those that the fault changes.", "60"):convert(math.tointeger)
 parser:option("--compiler", "The C compiler, with any flags.", "cc")
 parser:option("--only", "One sort of fault."):choices { "legality", "transforms" }
-parser:argument("modules", "Parts of the modules' names; all by default."):args("*")
+parser:argument("modules", "Parts of the modules' names, or of the text that is replaced; all by default."):args("*")
 local options = parser:parse()
 
 local function is_wanted(fault)
   if options.only and (options.only == "legality") ~= (fault.is_legality or false) then return false end
   for _, part in ipairs(options.modules) do
-    if fault.module:find(part, 1, true) then return true end
+    if (fault.module .. " " .. fault.old):find(part, 1, true) then return true end
   end
   return #options.modules == 0
 end
@@ -102,7 +102,7 @@ local function catch(fault)
   local way, draws = fault.way, draws_for(fault)
   local switch = faults.switch { [fault.module] = assert(load(faults.applied { fault }, "=" .. fault.module)) }
   batches[way] = batches[way] or Batch.new(options.folder .. "/" .. way, {
-    way = way, compiler = options.compiler, sanitize = not fault.is_legality,
+    way = way, compiler = options.compiler, sanitize = true,
   })
   local batch, changed, runs = batches[way], {}, 0
   for position, draw in ipairs(draws) do

@@ -276,7 +276,8 @@ function sweeps.steps(scope)
   grid.terms, grid.stored = { "1" }, {}
   if dice:chance(15) then loop = ("for (%s in 0..2) {\n%s%s}\n"):format(grid.case:fresh "t", loop, grid:reduction()) end
   if trace then
-    loop = loop .. ("%s += sum(%s[a, b] * %s(a + b) for a, b);\n"):format(grid.total, trace, grid.type.name)
+    loop = loop .. ("%s += sum(%s[a, b] * %s(a + b) for a, b in %s);\n")
+      :format(grid.total, trace, grid.type.name, trace)
   end
   if grid.spare and dice:chance(30) then
     grid.stored = { grid.spare, grid.spare }

@@ -257,11 +257,15 @@ end
 function vectorisers.atomic(self, stmt, mask)
   if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
-  local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
+  local stmts, lane, is_uniform = {}, ir.var("lane"), self.variation:uniform(stmt.value)
+  -- The survey saw no remainder's mask, and so may have left no room for a uniform operand in lanes.
+  local options = self.options
+  local fits = not is_uniform or options.tuning == lanes.UNTUNED or stmt.value.type.bytes <= options.mask_bytes
+  local idles = mask.active and fits and can_idle(stmt)
   local function in_lanes(expr)
     -- A real becomes an integer in vectors, since that takes several operations to saturate.
     local saturates = expr.tag == "cast" and expr.type == types.i32 and expr[1].type.class == "float"
-    if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates then
+    if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates and not self.variation:uniform(expr) then
       return ir.cast(expr.type, in_lanes(expr[1]))
     end
     local value = self:vector(expr, mask)
