@@ -11,11 +11,9 @@
 /* In proportion to the time that `tiles` of this size take: a tile's arithmetic goes with its area, and its copies with
  * its edges, and a multiprocessor's last tile has no other to overlap with. Infinite if the device has too little
  * shared memory for one. */
-static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes,
-                                    bool pipelined) {
+static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes) {
   if (shared_bytes > call->queue->gpu.shared_bytes_per_block) return INFINITY;
-  const double turns = (double)hd_pieces(tiles, call->queue->gpu.multiprocessors) +
-                       (pipelined ? hd_tuning::last_pipelined_cost : hd_tuning::last_tile_cost);
+  const double turns = (double)hd_pieces(tiles, call->queue->gpu.multiprocessors) + hd_tuning::last_tile_cost;
   return turns * (rows * columns + hd_tuning::edge_cost * (rows + columns));
 }
 

@@ -110,7 +110,7 @@ static __global__ void __launch_bounds__(HD_JOINING_THREADS)
   if (fault && __syncthreads_or(threadIdx.x == 0 && hd_has_failed(fault))) return;
   T value;
   value.reset();
-#pragma unroll 4
+#pragma unroll 8
   for (unsigned part = threadIdx.x; part < parts; part += HD_JOINING_THREADS) value.join(reduction.parts[part]);
   value = hd_reduce<HD_JOINING_THREADS>(value);
   if (threadIdx.x == 0) reduction.result->write(value);

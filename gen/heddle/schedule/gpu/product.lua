@@ -44,15 +44,24 @@ local function fitted(product, wish, shared_bytes, limits)
   return tiling
 end
 
+---@param product Product
+---@param limits table
+---@return boolean
+local function is_shallow(product, limits)
+  return (product.most_depth or math.huge) <= limits.shallow_depth
+end
+
 ---The tilings for the call to pick from. The last fits any device.
 ---@param product Product
 ---@param machine GpuMachine
 ---@return Tiling[]
 local function tilings_of(product, machine)
   local limits, rows, columns = machine.product, product.rows.most or math.huge, product.columns.most or math.huge
+  -- Memory bounds a shallow product on tensor cores, and a shorter tile has room for deeper slices.
+  local long = not (is_shallow(product, limits) and tilings.suits_tensor_cores(product)) and limits.long_side
   local small = fitted(product, {
-    rows = columns <= limits.narrow_side and limits.long_side or limits.small.rows,
-    columns = rows <= limits.narrow_side and limits.long_side or limits.small.columns,
+    rows = columns <= limits.narrow_side and long or limits.small.rows,
+    columns = rows <= limits.narrow_side and long or limits.small.columns,
   }, machine.shared.portable_bytes, limits)
   if not small or rows <= limits.small.rows or columns <= limits.small.columns then return { small } end
   local large = fitted(product, limits.large, machine.shared.paired_bytes, limits)
@@ -93,9 +102,9 @@ local function add(plan, product, tiling)
     tiling.row.warps, tiling.column.warps, tiling.tensor and "tensor" or "plain",
   }, "rows %s and columns %s, summed over %s", nests.names(product.rows.ranges), nests.names(product.columns.ranges),
     nests.names(product.depth))
-  local is_large = tiling.row.each * tiling.column.each * tilings.sum_bytes(product.found) >= limits.tensor_sum_bytes
-  if (is_large or plan.exploring) and tilings.can_pipeline(product, tiling) then
-    plan:add({ "pipeline" }, "so many sums leave too few warps to hide the latency of shared memory")
+  local is_wide = math.min(tilings.size(tiling, "row"), tilings.size(tiling, "column")) > limits.narrow_side
+  if (is_wide and not is_shallow(product, limits) or plan.exploring) and tilings.can_pipeline(product, tiling) then
+    plan:add({ "pipeline" }, "its warps are too few to hide the latency of shared memory")
   end
   if not tiling.tensor and tilings.sum_bytes(product.found) == 4 then
     plan:add({ "residents", math.min(limits.residents, limits.resident_warps // warps) },

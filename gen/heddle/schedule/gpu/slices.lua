@@ -9,6 +9,7 @@ local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
 local slices = require("heddle.transform.threads.slices")
+local unroll = require("heddle.transform.loop.unroll")
 local walk = require("heddle.ir.walk")
 local warps = require("heddle.transform.threads.warps")
 
@@ -50,6 +51,23 @@ local function runs_along(plan, body, inner, across)
   local apart = math.max(scattered(inner.body, across, definitions, near, addresses),
     starts_vary and scattered(inner.body, range.var, definitions, 0, addresses) or 0)
   return along < apart or along == apart and not host.knows_ranges(plan.launch, inner)
+end
+
+---Whether threads that differ in `across` start an inner loop alike, and only read memory that lies together.
+---@param plan GpuPlan
+---@param body Stmt[]
+---@param inner Stmt
+---@param across Var
+---@return boolean
+local function is_alike_across(plan, body, inner, across)
+  local facts = effects.of(inner.body)
+  for _, name in ipairs(facts.free) do
+    if name.tag == "buffer" and (name.inner or facts.written[name]) then return false end
+  end
+  return #inner.ranges == 1 and host.knows(plan.launch, inner.ranges[1].lo) and not plan.exploring
+    and nests.is_simple(inner.body, plan.machine.slices.body_operations)
+    and not walk.find(inner.body, function(stmt) return stmt.tag == "view" end)
+    and scattered(inner.body, across, effects.definitions(body), plan.machine.near, {}) == 0
 end
 
 ---Whether only the data tell how long an inner loop is.
@@ -118,6 +136,16 @@ return function(plan)
   local along = runs_along(plan, found.body, inner, across)
   local batch, gathers = Batch.new(plan.launch, inner.body, { { indices = {} } }), false
   for _, load in ipairs(batch.loads) do gathers = gathers or load.level > 1 end
+  local uneven = is_uneven(plan, found.body, inner)
+  local balances = slices.can_defer(found) and not plan:reduces() and (plan.exploring or uneven)
+  if along and not uneven and is_alike_across(plan, found.body, inner, across) then
+    plan:add({ "threads", plan.machine.threads }, "neighbours differ in %s, and load the same or the next element",
+      across.name)
+    plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
+    plan:add { "otherwise" }
+  end
+  local is_light = #found.positions == 1 and nests.is_light(inner.body)
+    and unroll.size(nest.body) <= limits.light_operations
   local function version()
     if along then
       plan:add({ "slice", "along" }, "neighbours share the loop over %s, along which its accesses are contiguous",
@@ -129,14 +157,17 @@ return function(plan)
     for _, rule in ipairs(nests.is_simple(inner.body, limits.body_operations) and limits.copies or {}) do
       if batch:registers() <= rule.registers then
         local count = gathers and math.min(rule.count, limits.gather_copies) or rule.count
-        return plan:add({ "coarsen", count }, "keeps several loads in flight")
+        plan:add({ "coarsen", count }, "keeps several loads in flight")
+        -- A kernel that also works off a backlog has those registers anyway.
+        if is_light and not (along and balances) then plan:light(plan.machine.threads) end
+        return
       end
     end
   end
   if slices.can_privatise(found) then private.atomics(plan, version) end
   version()
   plan:waves(limits.waves)
-  if slices.can_defer(found) and not plan:reduces() and (plan.exploring or is_uneven(plan, found.body, inner)) then
+  if balances then
     local longest = (plan.exploring or nests.has_long_turns(inner)) and limits.most_long_turns or limits.longest
     plan:add({ "balance", longest }, "only the data tell how long the loop over %s is", names)
   end

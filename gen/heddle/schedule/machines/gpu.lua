@@ -40,7 +40,7 @@ local machine = {
   rows = { threads = 128, registers = 16, many = 32, jam = 4, operations = 600 },
 
   stencil = {
-    rounds = 4, waves = 2, -- of a reduction: it takes more rounds while that leaves so many waves of threads
+    rounds = 8, waves = 2, -- of a reduction: it takes more rounds while that leaves so many waves of threads
     steps = 4, lanes = 4, body_operations = 400, operations = 1200,
     light_registers = 80, registers = 112, -- for its loads; they are not all live at once, so the first fit in 64
     reduction_residents = 3,
@@ -59,7 +59,8 @@ local machine = {
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2, gather_copies = 4,
     copies = { { registers = 2, count = 8 }, { registers = 12, count = 4 } },
-    unknown_length = 32, longest = 16, waves = 4,
+    many = 16, -- from this part of the device on, threads need not share a loop whose loads coalesce either way
+    light_operations = 80, unknown_length = 32, longest = 16, waves = 4,
     -- Where each turn holds a loop, it counts for several short ones, and a slice has fewer.
     long_turn = 4, most_long_turns = 2,
     warp_terms = 64, -- pay for a join at each step of a serial loop

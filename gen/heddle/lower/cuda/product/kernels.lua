@@ -62,14 +62,12 @@ function Kernels:tiles(tiling)
 end
 
 ---The host's estimate of a tiling's time.
----@param mapping GpuMapping
+---@param tiling Tiling
 ---@return Expr
-function Kernels:cost(mapping)
-  local tiling = assert(mapping.tiling)
+function Kernels:cost(tiling)
   local rows, columns = tilings.size(tiling, "row"), tilings.size(tiling, "column")
   local _, bytes = tilings.panels(self.product, tiling)
-  local cost = ir.intrinsic("tiling_cost", self.entry.call, self:tiles(tiling), rows, columns, bytes,
-    mapping.pipelined and ir.yes or ir.no)
+  local cost = ir.intrinsic("tiling_cost", self.entry.call, self:tiles(tiling), rows, columns, bytes)
   return self.entry:value(("cost_%dx%d"):format(rows, columns), cost)
 end
 
@@ -222,11 +220,11 @@ return function(grid, later)
   suits = ir.both(grid.entry:value("suits_tiles", ir.both(suits, product.safe)), grid:takes_once(kernels:tiles(tiling)))
   for _, other in ipairs(later) do
     if other.mapping.tiling then
-      suits, is_last = ir.both(suits, ir.lt(kernels:cost(grid.mapping), kernels:cost(other.mapping))), false
+      suits, is_last = ir.both(suits, ir.lt(kernels:cost(tiling), kernels:cost(other.mapping.tiling))), false
     end
   end
   if is_last and bytes > grid.machine.shared.portable_bytes then
-    suits = ir.both(suits, ir.call("isfinite", kernels:cost(grid.mapping)))
+    suits = ir.both(suits, ir.call("isfinite", kernels:cost(tiling)))
   end
   grid.entry:under(suits, function() kernels:add(tiling, is_last) end)
 end
