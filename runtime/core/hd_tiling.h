@@ -17,8 +17,9 @@ extern "C" {
 void *hd_call_spare(hd_call *call, int slot, size_t bytes);
 
 /* Into how many bands, one for each thread, the CPU should cut a grid that has room for `most`. It is 0 if tiles would
- * not pay: a thread would have under `least_bytes`, which its cache holds anyway, or some would have no band. */
-int64_t hd_time_bands(double bytes, int64_t least_bytes, int64_t most);
+ * not pay: a thread would have under `least_bytes`, which its cache holds anyway, or some would have no band. Many
+ * threads gain from fewer barriers even so, on a grid of `crowded_bytes` or more, unless that is 0. */
+int64_t hd_time_bands(double bytes, int64_t least_bytes, int64_t crowded_bytes, int64_t most);
 
 #ifdef __cplusplus
 }

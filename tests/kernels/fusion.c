@@ -94,8 +94,9 @@ TEST(a_large_grid_takes_several_steps_in_each_launch) {
 static const hd_device *real_device;
 static int refusals;
 
-// It asks the device for too much, so that the failure is a real one.
+// For anything as large as a field it asks the device for too much, so that the failure is a real one.
 static hd_status refuse(const hd_lane *lane, hd_block *block, size_t bytes) {
+  if (bytes < 65536) return real_device->allocate(lane, block, bytes);
   refusals++;
   return real_device->allocate(lane, block, bytes + ((size_t)1 << 50));
 }

@@ -39,35 +39,45 @@ function COUNTS.cpu(time, limits)
     if axes == 2 then sizes[2] = width end
     if axes == 3 then sizes[2], sizes[3] = points // limits.width - leans[2].period, limits.width end
     local is_roomy = axes == 1 or axes == 2 and width >= limits.least_width
-      or axes == 3 and sizes[2] >= math.max(2 * leans[2].period * periods, 1)
+      or axes == 3 and sizes[2] >= math.max(leans[2].period * periods, 1)
     if is_roomy then return { periods * time.period, limits.least_kib, table.unpack(sizes) } end
   end
   return nil, "the planes of two steps would not fit in the cache"
 end
 
----The most steps whose versions fit in registers and scratch, and whose halo leaves enough of a tile.
+---@param found Pipeline
+---@param shape TileShape
+---@param register_bytes integer
+---@param limits table
+---@return string? why its versions do not fit in registers and scratch, or its halo leaves too little of a tile
+local function misfit(found, shape, register_bytes, limits)
+  local held, shared, share = 0, 0, 1 / shape.width / shape.height / shape.rows
+  for _, version in ipairs(found.versions) do
+    local bytes = math.max(version.buffer.element.bytes, 4) * shape.rows
+    held, shared = held + bytes * version.oldest, shared + (version.shared_age and 2 * bytes or 0)
+  end
+  for _, size in pairs(overlap.core(found, shape)) do share = share * math.max(size, 0) end
+  if share < limits.least_share then return "its halo would be too much of a tile" end
+  if held > register_bytes or shared * shape.width * shape.height > limits.scratch_bytes then
+    return "the rows of enough steps would not fit in registers and scratch"
+  end
+end
+
+---The most steps that fit.
 function COUNTS.cuda(time, limits, known)
-  local shape, why, sweeps = limits.shape, nil, stencils.sweeps(time)
   local doubles, grain = double_buffers.of(time, known)
-  local fewest = math.ceil(math.max(limits.least_sweeps * time.period / sweeps, 2) / grain) * grain
+  local fewest = math.ceil(math.max(limits.least_sweeps * time.period / stencils.sweeps(time), 2) / grain) * grain
+  local tries, why = { limits.deeper and limits.deeper.steps % grain == 0 and limits.deeper or nil }, nil
   for steps = math.max(limits.steps // grain * grain, fewest), fewest, -grain do
-    local found, problem = pipeline.of(time, doubles, steps, limits.ahead)
-    if not found then return nil, problem end
-    local held, shared, share = 0, 0, 1 / shape.width / shape.height / shape.rows
-    for _, version in ipairs(found.versions) do
-      local bytes = math.max(version.buffer.element.bytes, 4) * shape.rows
-      held, shared = held + bytes * version.oldest, shared + (version.shared_age and 2 * bytes or 0)
-    end
-    for _, size in pairs(overlap.core(found, shape)) do share = share * math.max(size, 0) end
     local room = steps == fewest and limits.most_register_bytes or limits.register_bytes
-    if share < limits.least_share then
-      why = "its halo would be too much of a tile"
-    elseif held > room or shared * shape.width * shape.height > limits.scratch_bytes then
-      why = "the rows of enough steps would not fit in registers and scratch"
-    else
-      local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }
-      return { steps, limits.least_kib, table.unpack(sizes) }
-    end
+    table.insert(tries, { steps = steps, register_bytes = room, shape = limits.shape })
+  end
+  for _, try in ipairs(tries) do
+    local shape, found, problem = try.shape, pipeline.of(time, doubles, try.steps, limits.ahead)
+    if not found then return nil, problem end
+    why = misfit(found, shape, try.register_bytes, limits)
+    local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }
+    if not why then return { try.steps, limits.least_kib, table.unpack(sizes) } end
   end
   return nil, why
 end

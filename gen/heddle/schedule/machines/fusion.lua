@@ -7,7 +7,8 @@ local KIB = 1024
 -- operations for each byte of traffic that it saves. Up to `most_in_row` loops are fused by rows.
 local joining = { neighbours = 12, inner_trips = 32, largest_body = 1000 }
 
--- A time loop is tiled if it takes no more than so many operations for each byte.
+-- A time loop is tiled if it takes no more than so many operations for each byte. Many threads gain by meeting less
+-- often, so they take tiles from `crowded_kib` in all.
 local skewed = { operations_per_byte = 3, fewest_sweeps = 2, least_kib = 4 * KIB, cache_bytes = 768 * KIB, height = 1 }
 
 -- A team loads `ahead` rows before it needs them, and asks the cache for `prefetch` more. The grid is cut for so many
@@ -33,9 +34,9 @@ return {
       tiles = { { { 1024, 1 } }, { { 512, 32 }, { 512, 16 }, { 256, 16 } } },
     },
     tiling = {
-      ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB }),
-      ir.with(skewed, { steps = 12, height = 4, width = 1024, least_width = 256 }),
-      ir.with(skewed, { steps = 6, width = 512, cache_bytes = 1792 * KIB }),
+      ir.with(skewed, { steps = 32, cache_bytes = 24 * KIB, crowded_kib = 128 }),
+      ir.with(skewed, { steps = 12, height = 4, width = 1024, least_width = 256, crowded_kib = 192 }),
+      ir.with(skewed, { steps = 6, width = 512 }),
     },
   },
 
@@ -48,11 +49,12 @@ return {
     tiling = {
       ir.with(overlapped, { least_kib = 512, teams = 1024, fewest_rows = 8 }),
       ir.with(overlapped, { least_kib = 64 }),
-      -- A multiprocessor holds one team, which spends `start_turns` on setting out.
+      -- A multiprocessor holds one team, which spends `start_turns` on setting out. Light steps get `deeper` tiles.
       ir.with(overlapped, {
-        steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 24 * KIB, ahead = 1, prefetch = 2, unroll = 4,
+        steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 20 * KIB, ahead = 1, prefetch = 2, unroll = 4,
         most_register_bytes = 288, register_bytes = 288, scratch_bytes = 100 * KIB, residents = 512, start_turns = 2,
         sparsest = 1.6, shape = { width = 64, height = 8, rows = 4 },
+        deeper = { steps = 4, register_bytes = 216, shape = { width = 64, height = 8, rows = 6 } },
       }),
     },
   },

@@ -61,8 +61,11 @@ time_tile.cpu = {
     local time, sizes = time_loop(site, nest, number), { ... }
     if #sizes ~= #time.dimensions then site:refuse("a tile needs %d sizes, one for each axis", #time.dimensions) end
     if steps > MOST_STEPS then site:refuse("a pass has at most %d steps", MOST_STEPS) end
-    local fewest = site.machine.tiling[#sizes].fewest_sweeps
-    local choice = { steps = steps, fewest_sweeps = fewest, sizes = sizes, least_bytes = least * KIB }
+    local limits = site.machine.tiling[#sizes]
+    local choice = {
+      steps = steps, fewest_sweeps = limits.fewest_sweeps, sizes = sizes, least_bytes = least * KIB,
+      crowded_bytes = (limits.crowded_kib or 0) * KIB,
+    }
     local body = skew.apply(time, choice, fusion.knowledge(site))
     return site:continue(ir.with(nest, { body = body }))
   end,

@@ -199,6 +199,7 @@ end
 ---@field fewest_sweeps integer in a pass, for each step of a period
 ---@field sizes integer[] of a tile, by axis
 ---@field least_bytes integer of the grid, for each thread
+---@field crowded_bytes integer in all, for many threads; or 0
 
 ---@param time TimeLoop
 ---@param choice SkewChoice
@@ -225,7 +226,8 @@ function skew.apply(time, choice, known)
     local length = ir.sub(self.hi[1], self.lo[1])
     local bytes = ir.mul(driver.volume(time.main.ranges), stencils.point_bytes(time))
     local room = ir.div(length, ir.call("max", ir.mul(2, last_lag(lean, fewest)), 1))
-    ir.append(stmts, ir.let(self.bands, ir.intrinsic("time_bands", bytes, choice.least_bytes, room)))
+    local bands = ir.intrinsic("time_bands", bytes, choice.least_bytes, choice.crowded_bytes, room)
+    ir.append(stmts, ir.let(self.bands, bands))
 
     -- Two wedges must not meet.
     local half = ir.div(ir.div(length, self.bands), 2)
