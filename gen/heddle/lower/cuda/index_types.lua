@@ -11,6 +11,9 @@ local walk = require("heddle.ir.walk")
 -- HD_NARROW_LIMIT, and what an argument may be if it is squared.
 local LIMIT, ROOT = 1 << 28, 1 << 14
 
+-- An output has no more slices than a device runs threads, which is far fewer.
+local MOST_SLICES = 2.0 ^ 24
+
 -- So many times the limit still fit.
 local MOST_DIMENSIONS = 7
 
@@ -52,11 +55,12 @@ function Assumptions:of(expr)
   if GRID[operation] then return { 0, self.blocks + 0.0 } end
   if operation == "member" and expr.type == types.i64 and self.limits[expr[1].var] then
     self:limit(expr)
-    return { -LIMIT + 0.0, LIMIT + 0.0 }
+    -- Without an output, no block is started.
+    local is_outputs = expr[1].type.c == "hd_slicing" and expr[2].value == "outputs"
+    return { is_outputs and 1.0 or -LIMIT + 0.0, LIMIT + 0.0 }
   end
-  -- An output has no more slices than a device has threads.
   if operation == "method" and expr[1].type.c == "hd_slicing" then
-    if expr[2].value == "slice" or expr[2].value == "slices" then return { 0, LIMIT + 0.0 } end
+    if expr[2].value == "slice" or expr[2].value == "slices" then return { 0, MOST_SLICES } end
     if expr[2].value == "output" then return { 0, math.huge } end
   end
 end
