@@ -1,6 +1,7 @@
 -- Contractions too large for one thread or one block. The call picks among a few tilings by its extents, and products
 -- of a handful of results go to a last version without tiles.
 local fission = require("heddle.transform.threads.product.fission")
+local ir = require("heddle.ir")
 local match = require("heddle.transform.threads.product.match")
 local nests = require("heddle.transform.threads.nest")
 local slices = require("heddle.schedule.gpu.slices")
@@ -78,6 +79,17 @@ local function tilings_of(product, machine)
   return list
 end
 
+---For the calls in which a plain matrix product is tall and narrow, as a small layer of a network is.
+---@param product Product
+---@param machine GpuMachine
+---@return Tiling?
+local function thin_tiling(product, machine)
+  local limits, is_plain = machine.product, #product.rows.ranges == 1 and #product.columns.ranges == 1
+  if not is_plain or product.columns.most or tilings.sum_bytes(product.found) > 4 then return nil end
+  local wish = { rows = limits.long_side, columns = limits.thin_side }
+  return fitted(product, wish, machine.shared.portable_bytes, ir.with(limits, { slice = limits.thin_slice }))
+end
+
 ---@param product Product
 ---@param limits table
 ---@return boolean
@@ -132,6 +144,12 @@ function heuristic.choose(plan)
   local product, limits = match.product(plan.launch, plan.nest), plan.machine.product
   if not product or tilings.sum_bytes(product.found) > limits.result_bytes then return false end
   local list = (plan.exploring or not is_too_small(product, limits)) and tilings_of(product, plan.machine) or {}
+  local thin = #list > 1 and thin_tiling(product, plan.machine)
+  if thin then
+    add(plan, product, thin)
+    plan:add({ "if_many", limits.thin_many }, "it pays where the rows are many and the columns a handful")
+    plan:add { "otherwise" }
+  end
   for position, tiling in ipairs(list) do
     if position > 1 then plan:add { "otherwise" } end
     add(plan, product, tiling)

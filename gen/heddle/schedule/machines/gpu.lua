@@ -82,7 +82,7 @@ local machine = {
   product = {
     results = 128, side = 2, depth = 4, -- under these, most of a tile would be padding
     computed_uses = 8, small = { rows = 64, columns = 64 }, large = { rows = 128, columns = 64 },
-    narrow_side = 32, thin_side = 16, long_side = 128,
+    narrow_side = 32, thin_side = 16, long_side = 128, thin_slice = 8, thin_many = 16,
     warps = 4, stages = 3, slice = 16, least_part = 256, resident_warps = 16, residents = 4,
     result_bytes = 32, sum_bytes = 256, tensor_sum_bytes = 512, loads_ahead = 32, joined_at_once = 16,
     shallow_depth = 128, shallow_loads_ahead = 16,

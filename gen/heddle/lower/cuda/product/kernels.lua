@@ -218,6 +218,10 @@ return function(grid, later)
     suits = ir.both(ir.le(least.side, ir.call("min", rows, columns)), ir.le(least.results, simt.times(rows, columns)))
   end
   suits = ir.both(grid.entry:value("suits_tiles", ir.both(suits, product.safe)), grid:takes_once(kernels:tiles(tiling)))
+  if grid.mapping.many then
+    local enough = ir.div(ir.intrinsic("device_threads", grid.entry.call), grid.mapping.many * tilings.threads(tiling))
+    suits = ir.both(suits, ir.le(enough, kernels:tiles(tiling)))
+  end
   for _, other in ipairs(later) do
     if other.mapping.tiling then
       suits, is_last = ir.both(suits, ir.lt(kernels:cost(tiling), kernels:cost(other.mapping.tiling))), false

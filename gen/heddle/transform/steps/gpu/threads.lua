@@ -92,7 +92,7 @@ return {
     name = "if_many", arguments = { "count" },
     summary = "keeps the version for calls whose iterations fill at least that part of the device",
     apply = function(site, nest, part)
-      rules.within(site, nest, "threads")
+      rules.within(site, nest, "threads", "product")
       return rules.mark(site, nest, { many = part })
     end,
   },
