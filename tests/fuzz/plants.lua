@@ -104,6 +104,10 @@ return {
   { "transform.time_tile.overlap", "ir.lt(left, steps + time.period)", "ir.lt(left, steps)", "emulated",
     from = SWEEPS },
   { "transform.loop.reorder", "if is_count[name] then", "if false then", from = HAZARDS },
+  { "transform.loop.invariants", 'operand.tag == "load" and self:is_steady(operand)', 'operand.tag == "load"',
+    "emulated", from = HAZARDS },
   { "transform.scalar.merges", "and compare_alike(stmt.condition, rest[1].condition) do", "do", from = HAZARDS },
-  { "transform.loop.atomics", "or stmt.place[dimension].var ~= var", "or dimension > 1", "emulated", from = HAZARDS },
+  { "transform.loop.atomics", "or stmt.place[dimension].var ~= var",
+    "or (dimension > 1 or stmt.place[dimension].var) and stmt.place[dimension].var ~= var", "emulated",
+    from = HAZARDS },
 }

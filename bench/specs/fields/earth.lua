@@ -1,29 +1,5 @@
--- Radar, rivers, crystals, earthquakes and rock.
+-- Rivers, crystals, earthquakes and rock.
 use "../suite/types.lua"
-array "States" { type = "f64", shape = { "*", 4 } }
-array "Covariances" { type = "f64", shape = { "*", 4, 4 } }
-array "Fixes" { type = "f64", shape = { "*", 2 } }
-array "Motion" { type = "f64", shape = { 4, 4 } }
-
-kernel "kalman" {
-  doc = "Predicts each track's state, and corrects it by a measured position.",
-  args = "States x, Covariances p, const Fixes z, const Motion f, f64 q, f64 r",
-  body = [=[
-    forall (n in x.axis(0)) {
-      f64 s[4], fp[4, 4], c[4, 4], gain[4, 2];
-      for (i in 0..4) s[i] = sum(f[i, k] * x[n, k] for k);
-      for (i, j in fp) fp[i, j] = sum(f[i, k] * p[n, k, j] for k);
-      for (i, j in c) c[i, j] = sum(fp[i, k] * f[j, k] for k) + (i == j ? q : 0);
-      const f64 a = c[0, 0] + r, d = c[1, 1] + r, scale = 1 / (a * d - c[0, 1] * c[1, 0]);
-      for (i in 0..4) {
-        gain[i, 0] = scale * (c[i, 0] * d - c[i, 1] * c[1, 0]);
-        gain[i, 1] = scale * (c[i, 1] * a - c[i, 0] * c[0, 1]);
-      }
-      for (i in 0..4) x[n, i] = s[i] + sum(gain[i, m] * (z[n, m] - s[m]) for m in 0..2);
-      for (i, j in c) p[n, i, j] = c[i, j] - sum(gain[i, m] * c[m, j] for m in 0..2);
-    }
-  ]=],
-}
 
 kernel "runoff" {
   doc = "Each catchment's daily flow, through stores of snow, soil and ground water.",

@@ -1,49 +1,7 @@
-// Radar, rivers, crystals, earthquakes and rock.
+// Rivers, crystals, earthquakes and rock.
 #include "earth.h"
 
 #include "trial.h"
-
-struct alignas(16) Four {
-  double at[4];
-};
-
-IN_LOOP void correct(Four &x, Four *p, const double *z, const double *f, double q, double r) {
-  const Four was = x, old[] = {p[0], p[1], p[2], p[3]};
-  Four s = {}, fp[4] = {}, c[4] = {};
-  UNROLLED_FOR (int i = 0; i < 4; i++)
-    UNROLLED_FOR (int k = 0; k < 4; k++) {
-      s.at[i] += f[4 * i + k] * was.at[k];
-      UNROLLED_FOR (int j = 0; j < 4; j++) fp[i].at[j] += f[4 * i + k] * old[k].at[j];
-    }
-  UNROLLED_FOR (int i = 0; i < 4; i++) {
-    c[i].at[i] = q;
-    UNROLLED_FOR (int k = 0; k < 4; k++)
-      UNROLLED_FOR (int j = 0; j < 4; j++) c[i].at[j] += fp[i].at[k] * f[4 * j + k];
-  }
-  const double a = c[0].at[0] + r, d = c[1].at[1] + r, scale = 1 / (a * d - c[0].at[1] * c[1].at[0]);
-  const double east = z[0] - s.at[0], north = z[1] - s.at[1];
-  UNROLLED_FOR (int i = 0; i < 4; i++) {
-    const double first = scale * (c[i].at[0] * d - c[i].at[1] * c[1].at[0]);
-    const double second = scale * (c[i].at[1] * a - c[i].at[0] * c[0].at[1]);
-    Four row;
-    UNROLLED_FOR (int j = 0; j < 4; j++) row.at[j] = c[i].at[j] - first * c[0].at[j] - second * c[1].at[j];
-    p[i] = row;
-    s.at[i] += first * east + second * north;
-  }
-  x = s;
-}
-
-CASE(kalman) {
-  const int64_t n = t.pick(40000, ON_GPU ? 4000000 : 2000000);
-  const double q = .1, r = 1;
-  OUT(States, x, -1, 1, n);
-  OUT(Covariances, p, 0, .1, n);
-  IN(Fixes, z, -1, 1, n);
-  IN(Motion, f, 0, .4);
-  AGAINST (kalman, x_, p_, z_, f_, q, r)
-    FOR_1D(i, 0, n,
-           { correct(reinterpret_cast<Four *>(x)[i], reinterpret_cast<Four *>(p) + 4 * i, z + 2 * i, f, q, r); });
-}
 
 CASE(runoff) {
   const int64_t n = ON_GPU ? t.pick(16384, 262144) : t.pick(2048, 65536), days = unknown(365);

@@ -184,13 +184,13 @@ local INSIDE = {
     else if (Y[I, D] > Y[I - 1, E]) E++; else { A[I] = 3 * A[I] + T(D); D++; E += 2; } } }]],
   [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] <= Y[I - 1, E]) D++;
     else if (Y[I, D] > X[I]) E++; else { D++; E++; } } A[I] = T(9 * D + E); }]],
-  [[forall (I in 0..N, J in 0..H) P[I, i64(Y[I, J])] += X[I] + 1;]],
-  [[forall (I in 0..N, J in 0..H) P[i64(Y[I, J]), J] += X[I] + 1;]],
-  [[forall (I in 0..N, J in 0..H) { P[I, i64(Y[I, J])] += 3; P[i64(X[I]), i64(Y[I, J])] += 5; }]],
+  [[forall (I in 1..N, J in 0..H) P[I, i64(Y[I, J])] += X[I] + 1;]],
+  [[forall (I in 0..N, J in 1..H) P[i64(Y[I, J]), J] += X[I] + 1;]],
+  [[forall (I in 1..N, J in 0..H) { P[I, i64(Y[I, J])] += 3; P[I - 1, i64(Y[I, J])] += 5; }]],
   { [[forall (I in 0..N + 1, J in 0..H) if (Y[I % N, J] > 2) P[I, i64(Y[I % N, J])] += 1;]], BOUNDS },
-  [[forall (I in 0..N) { T V = 1; for (D in 0..3) { const T E = T(sum(Y[I, J] * V for J in 0..H));
+  [[forall (I in 0..N) { T V = 1; for (D in 0..N) { const T E = T(sum(Y[I, J] * V for J in 0..H));
     if (E % 2 > 0) A[I] = E; V += E; } B[I] = V; }]],
-  [[forall (I in 0..N) for (D in 0..3) { const T E = T(sum(Y[I, J] + A[I] for J in 0..H)); A[I] += E + 1; }]],
+  [[forall (I in 0..N) for (D in 0..N) { const T E = T(sum(Y[I, J] + A[I] for J in 0..H)); A[I] += E + 1; }]],
   [[forall (I in 0..N) { i64 D = 0; A[I] = 6; while (D < N && T(D) < A[I] && T(D) < X[I]) { D++; A[I] -= 1; } }]],
   [[forall (I in 1..8, J in 2..7) P[I, J] += T(sum(Y[D, I] * Y[D, J] for D in 0..N));]],
 }
