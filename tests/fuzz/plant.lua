@@ -13,7 +13,7 @@ local AT_ONCE, SCHEDULES, MOST_DRAWS, FIRST_OF_HAZARDS = 6, 16, 500, 2000000
 
 local parser = require("argparse")("plant.lua", "Plants a fault in each transform, and sees it caught.")
 parser:argument("folder", "Where to build.")
-parser:option("--count", "How many kernels to try before giving up.", "2000"):convert(math.tointeger)
+parser:option("--count", "How many kernels to try before giving up.", "5000"):convert(math.tointeger)
 parser:option("--runs", "How many of them to run, of those that the fault changes.", "60"):convert(math.tointeger)
 parser:option("--compiler", "The C compiler, with any flags.", "cc")
 parser:option("--only", "One sort of fault."):choices { "legality", "transforms" }

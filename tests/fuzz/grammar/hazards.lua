@@ -64,7 +64,7 @@ local PRODUCED = {
   [[T M[N, N]; forall (I in 0..N) M[I, I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1, I] + 3 * M[I, I];]],
   [[T M[N + 8] = 2; forall (I in 0..4) { M[I] = 1; M[I + 4] = X[I] + 9; } forall (I in 0..N) B[I] = M[I];]],
   [[T M[N] = 2; for (U in 0..3) {
-    forall (I in 0..N - U) M[I] = X[I] + T(U) + 1; forall (I in 0..N) B[I] += M[I]; }]],
+    forall (I in 0..N - 1 - U) M[I] = X[I] + T(U) + 1; forall (I in 0..N) B[I] += M[I]; }]],
   [[T M[N, 2] = 5; forall (I in 0..N) M[I, 0] = X[I]; forall (I in 1..N) B[I] = M[I - 1, 0] + 3 * M[I, 1];]],
   [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 1..N) B[I] = A[I - 1] + 3 * A[I];]],
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) { B[I] = M[I]; M[I] = 2; } C[0] = M[3];]],
@@ -152,8 +152,8 @@ local STEPS = {
     forall (I in 1..N - 1) P[I, 0] += P[I - 1, 1]; forall (I in 1..N - 1) P[I, 1] += P[I + 1, 0]; }]],
   { [[for (U in 0..9) {
     forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (A[I] > 3 ? X[I + U] : 0); swap(A, B); }]], BOUNDS },
-  { [[for (U in 0..9) { forall (I in 1..N - 1) { require(U > 0 || I < N - 2 || K < 1);
-    B[I] = A[I - 1] + A[I + 1] + X[I == 1 && U == 1 && K > 0 ? N + i64(X[0]) : I]; } swap(A, B); }]], ARGUMENT },
+  { [[for (U in 0..9) { forall (I in 1..N - 1) { const T V = A[I + 1] / T(U > 0 || I < N - 2 || K < 1);
+    B[I] = A[I - 1] + V + X[I == 1 && U == 1 && K > 0 ? N + i64(X[0]) : I]; } swap(A, B); }]], ARGUMENT },
   [[T M[N + 9]; for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; M[U + 1] = B[N - 2];
     M[U + 1] = B[1]; swap(A, B); } S = M[2] + 3 * M[7];]],
   [[T M[A] = A; A[0] += 5; for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
