@@ -7,21 +7,19 @@ typedef struct request {
   hd_access mode;
 } request;
 
-/* Whether an access would change nothing that a storage records. It takes no lock, since a call may ask this of each
- * of thousands of inner arrays. */
-HD_HOST_INLINE bool is_ready(const hd_store *s, const hd_queue_state *q, hd_access mode) {
-  if (hd_has_duty(HD_DUTY_PEERS) && !hd_peers_are_absent(s)) return false;
-  if (hd_side_of(q) == HD_HOST)
-    return (__atomic_load_n(&s->head.host_ready, __ATOMIC_ACQUIRE) & (int)mode) == (int)mode;
-  const uintptr_t ready = __atomic_load_n(&s->device_ready, __ATOMIC_ACQUIRE);
-  return (ready & ~(uintptr_t)HD_READ_WRITE) == (uintptr_t)q && (ready & mode) == mode;
+static bool are_rows_ready(const hd_array *a, const request *r) {
+  hd_store_lock(hd_store_of(a));
+  const bool ready = hd_survey_covers(a, r->queue, r->mode);
+  hd_store_unlock(hd_store_of(a));
+  return ready;
 }
 
 /* With `unless_ready`, it passes over the arrays that are ready for that. */
 static hd_status visit(const hd_array *a, hd_visitor visitor, void *context, const request *unless_ready) {
-  if (unless_ready && is_ready(hd_store_of(a), unless_ready->queue, unless_ready->mode)) return HD_OK;
+  if (unless_ready && hd_store_is_ready(hd_store_of(a), unless_ready->queue, unless_ready->mode)) return HD_OK;
   HD_TRY(visitor(a, context));
   if (!hd_is_nested(a) || !hd_store_data(hd_store_of(a), HD_HOST)) return HD_OK;
+  if (unless_ready && are_rows_ready(a, unless_ready)) return HD_OK;
   const hd_array_type *expected = a->type->inner;
   const hd_array *const first = a->size ? hd_inner_array(a, 0) : NULL;
   for (int64_t p = 0; p < a->size; p++) {
@@ -29,7 +27,8 @@ static hd_status visit(const hd_array *a, hd_visitor visitor, void *context, con
     if (!inner->storage) continue;
     const bool fits = inner->rank == expected->rank && inner->type->element_size == expected->element_size &&
                       hd_is_nested(inner) == (expected->inner != NULL);
-    if (fits && unless_ready && is_ready(hd_store_of(inner), unless_ready->queue, unless_ready->mode)) continue;
+    if (fits && unless_ready && hd_store_is_ready(hd_store_of(inner), unless_ready->queue, unless_ready->mode))
+      continue;
     const hd_status status = fits ? visit(inner, visitor, context, unless_ready)
                                   : hd_fail(HD_ERR_ARGUMENT, "it is an array of the wrong type");
     if (status != HD_OK) return hd_fail_within(status, "element %lld", (long long)p);
@@ -61,8 +60,13 @@ static hd_status check_one(const hd_array *a, void *context) {
   return has_memory ? status : hd_fail(HD_ERR_STATE, "the array has a shape but no memory; alias some first");
 }
 
+static hd_status verify_and_check(const hd_array *a, void *context) {
+  hd_survey_verify(a);
+  return check_one(a, context);
+}
+
 hd_status hd_access_check(const hd_array *a, hd_queue_state *q, hd_access mode) {
-  return visit_unready(a, check_one, q, mode);
+  return visit_unready(a, verify_and_check, q, mode);
 }
 
 hd_status hd_check_operand(const hd_array *a, hd_queue_state *q, hd_access mode) {
@@ -83,6 +87,8 @@ static bool update_word(int64_t *word, int64_t value) {
 static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mode, int64_t *first_row) {
   const int rank = a->type->inner->rank;
   const hd_side side = hd_side_of(q);
+  const int64_t edition = hd_survey_edition();
+  hd_store_of(a)->survey.edition = 0;
   bool changed = false;
   hd_status status = HD_OK;
   for (int64_t p = 0; p < a->size; p++) {
@@ -91,7 +97,7 @@ static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mod
     void *data = NULL;
     if (!inner->storage)
       inner = &empty;
-    else if (is_ready(hd_store_of(inner), q, mode))
+    else if (hd_store_is_ready(hd_store_of(inner), q, mode))
       data = hd_store_data(hd_store_of(inner), side) + inner->byte_offset;
     else if ((status = hd_access_acquire(inner, q, mode, &data)) != HD_OK)
       break;
@@ -105,6 +111,8 @@ static hd_status update_rows(const hd_array *a, hd_queue_state *q, hd_access mod
     }
   }
   if (changed && side == HD_DEVICE) hd_store_of(a)->rows_changed = true;
+  /* Lists that are new at every call would not repay a survey. */
+  if (!changed && status == HD_OK) hd_survey_take(a, q, edition);
   return status;
 }
 
@@ -116,7 +124,9 @@ static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access m
   hd_block *rows = &s->rows[side];
   HD_TRY(hd_store_allocate(s, q, false));
   if (!rows->memory) HD_TRY(hd_host_allocate(rows, (size_t)s->whole.size * row_bytes, true));
-  HD_TRY(update_rows(a, q, mode == HD_READ ? HD_READ : HD_READ_WRITE, (int64_t *)(void *)(rows->memory + offset)));
+  HD_TRY(hd_survey_reserve(s));
+  if (!hd_survey_covers(a, q, mode))
+    HD_TRY(update_rows(a, q, mode == HD_READ ? HD_READ : HD_READ_WRITE, (int64_t *)(void *)(rows->memory + offset)));
   *data = (side == HD_HOST ? rows->memory : s->head.data[HD_DEVICE]) + offset;
   if (side == HD_HOST) return HD_OK;
 
@@ -131,7 +141,7 @@ static hd_status acquire_table(const hd_array *a, hd_queue_state *q, hd_access m
 hd_status hd_access_acquire(const hd_array *a, hd_queue_state *q, hd_access mode, void **data) {
   hd_store *s = hd_store_of(a);
   hd_status status;
-  if (is_ready(s, q, mode)) {
+  if (hd_store_is_ready(s, q, mode)) {
     *data = hd_store_data(s, hd_side_of(q)) + a->byte_offset;
     return HD_OK;
   }

@@ -125,7 +125,8 @@ void hd_array_destroy(hd_array *a) {
 void hd_array_share(hd_array *dst, const hd_array *src) {
   if (!dst || dst == src) return;
   *dst = src ? *src : (hd_array){0};
-  if (dst->storage) __atomic_fetch_add(&hd_store_of(dst)->references, 1, __ATOMIC_RELAXED);
+  if (!dst->storage) return;
+  if (__atomic_fetch_add(&hd_store_of(dst)->references, 1, __ATOMIC_SEQ_CST) == 1) hd_store_changed(hd_store_of(dst));
 }
 
 static hd_status check_slice(const hd_array *dst, const hd_array *src, const int64_t lo[], const int64_t hi[]) {

@@ -86,11 +86,19 @@ hd_status hd_call_begin_general(hd_call *call) {
   return status;
 }
 
-void *hd_call_rows(const hd_call *call, const void *table) {
-  if (!hd_call_on_gpu(call)) return (void *)table;
+static const hd_array *array_of_table(const hd_call *call, const void *table) {
   const hd_operand *operand = call->operands;
   while (operand->data != table || !hd_is_nested(operand->array)) operand++;
-  const hd_store *s = hd_store_of(operand->array);
+  return operand->array;
+}
+
+hd_row_sizes hd_call_row_sizes(const hd_call *call, const void *table) {
+  return hd_survey_sizes(array_of_table(call, table));
+}
+
+void *hd_call_rows(const hd_call *call, const void *table) {
+  if (!hd_call_on_gpu(call)) return (void *)table;
+  const hd_store *s = hd_store_of(array_of_table(call, table));
   return s->rows[HD_DEVICE].memory + ((const char *)table - hd_store_data(s, HD_DEVICE));
 }
 

@@ -157,6 +157,11 @@ hd_status hd_call_local_bytes(const hd_call *call, const char *site, int rank, c
 hd_status hd_call_temporary(hd_call *call, size_t bytes, void **memory);
 /* The host's copy of the table that is an operand's `data`. It is only read. */
 void *hd_call_rows(const hd_call *call, const void *table);
+/* The mean and the greatest size of the inner arrays behind such a table. */
+typedef struct hd_row_sizes {
+  int64_t mean, greatest;
+} hd_row_sizes;
+hd_row_sizes hd_call_row_sizes(const hd_call *call, const void *table);
 /* A quick test that no written operand can share anything with another, on either side. */
 bool hd_call_is_apart(const hd_call *call);
 /* Waits for the launches so far and for their printed lines, and reports one that could not start or that recorded a

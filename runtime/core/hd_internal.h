@@ -145,6 +145,21 @@ typedef struct hd_registry_entry {
   const char *start;
 } hd_registry_entry;
 
+/* What is true of every inner array of an array of arrays; false where that is not known. */
+typedef struct hd_findings {
+  bool writable;  /* ready for that, on the survey's queue */
+  bool unaliased; /* no other storage can reach its elements */
+  bool unshared;  /* no other handle has its storage */
+} hd_findings;
+
+typedef struct hd_survey {
+  int64_t edition;             /* in which it holds, or 0 */
+  const hd_queue_state *queue; /* null for the host */
+  hd_findings found;
+  hd_row_sizes sizes;
+  hd_block handles; /* what the table does not tell of each */
+} hd_survey;
+
 typedef struct hd_store {
   hd_storage head;
   int64_t references;
@@ -167,6 +182,8 @@ typedef struct hd_store {
 
   hd_block rows[2]; /* arrays of arrays: the host's table, and the host's copy of the device's */
   bool rows_changed;
+  hd_survey survey;
+  bool watched; /* some survey has had it as an inner array; read without the lock */
 
   hd_argument_totals *last_writer; /* for the profile */
 
@@ -219,6 +236,37 @@ hd_status hd_peers_flush(hd_store *s, hd_queue_state *q, bool write);
 void hd_peers_outdate(hd_store *s);
 /* Refuses a call that would write private copies of two storages that overlap, and says at which operand. */
 hd_status hd_peers_claim(const hd_call *call, int *refused);
+
+/* Whether an access would change nothing that a storage records. It takes no lock, since a call may ask this of each
+ * of thousands of inner arrays. */
+HD_HOST_INLINE bool hd_store_is_ready(const hd_store *s, const hd_queue_state *q, hd_access mode) {
+  if (hd_has_duty(HD_DUTY_PEERS) && !hd_peers_are_absent(s)) return false;
+  if (hd_side_of(q) == HD_HOST)
+    return (__atomic_load_n(&s->head.host_ready, __ATOMIC_ACQUIRE) & (int)mode) == (int)mode;
+  const uintptr_t ready = __atomic_load_n(&s->device_ready, __ATOMIC_ACQUIRE);
+  return (ready & ~(uintptr_t)HD_READ_WRITE) == (uintptr_t)q && (ready & mode) == mode;
+}
+
+/* ---- Surveys of arrays of arrays (hd_survey.c) ---- */
+
+int64_t hd_survey_edition(void);
+void hd_surveys_outdate(void);
+static inline bool hd_is_watched(const hd_store *s) { return __atomic_load_n(&s->watched, __ATOMIC_SEQ_CST); }
+/* After a change to a storage's memory, its readiness or its number of handles. */
+static inline void hd_store_changed(const hd_store *s) {
+  if (hd_is_watched(s)) hd_surveys_outdate();
+}
+/* Drops the survey if a handle has changed. Every access starts with this, and the rest rely on it. */
+void hd_survey_verify(const hd_array *a);
+hd_findings hd_survey_findings(const hd_array *a);
+/* The same with or without a survey, as the order of a sum may follow from it. */
+hd_row_sizes hd_survey_sizes(const hd_array *a);
+
+/* These need the outer storage's lock. `since` is the edition from before the table was brought into line. */
+hd_status hd_survey_reserve(hd_store *s);
+void hd_survey_take(const hd_array *a, const hd_queue_state *q, int64_t since);
+/* Whether an access would change neither an inner array nor the table. */
+bool hd_survey_covers(const hd_array *a, const hd_queue_state *q, hd_access mode);
 
 /* ---- Order among queues (hd_order.c); these need the storage's lock ---- */
 

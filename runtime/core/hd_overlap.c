@@ -230,6 +230,8 @@ static hd_status check_repeats(const hd_array *a, void *context) {
 }
 
 hd_status hd_check_distinct(const hd_array *a) {
+  const hd_findings known = hd_survey_findings(a);
+  if (known.writable && known.unaliased && known.unshared) return HD_OK;
   distinctness found = {a, false};
   bool meet = false;
   HD_TRY(hd_visit(a, check_repeats, &found));
@@ -277,6 +279,8 @@ static bool operands_apart(const hd_call *call, int i, int j) {
 /* Whether one array is flat, and plainly apart from each inner array of the other. That spares sorting them. */
 static bool is_apart_from_rows(const hd_array *flat, const hd_array *nested) {
   if (hd_is_nested(flat) || !hd_is_nested(nested)) return false;
+  if (hd_survey_findings(nested).unaliased && !flat->storage->may_alias && !hd_is_watched(hd_store_of(flat)))
+    return true;
   for (int64_t p = 0; p < nested->size; p++) {
     const hd_store *row = hd_store_of(hd_inner_array(nested, p));
     if (row && !stores_apart(hd_store_of(flat), row, false)) return false;
@@ -316,6 +320,8 @@ static bool are_twins(const hd_twins *twins, int i, int j) {
 /* Whether an array of flat arrays is the only way to their memory. */
 static bool owns_its_rows(const hd_array *a) {
   if (!hd_is_nested(a) || a->type->inner->inner) return false;
+  const hd_findings known = hd_survey_findings(a);
+  if (known.unaliased && known.unshared) return true;
   for (int64_t p = 0; p < a->size; p++) {
     const hd_array *inner = hd_inner_array(a, p);
     if (inner->storage && (inner->storage->may_alias || hd_array_use_count(inner) > 1)) return false;

@@ -14,10 +14,12 @@ static bool has_had_aliases;
 static void lock_registry(void) { pthread_mutex_lock(&registry_lock); }
 
 static void unlock_registry(void) {
-  if (registry && has_had_aliases)
+  if (registry && has_had_aliases) {
     __atomic_fetch_or(&hd_call_duties, HD_DUTY_PEERS, __ATOMIC_RELAXED);
-  else
+    hd_surveys_outdate(); /* an inner array may have gained a peer */
+  } else {
     __atomic_fetch_and(&hd_call_duties, ~HD_DUTY_PEERS, __ATOMIC_RELAXED);
+  }
   pthread_mutex_unlock(&registry_lock);
 }
 

@@ -46,8 +46,12 @@ void hd_store_unlock(hd_store *s) {
   int ready = 0;
   if (s->current[HD_HOST] && !s->type.inner)
     ready = s->current[HD_DEVICE] || s->uploading || s->repeats || s->read_only ? HD_READ : HD_READ_WRITE;
-  __atomic_store_n(&s->head.host_ready, ready, __ATOMIC_RELEASE);
-  __atomic_store_n(&s->device_ready, device_ready(s), __ATOMIC_RELEASE);
+  const uintptr_t on_device = device_ready(s);
+  if (ready != s->head.host_ready || on_device != s->device_ready) {
+    __atomic_store_n(&s->head.host_ready, ready, __ATOMIC_RELEASE);
+    __atomic_store_n(&s->device_ready, on_device, __ATOMIC_RELEASE);
+    hd_store_changed(s);
+  }
   pthread_mutex_unlock(&s->lock);
 }
 
@@ -62,6 +66,7 @@ static void set_data(hd_store *s, hd_side side, char *data) {
   }
   __atomic_store_n(&s->head.data[side], data, __ATOMIC_RELEASE);
   hd_peers_register(s);
+  hd_store_changed(s);
 }
 
 hd_status hd_store_check_device(const hd_store *s, const hd_queue_state *q) {
@@ -211,6 +216,8 @@ HD_COLD void hd_store_drop(hd_store *s, hd_side side) {
     hd_host_release(&s->owned[side]);
   }
   hd_host_release(&s->rows[side]);
+  hd_host_release(&s->survey.handles);
+  s->survey.edition = 0;
   set_data(s, side, NULL);
   s->current[side] = false;
 }

@@ -207,4 +207,15 @@ static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slic
   return HD_OK;
 }
 
+/* Where the host knows the lengths, it saves the backlog's launch if the longest output would not be much too long, or
+ * would take no longer than all the others do. */
+static inline void hd_waive_backlog(const hd_call *call, const hd_slicing &slicing, hd_row_sizes sizes,
+                                    hd_backlog &backlog) {
+  const int64_t even_share = hd_times(slicing.outputs, sizes.mean) / hd_device_threads(call);
+  if (sizes.greatest / hd_tuning::tolerated > backlog.longer_than[3] && sizes.greatest / slicing.slices() > even_share)
+    return;
+  backlog.longer_than[3] = INT64_MAX;
+  backlog.blocks = 0;
+}
+
 #endif

@@ -30,6 +30,8 @@ struct hd_tuning {
   static constexpr int ample_bits = 5, spare_blocks = 2048, most_spare_bits = 10;
   /* An output goes to the backlog only if it is so many times the typical length. */
   static constexpr int unusual = 4;
+  /* There is no backlog for outputs that are known to be at most so many times too long. */
+  static constexpr int tolerated = 2;
   /* In the first two tiers, 2^so many blocks share an output. The first starts where a block would have `long_turns`
    * times too much. */
   static constexpr int longest_bits = 7, long_bits = 3, long_turns = 8;

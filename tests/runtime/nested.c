@@ -153,3 +153,101 @@ TEST(the_columns_of_one_matrix_may_be_written) {
   REFUSED(open_for(&a, HD_READ_WRITE), HD_ERR_OVERLAP);
   DESTROY(&a, &matrix);
 }
+
+// Expects a kernel to find row i with this size and first element, in enough calls that the last relies on a survey.
+static void expect_row(hd_queue *q, const hd_array *a, hd_access mode, int64_t i, int64_t size, double first) {
+  for (int calls = 0; calls < 4; calls++) {
+    hd_operand operand = {"a", a, mode, NULL};
+    hd_call call;
+    OK(hd_call_open(&call, q, "expect_row", &operand, 1));
+    OK(hd_call_begin(&call));
+    const int64_t *row = (const int64_t *)operand.data + i * HD_ROW_WORDS(1);
+    ck_assert_int_eq(row[1], size);
+    int64_t total = 0, greatest = 0;
+    for (int64_t p = 0; p < a->size; p++) {
+      const int64_t count = ((const hd_array *)hd_array_host_data(a))[p].size;
+      total += count;
+      if (count > greatest) greatest = count;
+    }
+    const hd_row_sizes sizes = hd_call_row_sizes(&call, operand.data);
+    ck_assert(sizes.mean == total / a->size && sizes.greatest == greatest);
+    if (size > 0) ck_assert(*(const double *)(intptr_t)row[0] == first);
+    OK(hd_call_end(&call, HD_OK));
+  }
+}
+
+static void exchange(hd_array *a, hd_array *b) {
+  const hd_array held = *a;
+  *a = *b;
+  *b = held;
+}
+
+TEST_EACH(repeated_calls_see_handles_moved_by_assignment, 2) {
+  hd_queue *q = new_queue(_i ? "debug" : "cpu");
+  hd_array a = ragged(4), other = counting(&Vec, LIST(3)), *kept = handles(&a);
+  view(&other, HD_READ_WRITE)[0] = 70;
+  view(&other, HD_READ_WRITE)[1] = 71;
+  view(&kept[2], HD_READ_WRITE)[0] = 20;
+  hd_array front = slice(&other, LIST(0), LIST(2)), back = slice(&other, LIST(1), LIST(3));
+  hd_array tail = slice(&a, LIST(2), LIST(4));
+  expect_row(q, &a, HD_READ, 2, 3, 20);
+  exchange(&kept[2], &other);
+  expect_row(q, &a, HD_READ, 2, 3, 70);
+  exchange(&kept[2], &front);
+  expect_row(q, &a, HD_READ, 2, 2, 70);
+  exchange(&kept[2], &back);
+  expect_row(q, &a, HD_READ, 2, 2, 71);
+  exchange(&kept[2], &back);
+  expect_row(q, &tail, HD_READ, 0, 2, 70);
+  exchange(&kept[2], &back);
+  expect_row(q, &a, HD_READ, 2, 2, 71);
+  exchange(&kept[2], &kept[3]);
+  expect_row(q, &a, HD_READ, 2, 0, 0);
+  DESTROY(&a, &other, &front, &back, &tail);
+  hd_queue_destroy(q);
+}
+
+TEST_EACH(repeated_calls_see_changes_to_inner_storage, 2) {
+  hd_queue *q = new_queue(_i ? "debug" : "cpu"), *elsewhere = new_queue("debug");
+  hd_array a = ragged(3), *kept = handles(&a);
+  double memory[2] = {5, 6};
+  view(&kept[1], HD_READ_WRITE)[0] = 1;
+  expect_row(q, &a, HD_READ, 1, 2, 1);
+  view(&kept[1], HD_READ_WRITE)[0] = 2;
+  expect_row(q, &a, HD_READ, 1, 2, 2);
+  fill(elsewhere, &kept[1], 3);
+  expect_row(q, &a, HD_READ, 1, 2, 3);
+  expect_row(q, &a, HD_READ_WRITE, 1, 2, 3);
+  ck_assert(element(&kept[1], 0) == 3);
+  OK(hd_array_move_to_host(&a));
+  expect_row(q, &a, HD_READ, 1, 2, 3);
+  kept[2] = alias(&Vec, LIST(1), NULL, memory);
+  expect_row(q, &a, HD_READ, 2, 1, 5);
+  OK(hd_array_alias_host(&kept[2], memory + 1));
+  expect_row(q, &a, HD_READ, 2, 1, 6);
+  hd_array peer = alias(&Vec, LIST(2), NULL, memory);
+  fill(elsewhere, &peer, 7);
+  expect_row(q, &a, HD_READ, 2, 1, 7);
+  DESTROY(&a, &peer);
+  hd_queue_destroy(q);
+  hd_queue_destroy(elsewhere);
+}
+
+TEST(repeated_calls_see_new_overlap) {
+  hd_queue *q = new_queue("cpu");
+  hd_array a = ragged(3), b = ragged(3), *in_a = handles(&a), *in_b = handles(&b);
+  expect_row(q, &a, HD_READ_WRITE, 2, 0, 0);
+  expect_row(q, &b, HD_READ_WRITE, 2, 0, 0);
+  OK(overlap(&a, &b, false));
+  REFUSED(overlap(&in_a[1], &a, false), HD_ERR_OVERLAP);
+  // Each list has had the array to itself, and looks as it did then.
+  exchange(&in_a[1], &in_b[2]);
+  expect_row(q, &b, HD_READ_WRITE, 1, 2, element(&in_b[1], 0));
+  hd_array_share(&in_a[1], &in_b[2]);
+  REFUSED(overlap(&a, &b, false), HD_ERR_OVERLAP);
+  expect_row(q, &a, HD_READ_WRITE, 2, 0, 0);
+  hd_array_share(&in_a[2], &in_a[0]);
+  REFUSED(open_for(&a, HD_READ_WRITE), HD_ERR_OVERLAP);
+  DESTROY(&a, &b);
+  hd_queue_destroy(q);
+}

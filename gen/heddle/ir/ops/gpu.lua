@@ -120,4 +120,6 @@ return {
   prepare_locals = { c = "HD_TRY(hd_prepare_locals(%*))", writes = { 2, 6 } },
   prepare_slices = { c = "HD_TRY(hd_prepare_slices(%*))", writes = { 7 } },
   prepare_backlog = { c = "HD_TRY(hd_prepare_backlog(%*))", writes = { 6 } },
+  waive_backlog = { c = "hd_waive_backlog(%*)", writes = { 4 } },
+  row_sizes = { c = "hd_call_row_sizes(call, %s)", type = types.foreign("hd_row_sizes") },
 }

@@ -8,6 +8,7 @@ local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
 local host = require("heddle.analysis.host")
+local host_rows = require("heddle.transform.kernel.host_rows")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
 local Numbering = require("heddle.lower.cuda.numbering")
@@ -48,6 +49,36 @@ local function total_length(launch, inner, range)
       if subscript.var == range.var and host.knows(launch, extent) then return extent end
     end
   end
+end
+
+---The table of an array of lists from which a loop's end comes, but for checks, guards and constants.
+---@param expr Expr
+---@param values table<Var, Expr>
+---@return Buffer?
+local function sizing_table(expr, values)
+  if expr.tag == "load" then
+    local element = host_rows.is_table(expr.buffer) and expr.buffer.array.declaration.element
+    return element and element.rank == 1 and expr.buffer or nil
+  end
+  local source = expr.tag == "ref" and values[expr.var]
+  local shifts = (expr.op == "+" or expr.op == "-") and expr[2] and ir.integer(expr[2])
+  if shifts or expr.tag == "cast" or expr.operation == "checked_end" or expr.name == "min" then source = expr[1] end
+  if expr.tag == "select" and ir.integer(expr[3]) == 0 then source = expr[2] end
+  return source and sizing_table(source, values) or nil
+end
+
+---The sizes of the lists that the first inner loop runs along, which the host has.
+---@package
+---@return Expr?
+function Sliced:list_sizes()
+  local body, position, values = self.found.body, self.found.positions[1], {}
+  local ranges = body[position].ranges
+  if #ranges > 1 or not ir.integer(ranges[1].lo) or ir.integer(ranges[1].step) ~= 1 then return nil end
+  for _, stmt in ipairs { table.unpack(body, 1, position - 1) } do
+    if stmt.tag == "let" then values[stmt.var] = stmt.value end
+  end
+  local rows = sizing_table(ranges[1].hi, values)
+  return rows and self.grid.entry:value("sizes", ir.intrinsic("row_sizes", ir.first_element(rows)))
 end
 
 ---How many rows the outputs have between them. Those that differ only in an index which a row's start does not follow
@@ -307,7 +338,8 @@ return function(grid)
   local backlog = mapping.longest and ir.var("backlog", types.foreign("hd_backlog"))
   self.joins_blocks = joins and self.spans_blocks
 
-  local typical, lengths = entry:value("length", self:typical_length()), "HD_KNOWN_LENGTHS"
+  local sizes, lengths = self:list_sizes(), "HD_KNOWN_LENGTHS"
+  local typical = entry:value("length", sizes and structs.get(sizes, "mean") or self:typical_length())
   if backlog then lengths = joins and "HD_UNKNOWN_JOINED" or "HD_UNKNOWN_APART" end
   local part_bytes = self.spans_blocks and (joins and nests.carried_bytes(inner) or 1) or 0
   local function prepare()
@@ -322,6 +354,7 @@ return function(grid)
     entry:add(ir.let(backlog))
     entry:perform("prepare_backlog", self.slicing, typical, mapping.longest, self.spans_blocks and ir.yes or ir.no,
       backlog)
+    if sizes then entry:perform("waive_backlog", self.slicing, sizes, backlog) end
     -- Where neighbours take neighbouring outputs, those are many, and each costs little more than finding its length.
     local sorts = mapping.along and slices.has_steady_start(found) and not frame.overflows(grid.nest, grid.machine)
     if sorts then self:run_sorted(backlog) else self:run_in_turn(backlog) end
