@@ -107,6 +107,8 @@ return {
   { "transform.loop.invariants", 'operand.tag == "load" and self:is_steady(operand)', 'operand.tag == "load"',
     "emulated", from = HAZARDS },
   { "transform.scalar.merges", "and compare_alike(stmt.condition, rest[1].condition) do", "do", from = HAZARDS },
+  { "transform.checks.walks", "ir.le(ir.cast(types.i64, limit), ir.add(lo, extent))", "ir.yes", "emulated",
+    from = HAZARDS },
   { "transform.loop.atomics", "or stmt.place[dimension].var ~= var",
     "or (dimension > 1 or stmt.place[dimension].var) and stmt.place[dimension].var ~= var", "emulated",
     from = HAZARDS },

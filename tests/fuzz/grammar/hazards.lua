@@ -184,6 +184,8 @@ local INSIDE = {
     else if (Y[I, D] > Y[I - 1, E]) E++; else { A[I] = 3 * A[I] + T(D); D++; E += 2; } } }]],
   [[forall (I in 1..N) { i64 D = 0, E = 0; while (D < H && E < H) { if (Y[I, D] <= Y[I - 1, E]) D++;
     else if (Y[I, D] > X[I]) E++; else { D++; E++; } } A[I] = T(9 * D + E); }]],
+  { [[forall (I in 0..N) { i64 D = 0; T V = 0; while (D < H + 1 && (V > 0 || D >= 0)) { V += Y[I, D]; D++; }
+    A[I] = V; }]], BOUNDS },
   [[forall (I in 1..N, J in 0..H) P[I, i64(Y[I, J])] += X[I] + 1;]],
   [[forall (I in 0..N, J in 1..H) P[i64(Y[I, J]), J] += X[I] + 1;]],
   [[forall (I in 1..N, J in 0..H) { P[I, i64(Y[I, J])] += 3; P[I - 1, i64(Y[I, J])] += 5; }]],

@@ -12,6 +12,7 @@ local ops = require("heddle.ir.ops")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local types = require("heddle.ir.types")
 local version_checks = require("heddle.transform.checks.version")
+local version_walks = require("heddle.transform.checks.walks")
 local walk = require("heddle.ir.walk")
 local window_checks = require("heddle.transform.checks.window")
 
@@ -147,7 +148,7 @@ function index_checks.inserted(stmts, kind)
   if not effects.may_fail(stmts) then return stmts end
   if kind == "kernel" then stmts = defer_checks(hoist_offsets(stmts)) end
   stmts = merge_checks.merged(with_checks(walk.map_stmts(stmts, with_bounded_wait), false))
-  if kind == "kernel" then return join_checks(window_checks(stmts)) end
+  if kind == "kernel" then return join_checks(window_checks(version_walks(stmts))) end
   return kind == "worker" and version_checks(stmts) or stmts
 end
 

@@ -32,6 +32,20 @@ local function arms_of(stmt)
   return arms
 end
 
+---Notes that an arm makes a count. Arms exclude each other, so those that make the same one share an addition.
+---@param counts { stmt: Stmt, taken: Expr, last: Expr }[]
+---@param stmt Stmt
+---@param taken Expr 1 in this arm, and else 0
+local function add_count(counts, stmt, taken)
+  for _, count in ipairs(counts) do
+    if count.last ~= taken and ir.key(count.stmt.value) == ir.key(stmt.value) then
+      count.taken, count.last = ir.binary("|", count.taken, taken), taken
+      return
+    end
+  end
+  table.insert(counts, { stmt = stmt, taken = taken, last = taken })
+end
+
 ---@param stmt Stmt
 ---@return Stmt[]?
 local function converted(stmt)
@@ -53,14 +67,16 @@ local function converted(stmt)
     end
     taken = ir.named(result, "taken", ir.cast(types.i32, taken))
     while is_count(arm.body[last]) do
-      local var, sum = arm.body[last].var, arm.body[last].value
-      ir.append(counts, ir.set(var, ir.binary(sum.op, var, ir.mul(ir.cast(sum.type, taken), sum[2]))))
-      counted[var], last = true, last - 1
+      add_count(counts, arm.body[last], taken)
+      counted[arm.body[last].var], last = true, last - 1
     end
     if last > 0 then ir.append(others, ir.when(ir.binary("!=", taken, 0), { table.unpack(arm.body, 1, last) })) end
   end
   if not (effects.mentions(test[1], counted) and effects.mentions(test[2], counted)) then return nil end
-  return ir.append(result, others, counts)
+  return ir.append(result, others, walk.map(counts, function(count)
+    local var, sum = count.stmt.var, count.stmt.value
+    return ir.set(var, ir.binary(sum.op, var, ir.mul(ir.cast(sum.type, count.taken), sum[2])))
+  end))
 end
 
 ---@param stmts Stmt[]
