@@ -86,6 +86,20 @@ local function steps_of(launch, loop, options)
   return steps >= limits.least_steps and steps or nil
 end
 
+---Whether a loop loads bytes and makes no sum of reals, whose blocks would move if it were cut again.
+---@param loop Stmt
+---@param batch Batch
+---@return boolean
+local function walks_bytes(loop, batch)
+  for name in pairs(effects.of(loop.body).written) do
+    if name.sums then return false end
+  end
+  for _, load in ipairs(batch.loads) do
+    if load.place.type.bytes == 1 then return true end
+  end
+  return false
+end
+
 ---@param launch Launch
 ---@param body Stmt[] of one iteration
 ---@param options Lookahead
@@ -103,7 +117,17 @@ return function(launch, body, options)
     local whole = ir.loop({ ir.with(groups.whole, { var = first }) }, batch:statements(wide and wide.statements))
     any = true
     ir.append(conditions, wide and wide.conditions or {})
-    return { groups.bound, simt.rolled(whole), ir.with(loop, { ranges = { groups.rest } }) }
+    local stmts, rest, least = { groups.bound, simt.rolled(whole) }, groups.rest, options.limits.least_steps
+    -- Each load of a byte would cost as much as that of a word, so what is left over goes in small groups.
+    if wide and steps > 2 * least and walks_bytes(loop, batch) then
+      local small, start = split.groups(rest, least, range.var.name .. "_tail"), ir.with(range.var)
+      local few, runs = widened(launch, loop, start, least)
+      local words = ir.loop({ ir.with(small.whole, { var = start }) }, few:statements(runs.statements))
+      ir.append(stmts, small.bound, simt.rolled(words))
+      ir.append(conditions, runs.conditions)
+      rest = small.rest
+    end
+    return ir.append(stmts, ir.with(loop, { ranges = { rest } }))
   end)
   return any and body or nil, conditions
 end
