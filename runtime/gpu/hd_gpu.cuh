@@ -69,6 +69,9 @@ template <class T, class... V> HD_DEVICE void hd_store_whole_run(T *p, V... valu
     hd_store_run(p, values...);
 }
 
+/* sum + |a - b|, where the difference fits. */
+HD_DEVICE int32_t hd_add_distance(int32_t sum, int32_t a, int32_t b) { return (int32_t)__sad(a, b, (unsigned)sum); }
+
 /* No more than `value`, and as a rule the least of those in the lanes that are here together. */
 HD_DEVICE int64_t hd_least_in_warp(int64_t value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

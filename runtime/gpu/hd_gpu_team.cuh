@@ -65,20 +65,34 @@ template <int N> struct hd_lanes {
     return words.value();
   }
 
+  /* The value of the lane `distance` after this one, or before it if that is negative, where there is such a lane. */
+  template <class T> __device__ T neighbour(const T &value, int distance) const {
+    if constexpr (N % width != 0) {
+      const int from = rank + distance;
+      return fetch(value, from >= 0 && from < count ? from : rank);
+    } else {
+      hd_words<T> words(value);
+#pragma unroll hd_words < T> ::unrolled
+      for (int w = 0; w < words.count; w++)
+        words.at[w] = distance > 0 ? __shfl_down_sync(mask, words.at[w], distance, width)
+                                   : __shfl_up_sync(mask, words.at[w], -distance, width);
+      return words.value();
+    }
+  }
+
   /* Only the first lane gets the total. */
   template <class T> __device__ void reduce(T &value) const {
 #pragma unroll hd_words < T> ::unrolled
     for (int step = 1; step < width; step *= 2) {
-      const bool there = rank + step < count;
-      const T next = fetch(value, there ? rank + step : rank);
-      if (there) value.join(next);
+      const T next = neighbour(value, step);
+      if (rank + step < count) value.join(next);
     }
   }
 
   template <class T> __device__ void inclusive_scan(T &value) const {
 #pragma unroll
     for (int step = 1; step < width; step *= 2) {
-      T earlier = fetch(value, rank >= step ? rank - step : rank);
+      T earlier = neighbour(value, -step);
       if (rank >= step) {
         earlier.join(value);
         value = earlier;
@@ -90,9 +104,20 @@ template <int N> struct hd_lanes {
   template <class T> __device__ T exclusive_scan(T &value) const {
     inclusive_scan(value);
     const T total = fetch(value, count - 1);
-    value = fetch(value, rank > 0 ? rank - 1 : 0);
+    value = neighbour(value, -1);
     if (rank == 0) value.reset();
     return total;
+  }
+
+  /* The same for a sum of one word that is 0 or 1, which takes just a vote. */
+  template <class T> __device__ T exclusive_count(T &value) const {
+    static_assert(sizeof(T) == 4, "a count is one word");
+    hd_words<T> before(value), total;
+    const unsigned votes = __ballot_sync(mask, before.at[0] != 0) & mask;
+    before.at[0] = __popc(votes & ((1u << threadIdx.x % 32) - 1));
+    total.at[0] = __popc(votes);
+    value = before.value();
+    return total.value();
   }
 };
 
@@ -171,9 +196,23 @@ template <int N, class T> HD_DEVICE T hd_reduce(T value) {
   }
 }
 
+/* The wrapping sum of a whole warp's integers, which newer GPUs make in one instruction. */
+HD_DEVICE unsigned hd_warp_sum(unsigned value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(~0u, value);
+#else
+  for (int step = 1; step < 32; step *= 2) value += __shfl_sync(~0u, value, (int)(threadIdx.x % 32) ^ step);
+  return value;
+#endif
+}
+
 /* Leaves in `value` the join of the threads before this one, and returns the total. */
-template <int N, class T> HD_DEVICE T hd_scan(T &value) {
-  const T of_warp = hd_lanes<N>().exclusive_scan(value);
+template <int N, bool Counts = false, class T> HD_DEVICE T hd_scan(T &value) {
+  T of_warp;
+  if constexpr (Counts)
+    of_warp = hd_lanes<N>().exclusive_count(value);
+  else
+    of_warp = hd_lanes<N>().exclusive_scan(value);
   if constexpr (N > 32) {
     T before = of_warp;
     const T total = hd_join_warps<N>(of_warp, before);

@@ -62,8 +62,18 @@ inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vot
 inline unsigned __shfl_sync(unsigned mask, unsigned value, int from, int width = 32) {
   return emulator::meet_warp(mask, value, (threadIdx.x % 32 & -width) | (from & (width - 1))).fetched;
 }
+inline unsigned __shfl_down_sync(unsigned mask, unsigned value, int distance, int width) {
+  const int rank = static_cast<int>(threadIdx.x) % width;
+  return __shfl_sync(mask, value, rank + distance < width ? rank + distance : rank, width);
+}
+inline unsigned __shfl_up_sync(unsigned mask, unsigned value, int distance, int width) {
+  const int rank = static_cast<int>(threadIdx.x) % width;
+  return __shfl_sync(mask, value, rank >= distance ? rank - distance : rank, width);
+}
 inline void __threadfence() {}
 inline void __threadfence_system() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+inline unsigned __sad(int a, int b, unsigned sum) { return sum + static_cast<unsigned>(a < b ? b - a : a - b); }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs((int)bits); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(static_cast<unsigned>(x)); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (uint64_t)a * b >> 32; }

@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static const int64_t starts[] = {0, -9, 1 << 14, 50000, 1 << 28, INT32_MAX - 2, INT32_MIN, INT64_C(1) << 40};
 
@@ -118,4 +119,56 @@ TEST_EACH(a_team_that_strays_between_collectives_fails, 3) {
   }
   REFUSED(status, HD_ERR_BOUNDS);
   MESSAGE_HAS(_i == 1 ? "list[slot]: index 99 " : "index 200 is outside 0..200");
+}
+
+TEST(a_merge_fails_only_where_it_leaves_its_array) {
+  static const int32_t inside[][4] = {{0, 4, 4, 8}, {0, 4, 4, 99}}, x_values[] = {1, 3, 5, 7, 2, 3, 7, 9};
+  static const int32_t outside[][4] = {{-1, 4, 4, 8}, {0, 4, -1, 8}, {7, 9, 7, 9}};
+  NEW(Ints, found, 3);
+  NEW(Ints, ends, 4);
+  GUARDED(Ints, x, 8);
+  SET(Ints, x, x_values[i]);
+  for (int turn = 0; turn < 2; ++turn) {
+    SET(Ints, ends, inside[turn][i]);
+    OK(finished(in_common(Q, &found, &x, &ends)));
+    SAME(Ints, found, 2);
+  }
+  for (int turn = 0; turn < 3; ++turn) {
+    SET(Ints, ends, outside[turn][i]);
+    REFUSED(finished(in_common(Q, &found, &x, &ends)), HD_ERR_BOUNDS);
+  }
+}
+
+static uint8_t byte_at(int64_t row, int64_t column) { return (uint8_t)((row * row * 37 + column * 101) % 256); }
+
+static int32_t distance_at(int64_t c, int64_t down) {
+  int32_t apart = 5;
+  for (int64_t i = 0; i < 12; ++i)
+    for (int64_t j = 16 * c; j < 16 * c + 16; ++j) apart += abs(byte_at(j, i) - byte_at(i + down, j));
+  return apart;
+}
+
+TEST(a_window_slides_down_a_frame) {
+  NEW(IntMat, y, 9, 3);
+  GUARDED(Bytes, now, 12, 144);
+  GUARDED(Bytes, before, 14, 144);
+  SET(Bytes, now, byte_at(j, i));
+  SET(Bytes, before, byte_at(i, j));
+  OK(finished(window_distances(Q, &y, &now, &before)));
+  SAME(IntMat, y, distance_at(i, j));
+}
+
+static int32_t hash_of(int64_t row, int64_t length) {
+  int32_t hash = 0;
+  for (int64_t k = 0; k < length; ++k) hash = (3 * hash + byte_at(row, k)) & 65535;
+  return hash;
+}
+
+TEST_EACH(a_row_of_bytes_is_read_in_order_to_its_end, 4) {
+  const int64_t length = LIST(8, 64, 100, 103)[_i];
+  NEW(Ints, y, 5);
+  GUARDED(Bytes, text, 5, length);
+  SET(Bytes, text, byte_at(i, j));
+  OK(finished(row_hashes(Q, &y, &text)));
+  SAME(Ints, y, hash_of(i, length));
 }

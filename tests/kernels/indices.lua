@@ -84,3 +84,38 @@ kernel "positives" {
     }
   ]=],
 }
+
+array "Bytes" { type = "u8", rank = 2 }
+
+kernel "in_common" {
+  args = "Ints found, const Ints x, const Ints ends",
+  body = [=[
+    forall (i in found) {
+      i32 a = ends[0], b = ends[2], count = 0;
+      const i32 a_end = ends[1], b_end = ends[3];
+      while (a < a_end && b < b_end) {
+        if (x[a] < x[b]) a++;
+        else if (x[a] > x[b]) b++;
+        else { count++; a++; b++; }
+      }
+      found[i] = count;
+    }
+  ]=],
+}
+
+kernel "window_distances" {
+  args = "IntMat y, const Bytes now, const Bytes before",
+  body = [=[
+    forall (c in y.axis(0))
+      for (down in 0..3) {
+        i32 apart = 5;
+        for (i in 0..12, j in 16 * c..16 * c + 16) apart += abs(now[i, j] - before[i + down, j]);
+        y[c, down] = apart;
+      }
+  ]=],
+}
+
+kernel "row_hashes" {
+  args = "Ints y, const Bytes text",
+  body = "forall (i in y) { i32 hash = 0; for (k in text.axis(1)) hash = 3 * hash + text[i, k] & 65535; y[i] = hash; }",
+}

@@ -31,8 +31,10 @@ end
 ---@param stmt Stmt
 ---@param league Stmt
 ---@param size integer
+---@param counts? boolean whether each member gives 0 or 1 to a sum
 ---@return Stmt[]
-local function collective(entry, stmt, league, size)
+local function collective(entry, stmt, league, size, counts)
+  local scan = counts and "group_count" or "group_scan"
   local state = entry:state { stmt.carry }
   local mine, stmts = state:pack("mine")
   if stmt.op == "reduce" then
@@ -42,10 +44,10 @@ local function collective(entry, stmt, league, size)
     ir.append(stmts, ir.set(mine, ir.typed("group_broadcast", state.type, size, mine, from)))
   elseif stmt.place then
     local total = ir.var("total", state.type)
-    ir.append(stmts, ir.let(total), ir.perform("group_scan_with_total", total, size, mine), state:unpack(mine))
+    ir.append(stmts, ir.let(total), ir.perform(scan .. "_with_total", total, size, mine), state:unpack(mine))
     return ir.append(stmts, reserve(stmt, state, total, ir.rem(league.member, size), size))
   else
-    ir.append(stmts, ir.perform("group_scan", size, mine))
+    ir.append(stmts, ir.perform(scan, size, mine))
   end
   return ir.append(stmts, state:unpack(mine))
 end
@@ -61,6 +63,23 @@ local function by_elements(stmt)
   return simt.rolled(ir.loop(ranges, { ir.let(value, place), one, ir.set(place, value) }))
 end
 
+---Finds the sums to which each member gives a condition, as an `i32`.
+---@param stmts Stmt[]
+---@param found table<Carry, boolean>
+---@return Stmt[] stmts
+local function find_counts(stmts, found)
+  for position, stmt in ipairs(stmts) do
+    local of, before = stmt.tag == "collective" and stmt.carry, stmts[position - 1]
+    if of then
+      local value = of.op == "+" and before and before.tag == "let" and before.var == of.parts[1] and before.value
+      local counts = value and value.type == types.i32 and value.tag == "cast" and value[1].type == types.bool
+      found[of] = found[of] ~= false and counts == true
+    end
+    walk.map_stmt(stmt, nil, function(inner) return find_counts(inner, found) end)
+  end
+  return stmts
+end
+
 ---@param entry Entry
 ---@param league Stmt
 ---@param body Stmt[] with no dealt loop left
@@ -72,9 +91,11 @@ return function(entry, league, body)
       return by_elements(stmt)
     end
   end)
-  return walk.map_stmts(body, function(stmt)
+  local counts = {}
+  return walk.map_stmts(find_counts(body, counts), function(stmt)
     if not stmt.scope then return nil end
     local size = stmt.scope == "team" and league.team.members or league.team.warp
-    return stmt.tag == "barrier" and ir.perform("group_barrier", size) or collective(entry, stmt, league, size)
+    if stmt.tag == "barrier" then return ir.perform("group_barrier", size) end
+    return collective(entry, stmt, league, size, counts[stmt.carry])
   end)
 end

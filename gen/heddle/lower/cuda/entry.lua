@@ -15,6 +15,7 @@ local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 local with_angles_paired = require("heddle.transform.threads.angles")
+local with_distances_fused = require("heddle.transform.threads.distances")
 local with_near_wraps = require("heddle.transform.threads.wraps")
 
 ---@class Entry
@@ -200,19 +201,55 @@ local function in_queued_loop(launch, body)
   end))
 end
 
+---Whether a buffer is a member of a constant argument, and nothing changes it under another name.
+---@param launch Launch
+---@param buffer Buffer
+---@return boolean
+local function is_constant_member(launch, buffer)
+  local array = buffer.space == "argument" and buffer.read_only and not buffer.inner and buffer.array
+  for _, member in ipairs(array and not array.is_local and array.buffers or {}) do
+    if member == buffer then return aliasing.is_steady(buffer, launch.body) end
+  end
+  return false
+end
+
+---Reaches the members of a constant array of records from one pointer, so that an element's address is computed once.
+---@param launch Launch
+---@param body Stmt[]
+---@param mixed table<Buffer, boolean> those that must keep their own
+---@return Stmt[]
+local function with_shared_pointers(launch, body, mixed)
+  local firsts, views, stmts = {}, {}, {}
+  for _, name in ipairs(launch.kind == "forall" and free_names(body) or {}) do
+    local buffer = name --[[@as Buffer]]
+    if not mixed[buffer] and is_constant_member(launch, buffer) then
+      local first = firsts[buffer.array] or buffer
+      firsts[buffer.array] = first
+      if first.element == buffer.element and first.byte_offset < buffer.byte_offset then
+        local address = structs.past(ir.first_element(first), buffer.byte_offset - first.byte_offset)
+        views[buffer] = ir.with(buffer)
+        ir.append(stmts, ir.stmt("view", { buffer = views[buffer], address = address }))
+      end
+    end
+  end
+  return #stmts == 0 and body or ir.append(stmts, (walk.clone(body, views)))
+end
+
 ---Defines a kernel.
 ---@param options KernelOptions
 ---@return CudaKernel
 function Entry:kernel(options)
   local name, arguments = self:file_name(options.suffix or "kernel"), {}
   local body = with_posted_adds(with_near_wraps(with_angles_paired(remove_dead_code(options.body))))
+  body = with_distances_fused(body)
   if self.launch.live then body = in_queued_loop(self.launch, body) end
+  local mixed = choices.mixed_with_written(self.launch.body)
+  body = with_shared_pointers(self.launch, body, mixed)
   local fn = {
     name = name, kind = "kernel", parameters = { options.first }, body = body, bound = {}, restricted = {},
     threads = options.threads, blocks = options.blocks, comment = options.comment or self.comment,
     first = { self.fault },
   }
-  local mixed = choices.mixed_with_written(self.launch.body)
   for _, subject in ipairs(free_names(body)) do
     if subject.tag == "buffer" then
       local parameter, argument = self.arrays:passed(subject --[[@as Buffer]])

@@ -64,6 +64,7 @@ local machine = {
     -- Where each turn holds a loop, it counts for several short ones, and a slice has fewer.
     long_turn = 4, most_long_turns = 2,
     warp_terms = 64, -- pay for a join at each step of a serial loop
+    window_operations = 12000, -- of a lane, up to which the places of a sliding window are written out
   },
 
   transpose = {
