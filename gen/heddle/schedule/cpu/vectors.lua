@@ -60,7 +60,7 @@ end
 ---@field streamed Expr[] the places that should bypass the cache
 
 ---Whether masked vectors beat scalars at the ends of a loop. Without mask registers, that takes long ends and a body
----with enough in it to hide a slow store.
+---with enough in it to hide a slow store, and short vectors must not be loaded from where they were just stored.
 ---@param facts LaneFacts
 ---@return boolean
 local function masks_pay(facts)
@@ -69,7 +69,8 @@ local function masks_pay(facts)
   for _, access in ipairs(accesses.of(facts.nest.body)) do
     if access.place.type.bytes < 4 then return false end
   end
-  return facts.lanes >= (facts.streamed[1] and 4 or 8) and unroll.size(facts.nest.body) >= machine.vectors.masked_body
+  local is_one_way = facts.streamed[1] and not locality.updates_in_place(facts.nest.body)
+  return facts.lanes >= (is_one_way and 4 or 8) and unroll.size(facts.nest.body) >= machine.vectors.masked_body
 end
 
 ---Cache blocking for a stencil, which reads each plane again at the next steps of its outermost index.
@@ -108,7 +109,10 @@ local function with_ends(offer, facts)
   if overlapped then return overlapped end
   if facts.in_registers or not facts.contiguous then return offer end
   if masks_pay(facts) then
-    return offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
+    local may_overlap = not (facts.machine.masks or affine.trips(facts.range))
+      and facts.lanes < facts.machine.vectors.overlapped_lanes
+    overlapped = may_overlap and offer:try { name = "remainder", "overlapped", reason = "masked moves are slow" }
+    return overlapped or offer:add { name = "remainder", "masked", reason = "masks cost less than scalar code" }
   end
   if affine.trips(facts.range) or facts.lanes < facts.machine.vectors.overlapped_lanes then return offer end
   return offer:add { name = "remainder", "overlapped", reason = "its ends would be long" }
@@ -165,6 +169,20 @@ local function touches_small_array(nest, most_bytes)
   for _, name in ipairs(effects.of({ nest }).free) do
     local span = name.space == "local" and ir.integer(ir.span(name --[[@as Buffer]]))
     if span and span * name.element.bytes <= most_bytes then return true end
+  end
+  return false
+end
+
+---Whether a loop of unknown length runs along a local array that has only so many elements.
+---@param nest Stmt with one range
+---@param most integer
+---@return boolean
+local function walks_short_array(nest, most)
+  local range = nest.ranges[1]
+  for _, access in ipairs(affine.trips(range) and {} or accesses.of(nest.body)) do
+    local place = access.place
+    local span = place.buffer.space == "local" and ir.integer(ir.span(place.buffer))
+    if span and span <= most and #place == 1 and place[1].var == range.var then return true end
   end
   return false
 end
@@ -315,7 +333,8 @@ return function(start, planner)
   local nest, machine = start.nest, planner.machine
   if reorder.scans(nest) then return {}, "each step of a scan needs the one before" end
   if not reorder.is_free(nest) then return {}, "its iterations run in order, and may depend on each other" end
-  if nest.mapping and nest.mapping.short and #nest.ranges == 1 and #(nest.carries or {}) > 0 then
+  local is_sum = #nest.ranges == 1 and #(nest.carries or {}) > 0
+  if is_sum and (nest.mapping and nest.mapping.short or walks_short_array(nest, machine.vectors.short_sum)) then
     return {}, "it has too few terms to pay for joining lanes"
   end
   if nest.mapping and nest.mapping.short and nest.mapping.short.below <= machine.vectors.narrow_row then

@@ -53,6 +53,7 @@ end
 ---@field rows System on the index and what stays the same, under which those checks pass
 ---@field flags table<Var, boolean> others pass when these are false
 ---@field flag Expr whether any is true
+---@field by_flags? boolean whether a check under one of them goes by that, even if it has rows
 local Edges = {}
 Edges.__index = Edges
 
@@ -91,13 +92,16 @@ function Edges:without_checks(stmts)
   local function in_place(expr)
     local tested = tested_by(expr)
     if not tested or expr.operation == "checked_index_if" and expr[2].operation == "checks_all" then return nil end
+    if self.by_flags and expr.operation == "checked_index_if" and self.flags[expr[2].var] then return expr[1] end
     if self:admit(tested) then return affine.normal(expr[1]) end
     return expr.operation == "checked_index_if" and self:spare(expr[2]) and expr[1] or nil
   end
   local result = {}
   for _, stmt in ipairs(stmts) do
     local own = walk.map_stmt(stmt, function(expr) return walk.map_expr(expr, in_place) end, function(block)
-      return stmt.condition and stmt.condition.operation == "checks_all" and block or self:without_checks(block)
+      local test = stmt.condition
+      local stays = test and (test.operation == "checks_all" or self.by_flags and self.flags[test.var])
+      return stays and block or self:without_checks(block)
     end)
     local tested, only_checks = tested_by(stmt), own.tag == "if" and #own.no == 0
     for _, inner in ipairs(own.yes or {}) do only_checks = only_checks and tested_by(inner) ~= nil end
@@ -153,6 +157,11 @@ local function versioned(loop, magnitudes)
     definitions = merge_checks.definitions(loop.body), rows = {}, flags = {}, flag = ir.no,
   }, Edges)
   local fast = ir.with(loop, { body = self:without_checks(loop.body) })
+  -- Where a flag is true every turn is checked, so the other checks under it need no edges.
+  if next(self.flags) and #self.rows > 0 then
+    self.rows, self.by_flags = {}, true
+    fast = ir.with(loop, { body = self:without_checks(loop.body) })
+  end
   if #self.rows == 0 then return next(self.flags) and { ir.when(self.flag, { loop }, (walk.clone { fast })) } end
 
   local stmts, side = {}, ir.var("side")

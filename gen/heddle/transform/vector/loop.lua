@@ -261,7 +261,14 @@ local function first_line(nest, machine)
       machine.line_bytes // first.type.bytes - 1)
   end
   local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
-  local stmts = { ir.let(ir.var(range.var.name .. "_aligned"), ir.select(prefetch.large, reached, range.lo)) }
+  local pays = prefetch.large
+  -- A row of less than a line streams nothing, and in two parts would call its math functions twice.
+  walk.exprs(nest.mapping.outermost and {} or nest.body, function(expr)
+    if expr.tag == "call" and effects.may_raise(expr) then
+      pays = ir.both(prefetch.large, ir.le(machine.line_bytes // first.type.bytes, ir.sub(range.hi, range.lo)))
+    end
+  end)
+  local stmts = { ir.let(ir.var(range.var.name .. "_aligned"), ir.select(pays, reached, range.lo)) }
   if nest.mapping.staging then return stmts end
   -- The lines at both ends are stored to in part, so they must be read, and would hold up the stores behind them.
   return ir.append(stmts, ir.when(prefetch.large, { prefetch.past(first, 0), prefetch.past(last, 0) }))
@@ -284,7 +291,8 @@ local function stepped(nest, shape, machine)
   if stmts[1] then range = ir.range(whole.var, stmts[1].var, whole.hi, whole.step) end
   local groups = split.groups(range, mapping.lanes * mapping.columns)
   ir.append(stmts, groups.bound, whole_steps(nest, groups.whole, shape, machine))
-  if (mapping.remainder or "scalar") == "scalar" and mapping.columns > (mapping.streamed and 2 or 1) then
+  local is_one_way = mapping.streamed and not locality.updates_in_place(nest.body)
+  if (mapping.remainder or "scalar") == "scalar" and mapping.columns > (is_one_way and 2 or 1) then
     groups = split.groups(groups.rest, mapping.lanes, name .. "_tail")
     local single = vector_loop.tile(nest, ir.with(shape, { offsets = { 0 } }))
     ir.append(stmts, groups.bound, ir.loop({ groups.whole }, single))
