@@ -103,6 +103,25 @@ describe("the CPU's heuristics", function()
     assert.equal("unroll_jam i 4", steps_for(merges))
   end)
 
+  it("keep slow masked moves from the ends of a stencil's rows", function()
+    local around = "(A[i - 1, j] + A[i + 1, j] + A[i, j - 1] + A[i, j + 1]) * A[i, j] + A[i, j] * x[j]"
+    local plain = "forall (i, j in C.interior(1)) C[i, j] = " .. around .. ";"
+    assert.matches("remainder overlapped", steps_for(plain))
+    assert.matches("remainder masked", steps_for(plain, "avx512"))
+  end)
+
+  it("overlap the math functions of an inner loop that updates a local array", function()
+    assert.matches("unroll_jam i 2", steps_for [[
+      forall (i in y) {
+        f64 t[12];
+        for (k in h) {
+          const f64 r = exp(A[0, k] * log(x[i]) - A[1, k] / x[i]) * B[h[k], i] * B[h[k] + 1, i] * B[h[k] + 2, i];
+          for (e in 0..2) { t[h[k] + e] += r * A[2, k] + A[3, k] * x[i]; t[h[k] - e] -= r * A[4, k] + A[5, k] * x[i]; }
+        }
+        for (e in 0..12) C[e, i] = t[e] * x[i] + t[11 - e];
+      }]])
+  end)
+
   it("give lanes to an inner loop that only counts", function()
     local counts = "forall (i in h) { i32 c = 0; for (k in 0..n) if (A[i, k] > 0) c++; h[i] = c; }"
     assert.matches("vectorise k", steps_for(counts, "avx2", "1.k"))

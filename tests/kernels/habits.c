@@ -276,3 +276,15 @@ TEST(loops_past_the_caches_stream_and_prefetch_only_what_they_may) {
   SAME(Plane, sums, (i + 1) * j);
   SAME(Vec, y, 1);
 }
+
+TEST_EACH(a_steady_function_is_kept_from_the_first_turn_that_needs_it, 3) {
+  const int64_t first = LIST(0, 2, 9)[_i];
+  NEW(Vec, x, 77);
+  NEW(Vec, y, 77);
+  SET(Vec, x, 1 << i % 9);
+  OK(late_logarithms(Q, &y, &x, 5, first));
+  double each = 0, added = 0;
+  for (int m = 0; m < 5; m++)
+    for (int64_t k = 0; k < 2 * (m - first); k++) each = each / 2 + 1, added = added / 2 + (k < m - first ? 0 : m);
+  NEAR(Vec, y, each * (double)(i % 9) + added, 1e-14);
+}

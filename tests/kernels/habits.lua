@@ -201,3 +201,19 @@ kernel "count_pairs" {
       if (a[i] > 0) forall (t in 0..40) atomic_add(counts[(a[i] + 5 * t) % 5 - 2, a[i] / 64 + 7], a[i] % 2 ? 1 : -3);
   ]=],
 }
+
+-- The first logarithm is the same in every turn over m that reaches it. The second is not.
+kernel "late_logarithms" {
+  args = "Vec y, const Vec x, i64 turns, i64 first",
+  body = [=[
+    forall (i in y) {
+      f64 s = 0, scale = 1;
+      for (m in 0..turns) {
+        for (k in first..m) s = s / 2 + log2(x[i]);
+        for (k in first..m) s = s / 2 + log2(scale * x[i]);
+        scale *= 2;
+      }
+      y[i] = s;
+    }
+  ]=],
+}

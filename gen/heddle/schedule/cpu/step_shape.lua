@@ -82,6 +82,17 @@ local function computes_long(stmt)
   return found
 end
 
+---Whether a statement is a loop that calls a root or a math function.
+---@param stmt Stmt
+---@return boolean
+local function repeats_math(stmt)
+  local found = false
+  walk.exprs(stmt.ranges and stmt.body or {}, function(expr)
+    found = found or expr.tag == "call" and effects.may_raise(expr)
+  end)
+  return found
+end
+
 ---Whether a statement makes an integer of a real.
 ---@param stmt Stmt
 ---@return boolean
@@ -133,6 +144,12 @@ function step_shape.of(facts)
   if not inner and recurrence.depth(nest, machine) >= tuning.deep_body and not staging then
     local columns = math.min(tuning.deep_columns, tuning.largest_deep_step // unroll.size(nest.body), facts.vectors)
     if columns > 1 then return { columns = power_of_two_within(columns), reason = "their long chains overlap" } end
+  end
+  local local_bytes = locality.local_bytes(nest) * facts.lanes * tuning.inner_columns
+  if local_bytes > 0 and local_bytes <= machine.first_level_bytes // 2 and not staging
+    and streams == 0 and facts.vectors >= tuning.inner_columns and walk.find(nest.body, repeats_math)
+    and unroll.size(nest.body) * tuning.inner_columns <= tuning.largest_deep_step then
+    return { columns = tuning.inner_columns, reason = "their long chains overlap between the local arrays' updates" }
   end
   if facts.overlaps and small then
     return { columns = math.min(facts.vectors, machine.register_tile.columns), reason = "the range is short and fixed" }

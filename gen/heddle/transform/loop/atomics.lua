@@ -243,15 +243,59 @@ function atomics.plain(stmt)
   return ir.append(lets, ir.set(place, combined(stmt.op, place, stmt.value)))
 end
 
+---Names the inputs that neighbouring atomics would each load again, since a C compiler fears the stores between them.
+---@param run Stmt[] atomics on local arrays, which change no argument
+---@return Stmt[]
+local function with_inputs_once(run)
+  if #run < 2 then return run end
+  local uses, names, result = {}, {}, {}
+  local function is_input(expr)
+    if expr.tag ~= "load" or expr.buffer.space ~= "argument" or expr.unchecked then return false end
+    for _, subscript in ipairs(expr) do
+      if effects.contains(subscript, function(node) return node.tag == "load" end) then return false end
+    end
+    return true
+  end
+  walk.exprs(run, function(expr)
+    if is_input(expr) then uses[ir.key(expr)] = (uses[ir.key(expr)] or 0) + 1 end
+  end)
+  local function replaced(expr)
+    if effects.is_lazy(expr) or expr.tag == "address" or expr.tag == "intrinsic" then return expr end
+    if not is_input(expr) or uses[ir.key(expr)] < 2 then return walk.map_operands(expr, replaced) end
+    names[ir.key(expr)] = names[ir.key(expr)] or ir.named(result, expr.buffer.name .. "_at", expr)
+    return names[ir.key(expr)]
+  end
+  for _, stmt in ipairs(run) do
+    local own = ir.with(stmt, { place = walk.map_operands(stmt.place, replaced), value = replaced(stmt.value) })
+    table.insert(result, own)
+  end
+  return result
+end
+
 ---Statements with plain updates for their atomics on the local arrays that they declare.
 ---@param stmts Stmt[]
 ---@return Stmt[]
 function atomics.without_local(stmts)
   local own = {}
-  return walk.map_stmts(stmts, function(stmt)
-    if stmt.buffer and stmt.buffer.space == "local" then own[stmt.buffer] = true end
-    return stmt.place and own[stmt.place.buffer] and atomics.plain(stmt) or nil
-  end)
+  local function block(list)
+    local result, run = {}, {}
+    local function flush()
+      for _, stmt in ipairs(with_inputs_once(run)) do ir.append(result, atomics.plain(stmt) or stmt) end
+      run = {}
+    end
+    for _, stmt in ipairs(list) do
+      if stmt.buffer and stmt.buffer.space == "local" then own[stmt.buffer] = true end
+      if stmt.place and own[stmt.place.buffer] and atomics.plain(stmt) then
+        table.insert(run, stmt)
+      else
+        flush()
+        table.insert(result, walk.map_stmt(stmt, nil, block))
+      end
+    end
+    flush()
+    return result
+  end
+  return block(stmts)
 end
 
 ---@param store Stmt

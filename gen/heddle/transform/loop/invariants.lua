@@ -1,6 +1,6 @@
 -- Moves ahead of a loop what every turn works out alike, and a C compiler cannot move past the stores: math functions,
 -- and from an innermost loop inner arrays, divisions and indices as reals. Only what the first turn would run moves, if
--- there is one.
+-- there is one. A math function under a condition stays there, and its value is kept for the later turns.
 local affine = require("heddle.analysis.affine")
 local aliasing = require("heddle.analysis.aliasing")
 local checks = require("heddle.ir.checks")
@@ -8,6 +8,7 @@ local effects = require("heddle.ir.effects")
 local host_rows = require("heddle.transform.kernel.host_rows")
 local ir = require("heddle.ir")
 local ops = require("heddle.ir.ops")
+local vector = require("heddle.ir.vector")
 local walk = require("heddle.ir.walk")
 
 ---@class Invariants
@@ -25,7 +26,9 @@ Invariants.__index = Invariants
 ---@return boolean
 function Invariants:is_steady(expr)
   return not effects.mentions(expr, self.changing) and not effects.contains(expr, function(node)
-    if node.tag == "intrinsic" then return not (ops.of(node).pure or ops.of(node).pattern) end
+    if node.tag == "intrinsic" then
+      return not (ops.of(node).pure or ops.of(node).pattern or node.operation == "hold")
+    end
     if node.tag ~= "load" then return false end
     return self.past_bounds_check or not host_rows.is_table(node.buffer)
       and aliasing.meets_any(node.buffer, self.stored)
@@ -131,6 +134,34 @@ local function parted(loop, only_math)
   return self.ahead, body, runs
 end
 
+---Memoisation: the steady math functions that a branch of a loop starts with are worked out when it is first taken.
+---@param loop Stmt
+---@return Stmt[]?
+local function with_memory(loop)
+  if loop.tag ~= "loop" or walk.find(loop.body, effects.calls_out) then return nil end
+  local indices, stmts = {}, {}
+  for _, range in ipairs(loop.ranges) do indices[range.var] = true end
+  local self, facts
+  local body = walk.map(loop.body, function(branch)
+    if branch.tag ~= "if" or not walk.find(branch.yes, repeats) then return branch end
+    local first, rest = {}, { table.unpack(branch.yes) }
+    while rest[1].tag == "let" and rest[1].value and rest[1].var.type.lanes
+      and effects.contains(rest[1].value, is_math_function) do
+      if not self then self, facts = invariants_of(loop.body, indices) end
+      if facts.written[rest[1].var] or not self:is_steady(rest[1].value) then break end
+      local let = table.remove(rest, 1)
+      ir.append(stmts, ir.let(let.var, vector.splat(let.var.type, 0)))
+      ir.append(first, ir.set(let.var, let.value))
+    end
+    if #first == 0 then return branch end
+    local known = ir.var("known", ir.no.type)
+    ir.append(stmts, ir.let(known, ir.no))
+    local once = ir.when(ir.unary("!", known), ir.append(first, ir.set(known, ir.yes)))
+    return ir.with(branch, { yes = ir.append({ once }, rest) })
+  end)
+  return #stmts > 0 and ir.append(stmts, ir.with(loop, { body = body })) or nil
+end
+
 ---@param loop Stmt
 ---@return Stmt?
 local function under_guard(loop)
@@ -180,5 +211,6 @@ end
 ---@param ahead_of_steps? boolean whether to move only math functions and limits, and leave each loop in its place
 ---@return Stmt[]
 return function(stmts, ahead_of_steps)
-  return walk.map_stmts(stmts, ahead_of_steps and in_place or under_guard)
+  if ahead_of_steps then return walk.map_stmts(stmts, in_place) end
+  return walk.map_stmts(walk.map_stmts(stmts, under_guard), with_memory)
 end

@@ -304,6 +304,7 @@ function wideners.binary(self, expr, mask)
   if divisor and divisor > 1 and divisor & divisor - 1 == 0 and unroll.size { ir.perform("evaluate", expr) } <= 4 then
     return by_power_of_two(expr.op, a, divisor)
   end
+  if expr[1].type == types.bool and expr.op == "!=" then return ir.binary("^", a, ir.cast(a.type, b)) end
   -- True is -1 in a mask, which reverses the order of two of them.
   if expr[1].type == types.bool then a, b = b, a end
   return ir.binary(expr.op, a, ir.cast(a.type, b))
