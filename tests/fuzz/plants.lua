@@ -106,6 +106,7 @@ return {
   { "transform.loop.reorder", "if is_count[name] then", "if false then", from = HAZARDS },
   { "transform.loop.invariants", 'operand.tag == "load" and self:is_steady(operand)', 'operand.tag == "load"',
     "emulated", from = HAZARDS },
+  { "transform.loop.invariants", "or not self:is_steady(rest[1].value) then", "then", from = HAZARDS },
   { "transform.scalar.merges", "and compare_alike(stmt.condition, rest[1].condition) do", "do", from = HAZARDS },
   { "transform.checks.walks", "ir.le(ir.cast(types.i64, limit), ir.add(lo, extent))", "ir.yes", "emulated",
     from = HAZARDS },

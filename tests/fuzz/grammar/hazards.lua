@@ -195,6 +195,8 @@ local INSIDE = {
   [[forall (I in 0..N) for (D in 0..N) { const T E = T(sum(Y[I, J] + A[I] for J in 0..H)); A[I] += E + 1; }]],
   [[forall (I in 0..N) { i64 D = 0; A[I] = 6; while (D < N && T(D) < A[I] && T(D) < X[I]) { D++; A[I] -= 1; } }]],
   [[forall (I in 1..8, J in 2..7) P[I, J] += T(sum(Y[D, I] * Y[D, J] for D in 0..N));]],
+  [[forall (I in 0..N) { f32 V = 0; for (D in 0..N) { for (J in 2..D) V = V / 2 + exp2(f32(i32(X[I])));
+    for (E in 2..D) V = V / 2 + exp2(f32(i32(X[I]) + i32(D % 3))); } A[I] = T(V > 90.1); }]],
 }
 
 -- A consumer needs its producer's total.
