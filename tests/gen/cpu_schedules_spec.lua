@@ -111,7 +111,7 @@ describe("the CPU's heuristics", function()
   end)
 
   it("overlap the math functions of an inner loop that updates a local array", function()
-    assert.matches("unroll_jam i 2", steps_for [[
+    assert.matches("unroll_jam i 4", steps_for [[
       forall (i in y) {
         f64 t[12];
         for (k in h) {

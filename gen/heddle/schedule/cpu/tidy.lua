@@ -121,15 +121,9 @@ return function(stmts, machine)
   walk.exprs(stmts, function(expr) has_vectors = has_vectors or expr.type.lanes ~= nil end)
   if has_vectors then
     stmts = unroll.small(stmts, tuning.small_loop, keeps_blocks)
-    local holds_loops = false
-    local function over_registers(loop)
-      if not (indexes_registers(loop, tuning) and keeps_blocks(loop)) then return false end
-      holds_loops = holds_loops or walk.find(loop.body, function(stmt) return stmt.ranges end) ~= nil
-      return true
-    end
-    stmts = unroll.small(stmts, tuning.over_registers, over_registers)
-    -- The inner loops of a triangle have fixed lengths only now.
-    if holds_loops then stmts = unroll.small(simplify(stmts), tuning.small_loop, over_registers) end
+    stmts = unroll.small(stmts, tuning.over_registers, function(loop)
+      return indexes_registers(loop, tuning) and keeps_blocks(loop)
+    end)
   else
     stmts = unroll.small(stmts, tuning.small_scalar_loop, keeps_blocks)
   end

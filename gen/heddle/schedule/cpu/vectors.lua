@@ -173,20 +173,6 @@ local function touches_small_array(nest, most_bytes)
   return false
 end
 
----Whether a loop of unknown length runs along a local array that has only so many elements.
----@param nest Stmt with one range
----@param most integer
----@return boolean
-local function walks_short_array(nest, most)
-  local range = nest.ranges[1]
-  for _, access in ipairs(affine.trips(range) and {} or accesses.of(nest.body)) do
-    local place = access.place
-    local span = place.buffer.space == "local" and ir.integer(ir.span(place.buffer))
-    if span and span <= most and #place == 1 and place[1].var == range.var then return true end
-  end
-  return false
-end
-
 ---A version for an inner reduction that turns out to have too few terms to pay for joining its lanes.
 ---@param offer Offer
 ---@param facts LaneFacts
@@ -333,8 +319,7 @@ return function(start, planner)
   local nest, machine = start.nest, planner.machine
   if reorder.scans(nest) then return {}, "each step of a scan needs the one before" end
   if not reorder.is_free(nest) then return {}, "its iterations run in order, and may depend on each other" end
-  local is_sum = #nest.ranges == 1 and #(nest.carries or {}) > 0
-  if is_sum and (nest.mapping and nest.mapping.short or walks_short_array(nest, machine.vectors.short_sum)) then
+  if nest.mapping and nest.mapping.short and #nest.ranges == 1 and #(nest.carries or {}) > 0 then
     return {}, "it has too few terms to pay for joining lanes"
   end
   if nest.mapping and nest.mapping.short and nest.mapping.short.below <= machine.vectors.narrow_row then

@@ -51,7 +51,7 @@ local common = {
     masked_body = 12, -- hides a slow masked store
     accumulators = 4, enough_chains = 8,
     deep_body = 150, deep_columns = 4, largest_deep_step = 320, -- vectors in step, for a body with so long a chain
-    inner_columns = 2, -- in step through an inner loop that has math functions, and local arrays beside them
+    inner_columns = 4, -- in step through an inner loop that has math functions, and local arrays beside them
     before_updates = 8, -- vectors that are worked out before their lanes update a private array
     worth_skipping = 24, -- a branch that is skipped when no lane takes it
     stored_lanes = 8, -- so many are sooner read back from memory than shuffled out of a register
