@@ -67,7 +67,7 @@ template <int N> struct hd_lanes {
 
   /* The value of the lane `distance` after this one, or before it if that is negative, where there is such a lane. */
   template <class T> __device__ T neighbour(const T &value, int distance) const {
-    if constexpr (N % width != 0) {
+    if constexpr (N % 32 != 0) { /* a fixed distance pays only in whole warps */
       const int from = rank + distance;
       return fetch(value, from >= 0 && from < count ? from : rank);
     } else {

@@ -58,7 +58,11 @@ describe("the GPU's heuristics", function()
     ["^unroll_short 16; threads 256; widen; otherwise"] = "forall (i in y, j in 0..n step 8) { f64 v[8];"
       .. "for (u in v) v[u] = sum(A[i, j + k] * x[u + k] * x[k] * x[u] for k in 0..8);"
       .. "for (u in v) C[i, j + u] = sum(v[k] * x[u + k] * x[k] for k in 0..8); }",
-    ["^threads 256; if_many 16; otherwise; slice along"] =
+    ["threads 256; widen"] =
+      "forall (i in y) { const f64 a = acos(y[i]); for (k in 0..3) C[i, k] = cos(a + k); }",
+    ["otherwise; threads 256; hoist_loads 16$"] =
+      "forall (i in y) { f64 s = 0; for (k in 0..n) if (x[k] > y[i]) s += A[0, k] / y[i]; y[i] = s; }",
+    ["^threads 256; hoist_loads 64; residents 2; if_many 16; otherwise; slice along"] =
       "forall (lag in y) y[lag] = sum(x[k] * x[k + lag] for k in 0..x.size - lag);",
     ["compact"] = "forall (i, j in C) if (mod(i + j, 2) == n) C[i, j] += A[i, j];",
     ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",

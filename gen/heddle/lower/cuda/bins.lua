@@ -20,6 +20,7 @@ local walk = require("heddle.ir.walk")
 ---@field cells Expr
 ---@field copies Expr a power of two
 ---@field offset Expr within shared memory
+---@field is_part boolean of a large array, and so likely to have few copies
 
 ---@class Bins
 ---@field bytes Expr of shared memory
@@ -59,11 +60,12 @@ function Bins.new(entry, nest, buffers, owners)
     local name, size, part = buffer.name, buffer.element.bytes, part_of(nest, buffer, owners or {})
     local cells = entry:value(name .. "_cells",
       ir.call("min", memory.elements(part), entry.machine.shared.plain_bytes))
+    local limits = owners and entry.machine.parts or entry.machine.bins
     local copies = entry:value(name .. "_copies",
-      ir.intrinsic("shared_copies", ir.mul(cells, size), entry.machine.bins.usual_bytes // #buffers))
+      ir.intrinsic("shared_copies", ir.mul(cells, size), limits.usual_bytes // #buffers))
     self.arrays[position] = {
       buffer = buffer, part = part, op = atomics.of(nest, buffer)[buffer].op, cells = cells, copies = copies,
-      offset = self.bytes,
+      offset = self.bytes, is_part = owners ~= nil,
     }
     self.bytes = entry:value("after_" .. name, ir.intrinsic("scratch_after", self.bytes, ir.mul(cells, copies), size))
     self.cells = ir.add(self.cells, cells)
@@ -108,8 +110,9 @@ local function flush(array, all, identity)
     return range.var
   end))
   local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
+  local joins = ir.loop({ ir.range(copy, 0, array.copies) }, { join })
   return ir.loop({ ir.range(cell, ir.cast(types.i64, simt.thread), array.cells, simt.block_size) }, {
-    ir.let(total, identity), ir.loop({ ir.range(copy, 0, array.copies) }, { join }),
+    ir.let(total, identity), array.is_part and simt.rolled(joins) or joins,
     ir.when(ir.binary("!=", total, identity), ir.append(split.unflatten(ranges, cell), update)),
   })
 end

@@ -4,6 +4,7 @@ local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
 local frame = require("heddle.transform.threads.frame")
+local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
 local nests = require("heddle.transform.threads.nest")
@@ -141,6 +142,11 @@ return function(plan)
   if along and not uneven and is_alike_across(plan, found.body, inner, across) then
     plan:add({ "threads", plan.machine.threads }, "neighbours differ in %s, and load the same or the next element",
       across.name)
+    local ahead = plan.machine.lookahead
+    if hoist_loads(plan.launch, plan.nest.body, { registers = ahead.registers, limits = ahead }) then
+      plan:add({ "hoist_loads", ahead.registers }, "each thread hides the latency of the cache itself")
+      plan:add({ "residents", ahead.alike_residents }, "128 registers hold those loads")
+    end
     plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
     plan:add { "otherwise" }
   end

@@ -15,7 +15,10 @@ local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
 local unroll = require("heddle.transform.loop.unroll")
 local unroll_bounded = require("heddle.transform.threads.unroll_bounded")
+local walk = require("heddle.ir.walk")
 local wide_accesses = require("heddle.transform.threads.wide")
+
+local BRANCHING = { sin = true, cos = true, tan = true, pow = true }
 
 ---@param plan GpuPlan
 ---@param lanes integer
@@ -147,12 +150,31 @@ local function pipelined(plan)
     plan:add({ "if_few", limits.few }, "many threads hide it for each other")
     plan:add { "otherwise" }
   end
+  local short = { registers = limits.branch_registers, limits = limits }
+  if alike and loads_in_branches(plan) and hoist_loads(plan.launch, plan.nest.body, short) then
+    bind(plan)
+    return plan:add({ "hoist_loads", short.registers }, "a few steps share the work of the loop")
+  end
   local options = { registers = limits.row_registers, limits = limits }
   local has_rows = not along and reads_own_rows(plan) and hoist_loads(plan.launch, plan.nest.body, options)
   if not has_rows then return plain(plan) end
   bind(plan)
   plan:add({ "hoist_loads", limits.row_registers }, "several steps use a sector of a row while it is in the cache")
   plan:add({ "residents", limits.row_residents }, "80 registers hold those loads")
+end
+
+---Whether an iteration stores a few results to one array, with sines or the like between them. Those have branches,
+---past which nvcc moves no store, and the parts of a sector then reach the cache far apart.
+---@param plan GpuPlan
+---@return boolean
+local function has_parted_stores(plan)
+  local stores, is_parted = trial(plan, 1).stores, false
+  if plan:reduces() or #stores < 2 or #stores > plan.machine.near then return false end
+  for _, store in ipairs(stores) do
+    if store.place.buffer ~= stores[1].place.buffer then return false end
+  end
+  walk.exprs(plan.nest.body, function(expr) is_parted = is_parted or expr.tag == "call" and BRANCHING[expr.name] end)
+  return is_parted == true
 end
 
 ---@param plan GpuPlan
@@ -162,7 +184,14 @@ local function batched(plan)
   local lanes = nests.lanes(nest.body, fast)
   if lanes * unroll.size(nest.body) > limits.operations or plan:reduces() and #nest.ranges > 1 then lanes = 1 end
   local batch, wide = trial(plan, lanes)
-  if not wide_accesses.pay(batch, wide, lanes) then return narrow(plan) end
+  if not wide_accesses.pay(batch, wide, lanes) then
+    if has_parted_stores(plan) then
+      bind(plan)
+      plan:add({ "widen" }, "an iteration's stores then go together")
+      plan:add { "otherwise" }
+    end
+    return narrow(plan)
+  end
   bind(plan)
   plan:several({ "vectorise", fast.var, lanes }, "fills 16 bytes")
   coarsen(plan, batch, limits.copies)

@@ -33,7 +33,8 @@ local machine = {
   lookahead = {
     registers = 64, steps = 32, least_steps = 4, operations = 600, body_operations = 150,
     few = 4, -- threads are few if they fill less than this part of the device
-    reduction_threads = 32,
+    reduction_threads = 32, alike_residents = 2,
+    branch_registers = 16, -- where many threads make the same loads, and some others only in a branch
     row_registers = 32, row_residents = 3, -- where many threads each read a row of their own
   },
 
@@ -54,7 +55,8 @@ local machine = {
     -- Once their threads fill this part of the device, blocks are added only for so many updates of each element.
     spread = 4, block_updates = 4,
   },
-  parts = { updates = 2, copies = 4 }, -- the same, where few other blocks update a block's part of the array
+  -- The same, where few other blocks update a block's part of the array.
+  parts = { updates = 2, block_updates = 3, usual_bytes = 8 * KIB, copies = 4 },
 
   slices = {
     least_trips = 17, most_loops = 4, body_operations = 60, nested_copies = 2, gather_copies = 4,
