@@ -19,7 +19,7 @@
 #endif
 #pragma clang fp reassociate(off) contract(off)
 #else
-#ifdef __NVCC__
+#ifdef __CUDACC__
 #pragma nv_diag_suppress 1675 /* it does not know this pragma, but passes it on */
 #endif
 #pragma GCC optimize("no-fast-math", "trapping-math", "fp-contract=off", "no-single-precision-constant")

@@ -50,7 +50,7 @@ end
 local scratch <close> = Scratch.new()
 local root = Scratch.quote(require("lfs").currentdir())
 scratch:ok "heddle runtime -o ../runtime"
-local FLAGS = "-fsyntax-only -Wall -Wextra -I ../runtime"
+local FLAGS = ("-fsyntax-only -Wall -Wextra -I ../runtime -I %s/tests/fuzz"):format(root)
 local COMPILERS = {
   [".c"] = ("%s -std=c11 %s"):format(options.cc, FLAGS),
   ["_cuda.cu"] = ("%s -std=c++17 -x c++ -DHD_CUDA -I %s/tests/emulator %s -w"):format(options.cxx, root, FLAGS),

@@ -167,6 +167,11 @@ describe("the CPU's heuristics", function()
     assert.equal("bind threads i", steps_for("forall (i in y) for (j in 0..5) y[i] += sum(x[k] for k in 0..j);", "cpu"))
   end)
 
+  it("mask no remainder whose mask would need wider lanes", function()
+    assert.matches("remainder masked", steps_for("forall (i in s) s[i] = 2 * s[i] + 1;", "avx512"))
+    assert.not_matches("remainder masked", steps_for("forall (i in p) if (i == 4) o[1] = p[i];", "avx512"))
+  end)
+
   it("share the terms of sums along rows and down columns", function()
     assert.matches("split_sum j", steps_for("forall (i in y) y[i] = sum(A[i, j] * x[j] for j);", "cpu"))
     assert.matches("split_sum i", steps_for("forall (j in y) y[j] = sum(A[i, j] for i);", "cpu"))

@@ -51,3 +51,13 @@ TEST(one_for_the_host_gets_only_the_specs_arguments_and_refuses_a_gpu) {
   SAME(Vec, x, i % 2 ? 2 * i : 0);
   EXPECT(calls == 50 && wrong_calls == 0, "%d and %d calls", calls, wrong_calls);
 }
+
+TEST(loops_that_are_alike_call_one) {
+  NEW(Vec, x, 3);
+  NEW(Vec, y, 3);
+  SET(Vec, x, 3);
+  SET(Vec, y, 5);
+  OK(on_edges(Q, &x, &y));
+  SAME(Vec, x, i < 2 ? 9 : 3);
+  SAME(Vec, y, i < 2 ? 25 : 5);
+}

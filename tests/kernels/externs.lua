@@ -40,3 +40,9 @@ kernel "in_step" {
   args = "Vec y, const Vec x",
   body = "forall (i in y) for (k in x) if (pressure(x[k], 2) > 2) y[i] += 7 * i;",
 }
+
+-- Loops that are compared, to see whether they can share one body.
+kernel "on_edges" {
+  args = "Vec x, Vec y",
+  body = "forall (i in 0..2) x[i] = pressure(x[i], 2); forall (i in 0..2) y[i] = pressure(y[i], 2);",
+}

@@ -6,6 +6,7 @@ local types = require("heddle.ir.types")
 -- What says nothing of the code's meaning, or only caches it.
 local IGNORED = {
   loc = true, key = true, names = true, form = true, ref = true, id = true, subscript_key = true, subscript_vars = true,
+  observes = true,
 }
 local IGNORED_IN_NAMES = { name = true, array = true, parameter = true }
 
@@ -62,6 +63,8 @@ return function(stmts)
   function spell(node)
     if type(node) ~= "table" then return table.insert(words, ("%q"):format(node)) end
     if node.c then return table.insert(words, node.c) end
+    -- One of the spec's declarations, such as an extern func or a reducer.
+    if node.field_loc then return table.insert(words, "@" .. node.name) end
     local is_name = node.tag == "var" or node.tag == "buffer"
     if not is_name then return spell_fields(node, false) end
     if not declared[node] and not is_replaceable(node) then return table.insert(words, "#" .. node.id) end

@@ -14,10 +14,12 @@ return {
     if not mapping.lanes or mapping.remainder then site:refuse("it must follow vectorise, once") end
     legality.small_step(site, range)
     local trips = affine.trips(range)
-    if how == "overlapped" and not trips then
+    if how == "masked" then
+      if not vector_loop.has_room_for_mask(nest) then site:refuse("a mask would need wider lanes than it has") end
+    elseif not trips then
       legality.unit_step(site, range)
       if not vector_loop.may_run_twice(nest) then site:refuse("it may read what it stores, or has other effects") end
-    elseif how == "overlapped" then
+    else
       if trips < mapping.lanes then site:refuse("%s does not fill a vector", range.var.name) end
       if trips % mapping.lanes > 0 and mapping.columns == 1 then
         site:refuse("the two vectors that overlap must run in step; unroll_jam %s first", range.var.name)

@@ -236,6 +236,7 @@ end
 ---Each active lane calls the user's function, and the others give zero.
 ---@param self Widener
 function vectorisers.extern(self, stmt, mask)
+  if not stmt.var then self.refuse("it calls an extern func inside another statement") end
   local type = stmt.var.type
   if type.class == "foreign" then self.refuse("an extern func gives it more than one number") end
   local stmts = stmt.tag == "let" and { vectorisers.let(self, ir.let(stmt.var), mask) } or {}
@@ -257,15 +258,11 @@ end
 function vectorisers.atomic(self, stmt, mask)
   if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
-  local stmts, lane, is_uniform = {}, ir.var("lane"), self.variation:uniform(stmt.value)
-  -- The survey saw no remainder's mask, and so may have left no room for a uniform operand in lanes.
-  local options = self.options
-  local fits = not is_uniform or options.tuning == lanes.UNTUNED or stmt.value.type.bytes <= options.mask_bytes
-  local idles = mask.active and fits and can_idle(stmt)
+  local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
   local function in_lanes(expr)
     -- A real becomes an integer in vectors, since that takes several operations to saturate.
     local saturates = expr.tag == "cast" and expr.type == types.i32 and expr[1].type.class == "float"
-    if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates and not self.variation:uniform(expr) then
+    if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates then
       return ir.cast(expr.type, in_lanes(expr[1]))
     end
     local value = self:vector(expr, mask)
@@ -445,10 +442,11 @@ end
 ---@param body Stmt[]
 ---@param range Range
 ---@param parts Parts what the loop carries
+---@param is_masked? boolean as a remainder
 ---@return integer? widest the bytes of the widest lane
 ---@return string? reason why not
-function lanes.survey(body, range, parts)
-  local options = { lanes = 2, mask_bytes = 1, tuning = lanes.UNTUNED }
+function lanes.survey(body, range, parts, is_masked)
+  local options = { lanes = 2, mask_bytes = 1, tuning = lanes.UNTUNED, stop = is_masked and range.hi or nil }
   options.private_parts = lanes.widen_parts(parts, options, "")
   local ok, failure, widest = pcall(lanes.vectorise, body, range, options)
   if ok then return widest end

@@ -65,6 +65,17 @@ function vector_loop.survey(nest)
   return surveys[body][range.var]
 end
 
+---Whether a nest's lanes hold all that a mask adds to its body, such as the offsets of a strided store.
+---@param nest Stmt marked for vectors
+---@return boolean
+function vector_loop.has_room_for_mask(nest)
+  local mapping = nest.mapping --[[@as table]]
+  if mapping.mask_bytes == types.i64.bytes then return true end
+  local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
+  local widest = lanes.survey(body, nest.ranges[#nest.ranges], privatise.parts(nest.carries), true)
+  return widest ~= nil and widest <= mapping.mask_bytes
+end
+
 ---Whether an iteration may run in two vectors at once, both computing before either stores.
 ---@param nest Stmt
 ---@return boolean

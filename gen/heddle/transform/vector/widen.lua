@@ -64,6 +64,7 @@ end
 ---@param scalar ValueType
 ---@return Vector
 function Widener:type(scalar)
+  if scalar.name == "wide" then self.refuse("a bound that varies needs more than 64 bits") end
   self.widest = math.max(self.widest, scalar.bytes)
   local element = scalar == types.bool and types.signed(self.options.mask_bytes) or scalar
   return types.vector(element --[[@as Scalar]], self.options.lanes)
