@@ -8,7 +8,7 @@ local checks = {}
 ---@class OpenSubscript
 ---@field position integer among the access's operands; steps may have put others first
 ---@field condition Expr the check is made only if this holds
----@field operands Operand[] the last four of a check
+---@field operands Expr[] the last four of a check
 
 ---@param place Expr
 ---@return OpenSubscript[]

@@ -18,7 +18,7 @@ return function(grid)
   local parts = Numbering.of_ranges(entry, outer, "parts")
   -- Blocks share a part while the device has room for them, and each has enough to pay for its copy.
   local room = ir.div(ir.div(ir.intrinsic("device_threads", entry.call), threads), ir.call("max", parts.size, 1))
-  local updates = mapping.per_bin == 1 and 1 or math.max(mapping.per_bin, grid.machine.parts.block_updates)
+  local updates = mapping.per_bin == 1 and 1 or math.max(mapping.per_bin or 1, grid.machine.parts.block_updates)
   local paid = ir.div(length, ir.call("max", ir.mul(bins.cells, updates), threads))
   local shares = entry:value("shares", ir.call("max", ir.call("min", room, paid), 1))
   local units, unit = entry:value("units", simt.times(parts.size, shares)), ir.var("unit")

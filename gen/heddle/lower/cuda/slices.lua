@@ -60,7 +60,7 @@ local function sizing_table(expr, values)
     local element = host_rows.is_table(expr.buffer) and expr.buffer.array.declaration.element
     return element and element.rank == 1 and expr.buffer or nil
   end
-  local source = expr.tag == "ref" and values[expr.var]
+  local source = values[expr.var] ---@type Expr?
   local shifts = (expr.op == "+" or expr.op == "-") and expr[2] and ir.integer(expr[2])
   if shifts or expr.tag == "cast" or expr.operation == "checked_end" or expr.name == "min" then source = expr[1] end
   if expr.tag == "select" and ir.integer(expr[3]) == 0 then source = expr[2] end

@@ -30,7 +30,7 @@ local function share_of(loop, lane, is_window)
     return ir.loop(ranges, loop.body)
   end
   local count, turn, body = math.floor(trips), ir.var("turn"), {}
-  local width, turns = affine.trips(ranges[#ranges]), count // simt.WARP
+  local width, turns = affine.trips(ranges[#ranges]) --[[@as integer]], count // simt.WARP
   if is_window and #ranges == 2 and count % simt.WARP == 0 and count > 0 and simt.WARP % width == 0 then
     -- A lane goes down one column, so that a window which slides by rows finds its loads in the lane's registers.
     local row = ir.add(ir.mul(ir.div(lane, width), turns), turn)

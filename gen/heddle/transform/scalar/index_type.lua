@@ -161,7 +161,7 @@ function Narrowing:access(place, is_made)
   if rest.type == i64 and is_made and is_gather and self.is_small(place.buffer) then
     rest, self.gain = ir.cast(index, rest), self.gain + self.weight
   end
-  return ir.with(place, { constant and ir.binary(sign, exact(rest), constant) or rest })
+  return ir.with(place, { constant and ir.binary(sign --[[@as string]], exact(rest), constant) or rest })
 end
 
 -- How many of a check's first operands are integers that it adds, and takes in any type.

@@ -97,7 +97,7 @@ return function(stmts, type)
   local whole = needed_whole(stmts)
   local function block(list)
     return walk.map(list, function(stmt)
-      local value = stmt.tag == "let" and not written[stmt.var] and stmt.value
+      local value = stmt.tag == "let" and not written[stmt.var] and stmt.value or nil
       ---@cast value Expr where it is used
       local fits = value and self:fits(value)
       local short = fits and self:in_short(value) or value and not whole[stmt.var] and self:saturated(value)

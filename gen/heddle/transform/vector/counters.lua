@@ -20,7 +20,7 @@ function counters.of(loop, before, along)
     local value = stmt.tag == "assign" and stmt.value
     local counts = value and (value.op == "+" or value.op == "-") and value[1].var == stmt.var and value[2]
       and ir.integer(value[2])
-    if counts and steps[stmt.var] == nil then
+    if value and counts and steps[stmt.var] == nil then
       steps[stmt.var] = value.op == "+" and value[2] or ir.unary("-", value[2])
     else
       for name in pairs(effects.of({ stmt }).written) do steps[name] = false end

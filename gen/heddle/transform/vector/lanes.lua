@@ -239,7 +239,7 @@ function vectorisers.extern(self, stmt, mask)
   if not stmt.var then self.refuse("it calls an extern func inside another statement") end
   local type = stmt.var.type
   if type.class == "foreign" then self.refuse("an extern func gives it more than one number") end
-  local stmts = stmt.tag == "let" and { vectorisers.let(self, ir.let(stmt.var), mask) } or {}
+  local stmts = stmt.tag == "let" and { vectorisers.let(self, ir.let(stmt.var), mask, {}) } or {}
   local lane, wide = ir.var("lane"), self.wide[stmt.var]
   if not wide then return ir.append(stmts, if_any_lane({ ir.set(stmt.var, self:scalar(stmt.value, mask)) }, mask)) end
   local call = in_lane(self, stmt.value, lane, mask, stmts)

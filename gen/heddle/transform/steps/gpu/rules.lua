@@ -38,6 +38,8 @@ local rules = {}
 ---@field shortest? integer the fewest terms that a warp shares
 ---@field box? { width: integer, height: integer, threads: integer, least: integer }
 ---@field slabs? SlabPlan
+---@field shared_bytes? integer that a league's scratch may take, if more than usual
+---@field streams? boolean a league of time tiles, whose teams each stream along an axis
 ---@field tiling? Tiling
 ---@field pipelined? boolean
 ---@field least_part? integer
