@@ -181,8 +181,8 @@ typedef struct hd_store {
   uintptr_t device_ready; /* its only user, plus the hd_access bits that need no bookkeeping; read without the lock */
 
   hd_block rows[2]; /* arrays of arrays: the host's table, and the host's copy of the device's */
-  bool rows_changed;
   hd_survey survey;
+  bool rows_changed;
   bool watched; /* some survey has had it as an inner array; read without the lock */
 
   hd_argument_totals *last_writer; /* for the profile */

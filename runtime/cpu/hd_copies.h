@@ -3,6 +3,7 @@
 #ifndef HD_COPIES_H
 #define HD_COPIES_H
 
+#include "hd_call.h"
 #include "hd_simd.h"
 
 /* A smaller copy is handed over sooner by atomics than threads can start again. */

@@ -147,7 +147,8 @@ TEST(tiles_go_round_periodic_axes) {
   use_threads(3);
   NEW(Plane, u, rows, columns);
   SET(Plane, u, word(i, j));
-  uint32_t(*now)[columns] = malloc((size_t)rows * sizeof *now), (*next)[columns] = malloc((size_t)rows * sizeof *now);
+  const size_t bytes = (size_t)(rows * columns) * sizeof(uint32_t);
+  uint32_t(*now)[columns] = malloc(bytes), (*next)[columns] = malloc(bytes);
   memcpy(now, READ(Plane, u), (size_t)rows * sizeof *now);
   for (int t = 0; t < STEPS; t++) {
     memcpy(now[0], now[rows - 2], sizeof *now);
@@ -171,7 +172,8 @@ TEST(tiles_take_subscripts_that_wrap_round_or_are_clamped) {
   use_threads(3);
   NEW(Plane, u, n, m);
   SET(Plane, u, word(i, j));
-  uint32_t(*now)[m] = malloc((size_t)n * sizeof *now), (*next)[m] = malloc((size_t)n * sizeof *now);
+  const size_t bytes = (size_t)(n * m) * sizeof(uint32_t);
+  uint32_t(*now)[m] = malloc(bytes), (*next)[m] = malloc(bytes);
   memcpy(now, READ(Plane, u), (size_t)n * sizeof *now);
   for (int t = 0; t < STEPS; t++) {
     for (int64_t i = 0; i < n; i++)

@@ -18,7 +18,8 @@ TEST_EACH(a_radius_whose_square_is_past_32_bits, 3) {
   const int64_t r = LIST(3, 1 << 14, 50000)[_i];
   NEW(Vec, y, 2);
   OK(finished(squares_within(Q, &y, r)));
-  SAME(Vec, y, (double)(r * (r + 1) * (2 * r + 1) / 3 + (2 * r + 1) * r * r));
+  const int64_t total = r * (r + 1) * (2 * r + 1) / 3 + (2 * r + 1) * r * r;
+  SAME(Vec, y, (double)total);
 }
 
 TEST_EACH(a_period_anywhere, COUNT_OF(starts)) {

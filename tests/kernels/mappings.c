@@ -341,10 +341,10 @@ TEST_EACH(threads_share_both_ranges_of_a_list, 2) {
     SET(Vec, WRITE(Vecs, lists)[l], i % 2);
   }
   OK(packed_lists(Q, &packed, &totals, &lists, &a));
-  SAME(Vec, totals, 33 * length_of(i) + length_of(i) / 2 * 3);
+  SAME(Vec, totals, 33 * length_of(i) + (length_of(i) >> 1) * 3);
   for (int list = 0; list < count; ++list) {
     const Vec *const inner = &READ(Vecs, packed)[list];
-    SAME(Vec, *inner, i / length_of(list) * 10 + i % length_of(list) % 2 + 1);
+    SAME(Vec, *inner, floor((double)i / (double)length_of(list)) * 10 + i % length_of(list) % 2 + 1);
   }
 }
 

@@ -158,6 +158,6 @@ TEST(each_search_leaves_with_its_own_count) {
   OK(search_each(Q, &y, &key, &x));
   for (int i = 0; i < N; ++i) {
     const int count = abs(noise(i)) <= 4 ? noise(i) + 4 : KEYS;
-    EQUAL(READ(Vec, y)[i], 1000 * (count + (noise(i) > 0) * count * (count + 1) / 2) + count);
+    EQUAL(READ(Vec, y)[i], 1000 * (count + (noise(i) > 0) * count * (count + 1) / 2.0) + count);
   }
 }

@@ -170,6 +170,7 @@ TEST_EACH(an_update_in_place_runs_loop_by_loop_without_room_for_its_second_buffe
     hd_queue *q;
     OK(hd_queue_create(&q, "cpu"));
     double *values = Reals_host_view(&a, HD_READ_WRITE).data;
+    if (!values) abort();
     for (int i = 0; i < SIZE; i++) values[i] = i == 4;
     most_bytes = has_room ? SIZE_MAX : SIZE;
     refused_for_size = 0;

@@ -21,12 +21,17 @@ static Reals filled(int64_t count, double value) {
   return x;
 }
 
+static double last_of(Reals *x, int64_t size) {
+  const double *values = Reals_host_view(x, HD_READ).data;
+  return values ? values[size - 1] : -1;
+}
+
 static bool sums_in_new_array(void) {
   Reals x = filled(N, 1);
   double s = 0;
   bool right = total(test_queue(), &x, &s) == HD_OK && s == N;
   Reals y = filled(N, 0);
-  right = right && steps(test_queue(), &y, &x, 1, 1, 1) == HD_OK && Reals_host_view(&y, HD_READ).data[N - 1] == N;
+  right = right && steps(test_queue(), &y, &x, 1, 1, 1) == HD_OK && last_of(&y, N) == N;
   Reals_destroy(&x);
   Reals_destroy(&y);
   return right;
@@ -170,7 +175,7 @@ static double after_steps(int64_t size, int64_t count, int64_t limit, double by)
   Reals x = filled(size, 1), y = filled(size, 0);
   steps_in_region = 0;
   const bool succeeded = steps(test_queue(), &y, &x, count, limit, by) == HD_OK;
-  const double last = succeeded ? Reals_host_view(&y, HD_READ).data[size - 1] : -1;
+  const double last = succeeded ? last_of(&y, size) : -1;
   Reals_destroy(&x);
   Reals_destroy(&y);
   return last;
