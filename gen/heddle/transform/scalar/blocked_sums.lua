@@ -271,9 +271,9 @@ return function(stmts, except, guards, in_tiles)
       local inside, is_nested, chain = setmetatable({}, { __index = outer }), false, 1
       for _, name in ipairs(accumulators) do inside[name], is_nested = true, is_nested or outer[name] end
       local copy = walk.map_stmt(stmt, nil, function(body)
-        local length = body == stmt.yes and stmt.condition.op == "<" and ir.key(stmt.condition[1]) or false
+        local length = body == stmt.yes and stmt.condition.op == "<" and ir.key(stmt.condition[1]) or ""
         local before = limits[length]
-        limits[length] = length and ir.integer(stmt.condition[2]) or before
+        limits[length] = length ~= "" and ir.integer(stmt.condition[2]) or before
         local rewritten, own = block(body, inside)
         limits[length] = before
         chain = math.max(chain, own)
