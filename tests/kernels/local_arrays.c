@@ -89,3 +89,16 @@ TEST(a_failed_require_names_its_iteration) {
          "%s", message);
   OK(finished(volumes(Q, &v, 0)));
 }
+
+// After an odd number of swaps the elements are exchanged, and vectors move a record's members as a group.
+TEST(records_end_in_their_own_arrays) {
+  NEW(Triples, a, 37);
+  NEW(Triples, b, 37);
+  for (int i = 0; i < 37; i++) WRITE(Triples, a)[i] = (Triple){(float)i, 100, 200};
+  OK(turn_triples(Q, &a, &b, 1));
+  for (int i = 0; i < 37; i++) {
+    const Triple turned = READ(Triples, a)[i], before = READ(Triples, b)[i];
+    EXPECT(turned.x == 100 && turned.y == 200 && turned.z == (float)i + 1, "a[%d] is wrong", i);
+    EXPECT(before.x == (float)i && before.y == 100 && before.z == 200, "b[%d] is wrong", i);
+  }
+}

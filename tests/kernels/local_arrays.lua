@@ -88,3 +88,10 @@ kernel "volumes" {
   args = "const Vec v, u64 mark",
   body = [=[ forall (z in v) for (k in 0..2) require(v[z] + k != -2.5 || mark == 0); ]=],
 }
+
+record "Triple" [=[ f32 x, y, z; ]=]
+array "Triples" { type = "Triple", rank = 1 }
+kernel "turn_triples" {
+  args = "Triples a, Triples b, i64 steps",
+  body = "for (t in 0..steps) { forall (i in a) b[i] = Triple(a[i].y, a[i].z, a[i].x + 1); swap(a, b); }",
+}

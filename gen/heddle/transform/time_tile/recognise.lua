@@ -458,6 +458,11 @@ local function analysed(spot, known)
   add_statements(loop.body, time, changing)
   if effects.mentions(time.range.hi, changing) or effects.mentions(time.range.lo, changing) then refuse(SERIAL_CODE) end
   if effects.mentions(ir.all(time.assumes), changing) then refuse("its ranges change from step to step") end
+  for _, alloc in ipairs(time.allocs) do
+    if effects.mentions(ir.all(time.assumes), { [alloc.buffer] = true }) then
+      refuse("each step asks whether there is room for %s", alloc.buffer.name)
+    end
+  end
   find_records(time)
   find_fields(time)
   find_stencils(time, known, changing)

@@ -29,14 +29,15 @@ local walk = require("heddle.ir.walk")
 ---@return Member
 local function enrol(families, place, type, stride, position)
   local buffer, offset = place.buffer, affine.offset(place)
-  local owner = buffer.array and not buffer.inner and buffer.array.buffers[1].id or buffer.id
-  local key = table.concat({ owner, type.name, ir.key(stride), affine.key(offset) }, " ")
+  -- The two sides of a swap's last exchange have arrays of their own, though one list of buffers.
+  local owner = not buffer.inner and buffer.array or buffer
+  local key = table.concat({ tostring(owner), type.name, ir.key(stride), affine.key(offset) }, " ")
   if not families[key] then
     families[key] = { type = type, stride = stride, members = {}, by_offset = {} }
     families[#families + 1] = families[key]
   end
   local family = families[key]
-  local at = offset.constant + (owner == buffer.id and 0 or buffer.byte_offset or 0) // buffer.element.bytes
+  local at = offset.constant + (owner == buffer and 0 or buffer.byte_offset or 0) // buffer.element.bytes
   if not family.by_offset[at] then
     family.by_offset[at] = { offset = at, place = place, first = position }
     table.insert(family.members, family.by_offset[at])
