@@ -238,6 +238,16 @@ local function one_by_one(nest, part, shape)
   return ir.loop({ part }, unroll_jam(nest.body, rows))
 end
 
+---@param nest Stmt
+---@return boolean
+local function calls_math(nest)
+  local found = false
+  walk.exprs(nest.body, function(expr)
+    if expr.tag == "call" and effects.may_raise(expr) then found = true end
+  end)
+  return found
+end
+
 ---The loop over indices that do not fill a step.
 ---@param nest Stmt
 ---@param part Range
@@ -255,6 +265,10 @@ local function remainder(nest, part, shape)
   local index = ir.let(part.var, ir.call("min", wanted, ir.sub(whole.hi, length)))
   local body = walk.clone(ir.append({ index }, vector_loop.tile(nest, single)))
   local is_long = ir.both(ir.lt(whole.lo, whole.hi), ir.le(length, ir.sub(whole.hi, whole.lo)))
+  -- A plain store into a line that was just streamed must fetch it back, which costs more than cheap scalar turns.
+  if mapping.streamed and not mapping.staging and not calls_math(nest) then
+    is_long = ir.both(ir.unary("!", prefetch.large), is_long)
+  end
   return ir.when(is_long, { ir.loop({ ir.range(wanted, part.lo, part.hi, length) }, body) },
     { one_by_one(nest, part, shape) })
 end
@@ -274,11 +288,9 @@ local function first_line(nest, machine)
   local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
   local pays = prefetch.large
   -- A row of less than a line streams nothing, and in two parts would call its math functions twice.
-  walk.exprs(nest.mapping.outermost and {} or nest.body, function(expr)
-    if expr.tag == "call" and effects.may_raise(expr) then
-      pays = ir.both(prefetch.large, ir.le(machine.line_bytes // first.type.bytes, ir.sub(range.hi, range.lo)))
-    end
-  end)
+  if not nest.mapping.outermost and calls_math(nest) then
+    pays = ir.both(pays, ir.le(machine.line_bytes // first.type.bytes, ir.sub(range.hi, range.lo)))
+  end
   local stmts = { ir.let(ir.var(range.var.name .. "_aligned"), ir.select(pays, reached, range.lo)) }
   if nest.mapping.staging then return stmts end
   -- The lines at both ends are stored to in part, so they must be read, and would hold up the stores behind them.
