@@ -64,7 +64,7 @@ local PRODUCED = {
   [[T M[N, N]; forall (I in 0..N) M[I, I] = X[I] + 1; forall (I in 1..N) B[I] = M[I - 1, I] + 3 * M[I, I];]],
   [[T M[N + 8] = 2; forall (I in 0..4) { M[I] = 1; M[I + 4] = X[I] + 9; } forall (I in 0..N) B[I] = M[I];]],
   [[T M[N] = 2; for (U in 0..3) {
-    forall (I in 0..N - 1 - U) M[I] = X[I] + T(U) + 1; forall (I in 0..N) B[I] += M[I]; }]],
+    forall (I in 0..N - 1 - U) M[I] = T(I + U) + 5; forall (I in 0..N) B[I] += M[I]; }]],
   [[T M[N, 2] = 5; forall (I in 0..N) M[I, 0] = X[I]; forall (I in 1..N) B[I] = M[I - 1, 0] + 3 * M[I, 1];]],
   [[forall (I in 0..N) A[I] += X[I] + 1; forall (I in 1..N) B[I] = A[I - 1] + 3 * A[I];]],
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) { B[I] = M[I]; M[I] = 2; } C[0] = M[3];]],
@@ -137,7 +137,8 @@ local STEPS = {
     forall (I in 0..8) P[I, I] += 5; }]],
   [[for (U in 0..9) { forall (I in 0..N) B[I] = A[I] + 3 * A[max(I - 6, 0)]; swap(A, B); }]],
   [[for (U in 0..9) { forall (I in 0..N) B[I] = A[I] + 3 * A[min(I + 2, N - 1)]; swap(A, B); }]],
-  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + X[i64(X[I] % 8)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1)
+    B[I] = A[I - 1] + A[I + 1] + X[i64(X[I] % 8)]; swap(A, B); }]],
   [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + T(1000 / I); swap(A, B); }]],
   [[for (U in 0..9) { forall (I in 1..N - 1) { const T V = A[I - 1] + A[I + 1]; B[I] = V; C[I + 1] = 3 * V; }
     forall (I in 0..N) A[I] += B[I] + C[I]; }]],
@@ -147,7 +148,7 @@ local STEPS = {
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
     swap(A, B); }]], BOUNDS },
   [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I + 1) % 5]; swap(A, B); }]],
-  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I > 5 ? I + 1 : I + 2) % N]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I < 5 ? I + 1 : I + 2) % N]; swap(A, B); }]],
   [[for (U in 0..9) {
     forall (I in 1..N - 1) P[I, 0] += P[I - 1, 1]; forall (I in 1..N - 1) P[I, 1] += P[I + 1, 0]; }]],
   { [[for (U in 0..9) {
