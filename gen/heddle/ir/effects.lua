@@ -226,6 +226,17 @@ function effects.may_raise(expr)
   return expr.tag == "call" and not ops.functions[expr.name].total
 end
 
+---Whether statements call a root or a math function.
+---@param stmts Stmt[]
+---@return boolean
+function effects.calls_math(stmts)
+  local found = false
+  walk.exprs(stmts, function(expr)
+    found = found or expr.tag == "call" and effects.may_raise(expr)
+  end)
+  return found
+end
+
 ---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
 ---@param expr Expr
 ---@return boolean

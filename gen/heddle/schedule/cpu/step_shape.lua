@@ -86,11 +86,7 @@ end
 ---@param stmt Stmt
 ---@return boolean
 local function repeats_math(stmt)
-  local found = false
-  walk.exprs(stmt.ranges and stmt.body or {}, function(expr)
-    found = found or expr.tag == "call" and effects.may_raise(expr)
-  end)
-  return found
+  return stmt.ranges ~= nil and effects.calls_math(stmt.body)
 end
 
 ---Whether a statement makes an integer of a real.

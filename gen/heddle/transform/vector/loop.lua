@@ -65,13 +65,20 @@ function vector_loop.survey(nest)
   return surveys[body][range.var]
 end
 
+---@param nest Stmt marked for vectors
+---@return Stmt[]
+local function narrowed_body(nest)
+  local narrow = nest.mapping.narrow
+  return narrow and narrow_integers(nest.body, narrow) or nest.body
+end
+
 ---Whether a nest's lanes hold all that a mask adds to its body, such as the offsets of a strided store.
 ---@param nest Stmt marked for vectors
 ---@return boolean
 function vector_loop.has_room_for_mask(nest)
   local mapping = nest.mapping --[[@as table]]
   if mapping.mask_bytes == types.i64.bytes then return true end
-  local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
+  local body = narrowed_body(nest)
   local widest = lanes.survey(body, nest.ranges[#nest.ranges], privatise.parts(nest.carries), true)
   return widest ~= nil and widest <= mapping.mask_bytes
 end
@@ -136,7 +143,7 @@ function vector_loop.tile(nest, shape)
     lanes = mapping.lanes, mask_bytes = mapping.mask_bytes, tuning = mapping.tuning, private_parts = sets[1],
     stop = shape.stop,
   }
-  local body = mapping.narrow and narrow_integers(nest.body, mapping.narrow) or nest.body
+  local body = narrowed_body(nest)
   return unroll_jam(sum_distances(lanes.vectorise(body, range, options), nest.carries or {}, sets[1]), instances)
 end
 
@@ -238,16 +245,6 @@ local function one_by_one(nest, part, shape)
   return ir.loop({ part }, unroll_jam(nest.body, rows))
 end
 
----@param nest Stmt
----@return boolean
-local function calls_math(nest)
-  local found = false
-  walk.exprs(nest.body, function(expr)
-    if expr.tag == "call" and effects.may_raise(expr) then found = true end
-  end)
-  return found
-end
-
 ---The loop over indices that do not fill a step.
 ---@param nest Stmt
 ---@param part Range
@@ -266,7 +263,7 @@ local function remainder(nest, part, shape)
   local body = walk.clone(ir.append({ index }, vector_loop.tile(nest, single)))
   local is_long = ir.both(ir.lt(whole.lo, whole.hi), ir.le(length, ir.sub(whole.hi, whole.lo)))
   -- A plain store into a line that was just streamed must fetch it back, which costs more than cheap scalar turns.
-  if mapping.streamed and not mapping.staging and not calls_math(nest) then
+  if mapping.streamed and not mapping.staging and not effects.calls_math(nest.body) then
     is_long = ir.both(ir.unary("!", prefetch.large), is_long)
   end
   return ir.when(is_long, { ir.loop({ ir.range(wanted, part.lo, part.hi, length) }, body) },
@@ -288,7 +285,7 @@ local function first_line(nest, machine)
   local reached = ir.call("min", ir.add(range.lo, ir.mul(gap, range.step)), range.hi)
   local pays = prefetch.large
   -- A row of less than a line streams nothing, and in two parts would call its math functions twice.
-  if not nest.mapping.outermost and calls_math(nest) then
+  if not nest.mapping.outermost and effects.calls_math(nest.body) then
     pays = ir.both(pays, ir.le(machine.line_bytes // first.type.bytes, ir.sub(range.hi, range.lo)))
   end
   local stmts = { ir.let(ir.var(range.var.name .. "_aligned"), ir.select(pays, reached, range.lo)) }
