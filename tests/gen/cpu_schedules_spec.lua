@@ -76,6 +76,8 @@ describe("the CPU's heuristics", function()
     split_runs = {
       "forall (i in h) { const i64 c = h[i]; y[i] = x[c - 1] + x[c] + x[c + 1]; }",
       "forall (i in h) { const i32 c = h[i]; y[i] = A[0, c] * A[1, c] - x[c]; }",
+      "forall (i in h) atomic_add(y[h[i]], x[i]);",
+      "f64 t[4] = 0; forall (i in h) reduce(+: t) t[h[i]] += x[i]; y[0] = t[1];",
     },
     split_periods = { "forall (i in y) y[i] = A[i / n, i % n];", "forall (i, j in C) C[i, j] = x[j % n];" },
     version = { "forall (i, j in z) z[i, j] *= 2;" },

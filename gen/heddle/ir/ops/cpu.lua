@@ -15,6 +15,7 @@ return {
   store_or_stream = { c = "hd_store_or_stream(%1, %2, %3)", pattern = "whole" },
   store_when = { c = "hd_store_when(%3, %1, %2)" },
   compress = { c = "%s = hd_compress(%*)", writes = { 1 }, stores = true, needs = "hd_compress.h" },
+  run_length = { c = "hd_run_length(%*)", type = types.i64, needs = "hd_runs.h" },
   -- Each is told the name of the elements' type.
   open_pending = { c = "hd_open_pending_%s(%*)", needs = "hd_combine.h" },
   store_combined = { c = "hd_combine_%3(%4, %1, %2)" },

@@ -150,13 +150,13 @@ end
 ---@return boolean?
 local function is_worth_versions(nest, largest)
   return nest.mapping and nest.mapping.outermost and unroll.size(nest.body) <= largest
-    and not walk.find(nest.body, function(stmt) return stmt.body or stmt.tag == "atomic" end)
+    and not walk.find(nest.body, function(stmt) return stmt.body end)
 end
 
 function restructuring.split_runs(start)
   local tuning = start.machine.runs
   local offer = is_worth_versions(start.nest, tuning.largest_body) and start:try {
-    name = "split_runs", innermost(start).var, tuning.shortest, reason = "lists of indices often count up",
+    name = "split_runs", innermost(start).var, tuning.shortest, reason = "lists of indices often have runs",
   }
   return offer and offer:with { cost = 2 * cost_in_vectors(start), vectorised = true } or nil
 end
@@ -164,6 +164,7 @@ end
 function restructuring.split_periods(start, planner)
   local tuning = start.machine.periods
   if not is_worth_versions(start.nest, tuning.largest_body) then return nil end
+  if walk.find(start.nest.body, function(stmt) return stmt.tag == "atomic" end) then return nil end
   local ordered = start:by_layout()
   local offer = ordered:try {
     name = "split_periods", innermost(ordered).var, tuning.shortest, reason = "within a period nothing is divided",

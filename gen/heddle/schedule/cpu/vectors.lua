@@ -180,7 +180,9 @@ end
 local function with_short_version(offer, facts)
   local nest, tuning = facts.nest, facts.machine.vectors
   local mapping = nest.mapping or {}
-  if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging then return offer end
+  if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging or mapping.listed then
+    return offer
+  end
   -- Several joins overlap their latency.
   if facts.contiguous and #nest.carries > 1 then return offer end
   if cost.plain(nest.body, facts.machine) > tuning.small_body then return offer end

@@ -126,6 +126,7 @@ local function combined(op, a, b)
   local unsigned = types["u" .. 8 * a.type.bytes]
   return ir.cast(a.type, carry.apply("+", ir.cast(unsigned, a), ir.cast(unsigned, b)))
 end
+atomics.combined = combined
 
 ---@param op string
 ---@param place Expr

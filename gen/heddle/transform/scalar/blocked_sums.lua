@@ -93,6 +93,12 @@ local function longest(lo, hi, definitions)
   if hi.name == "min" then return math.min(longest(lo, hi[1], definitions), longest(lo, hi[2], definitions)) end
   if lo.name == "max" then return math.min(longest(lo[1], hi, definitions), longest(lo[2], hi, definitions)) end
   if lo.type.class ~= "int" or hi.type.class ~= "int" then return math.huge end
+  -- The end of whole groups, `lo + (last - lo) / n * n`.
+  local groups = hi.op == "+" and hi[2].op == "*" and hi[2][1].op == "/" and hi[2][1]
+  if groups and ir.key(hi[1]) == ir.key(lo) and ir.key(groups[2]) == ir.key(hi[2][2]) and groups[1].op == "-"
+    and ir.key(groups[1][2]) == ir.key(lo) then
+    return longest(lo, groups[1][1], definitions)
+  end
   return affine.difference(hi, lo) or definitions[hi.var] and longest(lo, definitions[hi.var], definitions) or math.huge
 end
 

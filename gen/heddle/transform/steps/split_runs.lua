@@ -1,9 +1,11 @@
 -- Inspector and executor for a list of indices. Lists of cells or of active points mostly count up by one, and in such
--- a run the accesses through the list are contiguous. What lies between the runs goes as it was written.
+-- a run the accesses through the list are contiguous. Sorted keys stay the same, and then the updates through them are
+-- reductions. What lies between the runs goes as it was written.
 local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
+local reduce_run = require("heddle.transform.loop.equal_keys")
 local simplify = require("heddle.transform.scalar.simplify")
 local step = require("heddle.transform.step")
 local types = require("heddle.ir.types")
@@ -70,46 +72,80 @@ local function contiguous_accesses(body, range)
   return count
 end
 
+---@param site LoopSite
+---@param loop Stmt
+---@param role string
+---@return Stmt[]
+local function part(site, loop, role)
+  return site:schedule(walk.clone { step.marked(loop, { listed = true, outermost = false }) }, role)
+end
+
+---What runs a nest whose list counts up by one, if that makes enough accesses contiguous.
+---@param site LoopSite
+---@param nest Stmt over the run
+---@param entry Expr
+---@return Stmt[]?
+local function rising(site, nest, entry)
+  local range, shift = nest.ranges[1], ir.var("shift")
+  local has_atomic = walk.find(nest.body, function(stmt) return stmt.tag == "atomic" end)
+  if has_atomic or #(nest.carries or {}) > 0 then return nil end
+  local body, checks = in_run(nest, entry, ir.add(range.var, shift))
+  -- The list itself is one of those before.
+  local gained = contiguous_accesses(body, range) - (contiguous_accesses(nest.body, range) - 1)
+  if gained < site.machine.runs.fewest_accesses then return nil end
+  local function at(expr, position) return walk.substitute(expr, { [range.var] = position }) end
+  local stmts = { ir.let(shift, ir.sub(ir.cast(types.i64, at(entry, range.lo)), range.lo)) }
+  for _, check in ipairs(checks) do
+    ir.append(stmts, ir.perform("evaluate", at(check, range.lo)),
+      ir.perform("evaluate", at(check, ir.sub(range.hi, 1))))
+  end
+  return ir.append(stmts, part(site, ir.with(nest, { body = body }), "run"))
+end
+
+---What runs a nest whose list stays the same, if it only makes updates through it.
+---@param site LoopSite
+---@param nest Stmt over the run
+---@param entry Expr
+---@return Stmt[]?
+local function level(site, nest, entry)
+  local range, key = nest.ranges[1], ir.var("key", entry.type)
+  local before, loop, after = reduce_run(ir.with(nest, { body = walk.map_exprs(nest.body, function(expr)
+    return expr.tag == "load" and ir.key(expr) == ir.key(entry) and ir.expr(key) or nil
+  end) }))
+  if not (before and loop and effects.of(ir.append({}, before, after)).read[key]) then return nil end
+  local first = ir.let(key, walk.substitute(entry, { [range.var] = range.lo }))
+  return (walk.clone(ir.append({ first }, before, part(site, loop, "run"), after)))
+end
+
 ---@type StepKind
 return {
   name = "split_runs",
-  summary = "finds where a list of indices counts up for at least so many entries, and makes those accesses contiguous",
+  summary = "finds where a list of indices counts up or stays the same for at least so many entries",
   arguments = { "index", "count" },
   apply = function(site, nest, var, shortest)
     legality.free(site, nest)
     legality.unmarked(site, nest)
     local range, tuning = legality.last(site, nest, var), site.machine.runs
     legality.unit_step(site, range)
-    if #nest.ranges > 1 or #(nest.carries or {}) > 0 then site:refuse("it has other indices, or carries values") end
+    if #nest.ranges > 1 then site:refuse("it has other indices") end
     if nest.mapping and nest.mapping.listed then site:refuse("it is one of the versions already") end
     local entry = listed_index(nest, var) or site:refuse("it reads no list of indices at %s", var.name)
-    local start, stop, shift = ir.var("start"), ir.var("stop"), ir.var("shift")
-    local body, checks = in_run(nest, entry, ir.add(var, shift))
-    -- The list itself is one of those before.
-    local gained = contiguous_accesses(body, range) - (contiguous_accesses(nest.body, range) - 1)
-    if gained < tuning.fewest_accesses then site:refuse("too few accesses would become contiguous") end
-    local function at(expr, position) return walk.substitute(expr, { [var] = position }) end
-    local function part(stmts, role)
-      local loop = ir.with(nest, { ranges = { ir.range(var, start, stop) }, body = stmts })
-      return site:schedule(walk.clone { step.marked(loop, { listed = true, outermost = false }) }, role)
-    end
+    local start, length, stop = ir.var("start"), ir.var("length"), ir.var("stop")
+    local function up_to(hi) return ir.with(nest, { ranges = { ir.range(var, start, hi) } }) end
+    local run, rise = rising(site, up_to(stop), entry), 1
+    if not run then run, rise = level(site, up_to(stop), entry), 0 end
+    if not run then site:refuse("too few accesses would become contiguous, and no update a reduction") end
 
-    local stmts, turn, ends = { ir.let(stop, range.lo) }, { ir.let(start, ir.expr(stop)) }, {}
-    local hi = ir.named(stmts, "last", range.hi)
-    local function up_to(count) return ir.add(start, ir.call("min", ir.sub(hi, start), count)) end
-    ir.append(turn, ir.let(shift, ir.sub(ir.cast(types.i64, at(entry, start)), start)))
-    local limit, next_one = ir.named(turn, "limit", up_to(tuning.longest)), ir.var("next")
-    local goes_on = ir.both(ir.lt(next_one, limit),
-      ir.eq(ir.cast(types.i64, ir.with(at(entry, next_one), { unchecked = true })), ir.add(next_one, shift)))
-    local is_run = ir.var("is_run", types.bool)
-    ir.append(turn, ir.let(next_one, ir.add(start, 1)),
-      ir.stmt("while", { condition = goes_on, body = { ir.set(next_one, ir.add(next_one, 1)) } }),
-      ir.let(is_run, ir.le(shortest, ir.sub(next_one, start))))
-    for _, check in ipairs(checks) do
-      ir.append(ends, ir.perform("evaluate", at(check, start)), ir.perform("evaluate", at(check, ir.sub(stop, 1))))
-    end
-    ir.append(turn, ir.set(stop, ir.select(ir.expr(is_run), next_one, up_to(tuning.between))),
-      ir.when(is_run, ir.append(ends, part(body, "run")), part(nest.body, "listed")))
-    return ir.append(stmts, ir.stmt("while", { condition = ir.lt(stop, hi), body = turn }))
+    local done, resume = ir.var("done"), ir.var("resume")
+    local stmts = { ir.let(done, range.lo) }
+    local hi, first = ir.named(stmts, "last", range.hi), walk.substitute(entry, { [var] = start })
+    local most = ir.call("min", ir.sub(hi, start), tuning.longest)
+    local between = { ir.let(resume, ir.call("min", ir.add(start, tuning.between), hi)) }
+    return ir.append(stmts, ir.stmt("while", { condition = ir.lt(done, hi), body = {
+      ir.let(start, ir.expr(done)),
+      ir.let(length, ir.intrinsic("run_length", ir.address(first), entry.buffer.strides[1], most, rise)),
+      ir.when(ir.le(shortest, length), ir.append({ ir.let(stop, ir.add(start, length)) }, run, ir.set(done, stop)),
+        ir.append(between, part(site, up_to(resume), "listed"), ir.set(done, resume))),
+    } }))
   end,
 }
