@@ -23,12 +23,13 @@ end
 
 ---The places of arguments that statements always touch, and whose addresses can be worked out anywhere ahead of them.
 ---@param stmts Stmt[]
+---@param or_may? boolean whether those under a condition count too
 ---@return Expr[]
-function prefetch.places(stmts)
+function prefetch.places(stmts, or_may)
   local declared, places, seen = effects.of(stmts).declared, {}, {}
   for _, access in ipairs(accesses.of(stmts)) do
     local place = access.place
-    local known = place.buffer.space == "argument" and not access.conditional
+    local known = place.buffer.space == "argument" and (or_may or not access.conditional)
       and effects.known_ahead(place, declared)
     -- The two halves of a complex number share their lines.
     local key = known and place.buffer.array.name .. affine.key(affine.offset(place))

@@ -4,6 +4,7 @@
 -- once, whatever it is, and every sum keeps its order.
 local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
+local effects = require("heddle.ir.effects")
 local inner_loop = require("heddle.transform.pack.inner_loop")
 local ir = require("heddle.ir")
 local prefetch = require("heddle.transform.pack.prefetch")
@@ -206,6 +207,23 @@ end
 ---@field base Expr the first one's place among the partial sums
 ---@field buffers table<Var, Buffer>
 
+---A loop over the block's columns. One that ends in a choice that is the same for all of them, as a split sum's does,
+---is unswitched, since only a store that always happens can bypass the cache.
+---@param body Stmt[]
+---@param carries? Carry[]
+---@return Stmt[]
+function Packing:across_columns(body, carries)
+  local function loop_of(stmts)
+    local loop = ir.loop({ self.columns }, stmts, { independent = true, carries = carries })
+    return self.site:schedule({ step.marked(loop, { staging = true }) }, "row")
+  end
+  local last, ahead, facts = body[#body], { table.unpack(body, 1, #body - 1) }, effects.of(body)
+  local flag = last and last.tag == "if" and last.condition.var
+  if not flag or facts.declared[flag] or facts.written[flag] then return loop_of(body) end
+  local yes = walk.clone(loop_of(ir.append({}, ahead, last.yes)))
+  return { ir.when(last.condition, yes, loop_of(ir.append({}, ahead, last.no))) }
+end
+
 ---Runs the statements ahead of the inner loop, and some more, for each element of a tile's rows.
 ---@param rows TileRows
 ---@param more fun(sums: table<Var, Expr>): Stmt[]
@@ -217,9 +235,8 @@ function Packing:each_element(rows, more, carries)
     sums[var] = ir.load(buffer, { ir.add(rows.base, self.row), ir.sub(self.columns.var, self.columns.lo) })
   end
   local body = ir.append({}, self.products.before, more(sums))
-  local across = ir.loop({ self.columns }, body, { independent = true, carries = carries })
   local each_row = split.unflatten(self.rows, ir.add(rows.first, self.row))
-  ir.append(each_row, self.site:schedule({ step.marked(across, { staging = true }) }, "row"))
+  ir.append(each_row, self:across_columns(body, carries))
   local count = ir.call("min", ir.sub(rows.stop, rows.first), self.shape.rows)
   return (walk.clone { ir.loop({ ir.range(self.row, 0, count) }, each_row) })
 end

@@ -95,7 +95,8 @@ return function(packing, loops)
 
   local row = packing.rows[#packing.rows]
   local epilogue = loops.finishes and ir.append({}, packing.products.before, packing.products.after) or {}
-  local results = ask(prefetch.places(epilogue), function()
+  -- A split sum stores its results under a condition.
+  local results = ask(prefetch.places(epilogue, true), function()
     local left = ir.add(columns.lo, ir.mul(packing.panel, packing.width))
     return { from(row, names[row.var], height), from(columns, left, packing.width) }
   end)
