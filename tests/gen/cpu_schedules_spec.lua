@@ -133,6 +133,16 @@ describe("the CPU's heuristics", function()
     assert.matches("split_sum k", steps_for("forall (i, j in C) C[i, j] = sum(A[k, i] * A[k, j] for k);", "cpu"))
   end)
 
+  it("stream the results of a product whose terms may be shared", function()
+    local product = "forall (i, j in C) C[i, j] = sum(A[k, i] * A[k, j] for k);"
+    assert.matches("stream C", steps_for(product, "avx2", "1.row'2"))
+  end)
+
+  it("take short steps along a sparse row, however wide the vectors are", function()
+    local product = "forall (r in y) y[r] = sum(x[k] * x[h[k]] for k in h[r]..h[r + 1]);"
+    assert.matches("version_short k 8; vectorise k 4; unroll_jam k 2", steps_for(product, "avx512", "1.k"))
+  end)
+
   it("combine the atomics of an iteration that makes several", function()
     local several = "forall (i in h) { atomic_add(y[h[i]], x[i]); atomic_add(y[h[i] + 1], x[i]); }"
     assert.matches("combine %d+ y", steps_for(several, "avx2", "1.shared"))

@@ -122,7 +122,7 @@ function step_shape.of(facts)
   }
   if parts > 0 and small and not inner then
     local wanted = math.min(math.max(machine.registers // 2 // parts, 1),
-      tuning.accumulators, facts.vectors // 2)
+      facts.is_sparse_row and tuning.sparse_row.columns or tuning.accumulators, facts.vectors // 2)
     -- More chains than fill the pipeline only leave more to join, and more of a short row to the remainder.
     while wanted // 2 * parts >= tuning.enough_chains do wanted = wanted // 2 end
     -- What is left after whole steps is not streamed, and memory is slower than any chain.

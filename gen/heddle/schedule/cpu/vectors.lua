@@ -55,6 +55,7 @@ end
 ---@field widest integer
 ---@field vectors integer along the range
 ---@field contiguous boolean
+---@field is_sparse_row boolean whether it is an inner sum of unknown length, whose terms are gathered
 ---@field overlaps boolean whether the last vector can overlap the one before it
 ---@field in_registers boolean whether it runs along a local array that should become variables
 ---@field streamed Expr[] the places that should bypass the cache
@@ -173,21 +174,25 @@ local function touches_small_array(nest, most_bytes)
   return false
 end
 
+---Whether a nest is a small reduction inside another loop, which joins its lanes anew in each of that one's turns.
+---@param nest Stmt
+---@param machine CpuMachine
+---@return boolean
+local function is_inner_sum(nest, machine)
+  local mapping = nest.mapping or {}
+  if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging then return false end
+  return not mapping.listed and cost.plain(nest.body, machine) <= machine.vectors.small_body
+end
+
 ---A version for an inner reduction that turns out to have too few terms to pay for joining its lanes.
 ---@param offer Offer
 ---@param facts LaneFacts
 ---@return Offer
 local function with_short_version(offer, facts)
-  local nest, tuning = facts.nest, facts.machine.vectors
-  local mapping = nest.mapping or {}
-  if #(nest.carries or {}) == 0 or #nest.ranges > 1 or mapping.outermost or mapping.staging or mapping.listed then
-    return offer
-  end
   -- Several joins overlap their latency.
-  if facts.contiguous and #nest.carries > 1 then return offer end
-  if cost.plain(nest.body, facts.machine) > tuning.small_body then return offer end
+  if not is_inner_sum(facts.nest, facts.machine) or facts.contiguous and #facts.nest.carries > 1 then return offer end
   return offer:add {
-    name = "version_short", facts.range.var, facts.contiguous and tuning.short_sum or tuning.short_gathered_sum,
+    name = "version_short", facts.range.var, facts.machine.vectors.short_sum,
     reason = "a few terms do not pay for joining lanes",
   }
 end
@@ -217,6 +222,9 @@ local function facts_of(nest, planner)
   if not found.widest then return nil, found.refusal end
   local trips = cost.trips(nest)
   local lanes = step_shape.power_of_two_within(math.min(machine.vector_bytes // found.widest, trips[#trips]))
+  local contiguous = locality.is_contiguous(nest.body, range)
+  local is_sparse_row = not contiguous and not affine.trips(range) and is_inner_sum(nest, machine)
+  if is_sparse_row then lanes = math.min(lanes, machine.vectors.sparse_row.lanes) end
   if lanes < 2 then return nil, ("%s has only one value"):format(range.var.name) end
   if locality.local_bytes(nest) * lanes > machine.vectors.local_bytes then
     return nil, "the lanes' local arrays would take too much memory"
@@ -231,7 +239,7 @@ local function facts_of(nest, planner)
   end
   return {
     nest = nest, machine = machine, range = range, trips = trips, lanes = lanes, widest = found.widest,
-    vectors = (trips[#trips] + lanes - 1) // lanes, contiguous = locality.is_contiguous(nest.body, range),
+    vectors = (trips[#trips] + lanes - 1) // lanes, contiguous = contiguous, is_sparse_row = is_sparse_row,
     overlaps = affine.trips(range) ~= nil and affine.has_small_step(range) and vector_loop.may_repeat(nest)
       and not (in_registers and trips[#trips] % lanes > 0),
     in_registers = in_registers, streamed = streamed,

@@ -66,7 +66,8 @@ local common = {
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
     overlapped_lanes = 8, -- with so many, and no masks, a last vector that overlaps beats scalar code
     narrow_row = 5, -- a shorter one is updated by scalar code
-    short_sum = 8, short_gathered_sum = 32, -- fewer terms are added by scalar code
+    short_sum = 8, -- fewer terms are added by scalar code
+    sparse_row = { lanes = 4, columns = 2 }, -- loads set its pace, and a longer step leaves more to the remainder
   },
 
   -- Two arithmetic operations and two loads can start in a cycle, and a result takes four.
