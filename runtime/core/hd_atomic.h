@@ -160,7 +160,9 @@ static uint32_t hd_locks[HD_LOCKS] __attribute__((unused));
 #define HD_COMPLEX_ATOMICS(name, type)                                                                                 \
   HD_LOCKED(hd_atomic_complex_mul_, name, type, (old_re * re) - (old_im * im), (old_re * im) + (old_im * re))          \
   HD_LOCKED(hd_atomic_complex_add_, name, type, old_re + re, old_im + im)                                              \
-  HD_LOCKED(hd_atomic_complex_scale_, name, type, (old_re * re), (old_im * im))
+  HD_LOCKED(hd_atomic_complex_scale_, name, type, (old_re * re), (old_im * im))                                        \
+  HD_LOCKED(hd_atomic_complex_min_, name, type, hd_min_##name(old_re, re), hd_min_##name(old_im, im))                  \
+  HD_LOCKED(hd_atomic_complex_max_, name, type, hd_max_##name(old_re, re), hd_max_##name(old_im, im))
 HD_COMPLEX_ATOMICS(f32, float)
 HD_COMPLEX_ATOMICS(f64, double)
 

@@ -98,12 +98,14 @@ TEST(a_unique_index_has_its_value_and_is_checked) {
 TEST(a_complex_product_meets_other_updates) {
   const int64_t third = third_for(1);
   KEYS(3 * third);
-  NEW(Waves, z, 6);
+  NEW(Waves, z, 9);
   SET(Waves, z, 1);
   OK(finished(turned_and_scaled(Q, &z, &key)));
   for (int p = 0; p < 3; ++p) {
     const double *turned = (const double *)&READ(Waves, z)[p], *sum = (const double *)&READ(Waves, z)[p + 3];
     ck_assert(turned[0] == 0 && turned[1] == -1);
     ck_assert(sum[0] == third + 1 && sum[1] == 2 * third);
+    const double *bounds = (const double *)&READ(Waves, z)[p + 6];
+    ck_assert(bounds[0] == third - 1 && bounds[1] == 1 - third);
   }
 }

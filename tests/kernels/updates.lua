@@ -76,7 +76,10 @@ kernel "turned_and_scaled" {
       z[key[i]] *= -1.0;
       z[key[i] + 3] *= cf64(1, key[i] / 3);
       z[key[i] + 3] += cf64(0, 2);
-      z[key[i] + 3] += 1.0;
+      atomic_add(z[key[i] + 3].re, 1.0);
+      z[key[i] + 6] *= cf64(1, key[i] / 3);
+      z[key[i] + 6].re = max(z[key[i] + 6].re, f64(i / 3));
+      atomic_min(z[key[i] + 6].im, -f64(i / 3));
     }
   ]=],
 }

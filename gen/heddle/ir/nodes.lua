@@ -215,8 +215,9 @@ nodes.statements = {
   -- block round the loop, a `continue` one round its body, and a `return` one round the func or kernel.
   block = { blocks = { "body" }, data = { "label" } },
   exit = { data = { "label" } },
-  -- `op`: add, mul, min, max, and, or, xor, exchange, cas; or complex_mul, complex_add or complex_scale (part by part),
-  -- by `expected` + i `value`. `implied`: the author wrote a plain update, so in a league it counts as a store.
+  -- `op`: add, mul, min, max, and, or, xor, exchange, cas; or, by `expected` + i `value`, complex_mul, and part by part
+  -- complex_add, complex_scale, complex_min and complex_max.
+  -- `implied`: the author wrote a plain update, so in a league it counts as a store.
   -- `pending`: the thread's table, in which it may wait for others to the same element.
   atomic = {
     declares = { "result?" }, values = { "place", "value", "expected?", "pending?" }, data = { "op", "implied?" },

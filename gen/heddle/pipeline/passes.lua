@@ -89,7 +89,7 @@ passes.shared = {
     unit.body = private_copies(place.arrays(wide_sums(unit.body)), unit.diagnostics)
   end },
 
-  { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body) end },
+  { name = "updates", run = function(unit) unit.body = atomic_updates(unit.body, unit.diagnostics) end },
 
   { name = "partition", run = function(unit)
     unit.body = partition(safe_joins(unit.body), unit.kernel)

@@ -244,8 +244,9 @@ local function rebuilt(stmts, search, replaced)
 end
 
 ---@param stmts Stmt[] a kernel's body
+---@param diagnostics Diagnostics
 ---@return Stmt[] without `unique`
-return function(stmts)
+return function(stmts, diagnostics)
   local search = { updates = updates_of(stmts), views = {}, atomic = {}, serial = {} }
   if next(search.updates) then
     search.data = collisions.data(stmts)
@@ -256,7 +257,7 @@ return function(stmts)
     if stmt.tag == "league" then league = stmt end
     if search.atomic[stmt] then replace(search.updates[stmt], search.atomic[stmt], league, replaced) end
   end)
-  return walk.map_exprs(complex_updates(rebuilt(stmts, search, replaced)), function(expr)
+  return walk.map_exprs(complex_updates(rebuilt(stmts, search, replaced), diagnostics), function(expr)
     return expr.operation == "unique" and expr[1] or nil
   end)
 end
