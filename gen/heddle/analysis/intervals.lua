@@ -6,6 +6,15 @@ local walk = require("heddle.ir.walk")
 
 local ANY = { -math.huge, math.huge }
 
+---Whether 16-bit lanes lack an operation, since a result that fits in them may be worked out in them.
+---@param expr Expr
+---@param right? Interval
+---@return boolean?
+local function needs_wide_lanes(expr, right)
+  if expr.op == "<<" or expr.op == ">>" then return right and right[2] > 15 end
+  return expr.name == "mod" or expr.name == "floordiv"
+end
+
 ---@param type ValueType
 ---@return Interval
 local function of_type(type)
@@ -26,7 +35,7 @@ local function interval(expr, known)
     found = { constant + 0.0, constant + 0.0 }
   elseif expr.type.class == "int" and expr.tag ~= "load" then
     local operands = walk.map(expr, function(operand) return interval(operand, known) end)
-    local rule = rules[expr.op or expr.name] ---@type function?
+    local rule = not needs_wide_lanes(expr, operands[2]) and rules[expr.op or expr.name] or nil ---@type function?
     for position = expr.tag == "select" and 2 or 1, #operands do rule = operands[position] ~= ANY and rule or nil end
     found = rule and rule(operands[1], operands[2]) or expr.tag == "cast" and expr.type.bytes > 2 and operands[1]
       or expr.tag == "select" and { math.min(operands[2][1], operands[3][1]), math.max(operands[2][2], operands[3][2]) }

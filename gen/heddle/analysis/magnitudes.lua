@@ -2,8 +2,8 @@
 -- for its whole life, found by iteration with widening; conditions and checks sharpen it until it is next assigned.
 local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
-local interval_rules = require("heddle.analysis.interval_rules")
 local ir = require("heddle.ir")
+local rules = require("heddle.analysis.interval_rules")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
@@ -49,31 +49,8 @@ local function is_exact(a)
   return a[1] > -EXACT and a[2] < EXACT
 end
 
----Those that can bound a result though an operand is unbounded.
----@type table<string, fun(a: Interval, b: Interval): Interval?>
-local LIMITING = {
-  min = interval_rules.min, max = interval_rules.max,
-  ["&"] = function(a, b)
-    if a[1] < 0 then a, b = b, a end
-    return a[1] >= 0 and { 0, b[1] >= 0 and math.min(a[2], b[2]) or a[2] } or nil
-  end,
-  ["%"] = function(a, b)
-    local most = math.max(-b[1], b[2], 1) - 1
-    return { math.max(math.min(a[1], 0), -most), math.min(math.max(a[2], 0), most) }
-  end,
-  mod = function(_, b) return hull(b, { 0, 0 }) end,
-}
-
----@type table<string, fun(a: Interval, b: Interval): Interval?>
-local RULES = setmetatable({
-  ["/"] = function(a, b)
-    if b[1] < 1 then return hull(a, { -a[2], -a[1] }) end
-    return { a[1] < 0 and -(-a[1] // b[1]) or 0, a[2] > 0 and a[2] // b[1] or 0 }
-  end,
-  floordiv = function(a) return hull(a, { -a[2], -a[1] }) end,
-  [">>"] = function(a, b) return b[1] >= 0 and hull({ a[1] // 2 ^ b[1], a[2] // 2 ^ b[1] }, { 0, 0 }) or nil end,
-  ["<<"] = function(a, b) return a[1] >= 0 and b[1] >= 0 and b[2] < 31 and { 0, a[2] * 2 ^ b[2] } or nil end,
-}, { __index = interval_rules })
+-- Those that can bound a result though an operand is unbounded.
+local LIMITING = { min = true, max = true, ["&"] = true, ["%"] = true, mod = true }
 
 ---The `b` of `a + (b - a) / 2`.
 ---@param expr Expr
@@ -100,8 +77,8 @@ local PASSING = { checked_index_if = true, checked_base = true, checked_end = tr
 local function of_intrinsic(expr, of)
   local operation = expr.operation
   if operation == "checked_index" then return inside(of(expr[2]), of(expr[3])) end
-  if operation == "near_rem" then return LIMITING["%"](of(expr[1]), of(expr[2])) end
-  if operation == "near_mod" then return LIMITING.mod(ANY, of(expr[2])) end
+  if operation == "near_rem" then return rules["%"](of(expr[1]), of(expr[2])) end
+  if operation == "near_mod" then return rules.mod(ANY, of(expr[2])) end
   if PASSING[operation] then return of(expr[1]) end
   if operation == "quotient" and of(expr[1])[1] >= 0 then return { 0, of(expr[1])[2] } end
 end
@@ -116,8 +93,8 @@ function Magnitudes:compound(expr, of)
   if expr.tag == "select" then return hull(of(expr[2]), of(expr[3])) end
   if expr.tag == "load" then return nil end
   local op, a, b = expr.op or expr.name, of(expr[1]), expr[2] and of(expr[2])
-  if LIMITING[op] then return LIMITING[op](a, b) end
-  if not (RULES[op] and is_exact(a) and is_exact(b or a)) then return nil end
+  if LIMITING[op] then return rules[op](a, b) end
+  if not (rules[op] and is_exact(a) and is_exact(b or a)) then return nil end
   local to = midpoint(expr)
   if to then return { (a[1] + of(to)[1]) // 2, math.max(a[2], (a[2] + of(to)[2]) // 2) } end
   -- A quotient times its divisor is no more than the dividend.
@@ -125,7 +102,7 @@ function Magnitudes:compound(expr, of)
   if quotient and quotient.operation == "quotient" and ir.key(expr[2]) == ir.key(structs.get(quotient[2], "count")) then
     return self.vars[expr[1].var]
   end
-  return RULES[op](a, b)
+  return rules[op](a, b)
 end
 
 ---A function that gives the intervals of expressions at one place.
