@@ -26,14 +26,19 @@ function accesses.of(stmts)
     if expr.tag == "load" then
       found[#found + 1] = { place = expr, write = write, conditional = conditional, ranges = ranges }
     end
-    local lazy = expr.tag == "select" or expr.op == "&&" or expr.op == "||"
-    for position, operand in ipairs(expr) do visit(operand, false, conditional or lazy and position > 1, ranges) end
+    local is_lazy = expr.tag == "select" or expr.op == "&&" or expr.op == "||"
+    for position = 1, #expr do
+      local operand = expr[position]
+      if operand[1] or operand.buffer then visit(operand, false, conditional or is_lazy and position > 1, ranges) end
+    end
   end
   local function block(list, conditional, ranges)
+    local function on_value(expr, field) visit(expr, field == "place", conditional, ranges) end
     for _, stmt in ipairs(list) do
-      walk.values(stmt, function(expr, field) visit(expr, field == "place", conditional, ranges) end)
-      for _, inner in ipairs(walk.blocks(stmt)) do
-        block(inner, conditional or stmt.tag ~= "loop", stmt.ranges and ir.append({}, ranges, stmt.ranges) or ranges)
+      walk.values(stmt, on_value)
+      if stmt.body or stmt.yes then
+        local around = stmt.ranges and ir.joined(ranges, stmt.ranges) or ranges
+        for _, inner in ipairs(walk.blocks(stmt)) do block(inner, conditional or stmt.tag ~= "loop", around) end
       end
     end
   end

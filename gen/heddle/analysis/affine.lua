@@ -17,22 +17,29 @@ local affine = {}
 ---The values of variables that are never assigned, to look through.
 ---@alias Definitions table<Var, Expr>
 
+---@param a Expr
+---@param b Expr
+---@return boolean
+local function is_same(a, b)
+  if a.var or b.var then return a.var == b.var end
+  return a == b or ir.key(a) == ir.key(b)
+end
+
 ---@param a Affine
 ---@param b Affine
 ---@param scale integer
 ---@return Affine a + scale * b
 function affine.combine(a, b, scale)
   if #b.terms == 0 then return { constant = a.constant + scale * b.constant, terms = a.terms } end
-  local terms, position_of, cancelled = table.move(a.terms, 1, #a.terms, 1, {}), {}, false
-  for position = 1, #terms do position_of[ir.key(terms[position].atom)] = position end
-  for _, term in ipairs(b.terms) do
-    local key = ir.key(term.atom)
-    local position = position_of[key] or #terms + 1
+  local terms, cancelled = { table.unpack(a.terms) }, false
+  for at = 1, #b.terms do
+    local term, position = b.terms[at], 1
+    while terms[position] and not is_same(terms[position].atom, term.atom) do position = position + 1 end
     local earlier = terms[position]
     if earlier or scale ~= 1 then
       term = { atom = (earlier or term).atom, factor = (earlier and earlier.factor or 0) + term.factor * scale }
     end
-    terms[position], position_of[key], cancelled = term, position, cancelled or term.factor == 0
+    terms[position], cancelled = term, cancelled or term.factor == 0
   end
   for position = cancelled and #terms or 0, 1, -1 do
     if terms[position].factor == 0 then table.remove(terms, position) end
@@ -85,11 +92,12 @@ function affine.expr(form, type)
   type = type or types.i64
   local function product(term, factor)
     local atom = term.atom.tag == "cast" and term.atom[1].type == type and term.atom[1] or term.atom
-    return ir.mul(factor, ir.cast(type, atom))
+    if atom.type ~= type then atom = ir.cast(type, atom) end
+    return factor == 1 and atom or ir.mul(factor, atom)
   end
   local sum, constant = nil, form.constant
   for _, term in ipairs(form.terms) do
-    if term.factor > 0 then sum = ir.add(sum or 0, product(term, term.factor)) end
+    if term.factor > 0 then sum = sum and ir.add(sum, product(term, term.factor)) or product(term, term.factor) end
   end
   if not sum and constant > 0 then sum, constant = ir.const(type, constant), 0 end
   for _, term in ipairs(form.terms) do
@@ -98,7 +106,7 @@ function affine.expr(form, type)
     end
   end
   if not sum then return ir.const(type, constant) end
-  return constant < 0 and ir.sub(sum, -constant) or ir.add(sum, constant)
+  return constant == 0 and sum or constant < 0 and ir.sub(sum, -constant) or ir.add(sum, constant)
 end
 
 ---An `i64` expression with like terms gathered.
@@ -106,7 +114,9 @@ end
 ---@param definitions? Definitions
 ---@return Expr
 function affine.normal(operand, definitions)
-  return affine.expr(affine.of(operand, definitions))
+  local expr = ir.expr(operand)
+  if expr.tag == "const" and expr.type == types.i64 then return expr end
+  return affine.expr(affine.of(expr, definitions))
 end
 
 ---The factor of a variable that stands alone in a term.
@@ -154,9 +164,10 @@ end
 ---@param range Range
 ---@return integer?
 function affine.trips(range)
-  local length, step = affine.difference(range.hi, range.lo), ir.integer(range.step)
-  if not (length and step) then return nil end
-  local lo, hi, last = ir.integer(range.lo), ir.integer(range.hi), length - 1
+  local lo, hi, step = ir.integer(range.lo), ir.integer(range.hi), ir.integer(range.step)
+  local length = step and (lo and hi and hi - lo or affine.difference(range.hi, range.lo))
+  if not length then return nil end
+  local last = length - 1
   if last < 0 or lo and hi and hi <= lo then return 0 end
   return math.min(last // step, math.maxinteger - 1) + 1
 end

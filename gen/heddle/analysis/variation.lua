@@ -14,7 +14,7 @@ local walk = require("heddle.ir.walk")
 local Variation = {}
 Variation.__index = Variation
 
-local zero = ir.expr(0)
+local zero, none = ir.expr(0), {}
 
 -- The strides of a chain of variables could double in size at every link.
 local LARGEST_STRIDE = 100
@@ -37,7 +37,7 @@ function Variation:stride(expr)
   local a, b = self:stride(expr[1]), expr[2] and self:stride(expr[2])
   if expr.tag == "unary" then return a and ir.unary("-", a) end
   if not (a and b) then return nil end
-  if expr.op ~= "*" then return affine.normal(ir.binary(expr.op, a, b)) end
+  if expr.op ~= "*" then return affine.normal(b == zero and a or ir.binary(expr.op, a, b)) end
   for side, stride in ipairs { b, a } do
     if self:uniform(expr[side]) then return ir.mul(ir.cast(types.i64, expr[side]), stride) end
   end
@@ -51,7 +51,7 @@ function Variation:address_stride(place)
   for dimension, subscript in ipairs(place) do
     local stride = self:stride(subscript)
     if not stride then return nil end
-    sum = ir.add(sum, ir.mul(stride, place.buffer.strides[dimension]))
+    if stride ~= zero then sum = ir.add(sum, ir.mul(stride, place.buffer.strides[dimension])) end
   end
   return affine.normal(sum)
 end
@@ -67,11 +67,13 @@ function Variation:propagate(stmts, facts, depth, depths)
     changed = changed or not set[key]
     set[key] = true
   end
+  local uniform
+  local function on_value(expr)
+    uniform = uniform and (self:uniform(expr) or expr.operation ~= nil and ops.of(expr).joins_lanes ~= nil)
+  end
   for _, stmt in ipairs(stmts) do
-    local uniform = true
-    walk.values(stmt, function(expr)
-      uniform = uniform and (self:uniform(expr) or expr.operation ~= nil and ops.of(expr).joins_lanes ~= nil)
-    end)
+    uniform = true
+    walk.values(stmt, on_value)
     for _, name in ipairs(walk.declared(stmt)) do
       depths[name] = depth + (stmt.ranges and not uniform and 1 or 0)
       if not uniform or stmt.tag == "atomic" then mark(self.changing, name) end
@@ -81,8 +83,8 @@ function Variation:propagate(stmts, facts, depth, depths)
     if target and depths[target] and (not uniform or depth > depths[target] or stmt.tag == "atomic") then
       mark(self.changing, target)
     end
-    for _, var in ipairs(stmt.writes or {}) do mark(self.changing, var) end
-    for _, carry in ipairs(stmt.carries or {}) do
+    for _, var in ipairs(stmt.writes or none) do mark(self.changing, var) end
+    for _, carry in ipairs(stmt.carries or none) do
       -- The parts of a carry are joined together, so they change together.
       local changing = false
       for _, part in ipairs(carry.parts) do changing = changing or self.changing[part] end

@@ -12,6 +12,8 @@ local walk = require("heddle.ir.walk")
 
 local c = {}
 
+local NEWLINE = ("\n"):byte()
+
 ---@class PrintOptions
 ---@field line_directives? boolean
 
@@ -104,19 +106,32 @@ local function scope_of(fn)
   return names
 end
 
+---Whether a name stands in some text, other than in a string or a comment, or as that of a member.
+---@param text string
+---@param from integer
+---@param name string
+---@return boolean
+local function uses(text, from, name)
+  local first, last = text:find(name, from, true)
+  if not first then return false end
+  if text:find("^[%w_]", last + 1) or text:find("^[%w_.]", first - 1) or text:find("^%->", first - 2) then
+    return uses(text, first + 1, name)
+  end
+  local start = first
+  while text:byte(start) ~= NEWLINE do start = start - 1 end
+  local before = text:sub(start, first - 1):gsub("\\.", ""):gsub('"[^"]*"', ""):gsub("/%*.-%*/", "")
+  return not (before:find('"') or before:find("/[/*]")) or uses(text, last + 1, name)
+end
+
 ---Casts to void the parameters that a function's text does not use.
 ---@param text string
 ---@param parameters string[]
 ---@return string
 local function with_parameters_used(text, parameters)
   local opening = select(2, text:find(") {\n", 1, true))
-  -- A name in a string or a comment, or that of a member, is no use of a parameter.
-  local code = text:sub(opening):gsub("\\.", ""):gsub('"[^"\n]*"', ""):gsub("//[^\n]*", ""):gsub("/%*.-%*/", "")
-    :gsub("%->[%w_]+", ""):gsub("%.[%a_][%w_]*", "")
-  local words, unused = {}, {}
-  for word in code:gmatch("[%w_]+") do words[word] = true end
+  local unused = {}
   for _, name in ipairs(parameters) do
-    if not words[name] then table.insert(unused, "  (void)" .. name .. ";\n") end
+    if not uses(text, opening, name) then table.insert(unused, "  (void)" .. name .. ";\n") end
   end
   return text:sub(1, opening) .. table.concat(unused) .. text:sub(opening + 1)
 end

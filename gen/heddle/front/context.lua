@@ -245,18 +245,7 @@ function Context:set(place, value, node)
   self:emit(ir.set(place, value), node)
 end
 
----Whether any node of an expression passes `test`.
----@param expr Expr
----@param test fun(expr: Expr): any
----@return boolean
-function Context.contains(expr, test)
-  local found = false
-  walk.expr(expr, function(node)
-    found = found or not not test(node)
-    return not found
-  end)
-  return found
-end
+Context.contains = walk.contains
 
 ---@param expr Expr
 ---@return boolean

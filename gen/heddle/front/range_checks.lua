@@ -88,9 +88,7 @@ end
 ---@param body Stmt[]
 ---@return boolean
 local function has_conditions(body)
-  local found = walk.find(body, function(stmt) return stmt.condition end) ~= nil
-  walk.exprs(body, function(expr) found = found or effects.is_lazy(expr) end)
-  return found
+  return walk.find(body, function(stmt) return stmt.condition end) ~= nil or walk.any(body, effects.is_lazy)
 end
 
 ---Checks the bounds that `limit` has left, ahead of their loop. Where the index is a subscript, as in the rows of a

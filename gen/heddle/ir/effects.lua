@@ -13,6 +13,7 @@ local effects = {}
 ---@field free (Var|Buffer)[] touched and not declared, in order of first use
 ---@field escapes boolean an `exit` may leave the statements
 ---@field opaque boolean holds an atomic, barrier, collective, check, launch, sort, extern call or intrinsic statement
+---@field package stmts Stmt[]
 
 local opaque = {
   atomic = true, barrier = true, collective = true, check = true, launch = true, intrinsic = true, sort = true,
@@ -20,17 +21,30 @@ local opaque = {
 
 local none = {}
 
+---A list of names with those that some expressions read. Lists are shared, so one is copied before it first grows.
 ---@param list (Var|Buffer)[]
----@param seen table<Var|Buffer, boolean>
+---@param is_own boolean whether it has been copied
 ---@param exprs Expr[]
-local function gather(list, seen, exprs)
+---@return (Var|Buffer)[] list, boolean is_own
+local function gather(list, is_own, exprs)
   for position = 1, #exprs do
-    local names = effects.names(exprs[position])
+    local names = exprs[position].names or effects.names(exprs[position])
+    local count = #list
+    if count == 0 then list, names = names, none end
     for at = 1, #names do
-      if not seen[names[at]] then seen[names[at]], list[#list + 1] = true, names[at] end
+      local name, earlier = names[at], count
+      while earlier > 0 and list[earlier] ~= name do earlier = earlier - 1 end
+      if earlier == 0 then
+        if not is_own then list, is_own = { table.unpack(list) }, true end
+        list[#list + 1] = name
+      end
     end
   end
+  return list, is_own
 end
+
+---@type table<Buffer, (Var|Buffer)[]> a buffer, and what its lows and strides read
+local shapes = setmetatable({}, { __mode = "k" })
 
 ---The variables and buffers that an expression reads, the shapes of its buffers included. A load's own buffer is first.
 ---@param expr Expr
@@ -38,77 +52,126 @@ end
 function effects.names(expr)
   if expr.names then return expr.names end
   local buffer, list = expr.buffer, none
-  if buffer or #expr > 1 then
-    local seen = {}
-    list = { buffer }
-    if buffer and not expr.flattened then
-      gather(list, seen, buffer.lows)
-      gather(list, seen, buffer.strides)
-      gather(list, seen, expr.unchecked and buffer.extents or none)
-      gather(list, seen, expr.open or none)
-    end
-    gather(list, seen, expr)
-  elseif expr.var or expr[1] then
-    list = expr.var and { expr.var } or effects.names(expr[1])
+  if buffer and not expr.flattened then
+    shapes[buffer] = shapes[buffer] or gather(gather({ buffer }, true, buffer.lows), true, buffer.strides)
+    list = shapes[buffer]
+    if expr.unchecked then list = gather(list, false, buffer.extents) end
+    if expr.open then list = gather(list, false, expr.open) end
+  elseif buffer or expr.var then
+    list = { buffer or expr.var }
   end
-  expr.names = list
-  return list
+  expr.names = gather(list, false, expr)
+  return expr.names
+end
+
+---What a statement reads and writes besides its expressions.
+---@param stmt Stmt
+---@return (Var|Buffer)[]
+local function updated_by(stmt)
+  if stmt.launch then return ir.joined(stmt.launch.results, stmt.launch.buffers) end
+  local names = ir.append({}, stmt.writes)
+  for _, carry in ipairs(stmt.carries or { stmt.carry }) do ir.append(names, carry.parts) end
+  return names
+end
+
+---Notes all but what statements read, which takes no look into their expressions.
+---@param stmts Stmt[]
+---@param found Effects
+---@param labels table<table, boolean> of the blocks among them
+local function note_changes(stmts, found, labels)
+  local written, declared = found.written, found.declared
+  for position = 1, #stmts do
+    local stmt = stmts[position]
+    local tag = stmt.tag
+    if opaque[tag] or stmt.value and stmt.value.operation == "extern" then found.opaque = true end
+    if tag == "let" then
+      declared[stmt.var] = true
+    elseif tag == "assign" or tag == "store" then
+      written[stmt.var or stmt.place.buffer] = true
+    else
+      if stmt.place then written[stmt.place.buffer] = true end
+      for _, operand in ipairs(stmt.stores and stmt.operands or none) do
+        if operand.tag == "address" then written[operand[1].buffer] = true end
+      end
+      for _, name in ipairs(walk.declared(stmt)) do declared[name] = true end
+      if stmt.writes or stmt.carry or stmt.carries or stmt.launch then
+        for _, name in ipairs(updated_by(stmt)) do written[name] = true end
+      end
+      if tag == "block" then labels[stmt.label] = true end
+      if tag == "exit" and not labels[stmt.label] then found.escapes = true end
+      if stmt.body or stmt.yes then note_changes(stmt.body or stmt.yes, found, labels) end
+      if stmt.no then note_changes(stmt.no, found, labels) end
+    end
+  end
 end
 
 ---@param stmts Stmt[]
----@return Effects
-function effects.of(stmts)
-  local found = { read = {}, written = {}, declared = {}, free = {}, escapes = false, opaque = false }
-  local read, declared, touched, order, labels = found.read, found.declared, {}, {}, {}
-  local current ---@type Stmt
-  local function touch(name, set)
-    set[name] = true
+---@return table<Var|Buffer, boolean> read, (Var|Buffer)[] free
+local function uses(stmts)
+  local read, declared, touched, order = {}, {}, {}, {}
+  local is_store = false
+  local function touch(name)
     if not touched[name] then touched[name], order[#order + 1] = true, name end
   end
-  local function update(name)
-    touch(name, found.read)
-    touch(name, found.written)
-  end
-  local function on_value(expr, field)
-    local names, place = effects.names(expr), field == "place" or current.stores and expr.tag == "address"
-    if place then touch(names[1], found.written) end
-    for at = place and current.tag == "store" and 2 or 1, #names do
-      if not read[names[at]] then touch(names[at], read) end
+  local function read_all(names, first)
+    for at = first or 1, #names do
+      local name = names[at]
+      if not read[name] then
+        read[name] = true
+        if not declared[name] then touch(name) end
+      end
     end
   end
+  local function on_value(expr, field)
+    local names, is_target = expr.names or effects.names(expr), is_store and field == "place"
+    if is_target then touch(names[1]) end
+    read_all(names, is_target and 2)
+  end
   walk.stmts(stmts, function(stmt)
-    current = stmt
+    is_store = stmt.tag == "store"
     walk.values(stmt, on_value)
-    found.opaque = found.opaque or opaque[stmt.tag] or effects.calls_out(stmt)
-    -- Most statements are of these three kinds, and do no more.
-    if stmt.tag == "store" then return end
-    if stmt.tag == "assign" then return touch(stmt.var, found.written) end
+    if is_store then return end
+    if stmt.tag == "assign" then return touch(stmt.var) end
     if stmt.tag == "let" then
       declared[stmt.var] = true
       return
     end
     for _, name in ipairs(walk.declared(stmt)) do declared[name] = true end
-    for _, name in ipairs(stmt.writes or stmt.carry and stmt.carry.parts or none) do update(name) end
+    read_all(stmt.writes or none)
     for _, carry in ipairs(stmt.carries or stmt.carry and { stmt.carry } or none) do
-      for _, part in ipairs(carry.parts) do update(part) end
-      for _, name in ipairs(effects.of(ir.append({}, carry.reset, carry.join)).free) do
+      read_all(carry.parts)
+      for _, name in ipairs(select(2, uses(ir.joined(carry.reset, carry.join)))) do
         local placeholder = false
         for _, other in ipairs(carry.others) do placeholder = placeholder or name == other end
-        if not placeholder then touch(name, found.read) end
+        if not placeholder then read_all { name } end
       end
     end
-    if stmt.launch then
-      for _, name in ipairs(stmt.launch.inputs) do touch(name, found.read) end
-      for _, name in ipairs(stmt.launch.results) do update(name) end
-      for _, name in ipairs(stmt.launch.buffers) do update(name) end
-    end
-    if stmt.tag == "block" then labels[stmt.label] = true end
-    if stmt.tag == "exit" and not labels[stmt.label] then found.escapes = true end
+    if stmt.launch then read_all(ir.joined(stmt.launch.inputs, updated_by(stmt))) end
   end)
-  for _, name in ipairs(order) do
-    if not found.declared[name] then found.free[#found.free + 1] = name end
+  local free = {}
+  for at = 1, #order do
+    if not declared[order[at]] then free[#free + 1] = order[at] end
   end
-  return found
+  return read, free
+end
+
+-- Most callers want only what is written or declared, so what is read is worked out when it is first asked for.
+local Deferred = {}
+
+function Deferred.__index(found, field)
+  if field ~= "read" and field ~= "free" then return nil end
+  found.read, found.free = uses(found.stmts)
+  return found[field]
+end
+
+---@param stmts Stmt[]
+---@return Effects
+function effects.of(stmts)
+  local found = {
+    written = {}, declared = {}, escapes = false, opaque = false, stmts = table.move(stmts, 1, #stmts, 1, {}),
+  }
+  note_changes(stmts, found, {})
+  return setmetatable(found, Deferred)
 end
 
 ---@param stmt Stmt
@@ -144,17 +207,7 @@ function effects.mentions(expr, names)
   return false
 end
 
----Whether an expression holds a node that passes `test`.
----@param expr Expr
----@param test fun(expr: Expr): any
----@return boolean
-function effects.contains(expr, test)
-  if test(expr) then return true end
-  for position = 1, #expr do
-    if effects.contains(expr[position], test) then return true end
-  end
-  return false
-end
+effects.contains = walk.contains
 
 ---Whether a node may evaluate only its first operand.
 ---@param expr Expr
@@ -178,11 +231,7 @@ function effects.may_fail(stmts)
   local function fails(node)
     return node.tag == "check" or effects.is_open(node) or node.operation and ops.intrinsics[node.operation].fails
   end
-  return walk.find(stmts, function(stmt)
-    local found = fails(stmt)
-    walk.values(stmt, function(expr) found = found or effects.contains(expr, fails) end)
-    return found
-  end) ~= nil
+  return walk.find(stmts, fails) ~= nil or walk.any(stmts, fails)
 end
 
 local divisions = { ["/"] = true, ["%"] = true, floordiv = true, mod = true }
@@ -230,21 +279,21 @@ end
 ---@param stmts Stmt[]
 ---@return boolean
 function effects.calls_math(stmts)
-  local found = false
-  walk.exprs(stmts, function(expr)
-    found = found or expr.tag == "call" and effects.may_raise(expr)
-  end)
-  return found
+  return walk.any(stmts, function(expr) return expr.tag == "call" and effects.may_raise(expr) end)
+end
+
+---@param node Expr
+---@return boolean
+local function may_harm(node)
+  if node.tag == "intrinsic" then return not (ops.of(node) or none).pure end
+  return node.tag == "load" or effects.divides(node)
 end
 
 ---Whether an expression may be evaluated where the author's code would not: it touches no memory and cannot trap.
 ---@param expr Expr
 ---@return boolean
 function effects.harmless(expr)
-  return not effects.contains(expr, function(node)
-    if node.tag == "intrinsic" then return not (ops.of(node) or {}).pure end
-    return node.tag == "load" or effects.divides(node)
-  end)
+  return not walk.contains(expr, may_harm)
 end
 
 ---Whether a place's address can be worked out ahead of the statements that hold it, even if they never reach it.

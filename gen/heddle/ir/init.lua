@@ -12,6 +12,8 @@ local ir = {}
 
 local last_id, number_type, I64 = 0, math.type, types.i64
 
+local INTEGERS, NOWHERE = { int = true, uint = true }, {}
+
 -- Leaves are shared, so that what is cached on them is worked out once.
 ---@type table<number|boolean, any>
 local small_integers = {}
@@ -29,10 +31,11 @@ end
 ---@param changes? table
 ---@return T
 function ir.with(node, changes)
-  local copy = {}
-  for field, value in pairs(node) do copy[field] = value end
+  -- Room for as many fields as most nodes have, since a table is copied each time that it outgrows its room.
+  local copy = { tag = nil, id = nil, type = nil, loc = nil, value = nil }
+  for field, value in next, node do copy[field] = value end
   if changes then
-    for field, value in pairs(changes) do copy[field] = value or nil end
+    for field, value in next, changes do copy[field] = value or nil end
   end
   if copy.tag then copy.key, copy.names, copy.form = nil, nil, nil end
   if copy.id then copy.id, copy.ref = fresh_id(), nil end
@@ -51,7 +54,8 @@ end
 ---@param value number|boolean
 ---@return Expr
 function ir.const(type, value)
-  if type == I64 and small_integers[value] then return small_integers[value] end
+  local small = type == I64 and small_integers[value]
+  if small then return small end
   if type.class == "float" then
     value = fold.convert(type, types.f64, value) --[[@as number]]
   elseif type.class == "bool" then
@@ -68,7 +72,7 @@ end
 function ir.expr(operand, type)
   if number_type(operand) then return ir.const(type or I64, operand --[[@as integer]]) end
   if operand.tag ~= "var" then return operand --[[@as Expr]] end
-  operand.ref = operand.ref or { tag = "ref", type = operand.type, var = operand }
+  if not operand.ref then operand.ref = { tag = "ref", type = operand.type, var = operand } end
   return operand.ref
 end
 
@@ -85,7 +89,7 @@ end
 ---@return integer?
 function ir.integer(operand)
   if number_type(operand) then return operand --[[@as integer]] end
-  return operand.tag == "const" and types.is_integer(operand.type) and operand.value or nil
+  return operand.tag == "const" and INTEGERS[operand.type.class] and operand.value or nil
 end
 
 ---Lows default to 0, and strides to those of a dense array with its last index fastest.
@@ -120,7 +124,7 @@ end
 ---@return Expr
 function ir.load(buffer, subscripts, origin)
   assert(#subscripts == #buffer.extents, "a load with the wrong number of subscripts")
-  origin = origin or {}
+  origin = origin or NOWHERE
   return with_operands(subscripts, {
     tag = "load", type = buffer.element, buffer = buffer, loc = origin.loc, text = origin.text,
     unchecked = origin.unchecked, open = origin.open,
@@ -219,8 +223,8 @@ ir.negations = { ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<", ["=="] 
 ---@param b Expr
 ---@return Expr?
 local function integer_identity(op, a, b)
-  if a.tag ~= "const" and b.tag ~= "const" then return nil end
-  local left, right = ir.integer(a), ir.integer(b)
+  local left = a.tag == "const" and a.value
+  local right = b.tag == "const" and INTEGERS[b.type.class] and b.value
   if left and right then
     local value = fold.integers(op, a.type, left, right)
     if value == nil then return nil end
@@ -241,21 +245,17 @@ local function integer_identity(op, a, b)
 end
 
 ---@param op string
----@param left Operand
----@param right Operand
+---@param a Expr
+---@param b Expr
 ---@return Expr
-function ir.binary(op, left, right)
-  local a, b = left, right ---@cast a Expr
-  if number_type(a) or a.tag == "var" then a = ir.expr(left, not number_type(right) and right.type or nil) end
-  if number_type(b) or b.tag == "var" then b = ir.expr(right, a.type) end
-  ---@cast b Expr
+local function binary(op, a, b)
   if a.type ~= b.type and op ~= "<<" and op ~= ">>" then
     error(("operands of %s differ: %s and %s"):format(op, a.type.name, b.type.name))
   end
   if op == "&&" or op == "||" then
     if a.tag == "const" then return a.value == (op == "&&") and b or a end
     if b.tag == "const" then return b.value == (op == "&&") and a or b end
-  elseif a.type.kind == "scalar" and types.is_integer(a.type) then
+  elseif (a.tag == "const" or b.tag == "const") and a.type.kind == "scalar" and INTEGERS[a.type.class] then
     local folded = integer_identity(op, a, b)
     if folded then return folded end
   end
@@ -264,6 +264,16 @@ function ir.binary(op, left, right)
     type = type.lanes and types.vector(types.signed(type.element.bytes), type.lanes) or types.bool
   end
   return { tag = "binary", type = type, op = op, a, b }
+end
+
+---@param op string
+---@param a Operand
+---@param b Operand
+---@return Expr
+function ir.binary(op, a, b)
+  if number_type(a) or a.tag == "var" then a = ir.expr(a, not number_type(b) and b.type or nil) end
+  if number_type(b) or b.tag == "var" then b = ir.expr(b, a.type) end
+  return binary(op, a --[[@as Expr]], b --[[@as Expr]])
 end
 
 ---Only the chosen operand is evaluated, unless they are vectors.
@@ -295,17 +305,19 @@ end
 ---@param ... Operand
 ---@return Expr
 function ir.call(name, ...)
+  local node = { tag = "call", name = name, type = nil, ... }
   local type = types.i64 ---@type ValueType
-  for _, operand in ipairs { ... } do
-    if not math.type(operand) then type = operand.type end
+  for position = 1, #node do
+    if not number_type(node[position]) then type = node[position].type end
   end
-  local node = { tag = "call", type = result_type(ops.functions[name], type), name = name }
-  for position, operand in ipairs { ... } do node[position] = ir.expr(operand, type) end
+  node.type = result_type(ops.functions[name], type)
+  for position = 1, #node do node[position] = ir.expr(node[position], type) end
   if #node == 1 and node[1].tag == "const" then
     local bits = fold.bits(name, type, node[1].value)
     return bits and ir.const(node.type, bits) or node
   end
-  local a, b = ir.integer(node[1]), #node == 2 and ir.integer(node[2])
+  if #node ~= 2 then return node end
+  local a, b = ir.integer(node[1]), ir.integer(node[2])
   local value = a and b and fold.integers(name, type, a, b)
   return value and ir.const(type, value) or node
 end
@@ -349,29 +361,33 @@ end
 ---A string that two expressions share exactly when they are written alike.
 ---@param expr Expr
 ---@return string
-function ir.key(expr)
-  if not expr.key then
-    if expr.tag == "const" then
-      expr.key = expr.type == types.i64 and "#" .. expr.value or ("%s:%q"):format(expr.type.name, expr.value)
-    elseif expr.tag == "ref" then
-      expr.key = "v" .. expr.var.id
-    else
-      local keys = {}
-      for position, operand in ipairs(expr) do keys[position] = ir.key(operand) end
-      local head = expr.op or expr.name or expr.buffer and expr.buffer.id
-        or (expr.operation or "") .. ":" .. expr.type.name
-      expr.key = head .. (expr.flattened and "@(" or "(") .. table.concat(keys, ",") .. ")"
-    end
+local function key_of(expr)
+  local key = expr.key
+  if key then return key end
+  if expr.tag == "const" then
+    key = expr.type == I64 and "#" .. expr.value or ("%s:%q"):format(expr.type.name, expr.value)
+  elseif expr.tag == "ref" then
+    key = "v" .. expr.var.id
+  else
+    local head = expr.op or expr.name or expr.buffer and expr.buffer.id
+      or (expr.operation or "") .. ":" .. expr.type.name
+    local operands = expr[1] and key_of(expr[1]) or ""
+    for position = 2, #expr do operands = operands .. "," .. key_of(expr[position]) end
+    key = head .. (expr.flattened and "@(" or "(") .. operands .. ")"
   end
-  return expr.key
+  expr.key = key
+  return key
 end
+ir.key = key_of
 
 ---Builds any statement, checking its fields against its declaration.
 ---@param tag string
 ---@param fields table
 ---@return Stmt
 function ir.stmt(tag, fields)
-  for _, field in ipairs(nodes.fields[tag]) do
+  local declared = nodes.fields[tag]
+  for position = 1, #declared do
+    local field = declared[position]
     local value = fields[field.name]
     if value == nil and not field.optional then error(("%s without %s"):format(tag, field.name)) end
     if value and field.role == "values" then fields[field.name] = ir.expr(value) end
@@ -384,7 +400,7 @@ end
 ---@param value? Operand
 ---@return Stmt
 function ir.let(var, value)
-  return ir.stmt("let", { var = var, value = value and ir.expr(value, var.type) })
+  return { tag = "let", var = assert(var, "let without var"), value = value and ir.expr(value, var.type) }
 end
 
 ---Gives a value a name, unless it is a constant or has one.
@@ -405,8 +421,8 @@ end
 ---@return Stmt
 function ir.set(target, value)
   local expr = ir.expr(value, target.type)
-  if target.tag == "load" then return ir.stmt("store", { place = target, value = expr, loc = target.loc }) end
-  return ir.stmt("assign", { var = target.var or target, value = expr })
+  if target.tag == "load" then return { tag = "store", place = target, value = expr, loc = target.loc } end
+  return { tag = "assign", var = target.var or target, value = expr }
 end
 
 ---Declares a variable or a buffer, with no value.
@@ -462,15 +478,18 @@ end
 ---Appends nodes, and lists of anything, to `list`.
 ---@generic T
 ---@param list T[]
+---@param item? table
 ---@param ... table
 ---@return T[] list
-function ir.append(list, ...)
-  for position = 1, select("#", ...) do
-    local item = select(position, ...)
-    if not item then break end
-    if item.tag then list[#list + 1] = item else table.move(item, 1, #item, #list + 1, list) end
+function ir.append(list, item, ...)
+  if not item then return list end
+  local count = #list
+  if item.tag then
+    list[count + 1] = item
+  else
+    for position = 1, #item do list[count + position] = item[position] end
   end
-  return list
+  return ... and ir.append(list, ...) or list
 end
 
 ---A new list, of the items of two.

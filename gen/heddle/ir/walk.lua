@@ -6,6 +6,9 @@ local walk = {}
 
 local none = {}
 
+-- Most statements are of these kinds. They hold no block, and no expression but `place`, `value` and `operands`.
+local PLAIN = { let = true, assign = true, store = true }
+
 ---@generic A, B
 ---@param list A[]
 ---@param transform fun(item: A, position: integer): B
@@ -47,15 +50,16 @@ end
 ---@param context? any
 ---@return Expr
 function walk.map_operands(expr, transform, context)
-  local operands
-  for position = 1, #expr do
-    local operand = transform(expr[position], context)
-    if operand ~= expr[position] then
-      operands = operands or table.move(expr, 1, #expr, 1, {})
-      operands[position] = operand
-    end
+  local count = #expr
+  if count == 0 then return expr end
+  local a = transform(expr[1], context)
+  local b = count > 1 and transform(expr[2], context) or nil
+  local changed, operands = a ~= expr[1] or b ~= expr[2], count > 2 and { a, b, nil }
+  for position = 3, count do
+    operands[position] = transform(expr[position], context)
+    changed = changed or operands[position] ~= expr[position]
   end
-  return operands and ir.rebuild(expr, operands) or expr
+  return changed and ir.rebuild(expr, operands or b and { a, b } or { a }) or expr
 end
 
 ---Rebuilds an expression from its leaves up. `transform` returns a replacement, or nil to keep the node.
@@ -73,19 +77,25 @@ end
 ---@param stmt Stmt
 ---@param visit fun(expr: Expr, field: string)
 function walk.values(stmt, visit)
+  if PLAIN[stmt.tag] and not stmt.operands then
+    if stmt.place then visit(stmt.place, "place") end
+    if stmt.value then visit(stmt.value, "value") end
+    return
+  end
   local fields = nodes.roles[stmt.tag].values
   for at = 1, #fields do
     if stmt[fields[at]] then visit(stmt[fields[at]], fields[at]) end
   end
   if not (stmt.operands or stmt.ranges or stmt.buffer) then return end
-  for _, operand in ipairs(stmt.operands or none) do visit(operand, "operands") end
-  for _, range in ipairs(stmt.ranges or none) do
-    visit(range.lo, "ranges")
-    visit(range.hi, "ranges")
-    visit(range.step, "ranges")
+  local operands, ranges, indices = stmt.operands or none, stmt.ranges or none, stmt.group and stmt.group.index or none
+  for at = 1, #operands do visit(operands[at], "operands") end
+  for at = 1, #ranges do
+    visit(ranges[at].lo, "ranges")
+    visit(ranges[at].hi, "ranges")
+    visit(ranges[at].step, "ranges")
   end
-  for dimension, index in ipairs(stmt.group and stmt.group.index or none) do
-    visit(index, "group")
+  for dimension = 1, #indices do
+    visit(indices[dimension], "group")
     visit(stmt.group.size[dimension], "group")
   end
   if stmt.tag == "alloc" then
@@ -129,7 +139,7 @@ end
 ---@param stmts Stmt[]
 ---@param visit fun(expr: Expr): boolean?
 function walk.exprs(stmts, visit)
-  local function root(expr) walk.expr(expr, visit) end
+  local function root(expr) walk_expr(expr, visit) end
   walk.stmts(stmts, function(stmt) walk.values(stmt, root) end)
 end
 
@@ -147,6 +157,32 @@ function walk.find(stmts, test)
   end
 end
 
+---Whether an expression holds a node that passes `test`.
+---@param expr Expr
+---@param test fun(expr: Expr): any
+---@return boolean
+local function contains(expr, test)
+  if test(expr) then return true end
+  for position = 1, #expr do
+    if contains(expr[position], test) then return true end
+  end
+  return false
+end
+walk.contains = contains
+
+---Whether any expression node under `stmts`, places included, passes `test`.
+---@param stmts Stmt[]
+---@param test fun(expr: Expr): any
+---@return boolean
+function walk.any(stmts, test)
+  local found = false
+  local function root(expr) found = found or contains(expr, test) end
+  return walk.find(stmts, function(stmt)
+    walk.values(stmt, root)
+    return found
+  end) ~= nil
+end
+
 ---@param exprs Expr[]
 ---@param on_value fun(expr: Expr, field: string): Expr
 ---@param field string
@@ -157,13 +193,23 @@ local function each(exprs, on_value, field)
   return result
 end
 
+---@param stmt Stmt
+---@return Stmt
+local function copy_of(stmt)
+  local tag = stmt.tag
+  if tag == "assign" or tag == "let" and not (stmt.list or stmt.static or stmt.opens_view) then
+    return { tag = tag, var = stmt.var, value = stmt.value, loc = stmt.loc }
+  end
+  return ir.with(stmt)
+end
+
 ---A copy of a statement with its own expressions and its blocks transformed; either function may be absent.
 ---@param stmt Stmt
 ---@param on_value? fun(expr: Expr, field: string): Expr
 ---@param on_block? fun(stmts: Stmt[]): Stmt[]
 ---@return Stmt
 function walk.map_stmt(stmt, on_value, on_block)
-  local copy = ir.with(stmt)
+  local copy = copy_of(stmt)
   if on_value then
     local fields = nodes.roles[stmt.tag].values
     for at = 1, #fields do
@@ -173,7 +219,8 @@ function walk.map_stmt(stmt, on_value, on_block)
     if stmt.operands then copy.operands = each(stmt.operands, on_value, "operands") end
     if stmt.ranges then
       copy.ranges = walk.map(stmt.ranges, function(range)
-        return ir.range(range.var, table.unpack(each({ range.lo, range.hi, range.step }, on_value, "ranges")))
+        local lo, hi = on_value(range.lo, "ranges"), on_value(range.hi, "ranges")
+        return ir.range(range.var, lo, hi, (on_value(range.step, "ranges")))
       end)
     end
     if stmt.group then
@@ -196,7 +243,8 @@ end
 function walk.map_stmts(stmts, transform)
   local function block(list) return walk.map_stmts(list, transform) end
   local result = {}
-  for _, stmt in ipairs(stmts) do
+  for position = 1, #stmts do
+    local stmt = stmts[position]
     if stmt.body or stmt.yes then stmt = walk.map_stmt(stmt, nil, block) end
     local replacement = transform(stmt)
     if replacement then ir.append(result, replacement) else result[#result + 1] = stmt end
@@ -258,14 +306,20 @@ local function clone(stmts, renamed)
     return renamed[name]
   end
   return walk.map(stmts, function(stmt)
-    local copy = walk.map_stmt(stmt, on_value)
     if stmt.tag == "assign" then
-      return ir.with(ir.set(renamed[stmt.var] or stmt.var, copy.value), { loc = stmt.loc })
+      local copy = ir.set(renamed[stmt.var] or stmt.var, walk.substitute(stmt.value, renamed))
+      copy.loc = stmt.loc or copy.loc
+      return copy
+    end
+    local copy = walk.map_stmt(stmt, on_value)
+    if PLAIN[stmt.tag] then
+      copy.var = stmt.var and fresh(stmt.var)
+      return copy
     end
     for _, field in ipairs(nodes.roles[stmt.tag].declares) do
       if stmt[field] then copy[field] = fresh(stmt[field]) end
     end
-    for _, range in ipairs(copy.ranges or {}) do range.var = fresh(range.var) end
+    for _, range in ipairs(copy.ranges or none) do range.var = fresh(range.var) end
     if stmt.label then copy.label = stmt.tag == "block" and fresh(stmt.label) or renamed[stmt.label] or stmt.label end
     copy.writes = stmt.writes and walk.map(stmt.writes, function(var) return renamed[var] or var end)
     copy.carry = stmt.carry and walk.clone_carry(stmt.carry, renamed)

@@ -16,11 +16,10 @@ local INSTRUCTION_SETS = { "generic", "avx2", "avx512" }
 ---@param earlier Function
 ---@return boolean
 local function repeats(candidate, earlier)
-  local differs = false
-  walk.exprs(candidate.body, function(expr)
-    local is_math = (ops.of(expr) or {}).needs ~= nil
-    local is_extension = expr.type.lanes or expr.tag == "call" and ops.of(expr).extension
-    differs = differs or is_math or is_extension and (earlier.isa == "generic" or expr.type.bytes > 32) or false
+  local differs = walk.any(candidate.body, function(expr)
+    local operation = ops.of(expr)
+    local is_extension = expr.type.lanes or expr.tag == "call" and operation.extension
+    return operation and operation.needs or is_extension and (earlier.isa == "generic" or expr.type.bytes > 32)
   end)
   return not differs and printer.text(candidate.body) == printer.text(earlier.body)
 end

@@ -123,7 +123,7 @@ end
 ---@param prices table
 ---@return number
 local function turns(loop, prices)
-  local counted, counters, wanders = nil, {}, false
+  local counted, counters = nil, {}
   walk.stmts(loop.body, function(stmt)
     local function steps(expr) return expr.op == "+" and expr[1].var == stmt.var end
     if stmt.tag == "assign" and effects.contains(stmt.value, steps) then
@@ -132,9 +132,9 @@ local function turns(loop, prices)
     return not stmt.body
   end)
   if counted then return counted end
-  walk.exprs(loop.body, function(expr)
+  local wanders = walk.any(loop.body, function(expr)
     local pattern, masked = vector.pattern(expr)
-    wanders = wanders or pattern == "scattered" and masked and effects.mentions(expr, counters) or false
+    return pattern == "scattered" and masked and effects.mentions(expr, counters)
   end)
   return prices.while_trips * (wanders and prices.wandering or 1)
 end

@@ -77,9 +77,7 @@ end
 ---@param stmt Stmt
 ---@return boolean
 local function computes_long(stmt)
-  local found = false
-  walk.exprs({ stmt }, function(expr) found = found or effects.may_raise(expr) end)
-  return found
+  return walk.any({ stmt }, effects.may_raise)
 end
 
 ---Whether a statement is a loop that calls a root or a math function.
@@ -93,11 +91,9 @@ end
 ---@param stmt Stmt
 ---@return boolean
 local function truncates(stmt)
-  local found = false
-  walk.exprs({ stmt }, function(expr)
-    found = found or expr.tag == "cast" and expr.type.class == "int" and expr[1].type.class == "float"
+  return walk.any({ stmt }, function(expr)
+    return expr.tag == "cast" and expr.type.class == "int" and expr[1].type.class == "float"
   end)
-  return found
 end
 
 ---How many vectors and rows run in step.

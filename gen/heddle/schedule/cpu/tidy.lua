@@ -20,16 +20,14 @@ local with_gathers = require("heddle.transform.vector.gathers")
 ---@param tuning table
 ---@return boolean
 local function indexes_registers(loop, tuning)
-  local indices, found = {}, false
+  local indices = {}
   for _, range in ipairs(loop.ranges) do
     indices[range.var] = (affine.trips(range) or 0) <= tuning.register_trips or nil
   end
-  walk.exprs(loop.body, function(expr)
+  return walk.any(loop.body, function(expr)
     local span = expr.buffer and expr.buffer.space == "local" and ir.integer(ir.span(expr.buffer))
-    if not span or span * expr.buffer.element.bytes > tuning.register_bytes then return end
-    found = found or effects.mentions(expr, indices)
+    return span and span * expr.buffer.element.bytes <= tuning.register_bytes and effects.mentions(expr, indices)
   end)
-  return found
 end
 
 ---Whether writing a loop out leaves the blocks of its sums as they are (transform/scalar/blocked_sums). Size decides
@@ -37,14 +35,12 @@ end
 ---@param loop Stmt
 ---@return boolean
 local function keeps_blocks(loop)
-  local free
+  local declared
   return not walk.find(loop.body, function(inner)
     if not inner.ranges and inner.tag ~= "while" then return false end
-    free = free or effects.of({ loop }).free
-    local written
-    for _, name in ipairs(free) do
-      written = written or name.sums and effects.of({ inner }).written
-      if name.sums and written[name] then return true end
+    declared = declared or effects.of({ loop }).declared
+    for name in pairs(effects.of({ inner }).written) do
+      if name.sums and not declared[name] then return true end
     end
     return false
   end)
@@ -116,10 +112,9 @@ end
 ---@param machine CpuMachine
 ---@return Stmt[]
 return function(stmts, machine)
-  local tuning, has_vectors = machine.unroll, false
+  local tuning = machine.unroll
   stmts = atomics.without_local(stmts)
-  walk.exprs(stmts, function(expr) has_vectors = has_vectors or expr.type.lanes ~= nil end)
-  if has_vectors then
+  if walk.any(stmts, function(expr) return expr.type.lanes end) then
     stmts = unroll.small(stmts, tuning.small_loop, keeps_blocks)
     stmts = unroll.small(stmts, tuning.over_registers, function(loop)
       return indexes_registers(loop, tuning) and keeps_blocks(loop)

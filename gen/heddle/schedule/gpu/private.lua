@@ -16,9 +16,7 @@ local private = {}
 ---@param buffer Buffer
 ---@return boolean
 local function is_indexed(body, buffer)
-  local found = false
-  walk.exprs(body, function(expr) found = found or expr.buffer == buffer and not affine.constant_offset(expr) end)
-  return found
+  return walk.any(body, function(expr) return expr.buffer == buffer and not affine.constant_offset(expr) end)
 end
 
 ---Whether each iteration has its own element: every index of the nest stands in a term by itself.

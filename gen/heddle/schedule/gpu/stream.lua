@@ -168,13 +168,12 @@ end
 ---@param plan GpuPlan
 ---@return boolean
 local function has_parted_stores(plan)
-  local stores, is_parted = trial(plan, 1).stores, false
+  local stores = trial(plan, 1).stores
   if plan:reduces() or #stores < 2 or #stores > plan.machine.near then return false end
   for _, store in ipairs(stores) do
     if store.place.buffer ~= stores[1].place.buffer then return false end
   end
-  walk.exprs(plan.nest.body, function(expr) is_parted = is_parted or expr.tag == "call" and BRANCHING[expr.name] end)
-  return is_parted == true
+  return walk.any(plan.nest.body, function(expr) return expr.tag == "call" and BRANCHING[expr.name] end)
 end
 
 ---@param plan GpuPlan

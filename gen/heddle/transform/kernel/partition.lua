@@ -20,10 +20,8 @@ end
 ---@param stmts Stmt[]
 ---@return boolean
 local function touches_arrays(stmts)
-  local found = false
-  walk.exprs(stmts, function(expr) found = found or is_element(expr) end)
   -- Only a launch has room for a large local array of an iteration.
-  return found or walk.find(stmts, function(stmt)
+  return walk.any(stmts, is_element) or walk.find(stmts, function(stmt)
     return stmt.tag == "alloc" and stmts[1] ~= stmt and not place.fits_stack(stmt.buffer)
   end) ~= nil
 end

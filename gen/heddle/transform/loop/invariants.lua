@@ -104,6 +104,12 @@ local function repeats(stmt)
   return stmt.tag == "loop" or stmt.tag == "while"
 end
 
+---@param stmt Stmt
+---@return boolean
+local function is_view(stmt)
+  return stmt.tag == "view"
+end
+
 ---@param loop Stmt
 ---@param only_math? boolean
 ---@return Stmt[]? ahead, Stmt[]? body, Expr? runs whether the loop's last range has an index
@@ -113,9 +119,11 @@ local function parted(loop, only_math)
   only_math = only_math or walk.find(loop.body, repeats) ~= nil
   local trips, runs = affine.trips(range), ir.lt(range.lo, range.hi)
   if trips and trips < 2 or not effects.harmless(runs) then return nil end
+  local is_wanted = only_math and is_math_function or is_costly
+  if not walk.find(loop.body, is_view) and not walk.any(loop.body, is_wanted) then return nil end
 
   local self, facts = invariants_of(loop.body, { [range.var] = true })
-  self.is_costly = only_math and is_math_function or is_costly
+  self.is_costly = is_wanted
   local body, is_reached = {}, true
   for _, stmt in ipairs(loop.body) do
     local value = stmt.tag == "let" and not stmt.list and not facts.written[stmt.var] and stmt.value or stmt.address

@@ -125,12 +125,13 @@ end
 ---Each instance gives the indices their values, and each carried part a copy of its own.
 ---@param body Stmt[]
 ---@param instances Substitution[]
+---@param is_cloned_later? boolean so that the result may declare the body's own names
 ---@return Stmt[]
-return function(body, instances)
+return function(body, instances, is_cloned_later)
   local own = {}
   for name in pairs(instances[1]) do own[#own + 1] = name end
   local copies = walk.map(instances, function(names) return setmetatable({}, { __index = names }) end)
   if #instances == 1 then return walk.clone_into(body, copies[1]) end
   local self = setmetatable({ variation = variation(body, nil, own), instances = copies }, Jam)
-  return (walk.clone(self:block(body)))
+  return is_cloned_later and self:block(body) or (walk.clone(self:block(body)))
 end

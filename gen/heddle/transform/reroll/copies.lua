@@ -11,6 +11,8 @@ local copies = {}
 local REPEATABLE = {
   let = true, assign = true, store = true, alloc = true, intrinsic = true, ["if"] = true, loop = true,
 }
+-- Joining strings is much quicker than joining numbers.
+local OPERANDS = { [0] = "0", "1", "2", "3" }
 -- So that no multiple of a step overflows.
 local LARGEST_STEP = 1 << 31
 
@@ -39,10 +41,13 @@ local function is_sum(expr)
 end
 
 ---@param signature Signature
----@param ... string|integer|nil
-local function note(signature, ...)
+---@param a string|integer
+---@param b? string|integer
+---@param c? string|integer
+local function note(signature, a, b, c)
   local words, count = signature.words, #signature.words
-  for at = 1, select("#", ...) do words[count + at] = select(at, ...) or "" end
+  words[count + 1] = a
+  if c then words[count + 2], words[count + 3] = b or "", c end
 end
 
 local describe
@@ -62,7 +67,7 @@ local function describe_sum(signature, expr, sign, offset)
     describe_sum(signature, expr[1], sign, offset)
     describe_sum(signature, expr[2], expr.op == "+" and sign or -sign, offset)
   else
-    note(signature, sign)
+    note(signature, sign > 0 and "plus" or "minus")
     describe(signature, expr)
   end
 end
@@ -78,7 +83,7 @@ function describe(signature, expr, parent)
     return note(signature, "offset")
   end
   if expr.tag == "const" then return note(signature, ir.key(expr)) end
-  note(signature, expr.op or expr.name or expr.operation or expr.tag, expr.type.c, #expr)
+  note(signature, expr.op or expr.name or expr.operation or expr.tag, expr.type.c, OPERANDS[#expr] or #expr)
   signature.names[#signature.names + 1] = expr.var or expr.buffer
   for position = 1, #expr do describe(signature, expr[position], expr) end
 end
@@ -87,10 +92,10 @@ end
 ---@param stmt Stmt
 local function describe_statement(signature, stmt)
   if not REPEATABLE[stmt.tag] or stmt.list or stmt.static then signature.is_single = true end
-  note(signature, stmt.tag, stmt.operation, stmt.loc and stmt.loc.line, stmt.unroll_by_four and "by four")
+  note(signature, stmt.unroll_by_four and "by four" or stmt.tag, stmt.operation, stmt.loc and stmt.loc.line or "")
   if stmt.tag == "assign" then table.insert(signature.names, stmt.var) end
   for _, name in ipairs(walk.declared(stmt)) do
-    note(signature, (name.type or name.element).c, name.natural and "natural", name.alignment)
+    note(signature, (name.type or name.element).c, name.natural and "natural", name.alignment or "")
     table.insert(signature.names, name)
     signature.declares[name] = true
   end

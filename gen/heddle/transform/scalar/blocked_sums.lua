@@ -41,13 +41,14 @@ end
 ---@return (Var|Buffer)[]
 local function accumulators_of(loop, excepted)
   local facts, candidates, found = effects.of { loop }, {}, {}
-  for _, name in ipairs(facts.escapes and {} or facts.free) do
-    if name.sums and facts.written[name] and not excepted[name] then
+  for name in pairs(facts.escapes and {} or facts.written) do
+    if name.sums and not facts.declared[name] and not excepted[name] then
       local elements = name.tag == "var" and 1 or ir.integer(ir.span(name --[[@as Buffer]]))
       candidates[name] = elements and elements <= MOST_ELEMENTS and name.space ~= "argument" or nil
     end
   end
-  walk.stmts(next(candidates) and { loop } or {}, function(stmt)
+  if not next(candidates) then return found end
+  walk.stmts({ loop }, function(stmt)
     local own
     if stmt.tag == "assign" or stmt.tag == "store" and not stmt.operation then
       local target = stmt.place or ir.expr(stmt.var)

@@ -21,34 +21,37 @@ local structural = { ["if"] = true, ["while"] = true, loop = true, block = true,
 ---@return table<table, boolean> live the statements that stay, and the names and labels that they need
 local function liveness(stmts)
   local allocated, declared, producers, parents, roots = {}, {}, {}, {}, {}
-  local function index(list, parent)
+  local function index(list, outer)
     for _, stmt in ipairs(list) do
-      parents[stmt] = parents[stmt] or {}
-      table.insert(parents[stmt], parent)
+      -- A statement may stand in several places.
+      parents[stmt] = parents[stmt] and ir.joined(parents[stmt], outer) or outer
       if stmt.tag == "alloc" then allocated[stmt.buffer] = true end
       if stmt.tag == "let" or stmt.buffer or stmt.tag == "block" then
         declared[stmt.var or stmt.buffer or stmt.label] = true
       end
       local name = product(stmt, allocated)
       if name and declared[name] then
-        producers[name] = producers[name] or {}
-        table.insert(producers[name], stmt)
+        if producers[name] then table.insert(producers[name], stmt) else producers[name] = { stmt } end
       elseif not structural[stmt.tag] then
         roots[#roots + 1] = stmt
       end
-      for _, block in ipairs(walk.blocks(stmt)) do index(block, stmt) end
+      if stmt.body or stmt.yes then index(stmt.body or stmt.yes, { stmt }) end
+      if stmt.no then index(stmt.no, { stmt }) end
     end
   end
-  index(stmts, nil)
+  index(stmts, {})
 
   local live = {}
   local function need(name)
     if live[name] then return end
     live[name] = true
-    for _, stmt in ipairs(producers[name] or {}) do roots[#roots + 1] = stmt end
+    ir.append(roots, producers[name])
   end
   local function need_operands(expr)
-    for _, name in ipairs(effects.names(expr)) do need(name) end
+    local names = effects.names(expr)
+    for at = 1, #names do
+      if not live[names[at]] then need(names[at]) end
+    end
   end
   while #roots > 0 do
     local stmt = table.remove(roots)
@@ -60,7 +63,7 @@ local function liveness(stmts)
         for _, name in ipairs(effects.of({ ir.with(stmt, { body = stmt.body and {} }) }).free) do need(name) end
       end
       if stmt.tag == "block" and producers[stmt.label] then need(stmt.label) end
-      table.move(parents[stmt], 1, #parents[stmt], #roots + 1, roots)
+      if parents[stmt][2] or not live[parents[stmt][1]] then ir.append(roots, parents[stmt]) end
     end
   end
   return live

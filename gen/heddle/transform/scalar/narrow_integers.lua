@@ -90,9 +90,7 @@ end
 ---@param type Scalar `i16` or `u8`
 ---@return Stmt[] the same list, if it reads nothing narrow
 return function(stmts, type)
-  local narrow = false
-  walk.exprs(stmts, function(expr) narrow = narrow or expr.tag == "load" and expr.type.bytes == 1 end)
-  if not narrow then return stmts end
+  if not walk.any(stmts, function(expr) return expr.tag == "load" and expr.type.bytes == 1 end) then return stmts end
   local self, written = setmetatable({ type = type, known = {}, short = {} }, ShortLanes), effects.of(stmts).written
   local whole = needed_whole(stmts)
   local function block(list)

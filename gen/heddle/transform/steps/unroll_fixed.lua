@@ -8,6 +8,21 @@ local walk = require("heddle.ir.walk")
 
 local TRIANGULAR_SHARE = 8
 
+---@type table<Stmt[], table<integer, Stmt[]>> by limit. The heuristic and every instruction set ask for the same.
+local results = setmetatable({}, { __mode = "k" })
+
+---@param body Stmt[]
+---@param limit integer
+---@return Stmt[]
+local function written_out(body, limit)
+  body = walk.map_stmts(body, function(inner)
+    return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
+  end)
+  body = simplify(unroll.small(body, limit))
+  -- Triangular loops have fixed lengths only now, and many of them.
+  return simplify(unroll.small(body, limit // TRIANGULAR_SHARE))
+end
+
 ---@type StepKind
 return {
   name = "unroll_fixed",
@@ -16,11 +31,8 @@ return {
   apply = function(site, nest, limit)
     legality.unmarked(site, nest)
     legality.copies(site, { ir.perform("evaluate") }, limit)
-    local body = walk.map_stmts(nest.body, function(inner)
-      return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
-    end)
-    body = simplify(unroll.small(body, limit))
-    -- Triangular loops have fixed lengths only now, and many of them.
-    return site:continue(ir.with(nest, { body = simplify(unroll.small(body, limit // TRIANGULAR_SHARE)) }))
+    local known = results[nest.body] or {}
+    results[nest.body], known[limit] = known, known[limit] or written_out(nest.body, limit)
+    return site:continue(ir.with(nest, { body = known[limit] }))
   end,
 }

@@ -170,8 +170,8 @@ end
 ---@param past_checks? boolean there are bounds checks among them, which stores may pass but loads may not
 ---@return Stmt[]
 local function group_run(stmts, past_checks)
-  local strided = walk.find(stmts, function(stmt) return stmt.operation == "store_strided" end) ~= nil
-  walk.exprs(stmts, function(expr) strided = strided or expr.operation == "load_strided" end)
+  local strided = walk.find(stmts, function(stmt) return stmt.operation == "store_strided" end)
+    or walk.any(stmts, function(expr) return expr.operation == "load_strided" end)
   if not strided then return stmts end
   local run = {
     stmts = stmts, assigned = effects.of(stmts).written,

@@ -30,13 +30,11 @@ local PACKING = { extern = true, exactly = true, record = true, list = true, com
 ---@type table<string, fun(self: Widener, stmt: Stmt, mask: Mask, list: Stmt[]): Stmt|Stmt[]>
 local vectorisers = {}
 
----@param stmts Stmt[]
----@return number size of their own expressions
-local function size_of(stmts)
+---@param stmt Stmt
+---@return number size of its own expressions
+local function size_of(stmt)
   local size = 0
-  for _, stmt in ipairs(stmts) do
-    walk.values(stmt, function(expr) size = size + walk.size(expr) end)
-  end
+  walk.values(stmt, function(expr) size = size + walk.size(expr) end)
   return size
 end
 
@@ -47,7 +45,7 @@ end
 ---@param room integer
 ---@return boolean
 local function nests_deeper(stmts, divergent, room)
-  for _, stmt in ipairs(stmts) do
+  for _, stmt in ipairs(next(divergent) and stmts or {}) do
     for _, inner in ipairs(walk.blocks(stmt)) do
       if room < 0 or nests_deeper(inner, divergent, divergent[stmt] and room - 1 or room) then return true end
     end
@@ -72,7 +70,8 @@ local function block(self, stmts, mask)
       or self.refuse("it has a statement with no vector form")
     local wide = ir.append({}, vectoriser(self, stmt, mask, stmts))
     for _, each in ipairs(wide) do
-      if size_of { each } > MOST_GROWTH * size_of { stmt } + SMALL_EXPRESSION then self.refuse(TANGLED) end
+      local growth = size_of(each) - SMALL_EXPRESSION
+      if growth > 0 and growth > MOST_GROWTH * size_of(stmt) then self.refuse(TANGLED) end
     end
     ir.append(result, wide)
   end

@@ -118,8 +118,22 @@ end
 ---@field rows? integer
 ---@field stop? Expr see LaneOptions
 ---@field partials? Substitution[] the carried vectors of each copy
+---@field widened? Stmt[] the body in unmasked lanes, on the first of the `partials`
 
----One step of a vector loop.
+---@param nest Stmt
+---@param parts Substitution the carried vectors
+---@param stop? Expr see LaneOptions
+---@return Stmt[]
+local function widened(nest, parts, stop)
+  local mapping = nest.mapping
+  local options = {
+    lanes = mapping.lanes, mask_bytes = mapping.mask_bytes, tuning = mapping.tuning, private_parts = parts, stop = stop,
+  }
+  local body = lanes.vectorise(narrowed_body(nest), nest.ranges[#nest.ranges], options)
+  return sum_distances(body, nest.carries or {}, parts)
+end
+
+---One step of a vector loop. It shares names with the nest and with other steps, so it must be cloned to stand by them.
 ---@param nest Stmt
 ---@param shape? VectorTile
 ---@return Stmt[]
@@ -139,12 +153,8 @@ function vector_loop.tile(nest, shape)
       instances[mapping.by_columns and (column - 1) * rows + down or (down - 1) * columns + column] = names
     end
   end
-  local options = {
-    lanes = mapping.lanes, mask_bytes = mapping.mask_bytes, tuning = mapping.tuning, private_parts = sets[1],
-    stop = shape.stop,
-  }
-  local body = narrowed_body(nest)
-  return unroll_jam(sum_distances(lanes.vectorise(body, range, options), nest.carries or {}, sets[1]), instances)
+  local step = not shape.stop and shape.widened or widened(nest, sets[1], shape.stop)
+  return unroll_jam(step, instances, true)
 end
 
 ---The places that a nest stores to past the cache, at one value of its last index.
@@ -204,10 +214,10 @@ end
 
 ---The loops along a range of fixed length, whose last vector overlaps the one before it.
 ---@param nest Stmt
----@param rows integer
+---@param shape VectorTile
 ---@param machine CpuMachine
 ---@return Stmt[]
-local function overlapped(nest, rows, machine)
+local function overlapped(nest, shape, machine)
   local range, width = nest.ranges[#nest.ranges], nest.mapping.lanes
   local trips, stmts, done = affine.trips(range), {}, 0
   local function run(size, count, pulled_back)
@@ -216,7 +226,7 @@ local function overlapped(nest, rows, machine)
     local length = ir.mul(size * width, range.step)
     local first = ir.add(range.lo, ir.mul(done, range.step))
     local steps = ir.range(range.var, first, ir.add(first, ir.mul(count, length)), length)
-    ir.append(stmts, whole_steps(nest, steps, { offsets = offsets, rows = rows }, machine))
+    ir.append(stmts, whole_steps(nest, steps, ir.with(shape, { offsets = offsets }), machine))
     done = done + size * count * width
   end
   local runs, excess = split.runs((trips + width - 1) // width, nest.mapping.columns), -trips % width
@@ -353,10 +363,11 @@ end
 function vector_loop.build(nest, machine)
   local mapping, carries, before = nest.mapping, nest.carries or {}, {}
   local sets = partials.declare(carries, mapping, before)
+  local shape = { partials = sets, widened = widened(nest, sets[1]) }
   local function columns(rows)
     local is_fixed = affine.trips(nest.ranges[#nest.ranges]) ~= nil
-    if mapping.remainder == "overlapped" and is_fixed then return overlapped(nest, rows, machine) end
-    return stepped(nest, { rows = rows, partials = sets }, machine)
+    local along = mapping.remainder == "overlapped" and is_fixed and overlapped or stepped
+    return along(nest, ir.with(shape, { rows = rows }), machine)
   end
   local stmts = mapping.row and down_rows(nest.ranges[mapping.row], mapping.rows, columns) or columns(1)
   local outer = { table.unpack(nest.ranges, 1, #nest.ranges - 1) }

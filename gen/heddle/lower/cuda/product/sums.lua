@@ -91,8 +91,7 @@ function Sums:start(apart)
   local stmts = walk.map(found.accumulators, function(var) return ir.declare(self.buffers[var]) end)
   return ir.append(stmts, self:each(function(result)
     local initial, renamed = walk.clone(found.before, result.indices)
-    local resets, loads = {}, false
-    walk.exprs(initial, function(expr) loads = loads or expr.tag ~= "const" end)
+    local resets, loads = {}, walk.any(initial, function(expr) return expr.tag ~= "const" end)
     for _, var in ipairs(found.accumulators) do
       ir.append(initial, ir.set(result.places[var], renamed[var]))
       ir.append(resets, ir.set(result.places[var], 0))
