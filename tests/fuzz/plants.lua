@@ -35,8 +35,8 @@ return {
   { "transform.scalar.registers", "registers[place.buffer][affine.constant_offset(place)]",
     "(registers[place.buffer][affine.constant_offset(place) - 1]"
       .. " or registers[place.buffer][affine.constant_offset(place)])" },
-  { "transform.scalar.dead_code", "ipairs(producers[name] or {})",
-    "ipairs { table.unpack(producers[name] or {}, 1, math.min(#(producers[name] or {}), 2)) }" },
+  { "transform.scalar.dead_code", "ir.append(roots, producers[name])",
+    "ir.append(roots, { table.unpack(producers[name] or {}, 1, math.min(#(producers[name] or {}), 2)) })" },
   { "transform.loop.reorder", "write.place[dimension], other.place[dimension]) == 0",
     "write.place[dimension], other.place[dimension]) ~= nil" },
   { "transform.vector.shared_loads", "local key = ir.key(expr)", "local key = next(names) or ir.key(expr)" },
