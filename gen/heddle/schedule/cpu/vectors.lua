@@ -226,6 +226,7 @@ local function facts_of(nest, planner)
   local is_sparse_row = not contiguous and not affine.trips(range) and is_inner_sum(nest, machine)
   if is_sparse_row then lanes = math.min(lanes, machine.vectors.sparse_row.lanes) end
   if lanes < 2 then return nil, ("%s has only one value"):format(range.var.name) end
+  if found.selects and lanes < machine.vectors.selecting_lanes then return nil, found.refusal end
   if locality.local_bytes(nest) * lanes > machine.vectors.local_bytes then
     return nil, "the lanes' local arrays would take too much memory"
   end

@@ -65,6 +65,7 @@ local common = {
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
     overlapped_lanes = 8, -- with so many, and no masks, a last vector that overlaps beats scalar code
+    selecting_lanes = 4, -- fewer do not pay for choosing among the elements of a local array
     narrow_row = 5, -- a shorter one is updated by scalar code
     short_sum = 8, -- fewer terms are added by scalar code
     sparse_row = { lanes = 4, columns = 2 }, -- loads set its pace, and a longer step leaves more to the remainder

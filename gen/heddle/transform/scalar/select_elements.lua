@@ -65,17 +65,53 @@ local function candidates(stmts, longest)
   return possible
 end
 
+---@alias Limits table<Var, { least: number, most: number }>
+
+---The limits of the variables that are declared here, and only ever choose among constants.
+---@param stmts Stmt[]
+---@return Limits
+local function limits_of(stmts)
+  local limits = {}
+  local function widen(var, value)
+    if value and value.tag == "select" then
+      widen(var, value[2])
+      widen(var, value[3])
+    elseif limits[var] and not (value and value.var == var) then
+      local constant = value and ir.integer(value)
+      limits[var] = constant
+        and { least = math.min(limits[var].least, constant), most = math.max(limits[var].most, constant) } or nil
+    end
+  end
+  walk.stmts(stmts, function(stmt)
+    if stmt.tag == "let" then limits[stmt.var] = { least = math.huge, most = -math.huge } end
+    if stmt.tag == "let" or stmt.tag == "assign" then widen(stmt.var, stmt.value) end
+    for _, var in ipairs(stmt.writes or {}) do limits[var] = nil end
+    for _, carry in ipairs(stmt.carries or { stmt.carry }) do
+      for _, part in ipairs(ir.append({}, carry.parts, stmt.results or {})) do limits[part] = nil end
+    end
+  end)
+  return limits
+end
+
 ---The elements that a place may name, each with the condition that it does.
 ---@param place Expr
+---@param limits Limits
 ---@param ahead Stmt[] gets the subscript, with its check
 ---@return { element: Expr, is_named: Expr }[]
-local function choices(place, ahead)
+local function choices(place, limits, ahead)
   local buffer, dimension, list = place.buffer, open_dimension(place), {}
-  local checked = index_checks.in_place { ir.perform("evaluate", place) }[1].operands[1]
   ---@cast dimension -nil
+  local first, known = buffer.lows[dimension].value, limits[place[dimension].var]
+  local last = first + buffer.extents[dimension].value - 1
+  if known and known.least <= last and known.most >= first then
+    if known.least >= first and known.most <= last and place.open then
+      place = ir.with(place, { open = ir.with(place.open, { [dimension - #place + #place.open] = ir.no }) })
+    end
+    first, last = math.max(first, known.least), math.min(last, known.most)
+  end
+  local checked = index_checks.in_place { ir.perform("evaluate", place) }[1].operands[1]
   local subscripts = walk.map(checked, function(subscript) return ir.named(ahead, buffer.name .. "_at", subscript) end)
-  local low = buffer.lows[dimension].value
-  for index = low, low + buffer.extents[dimension].value - 1 do
+  for index = first, last do
     local element = { table.unpack(place) }
     element[dimension] = index
     table.insert(list, { element = ir.load(buffer, element), is_named = ir.eq(subscripts[dimension], index) })
@@ -89,16 +125,18 @@ end
 return function(stmts, longest)
   local arrays = candidates(stmts, longest)
   if not next(arrays) then return nil end
+  local limits = limits_of(stmts)
   local function is_chosen(expr) return expr.tag == "load" and arrays[expr.buffer] and open_dimension(expr) > 0 end
   return walk.map_stmts(stmts, function(stmt)
     local ahead = {}
     local function selected(expr)
       if not is_chosen(expr) then return nil end
-      local value
-      for _, choice in ipairs(choices(expr, ahead)) do
-        value = value and ir.select(choice.is_named, choice.element, value) or choice.element
+      local value = ir.var("picked", expr.type)
+      for position, choice in ipairs(choices(expr, limits, ahead)) do
+        ir.append(ahead, position == 1 and ir.let(value, choice.element)
+          or ir.set(value, ir.select(choice.is_named, choice.element, value)))
       end
-      return value
+      return ir.expr(value)
     end
     local function operand(expr) return walk.map_expr(expr, selected) end
     stmt = walk.map_stmt(stmt, function(expr, field)
@@ -107,7 +145,7 @@ return function(stmts, longest)
     if not (stmt.tag == "store" and is_chosen(stmt.place)) then return ir.append(ahead, stmt) end
     local value = ir.var("value", stmt.value.type)
     ir.append(ahead, ir.let(value, stmt.value))
-    for _, choice in ipairs(choices(stmt.place, ahead)) do
+    for _, choice in ipairs(choices(stmt.place, limits, ahead)) do
       ir.append(ahead, ir.set(choice.element, ir.select(choice.is_named, value, choice.element)))
     end
     return ahead

@@ -1,6 +1,8 @@
 -- Full unrolling of the loops in a nest's body. Local arrays whose subscripts become constants turn into variables.
+local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
+local ordered_searches = require("heddle.transform.scalar.ordered_searches")
 local reorder = require("heddle.transform.loop.reorder")
 local simplify = require("heddle.transform.scalar.simplify")
 local unroll = require("heddle.transform.loop.unroll")
@@ -18,7 +20,10 @@ local function written_out(body, limit)
   body = walk.map_stmts(body, function(inner)
     return reorder.is_free(inner) and reorder.apply(inner, reorder.by_layout(inner)) or nil
   end)
-  body = simplify(unroll.small(body, limit))
+  local function will_fit(loop)
+    return (affine.trips(loop.ranges[1]) or math.huge) * unroll.size(loop.body) <= limit // TRIANGULAR_SHARE
+  end
+  body = simplify(ordered_searches(unroll.small(ordered_searches(body, will_fit), limit), will_fit))
   -- Triangular loops have fixed lengths only now, and many of them.
   return simplify(unroll.small(body, limit // TRIANGULAR_SHARE))
 end

@@ -6,9 +6,11 @@ local ir = require("heddle.ir")
 local lanes = require("heddle.transform.vector.lanes")
 local locality = require("heddle.analysis.locality")
 local narrow_integers = require("heddle.transform.scalar.narrow_integers")
+local ordered_searches = require("heddle.transform.scalar.ordered_searches")
 local partials = require("heddle.transform.vector.partials")
 local prefetch = require("heddle.transform.loop.prefetch")
 local privatise = require("heddle.transform.loop.privatise")
+local select_elements = require("heddle.transform.scalar.select_elements")
 local split = require("heddle.transform.loop.split")
 local sum_distances = require("heddle.transform.vector.distances")
 local types = require("heddle.ir.types")
@@ -38,6 +40,11 @@ local vector_loop = {}
 ---@field widest? integer the bytes of the widest lane; absent if the body cannot run in lanes
 ---@field refusal? string why not
 ---@field narrow? Scalar
+---@field body Stmt[] as lanes run it
+---@field selects boolean it chooses among the elements of a local array
+
+-- Where each lane picks its own element of a local array: among how many, and the largest body with all its selects.
+local MOST_CHOICES, LARGEST_SELECTED = 8, 6000
 
 ---@type table<Stmt[], table<Var, LaneSurvey>>
 local surveys = setmetatable({}, { __mode = "k" })
@@ -46,10 +53,15 @@ local surveys = setmetatable({}, { __mode = "k" })
 ---@param nest Stmt
 ---@return LaneSurvey
 function vector_loop.survey(nest)
-  local body, range, parts = nest.body, nest.ranges[#nest.ranges], privatise.parts(nest.carries)
-  surveys[body] = surveys[body] or {}
-  if not surveys[body][range.var] then
+  local range, known = nest.ranges[#nest.ranges], surveys[nest.body] or {}
+  surveys[nest.body] = known
+  if not known[range.var] then
+    local body, parts = ordered_searches(nest.body), privatise.parts(nest.carries)
     local widest, refusal = lanes.survey(body, range, parts)
+    local selected = not widest and select_elements(body, MOST_CHOICES)
+    if selected and unroll.size(selected) <= LARGEST_SELECTED then
+      body, widest = selected, lanes.survey(selected, range, parts)
+    end
     local narrow
     -- The joins of narrow integers are not narrowed, and would not fit in a vector.
     local may_narrow = widest ~= nil
@@ -60,16 +72,16 @@ function vector_loop.survey(nest)
         narrow, widest = type, type.bytes
       end
     end
-    surveys[body][range.var] = { widest = widest, refusal = refusal, narrow = narrow }
+    known[range.var] = { widest = widest, refusal = refusal, narrow = narrow, body = body, selects = body == selected }
   end
-  return surveys[body][range.var]
+  return known[range.var]
 end
 
 ---@param nest Stmt marked for vectors
 ---@return Stmt[]
 local function narrowed_body(nest)
-  local narrow = nest.mapping.narrow
-  return narrow and narrow_integers(nest.body, narrow) or nest.body
+  local narrow, body = nest.mapping.narrow, vector_loop.survey(nest).body
+  return narrow and narrow_integers(body, narrow) or body
 end
 
 ---Whether a nest's lanes hold all that a mask adds to its body, such as the offsets of a strided store.
