@@ -79,9 +79,10 @@
   HD_DEFINE_X86_UNARY(isa, ceil, T, registers, round suffix " $10,")                                                   \
   HD_DEFINE_X86_UNARY(isa, trunc, T, registers, round suffix " $11,")
 
+/* gcc would turn the `|` of a comparison into a blend. */
 #define HD_DEFINE_AVX2_EXTREMUM(op, T, M, suffix)                                                                      \
   HD_AVX2_INTRINSIC bool hd_avx2_##op##_##T(T *a, const T *b) {                                                        \
-    *a = (T)((M)__builtin_ia32_##op##suffix(*b, *a) | (M)(*b != *b));                                                  \
+    __asm__("vorps %2, %1, %0" : "=x"(*a) : "x"(__builtin_ia32_##op##suffix(*b, *a)), "x"((M)(*b != *b)));             \
     return true;                                                                                                       \
   }
 

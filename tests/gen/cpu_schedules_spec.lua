@@ -76,7 +76,6 @@ describe("the CPU's heuristics", function()
     split_runs = {
       "forall (i in h) { const i64 c = h[i]; y[i] = x[c - 1] + x[c] + x[c + 1]; }",
       "forall (i in h) { const i32 c = h[i]; y[i] = A[0, c] * A[1, c] - x[c]; }",
-      "forall (i in h) atomic_add(y[h[i]], x[i]);",
       "f64 t[4] = 0; forall (i in h) reduce(+: t) t[h[i]] += x[i]; y[0] = t[1];",
     },
     split_periods = { "forall (i in y) y[i] = A[i / n, i % n];", "forall (i, j in C) C[i, j] = x[j % n];" },
@@ -98,6 +97,31 @@ describe("the CPU's heuristics", function()
       end)
     end
   end
+
+  it("reduce the runs of a key ahead of their atomics", function()
+    for _, loop in ipairs { "1.private", "1.shared" } do
+      assert.matches("split_runs i", steps_for("forall (i in h) atomic_add(y[h[i]], x[i]);", "avx2", loop))
+    end
+  end)
+
+  it("copy short rows into lanes, where a search reads them again and again", function()
+    local nearest = "forall (i in h) h[i] = i32(argmin(sum(abs(A[i, d] - B[c, d]) for d) for c in B.axis(0)));"
+    assert.matches("^stage i.*vectorise i", steps_for(nearest, "avx2", "1.short"))
+  end)
+
+  it("give lanes to a small factorisation with pivots", function()
+    assert.matches("vectorise b", steps_for [[
+      forall (b in y) {
+        f64 m[4, 4];
+        for (j, i in m) m[j, i] = A[4 * j + i, b];
+        for (k in 0..4) {
+          const i64 r = argmax(abs(m[k, i]) for i in k..4);
+          for (j in 0..4) { const f64 t = m[j, k]; m[j, k] = m[j, r]; m[j, r] = t; }
+          for (j in k + 1..4, i in k + 1..4) m[j, i] -= m[k, i] * m[j, k] / m[k, k];
+        }
+        y[b] = m[3, 3];
+      }]])
+  end)
 
   it("run merges as scalar rows in step", function()
     local merges = "forall (i in y) { i64 a = h[i], b = i; while (a < n && b < n) if (x[a] < x[b]) a++; else b++;"

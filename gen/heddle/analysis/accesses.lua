@@ -105,6 +105,7 @@ end
 function accesses.likely_trips(range, list)
   local trips = affine.trips(range) or range.hi.var and range.hi.var.span_width or range.lo.var and range.lo.var.leaves
   if trips then return trips end
+  if range.hi.var and range.hi.var.below then trips = math.min(range.hi.var.below // 2, accesses.USUAL_EXTENT) end
   for _, access in ipairs(range.var.unbounded and {} or list) do
     for dimension, subscript in ipairs(access.place) do
       local extent = subscript.var == range.var and ir.integer(access.place.buffer.extents[dimension])

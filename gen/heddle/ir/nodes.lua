@@ -12,6 +12,7 @@ local nodes = {}
 ---@field unbounded? boolean an index that runs on past the end of its dimension, into the next row
 ---@field leaves? integer on the start of a remainder: how many indices it likely has
 ---@field span_width? integer on the size of a span: its value lies in 0..span_width, and is mostly span_width
+---@field below? integer on a length that a version has found to be less than this
 ---@field shape? boolean an extent or lower bound of an array, and so far from overflowing
 ---@field sums? boolean a reduction adds reals into it, so its additions may be regrouped
 ---@field natural? boolean never negative, as an extent is
@@ -247,7 +248,7 @@ nodes.statements = {
 
 ---The fields of the other nodes. `key`, `form`, `names` and `ref` only cache what follows from the rest.
 nodes.others = {
-  var = "id name type loc unbounded leaves span_width natural shape bounded is_extent fits_i32 sums",
+  var = "id name type loc unbounded leaves span_width below natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
     .. "sums alignment shared",
   const = "value",

@@ -23,7 +23,7 @@ Planner.__index = Planner
 local RESTRUCTURINGS = {
   restructuring.privatise, restructuring.combine, restructuring.version, restructuring.write_out,
   restructuring.tighten, restructuring.split_runs, restructuring.split_periods, restructuring.peel, restructuring.reuse,
-  restructuring.reverse, product, restructuring.transpose, restructuring.sink,
+  restructuring.reverse, product, restructuring.transpose, restructuring.sink, restructuring.stage_short,
 }
 
 ---@param machine CpuMachine

@@ -7,6 +7,7 @@ local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local locality = require("heddle.analysis.locality")
 local reorder = require("heddle.transform.loop.reorder")
+local short_inner = require("heddle.transform.loop.short_inner")
 local transposition = require("heddle.analysis.transposition")
 local unroll = require("heddle.transform.loop.unroll")
 local variation = require("heddle.analysis.variation")
@@ -269,6 +270,30 @@ function restructuring.sink(start, planner)
     "several rows stream in at once, and what passes between them stays in registers")
   local offer = unrolled:try(own) or ordered:try(own)
   return offer and offer:with { cost = cost_in_vectors(start), vectorised = true }
+end
+
+---An index of open length along which an iteration reads its own row, again in each turn of another loop.
+---@param nest Stmt
+---@return Var?
+local function reread_along(nest)
+  local own = nest.ranges[#nest.ranges].var
+  for _, access in ipairs(accesses.of(nest.body)) do
+    local outer, inner = table.unpack(access.ranges)
+    if #access.ranges == 2 and not affine.trips(inner) and accesses.distance(access.place, own) > 1
+      and accesses.distance(access.place, outer.var) == 0 and accesses.distance(access.place, inner.var) > 0 then
+      return inner.var
+    end
+  end
+end
+
+function restructuring.stage_short(start, planner)
+  local var, count = #start.nest.ranges == 1 and reread_along(start.nest), start.machine.vectors.staged_row
+  local version = var and select(2, short_inner(start.nest, var, count))
+  local first = version and planner:best(version[#version], restructuring.stage_short).steps[1]
+  local offer = first and first.name == "stage" and start:try {
+    name = "version_short", var, count, reason = "short rows can be copied into lanes, which then need no joining",
+  }
+  return offer and offer:followed_by(planner:best(offer.nest, restructuring.stage_short)) or nil
 end
 
 return restructuring

@@ -106,7 +106,7 @@ function step_shape.of(facts)
   local divergent, copies = variation(nest.body, facts.range).divergent, cost.copies_for_chain(nest.body, machine)
   local in_step = not walk.find(nest.body, function(stmt) return stmt.body and divergent[stmt] end)
   local fits = small or inner and unroll.size(inner.body) <= tuning.small_body
-    and unroll.size(nest.body) <= tuning.tiled_body and locality.local_bytes(nest) == 0
+    and ((nest.mapping or {}).staged or unroll.size(nest.body) <= tuning.tiled_body and locality.local_bytes(nest) == 0)
   local tile = in_step and inner and inner.ranges and fits and not staging and tiled_shape(facts, inner)
   local streams = inner and facts.lanes * locality.rows_apart(inner.body, facts.range.var) or 0
   if streams > 0 then copies = math.max(1, math.min(copies, tuning.most_streams // streams)) end

@@ -60,7 +60,7 @@ local common = {
     most_streams = 16,
     whole_body = 900, part_of_body = 200, -- what inner loops are written out to, so that their accesses form groups
     group = 8, grouped_body = 12,
-    staged_elements = 256,
+    staged_elements = 256, staged_row = 80,
     -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables

@@ -87,7 +87,8 @@ end
 ---@param definitions Definitions
 ---@return number
 local function longest(lo, hi, definitions)
-  if hi.var and hi.var.span_width and ir.integer(lo) then return hi.var.span_width - lo.value end
+  local most = hi.var and (hi.var.span_width or hi.var.below)
+  if most and ir.integer(lo) then return most - lo.value end
   if hi.tag == "cast" or lo.tag == "cast" then
     return longest(lo.tag == "cast" and lo[1] or lo, hi.tag == "cast" and hi[1] or hi, definitions)
   end

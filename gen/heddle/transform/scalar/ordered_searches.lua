@@ -3,6 +3,7 @@
 local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local types = require("heddle.ir.types")
 local walk = require("heddle.ir.walk")
 
 local NO_BETTER = { argmin = ">=", argmax = "<=" }
@@ -36,19 +37,38 @@ local function without_ties(loop, search)
   return body
 end
 
+---Whether a search's position can be as narrow as its candidates, and so cost no lanes.
+---@param search Carry
+---@param range Range
+---@return boolean
+local function is_narrow(search, range)
+  local lo, hi, stop = ir.integer(range.lo), ir.integer(range.hi), range.hi.var
+  if lo == 0 and stop and stop.natural then hi = stop.below end
+  return search.parts[1].type.bytes <= 4 and lo and hi and 0 <= lo and lo <= hi and hi <= 1 << 31 or false
+end
+
 ---@param stmts Stmt[]
 ---@param runs_in_order fun(loop: Stmt): boolean
 ---@return Stmt[]
 local function ordered(stmts, runs_in_order)
-  local result = {}
-  for _, written in ipairs(stmts) do
+  local result, narrowed = {}, {}
+  for at, written in ipairs(stmts) do
+    if next(narrowed) then
+      written = walk.map_exprs({ written }, function(expr) return narrowed[expr.var] end)[1]
+    end
     local stmt = walk.map_stmt(written, nil, function(inner) return ordered(inner, runs_in_order) end)
     local search = stmt.ranges and #stmt.ranges == 1 and #(stmt.carries or {}) == 1 and stmt.carries[1]
     local body = search and NO_BETTER[search.op] and runs_in_order(stmt)
       and starts_afresh(result, search, stmt.ranges[1]) and without_ties(stmt, search)
     if body then
       -- The first candidate wins even if it is no better than none.
-      result[#result] = ir.with(result[#result], { value = ir.call("min", stmt.ranges[1].lo, stmt.ranges[1].hi) })
+      local range, position = stmt.ranges[1], search.parts[2]
+      result[#result] = ir.let(position, ir.call("min", range.lo, range.hi))
+      if is_narrow(search, range) and not effects.of({ table.unpack(stmts, at + 1) }).written[position] then
+        local narrow = ir.var(position.name, types.i32)
+        result[#result], narrowed[position] = ir.let(narrow, ir.cast(types.i32, range.lo)), ir.cast(types.i64, narrow)
+        body[#body] = ir.set(narrow, ir.select(body[#body].value[1], ir.cast(types.i32, range.var), narrow))
+      end
       stmt = ir.with(stmt, { body = body, independent = false, carries = false })
     end
     result[#result + 1] = stmt

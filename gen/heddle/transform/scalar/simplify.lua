@@ -65,7 +65,7 @@ local function propagate(stmts)
         if stmt.tag == "let" then
           local value = stmt.value
           local copy = value and (value.tag == "const" or value.tag == "ref" and not written[value.var])
-          values[stmt.var] = copy and not written[stmt.var] and value or nil
+          values[stmt.var] = copy and not (written[stmt.var] or stmt.var.below) and value or nil
         end
         local kept, empty = {}, false
         for _, range in ipairs(stmt.ranges or {}) do

@@ -6,10 +6,15 @@ local aliasing = require("heddle.analysis.aliasing")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
+local ordered_searches = require("heddle.transform.scalar.ordered_searches")
 local stage = require("heddle.transform.loop.stage")
+local step = require("heddle.transform.step")
 local walk = require("heddle.ir.walk")
 
----The fixed ranges that an access runs over, if every turn of its loop makes it alike.
+---@class Mapping
+---@field staged? boolean its inner loops read copies of each index's own elements
+
+---The fixed or short ranges that an access runs over, if every turn of its loop makes it alike.
 ---@param access LoopAccess
 ---@param facts Effects of that loop
 ---@param capacity integer
@@ -18,9 +23,13 @@ local function axes_of(access, facts, capacity)
   local place, axes, own, size = access.place, {}, {}, 1.0
   if access.conditional or place.buffer.space ~= "argument" then return nil end
   for _, range in ipairs(access.ranges) do
-    local trips = affine.trips(range)
+    local trips = affine.trips(range) or ir.integer(range.lo) == 0 and range.hi.var and range.hi.var.below
     if not (ir.integer(range.lo) and trips and trips > 0 and ir.integer(range.step) == 1) then return nil end
-    if effects.mentions(place, { [range.var] = true }) then
+    if effects.mentions(range.hi, facts.declared) then return nil end
+    if not effects.mentions(place, { [range.var] = true }) then
+      -- It may be empty, and the access then never made.
+      if not affine.trips(range) then return nil end
+    else
       axes[#axes + 1], own[range.var], size = { range = range, capacity = trips }, true, size * trips
     end
   end
@@ -66,12 +75,13 @@ return {
   apply = function(site, nest, var, capacity)
     legality.unmarked(site, nest)
     local found = false
-    local body = walk.map(nest.body, function(stmt)
+    -- A search must be seen beside its start, which the copy comes between.
+    local body = walk.map(ordered_searches(nest.body), function(stmt)
       local new = staged(stmt, var, capacity)
       found = found or new ~= nil
       return new or stmt
     end)
     if not found then site:refuse("no inner loop of open length reads the same elements of its own in every turn") end
-    return site:continue(ir.with(nest, { body = body }))
+    return site:continue(step.marked(ir.with(nest, { body = body }), { staged = true }))
   end,
 }

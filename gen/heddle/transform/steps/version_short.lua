@@ -2,6 +2,7 @@
 local affine = require("heddle.analysis.affine")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
+local short_inner = require("heddle.transform.loop.short_inner")
 local step = require("heddle.transform.step")
 local walk = require("heddle.ir.walk")
 
@@ -15,6 +16,8 @@ return {
   arguments = { "index", "count" },
   apply = function(site, nest, var, count)
     legality.unmarked(site, nest)
+    local is_short, version = short_inner(nest, var, count)
+    if is_short then return { ir.when(is_short, site:schedule(version, "short"), site:continue(nest)) } end
     local range = nest.ranges[legality.own(site, nest, var)]
     if affine.trips(range) then site:refuse("the length of %s is fixed", var.name) end
     if nest.mapping and nest.mapping.short then site:refuse("it is the short version already") end
