@@ -38,6 +38,7 @@ local nodes = {}
 ---@field parameter? integer of a "host" buffer: which parameter it lies in, `byte_offset` bytes from the start
 ---@field shared? boolean its `alloc` is one for a whole block of GPU threads
 ---@field alignment? integer of its `alloc`, in bytes
+---@field spare? integer elements ahead of its first, which idle lanes may update
 ---@field loc? Location
 
 ---"argument": elements of an Array. "local": any other local array. "scratch": shared by a team.
@@ -250,7 +251,7 @@ nodes.statements = {
 nodes.others = {
   var = "id name type loc unbounded leaves span_width below natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
-    .. "sums alignment shared",
+    .. "sums alignment shared spare",
   const = "value",
   ref = "var observes",
   load = "buffer loc text unchecked open flattened subscript_key subscript_vars observes",

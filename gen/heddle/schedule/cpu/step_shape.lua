@@ -129,7 +129,10 @@ function step_shape.of(facts)
   if small and not inner and walk.find(nest.body, is_private) and walk.find(nest.body, computes_long) then
     return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
   end
-  local is_binning = walk.find(nest.body, is_private) and walk.find(nest.body, truncates)
+  -- Several updates in a row overlap the next operands as they are.
+  local update = walk.find(nest.body, is_private)
+  local is_binning = update and walk.find(nest.body, truncates)
+    and not walk.find(nest.body, function(stmt) return stmt ~= update and is_private(stmt) end)
   if not inner and is_binning and unroll.size(nest.body) <= tuning.tiled_body then
     return { columns = math.min(2, facts.vectors), reason = "one's updates overlap the other's operands" }
   end

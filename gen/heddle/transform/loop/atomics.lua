@@ -12,6 +12,9 @@ local walk = require("heddle.ir.walk")
 
 local atomics = {}
 
+-- The most lanes that have a subscript of 32 bits.
+local SPARE_ELEMENTS = 16
+
 ---The operator that joins two partial results of each atomic.
 atomics.OPERATORS = { add = "+", mul = "*", min = "min", max = "max", ["and"] = "&", ["or"] = "|", xor = "^" }
 
@@ -205,18 +208,22 @@ end
 function atomics.in_copy(nest, updates, capacity, before, after)
   local buffer = updates.buffer
   local fields = { element = buffer.element, space = "local" }
-  local own = ir.buffer(ir.with(fields, { name = buffer.name .. "_own", extents = buffer.extents, lows = buffer.lows }))
+  local spare = #buffer.extents == 1 and types.is_integer(buffer.element) and SPARE_ELEMENTS or nil
+  local own = ir.buffer(ir.with(fields, {
+    name = buffer.name .. "_own", extents = buffer.extents, lows = buffer.lows, spare = spare,
+  }))
   local ranges = walk.map(buffer.extents, function(extent, dimension)
     return ir.range(ir.var("bin"), buffer.lows[dimension], ir.add(buffer.lows[dimension], extent))
   end)
   local elements = split.volume(ranges)
-  local extent = ir.select(ir.le(elements, capacity), elements, 0)
+  local extent = ir.add(ir.select(ir.le(elements, capacity), elements, 0), spare or 0)
   local room = ir.buffer(ir.with(fields, { name = buffer.name .. "_room", extents = { extent } }))
   local indices = walk.map(ranges, function(range) return range.var end)
   local element = ir.load(own, indices)
   local reset = ir.set(element, carry.identity(atomics.OPERATORS[updates.op], buffer.element --[[@as Scalar]]))
   local handover = staggered(ranges, handed_over(updates.op, ir.load(buffer, indices), element))
-  ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = ir.address(ir.load(room, { 0 })) }))
+  local address = ir.address(ir.load(room, { spare or 0 }))
+  ir.append(before, ir.declare(room), ir.stmt("view", { buffer = own, address = address }))
   local may_keep, cost = lies_alike(updates, own), elements
   if may_keep.value == false then
     ir.append(before, ir.loop(ranges, { reset }))

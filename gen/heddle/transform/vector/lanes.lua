@@ -56,12 +56,34 @@ local function nests_deeper(stmts, divergent, room)
   return false
 end
 
+---Joins the lane loop of an atomic on a private array to that of the atomics before it, so that each lane is taken
+---out of its vectors once, and updates neighbouring elements together.
+---@param result Stmt[] which ends with that loop
+---@param earlier? Stmt the loop of those before
+---@return Stmt? loop that the next may join
+local function with_updates_joined(result, earlier)
+  local loop = result[#result]
+  local update = loop.ranges and loop.body[1]
+  if not (update and update.tag == "atomic" and update.place.buffer.space == "local") then return nil end
+  if not earlier then return loop end
+  local position = #result - 1
+  while result[position] ~= earlier do position = position - 1 end
+  local between = effects.of { table.unpack(result, position + 1, #result - 1) }
+  for name in pairs(effects.of({ earlier }).written) do
+    if between.read[name] then return loop end
+  end
+  local body = walk.clone(loop.body, { [loop.ranges[1].var] = earlier.ranges[1].var })
+  table.remove(result, position)
+  result[#result] = ir.with(earlier, { body = ir.append({}, earlier.body, body) })
+  return result[#result]
+end
+
 ---@param self Widener
 ---@param stmts Stmt[]
 ---@param mask Mask
 ---@return Stmt[]
 local function block(self, stmts, mask)
-  local result, outer = {}, self.ahead
+  local result, outer, updates = {}, self.ahead, nil
   for _, stmt in ipairs(stmts) do
     -- The conditions of loops are evaluated again and again.
     self.ahead = not stmt.body and result or nil
@@ -74,6 +96,7 @@ local function block(self, stmts, mask)
       if growth > 0 and growth > MOST_GROWTH * size_of(stmt) then self.refuse(TANGLED) end
     end
     ir.append(result, wide)
+    updates = stmt.tag == "atomic" and with_updates_joined(result, updates) or nil
   end
   self.ahead = outer
   return result
@@ -252,29 +275,53 @@ function vectorisers.extern(self, stmt, mask)
   return ir.append(stmts, ir.set(wide, type == types.bool and ir.unary("-", value) or value))
 end
 
+---A subscript of a private array that takes each idle lane to a spare element of its own, if the array has them. Their
+---updates then need no values of their own, and do not wait for each other.
+---@param self Widener
+---@param place Expr
+---@param mask Mask
+---@return Expr? lanes
+local function with_spares(self, place, mask)
+  local index = place[1].tag == "cast" and place[1][1].type == types.i32 and place[1][1] or place[1]
+  if (place.buffer.spare or 0) < self.options.lanes or index.tag == "cast" and index.type ~= types.i32
+    or self.variation:uniform(index) then
+    return nil
+  end
+  local wide = self:vector(index, mask)
+  return vector.select(mask.active, wide, ir.unary("~", vector.lane_numbers(wide.type --[[@as Vector]])))
+end
+
 ---Each active lane makes its own atomic, from operands that were computed in vectors.
 ---@param self Widener
 function vectorisers.atomic(self, stmt, mask)
   if stmt.result or stmt.expected then self.refuse("it uses the result of an atomic") end
   if self.wide[stmt.place.buffer] then self.refuse("it has an atomic on scratch") end
   local stmts, lane, idles = {}, ir.var("lane"), mask.active and can_idle(stmt)
+  local function read(wide)
+    local how = self.options.lanes >= self.options.tuning.stored_lanes and "stored_lane" or "lane"
+    return ir.typed(how, wide.type.element, ir.named(stmts, "operand", wide), lane)
+  end
   local function in_lanes(expr)
     -- A real becomes an integer in vectors, since that takes several operations to saturate.
     local saturates = expr.tag == "cast" and expr.type == types.i32 and expr[1].type.class == "float"
     if expr.tag == "cast" and expr[1].type ~= types.bool and not saturates then
       return ir.cast(expr.type, in_lanes(expr[1]))
     end
+    -- Neighbouring elements then share the rest of their addresses.
+    if not idles and expr.op == "+" and expr.type == types.i64 and expr[2].tag == "const" then
+      return ir.add(in_lanes(expr[1]), expr[2])
+    end
     local value = self:vector(expr, mask)
     if idles then value = vector.select(mask.active, value, vector.splat(value.type --[[@as Vector]], 0)) end
-    local read = self.options.lanes >= self.options.tuning.stored_lanes and "stored_lane" or "lane"
-    return ir.cast(expr.type, ir.typed(read, value.type.element, ir.named(stmts, "operand", value), lane))
+    return ir.cast(expr.type, read(value))
   end
   local function of_lane(expr)
     return self.variation:uniform(expr) and self:scalar(expr, mask) or in_lanes(expr)
   end
   local place = lane_checks.computed_place(self, stmt.place, mask)
-  place = ir.load(place.buffer, walk.map(place, of_lane), place)
-  local own = ir.with(stmt, { place = place, value = (idles and in_lanes or of_lane)(stmt.value) })
+  local index = idles and with_spares(self, place, mask)
+  place = ir.load(place.buffer, index and { ir.cast(types.i64, read(index)) } or walk.map(place, of_lane), place)
+  local own = ir.with(stmt, { place = place, value = (idles and not index and in_lanes or of_lane)(stmt.value) })
   if not idles then return for_active_lanes(self, own, lane, mask, stmts) end
   return ir.append(stmts, if_any_lane(for_active_lanes(self, own, lane, {}, {}), mask))
 end
