@@ -2,6 +2,7 @@
 local accumulate = require("heddle.transform.loop.accumulate")
 local box = require("heddle.transform.loop.box")
 local convert_merges = require("heddle.transform.scalar.merges")
+local fission = require("heddle.transform.loop.fission")
 local forward_stores = require("heddle.transform.scalar.forward_stores")
 local ir = require("heddle.ir")
 local kinds = require("heddle.schedule.cpu.steps")
@@ -45,7 +46,8 @@ local function normal_form(launch)
   local machine = machines[1]
   local function tidied(stmts)
     stmts = sink_stores(convert_merges(simplify(stmts)))
-    return simplify(split.spans(forward_stores(stmts, machine.forwarding_tests)))
+    stmts = simplify(split.spans(forward_stores(stmts, machine.forwarding_tests)))
+    return fission(stmts, machine.vectors.short_range)
   end
   if launch.kind == "serial" then return reorder.merge(tidied(launch.body)) end
   local loop = launch.kind == "league" and serialise(launch.body[1], machine.threads.teams)
