@@ -26,7 +26,8 @@ local function with_arrays_placed(stmts, task, machine)
     local buffer = stmt.buffer
     local size = ir.mul(ir.span(buffer), buffer.element.bytes)
     local fixed = ir.integer(size)
-    if fixed and fixed <= machine.stack_array_bytes and stack + fixed <= machine.stack_bytes then
+    local most = buffer.element.lanes and machine.stack_bytes or machine.stack_array_bytes
+    if fixed and fixed <= most and stack + fixed <= machine.stack_bytes then
       stack = stack + fixed
       if fixed < machine.line_bytes then return nil end
       aligned[buffer] = aligned[buffer] or ir.with(buffer, { alignment = machine.line_bytes })

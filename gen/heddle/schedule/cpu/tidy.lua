@@ -2,12 +2,16 @@
 -- and steady values moved out of their loops.
 local affine = require("heddle.analysis.affine")
 local atomics = require("heddle.transform.loop.atomics")
+local cost = require("heddle.schedule.cpu.cost")
 local effects = require("heddle.ir.effects")
 local in_networks = require("heddle.transform.vector.extrema")
 local hoist_invariants = require("heddle.transform.loop.invariants")
 local interleave = require("heddle.transform.vector.interleave")
+local interleave_arrays = require("heddle.transform.vector.local_arrays")
 local ir = require("heddle.ir")
+local listed_branches = require("heddle.transform.vector.listed_branches")
 local prefetch = require("heddle.transform.loop.prefetch")
+local recurrence = require("heddle.schedule.cpu.recurrence")
 local share_loads = require("heddle.transform.vector.shared_loads")
 local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
@@ -90,6 +94,26 @@ local function masked_update(stmt, machine)
   return sum.operation ~= "splat" and ir.set(stmt.var, ir.typed("blend", type, table.unpack(value))) or nil
 end
 
+---Lists pay where vectors in step only compare reals: a test that computes would be dear to make twice, should most
+---turns pass. The branches then run vector by vector, so they must have no long chain.
+---@param loop Stmt
+---@param machine CpuMachine
+---@return Stmt?
+local function with_branches_listed(loop, machine)
+  local tuning, compares, computes = machine.lists, false, false
+  local tests, branches = listed_branches.parts(loop)
+  if not (tests and branches) or #branches < 2 or (affine.trips(loop.ranges[1]) or math.huge) < tuning.fewest_trips then
+    return nil
+  end
+  walk.exprs(tests, function(expr)
+    compares = compares or ir.comparisons[expr.op] and expr[1].type.class == "float"
+    computes = computes or (expr.op or expr.tag == "call") and expr.type.class == "float"
+  end)
+  local pays = compares and not computes and cost.plain(tests, machine) * tuning.dearer <= cost.plain(branches, machine)
+    and recurrence.of(loop, machine) <= tuning.longest_chain
+  return pays and listed_branches.build(loop, tuning.block) or nil
+end
+
 ---Gives a sine and a cosine of one vector the forms that share their work.
 ---@param stmts Stmt[]
 ---@return Stmt[]
@@ -123,11 +147,13 @@ return function(stmts, machine)
     stmts = unroll.small(stmts, tuning.small_scalar_loop, keeps_blocks)
   end
   stmts = simplify(stmts)
+  if has_vectors then stmts = walk.map_stmts(stmts, function(stmt) return with_branches_listed(stmt, machine) end) end
   if machine.vector_bytes >= 32 then
     stmts = walk.map_exprs(stmts, function(expr) return saturating_sum(expr, machine) end)
   end
   stmts = with_angles_paired(hoist_invariants(share_loads(interleave(stmts))))
   stmts = walk.map_stmts(stmts, function(stmt) return masked_update(stmt, machine) end)
+  if has_vectors then stmts = interleave_arrays(stmts, machine) end
   if machine.nan_instructions then stmts = in_networks(stmts, machine) end
   if machine.gathers then stmts = with_gathers(stmts, machine) end
   if not machine.streams then return stmts end

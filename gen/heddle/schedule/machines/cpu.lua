@@ -17,7 +17,7 @@ local common = {
   -- What a loop may count on keeping in the first and second levels of cache.
   first_level_bytes = 32 * 1024,
   second_level_bytes = 512 * 1024,
-  -- Larger local arrays, and those past the total, go to the thread's workspace.
+  -- Larger local arrays of scalars, and those past the total, go to the thread's workspace.
   stack_array_bytes = 16 * 1024,
   stack_bytes = 48 * 1024,
 
@@ -81,6 +81,8 @@ local common = {
   written_out = { indirect_body = 900, triangular_body = 4000 },
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16, margin = 1.01 },
   scalar = { small_body = 10, group = 8, branchless_body = 16, shortest_compressed = 64 },
+  -- Of the turns in which a vector takes a branch, which is at least `dearer` times the cost of its test.
+  lists = { block = 256, fewest_trips = 32, dearer = 2, longest_chain = 16 },
   guard = { shortest_range = 32 },
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   -- Of a list of indices: a run is at most `longest`, and where there is none the next search starts `between` later.

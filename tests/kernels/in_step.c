@@ -1,0 +1,81 @@
+// Interleaved local arrays, listed branches, the lanes' updates of private copies, and loop fission.
+#include "in_step.h"
+#include "support.h"
+
+TEST(each_vector_keeps_its_own_local_array) {
+  NEW(Vec, x, 203);
+  NEW(Vec, y, 203);
+  SET(Vec, x, noise(i));
+  OK(pascal(Q, &y, &x));
+  SAME(Vec, y, 70 * noise(i) + 34.5);
+}
+
+static double last_crossing(double x, int64_t corners, double move) {
+  double last = -1, level = x;
+  for (int64_t k = 1; k < corners; k++)
+    if ((noise(k) > level) != (noise(k - 1) > level) && noise(-k) / (double)(noise(k) - noise(k - 1)) > x / 8)
+      last = (double)k, level += move;
+  return last;
+}
+
+TEST_EACH(listed_turns_run_in_order, 5) {
+  const int64_t corners = LIST(0, 2, 257, 258, 700)[_i];
+  NEW(Vec, x, 101);
+  NEW(Vec, y, 101);
+  GUARDED(Vec, height, corners);
+  GUARDED(Vec, weight, corners);
+  SET(Vec, x, (double)(i - 50) / 4);
+  SET(Vec, height, noise(i));
+  SET(Vec, weight, noise(-i));
+  OK(crossings(Q, &y, &x, &height, &weight));
+  SAME(Vec, y, last_crossing((double)(i - 50) / 4, corners, 0));
+  OK(moving_crossings(Q, &y, &x, &height, &weight));
+  SAME(Vec, y, last_crossing((double)(i - 50) / 4, corners, 1));
+  GUARDED(Vec, too_few, 1);
+  if (corners > 2) REFUSED(finished(crossings(Q, &y, &x, &height, &too_few)), HD_ERR_BOUNDS);
+}
+
+TEST_EACH(idle_lanes_count_nothing, 4) {
+  const int64_t bins = LIST(0, 1, 5, 100)[_i], each = test_large(500, 20);
+  use_threads(3);
+  NEW(Vec, x, 120 * each);
+  GUARDED(Ints, count, bins);
+  SET(Vec, x, (i % 120) * (i % 120));
+  OK(some_counts(Q, &count, &x));
+  SAME(Ints, count, (i + 1) * each);
+}
+
+// Each thread touches one stretch of its copy, and the first and last rows get nothing.
+TEST(neighbouring_updates_all_arrive) {
+  const int64_t rows = 40, columns = 30, each = test_large(41, 3);
+  use_threads(3);
+  NEW(Vec, x, rows * columns * each);
+  NEW(Vec, y, rows * columns * each);
+  NEW(Plane, grid, rows + 21, columns + 1);
+  SET(Vec, x, (double)(i / each / columns) + 10.25);
+  SET(Vec, y, (double)(i / each % columns) + 0.5);
+  OK(corners(Q, &grid, &x, &y));
+  SAME(Plane, grid,
+       (double)each * ((i >= 10 && i < rows + 10) * (0.25 * (j < columns) + 0.5 * (j > 0)) +
+                       (i > 10 && i <= rows + 10 && j < columns)));
+}
+
+static double sides(int64_t rows, int64_t i, bool dependent) {
+  double own = 0, opposite = 0, product = 0;
+  for (int64_t k = 0; k < rows; k++) {
+    const double before = opposite;
+    own += noise3(k, i, 0), opposite += noise3(k, 3 - i, 0);
+    product += (!dependent ? noise3(k, i, 0) : i < 2 ? before : opposite) * noise3(k, 3 - i, 0);
+  }
+  return own + product;
+}
+
+TEST(only_independent_statements_get_their_own_loops) {
+  NEW(Quads, a, 37);
+  NEW(Quads, y, 37);
+  SET(Quads, a, noise3(i, j, 0));
+  OK(both_sides(Q, &y, &a));
+  SAME(Quads, y, sides(i, j, false));
+  OK(dependent_sides(Q, &y, &a));
+  SAME(Quads, y, sides(i, j, true));
+}
