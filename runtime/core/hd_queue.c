@@ -15,6 +15,7 @@ static hd_isa machine_isa(void) {
 #if defined(__x86_64__) && !defined(HD_GENERIC_ONLY)
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return HD_ISA_GENERIC;
+  if (!__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) return HD_ISA_GENERIC;
   const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
   return wide ? HD_ISA_AVX512 : HD_ISA_AVX2;

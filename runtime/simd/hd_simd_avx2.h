@@ -9,7 +9,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
 
-#define HD_TARGET_avx2 __attribute__((target("avx2,fma")))
+#define HD_TARGET_avx2 __attribute__((target("avx2,fma,bmi,bmi2")))
 #define HD_FUSED_avx2 1
 
 #define HD_FLOATS_TO_32(prefix) HD_FLOATS_TO_16(prefix), hd_f32x8 : prefix##_hd_f32x8, hd_f64x4 : prefix##_hd_f64x4

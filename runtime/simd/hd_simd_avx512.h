@@ -7,7 +7,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and statements. */
 
-#define HD_TARGET_avx512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
+#define HD_TARGET_avx512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,bmi,bmi2")))
 #define HD_FUSED_avx512 1
 
 #define HD_FLOAT_TABLE_avx512(op)                                                                                      \
