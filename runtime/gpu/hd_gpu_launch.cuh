@@ -8,8 +8,12 @@
 #include <cuda_runtime.h>
 #include <math.h>
 #include <string.h>
+#include <type_traits>
 
 #define HD_DEVICE static __device__ __forceinline__
+
+/* Host code that is compiled once for a file, and not again in each entry. A call costs nothing beside a launch. */
+#define HD_OUT_OF_LINE static __attribute__((noinline, unused))
 
 enum { HD_SLOT_PARTIALS = 0, HD_SLOT_SCRATCH = 1, HD_SLOT_PRIVATE = 2, HD_SLOT_LOCALS = 3 };
 
@@ -30,7 +34,7 @@ static inline int64_t hd_times(int64_t a, int64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
-static inline hd_status hd_cuda_status(const hd_call *call, cudaError_t error) {
+HD_OUT_OF_LINE hd_status hd_cuda_status(const hd_call *call, cudaError_t error) {
   if (error == cudaSuccess) return HD_OK;
   cudaGetLastError();
   return hd_call_fail(call, error == cudaErrorMemoryAllocation ? HD_ERR_MEMORY : HD_ERR_DEVICE, "%s",
@@ -60,7 +64,7 @@ static inline hd_shape hd_at_most(hd_shape shape, int64_t blocks) {
 }
 
 /* The same: no more threads than the device could run at once. It saves asking how many of a kernel's do. */
-static inline hd_shape hd_fill_device(const hd_call *call, hd_shape shape) {
+HD_OUT_OF_LINE hd_shape hd_fill_device(const hd_call *call, hd_shape shape) {
   return hd_at_most(shape, hd_pieces(hd_device_threads(call), shape.threads));
 }
 
@@ -71,7 +75,7 @@ template <class Kernel> static hd_shape hd_in_waves(const hd_call *call, Kernel 
 }
 
 /* A thread for each item, in smaller blocks where full ones would leave multiprocessors idle. */
-static inline hd_shape hd_thread_each(const hd_call *call, int64_t items, int threads) {
+HD_OUT_OF_LINE hd_shape hd_thread_each(const hd_call *call, int64_t items, int threads) {
   const int64_t blocks = (int64_t)hd_tuning::spread_blocks * call->queue->gpu.multiprocessors;
   while (threads > 32 && items < threads * blocks) threads /= 2;
   return {hd_pieces(items, threads), threads, 0};
@@ -80,18 +84,27 @@ static inline hd_shape hd_thread_each(const hd_call *call, int64_t items, int th
 HD_DEVICE int64_t hd_block() { return (int64_t)blockIdx.y * HD_GRID_ROW + blockIdx.x; }
 HD_DEVICE int64_t hd_thread() { return hd_block() * blockDim.x + threadIdx.x; }
 
-template <class... Parameters, class... Arguments>
-static hd_status hd_launch(const hd_call *call, void (*kernel)(Parameters...), hd_shape shape,
-                           const Arguments &...arguments) {
+/* A kernel of any type. An emulator of CUDA may need more than its address. */
+#ifndef HD_ANY_KERNEL
+#define HD_ANY_KERNEL const void *
+#endif
+using hd_kernel = HD_ANY_KERNEL;
+
+HD_OUT_OF_LINE hd_status hd_start(const hd_call *call, hd_kernel kernel, hd_shape shape, void **arguments) {
   if (shape.blocks == 0) return HD_OK;
   const int64_t rows = hd_pieces(shape.blocks, HD_GRID_ROW);
   if (rows > HD_GRID_ROWS) return hd_call_fail(call, HD_ERR_ARGUMENT, "a loop has too many iterations for a GPU");
-  cudaLaunchConfig_t config = {};
-  config.gridDim = dim3((unsigned)(rows > 1 ? (int64_t)HD_GRID_ROW : shape.blocks), (unsigned)rows);
-  config.blockDim = dim3((unsigned)shape.threads);
-  config.dynamicSmemBytes = shape.shared_bytes;
-  config.stream = hd_stream(call);
-  return hd_cuda_status(call, cudaLaunchKernelEx(&config, kernel, arguments...));
+  const dim3 grid((unsigned)(rows > 1 ? (int64_t)HD_GRID_ROW : shape.blocks), (unsigned)rows);
+  return hd_cuda_status(call, cudaLaunchKernel(kernel, grid, dim3((unsigned)shape.threads), arguments,
+                                               shape.shared_bytes, hd_stream(call)));
+}
+
+/* The kernel alone decides the types of the arguments. */
+template <class... Parameters>
+static hd_status hd_launch(const hd_call *call, void (*kernel)(Parameters...), hd_shape shape,
+                           std::decay_t<Parameters>... arguments) {
+  void *addresses[] = {&arguments..., nullptr};
+  return hd_start(call, hd_kernel(kernel), shape, addresses);
 }
 
 /* Pinned memory in which a kernel leaves a value for the host, `offset` bytes into the call's own. Only a launch that

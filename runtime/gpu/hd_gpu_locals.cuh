@@ -18,8 +18,8 @@ HD_DEVICE char *hd_own(const hd_locals &locals, int64_t width, int64_t thread, i
 
 /* For a kernel whose blocks loop over the work: keeps the blocks whose locals fit in `most_bytes`, and at least one.
  * With a `width` of 0 the kernel takes blocks of any size and reads the width, so that block is made to fit too. */
-static inline hd_status hd_prepare_locals(hd_call *call, hd_shape &shape, int64_t bytes, int width, int64_t most_bytes,
-                                          hd_locals &locals) {
+HD_OUT_OF_LINE hd_status hd_prepare_locals(hd_call *call, hd_shape &shape, int64_t bytes, int width, int64_t most_bytes,
+                                           hd_locals &locals) {
   const int64_t affordable = most_bytes / (bytes > 0 ? bytes : 1);
   while (width == 0 && shape.threads > 1 && shape.threads > affordable) shape.threads /= 2;
   if (width == 0) width = shape.threads < 32 ? shape.threads : 32;

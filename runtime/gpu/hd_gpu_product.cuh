@@ -11,7 +11,7 @@
 /* In proportion to the time that `tiles` of this size take: a tile's arithmetic goes with its area, and its copies with
  * its edges, and a multiprocessor's last tile has no other to overlap with. Infinite if the device has too little
  * shared memory for one. */
-static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes) {
+HD_OUT_OF_LINE double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows, int columns, int shared_bytes) {
   if (shared_bytes > call->queue->gpu.shared_bytes_per_block) return INFINITY;
   const double turns = (double)hd_pieces(tiles, call->queue->gpu.multiprocessors) + hd_tuning::last_tile_cost;
   return turns * (rows * columns + hd_tuning::edge_cost * (rows + columns));
@@ -19,7 +19,7 @@ static inline double hd_tiling_cost(const hd_call *call, int64_t tiles, int rows
 
 /* How much of the depth one block sums: all of it, unless there are too few tiles to fill the device. A multiple of
  * `step`, and not much under `least`. */
-static inline int64_t hd_part_depth(const hd_call *call, int64_t tiles, int64_t depth, int step, int least) {
+HD_OUT_OF_LINE int64_t hd_part_depth(const hd_call *call, int64_t tiles, int64_t depth, int step, int least) {
   const int64_t wanted = tiles > 0 ? hd_tuning::product_blocks * call->queue->gpu.multiprocessors / tiles : 1;
   const int64_t parts = wanted < depth / least ? wanted : depth / least;
   return depth > 0 ? hd_pieces(depth, step * (parts > 1 ? parts : 1)) * step : step;

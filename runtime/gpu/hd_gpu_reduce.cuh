@@ -23,7 +23,7 @@ HD_DEVICE bool hd_arrives_last(unsigned *counter, unsigned blocks) {
 
 /* The counters go back to zero by themselves, unless a failed check made a block leave early. So a launch that may
  * fail leaves its set behind, and the sets are cleared together when they run out. */
-static inline hd_status hd_renew_counters(const hd_call *call) {
+HD_OUT_OF_LINE hd_status hd_renew_counters(const hd_call *call) {
   hd_queue *q = call->queue;
   q->counters += HD_GPU_COUNTERS;
   if (q->counters < q->counter_sets + HD_GPU_COUNTER_SETS * HD_GPU_COUNTERS) return HD_OK;

@@ -58,8 +58,8 @@ static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous
 
 /* Chooses the slices from the number of outputs and a typical length. Neighbouring threads take neighbouring slices if
  * those are `contiguous` in memory, else neighbouring outputs. Blocks share outputs only if `part_bytes` is not 0. */
-static inline hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_t length, bool contiguous,
-                                          int part_bytes, hd_lengths lengths, hd_slicing &slicing) {
+HD_OUT_OF_LINE hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64_t length, bool contiguous,
+                                           int part_bytes, hd_lengths lengths, hd_slicing &slicing) {
   const int64_t full = hd_device_threads(call);
   /* A block that finds nothing to do and has nothing to join costs less than a second launch. */
   if (lengths == HD_UNKNOWN_APART && contiguous && part_bytes &&
@@ -190,8 +190,8 @@ struct hd_backlog {
 
 /* No thread is to take many more than `longest` iterations, unless that is typical. A backlog leaves its counters as
  * they are, so they must be renewed after it. */
-static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
-                                           bool blocks_share, hd_backlog &backlog) {
+HD_OUT_OF_LINE hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
+                                            bool blocks_share, hd_backlog &backlog) {
   backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, 0, nullptr, call->queue->counters, nullptr};
   if (slicing.outputs == 0 || slicing.outputs > INT32_MAX || slicing.block_bits >= hd_tuning::ample_bits) return HD_OK;
   const int64_t usual = hd_times(typical, hd_tuning::unusual), sliced = (int64_t)longest * slicing.slices();
@@ -209,8 +209,8 @@ static inline hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slic
 
 /* Where the host knows the lengths, it saves the backlog's launch if the longest output would not be much too long, or
  * would take no longer than all the others do. */
-static inline void hd_waive_backlog(const hd_call *call, const hd_slicing &slicing, hd_row_sizes sizes,
-                                    hd_backlog &backlog) {
+HD_OUT_OF_LINE void hd_waive_backlog(const hd_call *call, const hd_slicing &slicing, hd_row_sizes sizes,
+                                     hd_backlog &backlog) {
   const int64_t even_share = hd_times(slicing.outputs, sizes.mean) / hd_device_threads(call);
   if (sizes.greatest / hd_tuning::tolerated > backlog.longer_than[3] && sizes.greatest / slicing.slices() > even_share)
     return;

@@ -16,7 +16,7 @@ struct hd_divisor {
 
 /* For dividends under `limit`. With 2^(s-1) < count <= 2^s and dividends of b bits, the factor 2^(b+s) / count, rounded
  * up, has b + 1 bits and is off by too little to change a quotient. */
-static inline hd_divisor hd_divide_by(int64_t count, int64_t limit) {
+HD_OUT_OF_LINE hd_divisor hd_divide_by(int64_t count, int64_t limit) {
   const bool narrow = limit <= INT32_MAX;
   if (count <= 1 || limit == 0) return {(uint64_t)1 << (narrow ? 31 : 63), 1, 0, narrow};
   const int shift = 64 - __builtin_clzll((uint64_t)count - 1);
@@ -45,7 +45,7 @@ template <class T> HD_DEVICE T hd_near_mod(T a, T n) {
 
 /* The width, at most `most`, that cuts `count` columns into patches with the fewest to spare. Whole warps where there
  * are several patches, so that each starts on a cache line if the first does. */
-static inline int64_t hd_patch_width(int64_t count, int64_t most) {
+HD_OUT_OF_LINE int64_t hd_patch_width(int64_t count, int64_t most) {
   if (count <= most) return count > 0 ? count : 1;
   int64_t best = most;
   for (int64_t width = most / 2; width >= 32; width /= 2)
@@ -54,7 +54,7 @@ static inline int64_t hd_patch_width(int64_t count, int64_t most) {
 }
 
 /* Into how many bands to cut `rows` of `each` iterations, for none to have many more than `most`. At least one. */
-static inline int64_t hd_bands(int64_t rows, int64_t each, int64_t most) {
+HD_OUT_OF_LINE int64_t hd_bands(int64_t rows, int64_t each, int64_t most) {
   return rows > 0 && each > 0 ? hd_pieces(rows, hd_pieces(most, each)) : 1;
 }
 

@@ -163,6 +163,19 @@ void call(void (*kernel)(Parameters...), void **arguments, std::index_sequence<p
   kernel(*static_cast<Parameters *>(arguments[position])...);
 }
 
+// A kernel of any type, with the means to call it.
+struct Kernel {
+  const void *address;
+  void (*run)(const void *address, void **arguments);
+
+  template <class... Parameters>
+  Kernel(void (*kernel)(Parameters...))
+      : address((const void *)kernel), run([](const void *address, void **arguments) {
+          call((void (*)(Parameters...))address, arguments, std::index_sequence_for<Parameters...>());
+        }) {}
+};
+#define HD_ANY_KERNEL emulator::Kernel
+
 template <class T> cudaError_t give(T *place, T value) {
   *place = value;
   return cudaSuccess;
@@ -176,11 +189,10 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
   return emulator::launch(*config, (const void *)kernel, [&] { kernel(arguments...); });
 }
 
-template <class... Parameters>
-cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t shared,
-                             cudaStream_t stream) {
-  return emulator::launch({grid, block, shared, stream}, (const void *)kernel,
-                          [&] { emulator::call(kernel, arguments, std::index_sequence_for<Parameters...>()); });
+inline cudaError_t cudaLaunchKernel(emulator::Kernel kernel, dim3 grid, dim3 block, void **arguments, size_t shared,
+                                    cudaStream_t stream) {
+  return emulator::launch({grid, block, shared, stream}, kernel.address,
+                          [&] { kernel.run(kernel.address, arguments); });
 }
 
 template <class Kernel> cudaError_t cudaFuncSetAttribute(Kernel kernel, cudaFuncAttribute, int bytes) {
