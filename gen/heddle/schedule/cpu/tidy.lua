@@ -138,7 +138,8 @@ end
 return function(stmts, machine)
   local tuning = machine.unroll
   stmts = atomics.without_local(stmts)
-  if walk.any(stmts, function(expr) return expr.type.lanes end) then
+  local has_vectors = walk.any(stmts, function(expr) return expr.type.lanes end)
+  if has_vectors then
     stmts = unroll.small(stmts, tuning.small_loop, keeps_blocks)
     stmts = unroll.small(stmts, tuning.over_registers, function(loop)
       return indexes_registers(loop, tuning) and keeps_blocks(loop)
