@@ -78,7 +78,10 @@ describe("the CPU's heuristics", function()
       "forall (i in h) { const i32 c = h[i]; y[i] = A[0, c] * A[1, c] - x[c]; }",
       "f64 t[4] = 0; forall (i in h) reduce(+: t) t[h[i]] += x[i]; y[0] = t[1];",
     },
-    split_periods = { "forall (i in y) y[i] = A[i / n, i % n];", "forall (i, j in C) C[i, j] = x[j % n];" },
+    split_periods = {
+      "forall (i in y) y[i] = A[i / n, i % n];", "forall (i, j in C) C[i, j] = x[j % n];",
+      "forall (i in y) y[i] = x[i >> n << n + 1 | i & (1 << n) - 1];",
+    },
     version = { "forall (i, j in z) z[i, j] *= 2;" },
     unroll_jam = {
       "forall (i in y) y[i] = sum(A[i, j] * x[j] for j);",

@@ -1,4 +1,4 @@
-// Interleaved local arrays, listed branches, the lanes' updates of private copies, and loop fission.
+// Interleaved local arrays, listed branches, updates of private copies, loop fission, and periods of bits.
 #include "in_step.h"
 #include "support.h"
 
@@ -78,4 +78,18 @@ TEST(only_independent_statements_get_their_own_loops) {
   SAME(Quads, y, sides(i, j, false));
   OK(dependent_sides(Q, &y, &a));
   SAME(Quads, y, sides(i, j, true));
+}
+
+TEST(shifts_and_masks_make_periods_only_where_they_match) {
+  NEW(Vec, x, 1 << 14);
+  NEW(Vec, y, 203);
+  NEW(Vec, z, 203);
+  SET(Vec, x, i);
+  for (int64_t down = 0; down < 6; down++)
+    for (int64_t up = 0; up < 7; up++)
+      for (int64_t mask = -1; mask < 33; mask++) {
+        OK(by_bits(Q, &y, &z, &x, down, up, mask));
+        SAME(Vec, y, (i >> down << up) | (i & mask));
+        SAME(Vec, z, (i & mask) + 1);
+      }
 }

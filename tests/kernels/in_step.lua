@@ -1,4 +1,4 @@
--- Loops whose vectors run in step, and what is done for them once they do.
+-- Loops that are rewritten for the sake of their vectors, each beside one that must not be.
 array "Vec" { type = "f64", rank = 1 }
 array "Plane" { type = "f64", rank = 2 }
 array "Ints" { type = "i32", rank = 1 }
@@ -67,3 +67,12 @@ for name, factor in pairs { both_sides = "a[k, i]", dependent_sides = "b[3 - i]"
     ]=]):format(factor),
   }
 end
+
+-- The mask need not match the shift, nor be a run of ones, nor the high bits lie above it.
+kernel "by_bits" {
+  args = "Vec y, Vec z, const Vec x, i64 down, i64 up, i64 mask",
+  body = [=[
+    forall (k in y) y[k] = x[(k >> down << up) | (k & mask)];
+    forall (k in z) z[k] = x[k & mask] + 1;
+  ]=],
+}

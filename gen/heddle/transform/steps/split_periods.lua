@@ -11,31 +11,61 @@ local walk = require("heddle.ir.walk")
 ---@class Mapping
 ---@field periodic? boolean it is one of the versions for a divisor
 
-local PARTS = { ["/"] = "quotient", floordiv = "quotient", ["%"] = "remainder", mod = "remainder" }
+local PARTS = {
+  ["/"] = "quotient", floordiv = "quotient", [">>"] = "quotient",
+  ["%"] = "remainder", mod = "remainder", ["&"] = "remainder",
+}
 
----Which part of a division of an index an expression is, if any.
----@param expr Expr
----@param var Var
----@return "quotient"|"remainder"?
-local function part_of(expr, var)
-  local divides = (expr.tag == "binary" or expr.tag == "call") and expr.type == types.i64
-  return divides and expr[1] and expr[1].var == var and PARTS[expr.op or expr.name] or nil
+---@param count Expr
+---@return Expr
+local function power_of_two(count)
+  return ir.cast(types.i64, ir.binary("<<", ir.const(types.u64, 1), count))
 end
 
----The first divisor of an index that is the same in all iterations, and no constant.
+---Which part of a division of an index an expression is, if any. For a mask, the divisor must be a power of two.
+---@param expr Expr
+---@param var Var
+---@return "quotient"|"remainder"? part, Expr divisor
+local function part_of(expr, var)
+  local divides = (expr.tag == "binary" or expr.tag == "call") and expr.type == types.i64
+  local part = divides and expr[1] and expr[1].var == var and PARTS[expr.op or expr.name] or nil
+  if part and expr.op == ">>" then return part, power_of_two(expr[2]) end
+  if part and expr.op == "&" then return part, ir.cast(types.i64, ir.add(ir.cast(types.u64, expr[2]), 1)) end
+  return part, expr[2]
+end
+
+---The first divisor of an index that is the same in all iterations, and no constant. A shift and a mask are taken to
+---have the same one.
 ---@param nest Stmt
 ---@param var Var
----@return Expr?
-local function divisor_of(nest, var)
-  local facts, found = effects.of { nest }, nil
+---@param is_steady fun(expr: Expr): boolean
+---@return Expr? divisor
+---@return table<string, boolean> keys of the divisors that are equal to it
+---@return Expr condition for that
+local function divisor_of(nest, var, is_steady)
+  local found, keys, condition, seen = nil, {}, ir.yes, {}
   walk.exprs(nest.body, function(expr)
-    local divisor = not found and part_of(expr, var) and expr[2]
-    if not divisor or divisor.tag == "const" or not effects.harmless(divisor) then return end
-    if not (effects.mentions(divisor, facts.declared) or effects.mentions(divisor, facts.written)) then
-      found = divisor
+    local part, divisor = part_of(expr, var)
+    if not part or expr[2].tag == "const" or not is_steady(divisor) then return end
+    local is_bitwise = expr.op == ">>" or expr.op == "&"
+    if found and not (is_bitwise and next(seen) and not seen[expr.op]) then return end
+    found, keys[ir.key(divisor)] = found or divisor, true
+    if is_bitwise then seen[expr.op] = true end
+    if found ~= divisor then
+      condition = ir.eq(found, divisor)
+    elseif expr.op == "&" then
+      condition = ir.eq(ir.binary("&", divisor, expr[2]), 0)
     end
   end)
-  return found
+  return found, keys, condition
+end
+
+---A power of two that an expression is a multiple of, if it is a shift to the left.
+---@param expr Expr
+---@return Expr?
+local function unit_of(expr)
+  local shift = expr.tag == "cast" and expr[1].type == types.u64 and expr[1] or expr
+  return shift.op == "<<" and power_of_two(shift[2]) or nil
 end
 
 ---@type StepKind
@@ -50,15 +80,30 @@ return {
     legality.unit_step(site, range)
     if #(nest.carries or {}) > 0 then site:refuse("it carries values") end
     if nest.mapping and nest.mapping.periodic then site:refuse("it is one of the versions already") end
-    local divisor = divisor_of(nest, var) or site:refuse("nothing steady divides %s", var.name)
+    local facts = effects.of { nest }
+    local function is_steady(expr)
+      return effects.harmless(expr) and not effects.mentions(expr, facts.declared)
+        and not effects.mentions(expr, facts.written)
+    end
+    local divisor, keys, holds = divisor_of(nest, var, is_steady)
+    divisor = ir.named(stmts, "length", divisor or site:refuse("nothing steady divides %s", var.name))
     local lo, hi = ir.named(stmts, "first", range.lo), ir.named(stmts, "last", range.hi)
     local period = ir.var("period")
     local start = ir.named(ahead, "start", ir.mul(period, divisor))
     local stop = ir.named(ahead, "stop", ir.add(start, ir.call("min", divisor, ir.sub(hi, start))))
+    local remainder = ir.sub(var, start)
     local body = walk.map_exprs(nest.body, function(expr)
-      local part = part_of(expr, var)
-      if not part or ir.key(expr[2]) ~= ir.key(divisor) then return nil end
-      return part == "quotient" and ir.expr(period) or ir.sub(var, start)
+      -- Bits that are put above the remainder's are added to it.
+      for side = 1, expr.op == "|" and 2 or 0 do
+        local unit = ir.key(expr[side]) == ir.key(remainder) and unit_of(expr[3 - side])
+        if unit and is_steady(unit) then
+          holds = ir.both(holds, ir.le(divisor, unit))
+          return ir.add(expr[1], expr[2])
+        end
+      end
+      local part, own = part_of(expr, var)
+      if not (part and keys[ir.key(own)]) then return nil end
+      return part == "quotient" and ir.expr(period) or remainder
     end)
     local within = ir.with(step.marked(nest, { periodic = true, outermost = false }), {
       ranges = { ir.range(var, ir.call("max", lo, start), stop) }, body = simplify(body),
@@ -66,7 +111,7 @@ return {
     local ranges = ir.append({}, nest.ranges)
     ranges[#ranges] = ir.range(period, ir.div(lo, divisor), ir.add(ir.div(ir.sub(hi, 1), divisor), 1))
     local long = ir.loop(ranges, ir.append(ahead, site:schedule({ within }, "period")))
-    local pays = ir.both(ir.le(shortest, divisor), ir.both(ir.le(0, lo), ir.lt(lo, hi)))
+    local pays = ir.both(ir.both(ir.le(shortest, divisor), holds), ir.both(ir.le(0, lo), ir.lt(lo, hi)))
     return ir.append(stmts, ir.when(pays, (walk.clone { long }), site:continue(step.marked(nest, { periodic = true }))))
   end,
 }

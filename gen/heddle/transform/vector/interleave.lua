@@ -193,12 +193,27 @@ end
 
 local plain = { let = true, assign = true, store = true, comment = true, alloc = true }
 
+---Each member of a record checks its subscript again, which would part their loads.
+---@param stmts Stmt[]
+---@return Stmt[]
+local function without_repeated_checks(stmts)
+  local result, last = {}, nil
+  for _, stmt in ipairs(stmts) do
+    local check, condition = checks.parts(stmt)
+    local tested = check and check.operation == "check_span" and { condition, table.unpack(check.operands, 1, 4) }
+    local key = tested and table.concat(walk.map(tested, ir.key), " ")
+    if not (key and key == last) then result[#result + 1] = stmt end
+    if stmt.tag ~= "let" then last = key end
+  end
+  return result
+end
+
 ---@param stmts Stmt[]
 ---@param past_checks? boolean
 ---@return Stmt[]
 local function group(stmts, past_checks)
   local result, run = {}, {}
-  for _, stmt in ipairs(stmts) do
+  for _, stmt in ipairs(without_repeated_checks(stmts)) do
     if plain[stmt.tag] or past_checks and checks.parts(stmt) then
       run[#run + 1] = stmt
     else
