@@ -19,6 +19,10 @@
 #endif
 #pragma clang fp reassociate(off) contract(off)
 #else
+/* gcc goes through these options again for each function that is declared after them, and this header has hundreds. */
+#if !defined(__FAST_MATH__) && !__FINITE_MATH_ONLY__
+#include <math.h>
+#endif
 #ifdef __CUDACC__
 #pragma nv_diag_suppress 1675 /* it does not know this pragma, but passes it on */
 #endif

@@ -6,7 +6,6 @@
 #ifndef HD_GPU_CUH
 #define HD_GPU_CUH
 
-#include "hd_gpu_atomic.cuh"
 #include "hd_gpu_float.cuh"
 #include "hd_gpu_index.cuh"
 #include "hd_gpu_launch.cuh"

@@ -3,8 +3,8 @@
 #ifndef HD_GPU_ATOMIC_CUH
 #define HD_GPU_ATOMIC_CUH
 
+#include "hd_atomic.h"
 #include "hd_gpu_space.cuh"
-#include "hd_scalar.h"
 
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
 #define HD_POSTED_ADD(name, type, as, constraint, is_exact)                                                            \

@@ -2,6 +2,7 @@
 #ifndef HD_GPU_PRINT_CUH
 #define HD_GPU_PRINT_CUH
 
+#include "hd_atomic.h"
 #include "hd_gpu_launch.cuh"
 #include "hd_print.h"
 #include "hd_scalar.h"

@@ -5,8 +5,9 @@
  *
  * T is the name of a vector type, p points at scalars, and strides and offsets count elements. A mask is a vector of
  * signed integers, 0 or -1, with the lane count and lane width of its data. Every macro expands and evaluates each
- * operand once, so they nest freely. Two parts are slow to parse and are included only where they are used:
- * hd_simd_groups.h (register transposes) and hd_simd_math.h (exp, log and their kin). */
+ * operand once, so they nest freely. Every function takes time to parse, so the rarer ones are in headers of their own,
+ * which are included only where they are used: hd_simd_gather.h, hd_simd_groups.h, hd_simd_math.h and
+ * hd_simd_rounding.h. */
 #ifndef HD_SIMD_H
 #define HD_SIMD_H
 
@@ -177,21 +178,6 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
   if (!_Generic(HD_SHAPE_OF(mask), HD_TABLE(MASKED)(store_if))(&v, &mask, p))                                          \
   HD_FOR_LANES(hd_lane, mask) if (mask[hd_lane]) p[hd_lane] = v[hd_lane]
 
-#define hd_gather_if(T, mask, p, offsets) HD_LET2(HD_GATHER_IF, mask, p, offsets, HD_FRESH, T)
-#define HD_GATHER_IF(mask, p, operand, offsets, T)                                                                     \
-  __auto_type offsets = operand;                                                                                       \
-  T hd_result;                                                                                                         \
-  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(GATHER))(&hd_result, &mask, p, &offsets))                         \
-    hd_result = (T){HD_EACH_LANE(T, HD_ACTIVE_LANE, mask, HD_INDEXED_LANE, p, offsets)};                               \
-  hd_result
-
-#define hd_scatter_if(mask, p, offsets, v) HD_LET2(HD_SCATTER_IF, mask, p, offsets, HD_FRESH, v, HD_FRESH)
-#define HD_SCATTER_IF(mask, p, offsets_operand, offsets, operand, v)                                                   \
-  __auto_type offsets = offsets_operand;                                                                               \
-  __auto_type v = operand;                                                                                             \
-  if (!_Generic(HD_TYPES_OF(mask, offsets), HD_TABLE(SCATTER))(&v, &mask, p, &offsets)) HD_FOR_LANES(hd_lane, mask)    \
-  hd_store_when(mask[hd_lane], p + ((int64_t)offsets[hd_lane] & mask[hd_lane]), v[hd_lane])
-
 /* Arithmetic on floats */
 
 /* a * b + c on vectors or scalars, fused exactly when the section's instruction set can. */
@@ -215,21 +201,7 @@ HD_INTRINSIC void *hd_either(bool first, uintptr_t a, uintptr_t b) {
 #define HD_FMA(a, b, c) _Generic(a, HD_TABLE(FLOAT)(fma))(a, b, c)
 
 #define hd_vsqrt(v) HD_LET(HD_UNARY, v, sqrt)
-#define hd_vrint(v) HD_LET(HD_UNARY, v, rint)
-#define hd_vfloor(v) HD_LET(HD_UNARY, v, floor)
-#define hd_vceil(v) HD_LET(HD_UNARY, v, ceil)
-#define hd_vtrunc(v) HD_LET(HD_UNARY, v, trunc)
 #define HD_UNARY(v, op) _Generic(v, HD_TABLE(FLOAT)(op))(v)
-
-/* Halves go away from zero. Adding the fraction a second time is exact, so the rounding mode plays no part. */
-#define hd_vround(v) HD_LET(HD_ROUND, v, )
-#define HD_ROUND(v, ...)                                                                                               \
-  __typeof__(v) hd_whole = HD_UNARY(v, trunc);                                                                         \
-  HD_MASK_TYPE(v) hd_inexact = v != hd_whole;                                                                          \
-  hd_whole = v + ((__typeof__(v))((HD_MASK_TYPE(v))v & hd_inexact) -                                                   \
-                  (__typeof__(v))((HD_MASK_TYPE(v))hd_whole & hd_inexact));                                            \
-  hd_whole = HD_UNARY(hd_whole, trunc);                                                                                \
-  HD_COPYSIGN(hd_whole, v, )
 
 /* Reals as integers of 32 or 64 bits, as hd_i32_from_f64 and its kin give them. Every instruction set converts to 32
  * bits, which is mostly enough. The test is on bits, so that NaN raises no exception. */

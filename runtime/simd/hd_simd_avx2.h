@@ -22,14 +22,6 @@
       : prefix##_hd_i32x8,                                                                                             \
         HD_SHAPE(64, 2) : prefix##_hd_i64x2, HD_SHAPE(64, 4) : prefix##_hd_i64x4, default : hd_no_masked
 #define HD_MASKED_TABLE_avx2(op) HD_MASKS_TO_32(hd_avx2_##op)
-/* The instructions extend the sign of 32-bit offsets, so unsigned ones go lane by lane. */
-#define HD_INDEXED(prefix, M, offsets) void (*)(M, offsets) : prefix##_##M##_##offsets
-#define HD_INDEXED_64(prefix, M, lanes)                                                                                \
-  HD_INDEXED(prefix, M, hd_i64x##lanes), void (*)(M, hd_u64x##lanes) : prefix##_##M##_hd_i64x##lanes
-#define HD_INDEXED_TO_32(prefix)                                                                                       \
-  HD_INDEXED(prefix, hd_i32x4, hd_i32x4), HD_INDEXED(prefix, hd_i32x8, hd_i32x8),                                      \
-      HD_INDEXED(prefix, hd_i64x4, hd_i32x4), HD_INDEXED_64(prefix, hd_i32x4, 4), HD_INDEXED_64(prefix, hd_i64x2, 2),  \
-      HD_INDEXED_64(prefix, hd_i64x4, 4), default : hd_no_indexed
 /* The numbers are the lanes of 64, 32 and 16 bits in a register. */
 #define HD_WIDENINGS(X, n64, n32, n16)                                                                                 \
   X(f64x##n64, f32x##n64, "vcvtps2pd")                                                                                 \
@@ -53,8 +45,6 @@
   X(arg, i32x8, "sd") X(arg, u32x8, "ud") X(arg, i16x16, "sw") X(arg, u16x16, "uw") X(arg, u8x32, "ub")
 #define HD_ORDERED_ENTRY(op, T, suffix) hd_##T : hd_##op##_of_##T,
 #define HD_INTEGER_TABLE_avx2(op) HD_ORDERED_TO_32(HD_ORDERED_ENTRY, op) HD_INTEGER_TABLE_generic(op)
-#define HD_GATHER_TABLE_avx2 HD_INDEXED_TO_32(hd_avx2_gather)
-#define HD_SCATTER_TABLE_avx2 HD_SCATTER_TABLE_generic
 
 #define HD_AVX2_INTRINSIC HD_TARGET_avx2 HD_INTRINSIC
 
@@ -72,14 +62,6 @@
     return result;                                                                                                     \
   }
 
-#define HD_DEFINE_X86_UNARIES(isa, T, registers, suffix, round)                                                        \
-  HD_DEFINE_X86_UNARY(isa, sqrt, T, registers, "vsqrt" suffix)                                                         \
-  HD_DEFINE_X86_UNARY(isa, rint, T, registers, round suffix " $12,")                                                   \
-  HD_DEFINE_X86_UNARY(isa, floor, T, registers, round suffix " $9,")                                                   \
-  HD_DEFINE_X86_UNARY(isa, ceil, T, registers, round suffix " $10,")                                                   \
-  HD_DEFINE_X86_UNARY(isa, trunc, T, registers, round suffix " $11,")
-
-/* gcc would turn the `|` of a comparison into a blend. */
 #define HD_DEFINE_AVX2_EXTREMUM(op, T, M, suffix)                                                                      \
   HD_AVX2_INTRINSIC bool hd_avx2_##op##_##T(T *a, const T *b) {                                                        \
     __asm__("vorps %2, %1, %0" : "=x"(*a) : "x"(__builtin_ia32_##op##suffix(*b, *a)), "x"((M)(*b != *b)));             \
@@ -87,7 +69,7 @@
   }
 
 #define HD_DEFINE_AVX2_FLOAT(T, M, suffix, width)                                                                      \
-  HD_DEFINE_X86_UNARIES(avx2, T, "x", #suffix, "vround")                                                               \
+  HD_DEFINE_X86_UNARY(avx2, sqrt, T, "x", "vsqrt" #suffix)                                                             \
   HD_DEFINE_AVX2_EXTREMUM(min, T, M, suffix##width)                                                                    \
   HD_DEFINE_AVX2_EXTREMUM(max, T, M, suffix##width)                                                                    \
   HD_AVX2_INTRINSIC T hd_avx2_fma_##T(T a, T b, T c) {                                                                 \
@@ -139,26 +121,6 @@ HD_DEFINE_SATURATING_SUM(avx2, hd_u8x32)
 
 HD_AVX2_INTRINSIC float hd_avx2_fma_float(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 HD_AVX2_INTRINSIC double hd_avx2_fma_double(double a, double b, double c) { return __builtin_fma(a, b, c); }
-
-#define HD_DEFINE_AVX2_GATHER(M, Offsets, suffix, scale)                                                               \
-  HD_AVX2_INTRINSIC bool hd_avx2_gather_##M##_##Offsets(void *v, const void *mask, const void *p,                      \
-                                                        const void *offsets) {                                         \
-    M result = {0}, pending = *(const M##_memory *)mask;                                                               \
-    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
-    __asm__("vpgather" suffix " %1, (%2,%3," scale "), %0"                                                             \
-            : "+&x"(result), "+&x"(pending)                                                                            \
-            : "r"(p), "x"(index)                                                                                       \
-            : "memory");                                                                                               \
-    *(M##_memory *)v = result;                                                                                         \
-    return true;                                                                                                       \
-  }
-
-HD_DEFINE_AVX2_GATHER(hd_i32x4, hd_i32x4, "dd", "4")
-HD_DEFINE_AVX2_GATHER(hd_i32x8, hd_i32x8, "dd", "4")
-HD_DEFINE_AVX2_GATHER(hd_i32x4, hd_i64x4, "qd", "4")
-HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i32x4, "dq", "8")
-HD_DEFINE_AVX2_GATHER(hd_i64x2, hd_i64x2, "qq", "8")
-HD_DEFINE_AVX2_GATHER(hd_i64x4, hd_i64x4, "qq", "8")
 
 #ifndef __clang__
 /* An operand narrower than a register goes in the low lanes of one. */

@@ -25,9 +25,6 @@
       : hd_avx512_##op##_hd_i16x16, HD_SHAPE(16, 32)                                                                   \
       : hd_avx512_##op##_hd_i16x32, HD_SHAPE(32, 16)                                                                   \
       : hd_avx512_##op##_hd_i32x16, HD_SHAPE(64, 8) : hd_avx512_##op##_hd_i64x8, HD_MASKS_TO_32(hd_avx512_##op)
-#define HD_INDEXED_TO_64(prefix)                                                                                       \
-  HD_INDEXED(prefix, hd_i32x16, hd_i32x16), HD_INDEXED(prefix, hd_i64x8, hd_i32x8),                                    \
-      HD_INDEXED_64(prefix, hd_i32x8, 8), HD_INDEXED_64(prefix, hd_i64x8, 8), HD_INDEXED_TO_32(prefix)
 /* gcc would make these lane by lane. */
 #define HD_TRUNCATIONS(X)                                                                                              \
   X(i8x8, i64x8, "vpmovqb") X(i16x8, i64x8, "vpmovqw") X(i8x8, i32x8, "vpmovdb") X(i8x16, i32x16, "vpmovdb")
@@ -37,8 +34,6 @@
   X(arg, i64x8, "sq")                                                                                                  \
   X(arg, i32x16, "sd") X(arg, u32x16, "ud") X(arg, i16x32, "sw") X(arg, u16x32, "uw") X(arg, u8x64, "ub")
 #define HD_INTEGER_TABLE_avx512(op) HD_ORDERED_OF_64(HD_ORDERED_ENTRY, op) HD_INTEGER_TABLE_avx2(op)
-#define HD_GATHER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_gather)
-#define HD_SCATTER_TABLE_avx512 HD_INDEXED_TO_64(hd_avx512_scatter)
 
 #define HD_AVX512_INTRINSIC HD_TARGET_avx512 HD_INTRINSIC
 
@@ -69,7 +64,7 @@ HD_AVX512_INTRINSIC hd_f64x8 hd_avx512_fma_hd_f64x8(hd_f64x8 a, hd_f64x8 b, hd_f
   }
 
 #define HD_DEFINE_AVX512_FLOAT(T, suffix)                                                                              \
-  HD_DEFINE_X86_UNARIES(avx512, T, "v", suffix, "vrndscale")                                                           \
+  HD_DEFINE_X86_UNARY(avx512, sqrt, T, "v", "vsqrt" suffix)                                                            \
   HD_DEFINE_AVX512_EXTREMUM(min, T, suffix)                                                                            \
   HD_DEFINE_AVX512_EXTREMUM(max, T, suffix)
 
@@ -114,60 +109,6 @@ HD_DEFINE_AVX512_MASKED(hd_i32x16, d, si, 512)
 HD_DEFINE_AVX512_MASKED(hd_i64x2, q, di, 128)
 HD_DEFINE_AVX512_MASKED(hd_i64x4, q, di, 256)
 HD_DEFINE_AVX512_MASKED(hd_i64x8, q, di, 512)
-
-#define HD_DEFINE_AVX512_INDEXED(M, Offsets, offset_letter, letter, scale)                                             \
-  HD_AVX512_INTRINSIC bool hd_avx512_gather_##M##_##Offsets(void *v, const void *mask, const void *p,                  \
-                                                            const void *offsets) {                                     \
-    M result = {0}, active = *(const M##_memory *)mask;                                                                \
-    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
-    uint16_t pending;                                                                                                  \
-    __asm__("vpmov" letter "2m %2, %1\n\tvpgather" offset_letter letter " (%3,%4," scale "), %0%{%1%}"                 \
-            : "+&v"(result), "=&Yk"(pending)                                                                           \
-            : "v"(active), "r"(p), "v"(index)                                                                          \
-            : "memory");                                                                                               \
-    *(M##_memory *)v = result;                                                                                         \
-    return true;                                                                                                       \
-  }                                                                                                                    \
-  HD_AVX512_INTRINSIC bool hd_avx512_scatter_##M##_##Offsets(const void *v, const void *mask, void *p,                 \
-                                                             const void *offsets) {                                    \
-    M values = *(const M##_memory *)v, active = *(const M##_memory *)mask;                                             \
-    Offsets index = *(const Offsets##_memory *)offsets;                                                                \
-    uint16_t pending;                                                                                                  \
-    __asm__ volatile("vpmov" letter "2m %2, %0\n\tvpscatter" offset_letter letter " %1, (%3,%4," scale ")%{%0%}"       \
-                     : "=&Yk"(pending)                                                                                 \
-                     : "v"(values), "v"(active), "r"(p), "v"(index)                                                    \
-                     : "memory");                                                                                      \
-    return true;                                                                                                       \
-  }
-
-HD_DEFINE_AVX512_INDEXED(hd_i32x4, hd_i32x4, "d", "d", "4")
-HD_DEFINE_AVX512_INDEXED(hd_i32x8, hd_i32x8, "d", "d", "4")
-HD_DEFINE_AVX512_INDEXED(hd_i32x16, hd_i32x16, "d", "d", "4")
-HD_DEFINE_AVX512_INDEXED(hd_i32x4, hd_i64x4, "q", "d", "4")
-HD_DEFINE_AVX512_INDEXED(hd_i32x8, hd_i64x8, "q", "d", "4")
-HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i32x4, "d", "q", "8")
-HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i32x8, "d", "q", "8")
-HD_DEFINE_AVX512_INDEXED(hd_i64x2, hd_i64x2, "q", "q", "8")
-HD_DEFINE_AVX512_INDEXED(hd_i64x4, hd_i64x4, "q", "q", "8")
-HD_DEFINE_AVX512_INDEXED(hd_i64x8, hd_i64x8, "q", "q", "8")
-
-/* hd_gather of eight or sixteen lanes, as one instruction. Compilers can merge two of a builtin, which they cannot of
- * an asm. */
-#define hd_gather_at_once(T, p, offsets) HD_LET(HD_GATHER_AT_ONCE, offsets, T, p)
-#define HD_GATHER_AT_ONCE(offsets, T, p)                                                                               \
-  (T) _Generic((void (*)(HD_SIZE(sizeof(T)), __typeof__(offsets)))0, HD_GATHERS(HD_GATHER_ENTRY) default : 0)(p,       \
-                                                                                                              offsets)
-#define HD_GATHERS(X)                                                                                                  \
-  X(i32x16, 64, i32x16, gathersiv16si, 4)                                                                              \
-  X(i32x8, 32, i32x8, gather3siv8si, 4)                                                                                \
-  X(i32x8, 32, i64x8, gatherdiv16si, 4) X(i64x8, 64, i32x8, gathersiv8di, 8) X(i64x8, 64, i64x8, gatherdiv8di, 8)
-#define HD_GATHER_ENTRY(M, bytes, Offsets, ...) void (*)(HD_SIZE(bytes), hd_##Offsets) : hd_gather_##M##_##Offsets,
-#define HD_DEFINE_GATHER(M, bytes, Offsets, builtin, scale)                                                            \
-  HD_AVX512_INTRINSIC hd_##M hd_gather_##M##_##Offsets(const void *p, hd_##Offsets offsets) {                          \
-    return (hd_##M)__builtin_ia32_##builtin((HD_X86_VECTOR(hd_##M)){0}, p, (HD_X86_VECTOR(hd_##Offsets))offsets, -1,   \
-                                            scale);                                                                    \
-  }
-HD_GATHERS(HD_DEFINE_GATHER)
 
 #ifndef __clang__
 #define HD_DEFINE_AVX512_WIDENING(...) HD_DEFINE_WIDENING(avx512, __VA_ARGS__)

@@ -26,22 +26,12 @@
 #define HD_CONVERT_TABLE_generic                                                                                       \
   default:                                                                                                             \
     hd_no_binary
-#define HD_GATHER_TABLE_generic                                                                                        \
-  default:                                                                                                             \
-    hd_no_indexed
 #define HD_INTEGER_TABLE_generic(op)                                                                                   \
   default:                                                                                                             \
     hd_no_binary
-#define HD_SCATTER_TABLE_generic                                                                                       \
-  default:                                                                                                             \
-    hd_no_indexed
 
 HD_INTRINSIC bool hd_no_binary(HD_IGNORED void *a, HD_IGNORED const void *b) { return false; }
 HD_INTRINSIC bool hd_no_masked(HD_IGNORED void *v, HD_IGNORED const void *mask, HD_IGNORED const void *p) {
-  return false;
-}
-HD_INTRINSIC bool hd_no_indexed(HD_IGNORED void *v, HD_IGNORED const void *mask, HD_IGNORED const void *p,
-                                HD_IGNORED const void *offsets) {
   return false;
 }
 
@@ -85,10 +75,6 @@ HD_INTRINSIC hd_f32x2 hd_low_pair(hd_f32x4 v) {
 
 #define HD_DEFINE_PAIR_OPERATIONS(isa)                                                                                 \
   HD_DEFINE_PAIR_UNARY(isa, sqrt)                                                                                      \
-  HD_DEFINE_PAIR_UNARY(isa, rint)                                                                                      \
-  HD_DEFINE_PAIR_UNARY(isa, floor)                                                                                     \
-  HD_DEFINE_PAIR_UNARY(isa, ceil)                                                                                      \
-  HD_DEFINE_PAIR_UNARY(isa, trunc)                                                                                     \
   HD_DEFINE_PAIR_EXTREMUM(isa, min)                                                                                    \
   HD_DEFINE_PAIR_EXTREMUM(isa, max)                                                                                    \
   HD_TARGET_##isa HD_INTRINSIC hd_f32x2 hd_##isa##_fma_hd_f32x2(hd_f32x2 a, hd_f32x2 b, hd_f32x2 c) {                  \
@@ -105,27 +91,6 @@ HD_INTRINSIC hd_f32x2 hd_low_pair(hd_f32x4 v) {
 #include "hd_simd_neon.h"
 #else
 
-/* Adding and removing `whole`, the size from which every value is an integer, rounds in the current mode. The lanes
- * that are whole already, or NaN, are left out by their bits, so that no comparison raises an exception. */
-#define HD_DEFINE_ROUNDING(T, M, whole)                                                                                \
-  HD_INTRINSIC T hd_generic_rounded_##T(T v, bool down) {                                                              \
-    const M sign = (M)v & (M)(-(T){0}), limit = (M)((T){0} + (whole));                                                 \
-    const M small = (((M)v ^ sign) - limit) >> (8 * sizeof(v[0]) - 1);                                                 \
-    const T x = (T)((M)v & small), shift = (T)(limit | sign);                                                          \
-    T near = (x + shift) - shift;                                                                                      \
-    if (down) near -= (T)((M)((T){0} + 1) & (M)(near > x));                                                            \
-    return (T)(((M)near & ~(M)(-(T){0})) | sign | ((M)v & ~small));                                                    \
-  }                                                                                                                    \
-  HD_INTRINSIC T hd_generic_rint_##T(T v) { return hd_generic_rounded_##T(v, false); }                                 \
-  HD_INTRINSIC T hd_generic_floor_##T(T v) { return hd_generic_rounded_##T(v, true); }                                 \
-  HD_INTRINSIC T hd_generic_ceil_##T(T v) { return -hd_generic_floor_##T(-v); }                                        \
-  HD_INTRINSIC T hd_generic_trunc_##T(T v) {                                                                           \
-    M sign = (M)v & (M)(-(T){0});                                                                                      \
-    return (T)((M)hd_generic_floor_##T((T)((M)v ^ sign)) | sign);                                                      \
-  }
-
-HD_DEFINE_ROUNDING(hd_f32x4, hd_i32x4, 0x1p23F)
-HD_DEFINE_ROUNDING(hd_f64x2, hd_i64x2, 0x1p52)
 HD_DEFINE_FMA_BY_LANE(hd_f32x4, __builtin_fmaf)
 HD_DEFINE_FMA_BY_LANE(hd_f64x2, __builtin_fma)
 

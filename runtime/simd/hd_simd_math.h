@@ -12,6 +12,7 @@
 #include "hd_scalar.h"
 #include "hd_simd.h"
 #include "hd_simd_math_constants.h"
+#include "hd_simd_rounding.h"
 
 #if defined(HD_USE_MATH_HYPERBOLIC) || defined(HD_USE_MATH_POW) || defined(HD_USE_MATH_ERF)
 #define HD_USE_MATH_EXP

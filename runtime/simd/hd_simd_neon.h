@@ -20,10 +20,6 @@
 
 #define HD_DEFINE_NEON_FLOAT(T, lanes)                                                                                 \
   HD_DEFINE_NEON_UNARY(sqrt, T, "fsqrt", lanes)                                                                        \
-  HD_DEFINE_NEON_UNARY(rint, T, "frinti", lanes)                                                                       \
-  HD_DEFINE_NEON_UNARY(floor, T, "frintm", lanes)                                                                      \
-  HD_DEFINE_NEON_UNARY(ceil, T, "frintp", lanes)                                                                       \
-  HD_DEFINE_NEON_UNARY(trunc, T, "frintz", lanes)                                                                      \
   HD_DEFINE_NEON_EXTREMUM(min, T, lanes)                                                                               \
   HD_DEFINE_NEON_EXTREMUM(max, T, lanes)
 

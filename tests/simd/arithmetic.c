@@ -1,4 +1,5 @@
 /* The operations on vectors in registers against scalar C, on every type. */
+#include "hd_simd_rounding.h"
 #include "lanes.h"
 
 #include <float.h>

@@ -1,4 +1,5 @@
 /* Loads and stores of every kind against lane-by-lane copies, with the touched elements next to unmapped pages. */
+#include "hd_simd_gather.h"
 #include "hd_simd_groups.h"
 #include "lanes.h"
 

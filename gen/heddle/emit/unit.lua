@@ -11,17 +11,19 @@ local unit = {}
 
 ---@param definitions Definition[]
 ---@param first string[]
+---@param atomics string the header that has them
 ---@return string[] macros
-local function runtime_parts(definitions, first)
+local function runtime_parts(definitions, first, atomics)
   local headers, seen = {}, {}
   local function need(header)
-    if header and not seen[header] then table.insert(headers, header) end
-    seen[header or ""] = true
-    if header and header:find("^hd_math_") then need("hd_cpu_math.h") end
+    if not seen[header] then table.insert(headers, header) end
+    seen[header] = true
+    if header:find("^hd_math_") then need("hd_cpu_math.h") end
   end
   local function need_of(node)
-    local is_scalar_call = node.tag == "call" and not node.type.lanes
-    need(not is_scalar_call and (ops.of(node) or {}).needs)
+    if node.tag == "atomic" then return need(atomics) end
+    local entry = (node.operation or node.tag == "call" and node.type.lanes) and ops.of(node)
+    if entry and entry.needs then need(entry.needs) end
   end
   for _, header in ipairs(first) do need(header) end
   for _, definition in ipairs(definitions) do
@@ -89,7 +91,7 @@ function unit.c(spec, definitions, options)
   return template.render("source.c.in", {
     header = text.include(spec.name .. ".h"), contents = contents(definitions, options),
     externs = extern_headers(definitions),
-    parts = runtime_parts(definitions, { "hd_driver.h", not reference and "hd_cpu.h" or nil }),
+    parts = runtime_parts(definitions, { "hd_driver.h", not reference and "hd_cpu.h" or nil }, "hd_atomic.h"),
   })
 end
 
@@ -98,8 +100,8 @@ end
 ---@return string
 function unit.cuda(definitions, options)
   return template.render("cuda.cu.in", {
-    externs = extern_headers(definitions),
-    contents = contents(definitions, options), parts = runtime_parts(definitions, { "hd_driver.h", "hd_gpu.cuh" }),
+    externs = extern_headers(definitions), contents = contents(definitions, options),
+    parts = runtime_parts(definitions, { "hd_driver.h", "hd_gpu.cuh" }, "hd_gpu_atomic.cuh"),
   })
 end
 

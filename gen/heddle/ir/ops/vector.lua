@@ -13,7 +13,7 @@ local types = require("heddle.ir.types")
 ---@field joins_lanes? "min"|"max"
 ---@field lazy? boolean it evaluates only some of its operands
 
-local GROUPS, EXTREMA = "hd_simd_groups.h", "hd_simd_extrema.h"
+local GATHER, GROUPS, EXTREMA = "hd_simd_gather.h", "hd_simd_groups.h", "hd_simd_extrema.h"
 
 ---@param node Expr
 ---@return string
@@ -56,13 +56,13 @@ local intrinsics = {
   load_whole_if = { c = "hd_load_if(%T, %2, %1)", pattern = "whole", masked = true },
   load_strided = { c = "hd_load_strided(%T, %1, %2)", pattern = "strided" },
   load_scattered = { c = "hd_gather(%T, %1, %2)", pattern = "scattered" },
-  load_gathered = { c = "hd_gather_at_once(%T, %1, %2)", pattern = "scattered" },
-  load_scattered_if = { c = "hd_gather_if(%T, %3, %1, %2)", pattern = "scattered", masked = true },
+  load_gathered = { c = "hd_gather_at_once(%T, %1, %2)", pattern = "scattered", needs = GATHER },
+  load_scattered_if = { c = "hd_gather_if(%T, %3, %1, %2)", pattern = "scattered", masked = true, needs = GATHER },
   store_whole = { c = "hd_store(%1, %2)", pattern = "whole" },
   store_whole_if = { c = "hd_store_if(%3, %1, %2)", pattern = "whole", masked = true },
   store_strided = { c = "hd_store_strided(%1, %3, %2)", pattern = "strided" },
   store_scattered = { c = "hd_scatter(%1, %3, %2)", pattern = "scattered" },
-  store_scattered_if = { c = "hd_scatter_if(%4, %1, %3, %2)", pattern = "scattered", masked = true },
+  store_scattered_if = { c = "hd_scatter_if(%4, %1, %3, %2)", pattern = "scattered", masked = true, needs = GATHER },
 
   blend = { c = "hd_blend(%T, %*)", pure = true },
   saturating_sum = { c = "hd_vadds(%*)", pure = true },
