@@ -18,6 +18,7 @@ enum {
   PARTS_PER_THREAD = 8,       /* where one each would not come out even */
   SCAN_BLOCK_BYTES = 1 << 18, /* what is summed must still be in cache when it is replayed */
   NANOSECONDS_ALONE = 4000,   /* of a timed loop's work, below which a parallel region costs more than it saves */
+  COARSE_GRAIN = 32,          /* from which the short last grain of a dimension can leave threads waiting */
   MOST_SLICES = 64,
   FEWEST_SLICES = 4,
   FEWEST_TERMS = 48,       /* in a slice, which must pay for its partial result */
@@ -42,7 +43,8 @@ typedef struct hd_job {
   const void *arguments;
   const hd_box *box;
   int64_t grains[HD_BOX_RANK], cuts[HD_BOX_RANK], parts;
-  int threads; /* that have work, and a workspace */
+  int order[HD_BOX_RANK]; /* of the dimensions in the numbering of the parts, the slowest first */
+  int threads;            /* that have work, and a workspace */
   hd_isa isa;
   hd_task task;
   size_t workspace_bytes; /* of one thread */
@@ -75,14 +77,33 @@ static double stream_bytes(void) {
   return (double)bytes;
 }
 
+/* Whether no piece of a dimension is much longer than its share. */
+static bool comes_out_even(const hd_job *job, int d, int64_t pieces) {
+  const int64_t longest = (job->grains[d] + pieces - 1) / pieces;
+  return pieces == 1 || (double)longest * job->loop->grain[d] * (double)pieces <= 1.07 * (double)steps(job->box, d);
+}
+
+/* Whether the first dimension is coarse, and there is a second that may be cut as well in its place. */
+static bool has_second_choice(const hd_loop *loop) {
+  return loop->rank > 1 && loop->grain[loop->order[0]] >= COARSE_GRAIN && !loop->owners && !loop->advance;
+}
+
+static void exchange_first_two(hd_job *job) {
+  job->order[0] = job->loop->order[1];
+  job->order[1] = job->loop->order[0];
+}
+
 /* Cuts the box into about `wanted` parts, and at most twice that. */
 static void cut(hd_job *job, int64_t wanted) {
   job->parts = 1;
   for (int place = 0; place < job->loop->rank; place++) {
-    const int d = job->loop->order[place];
+    const int d = job->order[place];
     job->cuts[d] = least(job->grains[d], (wanted + job->parts - 1) / job->parts);
     job->parts *= job->cuts[d];
   }
+  /* A thread's run of parts then has its share of the short pieces. */
+  const int first = job->loop->order[0];
+  if (has_second_choice(job->loop) && !comes_out_even(job, first, job->cuts[first])) exchange_first_two(job);
 }
 
 static bool is_cut_by_owner(const hd_job *job) {
@@ -95,7 +116,7 @@ static void run_part(const hd_job *job, hd_worker *worker, int thread, int64_t p
   const hd_box *box = job->box;
   int64_t lo[HD_BOX_RANK] = {0}, hi[HD_BOX_RANK] = {0};
   for (int place = job->loop->rank - 1; place >= 0; place--) {
-    const int d = job->loop->order[place];
+    const int d = job->order[place];
     const int64_t cuts = job->cuts[d], which = part % cuts, each = job->grains[d] / cuts, extra = job->grains[d] % cuts;
     /* The longer parts are spread out, so that runs of parts come out even too. */
     const int64_t first = which * each + which * extra / cuts, next = (which + 1) * each + (which + 1) * extra / cuts;
@@ -221,7 +242,7 @@ static int64_t evened(int64_t count) {
   return (count + unit - 1) / unit * unit;
 }
 
-static int64_t wanted_parts(const hd_job *job, double work, double indices, double bytes) {
+static int64_t wanted_parts(hd_job *job, double work, double indices, double bytes) {
   const hd_loop *loop = job->loop;
   const int64_t slices = job->task.slices - job->task.slice;
   if (slices) return slices % job->threads == 0 || slices >= PARTS_PER_THREAD * job->threads ? 1 : job->threads;
@@ -245,6 +266,11 @@ static int64_t wanted_parts(const hd_job *job, double work, double indices, doub
   /* The whole team starts anyway, and a thread that has the same part of every loop keeps its data in its cache. */
   const bool is_free = worthwhile > 1 && !job->workspace_bytes;
   const int64_t threads = least(job->threads, is_free ? worthwhile * PARTS_PER_THREAD : worthwhile);
+  if (!loop->uneven && has_second_choice(loop) && !comes_out_even(job, loop->order[0], threads) &&
+      comes_out_even(job, loop->order[1], threads)) {
+    exchange_first_two(job);
+    return threads;
+  }
   const int64_t first = job->grains[loop->order[0]];
   if (threads == 1 || (!loop->uneven && (first % threads == 0 || first >= PARTS_PER_THREAD * threads))) return threads;
   return least(worthwhile > threads ? worthwhile : threads, threads * PARTS_PER_THREAD * (loop->uneven ? 2 : 1));
@@ -332,6 +358,7 @@ hd_status hd_run_large(hd_call *call, const hd_loop *loop, const void *arguments
   for (int d = 0; d < loop->rank; d++) {
     if (box->hi[d] <= box->lo[d]) return HD_OK;
     job.grains[d] = (int64_t)((steps(box, d) - 1) / (uint64_t)loop->grain[d] + 1);
+    job.order[d] = loop->order[d];
     indices *= (double)steps(box, d);
   }
   double bytes = loop->bytes_per_index * indices;

@@ -64,7 +64,7 @@ local function finish(site, nest)
   local mapping, last = nest.mapping or {}, nest.ranges[#nest.ranges]
   local grains = { [last] = (mapping.lanes or 1) * (mapping.columns or 1) }
   if mapping.row then grains[nest.ranges[mapping.row]] = mapping.rows end
-  box.prefer(site, nest, nest.ranges, grains)
+  box.prefer(site, nest, nest.ranges, grains, mapping.screened and site.machine.threads.screened_part or nil)
   return mapping.lanes and vector_loop.build(nest, site.machine) or serial_loop.build(site, nest)
 end
 

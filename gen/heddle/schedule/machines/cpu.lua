@@ -37,6 +37,7 @@ local common = {
     teams = 256, -- that fill the machine; fixed, so that results do not depend on the number of threads
     shortest_range = 64, -- shorter ones of fixed length stay whole in each thread
     least_data_cost = 500, -- what an iteration whose cost is data is taken for, until the clock tells
+    screened_part = 1 << 17, -- indices of a search, among which the early winners are few
     few_outer = 256, pieces = 16, least_piece = 512, -- for sharing an inner loop too
   },
   -- With fewer results than this, threads share the terms of their sums too.

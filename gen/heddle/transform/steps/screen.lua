@@ -4,6 +4,10 @@ local carry = require("heddle.ir.carry")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local legality = require("heddle.transform.legality")
+local step = require("heddle.transform.step")
+
+---@class Mapping
+---@field screened? boolean each part of it starts slowly, until the bar has settled
 
 local SEARCHES = {
   argmin = { op = "min", worse = ">", join = "least_of_lanes" },
@@ -43,6 +47,6 @@ return {
     local bar = ir.var("bar", search.parts[1].type)
     local body = screened(nest.body, search, bar) or site:refuse("it is not a plain search")
     local start = ir.let(bar, carry.identity(SEARCHES[search.op].op, bar.type --[[@as Scalar]]))
-    return ir.append({ start }, site:continue(ir.with(nest, { body = body })))
+    return ir.append({ start }, site:continue(step.marked(ir.with(nest, { body = body }), { screened = true })))
   end,
 }
