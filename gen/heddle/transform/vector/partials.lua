@@ -26,12 +26,14 @@ end
 ---@param stmts Stmt[] gets the declarations, each at its identity
 ---@return Substitution[] sets the vector for each part, in each column of each row
 function partials.declare(carries, mapping, stmts)
-  local parts, sets, count = privatise.parts(carries), {}, mapping.columns * (mapping.rows or 1)
+  local parts, sets, copies = privatise.parts(carries), {}, mapping.columns * (mapping.rows or 1)
+  local count = mapping.screened and 1 or copies
   for copy = 1, count do
     sets[copy] = vectoriser.widen_parts(parts, mapping, count > 1 and "_lanes" .. copy or "_lanes")
     ir.append(stmts, walk.map(parts, function(part) return ir.declare(sets[copy][part]) end))
     ir.append(stmts, in_lanes(privatise.reset(carries, {}), sets[copy], mapping.lanes, mapping.mask_bytes))
   end
+  for copy = count + 1, copies do sets[copy] = sets[1] end
   return sets
 end
 
@@ -56,7 +58,7 @@ end
 function partials.join(carries, mapping, sets)
   local parts, stmts, gap = privatise.parts(carries), {}, 1
   if #parts == 0 then return stmts end
-  while gap < #sets do
+  while gap < #sets and not mapping.screened do
     for column = 1, #sets - gap, 2 * gap do
       ir.append(stmts, join_vectors(carries, sets[column], sets[column + gap], mapping.lanes, mapping.mask_bytes))
     end
