@@ -187,8 +187,9 @@ function cost.trips(loop)
   local list, all = accesses.of(loop.body), 1.0
   local short = loop.mapping and loop.mapping.short
   local each = walk.map(loop.ranges, function(range)
-    return short and short.name == range.var.name and math.max(short.below // 4, 1)
-      or accesses.likely_trips(range, list)
+    if not (short and short.name == range.var.name) then return accesses.likely_trips(range, list) end
+    -- Blocks of columns are made to fill a vector.
+    return #loop.ranges > 1 and short.below > 8 and 8 or math.max(short.below // 4, 1)
   end)
   for _, trips in ipairs(each) do all = all * trips end
   return each, all

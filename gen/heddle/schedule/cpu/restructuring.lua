@@ -217,12 +217,17 @@ end
 ---@param long integer
 ---@return boolean
 local function walks_columns(body, var, long)
-  local list, definitions, assigned, found = accesses.of(body), effects.definitions(body), effects.of(body).written,
-    false
+  local list, definitions, assigned = accesses.of(body), effects.definitions(body), effects.of(body).written
+  local declared, found = {}, false
+  walk.stmts(body, function(loop)
+    for _, stmt in ipairs(loop.ranges and loop.body or {}) do declared[stmt.buffer or stmt] = true end
+  end)
   for _, access in ipairs(list) do
     local inner, down = access.ranges[#access.ranges], 0
     if inner and accesses.likely_trips(inner, list) >= long then
       down = accesses.distance(access.place, inner.var, definitions)
+      -- Each turn has another inner array.
+      if down == 0 and access.place.buffer.inner and declared[access.place.buffer] then down = long end
     end
     -- The counter of a `while` is an index too.
     for _, name in ipairs(effects.names(access.place)) do
@@ -244,6 +249,7 @@ local function rows_at_once(body, tuning)
   local arrays, count = {}, 0
   for _, access in ipairs(accesses.of(body)) do
     local buffer = access.place.buffer
+    if buffer.inner then return 1 end
     if #access.ranges > 0 and #access.place > 1 and not arrays[buffer] then arrays[buffer], count = true, count + 1 end
   end
   return math.min(tuning.most_rows, math.max(1, tuning.streams // math.max(count, 1)))

@@ -1,6 +1,7 @@
 -- Heuristics for a nest that gets no vector lanes. The loops inside it are scheduled in their turn.
 local affine = require("heddle.analysis.affine")
 local cost = require("heddle.schedule.cpu.cost")
+local locality = require("heddle.analysis.locality")
 local reorder = require("heddle.transform.loop.reorder")
 local serial_loop = require("heddle.transform.loop.serial")
 local unroll = require("heddle.transform.loop.unroll")
@@ -25,6 +26,17 @@ local function has_chain(body, shortest)
   return found
 end
 
+---Whether a body ends by writing a row of open length. Rows in step could not stream theirs.
+---@param body Stmt[]
+---@param written_only table<Array, boolean>
+---@return boolean
+local function writes_row(body, written_only)
+  local last = body[#body]
+  local range = last.independent and last.ranges[#last.ranges]
+  local place = range and not affine.trips(range) and locality.streamable(last.body, range)[1]
+  return place and written_only[place.buffer.array] or false
+end
+
 ---A few iterations in step through the loops inside: the rows of a matrix-vector product, or of a recurrence along the
 ---contiguous axis.
 ---@param start Offer
@@ -37,6 +49,7 @@ function scalars.rows_in_step(start, planner, why_no_lanes)
   local is_long = cost.copies_for_chain(nest.body, start.machine) >= tuning.count
   local is_shared = unroll.size(nest.body) <= tuning.largest_body and has_chain(nest.body, tuning.shortest_inner)
     and not next(variation(nest.body, nest.ranges[#nest.ranges]).divergent)
+    and not writes_row(nest.body, planner.written_only)
   if not (is_long or is_shared or planner.exploring) then return nil end
   local ordered = start:by_layout()
   local range = ordered.nest.ranges[#nest.ranges]

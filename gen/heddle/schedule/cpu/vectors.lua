@@ -146,10 +146,25 @@ local function with_traffic(offer, facts)
   return offer
 end
 
+---Whether the heaviest loop inside a nest could fill whole vectors by itself, and so need no transposes.
+---@param nest Stmt
+---@param lanes integer
+---@param machine CpuMachine
+---@return boolean
+local function fills_lanes_inside(nest, lanes, machine)
+  local fills, most = false, 0
+  for _, stmt in ipairs(nest.body) do
+    local work = stmt.independent and cost.plain({ stmt }, machine) or 0
+    if work > most then fills, most = (affine.trips(stmt.ranges[#stmt.ranges]) or 1) % lanes == 0, work end
+  end
+  return fills
+end
+
 ---@param offer Offer complete
 ---@param facts LaneFacts
+---@param written Stmt the nest before its inner loops were written out
 ---@return number
-local function cost_of(offer, facts)
+local function cost_of(offer, facts, written)
   local nest, machine, mapping = offer.nest, facts.machine, offer.nest.mapping
   local each_step = cost.iteration(nest, cost.plain(interleave(vector_loop.tile(nest)), machine), machine)
   local trips, outer = facts.trips[#nest.ranges], 1.0
@@ -157,8 +172,12 @@ local function cost_of(offer, facts)
   local rest = mapping.remainder and 0 or trips % facts.lanes * cost.plain(nest.body, machine)
   for position = 1, #nest.ranges - 1 do outer = outer * facts.trips[position] end
   local joins = #privatise.parts(nest.carries) * (machine.cost.fold * math.log(facts.lanes, 2) + mapping.columns)
-  if locality.local_bytes(nest) * facts.lanes > machine.first_level_bytes then
+  local local_bytes = locality.local_bytes(nest) * facts.lanes
+  if local_bytes > machine.first_level_bytes then
     each_step = each_step * machine.vectors.spill_factor
+  elseif local_bytes > machine.first_level_bytes // 4 and not facts.contiguous
+    and fills_lanes_inside(written, facts.lanes, machine) then
+    each_step = each_step * machine.vectors.crowded_factor
   end
   return outer * (vectors * each_step / (mapping.columns * (mapping.rows or 1)) + rest) + joins
 end
@@ -253,6 +272,7 @@ end
 ---@return Offer? offer
 ---@return string? why_not
 local function along_last(offer, planner)
+  local written = offer.nest
   offer = with_groups(offer:add {
     name = "stage", offer.nest.ranges[#offer.nest.ranges].var, planner.machine.vectors.staged_elements,
     reason = "each lane's elements are gathered once",
@@ -271,7 +291,9 @@ local function along_last(offer, planner)
   offer = offer:add { name = "vectorise", facts.range.var, facts.lanes, reason = reason }
   offer = with_traffic(with_ends(in_step(offer, facts, shape), facts), facts)
   local wide = facts.lanes >= math.min(4, planner.machine.vector_bytes // facts.widest)
-  return offer:with { cost = cost_of(offer, facts), vectorised = true, clear_win = facts.contiguous and wide }, nil
+  return offer:with {
+    cost = cost_of(offer, facts, written), vectorised = true, clear_win = facts.contiguous and wide,
+  }, nil
 end
 
 ---Whether any access is contiguous, or nearly so, along a range.

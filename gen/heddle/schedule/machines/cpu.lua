@@ -64,6 +64,7 @@ local common = {
     staged_elements = 256, staged_row = 80,
     -- The lanes' local arrays: what they cost once they outgrow the first level of cache, and the most that they take.
     spill_factor = 2, local_bytes = 8 * 1024 * 1024,
+    crowded_factor = 1.3, -- once they take a quarter of it beside strided data, if the loops inside could fill vectors
     register_array_bytes = 256, -- a smaller one is never touched by vectors that overlap, so that it can be variables
     overlapped_lanes = 8, -- with so many, and no masks, a last vector that overlaps beats scalar code
     selecting_lanes = 4, -- fewer do not pay for choosing among the elements of a local array
@@ -78,7 +79,7 @@ local common = {
     columns = 4, columns_with_rows = 2, fixed_columns = 8, rows = 4, fixed_rows = 16,
   },
 
-  chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 32 },
+  chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 12 },
   written_out = { indirect_body = 900, triangular_body = 4000 },
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16, margin = 1.01 },
   scalar = { small_body = 10, group = 8, branchless_body = 16, shortest_compressed = 64 },
@@ -87,7 +88,7 @@ local common = {
   guard = { shortest_range = 32 },
   edges = { shortest_range = 32, largest_body = 900, widest = 16 },
   -- Of a list of indices: a run is at most `longest`, and where there is none the next search starts `between` later.
-  runs = { shortest = 16, longest = 2048, between = 64, fewest_accesses = 3, largest_body = 900 },
+  runs = { shortest = 16, longest = 2048, between = 64, between_keys = 256, fewest_accesses = 3, largest_body = 900 },
   periods = { shortest = 4, largest_body = 300 },
   versions = { largest_body = 200 },
   -- A copy pays if its elements are updated about this often, since each is handed over by an atomic.

@@ -172,7 +172,7 @@ function prefetch.runs(loop, indices, machine)
   for _, access in ipairs(accesses.of(body)) do
     local place = effects.written_out(access.place, definitions)
     local fresh = place.buffer.space == "argument" and not (access.write or access.conditional)
-      and effects.known_ahead(place, declared)
+      and effects.known_ahead(place, declared) and not (place.buffer.inner and (loop.mapping or {}).sunk)
     local stride = fresh and is_new(place, loop) and ir.integer(along:address_stride(place) or ir.yes)
     if stride and stride > 0 and stride < most_stride then
       local run, lead = run_of(place, range.var, loop.mapping and loop.mapping.outermost, most_stride)

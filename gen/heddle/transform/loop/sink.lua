@@ -24,6 +24,7 @@ Sink.__index = Sink
 ---@param stmt Stmt
 ---@return boolean
 function Sink:is_uniform(stmt)
+  if stmt.tag == "view" then return not self.variation.changing[stmt.buffer] end
   return stmt.tag == "comment" or (stmt.tag == "let" or stmt.tag == "assign") and not self.variation.changing[stmt.var]
 end
 
@@ -140,6 +141,7 @@ function Sink:applies(body)
   local function repeats(stmt) return stmt.tag == "loop" or stmt.tag == "while" end
   return not walk.find(body, function(stmt)
     if repeats(stmt) then return along.divergent[stmt] end
+    if stmt.tag == "view" then return not (stmt.buffer.inner and self:is_uniform(stmt)) end
     return stmt.result or (stmt.body or stmt.yes) and walk.find({ stmt }, function(inner)
       return repeats(inner) or inner.buffer or inner.tag == "assign" and not along.changing[inner.var]
     end)
@@ -153,9 +155,8 @@ end
 ---@param carries Carry[]
 ---@return Stmt[]? stmts nothing if the body is not plain enough
 return function(body, range, capacity, width, carries)
-  if walk.find(body, function(stmt) return stmt.tag == "view" end) then return nil end
   local guards, own = {}, privatise.parts(carries)
-  walk.stmts(body, function(stmt) own[#own + 1] = stmt.buffer end)
+  walk.stmts(body, function(stmt) own[#own + 1] = stmt.tag == "alloc" and stmt.buffer or nil end)
   body = blocked_sums(body, own, guards)
   local self = setmetatable({
     variation = variation(body, range, own), arrays = {}, range = range, capacity = capacity, carries = carries,

@@ -87,7 +87,7 @@ return {
     local blocks = split.blocks(range, ir.integer(width) or width)
     local body = sink(squared(nest.body, blocks.inner), blocks.inner, count, width, nest.carries or {})
     if not body then
-      site:refuse("the body has an inner array, or the values of %s run its loops differently", var.name)
+      site:refuse("the values of %s have their own inner arrays, or run its loops differently", var.name)
     end
     box.prefer(site, nest, nest.ranges, { [range] = site.machine.sweep.grain })
     local ranges = ir.append({ table.unpack(nest.ranges, 1, #nest.ranges - 1) }, { blocks.outer })

@@ -140,7 +140,8 @@ return {
     local stmts = { ir.let(done, range.lo) }
     local hi, first = ir.named(stmts, "last", range.hi), walk.substitute(entry, { [var] = start })
     local most = ir.call("min", ir.sub(hi, start), tuning.longest)
-    local between = { ir.let(resume, ir.call("min", ir.add(start, tuning.between), hi)) }
+    local gap = rise == 1 and tuning.between or tuning.between_keys
+    local between = { ir.let(resume, ir.call("min", ir.add(start, gap), hi)) }
     return ir.append(stmts, ir.stmt("while", { condition = ir.lt(done, hi), body = {
       ir.let(start, ir.expr(done)),
       ir.let(length, ir.intrinsic("run_length", ir.address(first), entry.buffer.strides[1], most, rise)),
