@@ -76,11 +76,11 @@ function ir.expr(operand, type)
   return operand.ref
 end
 
----@param operands Operand[]
+---Makes expressions of a new node's operands. They come in its constructor, so that it need not grow for them.
 ---@param node table
 ---@return Expr
-local function with_operands(operands, node)
-  for position = 1, #operands do node[position] = ir.expr(operands[position]) end
+local function completed(node)
+  for position = 1, #node do node[position] = ir.expr(node[position]) end
   return node
 end
 
@@ -125,10 +125,10 @@ end
 function ir.load(buffer, subscripts, origin)
   assert(#subscripts == #buffer.extents, "a load with the wrong number of subscripts")
   origin = origin or NOWHERE
-  return with_operands(subscripts, {
+  return completed {
     tag = "load", type = buffer.element, buffer = buffer, loc = origin.loc, text = origin.text,
-    unchecked = origin.unchecked, open = origin.open,
-  })
+    unchecked = origin.unchecked, open = origin.open, table.unpack(subscripts),
+  }
 end
 
 ---@param place Expr
@@ -159,7 +159,7 @@ end
 ---@return Expr
 function ir.typed(operation, type, ...)
   if not ops.intrinsics[operation] then error("no operation is called " .. operation) end
-  return with_operands({ ... }, { tag = "intrinsic", type = type, operation = operation })
+  return completed { tag = "intrinsic", type = type, operation = operation, ... }
 end
 
 ---An operation of ir/ops whose result has one type.
@@ -346,16 +346,27 @@ end
 ---@return Expr
 function ir.rebuild(expr, operands)
   local tag = expr.tag
+  -- The commonest nodes are spelled out, which is several times quicker than `ir.with`.
+  if tag == "load" and not (expr.flattened or expr.subscript_key or expr.subscript_vars or expr.observes) then
+    return completed {
+      tag = tag, type = expr.type, buffer = expr.buffer, loc = expr.loc, text = expr.text, unchecked = expr.unchecked,
+      open = expr.open, table.unpack(operands),
+    }
+  end
   if expr.loc and tag ~= "load" then
     local quotient = ir.rebuild(ir.with(expr, { loc = false }), operands)
     return quotient[2] == operands[2] and ir.with(quotient, { loc = expr.loc }) or quotient
   end
   if tag == "binary" then return ir.binary(expr.op, operands[1], operands[2]) end
+  if tag == "address" then return ir.address(operands[1]) end
+  if tag == "intrinsic" and not expr.func then
+    return completed { tag = tag, type = expr.type, operation = expr.operation, table.unpack(operands) }
+  end
   if tag == "unary" then return ir.unary(expr.op, operands[1]) end
   if tag == "select" then return ir.select(operands[1], operands[2], operands[3]) end
   if tag == "cast" then return ir.cast(expr.type, operands[1]) end
   if tag == "call" then return ir.call(expr.name, table.unpack(operands)) end
-  return with_operands(operands, ir.with(expr))
+  return completed(table.move(operands, 1, #operands, 1, ir.with(expr)))
 end
 
 ---A string that two expressions share exactly when they are written alike.
@@ -466,7 +477,7 @@ end
 ---@return Stmt
 function ir.perform(operation, ...)
   local entry = ops.intrinsics[operation] or error("no operation is called " .. operation)
-  local stmt = { operation = operation, operands = with_operands({ ... }, {}), stores = entry.stores }
+  local stmt = { operation = operation, operands = completed { ... }, stores = entry.stores }
   for _, position in ipairs(entry.writes or {}) do
     local holder = stmt.operands[position]
     while holder.tag == "intrinsic" and holder[1] do holder = holder[1] end

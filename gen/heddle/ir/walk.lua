@@ -14,7 +14,7 @@ local PLAIN = { let = true, assign = true, store = true }
 ---@param transform fun(item: A, position: integer): B
 ---@return B[]
 function walk.map(list, transform)
-  local result = {}
+  local result = list[2] and { nil, nil, nil, nil } or {} -- room for a few, which spares it growing
   for position, item in ipairs(list) do result[position] = transform(item, position) end
   return result
 end
@@ -193,6 +193,7 @@ local function each(exprs, on_value, field)
   return result
 end
 
+---`ir.with`, with the commonest statements spelled out for speed.
 ---@param stmt Stmt
 ---@return Stmt
 local function copy_of(stmt)
@@ -200,7 +201,11 @@ local function copy_of(stmt)
   if tag == "assign" or tag == "let" and not (stmt.list or stmt.static or stmt.opens_view) then
     return { tag = tag, var = stmt.var, value = stmt.value, loc = stmt.loc }
   end
-  return ir.with(stmt)
+  if tag ~= "store" then return ir.with(stmt) end
+  return {
+    tag = tag, place = stmt.place, value = stmt.value, loc = stmt.loc, operation = stmt.operation,
+    operands = stmt.operands,
+  }
 end
 
 ---A copy of a statement with its own expressions and its blocks transformed; either function may be absent.

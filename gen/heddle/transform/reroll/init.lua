@@ -14,6 +14,7 @@ local FEWEST_COPIES, MOST_COPIES, LONGEST_PERIOD = 3, 64, 48
 ---@class RerolledBlock
 ---@field stmts Stmt[]
 ---@field kinds any[] copies agree in these, which are quick to compare
+---@field sizes integer[] and in these
 ---@field signatures Signature[]
 ---@field is_rerolled? boolean it is the body of a new loop
 ---@field last_uses? table<Var|Buffer, integer>
@@ -59,8 +60,11 @@ function Block:repeat_at(first, period)
   local fewest = self.is_rerolled and 2 * period == #self.stmts and 2 or FEWEST_COPIES
   local count = math.min(MOST_COPIES, (#self.stmts - first + 1) // period)
   if count < fewest then return nil end
-  for own = first, first + (fewest - 1) * period - 1 do
-    if self.kinds[own] ~= self.kinds[own + period] then return nil end
+  local last = first + (fewest - 1) * period - 1
+  for own = first, last do
+    if self.kinds[own] ~= self.kinds[own + period] or self.sizes[own] ~= self.sizes[own + period] then return nil end
+  end
+  for own = first, last do
     if self:signature(own).shape ~= self:signature(own + period).shape then return nil end
   end
   local steps, originals, lines = {}, {}, 0
@@ -100,13 +104,24 @@ local function kind_of(stmt)
   return stmt.place and stmt.place.buffer.name or stmt.operation or stmt.tag
 end
 
+---@param stmt Stmt
+---@return integer statements in its blocks and their loops
+local function size_of(stmt)
+  local size = 0
+  for _, block in ipairs(walk.blocks(stmt)) do
+    for _, inner in ipairs(block) do size = size + 1 + (inner.body and size_of(inner) or 0) end
+  end
+  return size
+end
+
 ---@param stmts Stmt[]
 ---@param names string[] for the indices of new loops, from the outside in
 ---@param is_rerolled? boolean
 ---@return Stmt[]
 local function rerolled(stmts, names, is_rerolled)
   local block = setmetatable({
-    stmts = stmts, kinds = walk.map(stmts, kind_of), signatures = {}, is_rerolled = is_rerolled,
+    stmts = stmts, kinds = walk.map(stmts, kind_of), sizes = walk.map(stmts, size_of), signatures = {},
+    is_rerolled = is_rerolled,
   }, Block)
   local result, position = {}, 1
   while stmts[position] do
