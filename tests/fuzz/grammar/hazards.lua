@@ -231,8 +231,23 @@ local WAITING = {
   [[T M[2] = 1; for (U in 0..6) { S += sum(A[I] for I in 0..N); M[U % 2] += S; forall (I in 0..N) A[I] += M[1]; }]],
 }
 
+-- Updates through runs of one key, and searches whose winner differs from lane to lane.
+local KEYS = "i32 M[N]; for (I in 0..N) M[I] = i32(I / (17 + abs(K)) % 4); "
+local PICKED = {
+  KEYS .. [=[forall (I in 0..N) { atomic_add(A[M[I]], X[I] + T(M[I])); atomic_xor(C[7 - M[I]], X[I]); }]=],
+  KEYS .. [=[forall (I in 0..N) atomic_add(A[M[I] + I % 2], X[I]);]=],
+  KEYS .. [=[T W[5]; forall (I in 0..N) reduce(+: W) { W[M[I]] += X[I]; W[M[I] + 1] -= 3; } S = W[1] + 3 * W[2];]=],
+  KEYS .. [=[T W[4]; forall (I in 0..N) reduce(+: W, +: S) { W[M[I]] += X[I]; S += 1; } S += 3 * W[2];]=],
+  { KEYS .. [=[forall (I in 0..N) atomic_add(A[M[I] + (K < 1 ? 0 : N)], X[I] / 8);]=], BOUNDS },
+  [[forall (I in 0..N) A[I] = T(argmin(sum(Y[I, J] ^ Q[U, J] for J in 0..Y.extent(1)) for U in 0..N));]],
+  [[forall (I in 0..N) { T M[4, 4]; for (U, J in M) M[U, J] = Y[I, U + J] + T(J); for (U in 0..4) {
+    const i64 D = argmax(M[U, J] for J in U..4);
+    for (J in 0..4) { const T V = M[J, U]; M[J, U] = M[J, D]; M[J, D] = V; } }
+    A[I] = sum(M[U, J] * T(3 * U + J) for U, J); }]],
+}
+
 local TEMPLATES = {}
-for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE } do
+for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE, PICKED } do
   table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
 end
 
