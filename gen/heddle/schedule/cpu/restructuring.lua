@@ -270,7 +270,7 @@ function restructuring.sink(start, planner)
   }
   if #each > 1 and cost.copies_for_chain(start.nest.body, start.machine) > 1 then
     local reason = "a narrow block would run one chain at a time"
-    ordered = ordered:add { name = "version_short", var, start.machine.chains.narrow_block, reason = reason }
+    ordered = ordered:add { name = "version_short", var, start.machine.narrow_block, reason = reason }
   end
   local unrolled = ordered:unrolled_inside(rows_at_once(start.nest.body, tuning), tuning.small_body, nil,
     "several rows stream in at once, and what passes between them stays in registers")

@@ -42,6 +42,7 @@ local common = {
   },
   -- With fewer results than this, threads share the terms of their sums too.
   sums = { few_rows = 256, few_columns = 131072, few_products = 4096 },
+  narrow_block = 12, -- fewer columns than this are swept a few blocks in step, and not row by row
   forwarding_tests = 4, -- more for one element cost more than the stores that they save
   reuse = { least_cost = 20, capacity = 65536 },
 
@@ -79,7 +80,7 @@ local common = {
     columns = 4, columns_with_rows = 2, fixed_columns = 8, rows = 4, fixed_rows = 16,
   },
 
-  chains = { most_copies = 8, margin = 1.25, largest_step = 600, narrow_block = 12 },
+  chains = { most_copies = 8, margin = 1.25, largest_step = 600 },
   written_out = { indirect_body = 900, triangular_body = 4000 },
   rows_in_step = { count = 4, largest_body = 48, shortest_inner = 16, margin = 1.01 },
   scalar = { small_body = 10, group = 8, branchless_body = 16, shortest_compressed = 64 },
@@ -136,6 +137,6 @@ return {
   }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,
-    truncates = true, gathers = { lanes = 8, loaded_lanes = 16 }, nan_instructions = 1,
+    truncates = true, gathers = { lanes = 8, loaded_lanes = 16 }, nan_instructions = 1, narrow_block = 32,
   }),
 }
