@@ -12,7 +12,7 @@ struct hd_tuning {
   static constexpr int joined_apart_blocks = 2048;
 
   /* A product's tile costs its area, and this for each element of its edges. */
-  static constexpr int edge_cost = 16;
+  static constexpr int edge_cost = 32;
   /* The part of a tile's time that a multiprocessor's last one loses, with no other to overlap. */
   static constexpr double last_tile_cost = 0.5;
   /* Blocks share a product's depth until each multiprocessor has so many. */

@@ -187,7 +187,11 @@ function Kernels:add(tiling, is_last)
   end
   local turns = self:turns(tile, panels, sums, first, stop, is_last)
   local are_wide = grid.mapping.pipelined and panels:are_wide(entry, tile) or ir.no
-  if are_wide.value ~= false then turns = { ir.when(are_wide, pipelined(tile, panels, sums, first, stop), turns) } end
+  if are_wide.value ~= false then
+    -- In a pipeline, even the warps that have no results multiply.
+    local pays = ir.both(are_wide, is_last and tile:is_mostly_full() or ir.yes)
+    turns = { ir.when(pays, pipelined(tile, panels, sums, first, stop), turns) }
+  end
   ir.append(stmts, sums:start(apart), turns, finish)
 
   local suffix = ("%dx%d"):format(tile.row.size, tile.column.size)

@@ -4,6 +4,7 @@ local Numbering = require("heddle.lower.cuda.numbering")
 local simt = require("heddle.ir.simt")
 local tilings = require("heddle.transform.threads.product.tiling")
 local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
 
 ---One side, or the depth, as a block sees it.
 ---@class Edge
@@ -97,6 +98,14 @@ function Tile:warp_has_results(may_be_empty)
     return may_be_empty and self.tiling[side].warps > 1 and ir.lt(self[side].warp, self[side].left) or ir.yes
   end
   return ir.both(within("row"), within("column"))
+end
+
+---Whether more than half of the warps have results. It is the same all through a block.
+---@return Expr
+function Tile:is_mostly_full()
+  return ir.all(walk.map({ "row", "column" }, function(side)
+    return self.tiling[side].warps > 1 and ir.lt(self[side].size // 2, self[side].left) or ir.yes
+  end))
 end
 
 ---Where in shared memory a thread finds one of its rows or columns.
