@@ -131,6 +131,16 @@ HD_AVX512_INTRINSIC hd_f64x8 hd_nmadd_f64x8(hd_f64x8 a, hd_f64x8 b, hd_f64x8 c) 
 }
 #endif
 
+/* hd_select(x < y, a, b), which gcc would make with two more instructions than the masked one that gives `a`. */
+HD_AVX512_INTRINSIC hd_f64x8 hd_where_less(hd_i64x8 x, hd_i64x8 y, hd_f64x8 a, hd_f64x8 b) {
+#ifdef __clang__
+  return (hd_f64x8)((((hd_i64x8)a ^ (hd_i64x8)b) & (x < y)) ^ (hd_i64x8)b);
+#else
+  return __builtin_ia32_blendmpd_512_mask(
+      b, a, __builtin_ia32_cmpq512_mask(HD_X86_OPERAND(hd_i64x8, &x), HD_X86_OPERAND(hd_i64x8, &y), 1, 0xff));
+#endif
+}
+
 HD_AVX512_INTRINSIC bool hd_avx512_any(const void *mask, HD_IGNORED unsigned bytes) {
   return __builtin_ia32_cvtb2mask512(HD_X86_OPERAND(hd_i8x64, mask)) != 0;
 }

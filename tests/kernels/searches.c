@@ -61,3 +61,21 @@ TEST(each_matrix_has_its_own_pivots) {
   OK(pivoted(Q, &a));
   EACH_CELL(Squares, a, HD_READ, EQUAL(*element, wanted[i][j][k]));
 }
+
+static double stepped_by_hand(double v, int64_t steps) {
+  double w = 0;
+  for (int64_t s = 0; s < steps; ++s) {
+    v = 3 - v * (double)(s % 2);
+    w += v;
+  }
+  return v + w;
+}
+
+TEST(each_lane_stops_at_its_own_count) {
+  NEW(Vec, y, 203);
+  NEW(Labels, steps, 203);
+  SET(Vec, y, noise(i));
+  SET(Labels, steps, 3 * noise3(i, 1, 0) + 10);
+  OK(own_steps(Q, &y, &steps));
+  SAME(Vec, y, stepped_by_hand(noise(i), 3 * noise3(i, 1, 0) + 10));
+}

@@ -1,4 +1,4 @@
--- Searches inside a loop that runs in lanes, each of which has its own winner.
+-- Searches and counted loops inside a loop that runs in lanes, each of which has its own outcome.
 array "Points" { type = "f32", rank = 2 }
 array "Labels" { type = "i64", rank = 1 }
 array "Squares" { type = "f64", shape = { "*", 4, 4 } }
@@ -21,6 +21,19 @@ kernel "pivoted" {
         for (i in k + 1..4, j in k + 1..4) m[i, j] -= m[i, k] * m[k, j];
       }
       for (i, j in m) a[b, i, j] = m[i, j];
+    }
+  ]=],
+}
+
+array "Vec" { type = "f64", rank = 1 }
+
+kernel "own_steps" {
+  args = "Vec y, const Labels steps",
+  body = [=[
+    forall (i in y) {
+      f64 v = y[i], w = 0;
+      for (s in 0..steps[i]) { v = 3 - v * (s % 2); w += v; }
+      y[i] = v + w;
     }
   ]=],
 }

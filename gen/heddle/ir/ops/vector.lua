@@ -65,6 +65,7 @@ local intrinsics = {
   store_scattered_if = { c = "hd_scatter_if(%4, %1, %3, %2)", pattern = "scattered", masked = true, needs = GATHER },
 
   blend = { c = "hd_blend(%T, %*)", pure = true },
+  where_less = { c = "hd_where_less(%*)", pure = true },
   saturating_sum = { c = "hd_vadds(%*)", pure = true },
   plain_min = { c = "hd_vplain_min(%*)", needs = EXTREMA },
   plain_max = { c = "hd_vplain_max(%*)", needs = EXTREMA },

@@ -12,6 +12,7 @@ local ir = require("heddle.ir")
 local listed_branches = require("heddle.transform.vector.listed_branches")
 local prefetch = require("heddle.transform.loop.prefetch")
 local recurrence = require("heddle.schedule.cpu.recurrence")
+local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local share_loads = require("heddle.transform.vector.shared_loads")
 local simplify = require("heddle.transform.scalar.simplify")
 local types = require("heddle.ir.types")
@@ -114,6 +115,27 @@ local function with_branches_listed(loop, machine)
   return pays and listed_branches.build(loop, tuning.block) or nil
 end
 
+---With mask registers, the updates in an inner loop whose length differs between lanes make its test themselves.
+---@param loop Stmt
+---@param machine CpuMachine
+---@return Stmt?
+local function with_tests_in_updates(loop, machine)
+  if not loop.ranges then return nil end
+  local written, tests, found = effects.of(loop.body).written, {}, false
+  local body = walk.map(loop.body, function(stmt)
+    local value = stmt.var and stmt.value
+    if not (value and value.type.lanes == machine.vector_bytes // 8) then return stmt end
+    if stmt.tag == "let" and value.op == "<" and value[1].type.element == types.i64 and effects.harmless(value) then
+      tests[stmt.var] = not (written[stmt.var] or effects.mentions(value, written)) and value or nil
+    end
+    local test = value.tag == "select" and value.type.element == types.f64 and tests[value[1].var]
+    if not (test and value[3].var == stmt.var) then return stmt end
+    found = true
+    return ir.set(stmt.var, ir.typed("where_less", value.type, test[1], test[2], value[2], value[3]))
+  end)
+  return found and remove_dead_code({ ir.with(loop, { body = body }) }) or nil
+end
+
 ---Gives a sine and a cosine of one vector the forms that share their work.
 ---@param stmts Stmt[]
 ---@return Stmt[]
@@ -154,6 +176,9 @@ return function(stmts, machine)
   end
   stmts = with_angles_paired(hoist_invariants(share_loads(interleave(stmts))))
   stmts = walk.map_stmts(stmts, function(stmt) return masked_update(stmt, machine) end)
+  if machine.masks and has_vectors then
+    stmts = walk.map_stmts(stmts, function(stmt) return with_tests_in_updates(stmt, machine) end)
+  end
   if has_vectors then stmts = interleave_arrays(stmts, machine) end
   if machine.nan_instructions then stmts = in_networks(stmts, machine) end
   if machine.gathers then stmts = with_gathers(stmts, machine) end
