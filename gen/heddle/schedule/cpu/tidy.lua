@@ -51,6 +51,15 @@ local function keeps_blocks(loop)
   end)
 end
 
+---Whether a loop of several turns checks lanes, which is short to write and takes long to compile.
+---@param loop Stmt whose last range, if it has one, is of fixed length
+---@return boolean
+local function repeats_lane_checks(loop)
+  return loop.ranges[1] ~= nil and affine.trips(loop.ranges[#loop.ranges]) > 2 and walk.find(loop.body, function(stmt)
+    return stmt.operation == "check_ramp" or stmt.operation == "check_lanes"
+  end) ~= nil
+end
+
 ---Whether a loop is a register tile's, whose own test and steps take slots that the arithmetic needs.
 ---@param loop Stmt
 ---@param tuning table
@@ -162,9 +171,10 @@ return function(stmts, machine)
   stmts = atomics.without_local(stmts)
   local has_vectors = walk.any(stmts, function(expr) return expr.type.lanes end)
   if has_vectors then
-    stmts = unroll.small(stmts, tuning.small_loop, keeps_blocks)
+    local function may_unroll(loop) return not repeats_lane_checks(loop) and keeps_blocks(loop) end
+    stmts = unroll.small(stmts, tuning.small_loop, may_unroll)
     stmts = unroll.small(stmts, tuning.over_registers, function(loop)
-      return indexes_registers(loop, tuning) and keeps_blocks(loop)
+      return indexes_registers(loop, tuning) and may_unroll(loop)
     end)
   else
     stmts = unroll.small(stmts, tuning.small_scalar_loop, keeps_blocks)

@@ -53,6 +53,7 @@ end
 ---@field rows System on the index and what stays the same, under which those checks pass
 ---@field flags table<Var, boolean> others pass when these are false
 ---@field flag Expr whether any is true
+---@field checked table<Stmt[], boolean> the copies of inner loops that run only when a flag is true
 ---@field by_flags? boolean whether a check under one of them goes by that, even if it has rows
 local Edges = {}
 Edges.__index = Edges
@@ -101,7 +102,7 @@ function Edges:without_checks(stmts)
     local own = walk.map_stmt(stmt, function(expr) return walk.map_expr(expr, in_place) end, function(block)
       local test = stmt.condition
       local stays = test and (test.operation == "checks_all" or self.by_flags and self.flags[test.var])
-      return stays and block or self:without_checks(block)
+      return (stays or self.checked[block]) and block or self:without_checks(block)
     end)
     local tested, only_checks = tested_by(stmt), own.tag == "if" and #own.no == 0
     for _, inner in ipairs(own.yes or {}) do only_checks = only_checks and tested_by(inner) ~= nil end
@@ -149,12 +150,13 @@ end
 
 ---@param loop Stmt
 ---@param magnitudes table<Var, number>
+---@param checked table<Stmt[], boolean> see Edges; gets more
 ---@return Stmt[]?
-local function versioned(loop, magnitudes)
+local function versioned(loop, magnitudes, checked)
   local range, facts = loop.ranges[1], effects.of { loop }
   local self = setmetatable({
     range = range, changing = setmetatable(facts.written, { __index = facts.declared }), magnitudes = magnitudes,
-    definitions = merge_checks.definitions(loop.body), rows = {}, flags = {}, flag = ir.no,
+    definitions = merge_checks.definitions(loop.body), rows = {}, flags = {}, flag = ir.no, checked = checked,
   }, Edges)
   local fast = ir.with(loop, { body = self:without_checks(loop.body) })
   -- Where a flag is true every turn is checked, so the other checks under it need no edges.
@@ -162,7 +164,12 @@ local function versioned(loop, magnitudes)
     self.rows, self.by_flags = {}, true
     fast = ir.with(loop, { body = self:without_checks(loop.body) })
   end
-  if #self.rows == 0 then return next(self.flags) and { ir.when(self.flag, { loop }, (walk.clone { fast })) } end
+  if #self.rows == 0 then
+    if not next(self.flags) then return nil end
+    local both = ir.when(self.flag, { loop }, (walk.clone { fast }))
+    checked[both.yes] = true
+    return { both }
+  end
 
   local stmts, side = {}, ir.var("side")
   local first, last = self:inner_turns(stmts)
@@ -178,11 +185,11 @@ end
 ---@param stmts Stmt[] whose loops have one range each
 ---@return Stmt[]
 return function(stmts)
-  local magnitudes = {}
+  local magnitudes, checked = {}, {}
   walk.stmts(stmts, function(stmt)
     if stmt.tag == "loop" and stmt.ranges[1].var.type == types.i64 then magnitudes[stmt.ranges[1].var] = 2 * FAR end
   end)
   return walk.map_stmts(stmts, function(stmt)
-    return stmt.tag == "loop" and is_worth_it(stmt) and versioned(stmt, magnitudes) or nil
+    return stmt.tag == "loop" and is_worth_it(stmt) and versioned(stmt, magnitudes, checked) or nil
   end)
 end

@@ -87,8 +87,9 @@ function Sink:in_columns(stmts)
 end
 
 ---@param stmts Stmt[]
+---@param is_rare? boolean they run once for a block of a long sum, so their loops are not worth a schedule
 ---@return Stmt[]
-function Sink:block(stmts)
+function Sink:block(stmts, is_rare)
   local result, piece = {}, {}
   local function close(position)
     if #piece == 0 then return end
@@ -110,15 +111,16 @@ function Sink:block(stmts)
     piece = {}
     if #body == 0 then return end
     local placed, carries = walk.clone(self:in_columns(body), self.names), touched(self.carries, body)
-    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, { independent = true, carries = carries }) }))
+    local like = not is_rare and { independent = true, carries = carries } or nil
+    ir.append(result, (walk.clone { ir.loop({ self.range }, placed, like) }))
   end
   for position, stmt in ipairs(stmts) do
     if stmt.tag == "loop" then
       close(position)
-      result[#result + 1] = ir.loop(stmt.ranges, self:block(stmt.body), { loc = stmt.loc })
+      result[#result + 1] = ir.loop(stmt.ranges, self:block(stmt.body, is_rare), { loc = stmt.loc })
     elseif stmt.tag == "while" or self.guards[stmt.condition] then
       close(position)
-      result[#result + 1] = walk.map_stmt(stmt, nil, function(inner) return self:block(inner) end)
+      result[#result + 1] = walk.map_stmt(stmt, nil, function(inner) return self:block(inner, stmt.tag == "if") end)
     elseif stmt.tag == "alloc" then
       result[#result + 1] = self:expand(stmt.buffer)
     elseif self:is_uniform(stmt) then

@@ -216,8 +216,11 @@ end
 ---@param counts boolean whether to count the turns
 ---@return Stmt[]
 local function blocked(loop, totals, length, counts)
-  local stmts = walk.map(totals.names, ir.declare)
-  ir.append(stmts, totals.each(function(own, total) return { ir.set(total, own), cleared(own) } end))
+  local stmts = {}
+  for _, total in ipairs(totals.names) do stmts[#stmts + 1] = total.tag == "buffer" and ir.declare(total) or nil end
+  ir.append(stmts, totals.each(function(own, total)
+    return { total.var and ir.let(total.var, own) or ir.set(total, own), cleared(own) }
+  end))
   if not counts then
     local blocks = in_blocks(loop, length, stmts)
     ir.append(stmts, ir.with(blocks, { body = ir.append({}, blocks.body, totals.each(flushed)) }))

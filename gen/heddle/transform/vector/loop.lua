@@ -342,6 +342,7 @@ local function stepped(nest, shape, machine)
   if range == whole then return ir.append(stmts, remainder(nest, groups.rest, shape)) end
   -- One copy of the body does the end, and then what came before the first line.
   local side, first, last = ir.var("side"), ir.var(name .. "_first"), ir.var(name .. "_last")
+  first.leaves = mapping.lanes * mapping.columns // 2
   return ir.append(stmts, ir.loop({ ir.range(side, 0, mapping.streamed and ir.select(prefetch.large, 2, 1) or 2) }, {
     ir.let(first, ir.select(ir.eq(side, 0), groups.rest.lo, whole.lo)),
     ir.let(last, ir.select(ir.eq(side, 0), range.hi, range.lo)),
