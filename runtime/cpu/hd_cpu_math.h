@@ -4,6 +4,7 @@
 
 #include "hd_scalar.h"
 #include "hd_simd.h"
+#include "hd_simd_rounding.h"
 
 #define HD_ISA generic
 #include "hd_simd_math.h"
