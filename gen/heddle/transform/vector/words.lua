@@ -18,12 +18,7 @@ local function saturated(expr, name)
   if expr.op ~= "+" then return nil end
   local base, step, bounds = exact(expr[1]), exact(expr[2]), interval(expr[2], {})
   if not (base and step) or name == "min" and bounds[1] < 0 or name == "max" and bounds[2] > 0 then return nil end
-  local function sum(term)
-    if ir.integer(term) == 0 then return base end
-    return ir.add(ir.call(name, base, ir.sub(ir.const(types.i32, name == "min" and GREATEST or LEAST), term)), term)
-  end
-  local is_optional = step.tag == "select" and (ir.integer(step[2]) == 0 or ir.integer(step[3]) == 0)
-  return is_optional and effects.harmless(base) and ir.select(step[1], sum(step[2]), sum(step[3])) or sum(step)
+  return ir.add(ir.call(name, base, ir.sub(ir.const(types.i32, name == "min" and GREATEST or LEAST), step)), step)
 end
 
 ---The same value as an `i32`, if it is sure to be one.
