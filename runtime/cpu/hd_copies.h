@@ -11,7 +11,7 @@
 #define HD_LEAST_KEPT 64
 #endif
 
-enum { HD_COPIES_EACH = 8, HD_COPYING_THREADS = 1024 };
+enum { HD_COPIES_EACH = 8 };
 
 /* Integers of either sign add alike. */
 typedef enum hd_addend { HD_ADD_I32, HD_ADD_F32, HD_ADD_I64, HD_ADD_F64 } hd_addend;
@@ -20,16 +20,26 @@ typedef struct hd_kept {
   void *array, *own;
   int64_t elements;
   hd_addend addend;
+  int64_t first, last; /* outside these it is all zero */
 } hd_kept;
+
+/* Those of one thread, which alone writes here. */
+typedef struct hd_kept_list {
+  int count;
+  hd_kept copies[HD_COPIES_EACH];
+} hd_kept_list;
 
 /* Those of one run of a loop. */
 typedef struct hd_copies {
-  char *lists; /* thread 0's, of HD_COPIES_EACH */
+  char *lists; /* thread 0's hd_kept_list */
   size_t apart;
-  int threads;
+  int threads;        /* that have a list */
   int64_t parts_each; /* about how many parts share a copy */
-  unsigned char counts[HD_COPYING_THREADS];
 } hd_copies;
+
+/* A thread calls these before its first part and after its last. */
+void hd_start_copies(const hd_copies *copies, int thread);
+void hd_finish_copies(const hd_copies *copies, int thread);
 
 /* Whether the runtime has cleared a thread's copy of a dense array, and will hand it over. */
 bool hd_keep_copy(hd_copies *copies, int thread, hd_kept copy);

@@ -167,14 +167,18 @@ static void run_parts(void *context, int thread, int team) {
   const hd_job *job = context;
   hd_worker *worker = job->loop->workers[job->isa];
   const int64_t threads = least(job->threads, team);
+  hd_copies *const copies = job->task.copies;
   if (thread >= threads) return;
+  if (copies && thread > 0) hd_start_copies(copies, thread);
   if (job->shares) {
     take_parts(job, thread);
-    return;
+  } else {
+    const int64_t end = hd_share_start(job->parts, thread + 1, threads);
+    for (int64_t part = hd_share_start(job->parts, thread, threads); part < end; part++)
+      run_part(job, worker, thread, part, fresh_copy(job, part));
   }
-  const int64_t end = hd_share_start(job->parts, thread + 1, threads);
-  for (int64_t part = hd_share_start(job->parts, thread, threads); part < end; part++)
-    run_part(job, worker, thread, part, fresh_copy(job, part));
+  if (copies && thread == 0) copies->threads = (int)threads;
+  if (copies) hd_finish_copies(copies, thread);
 }
 
 /* Returns the nanoseconds of work, if the loop is timed. One that `seems_short` starts in the calling thread, until it
@@ -280,9 +284,9 @@ static int64_t wanted_parts(hd_job *job, double work, double indices, double byt
 static void open_copies(hd_job *job, hd_copies *copies) {
   copies->lists = job->task.workspace + job->workspace_bytes - WORKSPACE_GAP;
   copies->apart = job->workspace_bytes;
-  copies->threads = job->threads;
+  copies->threads = 1; /* until the others start */
   copies->parts_each = job->parts / job->threads * (job->loop->pace ? LONG_LISTS : 1);
-  memset(copies->counts, 0, (size_t)job->threads);
+  hd_start_copies(copies, 0);
   job->task.copies = copies;
 }
 
@@ -317,8 +321,7 @@ static hd_status run_job(hd_call *call, const hd_job *given, double work, double
   if (job.identity) HD_TRY(hd_call_workspace(call, HD_SLOT_COPIES, job.carried_bytes * (size_t)copies, &memory));
   job.carried = memory;
   hd_copies kept;
-  if (all_workspaces && job.threads > 1 && job.threads <= HD_COPYING_THREADS && !loop->advance)
-    open_copies(&job, &kept);
+  if (all_workspaces && job.threads > 1 && !loop->advance) open_copies(&job, &kept);
   hd_parallel_body *body = loop->advance ? run_scan : run_parts;
   if (job.threads == 1) {
     body(&job, 0, 1);

@@ -104,7 +104,7 @@ HD_HOST_INLINE int64_t hd_slice_start(const hd_task *task, int64_t terms, int pa
 }
 
 HD_HOST_INLINE bool hd_keeps_copy(const hd_task *task, void *array, void *own, int64_t elements, hd_addend addend) {
-  return hd_keep_copy(task->copies, task->thread, (hd_kept){array, own, elements, addend});
+  return hd_keep_copy(task->copies, task->thread, (hd_kept){array, own, elements, addend, 0, elements});
 }
 
 /* Where a thread starts on `count` rows that all threads update, so that they do not queue for each cache line. */
