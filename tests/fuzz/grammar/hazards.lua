@@ -246,8 +246,27 @@ local PICKED = {
     A[I] = sum(M[U, J] * T(3 * U + J) for U, J); }]],
 }
 
+-- Loops that are rewritten for their vectors: listed turns, periods of bits, fission, and updates by idle lanes.
+local CROSSING = [[forall (I in 0..N) { const f64 L = X[I]; f64 V = 0; for (U in 1..N)
+  if ((f64(X[U]) > L) != (f64(X[U - 1]) > L) && L < 8 * f64(X[%s]) / (f64(X[U]) - f64(X[U - 1]))) %s A[I] = T(V); }]]
+local REWRITTEN = {
+  CROSSING:format("N - U", "V = U;"),
+  CROSSING:format("U", "{ V = U; break; }"),
+  { CROSSING:format("U + (K < 1 ? 0 : N)", "V = U;"), BOUNDS },
+  [[const i64 D = abs(K) % 5; forall (I in 0..N) A[I] += T(I >> D << D + 1 | I & (1 << D) - 1) + X[I & (1 << D) - 1];]],
+  [[const i64 D = abs(K) % 5, E = N % 5; forall (I in 0..N) A[I] += T(I >> D << E | I & (1 << D) - 1);]],
+  [[const i64 D = N % 9; forall (I in 0..N) A[I] += X[I & D] + T(I >> abs(K) % 5);]],
+  [[forall (I in 0..N) { T M[4, 4], W[4]; for (U in 0..H, J in 0..4) { W[J] += Y[I, U] + Y[I, J];
+    for (D in 0..4) M[J, D] += Y[I, D] * (K < 1 ? Y[I, J] : X[J]); } A[I] = W[I % 4] + M[1, I % 4]; }]],
+  [[forall (I in 0..N) { T M[4, 4], W[4]; for (U in 0..H, J in 0..4) { W[J] += Y[I, U] + Y[I, J];
+    for (D in 0..4) M[J, D] += Y[I, D] * W[D]; } A[I] = W[I % 4] + M[1, I % 4]; }]],
+  [[forall (I in 0..N, J in 0..H) { const i32 D = i32(sqrt(f32(Y[I, J] * Y[I, J]))); if (D < 5) A[D] += X[I]; }]],
+}
+
 local TEMPLATES = {}
-for _, list in ipairs { BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE, PICKED } do
+for _, list in ipairs {
+  BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE, PICKED, REWRITTEN,
+} do
   table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
 end
 
