@@ -1,5 +1,7 @@
 -- The legality tests of the steps on whole kernels, as faults to plant. Each is a condition in a module, between << and
 -- >> in a piece of its text, and what it would be if it let everything pass. Those of the GPU name the emulator.
+-- The random kernels cannot see the order of printed lines, or a loop that never ends. So the tests for prints, for a
+-- `require` that a later loop relies on, and for loops on a halo's rubbish are tried in tests/gen/fusion_spec.lua.
 return {
   ["analysis.dependences"] = {
     { "if <<first.escapes or second.escapes>> then", false },
@@ -16,17 +18,19 @@ return {
     { "or <<not reorder.is_free(loop)>> then", false },
     { "and <<not known.changing[node.var]>> and", true },
     { "(<<spot.block ~= last.block>> or", false },
+    { "(<<affine.has_small_step(range)>> and", true },
   },
   ["transform.fusion.fuse"] = {
     { "if <<#first.ranges ~= #second.ranges>> then", false },
     { "if <<a.fails and b.fails>> then", false },
-    { "if <<name == part>> or", false },
+    { "if <<name == part>> then", false },
     { "if <<not distance>> or", false },
     { "or <<(shifts[position] or distance) ~= distance>> then", false },
     { "if <<is_zero(rest)>> then", true },
     { "or <<step ~= ir.integer(theirs.step)>> or", false },
     { "or <<low % step ~= 0>> then", false },
     { "= <<is_settled>> and temporaries", true },
+    { "if <<checks_in(sweep.loop) < checks_in(loop)>> then", false },
   },
   ["transform.fusion.temporaries"] = {
     { "or <<effects.mentions(subscript, facts.written)>> then", false },
@@ -56,6 +60,7 @@ return {
     { "or <<effects.mentions(index, facts.declared)>> then", false },
     { "if <<not access.conditional and #access.ranges == 0 and not facts.escapes and not load.unchecked>> then", true },
     { "= <<is_safe>> and temporaries", true },
+    { "or <<effects.is_open(load)>> then", false },
   },
   ["transform.fusion.distribute"] = {
     { "if <<is_stored>> and", false },
@@ -67,12 +72,14 @@ return {
     { "if <<not driver.is_steady(known, { subscript }) or effects.mentions(subscript, declared)>> then", false },
     { "if <<summary.written[name]>> and name.array", false },
     { "and <<driver.is_steady(known, ir.append(bounds, sweep.assumes))>>\n", true },
+    { "if <<summary.declared[name] or summary.written[name]>> then", false },
   },
   ["transform.fusion.window"] = {
     { "if <<not is_inside>> then", false },
     { "if <<(own.loop.carries or {})[1]>> then", false },
     { "if <<not temporaries.is_unread(buffer, supply.others)>> then", false },
     { "if <<ir.integer(range.step) ~= 1>> then", false },
+    { "if <<not driver.is_steady(known, supply.assumes)>> then", false },
   },
   ["transform.fusion.rows"] = {
     { "if <<dependences.summary(sweep.loop).fails>> then", false },
@@ -88,8 +95,10 @@ return {
     { "or <<not are_apart(access.place, earlier, time.range.var)>>\n", false },
     { "if <<effects.mentions(bound, changing)>> or", false },
     { "if <<is_home>> then", true },
-    { "or <<ir.integer(loop.ranges[1].step) ~= 1>> or", false },
+    { "or <<ir.integer(loop.ranges[1].step) ~= 1>> then", false },
     { "if <<effects.mentions(ir.all(time.assumes), changing)>> then", false },
+    { "or <<not reorder.is_free(loop)>> then", false },
+    { "or <<summary.opaque>> then", false, "emulated" },
   },
   ["transform.time_tile.distances"] = {
     { "and <<inequalities.implies(facts, inequalities.scaled(gap, -1, bound - 1))>> do", true },
@@ -102,6 +111,7 @@ return {
     { "or <<not stencils.overwrites(turn.stencil, access.place.buffer)>> then", false, "emulated" },
     { "if <<stencils.box_key(stencil) ~= stencils.box_key(first)>> then", false, "emulated" },
     { "or <<not driver.is_steady(known, { bound })>> then", false, "emulated" },
+    { "and <<not changes>> and", true, "emulated" },
   },
   ["transform.time_tile.pipeline"] = {
     { "if <<divides>> then", false, "emulated" },
@@ -109,8 +119,9 @@ return {
       false, "emulated" },
     { "if <<access.wraps_unevenly>> or", false, "emulated" },
     { "if <<access.write and not is_centred>> then", false, "emulated" },
-    { "if <<not effects.harmless(subscript) or effects.mentions(subscript, facts.declared)>> then", false, "emulated" },
     { "or <<box_key(field.overwritten) ~= box_key(stencil)>>\n", false, "emulated" },
+    { "or <<ir.integer(stencil.ranges[axis].step) ~= 1>> then", false, "emulated" },
+    { "if <<time.records[buffer]>> then", false, "emulated" },
   },
   ["transform.launches.chains"] = {
     { "if <<written[array]>> and earlier", false },
@@ -123,6 +134,7 @@ return {
   ["transform.launches.reside"] = {
     { "or <<not reorder.is_free(loop)>> then", false, "emulated" },
     { "and <<not effects.mentions(written_out, self.varying)>> and", true, "emulated" },
+    { "and <<writes_arrays(launch.body)>> and", false, "emulated" },
   },
   ["transform.launches.queue"] = {
     { "if <<facts.read[result] or facts.written[result] or facts.declared[result]>> then", false, "emulated" },
@@ -134,5 +146,12 @@ return {
   ["transform.launches.grid_barriers"] = {
     { "return <<aliasing.may_share(a.buffer, b.buffer)>> and", false, "emulated" },
     { "or <<a.owner ~= b.owner>>)", false, "emulated" },
+    { "if <<self:moves(a.buffer) or self:moves(b.buffer)>> then", false, "emulated" },
+  },
+  ["transform.time_tile.pauses"] = {
+    { "ir.no, <<not effects.mentions(condition, changing)>>\n", true },
+    { "if <<effects.divides(expr)>> then", false },
+    { "return <<may_fail>> and", false },
+    { "and <<not (stmt.no and stmt.no[1])>> and", true },
   },
 }

@@ -113,4 +113,11 @@ return {
   { "transform.loop.atomics", "or stmt.place[dimension].var ~= var",
     "or (dimension > 1 or stmt.place[dimension].var) and stmt.place[dimension].var ~= var", "emulated",
     from = HAZARDS },
+  { "transform.time_tile.double_buffers", "{ is_watched = true }", "{}", "emulated", from = HAZARDS },
+  { "transform.threads.warps", "and not reads_its_stores(nest.body) ", "", "emulated", from = HAZARDS },
+  { "transform.threads.warps", "#(nest.carries or {}) > 0 or ", "", "emulated", from = HAZARDS },
+  { "transform.threads.warps", "facts.opaque or ", "", "emulated", from = HAZARDS },
+  { "transform.threads.warps", "and slices.is_pure(stmt, facts.declared) ", "", "emulated", from = HAZARDS },
+  { "lower.cuda.warps", "ir.mul(simt.WARP, fast.step)", "ir.mul(simt.WARP + 1, fast.step)", "emulated",
+    from = HAZARDS },
 }

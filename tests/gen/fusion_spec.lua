@@ -1,8 +1,11 @@
 -- Which loops are joined or tiled in time, and what `explain` says of those that are not.
 local checking = require("tests.gen.checking")
 local Diagnostics = require("heddle.diagnostics")
+local driver = require("heddle.transform.fusion.driver")
 local kernels = require("heddle.pipeline.kernels")
 local notation = require("heddle.schedule.notation")
+local pipeline = require("heddle.transform.time_tile.pipeline")
+local recognise = require("heddle.transform.time_tile.recognise")
 
 local DECLARATIONS = [[
   array "Line" { type = "f64", rank = 1 }
@@ -48,6 +51,10 @@ describe("loops", function()
       "^\n.*a%[i%] and a%[i %- 1%] may be one element in different iterations",
     ["forall (i in a) a[i] += 1; f64 s = sum(c[i] for i); c[0] = s + a[0]; forall (i in a) b[i] = a[i] * c[0];"] =
       "^\n.*must wait for a statement between them",
+    ["forall (i in a) { a[i] += 1; print(i); } forall (i in a) b[i] = a[i];"] = "^\n$",
+    ["forall (i in a) a[i] += 1; print(a[0]); f64 s = sum(c[i] for i); print(s); forall (i in a) b[i] = a[i] * s;"] =
+      "^\n.*must wait for a statement between them",
+    ["forall (i in a) { require(a[i] > 0); b[i] = a[i]; } forall (i in a) while (b[i] < 1) b[i] *= 2;"] = "^\n",
   } do
     it("are joined, or not, in " .. body, function() assert.matches(wanted, whole_kernel(body)) end)
   end
@@ -73,10 +80,12 @@ describe("a time loop", function()
       "forall (i in 1..n) a[i] += b[i] - b[i - 1]; forall (i in 0..n - 1) b[i] += c[i] * (a[i + 1] - a[i]);",
       SWEEP .. "r[1, 1] += clock; clock += 0.1; swap(p, r);",
       "for (colour in 0..2) forall (i in 1..n) if (i % 2 == colour) a[i] += a[i - 1];",
+      SWEEP .. "swap(p, r); if (t % 10 == 9) { if (sum(r[i, j] for i, j) < 1) break; }",
+      "if (a.size > 0 && t % a.size == 0) print(t, r[1, 1]);" .. SWEEP .. "swap(p, r);",
     } do
       it(("is tiled on %s round %s"):format(target, step), function()
         local body = ("f64 clock = 0; for (t in 0..n) { %s }"):format(step)
-        assert.matches("time_tile 1 ", whole_kernel(body, target))
+        assert.matches("time_tile %d ", whole_kernel(body, target))
       end)
     end
   end
@@ -85,7 +94,22 @@ describe("a time loop", function()
     assert.matches("time_tile 1 ", whole_kernel(("for (t in 0..n) { %s a[t] = r[2, 2]; swap(p, r); }"):format(SWEEP)))
   end)
 
+  it("is tiled round an update in place that may find no room for its second buffers", function()
+    local step = [[f64 x[a], y[a]; forall (i in 1..n) { x[i] = a[i - 1]; y[i] = b[i - 1]; }
+      forall (i in 1..n) { a[i] += x[i]; b[i] += y[i]; } a[0] = a[1]; b[0] = b[1];]]
+    assert.matches("inline .*time_tile", whole_kernel(("for (t in 0..n) { %s }"):format(step)))
+  end)
+
+  it("has no loop run on the halo of a GPU's tile", function()
+    local step = "forall (i in 1..n) { f64 x = a[i - 1]; while (x > 1) x /= 2; b[i] = x; } swap(a, b);"
+    local kernel = prepared(("for (t in 0..n) { %s }"):format(step))
+    local known = driver.knowledge(kernel.entry, kernel.body)
+    local time = assert(recognise.time_loop(driver.find(kernel.body, "1").outer, known))
+    assert.matches("has a loop or an array inside", select(2, pipeline.of(time, {}, 2, 1)))
+  end)
+
   for step, why in pairs {
+    [SWEEP .. "forall (j in p.axis(1)) print(r[1, j]); swap(p, r);"] = "has a check, an atomic, a print or a call",
     [SWEEP .. "forall (j in p.axis(1)) r[0, j] = r[n, j]; swap(p, r);"] = "r%[n, j%] is no fixed distance",
     [SWEEP .. "a[t] = sum(r[i, j] for i, j); swap(p, r);"] = "which needs a whole step",
     [SWEEP .. "a[t / 2] = r[2, 2]; swap(p, r);"] = "is no fixed distance",

@@ -91,6 +91,40 @@ TEST(a_large_grid_takes_several_steps_in_each_launch) {
   free(next);
 }
 
+static void check_settle(int64_t every, int64_t enough, int64_t most_launches) {
+  enum { LENGTH = 2100001, STEPS = 27 };
+  static uint32_t memory[2][LENGTH];
+  uint32_t *now = memory[0], *next = memory[1], total = 0, wanted_total = 0;
+  int64_t tests = 0, wanted_tests = 0;
+  NEW(Line, u, LENGTH);
+  SET(Line, u, word(i, 0));
+  for (int side = 0; side < 2; side++) memcpy(memory[side], READ(Line, u), sizeof memory[side]);
+  for (int t = 0; t < STEPS; t++) {
+    for (int i = 1; i < LENGTH - 1; i++) next[i] = now[i - 1] + 3 * now[i + 1] + wanted_total;
+    if (every != 0 && t % every == 0) {
+      wanted_total = 0;
+      for (int i = 0; i < LENGTH; i++) wanted_total += next[i] ^ now[i];
+      if (++wanted_tests == enough) break;
+    }
+    uint32_t *const held = now;
+    now = next;
+    next = held;
+  }
+  const int64_t before = hd_queue_stats(Q).launches;
+  OK(settle(Q, &u, STEPS, every, enough, &tests, &total));
+  expect_launches(before, most_launches);
+  EQUAL(tests, wanted_tests);
+  EQUAL(total, wanted_total);
+  SAME(Line, u, now[i]);
+}
+
+TEST(the_steps_between_two_tests_for_convergence_are_tiled) {
+  use_threads(2);
+  check_settle(20, 2, 20);
+  check_settle(11, 9, 26);
+  check_settle(0, 1, INT64_MAX);
+}
+
 static const hd_device *real_device;
 static int refusals;
 

@@ -33,6 +33,24 @@ kernel "fluxes" {
   ]=],
 }
 
+kernel "settle" {
+  args = "Line u, i64 steps, i64 every, i64 enough, out i64 tests, out u32 total",
+  body = [=[
+    u32 v[u] = u;
+    tests = 0;
+    total = 0;
+    for (t in 0..steps) {
+      forall (i in u.interior(1)) v[i] = u[i - 1] + 3 * u[i + 1] + total;
+      if (every != 0 && t % every == 0) {
+        total = u32(sum(v[i] ^ u[i] for i));
+        tests += 1;
+        if (tests == enough) break;
+      }
+      swap(u, v);
+    }
+  ]=],
+}
+
 kernel "spread" {
   args = "Plane u, const Plane c, i64 steps, i64 last",
   body = [=[

@@ -75,9 +75,6 @@ function dependences.order(earlier, later)
   for _, name in ipairs(second.free) do
     if first.declared[name] then return name.name end
   end
-  for _, extent in ipairs(later.tag == "alloc" and later.buffer.strides or {}) do
-    if effects.mentions(extent, first.declared) then return later.buffer.name end
-  end
   local name = changed_for(first, second) or changed_for(second, first)
   return name and name.name
 end

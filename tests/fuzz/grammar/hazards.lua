@@ -3,7 +3,7 @@ local values = require("tests.fuzz.grammar.values")
 
 -- Capitals stand for names. A, B and C are arrays over 0..N, where N is at least 8, and X holds numbers under 8. P, Q
 -- and Y are like them, over 0..N and 0..H. R has records of an `a` and a `b`. All are of type T, and so is the variable
--- S. K is a small argument, and the other capitals are free. A is sometimes passed for B too.
+-- S. K is a small argument, G is a team, and the other capitals are free. A is sometimes passed for B too.
 local BOUNDS, ARGUMENT = "HD_ERR_BOUNDS", "HD_ERR_ARGUMENT"
 
 local BETWEEN = {
@@ -50,6 +50,9 @@ local FUSED = {
   [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 0..N) B[I] += M[I]; C[0] = M[2];]],
   { [[forall (I in 0..N) { A[I] += 1; require(I < N - 1 || K < 1); }
     forall (I in 0..N) B[I] = A[I] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], ARGUMENT },
+  [[forall (I in 0..N step abs(K) + 1) A[I] += X[I] + 1; forall (I in 0..N step abs(K) % 2 + 1) B[I] += A[I] + 1;]],
+  { [[T M[N]; forall (I in 0..N) M[I] = X[I] + 1;
+    forall (I in 0..N) { const T V = X[i64(X[I]) + (K < 1 ? 0 : N)]; M[I] += V; }]], BOUNDS },
 }
 
 local PRODUCED = {
@@ -85,6 +88,12 @@ local PRODUCED = {
     forall (I in 1..N) B[I] += M[I - 1] + M[I]; }]],
   [[T M[N], W[2]; forall (I in 0..N) M[I] = X[I] + 1; forall (I in 1..N) reduce(+: W) W[I % 2] += M[I - 1] + M[I];
     S = W[0] + 3 * W[1];]],
+  [[T M[N], W[N]; for (U in 0..4) {
+    forall (I in 0..N) { T V = X[I]; for (J in 0..16) V = V * V + 3; M[I] = V; }
+    forall (I in 0..N - U % 2 * 3) W[I] = X[I] + T(U) + 1;
+    forall (I in 1..N) B[I] += M[I - 1] + M[I] + W[I - 1] + W[I]; }]],
+  { [[T M[N] = 2; forall (I in 0..N - 1) M[I] = X[I] + 1;
+    forall (I in 0..N) B[I] = M[I] + (X[I] > 0 ? M[I * I] : 0);]], BOUNDS },
 }
 
 local IN_PLACE = {
@@ -101,6 +110,10 @@ local IN_PLACE = {
     forall (I in 1 + U..N - 1) A[I] = M[I - 1] + M[I + 1]; }]],
   [[T M[N]; for (U in 0..3) { forall (I in 0..N) M[I] = 3 * R[I].a + R[I].b;
     forall (I in 1..N - 1) R[I].a = M[I - 1] + M[I + 1]; }]],
+  { [[T M[N]; forall (I in 0..N) M[I] = 3 * A[I] + 1;
+    forall (I in 1..N - 1) A[I] = M[I - 1] + M[I + 1] + X[i64(X[I]) + (K < 1 ? 0 : N)];]], BOUNDS },
+  [[for (U in 0..3) { T M[N], W[N - U] = 2; forall (I in 0..N) M[I] = I < N - U ? W[I] + X[I] : 1;
+    forall (I in 1..N - U) W[I] = M[I - 1] + M[I]; S += W[3]; }]],
 }
 
 local BY_ROWS = {
@@ -148,7 +161,23 @@ local STEPS = {
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1] + (I < 2 ? X[N - 9 + U + K % 2] : 0);
     swap(A, B); }]], BOUNDS },
   [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I + 1) % 5]; swap(A, B); }]],
-  [[for (U in 0..9) { forall (I in 0..N) B[I] = A[(I + 1) % N] + 3 * A[(I < 5 ? I + 1 : I + 2) % N]; swap(A, B); }]],
+  [[for (U in 0..9) {
+    forall (I in 0..N, J in 0..H) Q[I, J] = P[I, J] + 3 * P[(J < 5 ? I + 1 : I + 2) % N, J]; swap(P, Q); }]],
+  [[for (U in 0..9) { forall (I in 0..N, J in 0..H) Q[I, J] = P[I, J] + 3 * P[(I + 1) % N, J];
+    forall (I in 0..N step 2, J in 0..H) Q[I, J] += 5; swap(P, Q); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + X[i64(A[I + 1] % 8)]; swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; league (G, 1) forall (I in 0..N) B[I] += 3;
+    swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 1..N - 1) { B[I] = A[I - 1] + A[I + 1]; atomic_add(C[I], B[I]); } swap(A, B); }]],
+  [[for (U in 0..9) { forall (I in 0..N) B[I] = X[I] + T(U); swap(A, B);
+    forall (I in 1..N) C[I] += A[I - 1] + A[N - I]; }]],
+  [[bool M[N], W[N]; T Z[3] = 1; Z[2] = 2; forall (I in 0..N) M[I] = X[I] > 3; for (U in 0..9) {
+    forall (I in 1..N - 1) W[I] = Z[i64(M[I - 1]) + i64(M[I + 1])] > T(M[I]); swap(M, W); }
+    forall (I in 0..N) A[I] = T(M[I]);]],
+  [[for (U in 0..9) { for (V in 0..2) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; if (V == 0 && U > K) break;
+    forall (I in 0..N) A[I] += B[I]; } }]],
+  [[T M[A] = A; for (U in 0..9) { forall (I in 1..N - 1) { M[I] = A[I - 1] + 3 * A[I + 1]; } swap(A, M);
+    forall (I in 1..N - 1) { const T V = X[I]; A[I] += V; C[I] = V; } }]],
   [[for (U in 0..9) {
     forall (I in 1..N - 1) P[I, 0] += P[I - 1, 1]; forall (I in 1..N - 1) P[I, 1] += P[I + 1, 0]; }]],
   { [[for (U in 0..9) {
@@ -157,6 +186,8 @@ local STEPS = {
     B[I] = A[I - 1] + V + X[I == 1 && U == 1 && K > 0 ? N + i64(X[0]) : I]; } swap(A, B); }]], ARGUMENT },
   [[T M[N + 9]; for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; M[U + 1] = B[N - 2];
     M[U + 1] = B[1]; swap(A, B); } S = M[2] + 3 * M[7];]],
+  [[T M[N + 9]; for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; M[U] = B[2]; swap(A, B); }
+    S = M[2] + 3 * M[7];]],
   [[T M[A] = A; A[0] += 5; for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
   [[T M[A] = A; for (V in 0..5) {
     for (U in 0..9) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); } A[0] += 5; }]],
@@ -171,6 +202,26 @@ local STEPS = {
     swap(A, B); }]], BOUNDS },
   { [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; swap(A, B);
     require(U < 7 + K); }]], ARGUMENT },
+}
+
+-- What a time loop does only in some steps.
+local PAUSES = {
+  [[for (U in 0..25) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1] + S; swap(A, B);
+    if (U % 9 == 8) S += sum(A[I] for I in 0..N); }]],
+  [[for (U in 0..25) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B); S += 3;
+    if (T(U) % 13 == S % 13) forall (I in 0..N) A[I] += 5; }]],
+  [[for (U in 0..25) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B);
+    if (U % 9 == 8) S += sum(A[I] for I in 0..N); else forall (I in 0..N) A[I] += 1; }]],
+  [[for (U in 0..25) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B);
+    if (U == 20 || S % 4 == 1) S += sum(A[I] for I in 0..N); }]],
+  [[const i64 D = K % 2 * 9; for (U in 0..25) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B);
+    if (D > 0 && U % D == 8) S += sum(A[I] for I in 0..N); }]],
+  { [[for (U in 0..24) { forall (I in 1..N - 1) B[I] = A[I - 1] + 3 * A[I + 1]; swap(A, B);
+    if (24 / (U - 2 - abs(K) % 2) > 1 && U == 30) forall (I in 0..N) A[I] += 5; }]], ARGUMENT },
+  [[T M[A] = A; for (U in 0..25) { forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M);
+    if (U % 9 == 8) forall (I in 0..N) A[I] += 5; }]],
+  [[T M[A] = A; for (U in 0..25) { if (U % 9 == 8) S += sum(M[I] for I in 0..N);
+    forall (I in 1..N - 1) M[I] = A[I - 1] + 3 * A[I + 1]; swap(A, M); }]],
 }
 
 -- Within one loop: inner loops that only count, merges, updates of an index's own part, and long products.
@@ -198,6 +249,12 @@ local INSIDE = {
   [[forall (I in 1..8, J in 2..7) P[I, J] += T(sum(Y[D, I] * Y[D, J] for D in 0..N));]],
   [[forall (I in 0..N) { f32 V = 0; for (D in 0..N) { for (J in 2..D) V = V / 2 + exp2(f32(i32(X[I])));
     for (E in 2..D) V = V / 2 + exp2(f32(i32(X[I]) + i32(D % 3))); } A[I] = T(V > 90.1); }]],
+  [[forall (I in 0..N) { T V = 1; for (D in 0..N) V += T(sum(Y[I, J] * V for J in 0..H)); A[I] = V; }]],
+  [[forall (I in 0..N) reduce(+: S) for (D in 0..N) { S += T(sum(Y[I, J] + T(D) for J in 0..H)); }]],
+  [[forall (I in 0..N) for (D in 0..N) { const T E = T(sum(Y[I, J] + T(D) for J in 0..H));
+    A[I] = E + atomic_add(B[I], 1); }]],
+  [[forall (I in 0..N) for (D in 0..N) { T V = 0; for (J in 0..H) P[I, J] = 9;
+    forall (J in 0..H) reduce(+: V) { V += X[I] + T(J); P[I, J] = T(D); } for (J in 0..H) Q[I, J] = V; }]],
 }
 
 -- A consumer needs its producer's total.
@@ -229,6 +286,7 @@ local WAITING = {
     S += sum(P[I, 0] ^ Q[I, 0] for I in 0..N); if (S % 3 == 0) break; }]],
   [[for (U in 0..6) forall (I in 0..N) scan(+: S) { S += X[I]; A[I] += S; }]],
   [[T M[2] = 1; for (U in 0..6) { S += sum(A[I] for I in 0..N); M[U % 2] += S; forall (I in 0..N) A[I] += M[1]; }]],
+  [[for (U in 0..6) { forall (I in 0..N) A[I] += X[I] + S; { const T V = A[2]; A[2] = V + 1; S += V; } }]],
 }
 
 -- Updates through runs of one key, and searches whose winner differs from lane to lane.
@@ -265,7 +323,7 @@ local REWRITTEN = {
 
 local TEMPLATES = {}
 for _, list in ipairs {
-  BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, AFTER_TOTALS, WAITING, INSIDE, PICKED, REWRITTEN,
+  BETWEEN, FUSED, PRODUCED, IN_PLACE, BY_ROWS, STEPS, PAUSES, AFTER_TOTALS, WAITING, INSIDE, PICKED, REWRITTEN,
 } do
   table.move(list, 1, #list, #TEMPLATES + 1, TEMPLATES)
 end
@@ -312,6 +370,7 @@ return function(scope)
   local matrix = arrays.P or arrays.Y
   names.N, names.H = names.X .. ".extent(0)", matrix and matrix.name .. ".extent(1)"
   names.K, names.S = case:scalar(values.types.i64).name, case:fresh "s"
+  names.G = template:find("G") and case:declare("Team", 'team "%s" { size = 8 }')
   local body = template:gsub("%u", function(letter)
     names[letter] = names[letter] or case:fresh "z"
     return names[letter]

@@ -1,4 +1,5 @@
 -- When to run several steps of a time loop in each pass over memory, and how many.
+local affine = require("heddle.analysis.affine")
 local double_buffers = require("heddle.transform.time_tile.double_buffers")
 local driver = require("heddle.transform.fusion.driver")
 local fusion = require("heddle.transform.steps.fusion")
@@ -28,13 +29,15 @@ end
 ---@type table<string, fun(time: TimeLoop, limits: table, known: Knowledge): integer[]?, string?>
 local COUNTS = {}
 
----The most steps for which the planes between a tile's first stencil and its last fit in the cache.
+---The most steps for which the planes between a tile's first stencil and its last fit in the cache. A loop of few
+---steps spends its time on memory, which wants longer rows.
 function COUNTS.cpu(time, limits)
   local leans, axes = skew.leans(time), #time.dimensions
-  for periods = math.max(limits.steps // time.period, 1), time.period == 1 and 2 or 1, -1 do
+  local steps = math.min(math.max(affine.trips(time.range) or math.huge, 2), limits.steps)
+  for periods = math.max(steps // time.period, 1), time.period == 1 and 2 or 1, -1 do
     local depth = leans[1].period * (periods + 1) + limits.height
     local points, sizes = limits.cache_bytes // (depth * stencils.point_bytes(time)), { limits.height }
-    local width = math.min(points // 64 * 64, limits.width or 0)
+    local width = math.min(points // 64 * 64, (limits.width or 0) * (limits.steps // steps))
     if axes == 1 then sizes[1] = math.max(limits.cache_bytes // stencils.point_bytes(time) // 64 * 64, 64) end
     if axes == 2 then sizes[2] = width end
     if axes == 3 then sizes[2], sizes[3] = points // limits.width - leans[2].period, limits.width end
@@ -77,7 +80,8 @@ function COUNTS.cuda(time, limits, known)
     if not found then return nil, problem end
     why = misfit(found, shape, try.register_bytes, limits)
     local sizes = #time.dimensions == 3 and { shape.width, shape.height, shape.rows } or { shape.width }
-    if not why then return { try.steps, limits.least_kib, table.unpack(sizes) } end
+    local least = math.max(limits.least_kib, time.pauses and limits.pausing_kib or 0)
+    if not why then return { try.steps, least, table.unpack(sizes) } end
   end
   return nil, why
 end

@@ -15,12 +15,13 @@ local skewed = { operations_per_byte = 3, fewest_sweeps = 2, least_kib = 4 * KIB
 -- `teams`, whose tiles may cover `sparsest` times the range of its loops. `least_share` of a tile must lie inside its
 -- halo. Over `plain_scratch_bytes`, the call asks whether the device has so much shared memory.
 -- A multiprocessor should hold so many `residents`, in threads. A pass has at least so many sweeps, which may hold up
--- to `most_register_bytes`; it takes more only within `register_bytes`.
+-- to `most_register_bytes`; it takes more only within `register_bytes`. A loop with pauses takes tiles from
+-- `pausing_kib`, since it would otherwise reside.
 local overlapped = {
   operations_per_byte = 1.5, steps = 8, fewest_steps = 4, least_sweeps = 4, ahead = 2, prefetch = 4, unroll = 6,
   teams = 512, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
   most_register_bytes = 432, scratch_bytes = 44 * KIB, plain_scratch_bytes = 44 * KIB,
-  shape = { width = 128, height = 1, rows = 1 },
+  pausing_kib = 8 * KIB, shape = { width = 128, height = 1, rows = 1 },
 }
 
 return {

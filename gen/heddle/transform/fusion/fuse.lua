@@ -39,9 +39,7 @@ local function obstacle(first, second)
     for _, carry in ipairs(pair[1].carries or {}) do
       for _, part in ipairs(carry.parts) do
         for _, name in ipairs(pair[2].free) do
-          if name == part or name.array and part.array and dependences.may_overlap(name, part) then
-            return ("one needs %s, which the other reduces"):format(part.name)
-          end
+          if name == part then return ("one needs %s, which the other reduces"):format(part.name) end
         end
       end
     end

@@ -57,7 +57,8 @@ local function plain_stores(consumer, buffer, known)
   return places
 end
 
----Whether a buffer can take turns with its second one: the elements that are not stored must stay alike in both.
+---Whether a buffer can take turns with its second one: the elements that are not stored must stay alike in both. It
+---pays only if the swap exchanges pointers.
 ---@param buffer Buffer
 ---@param gathered Gathered
 ---@param sweep Sweep
@@ -74,6 +75,19 @@ local function can_take_turns(buffer, gathered, sweep, known)
   end
   local bounds = driver.bounds(gathered.sweeps[#gathered.sweeps].loop)
   return not dependences.summary(serial).declared[buffer] and driver.is_steady(known, ir.append(bounds, sweep.assumes))
+end
+
+---Whether some declarations can leave the serial loop round a spot.
+---@param declarations Stmt[]
+---@param spot Spot
+---@return boolean
+local function can_go_ahead(declarations, spot)
+  local serial = driver.serial_loop(spot)
+  local summary = serial and dependences.summary(serial)
+  for _, name in ipairs(summary and effects.of(declarations).free or {}) do
+    if summary.declared[name] or summary.written[name] then return false end
+  end
+  return serial ~= nil
 end
 
 ---Whether two buffers have one size, but for a few layers.
@@ -124,11 +138,8 @@ return function(gathered, sweep, known, dropped, finish)
   local fusion = { sweep = sweep, parts = gathered.sweeps, buffered = buffers, copied = {}, dropped = dropped }
   local is_spare, has_room = not pays_for_itself(buffers, dropped, known), {}
   for position, buffer in ipairs(buffers) do
-    local is_reduced = dependences.summary(ir.with(consumer.loop, { body = {} })).written[buffer]
     local places = plain_stores(consumer.loop, buffer, known)
-    if not places or is_reduced or dependences.summary(consumer.loop).fails then
-      return nil, ("%s is updated in place, and not by plain stores"):format(buffer.name)
-    end
+    if not places then return nil, ("%s is updated in place, and not by plain stores"):format(buffer.name) end
     local second, declarations = second_buffer.declare(buffer)
     seconds[buffer] = second
     if is_spare then
@@ -140,7 +151,8 @@ return function(gathered, sweep, known, dropped, finish)
       ir.append(ahead, declarations, is_spare and ir.when(has_room[position], { copy }) or copy)
       ir.append(after, second_buffer.swap(like, "swap" .. position, buffer, second))
     else
-      ir.append(before, declarations)
+      -- Time tiles need to know before their loop whether there is room.
+      ir.append(is_spare and can_go_ahead(declarations, gathered.spot) and ahead or before, declarations)
       fusion.copied[buffer] = true
       for _, place in ipairs(places) do ir.append(back, ir.set(place, ir.load(second, place, place))) end
     end

@@ -158,7 +158,6 @@ function Inliner:with_remains(dropped)
       sweep, readers[#readers + 1] = joined, kept
     end
   end
-  if next(dropped) and not driver.is_steady(known, sweep.assumes) then return nil, "their ranges change" end
   return producers.joined(self, sweep.loop, sweep.assumes)
 end
 

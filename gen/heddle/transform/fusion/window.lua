@@ -208,17 +208,13 @@ return function(body, known, numbers, choice)
     self.sizes[position] = position == self.order[#self.order] and choice.width or choice.height
     self.corners[position] = ir.range(ir.var(range.var.name .. "_corner"), range.lo, range.hi, self.sizes[position])
   end
-  for _, carry in ipairs(consumer.carries or {}) do
-    if carry.parts[1].tag ~= "var" then return nil, "the last loop reduces into an array" end
-  end
   local loops, sources = reaches(supply)
   if not loops then return nil, sources --[[@as string]] end
   for _, reaching in ipairs(loops) do
     if select(2, self:extents(reaching)) > LARGEST_WINDOW then return nil, "its windows would be too large" end
-    if not driver.is_steady(known, ir.append(driver.bounds(reaching.loop), supply.assumes)) then
-      return nil, "their ranges change"
-    end
   end
+  -- The other version might read, in a later turn, what this one no longer stores.
+  if not driver.is_steady(known, supply.assumes) then return nil, "their ranges change" end
   for _, producer in ipairs(supply.producers) do
     for _, buffer in ipairs(producer.buffers) do dropped[buffer] = true end
   end

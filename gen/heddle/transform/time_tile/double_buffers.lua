@@ -133,6 +133,10 @@ function double_buffers.of(time, known)
     for side = 1, uses[pair[1]] + uses[pair[2]] == 2 and 2 or 0 do
       local field, spare = pair[side], pair[3 - side]
       local double = copied(time.spot, field, spare, known.definitions)
+      for _, pause in ipairs(time.pauses or {}) do
+        local changes = use_of(pause, field, spare)
+        double = double and not changes and ir.with(double, { is_watched = true }) or nil
+      end
       local box = double and only_box(time, field, spare, known)
       if box then table.insert(found, ir.with(double, { box = box })) end
     end

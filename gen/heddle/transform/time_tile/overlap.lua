@@ -101,8 +101,10 @@ end
 function Tile:shared(version, row, column, side)
   if not self.planes[version] then
     local size = self.shape.width * self.shape.height * self.shape.rows + 2 * self.margin
+    -- What nobody has stored may be any byte, and a bool must not be.
+    local element = version.buffer.element == types.bool and types.u8 or version.buffer.element
     self.planes[version] = ir.buffer {
-      name = version.buffer.name .. "_rows", element = version.buffer.element, space = "scratch", extents = { 2, size },
+      name = version.buffer.name .. "_rows", element = element, space = "scratch", extents = { 2, size },
     }
     table.insert(self.setup, ir.declare(self.planes[version]))
   end
@@ -128,7 +130,8 @@ function Tile:value(version, row, column, age)
     table.insert(self.setup, ir.let(line[age], 0))
     table.insert(self.shifts, 1, ir.set(line[age], younger))
   elseif not is_own then
-    table.insert(self.fetches, ir.let(line[age], self:shared(version, row, column, ir.sub(1, self.side))))
+    local fetched = self:shared(version, row, column, ir.sub(1, self.side))
+    table.insert(self.fetches, ir.let(line[age], ir.cast(version.buffer.element, fetched)))
   end
   return line[age]
 end
@@ -281,8 +284,8 @@ function Tile:row(owned, is_last)
     return field.last.stage and not field.is_private and self:stored(field, row, owned(row), is_last)
   end)
   each(found.versions, function(version, row)
-    return version.shared_age
-      and ir.set(self:shared(version, row, 0, self.side), self:value(version, row, 0, version.shared_age - 1))
+    local place = version.shared_age and self:shared(version, row, 0, self.side)
+    return place and ir.set(place, ir.cast(place.type, self:value(version, row, 0, version.shared_age - 1)))
   end)
   local barrier = next(self.planes) and ir.stmt("barrier", { scope = "team" }) or {}
   return ir.append({}, self.fetches, stmts, self.shifts, barrier)
@@ -529,7 +532,7 @@ function overlap.apply(time, choice, known)
     end
     local passes = ir.stmt("while", { condition = ir.le(steps + plain_steps, left), body = pass })
     return ir.append(lets, ir.when(ir.all(conditions), { passes }))
-  end, copies)
+  end, copies, ir.expr(is_large))
   -- As one statement, the passes and the plain steps bring their arrays home only once.
   stmts = { ir.when(ir.lt(time.range.lo, time.range.hi), stmts) }
   return with_declarations(spot, stmts, declarations, ir.append(names, effects.names(size_test)))

@@ -99,12 +99,11 @@ function pipeline.along(offsets)
   return #offsets > 1 and offsets[1] or 0, is_lateral
 end
 
----Members in the halo compute on rubbish, which must do no harm.
+---Members in the halo compute on rubbish, which must do no harm. A subscript that has no check is inside for any data.
 ---@param stencil Stencil
 ---@param time TimeLoop
 ---@return string? why_not
 local function obstacle(stencil, time)
-  local facts = effects.of(stencil.body)
   if walk.find(stencil.body, function(stmt) return stmt.tag == "while" or stmt.tag == "loop" or stmt.buffer end) then
     return "has a loop or an array inside"
   end
@@ -130,11 +129,6 @@ local function obstacle(stencil, time)
     end
     if access.write and not is_centred then
       return ("stores to %s, away from its point"):format(dependences.text(access))
-    end
-    for _, subscript in ipairs(pipeline.carries(access, time) and {} or access.place) do
-      if not effects.harmless(subscript) or effects.mentions(subscript, facts.declared) then
-        return ("loads %s through data"):format(dependences.text(access))
-      end
     end
   end
 end

@@ -8,6 +8,7 @@ local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local outline = require("heddle.transform.kernel.outline")
+local pauses = require("heddle.transform.time_tile.pauses")
 local reorder = require("heddle.transform.loop.reorder")
 local simplify = require("heddle.transform.scalar.simplify")
 local stencils = require("heddle.transform.time_tile.stencils")
@@ -54,6 +55,7 @@ local NO_GRID = "it sweeps no grid of one to three dimensions"
 ---@field spot Spot
 ---@field range Range
 ---@field like Launch
+---@field pauses? Pauses which the rest leaves out
 ---@field prelude Stmt[] checks and declarations, which are the same in every step
 ---@field allocs Stmt[]
 ---@field timed Stmt[] declarations and assignments that depend on the step
@@ -107,7 +109,7 @@ end
 ---@return boolean
 function recognise.is_short(stmt)
   return stmt.tag == "loop" and #stmt.ranges == 1 and (affine.trips(stmt.ranges[1]) or math.huge) <= FEW
-    and not stmt.ends_with and not stmt.tiled and not dependences.summary(stmt).escapes
+    and not stmt.tiled
     and not walk.find(stmt.body, function(inner) return inner.buffer ~= nil or driver.version(inner) ~= nil end)
 end
 
@@ -441,13 +443,17 @@ end
 ---@return TimeLoop
 local function analysed(spot, known)
   local loop = spot.block[spot.position]
-  if loop.tag ~= "loop" or #loop.ranges ~= 1 or ir.integer(loop.ranges[1].step) ~= 1 or loop.ends_with then
+  if loop.tag ~= "loop" or #loop.ranges ~= 1 or ir.integer(loop.ranges[1].step) ~= 1 then
     refuse("its number of steps is not known when it starts")
   end
   local time = {
     spot = spot, range = loop.ranges[1], prelude = {}, allocs = {}, timed = {}, assumes = {}, items = {}, fields = {},
     dimensions = {}, rings = {}, turns = {}, carried = {}, records = {}, definitions = known.definitions,
   }
+  if effects.mentions(time.range.hi, dependences.summary(loop).written) then refuse(SERIAL_CODE) end
+  local body
+  time.pauses, body = pauses.of(loop)
+  loop = time.pauses and ir.with(loop, { body = body }) or loop
   for _, launch in ipairs(outline.launches(loop.body)) do
     if launch.results[1] then refuse("loop %s gives a value, which needs a whole step", launch.number) end
   end
@@ -456,7 +462,7 @@ local function analysed(spot, known)
     if name.tag == "var" then changing[name], time.carried[name] = true, true end
   end
   add_statements(loop.body, time, changing)
-  if effects.mentions(time.range.hi, changing) or effects.mentions(time.range.lo, changing) then refuse(SERIAL_CODE) end
+  if effects.mentions(time.range.lo, changing) then refuse(SERIAL_CODE) end
   if effects.mentions(ir.all(time.assumes), changing) then refuse("its ranges change from step to step") end
   for _, alloc in ipairs(time.allocs) do
     if effects.mentions(ir.all(time.assumes), { [alloc.buffer] = true }) then

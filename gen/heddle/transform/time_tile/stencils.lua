@@ -3,6 +3,7 @@ local affine = require("heddle.analysis.affine")
 local driver = require("heddle.transform.fusion.driver")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local pauses = require("heddle.transform.time_tile.pauses")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
 local simplify = require("heddle.transform.scalar.simplify")
 local temporaries = require("heddle.transform.fusion.temporaries")
@@ -118,20 +119,29 @@ function stencils.extreme(name, bounds, definitions)
   return result
 end
 
----What takes a time loop's place: passes of several steps, and then the loop itself for the steps that are left.
+---What takes a time loop's place: passes of several steps, and then the loop itself for the steps that are left. Where
+---it has pauses, that is repeated for the stretch up to each.
 ---@param time TimeLoop
 ---@param fewest integer steps, below which there are no passes
 ---@param passes fun(next_step: Var, left: Expr): Stmt[]
----@param instead? Stmt[] what runs if no pass has
+---@param instead Stmt[] what runs if no pass has
+---@param may_pay? Expr without which the loop stays in one piece
 ---@return Stmt[]
-function stencils.replacement(time, fewest, passes, instead)
-  local range, next_step = time.range, ir.var("next_" .. time.range.var.name)
-  local left, loop = ir.sub(range.hi, next_step), time.spot.block[time.spot.position]
-  local has_steps = ir.le(ir.add(next_step, fewest), range.hi)
-  local tiled = ir.when(has_steps, ir.append({}, time.prelude, passes(next_step, left)))
-  return ir.append({ ir.let(next_step, range.lo) }, remove_dead_code { tiled },
-    instead and instead[1] and ir.when(ir.eq(next_step, range.lo), instead) or {},
-    ir.with(loop, { ranges = { ir.range(range.var, next_step, range.hi) }, tiled = true }))
+function stencils.replacement(time, fewest, passes, instead, may_pay)
+  local range, loop = time.range, time.spot.block[time.spot.position]
+  local next_step, pause = ir.var("next_" .. range.var.name), ir.var("pause")
+  local stop = time.pauses and ir.expr(pause) or range.hi
+  local has_steps = ir.le(ir.add(next_step, fewest), stop)
+  local tiled = ir.when(has_steps, ir.append({}, time.prelude, passes(next_step, ir.sub(stop, next_step))))
+  local last = time.pauses and ir.call("min", ir.add(pause, 1), range.hi) or range.hi
+  local stmts = ir.append(remove_dead_code { tiled }, instead[1] and ir.when(ir.eq(next_step, range.lo), instead) or {},
+    ir.with(loop, { ranges = { ir.range(range.var, next_step, last) }, tiled = true }))
+  if time.pauses then
+    local body = ir.append({ ir.let(pause, ir.select(may_pay or ir.yes, next_step, range.hi)) },
+      pauses.search(time.pauses, range, pause), stmts, ir.set(next_step, last))
+    stmts = { ir.stmt("while", { condition = ir.lt(next_step, range.hi), body = body }) }
+  end
+  return ir.append({ ir.let(next_step, range.lo) }, stmts)
 end
 
 return stencils
