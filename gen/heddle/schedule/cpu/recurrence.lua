@@ -71,8 +71,8 @@ end
 ---@return integer variables how many pass from one iteration to the next
 function recurrence.of(loop, machine)
   local facts, ready, carried = effects.of(loop.body), {}, {}
-  for _, name in ipairs(facts.free) do
-    if name.tag == "var" and facts.written[name] then ready[name], carried[#carried + 1] = 0, name end
+  for name in pairs(facts.written) do
+    if name.tag == "var" and not facts.declared[name] then ready[name], carried[#carried + 1] = 0, name end
   end
   if #carried == 0 then return 0, 0 end
   run(loop.body, ready, machine.cost)

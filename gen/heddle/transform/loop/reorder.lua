@@ -114,6 +114,7 @@ end
 ---@param loop Stmt
 ---@return integer[]
 function reorder.by_layout(loop)
+  if #loop.ranges == 1 then return { 1 } end
   local list, definitions = accesses.of(loop.body), effects.definitions(loop.body)
   local movement = walk.map(loop.ranges, function(range)
     local sum = 0
