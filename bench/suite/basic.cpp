@@ -115,14 +115,18 @@ static void bins(Trial &t, decltype(multi_reduce) *kernel) { // ten bins in ten 
   IN(Ints, bin, 0, 0, n);
   IN(Vec, x, 0, 1, n);
   FOR_1D(i, 0, n, { bin[i] = i * 10 / n; });
+  [[maybe_unused]] void *const copies = t.temporary(8 * 4 * count);
   AGAINST (kernel, total_, bin_, x_) {
 #ifdef __CUDACC__
     cudaMemsetAsync(total, 0, 8 * count, stream());
     binned<<<1024, 256, 256 * count, stream()>>>(total, bin, x, n, count);
 #else
-    double *h = (double *)memset(total, 0, 8 * count);
-#pragma omp parallel for reduction(+ : h[:count])
-    for (int64_t i = 0; i < n; i++) h[bin[i]] += x[i];
+    double *h =
+        (double *)memset(copies, 0, 8 * 4 * count); // four copies, so that neighbours do not wait for each other
+#pragma omp parallel for reduction(+ : h[:4 * count])
+    for (int64_t i = 0; i < n; i += 4)
+      UNROLLED_FOR (int k = 0; k < 4; k++) h[4 * bin[i + k] + k] += x[i + k];
+    for (int64_t b = 0; b < count; b++) total[b] = h[4 * b] + h[4 * b + 1] + h[4 * b + 2] + h[4 * b + 3];
 #endif
   }
 }

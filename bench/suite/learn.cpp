@@ -128,20 +128,31 @@ CASE(kmeans_assign) { // 32 dimensions and 32 centres
   IN(Mat32, x, 0, 1, n, D);
   IN(Mat32, centre, 0, 1, K, D);
   t.may_differ = 1e-4;
+  [[maybe_unused]] float *const turned = (float *)t.temporary(4 * K * D);
   AGAINST (kmeans_assign, label_, x_, centre_) {
 #ifdef __CUDACC__
     nearest<<<n / 128, 128, 4 * (K * D + 128 * (D + 1)), stream()>>>(label, x, centre, D, K);
 #else
-    FOR_1D(i, 0, n, {
+    for (int k = 0; k < K * D; k++) turned[k % D * K + k / D] = centre[k];
+    FOR_1D(i, 0, n, { // 32 centres at a time, in lanes
       float least = INFINITY;
       int at = 0;
-      for (int c = 0; c < K; c++) {
-        float s = 0;
-        PRAGMA(omp simd reduction(+ : s)) for (int d = 0; d < D; d++) {
-          const float e = x[i * D + d] - centre[c * D + d];
-          s += e * e;
-        }
-        if (s < least) least = s, at = c;
+      for (int first = 0; first < K; first += 32) {
+        typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
+        Eight sums[4] = {};
+        for (int d = 0; d < D; d++)
+          UNROLLED_FOR (int v = 0; v < 4; v++) {
+            const Eight e = x[i * D + d] - ((const Eight *)&turned[d * K + first])[v];
+            sums[v] += e * e;
+          }
+        float s[32];
+        UNROLLED_FOR (int v = 0; v < 4; v++) ((Eight *)s)[v] = sums[v];
+        float low = INFINITY;
+        int place = 32;
+        PRAGMA(omp simd reduction(min : low)) for (int c = 0; c < 32; c++) low = LESSER(s[c], low);
+        PRAGMA(omp simd reduction(min : place))
+        for (int c = 0; c < 32; c++) place = LESSER(s[c] == low ? c : 32, place);
+        if (low < least) least = low, at = first + place;
       }
       label[i] = at;
     });
