@@ -24,7 +24,7 @@ local function generate(spec)
   end
   local units = counting(pipeline.analyse, { "t.lua" }, function() return TYPES .. spec end, diagnostics)
   local files = counting(pipeline.generate, units, { target = "cpu" }, diagnostics)
-  return count, #files[2].text + #files[3].text
+  return count, #files[2].text + #files[3].text, files[2].text
 end
 
 describe("ten times as many", function()
@@ -95,5 +95,24 @@ describe("loops of fixed length", function()
       local _, bytes = generate(kernel(("forall (i in a) %s a[i] = a[i] * c + 1;"):format(loops)))
       assert.is_true(bytes < 200000, bytes)
     end
+  end)
+end)
+
+describe("a loop that checks its lanes", function()
+  it("is written once with its checks, and is not unrolled", function()
+    local _, _, text = generate('team "T" { size = 256 }' .. kernel([[
+      league (T, (b.size + 255) / 256) {
+        i64 i = league_rank() * team_size() + team_rank();
+        bool keep = i < b.size && b[i] < 0;
+        i32 slot = team_scan(i32(keep));
+        if (keep) a[slot] = c;
+      }]]))
+    local worker_count = 0
+    for worker in text:gmatch("HD_TARGET static.-\n}") do
+      local _, checks = worker:gsub("HD_CHECK_RAMP", "")
+      assert.is_true(checks >= 1 and checks <= 5, checks)
+      worker_count = worker_count + 1
+    end
+    assert.equal(3, worker_count)
   end)
 end)
