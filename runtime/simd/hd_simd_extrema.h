@@ -42,6 +42,20 @@ HD_DEFINE_PLAIN_EXTREMA(avx512, f64x8, "pd")
 HD_DEFINE_INSTRUCTION(avx2, join_nan, f32x8, "vcmpunordps")
 HD_DEFINE_INSTRUCTION(avx2, join_nan, f64x4, "vcmpunordpd")
 
+/* hd_vmin(v, hd_vmin(a, b)) and its like with AVX2, from one test for NaN. */
+#define hd_vmin_with_two(v, a, b)                                                                                      \
+  _Generic(v, hd_f32x8 : hd_min_with_two_f32x8, hd_f64x4 : hd_min_with_two_f64x4)(v, a, b)
+#define hd_vmax_with_two(v, a, b)                                                                                      \
+  _Generic(v, hd_f32x8 : hd_max_with_two_f32x8, hd_f64x4 : hd_max_with_two_f64x4)(v, a, b)
+#define HD_DEFINE_WITH_TWO(op, T, M)                                                                                   \
+  HD_AVX2_INTRINSIC hd_##T hd_##op##_with_two_##T(hd_##T v, hd_##T a, hd_##T b) {                                      \
+    return (hd_##T)((M)hd_plain_##op##_##T(v, hd_plain_##op##_##T(a, b)) | (M)hd_join_nan_##T(a, b));                  \
+  }
+HD_DEFINE_WITH_TWO(min, f32x8, hd_i32x8)
+HD_DEFINE_WITH_TWO(max, f32x8, hd_i32x8)
+HD_DEFINE_WITH_TWO(min, f64x4, hd_i64x4)
+HD_DEFINE_WITH_TWO(max, f64x4, hd_i64x4)
+
 /* The table says to take b where it is a quiet or a signalling NaN, and otherwise to keep a. */
 #define HD_DEFINE_NAN_JOIN(T, M, suffix)                                                                               \
   HD_AVX512_INTRINSIC hd_##T hd_join_nan_##T(hd_##T a, hd_##T b) {                                                     \

@@ -69,6 +69,8 @@ local intrinsics = {
   saturating_sum = { c = "hd_vadds(%*)", pure = true },
   plain_min = { c = "hd_vplain_min(%*)", needs = EXTREMA },
   plain_max = { c = "hd_vplain_max(%*)", needs = EXTREMA },
+  min_with_two = { c = "hd_vmin_with_two(%*)", needs = EXTREMA, cost = 2 },
+  max_with_two = { c = "hd_vmax_with_two(%*)", needs = EXTREMA, cost = 2 },
   join_nan = { c = "hd_vjoin_nan(%*)", needs = EXTREMA },
   with_nan = { c = "hd_vwith_nan(%*)", needs = EXTREMA },
   paired_sin = { c = "hd_vpaired_sin(%s)", needs = functions.sin.needs },

@@ -96,6 +96,17 @@ local function truncates(stmt)
   end)
 end
 
+---Whether two vectors in step would share a minimum or a maximum, and its test for NaN.
+---@param nest Stmt
+---@param machine CpuMachine
+---@return boolean
+local function pairs_extrema(nest, machine)
+  for _, of in ipairs(machine.pairs_extrema and nest.carries or {}) do
+    if (of.op == "min" or of.op == "max") and (of.parts[1].type or {}).class == "float" then return true end
+  end
+  return false
+end
+
 ---How many vectors and rows run in step.
 ---@param facts LaneFacts
 ---@return StepShape
@@ -117,7 +128,7 @@ function step_shape.of(facts)
     columns = math.max(1, machine.line_bytes // math.max(bytes, 16)), reason = "a step fills a cache line",
   }
   if parts > 0 and small and not inner then
-    local wanted = math.min(math.max(machine.registers // 2 // parts, 1),
+    local wanted = math.min(math.max(machine.registers // 2 // parts, pairs_extrema(nest, machine) and 2 or 1),
       facts.is_sparse_row and tuning.sparse_row.columns or tuning.accumulators, facts.vectors // 2)
     -- More chains than fill the pipeline only leave more to join, and more of a short row to the remainder.
     while wanted // 2 * parts >= tuning.enough_chains do wanted = wanted // 2 end

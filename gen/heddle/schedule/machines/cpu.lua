@@ -11,6 +11,7 @@ local ir = require("heddle.ir")
 ---@field truncates? boolean whether one instruction narrows integers to any width
 ---@field blends? boolean whether a selection by a mask in a vector needs asking for
 ---@field nan_instructions? integer that `min` and `max` take beyond the one that ignores NaN
+---@field pairs_extrema? boolean whether one comparison tests two vectors for NaN
 ---@field gathers? { lanes: integer, loaded_lanes: integer } from so many, a gather instruction beats single loads
 local common = {
   line_bytes = 64,
@@ -134,6 +135,7 @@ return {
   ir.with(common, { name = "generic", vector_bytes = 16, registers = 16 }),
   ir.with(common, {
     name = "avx2", vector_bytes = 32, registers = 16, streams = true, blends = true, nan_instructions = 2,
+    pairs_extrema = true,
   }),
   ir.with(common, {
     name = "avx512", vector_bytes = 64, registers = 32, masks = true, streams = true, wide_integers = true,

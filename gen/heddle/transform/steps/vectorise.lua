@@ -20,6 +20,7 @@ return {
     end
     return site:continue(step.marked(nest, {
       lanes = count, mask_bytes = found.widest, narrow = found.narrow, columns = 1, tuning = site.machine.vectors,
+      paired_bytes = site.machine.pairs_extrema and site.machine.vector_bytes,
     }))
   end,
 }

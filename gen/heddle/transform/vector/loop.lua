@@ -26,6 +26,7 @@ local vector_loop = {}
 ---@field mask_bytes? integer of the widest lane
 ---@field narrow? Scalar what integers are narrowed to
 ---@field tuning? table the machine's numbers for vectors
+---@field paired_bytes? integer vectors of this size update a minimum or a maximum two at a time
 ---@field columns? integer vectors in step
 ---@field row? integer the position of another range that runs in step
 ---@field rows? integer how many of its indices do
@@ -166,7 +167,9 @@ function vector_loop.tile(nest, shape)
     end
   end
   local step = not shape.stop and shape.widened or widened(nest, sets[1], shape.stop)
-  return unroll_jam(step, instances, true)
+  local jammed = unroll_jam(step, instances, true)
+  if not (mapping.paired_bytes and nest.carries) then return jammed end
+  return partials.with_extrema_paired(jammed, nest.carries, sets, mapping.paired_bytes)
 end
 
 ---The places that a nest stores to past the cache, at one value of its last index.

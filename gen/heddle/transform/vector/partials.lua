@@ -1,6 +1,7 @@
 -- The partial results of a vector reduction: a vector for each column of the loop, joined pairwise and then by halves,
 -- in an order that depends on nothing but the schedule.
 local carry = require("heddle.ir.carry")
+local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
 local types = require("heddle.ir.types")
@@ -48,6 +49,35 @@ local function join_vectors(carries, into, from, lanes, mask_bytes)
   local others, wide = privatise.copies(carries, ""), {}
   for part, other in pairs(others) do wide[part], wide[other] = into[part], from[part] end
   return in_lanes(privatise.join(carries, {}, others), wide, lanes, mask_bytes)
+end
+
+---Where two vectors in step each update their own minimum or maximum, one takes both, with one test for NaN.
+---@param stmts Stmt[]
+---@param carries Carry[]
+---@param sets Substitution[]
+---@param bytes integer of the vectors that gain
+---@return Stmt[]
+function partials.with_extrema_paired(stmts, carries, sets, bytes)
+  local carry_of, result = {}, {}
+  for _, of in ipairs(carries) do
+    for _, set in ipairs((of.op == "min" or of.op == "max") and sets or {}) do carry_of[set[of.parts[1]]] = of end
+  end
+  local function updated(stmt)
+    local of = stmt and stmt.tag == "assign" and carry_of[stmt.var]
+    local is_plain = of and stmt.value.name == of.op and stmt.value[1].var == stmt.var
+      and not effects.mentions(stmt.value[2], carry_of)
+    return is_plain and stmt.var.type.class == "float" and stmt.var.type.bytes == bytes and of
+  end
+  for _, stmt in ipairs(stmts) do
+    local of, last = updated(stmt), result[#result]
+    if of and updated(last) == of then
+      local var = last.var
+      result[#result] = ir.set(var, ir.typed(of.op .. "_with_two", var.type, var, last.value[2], stmt.value[2]))
+    else
+      result[#result + 1] = stmt
+    end
+  end
+  return result
 end
 
 ---Joins all the lanes of all the sets into the parts themselves.
