@@ -1,6 +1,6 @@
 /* rsqrt, hypot, fmod and ldexp, which need no series of their own. */
 
-#if HD_ESTIMATES
+#if HD_IS_AVX512
 /* With the processor's estimate y, of 14 bits, and e = 1 - x y^2, the root is y (1 - e)^(-1/2), whose series is short.
  */
 HD_MATH_STEP HD_REALS HD_MATH(rsqrt_refined)(HD_REALS x) {

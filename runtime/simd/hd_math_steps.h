@@ -38,6 +38,14 @@ HD_MATH_STEP HD_MASK HD_MATH(exceeds)(HD_REALS x, HD_SCALAR limit) {
   return (HD_MASK)((HD_MASK)hd_vabs(x) > (HD_MASK)HD_ALL(limit));
 }
 
+HD_MATH_STEP bool HD_MATH(any_exceeds)(HD_REALS x, HD_SCALAR limit) {
+#if HD_IS_AVX512
+  return HD_AVX512(any_above)((HD_MASK)hd_vabs(x), (HD_MASK)HD_ALL(limit));
+#else
+  return hd_any(HD_MATH(exceeds)(x, limit));
+#endif
+}
+
 /* Whether x is not from `near` to `far`, which have one sign. */
 HD_MATH_STEP HD_MASK HD_MATH(outside)(HD_REALS x, HD_SCALAR near, HD_SCALAR far) {
   const HD_BITS first = (HD_BITS)HD_ALL(near), last = (HD_BITS)HD_ALL(far), sign = (HD_BITS)HD_ALL(-0.0);

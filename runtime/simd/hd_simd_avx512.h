@@ -81,6 +81,33 @@ HD_DEFINE_LOW_PRODUCT(avx512, hd_u64x8, "v")
 HD_DEFINE_SATURATING_SUM(avx512, hd_u8x64)
 HD_ORDERED_OF_64(HD_DEFINE_INTEGER_EXTREMA, avx512)
 
+/* For exp: a multiply-add that rounds to nearest in any mode, v * 2^floor(n), and the entries of a table of sixteen
+ * that the last four bits of each lane pick. */
+#define HD_DEFINE_AVX512_EXP_STEPS(T, suffix)                                                                          \
+  HD_AVX512_INTRINSIC T hd_madd_nearest_##T(T a, T b, T c) {                                                           \
+    __asm__("vfmadd213" suffix " %{rn-sae%}, %2, %1, %0" : "+v"(a) : "v"(b), "v"(c));                                  \
+    return a;                                                                                                          \
+  }                                                                                                                    \
+  HD_AVX512_INTRINSIC T hd_scaled_##T(T v, T n) {                                                                      \
+    __asm__("vscalef" suffix " %2, %1, %0" : "=v"(v) : "v"(v), "v"(n));                                                \
+    return v;                                                                                                          \
+  }                                                                                                                    \
+  HD_AVX512_INTRINSIC T hd_look_up_##T(const T##_lane table[16], T index) {                                            \
+    const T low = *(const T##_memory *)table, high = *(const T##_memory *)(table + 16 - HD_LANES_##T);                 \
+    __asm__("vpermi2" suffix " %2, %1, %0" : "+v"(index) : "v"(low), "vm"(high));                                      \
+    return index;                                                                                                      \
+  }
+HD_DEFINE_AVX512_EXP_STEPS(hd_f32x16, "ps")
+HD_DEFINE_AVX512_EXP_STEPS(hd_f64x8, "pd")
+
+/* hd_any(a > b). gcc would take the comparison through a vector and back. */
+HD_AVX512_INTRINSIC bool hd_any_above_hd_f32x16(hd_i32x16 a, hd_i32x16 b) {
+  return __builtin_ia32_cmpd512_mask(a, b, 6, -1) != 0;
+}
+HD_AVX512_INTRINSIC bool hd_any_above_hd_f64x8(hd_i64x8 a, hd_i64x8 b) {
+  return __builtin_ia32_cmpq512_mask(HD_X86_OPERAND(hd_i64x8, &a), HD_X86_OPERAND(hd_i64x8, &b), 6, -1) != 0;
+}
+
 /* `letter` and `mode` are the lane's size as the instructions and the builtins spell it. The empty asm keeps gcc from
  * folding a store into vextract, whose masked lanes still fault. */
 #define HD_DEFINE_AVX512_MASKED(M, letter, mode, bits)                                                                 \

@@ -82,11 +82,11 @@
            : HD_MATH_NAME(name, 64), default                                                                           \
            : HD_MATH_NAME(name, 32))
 
-/* Whether rsqrt starts from an estimate. Narrower vectors gain nothing by it: their divider runs beside the rest. */
-#define HD_ESTIMATES HD_PASTE(HD_ESTIMATES_, HD_ISA)
-#define HD_ESTIMATES_generic 0
-#define HD_ESTIMATES_avx2 0
-#define HD_ESTIMATES_avx512 1
+/* AVX-512 has small tables and estimates, and a divider no faster than that of narrower vectors. */
+#define HD_IS_AVX512 HD_PASTE(HD_IS_AVX512_, HD_ISA)
+#define HD_IS_AVX512_generic 0
+#define HD_IS_AVX512_avx2 0
+#define HD_IS_AVX512_avx512 1
 
 #define HD_FULL_generic_32 32x4
 #define HD_FULL_generic_64 64x2
@@ -107,6 +107,7 @@
 #define HD_ALL(x) HD_SPLAT_OF(HD_REALS, x)
 #define HD_SPLAT_OF(T, x) hd_splat(T, x)
 #define HD_WHERE(condition, a, b) hd_select((HD_MASK)(condition), a, b)
+#define HD_AVX512(op) HD_PASTE(hd_##op##_, HD_REALS)
 #define HD_CONSTANTS(name) HD_PASTE(hd_##name##_f, HD_PRECISION)
 #define HD_POLYNOMIAL(name, x) HD_MATH(polynomial)(x, HD_CONSTANTS(name), HD_LANE_COUNT(HD_CONSTANTS(name)))
 #define HD_MATH_STEP HD_TARGET HD_INTRINSIC

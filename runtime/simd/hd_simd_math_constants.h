@@ -10,6 +10,31 @@ static const double hd_exp_series_f64[] = {
     0x1.0000000000005p-1,  0x1.555555555553dp-3,  0x1.55555555520f4p-5,  0x1.1111111118213p-7,  0x1.6c16c17f39981p-10,
     0x1.a01a01798ab29p-13, 0x1.a019a677bf8e8p-16, 0x1.71de7e3f1bf17p-19, 0x1.28a2c0e91cee8p-22, 0x1.ae7b03344ef6ap-26};
 
+/* The same for |r| <= log(2) / 32, and 2^(k / 16) */
+static const float hd_short_exp_series_f32[] = {0x1.000224p-1F, 0x1.555648p-3F};
+static const double hd_short_exp_series_f64[] = {0x1.fffffffffff7dp-2, 0x1.555555548ad48p-3, 0x1.5555555bbcfe1p-5,
+                                                 0x1.11123d896d4eap-7, 0x1.6c12e2a236072p-10};
+static const float hd_sixteenths_f32[] = {0x1p+0F,        0x1.0b5586p+0F, 0x1.172b84p+0F, 0x1.2387a6p+0F,
+                                          0x1.306fep+0F,  0x1.3dea64p+0F, 0x1.4bfdaep+0F, 0x1.5ab07ep+0F,
+                                          0x1.6a09e6p+0F, 0x1.7a1148p+0F, 0x1.8ace54p+0F, 0x1.9c4918p+0F,
+                                          0x1.ae89fap+0F, 0x1.c199bep+0F, 0x1.d5818ep+0F, 0x1.ea4afap+0F};
+static const double hd_sixteenths_f64[] = {0x1p+0,
+                                           0x1.0b5586cf9890fp+0,
+                                           0x1.172b83c7d517bp+0,
+                                           0x1.2387a6e756238p+0,
+                                           0x1.306fe0a31b715p+0,
+                                           0x1.3dea64c123422p+0,
+                                           0x1.4bfdad5362a27p+0,
+                                           0x1.5ab07dd485429p+0,
+                                           0x1.6a09e667f3bcdp+0,
+                                           0x1.7a11473eb0187p+0,
+                                           0x1.8ace5422aa0dbp+0,
+                                           0x1.9c49182a3f09p+0,
+                                           0x1.ae89f995ad3adp+0,
+                                           0x1.c199bdd85529cp+0,
+                                           0x1.d5818dcfba487p+0,
+                                           0x1.ea4afa2a490dap+0};
+
 /* log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2), for |s| <= 3 - sqrt(8) */
 static const float hd_log_series_f32[] = {0x1.55557ap-1F, 0x1.995edp-2F, 0x1.31e1a8p-2F};
 static const double hd_log_series_f64[] = {0x1.5555555555595p-1, 0x1.999999997f26cp-2, 0x1.249249427c47dp-2,
