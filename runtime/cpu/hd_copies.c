@@ -100,11 +100,14 @@ static void add_band(void *context, int band, int bands) {
   static void (*const adders[])(void *, const void *, int64_t, int64_t) = {add_i32, add_f32, add_i64, add_f64};
   const hd_copies *copies = context;
   fetch_band(copies, band, bands);
-  for (int thread = 0; thread < copies->threads; thread++)
-    for (int k = 0; k < list_of(copies, thread)->count; k++) {
-      const hd_kept copy = in_band(list_of(copies, thread)->copies[k], band, bands);
+  /* Each starts with its own, so that they do not all read from one core at a time. */
+  for (int turn = 0; turn < copies->threads; turn++) {
+    const hd_kept_list *const list = list_of(copies, (band + turn) % copies->threads);
+    for (int k = 0; k < list->count; k++) {
+      const hd_kept copy = in_band(list->copies[k], band, bands);
       adders[copy.addend](copy.array, copy.own, copy.first, copy.last);
     }
+  }
 }
 
 void hd_add_copies(hd_copies *copies) {
