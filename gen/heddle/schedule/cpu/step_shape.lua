@@ -107,6 +107,17 @@ local function pairs_extrema(nest, machine)
   return false
 end
 
+---How many updates of private arrays a body has.
+---@param body Stmt[]
+---@return integer
+function step_shape.private_updates(body)
+  local count = 0
+  walk.stmts(body, function(stmt)
+    if stmt.tag == "atomic" and stmt.place.buffer.space == "local" then count = count + 1 end
+  end)
+  return count
+end
+
 ---How many vectors and rows run in step.
 ---@param facts LaneFacts
 ---@return StepShape
@@ -136,14 +147,12 @@ function step_shape.of(facts)
     local columns = facts.streamed[1] and math.max(line.columns, math.min(wanted, 2)) or power_of_two_within(wanted)
     return { columns = columns, reason = "partial results overlap their chains" }
   end
-  local function is_private(stmt) return stmt.tag == "atomic" and stmt.place.buffer.space == "local" end
-  if small and not inner and walk.find(nest.body, is_private) and walk.find(nest.body, computes_long) then
+  local updates = step_shape.private_updates(nest.body)
+  if small and not inner and updates > 0 and walk.find(nest.body, computes_long) then
     return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
   end
   -- Several updates in a row overlap the next operands as they are.
-  local update = walk.find(nest.body, is_private)
-  local is_binning = update and walk.find(nest.body, truncates)
-    and not walk.find(nest.body, function(stmt) return stmt ~= update and is_private(stmt) end)
+  local is_binning = updates == 1 and walk.find(nest.body, truncates)
   if not inner and is_binning and unroll.size(nest.body) <= tuning.tiled_body then
     return { columns = math.min(2, facts.vectors), reason = "one's updates overlap the other's operands" }
   end

@@ -244,6 +244,10 @@ local function facts_of(nest, planner)
   local contiguous = locality.is_contiguous(nest.body, range)
   local is_sparse_row = not contiguous and not affine.trips(range) and is_inner_sum(nest, machine)
   if is_sparse_row then lanes = math.min(lanes, machine.vectors.sparse_row.lanes) end
+  local mostly_updates = step_shape.private_updates(nest.body) >= machine.vectors.many_updates
+  if mostly_updates and found.widest == 8 and not effects.calls_math(nest.body) then
+    lanes = math.min(lanes, machine.vectors.stored_lanes // 2)
+  end
   if lanes < 2 then return nil, ("%s has only one value"):format(range.var.name) end
   if found.selects and lanes < machine.vectors.selecting_lanes then return nil, found.refusal end
   if locality.local_bytes(nest) * lanes > machine.vectors.local_bytes then

@@ -58,6 +58,7 @@ local common = {
     before_updates = 8, -- vectors that are worked out before their lanes update a private array
     worth_skipping = 24, -- a branch that is skipped when no lane takes it
     stored_lanes = 8, -- so many are sooner read back from memory than shuffled out of a register
+    many_updates = 4, -- of private arrays, for which fewer lanes, kept in registers, beat more
     clear_win = 1.3, -- over scalar code, after which no other index is tried
     shortest_stream_bytes = 256,
     most_streams = 16,
