@@ -144,8 +144,8 @@ local FLOAT = {
 }
 local INTEGER = {
   "(A / 3)", "(A % 5)", "(A >> 1)", "(A & B)", "(A ^ B)", "(A | 1)", "floordiv(A, 4)", "mod(A, 7)", "(A / (B % 3 + 4))",
-  "(A % (B % 3 + 4))", "(A >> (B & 3))", "mod(A, B % 3 + 4)", "clamp(A, 1, 5)", "(A >> B)", "T(clz(A) & 7)",
-  "T(ctz(A) % 9)",
+  "(A % (B % 3 + 4))", "(A >> (B & 3))", "mod(A, B % 3 + 4)", "clamp(A, 1, 5)", "(A >> abs(B))",
+  "T(clz(A) & 7)", "T(ctz(A) % 9)",
 }
 local SIGNED = { "abs(A)", "(-A)", "(~A)", "(B != 0 ? A / B : A)", "floordiv(A, B % 3 - 4)" }
 local WRAPPING = { "(A << 3)", "(A << (B & 7))", "(~A)", "(A * 2654435761u)", "(A + popcount(B))", "(A << B)",
