@@ -75,10 +75,13 @@ HD_DEVICE void hd_arrive(uint64_t *arrivals) {
 #endif
 }
 
-HD_DEVICE uint64_t hd_arrived(const uint64_t *arrivals) {
+template <bool acquires> HD_DEVICE uint64_t hd_arrived(const uint64_t *arrivals) {
 #ifdef __CUDA_ARCH__
   uint64_t count;
-  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
+  if (acquires)
+    asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
+  else
+    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
   return count;
 #else
   return __atomic_load_n(arrivals, __ATOMIC_ACQUIRE);
@@ -91,8 +94,10 @@ HD_DEVICE bool hd_await_blocks(const hd_grid_meeting &meeting) {
   uint64_t *arrivals = reinterpret_cast<uint64_t *>(meeting.counters);
   const uint64_t all = (meeting.passed + 1) * gridDim.x;
   hd_arrive(arrivals);
-  for (unsigned asked = 1; hd_arrived(arrivals) < all; asked++)
+  for (unsigned asked = 1; hd_arrived<false>(arrivals) < all; asked++)
     if (asked % 1024 == 0 && meeting.fault && hd_has_failed(meeting.fault)) return false;
+  /* An acquire is slow, so only the last look makes one. */
+  hd_arrived<true>(arrivals);
   return true;
 }
 
