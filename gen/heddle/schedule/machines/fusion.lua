@@ -19,7 +19,7 @@ local skewed = { operations_per_byte = 3, fewest_sweeps = 2, least_kib = 4 * KIB
 -- `pausing_kib`, since it would otherwise reside.
 local overlapped = {
   operations_per_byte = 1.5, steps = 8, fewest_steps = 4, least_sweeps = 4, ahead = 2, prefetch = 4, unroll = 6,
-  teams = 512, fewest_rows = 4, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
+  teams = 512, most_rows = 128, sparsest = 4, least_share = 0.7, register_bytes = 256,
   most_register_bytes = 432, scratch_bytes = 44 * KIB, plain_scratch_bytes = 44 * KIB,
   pausing_kib = 8 * KIB, shape = { width = 128, height = 1, rows = 1 },
 }
@@ -48,8 +48,8 @@ return {
       tiles = { { { 2048, 1 } }, { { 128, 16 } } },
     },
     tiling = {
-      ir.with(overlapped, { least_kib = 512, teams = 1024, fewest_rows = 8 }),
-      ir.with(overlapped, { least_kib = 64 }),
+      ir.with(overlapped, { least_kib = 512, teams = 1024 }),
+      ir.with(overlapped, { least_kib = 64, unroll = 2 }),
       -- A multiprocessor holds one team, which spends `start_turns` on setting out. Light steps get `deeper` tiles.
       ir.with(overlapped, {
         steps = 3, fewest_steps = 6, least_sweeps = 2, least_kib = 20 * KIB, ahead = 1, prefetch = 2, unroll = 4,

@@ -364,15 +364,15 @@ end
 ---@param length Expr
 ---@param strips Expr
 ---@param limits table
+---@param stmts Stmt[] gets what it needs
 ---@return Expr
-local function rows_of(self, length, strips, limits)
-  local residents = residents_of(self.shape, limits)
-  if residents then
-    local extra = self.found.below[1] + self.found.lag + limits.start_turns
-    return ir.intrinsic("rows_for_waves", length, strips, extra, residents)
-  end
-  local even = ir.div(ir.mul(length, strips), limits.teams)
-  return ir.call("min", ir.call("max", even, limits.fewest_rows), limits.most_rows)
+local function rows_of(self, length, strips, limits, stmts)
+  local residents, halo = residents_of(self.shape, limits), self.found.below[1] + self.found.lag
+  if residents then return ir.intrinsic("rows_for_waves", length, strips, halo + limits.start_turns, residents) end
+  -- Where the halo would be much of the work, a team is better off with a multiprocessor to itself.
+  local alone = ir.named(stmts, "rows_alone", ir.intrinsic("rows_for_waves", length, strips, halo, 1))
+  local even = ir.call("max", ir.div(ir.mul(length, strips), limits.teams), 1)
+  return ir.select(ir.le(alone, 2 * halo), alone, ir.call("min", even, limits.most_rows))
 end
 
 ---@param self TeamTile
@@ -398,7 +398,7 @@ local function tiling_of(self, limits, definitions)
   tiling.first, tiling.last = grid[1].lo, grid[1].hi
   if #grid == 1 then tiling.first, tiling.last = ir.expr(0), tiling.across[1] end
   local length = ir.sub(tiling.last, tiling.first)
-  tiling.rows = ir.named(stmts, "rows", rows_of(self, length, strips, limits))
+  tiling.rows = ir.named(stmts, "rows", rows_of(self, length, strips, limits, stmts))
   tiling.count = ir.named(stmts, "tile_count", ir.mul(strips, ir.ceil_div(length, tiling.rows)))
   local halo = self.found.below[1] + self.found.lag
   tiling.points = ir.mul(ir.cast(types.f64, strips), ir.cast(types.f64, ir.add(length, halo)))
