@@ -1,5 +1,6 @@
 -- Stencils: nests in which iterations along a slow index load the same elements. Register blocking along that index
 -- lets a thread keep what it has loaded, and a block covers a patch of the two fastest of the others.
+local accesses = require("heddle.analysis.accesses")
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
 local effects = require("heddle.ir.effects")
@@ -48,10 +49,20 @@ local function saving(self)
   return steps * moving(1) - moving(steps)
 end
 
+---Whether it only adds up neighbours, from rows that it reads without gaps.
+---@param self GpuStencil
+---@return boolean
+local function is_dense(self)
+  for _, access in ipairs(accesses.of(self.body)) do
+    if accesses.distance(access.place, self.fast.var) > 1 then return false end
+  end
+  return nests.is_light(self.body) and not self.plan:reduces()
+end
+
 ---The most steps that fit in registers.
 ---@param self GpuStencil
 ---@param lanes integer
----@return { lanes: integer, steps: integer, light: boolean }?
+---@return { lanes: integer, steps: integer, light: boolean?, heavy: table? }?
 local function fitting(self, lanes)
   local limits = self.plan.machine.stencil
   for _, steps in ipairs { limits.steps, limits.steps // 2 } do
@@ -60,6 +71,10 @@ local function fitting(self, lanes)
       if lanes > 1 and not wide_accesses.pay(batch, wide, lanes) then return nil end
       local light = batch:registers() <= limits.light_registers and nests.is_light(self.body)
       if batch:registers() <= limits.registers then return { lanes = lanes, steps = steps, light = light } end
+      local is_last = lanes == limits.lanes and steps < limits.steps
+      if is_last and batch:registers() <= limits.heavy.registers and is_dense(self) then
+        return { lanes = lanes, steps = steps, heavy = limits.heavy }
+      end
     end
   end
 end
@@ -92,14 +107,16 @@ return function(plan)
   plan:unroll()
   plan:reorder(order)
   for _, version in ipairs(ir.append({ lanes > 1 and fitting(self, lanes) or nil }, { narrow })) do
-    plan:add({ "threads", machine.threads }, "neighbours differ in %s", self.fast.var.name)
+    plan:add({ "threads", (version.heavy or machine).threads }, "neighbours differ in %s", self.fast.var.name)
     plan:add({ "unroll_jam", self.slow.var, version.steps }, "%d steps find %d of their loads in registers",
       machine.stencil.steps, saved)
     if #nest.ranges > 2 then
-      plan:add({ "patch", machine.stencil.patch_width, machine.stencil.band },
+      plan:add({ "patch", (version.heavy or machine.stencil).patch_width, machine.stencil.band },
         "a block's threads then share cache lines")
     end
-    if version.light and plan:reduces() then
+    if version.heavy then
+      plan:add({ "residents", version.heavy.residents }, "its loads need not all be in registers at once")
+    elseif version.light and plan:reduces() then
       plan:add({ "residents", machine.stencil.reduction_residents }, "80 registers hold its loads and its total")
     elseif version.light then
       plan:light(machine.threads)

@@ -44,6 +44,7 @@ local machine = {
     rounds = 8, waves = 2, -- of a reduction: it takes more rounds while that leaves so many waves of threads
     steps = 4, lanes = 4, body_operations = 400, operations = 1200,
     light_registers = 80, registers = 112, -- for its loads; they are not all live at once, so the first fit in 64
+    heavy = { registers = 144, threads = 128, residents = 4, patch_width = 16 }, -- past those, for all the lanes
     reduction_residents = 3,
     patch_width = 64, band = 5 << 16, -- iterations in a plane that the cache still holds at the next step
     alignment = 16, aligned_from = 128, -- where rows start, so that warps do not straddle sectors
