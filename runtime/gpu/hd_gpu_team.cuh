@@ -10,6 +10,7 @@ static constexpr __host__ __device__ int hd_width(int n) { return n <= 1 ? 1 : 2
 /* Loops over the words of a carry are unrolled only while it may live in registers. */
 template <class T> struct hd_words {
   static constexpr int count = (sizeof(T) + 3) / 4, unrolled = count <= 32 ? count : 1;
+  static constexpr int unrolled_steps = count <= 32 ? 5 : 1; /* of a join across a warp */
   unsigned at[count];
 
   __host__ __device__ hd_words() {}
@@ -67,7 +68,7 @@ template <int N> struct hd_lanes {
 
   /* The value of the lane `distance` after this one, or before it if that is negative, where there is such a lane. */
   template <class T> __device__ T neighbour(const T &value, int distance) const {
-    if constexpr (N % 32 != 0) { /* a fixed distance pays only in whole warps */
+    if constexpr (N % width != 0) { /* a shuffle by distance might reach a lane that is not there */
       const int from = rank + distance;
       return fetch(value, from >= 0 && from < count ? from : rank);
     } else {
@@ -82,7 +83,7 @@ template <int N> struct hd_lanes {
 
   /* Only the first lane gets the total. */
   template <class T> __device__ void reduce(T &value) const {
-#pragma unroll hd_words < T> ::unrolled
+#pragma unroll hd_words < T> ::unrolled_steps
     for (int step = 1; step < width; step *= 2) {
       const T next = neighbour(value, step);
       if (rank + step < count) value.join(next);
