@@ -12,6 +12,9 @@
 
 #define HD_DEVICE static __device__ __forceinline__
 
+/* In a rare branch, so that the compiler does not run it in every case and select its results. */
+#define HD_KEEP_BRANCH asm volatile("")
+
 /* Host code that is compiled once for a file, and not again in each entry. A call costs nothing beside a launch. */
 #define HD_OUT_OF_LINE static __attribute__((noinline, unused))
 

@@ -6,8 +6,8 @@
 #include "hd_gpu_team.cuh"
 
 /* What a queue's counters count: the blocks of a reduction that have finished, the outputs in each tier of a backlog,
- * and for each group of outputs the blocks that have finished their slices. */
-enum { HD_COUNT_REDUCED = 0, HD_COUNT_DEFERRED = 1, HD_COUNT_GROUPS = 8 };
+ * the blocks that will add no more to it, and for each group of outputs the blocks that have finished their slices. */
+enum { HD_COUNT_REDUCED = 0, HD_COUNT_DEFERRED = 1, HD_COUNT_ANNOUNCED = 5, HD_COUNT_GROUPS = 8 };
 
 /* Whether this block is the last of `blocks` to come here. If so it sees what the others wrote before they came. */
 HD_DEVICE bool hd_arrives_last(unsigned *counter, unsigned blocks) {

@@ -3,6 +3,7 @@
 #ifndef HD_GPU_SLICES_CUH
 #define HD_GPU_SLICES_CUH
 
+#include "hd_gpu_pool.cuh"
 #include "hd_gpu_reduce.cuh"
 #include "hd_scalar.h"
 
@@ -43,15 +44,18 @@ struct hd_slicing {
 enum hd_lengths { HD_KNOWN_LENGTHS, HD_UNKNOWN_JOINED, HD_UNKNOWN_APART };
 
 /* How many of a block's threads share an output, as a power of two. */
-static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous, int64_t full) {
+static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous, bool blocks_share, int64_t full) {
   int bits = 0;
   while (contiguous && bits < 5 && length > hd_tuning::warp_grain << (bits + 1)) bits++;
   const int64_t enough = contiguous ? hd_tuning::slice_waves * full : full;
-  const int64_t least_outputs = contiguous ? 1 : hd_min_i64(outputs, hd_tuning::coalesced_outputs);
+  const bool is_broad = blocks_share && outputs >= hd_tuning::broad_from && length >= hd_tuning::broad_length &&
+                        outputs <= hd_tuning::broad_outputs * HD_SHARED_GROUPS;
+  const int64_t together = is_broad ? hd_tuning::broad_outputs : hd_tuning::coalesced_outputs;
+  const int64_t least_outputs = contiguous ? 1 : hd_min_i64(outputs, together);
   while (bits < 8 && outputs < enough >> bits && length >= hd_tuning::block_grain << (bits + 1) &&
          HD_SLICED_THREADS >> bits >= 2 * least_outputs)
     bits++;
-  while (contiguous && bits < 8 && outputs <= full >> (bits + 1) && length >= hd_tuning::idle_grain << (bits + 1))
+  while (contiguous && bits < 8 && outputs <= full >> (bits + 2) && length >= hd_tuning::idle_grain << (bits + 1))
     bits++;
   return bits;
 }
@@ -72,11 +76,11 @@ HD_OUT_OF_LINE hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64
   /* Few outputs of unknown length may as well have the threads that would be idle. */
   if (lengths != HD_KNOWN_LENGTHS)
     length = hd_max_i64(length, hd_min_i64(full / hd_max_i64(outputs, 1), HD_SLICED_THREADS * hd_tuning::idle_grain));
-  const int bits = hd_slice_bits(outputs, length, contiguous, full);
+  const int bits = hd_slice_bits(outputs, length, contiguous, part_bytes > 0, full);
   const int64_t groups = hd_pieces(outputs, HD_SLICED_THREADS >> bits);
   int block_bits = 0;
   while (part_bytes && groups > 0 && groups <= HD_SHARED_GROUPS &&
-         (2 * groups * HD_SLICED_THREADS << block_bits) <= full &&
+         (2 * groups * HD_SLICED_THREADS << block_bits) <= (groups < hd_tuning::many_groups ? full : 2 * full) &&
          length >= (int64_t)hd_tuning::grid_grain << (bits + block_bits + 1))
     block_bits++;
   slicing = {outputs,
@@ -125,8 +129,8 @@ template <class T> HD_DEVICE bool hd_join_blocks(T &value, const hd_slicing &sli
   return true;
 }
 
-/* Load balancing by binning. The outputs that are too long for the usual slices go to a backlog, and a later kernel
- * gives each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on the
+/* Load balancing by binning. The outputs that are too long for the usual slices go to a backlog, and later blocks
+ * give each of them many blocks (tier 0), a few (1), one (2) or a warp (3). How an output is sliced depends on the
  * lengths alone, and not on its place in a list, so sums repeat bit for bit. */
 enum { HD_TIERS = 4, HD_SHARING_TIERS = 2, HD_TIER_PARTS = 1024, HD_PART_BYTES = 64 };
 
@@ -142,7 +146,7 @@ struct hd_job {
   int64_t unit;
   const unsigned *list;
 
-  __device__ int64_t output(int64_t place) const { return list[place]; }
+  __device__ int output(int64_t place) const { return (int)list[place]; }
 };
 
 struct hd_backlog {
@@ -150,16 +154,45 @@ struct hd_backlog {
   int64_t blocks; /* that work it off; 0 if nothing can go there */
   unsigned *lists, *counters;
   hd_meeting *meetings; /* null if blocks cannot share an output */
+  const hd_fault *fault;
+  bool pools; /* whether each lane has an output, and a warp pools the terms of the short ones */
 
-  /* Whether an output is left for later. One of its threads `leads`. */
+  /* By all threads: whether their outputs are left for later. One thread of each `leads`. */
   __device__ bool defers(int64_t output, int64_t length, bool leads) const {
-    if (length <= longer_than[3]) return false;
+    int64_t most = longer_than[3];
+    /* A pool has room for a few of the longest, and if it would overflow, each lane keeps only its share. */
+    if (pools && hd_warp_sum(length <= most ? (unsigned)length : 0) > hd_tuning::pool_room * most)
+      most = hd_tuning::pool_room * most / 32;
+    if (length <= most) return false;
     if (!leads) return true;
     const int tier = length > longer_than[0] ? 0 : length > longer_than[1] ? 1 : length > longer_than[2] ? 2 : 3;
     const unsigned place = atomicAdd(counters + HD_COUNT_DEFERRED + tier, 1u);
     lists[tier * capacity + place] = (unsigned)output;
     if (meetings && tier < HD_SHARING_TIERS && place < HD_TIER_PARTS) meetings[tier].arrivals[place] = 0;
     return true;
+  }
+
+  /* By all threads of a block, once it will defer no more. */
+  __device__ void announce(bool has_deferred) const {
+    if (blocks == 0) return;
+    const bool any = __syncthreads_or(has_deferred);
+    if (threadIdx.x != 0) return;
+    if (any) __threadfence();
+    atomicAdd(counters + HD_COUNT_ANNOUNCED, 1u);
+  }
+
+  /* By all threads of a later block: waits until so many have announced, unless one has failed and never will. */
+  __device__ bool is_complete(int64_t announcers) const {
+    bool complete = true;
+    if (threadIdx.x == 0) {
+      const volatile unsigned &announced = counters[HD_COUNT_ANNOUNCED];
+      for (unsigned polls = 1; complete && announced < announcers; polls++) {
+        __nanosleep(40);
+        complete = polls % 4096 != 0 || !hd_has_failed(fault);
+      }
+      __threadfence();
+    }
+    return !__syncthreads_or(!complete);
   }
 
   /* The jobs of all tiers are numbered through. */
@@ -192,7 +225,7 @@ struct hd_backlog {
  * they are, so they must be renewed after it. */
 HD_OUT_OF_LINE hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &slicing, int64_t typical, int longest,
                                             bool blocks_share, hd_backlog &backlog) {
-  backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, 0, nullptr, call->queue->counters, nullptr};
+  backlog = {{0, 0, 0, INT64_MAX}, slicing.outputs, 0, nullptr, call->queue->counters, nullptr, call->fault, false};
   if (slicing.outputs == 0 || slicing.outputs > INT32_MAX || slicing.block_bits >= hd_tuning::ample_bits) return HD_OK;
   const int64_t usual = hd_times(typical, hd_tuning::unusual), sliced = (int64_t)longest * slicing.slices();
   backlog.longer_than[3] = usual > sliced ? usual : sliced;
@@ -203,7 +236,8 @@ HD_OUT_OF_LINE hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &sli
   HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, words + HD_TIERS * slicing.outputs, &backlog.lists));
   if (blocks_share) backlog.meetings = reinterpret_cast<hd_meeting *>(backlog.lists);
   backlog.lists += words;
-  backlog.blocks = hd_device_threads(call) / HD_SLICED_THREADS;
+  const int64_t full = hd_device_threads(call), threads = hd_max_i64(slicing.outputs, full / hd_tuning::backlog_spread);
+  backlog.blocks = hd_pieces(hd_min_i64(threads, full * hd_tuning::backlog_spread), HD_SLICED_THREADS);
   return HD_OK;
 }
 
@@ -216,6 +250,16 @@ HD_OUT_OF_LINE void hd_waive_backlog(const hd_call *call, const hd_slicing &slic
     return;
   backlog.longer_than[3] = INT64_MAX;
   backlog.blocks = 0;
+}
+
+/* With `fewest` outputs or more, and most of them short, each gets one lane, and a warp pools those of up to `most`
+ * terms. That takes a backlog for the rest. */
+static inline void hd_prepare_pools(hd_slicing &slicing, int64_t typical, int most, int64_t fewest,
+                                    hd_backlog &backlog) {
+  if (backlog.blocks == 0 || typical > hd_tuning::pooled_length || slicing.outputs < fewest) return;
+  slicing = {slicing.outputs, hd_pieces(slicing.outputs, HD_SLICED_THREADS), 0, 0, 0, nullptr, nullptr};
+  backlog.longer_than[3] = most;
+  backlog.pools = true;
 }
 
 #endif

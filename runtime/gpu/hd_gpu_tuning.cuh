@@ -21,15 +21,23 @@ struct hd_tuning {
   /* The least iterations that a slice keeps, when slices are added for coalescing, for `slice_waves` of threads, to
    * fill an idle device, and across blocks. */
   static constexpr int warp_grain = 2, block_grain = 16, idle_grain = 4, grid_grain = 32;
-  static constexpr int slice_waves = 8;
+  static constexpr int slice_waves = 2;
   /* Where neighbours take neighbouring outputs, a block keeps so many. */
   static constexpr int coalesced_outputs = 16;
+  /* It keeps more if there are so many outputs, so long that blocks can share them instead. */
+  static constexpr int broad_outputs = 64, broad_from = 4096, broad_length = 4096;
+  /* Blocks share outputs until they fill the device, and from so many groups on until they fill it twice. */
+  static constexpr int many_groups = 64;
 
   /* Outputs of unknown length need no backlog if each has 2^`ample_bits` blocks. Those that join nothing get that many
    * if `spare_blocks` are enough, and at most 2^`most_spare_bits`. */
   static constexpr int ample_bits = 5, spare_blocks = 2048, most_spare_bits = 10;
   /* An output goes to the backlog only if it is so many times the typical length. */
   static constexpr int unusual = 4;
+  /* A warp pools its terms up to this typical length. A pool has room for so many of its longest outputs. */
+  static constexpr int pooled_length = 16, pool_room = 2;
+  /* A backlog gets a thread for each output, within this factor of those that fill the device. */
+  static constexpr int backlog_spread = 4;
   /* There is no backlog for outputs that are known to be at most so many times too long. */
   static constexpr int tolerated = 2;
   /* In the first two tiers, 2^so many blocks share an output. The first starts where a block would have `long_turns`

@@ -44,7 +44,7 @@ describe("the GPU's heuristics", function()
   for step, body in pairs {
     ["fission | product.* | product"] =
       "forall (i, j in C) C[i, j] = sum(A[i, k] * B[k, j] for k) + sum(B[i, k] * A[k, j] for k);",
-    ["slice along.*balance"] = "forall (i in y) y[i] = sum(x[k] for k in at[i]..at[i + 1]);",
+    ["slice along.*balance 16; pool"] = "forall (i in y) y[i] = sum(x[k] for k in at[i]..at[i + 1]);",
     ["^slice across"] = "forall (i, j in C) C[i, j] = sum(A[at[k], j] for k in at[i]..at[i + 1]);",
     ["slice along.*privatise 256 y"] = "forall (i in x) for (j in 0..i) atomic_add(y[at[j] + at[i]], x[j]);",
     ["^interleave 4; threads 256; residents 2$"] = "forall (i in y) { f64 s = 0;"
@@ -62,7 +62,7 @@ describe("the GPU's heuristics", function()
       "forall (i in y) { const f64 a = acos(y[i]); for (k in 0..3) C[i, k] = cos(a + k); }",
     ["otherwise; threads 256; hoist_loads 16$"] =
       "forall (i in y) { f64 s = 0; for (k in 0..n) if (x[k] > y[i]) s += A[0, k] / y[i]; y[i] = s; }",
-    ["^threads 256; hoist_loads 64; residents 2; if_many 16; otherwise; slice along"] =
+    ["jam_lanes.*; threads 256; hoist_loads 64; residents 2; if_many 16; otherwise; slice along"] =
       "forall (lag in y) y[lag] = sum(x[k] * x[k + lag] for k in 0..x.size - lag);",
     ["compact"] = "forall (i, j in C) if (mod(i + j, 2) == n) C[i, j] += A[i, j];",
     ["hoist_loads 32"] = "forall (i in y) { f64 s = 0; for (k in 0..at[i]) s = s * s + x[i64(A[i, k])]; y[i] = s; }",

@@ -367,3 +367,84 @@ TEST(a_stencil_with_so_many_blocks_that_a_second_launch_joins_their_totals) {
   OK(rises(Q, &a, &total));
   EQUAL(total, 2 * (n - 2));
 }
+
+// Rows that are aligned, that are not, and that no number of threads fills. The last lags have no terms.
+TEST_EACH(a_thread_slides_the_windows_of_several_iterations_at_once, 3) {
+  const int64_t rows = test_on_cuda() ? 300 : 20, lags = LIST(80, 80, 79)[_i], n = LIST(74, 75, 74)[_i];
+  NEW(Mat, falling, rows, lags);
+  NEW(Mat, rising, rows, lags);
+  NEW(Mat, a, rows, n + 10);
+  SET(Mat, a, (i + j * j) % 11);
+  OK(correlations(Q, &falling, &rising, &a, n));
+  for (int64_t s = 0; s < rows; ++s)
+    for (int64_t lag = 0; lag < lags; ++lag) {
+      const double *const row = READ(Mat, a) + s * (n + 10);
+      double ahead = 0, behind = 0;
+      for (int64_t t = 0; t < n - lag; ++t) ahead += row[t] * row[t + lag];
+      for (int64_t t = 2; t <= lag; ++t) behind += row[t] * row[lag - t];
+      EQUAL(READ(Mat, falling)[s * lags + lag], ahead);
+      EQUAL(READ(Mat, rising)[s * lags + lag], behind);
+    }
+}
+
+// With nothing wrong, a row that ends past its arrays, and a place outside in a short row and in a long one.
+TEST_EACH(a_warp_pools_the_terms_of_its_short_rows, 4) {
+  enum { ROWS = 33001 };
+  NEW(Vec, y, ROWS);
+  NEW(Ints, where, ROWS);
+  NEW(Ints, start, ROWS + 1);
+  int32_t *const first = WRITE(Ints, start);
+  for (int r = 0; r < ROWS; ++r)
+    first[r + 1] = first[r] + (r < 1000 ? length_of(r) : r % 97 == 0 || r / 40 == 99 ? 200 + r % 400 : r % 4);
+  NEW(Ints, at, first[ROWS] + 1);
+  NEW(Vec, x, 7);
+  SET(Vec, x, i);
+  SET(Ints, at, _i > 1 && i == first[_i == 2 ? 2002 : 7] ? 7 : i % 7);
+  if (_i == 1) first[5000] = INT32_MAX;
+  const hd_status status = finished(scaled_rows(Q, &y, &where, &start, &at, &x));
+  if (_i > 0) {
+    REFUSED(status, HD_ERR_BOUNDS);
+    return;
+  }
+  OK(status);
+  for (int r = 0; r < ROWS; ++r) {
+    const int length = first[r + 1] - first[r], to_top = 6 - first[r] % 7;
+    double total = 0;
+    for (int k = first[r]; k < first[r + 1]; ++k) total += k % 7;
+    EQUAL(READ(Vec, y)[r], (r + 1) * total);
+    EQUAL(READ(Ints, where)[r], to_top < length ? to_top : length);
+  }
+}
+
+// Only the updates that are made need an element.
+TEST_EACH(a_loop_of_updates_reports_any_index_outside, 5) {
+  const int64_t bins = LIST(4, 3, 0, 0, 4)[_i], from = _i == 3 ? 40 : 2;
+  NEW(Ints, count, bins);
+  NEW(Ints, key, 300);
+  SET(Ints, key, i == 77 ? (_i == 4 ? -1 : 2) : 1);
+  const hd_status status = finished(later_keys(Q, &count, &key, 40, from));
+  if (_i != 0 && _i != 3) {
+    REFUSED(status, HD_ERR_BOUNDS);
+    return;
+  }
+  OK(status);
+  SAME(Ints, count, i == 1 ? 299 * 38 : i == 3 ? 38 : 0);
+}
+
+// An even and an odd length, and an inner array that lacks the last element.
+TEST_EACH(a_thread_opens_an_inner_array_once_for_its_iterations, 3) {
+  const int64_t n = (test_on_cuda() ? 200000 : 2000) + (_i == 1);
+  NEW(Vec, y, n);
+  NEW(Vecs, x, 3);
+  for (int a = 0; a < 3; ++a) {
+    OK(Vec_create(&WRITE(Vecs, x)[a], n - (_i == 2 && a == 1)));
+    SET(Vec, WRITE(Vecs, x)[a], i);
+  }
+  const hd_status status = finished(stacked(Q, &y, &x));
+  if (_i == 2) {
+    REFUSED(status, HD_ERR_BOUNDS);
+    return;
+  }
+  OK(status);
+  SAME(Vec, y, 6 * i);
+}

@@ -293,3 +293,39 @@ kernel "rises" {
   args = "const Mat a, out f64 total",
   body = [=[ total = sum(a[i + 1, j] - a[i - 1, j] for i, j in a.interior(1)); ]=],
 }
+
+kernel "correlations" {
+  doc = "The windows of neighbours overlap, and end a step earlier or later.",
+  args = "Mat falling, Mat rising, const Mat a, i64 n",
+  body = [=[
+    forall (s, lag in falling) falling[s, lag] = sum(a[s, t] * a[s, t + lag] for t in 0..n - lag);
+    forall (s, lag in rising) rising[s, lag] = sum(a[s, t] * a[s, lag - t] for t in 2..lag + 1);
+  ]=],
+}
+
+kernel "scaled_rows" {
+  doc = "Rows of any length, whose terms need a value of their row, and a place that is data.",
+  args = "Vec y, Ints where, const Ints start, const Ints at, const Vec x",
+  body = [=[
+    forall (r in y) y[r] = sum((r + 1) * x[at[k]] for k in start[r]..start[r + 1]);
+    forall (r in where) where[r] = i32(argmax(x[at[k]] for k in start[r]..start[r + 1] + 1) - start[r]);
+  ]=],
+}
+
+kernel "later_keys" {
+  args = "Ints count, const Ints key, i64 rounds, i64 from",
+  body = [=[
+    forall (i in key) {
+      i32 word = 0;
+      for (p in 0..rounds) {
+        word = word / 2 + key[i];
+        if (p >= from) count[word] += 1;
+      }
+    }
+  ]=],
+}
+
+kernel "stacked" {
+  args = "Vec y, const Vecs x",
+  body = [=[ forall (i in y) y[i] = sum((a + 1) * x[a][i] for a in x); ]=],
+}

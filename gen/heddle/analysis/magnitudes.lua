@@ -69,7 +69,7 @@ local function inside(lo, extent)
   return is_exact(lo) and is_exact(extent) and { lo[1], lo[2] + extent[2] - 1 } or ANY
 end
 
-local PASSING = { checked_index_if = true, checked_base = true, checked_end = true, divisor = true }
+local PASSING = { checked_index_if = true, checked_base = true, checked_end = true, divisor = true, of_owner = true }
 
 ---@param expr Expr
 ---@param of fun(operand: Expr): Interval

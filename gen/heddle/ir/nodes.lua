@@ -39,6 +39,7 @@ local nodes = {}
 ---@field shared? boolean its `alloc` is one for a whole block of GPU threads
 ---@field alignment? integer of its `alloc`, in bytes
 ---@field spare? integer elements ahead of its first, which idle lanes may update
+---@field has_elements? boolean no extent is 0
 ---@field loc? Location
 
 ---"argument": elements of an Array. "local": any other local array. "scratch": shared by a team.
@@ -251,7 +252,7 @@ nodes.statements = {
 nodes.others = {
   var = "id name type loc unbounded leaves span_width below natural shape bounded is_extent fits_i32 sums",
   buffer = "id name element space extents lows strides read_only array byte_offset flat values parameter loc inner "
-    .. "sums alignment shared spare",
+    .. "sums alignment shared spare has_elements",
   const = "value",
   ref = "var observes",
   load = "buffer loc text unchecked open flattened subscript_key subscript_vars observes",

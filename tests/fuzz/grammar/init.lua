@@ -36,7 +36,8 @@ local PARALLEL = {
   { 5, arrays.temporary }, { 3, arrays.sweeps }, { 4, arrays.steps }, { 2, arrays.section }, { 2, arrays.sort },
   { 3, solvers.row }, { 4, solvers.iteration }, { 8, sweeps.chain }, { 8, sweeps.steps },
   { 1, updates.unique },
-  { 4, patterns.histogram }, { 3, inner.search }, { 3, inner.block },
+  { 4, patterns.histogram }, { 3, inner.search }, { 3, inner.block }, { 3, inner.window },
+  { 3, inner.uneven },
   { 6, function(scope) return statements.sequence(scope, 3) end },
 }
 

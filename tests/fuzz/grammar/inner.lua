@@ -1,4 +1,5 @@
--- Loops whose iterations do much by themselves: a sum for each row of a table, a small block, a counter that halves.
+-- Loops whose iterations do much by themselves: a sum for each row of a table, a small block, a counter that halves,
+-- a window that slides, a sum whose length is data.
 local values = require("tests.fuzz.grammar.values")
 
 local inner = {}
@@ -46,6 +47,38 @@ function inner.block(scope)
     X = array(case, type, axes), Y = array(case, type, axes, true), T = type.name, N = width, F = dice:roll(3) - 1,
     I = case:fresh "i", J = case:fresh "j", K = case:fresh "k", U = case:fresh "u", V = case:fresh "v",
     B = case:fresh "b",
+  }))
+end
+
+local WINDOWS = {
+  "X[I, K] * X[I, K + J] for K in F..X.extent(1) - J", "X[I, J - K] + T(K) for K in F..J + 1",
+  "X[I, K] ^ T(J) for K in F..X.extent(1)", "X[I, K] for K in J..X.extent(1)",
+}
+
+function inner.window(scope)
+  if not scope:spend() then return nil end
+  local dice, case, type = scope.dice, scope.case, scope.dice:pick(WORDS)
+  local rows, along = case:open_axis(true), case:open_axis(true)
+  table.insert(case.nests, { rows, along, along })
+  local text = "forall (I in Y.axis(0), J in 0..Y.extent(1) / 4 * 4) Y[I, J] += T(sum(%s));\n"
+  return (text:format(dice:pick(WINDOWS)):gsub("%u", {
+    X = array(case, type, { rows, along }), Y = array(case, type, { rows, along }, true), T = type.name,
+    F = dice:roll(3) - 1, I = case:fresh "i", J = case:fresh "j", K = case:fresh "k",
+  }))
+end
+
+local UNEVEN = { "sum(X[K] * L", "sum(X[K] + T(I)", "max(X[K] ^ L", "sum(X[i64(X[K] % T(X.size))]" }
+
+function inner.uneven(scope)
+  if not scope:spend() then return nil end
+  local dice, case, type = scope.dice, scope.case, scope.dice:pick(WORDS)
+  local axis = case:open_axis(true)
+  table.insert(case.nests, { axis, axis })
+  local text = "forall (I in Y) {\nconst T L = X[I];\n"
+    .. "Y[I] += T(%s for K in i64(L %% T(I + 1))..min(I + i64(L %% 5) - 1, X.size)));\n}\n"
+  return (text:format(dice:pick(UNEVEN)):gsub("%u", {
+    X = array(case, type, { axis }), Y = array(case, type, { axis }, true), T = type.name, I = case:fresh "i",
+    K = case:fresh "k", L = case:fresh "l",
   }))
 end
 

@@ -22,6 +22,7 @@ local ops = {}
 ---@field cost? number
 ---@field pure? boolean it touches no memory and cannot fail, so it may be evaluated anywhere
 ---@field stores? boolean it writes through the addresses among its operands
+---@field follows_failure? boolean it leaves the function only if the call has failed already
 ---@field prints? boolean it writes a line, so it must run once for each time that the spec does
 ---@field writes? integer[] the positions of the operands whose variables it assigns
 ---@field needs? string the header of the runtime that has it

@@ -20,7 +20,6 @@ local walk = require("heddle.ir.walk")
 ---@field cells Expr
 ---@field copies Expr a power of two
 ---@field offset Expr within shared memory
----@field is_part boolean of a large array, and so likely to have few copies
 
 ---@class Bins
 ---@field bytes Expr of shared memory
@@ -65,7 +64,7 @@ function Bins.new(entry, nest, buffers, owners)
       ir.intrinsic("shared_copies", ir.mul(cells, size), limits.usual_bytes // #buffers))
     self.arrays[position] = {
       buffer = buffer, part = part, op = atomics.of(nest, buffer)[buffer].op, cells = cells, copies = copies,
-      offset = self.bytes, is_part = owners ~= nil,
+      offset = self.bytes,
     }
     self.bytes = entry:value("after_" .. name, ir.intrinsic("scratch_after", self.bytes, ir.mul(cells, copies), size))
     self.cells = ir.add(self.cells, cells)
@@ -79,7 +78,9 @@ end
 ---@return Expr[]
 function Bins:suit(mapping, iterations)
   if mapping.kind == "threads" then iterations = simt.times(iterations, self.turns) end
-  return { ir.le(self.bytes, mapping.bin_bytes), ir.le(ir.mul(self.cells, mapping.per_bin), iterations) }
+  local conditions = { ir.le(self.bytes, mapping.bin_bytes), ir.le(ir.mul(self.cells, mapping.per_bin), iterations) }
+  for _, array in ipairs(self.arrays) do table.insert(conditions, ir.lt(0, array.cells)) end
+  return conditions
 end
 
 ---How many of a launch's threads should run, since every block hands over all its copies.
@@ -101,8 +102,8 @@ end
 local function flush(array, all, identity)
   local cell, copy, total = ir.var("cell"), ir.var("copy"), ir.var("total", all.element)
   -- Each thread starts at another copy, and so in another bank.
-  local place = ir.load(all, { cell, ir.binary("&", ir.add(copy, cell), ir.sub(array.copies, 1)) })
-  local join = ir.set(total, carry.apply(atomics.OPERATORS[array.op], ir.expr(total), place))
+  local function place(at) return ir.load(all, { cell, ir.binary("&", ir.add(at, cell), ir.sub(array.copies, 1)) }) end
+  local join = ir.set(total, carry.apply(atomics.OPERATORS[array.op], ir.expr(total), place(copy)))
   local ranges = {}
   local target = ir.load(array.buffer, walk.map(memory.ranges(array.part), function(range)
     if affine.trips(range) == 1 then return range.lo end
@@ -110,9 +111,8 @@ local function flush(array, all, identity)
     return range.var
   end))
   local update = ir.stmt("atomic", { op = array.op, place = target, value = total })
-  local joins = ir.loop({ ir.range(copy, 0, array.copies) }, { join })
   return ir.loop({ ir.range(cell, ir.cast(types.i64, simt.thread), array.cells, simt.block_size) }, {
-    ir.let(total, identity), array.is_part and simt.rolled(joins) or joins,
+    ir.let(total, place(0)), simt.rolled(ir.loop({ ir.range(copy, 1, array.copies) }, { join })),
     ir.when(ir.binary("!=", total, identity), ir.append(split.unflatten(ranges, cell), update)),
   })
 end
@@ -130,7 +130,7 @@ function Bins:around(work)
       extents = { array.cells, array.copies },
     }
     views[buffer] = memory.interleaved(array.part, array.copies, {
-      name = buffer.name .. "_of_lane", space = "scratch",
+      name = buffer.name .. "_of_lane", space = "scratch", has_elements = true,
     })
     local own = ir.address(ir.load(all, { 0, ir.binary("&", thread, ir.sub(array.copies, 1)) }))
     ir.append(before, ir.stmt("view", {

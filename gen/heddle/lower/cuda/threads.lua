@@ -5,6 +5,7 @@ local Batch = require("heddle.transform.threads.batch")
 local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local ir = require("heddle.ir")
 local jam_inner = require("heddle.transform.threads.jam_inner")
+local jam_lanes = require("heddle.transform.threads.jam_lanes")
 local nests = require("heddle.transform.threads.nest")
 local Numbering = require("heddle.lower.cuda.numbering")
 local Rows = require("heddle.lower.cuda.rows")
@@ -57,7 +58,7 @@ function Binding:number_patches(digits)
 end
 
 ---Chooses where the items start. With steps, lanes outside the range are guarded. Without, a single range has its ends
----taken one by one, and the rows of a nest must be whole items.
+---taken one by one, and the rows of a nest, or the lanes that are jammed, must be whole items.
 ---@private
 ---@param count Expr of the fast range
 function Binding:align(count)
@@ -71,7 +72,7 @@ function Binding:align(count)
       (nests.lead(grid.launch, grid.nest.body, fast, rows.alignment)))
   end
   self.lead, self.shift = grid.entry:value("lead", lead), shift
-  if lanes > 1 and self.jam == 1 and #self.ranges > 1 then
+  if lanes > 1 and self.jam == 1 and (#self.ranges > 1 or grid.mapping.lanes_jam) then
     self.conditions, self.lead = { ir.eq(self.lead, 0), ir.eq(ir.rem(count, lanes), 0) }, ir.expr(0)
   end
 end
@@ -252,6 +253,33 @@ function Binding:whole(number, body, is_wide)
   return stmts, wide and wide.conditions or {}
 end
 
+---A body with the loads of its inner loops issued early, if the mapping asks for that.
+---@private
+---@param body Stmt[]
+---@param is_wide? boolean
+---@param lanes? Lanes
+---@return Stmt[] statements, Expr[] conditions
+function Binding:pipelined(body, is_wide, lanes)
+  local grid = self.grid
+  if not grid.mapping.ahead then return body, {} end
+  local options = { registers = grid.mapping.ahead, wide = is_wide, limits = grid.machine.lookahead, lanes = lanes }
+  local pipelined, conditions = hoist_loads(grid.launch, body, options)
+  return pipelined or body, conditions
+end
+
+---An item whose lanes run their inner loops as one.
+---@private
+---@param number Var
+---@param is_wide? boolean
+---@return Stmt[] statements, Expr[] conditions
+function Binding:jammed(number, is_wide)
+  local item, fast = self:locate(number), self.ranges[1]
+  local lanes = { vars = { [item.indices[fast.var]] = true }, origin = self.origin, lanes = self.lanes }
+  local body = jam_lanes.apply(self.grid.launch, self.grid.nest, self:instances(item))
+  local work, conditions = self:pipelined(body, is_wide, lanes)
+  return ir.append(item.declarations, work), conditions
+end
+
 ---@param is_wide? boolean
 ---@return GridKernel kernel, Expr[] conditions for its wide accesses
 function Binding:kernel(is_wide)
@@ -261,21 +289,23 @@ function Binding:kernel(is_wide)
     body = assert(jam_inner(body, grid.mapping.inner_jam, grid.machine.rows.operations))
   end
   if self.rows then body, staging = self.rows:read_by(body), self.rows:fill(number, self.ranges[1], size) end
-  if grid.mapping.ahead then
-    local options = { registers = grid.mapping.ahead, wide = is_wide, limits = grid.machine.lookahead }
-    local pipelined, conditions = hoist_loads(grid.launch, body, options)
-    body, inner_conditions = pipelined or body, conditions
+  local work, conditions
+  if grid.mapping.lanes_jam then
+    work, conditions = self:jammed(number, is_wide)
+  else
+    body, inner_conditions = self:pipelined(body, is_wide)
+    work, conditions = self:whole(number, body, is_wide)
   end
-  local work, conditions = self:whole(number, body, is_wide)
   if self.rows then work = self.rows:with_copy(work) end
   local last = ir.add(number, ir.mul(self.copies - 1, simt.block_size))
-  local has_all, has_ends = ir.lt(last, size), lanes > 1 and #self.ranges == 1
+  local has_all, has_ends = ir.lt(last, size), lanes > 1 and #self.conditions == 0 and #self.ranges == 1
   if has_ends then
     local count = grid.entry:count(self.ranges[1])
     has_all = ir.lt(last, grid.entry:value("whole_runs", ir.div(ir.add(count, self.lead), lanes)))
     if ir.integer(self.lead) ~= 0 then has_all = ir.both(ir.le(self.lead, ir.mul(number, lanes)), has_all) end
   end
   local suffix = grid.mapping.ahead and "ahead" or nil
+  if grid.mapping.lanes_jam then suffix = "jammed" end
   if grid.bins or self.rows then suffix = grid.bins and "binned" or "staged" end
   if is_wide then suffix = suffix and suffix .. "_wide" or "wide" end
   return grid:sweep {
@@ -320,7 +350,7 @@ return function(grid)
     grid:run(kernel, shape, first)
   end
   entry:under(ir.all(ir.append({}, conditions, aligned)), function() run(first) end)
-  if #aligned == 0 or not nests.rounds_by_order(grid.nest) then return end
+  if #aligned == 0 or not (nests.rounds_by_order(grid.nest) or grid.mapping.lanes_jam) then return end
   -- A sum must not depend on where its data lies, so a second kernel deals the iterations alike.
   for _, condition in ipairs(binding.jam > 1 and aligned or {}) do
     if condition.operation ~= "is_aligned" then ir.append(conditions, condition) end

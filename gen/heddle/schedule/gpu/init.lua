@@ -93,6 +93,8 @@ local function alternatives(site, nest)
       { name = "widen" },
     }, { other ~= range and { name = "unroll_jam", other.var, 2 } or nil }))
   end
+  local fast = nest.ranges[#nest.ranges].var
+  table.insert(lists, { { name = "vectorise", fast, 2 }, { name = "jam_lanes" }, { name = "otherwise" } })
   return lists
 end
 

@@ -7,6 +7,7 @@ local frame = require("heddle.transform.threads.frame")
 local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local host = require("heddle.analysis.host")
 local ir = require("heddle.ir")
+local jam_lanes = require("heddle.transform.threads.jam_lanes")
 local nests = require("heddle.transform.threads.nest")
 local private = require("heddle.schedule.gpu.private")
 local slices = require("heddle.transform.threads.slices")
@@ -46,7 +47,7 @@ local function runs_along(plan, body, inner, across)
   local starts_vary = effects.mentions(affine.normal(range.lo, definitions), slices.following(body, across))
   local addresses = {}
   walk.stmts(body, function(stmt)
-    if stmt.tag == "view" and stmt.buffer.inner then addresses[stmt.buffer] = stmt.address end
+    if nests.opens_inner_array(stmt) then addresses[stmt.buffer] = stmt.address end
   end)
   local along = scattered(inner.body, range.var, definitions, near, addresses)
   local apart = math.max(scattered(inner.body, across, definitions, near, addresses),
@@ -69,6 +70,74 @@ local function is_alike_across(plan, body, inner, across)
     and nests.is_simple(inner.body, plan.machine.slices.body_operations)
     and not walk.find(inner.body, function(stmt) return stmt.tag == "view" end)
     and scattered(inner.body, across, effects.definitions(body), plan.machine.near, {}) == 0
+end
+
+---Whether an inner loop slides a window: its next step loads what the next iteration loads at this one.
+---@param plan GpuPlan
+---@param inner Stmt
+---@param across Var
+---@return boolean
+local function slides(plan, inner, across)
+  local definitions = effects.definitions(plan.nest.body)
+  for _, access in ipairs(accesses.of(inner.body)) do
+    local offset = affine.offset(access.place, definitions)
+    if math.abs(affine.factor(offset, across) * affine.factor(offset, inner.ranges[1].var)) == 1 then return true end
+  end
+  return false
+end
+
+---Starts a version in which a thread runs the inner loops of several iterations as one, if it can.
+---@param plan GpuPlan
+---@param threads integer
+---@param lanes integer
+---@param reason string what those share
+---@return boolean
+local function start_jammed(plan, threads, lanes, reason)
+  local fast = plan.nest.ranges[#plan.nest.ranges]
+  if ir.integer(fast.step) ~= 1 or not jam_lanes.loop(plan.nest) then return false end
+  plan:add({ "threads", threads }, "neighbours differ in %s", fast.var.name)
+  plan:add({ "vectorise", fast.var, lanes }, reason)
+  plan:add({ "jam_lanes" }, "what is loaded once then serves them all")
+  return true
+end
+
+---@param plan GpuPlan
+---@param part integer of the device that the iterations must fill
+local function end_unsliced(plan, part)
+  plan:add({ "if_many", part }, "fewer would do better to share their inner loops")
+  plan:add { "otherwise" }
+end
+
+---Versions for the calls with many iterations, whose inner loops load the same or the next element.
+---@param plan GpuPlan
+---@param inner Stmt
+---@param across Var
+local function add_alike(plan, inner, across)
+  local ahead, window, many = plan.machine.lookahead, plan.machine.window, plan.machine.slices.many
+  local hoists = hoist_loads(plan.launch, plan.nest.body, { registers = ahead.registers, limits = ahead })
+  if hoists and slides(plan, inner, across) and start_jammed(plan, window.threads, window.lanes, "windows overlap") then
+    plan:add({ "hoist_loads", window.registers }, "each thread hides the latency of the cache itself")
+    plan:add({ "widen" }, "one load then serves several steps")
+    plan:add({ "residents", 1 }, "the loads may fill all the registers")
+    end_unsliced(plan, many)
+  end
+  plan:add({ "threads", plan.machine.threads }, "neighbours differ in %s, and load the same or the next element",
+    across.name)
+  if hoists then
+    plan:add({ "hoist_loads", ahead.registers }, "each thread hides the latency of the cache itself")
+    plan:add({ "residents", ahead.alike_residents }, "128 registers hold those loads")
+  end
+  end_unsliced(plan, many)
+end
+
+---The same, where each step of the inner loop opens an inner array.
+---@param plan GpuPlan
+---@param across Var
+local function add_openers(plan, across)
+  local limits, threads = plan.machine.openers, plan.machine.threads
+  if start_jammed(plan, threads, limits.lanes, "they open the same arrays") then end_unsliced(plan, limits.many) end
+  plan:add({ "threads", threads }, "neighbours differ in %s, and open the same arrays", across.name)
+  end_unsliced(plan, limits.many)
 end
 
 ---Whether only the data tell how long an inner loop is.
@@ -140,15 +209,9 @@ return function(plan)
   local uneven = is_uneven(plan, found.body, inner)
   local balances = slices.can_defer(found) and not plan:reduces() and (plan.exploring or uneven)
   if along and not uneven and is_alike_across(plan, found.body, inner, across) then
-    plan:add({ "threads", plan.machine.threads }, "neighbours differ in %s, and load the same or the next element",
-      across.name)
-    local ahead = plan.machine.lookahead
-    if hoist_loads(plan.launch, plan.nest.body, { registers = ahead.registers, limits = ahead }) then
-      plan:add({ "hoist_loads", ahead.registers }, "each thread hides the latency of the cache itself")
-      plan:add({ "residents", ahead.alike_residents }, "128 registers hold those loads")
-    end
-    plan:add({ "if_many", limits.many }, "fewer would do better to share their inner loops")
-    plan:add { "otherwise" }
+    add_alike(plan, inner, across)
+  elseif not (along or uneven or plan.exploring) and walk.find(inner.body, nests.opens_inner_array) then
+    add_openers(plan, across)
   end
   local is_light = #found.positions == 1 and nests.is_light(inner.body)
     and unroll.size(nest.body) <= limits.light_operations
@@ -164,8 +227,8 @@ return function(plan)
       if batch:registers() <= rule.registers then
         local count = gathers and math.min(rule.count, limits.gather_copies) or rule.count
         plan:add({ "coarsen", count }, "keeps several loads in flight")
-        -- A kernel that also works off a backlog has those registers anyway.
-        if is_light and not (along and balances) then plan:light(plan.machine.threads) end
+        -- Loops whose lengths are data gain more from further threads than from those registers.
+        if is_light and not balances then plan:light(plan.machine.threads) end
         return
       end
     end
@@ -176,6 +239,11 @@ return function(plan)
   if balances then
     local longest = (plan.exploring or nests.has_long_turns(inner)) and limits.most_long_turns or limits.longest
     plan:add({ "balance", longest }, "only the data tell how long the loop over %s is", names)
+    if along and slices.can_pool(found) and nests.is_simple(inner.body, limits.body_operations) then
+      local pool = plan.machine.pool
+      plan:add({ "pool", plan.exploring and limits.longest or pool.terms, plan.exploring and 1 or pool.iterations },
+        "short loops would leave lanes idle")
+    end
   end
   return true
 end

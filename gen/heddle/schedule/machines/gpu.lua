@@ -70,6 +70,13 @@ local machine = {
     window_operations = 12000, -- of a lane, up to which the places of a sliding window are written out
   },
 
+  -- Iterations that a thread takes at once: where their windows overlap, and where they open the same inner arrays.
+  window = { lanes = 4, threads = 128, registers = 128 },
+  openers = { lanes = 2, many = 2 },
+
+  -- The most terms of one iteration, the fewest iterations, and the terms that a lane computes at a time.
+  pool = { terms = 512, iterations = 1 << 15, copies = 2 },
+
   transpose = {
     shortest = 12, body_operations = 150, shared_bytes = 40 * KIB, edge = 32, narrow_edge = 64, waves = 4,
     long = 1024, -- from here on boxes are larger: a row that does not start on a sector shares its ends with others

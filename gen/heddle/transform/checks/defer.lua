@@ -147,7 +147,7 @@ function Deferral:value(expr, ahead, taken, is_sure)
     for _, open in ipairs(checks.open(load)) do
       local at = open.position
       local window, is_made = members[ir.key(load) .. at], false
-      local watch = window and self:watch(window, is_sure)
+      local watch = window and self:watch(window, is_sure or load.buffer.has_elements == true and window.width == 0)
       if watch then
         window.clamped = window.clamped or clamped(window, watch, rewritten(window.base), ahead, taken)
         result[at], done[at] = ir.add(window.clamped, affine.of(load[at]).constant - window.least), true
@@ -185,7 +185,8 @@ function Deferral:block(stmts, is_sure)
   for _, stmt in ipairs(stmts) do
     self.statement = self.statement + 1
     local function on_value(expr, field)
-      return (field == "value" or field == "condition") and self:value(expr, result, ir.yes, is_sure) or expr
+      local is_read = field == "value" or field == "condition" or field == "place" and stmt.tag == "atomic"
+      return is_read and self:value(expr, result, ir.yes, is_sure) or expr
     end
     local runs = is_sure and stmt.ranges ~= nil and (affine.trips(stmt.ranges[1]) or 0) > 0
     local own = walk.map_stmt(stmt, on_value, function(inner) return self:block(inner, runs) end)
@@ -227,6 +228,8 @@ local PLAIN = { let = true, view = true, alloc = true, assign = true, store = tr
 ---@return boolean
 local function is_plain(stmt)
   local plain = PLAIN[stmt.tag] or stmt.tag == "loop" and affine.trips(stmt.ranges[1]) ~= nil
+    or stmt.tag == "atomic" and stmt.place.buffer.has_elements == true and not stmt.result
+    or stmt.tag == "intrinsic" and ops.intrinsics[stmt.operation].follows_failure == true
   walk.values(stmt, function(value)
     plain = plain and not effects.contains(value, function(node)
       return node.operation == "extern" or node.operation and ops.intrinsics[node.operation].fails

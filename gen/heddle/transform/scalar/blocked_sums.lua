@@ -227,7 +227,9 @@ local function blocked(loop, totals, length, counts)
     return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, total) } end))
   end
   local turn = ir.var("turn", types.u32)
-  local counting = { ir.set(turn, ir.add(turn, 1)), ir.when(ir.eq(ir.rem(turn, length), 0), totals.each(flushed)) }
+  -- nvcc would flush by selects, in every turn.
+  local flush = ir.append(loop.unroll == 1 and { ir.perform("keep_branch") } or {}, totals.each(flushed))
+  local counting = { ir.set(turn, ir.add(turn, 1)), ir.when(ir.eq(ir.rem(turn, length), 0), flush) }
   ir.append(stmts, ir.let(turn, 0), ir.with(loop, { body = ir.append(counting, loop.body) }))
   return ir.append(stmts, totals.each(function(own, total) return { ir.set(own, ir.add(total, own)) } end))
 end

@@ -16,6 +16,7 @@ local wide_accesses = require("heddle.transform.threads.wide")
 ---@class Lookahead
 ---@field registers integer that the early loads of a loop may fill
 ---@field wide? boolean
+---@field lanes? Lanes of the thread, where it runs the loops of several iterations as one
 ---@field limits { steps: integer, least_steps: integer, operations: integer, body_operations: integer }
 
 ---@param launch Launch
@@ -57,9 +58,10 @@ end
 ---@param loop Stmt
 ---@param first Var
 ---@param steps integer
+---@param outer? Lanes
 ---@return Batch batch, Runs runs
-local function widened(launch, loop, first, steps)
-  local index = { vars = { [first] = true }, origin = loop.ranges[1].lo, lanes = steps }
+local function widened(launch, loop, first, steps, outer)
+  local index = { vars = { [first] = true }, origin = loop.ranges[1].lo, lanes = steps, outer = outer }
   local batch = batch_of(launch, loop, first, steps, true)
   local runs = can_store_last(batch) and wide_accesses.of(batch, index)
   if runs and runs.narrow_stores == 0 then return batch, runs end
@@ -75,14 +77,16 @@ local function steps_of(launch, loop, options)
   local range, body, limits = loop.ranges[1], loop.body, options.limits
   local is_long = ir.integer(range.step) and (affine.trips(range) or math.huge) > 2 * limits.steps
   if #loop.ranges > 1 or loop.unroll or not is_long then return nil end
-  if not nests.is_simple(body, limits.body_operations) or not Batch.runs_through(body) then return nil end
+  local lanes = options.lanes and options.lanes.lanes or 1
+  if not nests.is_simple(body, lanes * limits.body_operations) or not Batch.runs_through(body) then return nil end
   local written, steady = effects.of(body).written, true
   walk.values(loop, function(bound) steady = steady and not effects.mentions(bound, written) end)
   local first = ir.with(range.var)
   local each = batch_of(launch, loop, first, 2):registers() - batch_of(launch, loop, first, 1):registers()
   if not steady or each <= 0 then return nil end
-  local steps = math.min(limits.steps, options.registers // each, limits.operations // unroll.size(body))
-  if options.wide then steps = steps - steps % limits.least_steps end
+  local steps = math.min(lanes * limits.steps, lanes * limits.operations // unroll.size(body))
+  steps = math.min(steps, options.registers // each)
+  if options.wide or options.lanes then steps = steps - steps % limits.least_steps end
   return steps >= limits.least_steps and steps or nil
 end
 
@@ -113,7 +117,12 @@ return function(launch, body, options)
     local range, first = loop.ranges[1], ir.with(loop.ranges[1].var)
     local is_wide = options.wide and ir.integer(range.step) == 1 and host.knows(launch, range.lo)
     local groups = split.groups(range, steps)
-    local batch, wide = (is_wide and widened or batch_of)(launch, loop, first, steps)
+    local batch, wide
+    if is_wide then
+      batch, wide = widened(launch, loop, first, steps, options.lanes)
+    else
+      batch = batch_of(launch, loop, first, steps)
+    end
     local whole = ir.loop({ ir.with(groups.whole, { var = first }) }, batch:statements(wide and wide.statements))
     any = true
     ir.append(conditions, wide and wide.conditions or {})
@@ -121,7 +130,7 @@ return function(launch, body, options)
     -- Each load of a byte would cost as much as that of a word, so what is left over goes in small groups.
     if wide and steps > 2 * least and walks_bytes(loop, batch) then
       local small, start = split.groups(rest, least, range.var.name .. "_tail"), ir.with(range.var)
-      local few, runs = widened(launch, loop, start, least)
+      local few, runs = widened(launch, loop, start, least, options.lanes)
       local words = ir.loop({ ir.with(small.whole, { var = start }) }, few:statements(runs.statements))
       ir.append(stmts, small.bound, simt.rolled(words))
       ir.append(conditions, runs.conditions)

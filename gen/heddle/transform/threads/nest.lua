@@ -131,13 +131,19 @@ function nests.reversed(list)
   return walk.map(list, function(_, position) return list[#list + 1 - position] end)
 end
 
+---@param stmt Stmt
+---@return boolean
+function nests.opens_inner_array(stmt)
+  return stmt.tag == "view" and stmt.buffer.inner and true or false
+end
+
 ---The names that pick the inner arrays which some statements open. Those lie anywhere in memory.
 ---@param stmts Stmt[]
 ---@return table<Var|Buffer, boolean>
 local function picking_inner_arrays(stmts)
   local opened, names = {}, {}
   walk.stmts(stmts, function(stmt)
-    if stmt.tag == "view" and stmt.buffer.inner then opened[stmt.buffer.array] = true end
+    if nests.opens_inner_array(stmt) then opened[stmt.buffer.array] = true end
   end)
   for _, access in ipairs(next(opened) and accesses.of(stmts) or {}) do
     local buffer = access.place.buffer

@@ -167,15 +167,17 @@ function slices.can_defer(slicing)
   return #slicing.positions == 1
 end
 
----Whether the length of an iteration's loop can be found at any time: nothing that leads up to it changes.
+---Whether any lane can compute a term of another's loop: it only reduces, and needs just scalars of its iteration.
 ---@param slicing Slicing
 ---@return boolean
-function slices.has_steady_start(slicing)
-  local written = {}
-  for name in pairs(effects.of(slicing.body).written) do
-    if name.space == "argument" then table.insert(written, name) end
+function slices.can_pool(slicing)
+  local inner, own, carried = slicing.body[slicing.positions[1]], effects.of(slicing.body).declared, {}
+  if #inner.ranges > 1 or ir.integer(inner.ranges[1].step) ~= 1 or #(inner.carries or {}) == 0 then return false end
+  for _, part in ipairs(privatise.parts(inner.carries)) do carried[part] = true end
+  for _, name in ipairs(effects.of(inner.body).free) do
+    if own[name] and name.tag == "buffer" and not carried[name] then return false end
   end
-  return not start_meets(slicing, written)
+  return slices.is_pure(inner, own) and nests.is_simple(inner.body, math.huge)
 end
 
 ---Whether a block can gather its atomics in shared memory: no join needs that memory, and no thread leaves early.

@@ -18,6 +18,7 @@ local wide_accesses = {}
 ---@field origin Expr
 ---@field lanes integer
 ---@field guards? integer if lanes outside the range are guarded: how many different guards there are
+---@field outer? Lanes of the thread, where these are of an inner loop
 
 ---@class Runs
 ---@field statements table<Transfer, Stmt[]> for Batch:statements
@@ -75,11 +76,12 @@ local function alignment(launch, place, width, index)
     if not stride then conditions[#conditions + 1] = is_multiple(buffer.strides[dimension], width) end
     for _, term in ipairs(stride and position.terms or {}) do
       local step = term.factor * stride
-      if index and index.vars[term.atom.var] and step % width ~= 0 then
-        if step * index.lanes % width ~= 0 then return nil end
-        known = affine.combine(known, affine.of(index.origin), step)
+      local own = index and (index.vars[term.atom.var] and index or index.outer)
+      if own and own.vars[term.atom.var] and step % width ~= 0 then
+        if step * own.lanes % width ~= 0 then return nil end
+        known = affine.combine(known, affine.of(own.origin), step)
         -- A run with lanes outside the range must still lie within the array.
-        local reach = index.guards and ir.mul(buffer.extents[dimension], stride --[[@as integer]])
+        local reach = own.guards and ir.mul(buffer.extents[dimension], stride --[[@as integer]])
         if reach then table.insert(conditions, is_multiple(reach, width)) end
       elseif step % width ~= 0 then
         if not host.knows(launch, term.atom) then return nil end

@@ -77,6 +77,19 @@ return {
     end,
   },
   {
+    name = "pool", arguments = { "count", "count" },
+    summary = "deals the terms of inner loops that have at most so many evenly to a warp's lanes, in the calls with so "
+      .. "many iterations or more, most of them short",
+    apply = function(site, nest, most, fewest)
+      if not (nest.mapping and nest.mapping.longest) then site:refuse("it must follow 'balance'") end
+      if most > 1 << 16 then site:refuse("the count must be at most 65536") end
+      if not slices.can_pool(assert(slices.of(nest, site.machine))) then
+        site:refuse("the inner loop is no plain reduction over one range, or uses an array of its iteration")
+      end
+      return rules.mark(site, nest, { pooled = most, pooled_from = fewest })
+    end,
+  },
+  {
     name = "transpose", arguments = { "count", "count", "count", "count" },
     summary = "takes boxes so wide and high of the two last indices, with so many threads, if both have at least so "
       .. "many; loads that run across the last go through shared memory",

@@ -19,6 +19,7 @@ local rules = {}
 ---@field jam? integer
 ---@field jammed? integer the position of its range
 ---@field inner_jam? integer
+---@field lanes_jam? boolean
 ---@field patch? integer
 ---@field band? integer
 ---@field wide? boolean
@@ -35,6 +36,8 @@ local rules = {}
 ---@field per_bin? integer the least iterations for each of their elements
 ---@field along? boolean neighbouring threads take neighbouring slices
 ---@field longest? integer
+---@field pooled? integer the most terms of a loop that a warp pools
+---@field pooled_from? integer the fewest iterations for that
 ---@field shortest? integer the fewest terms that a warp shares
 ---@field box? { width: integer, height: integer, threads: integer, least: integer }
 ---@field slabs? SlabPlan
@@ -117,6 +120,9 @@ function rules.mark(site, nest, marks)
   nest = step.marked(step.marked(nest, { kind = rules.form(nest) }), marks)
   local mapping = nest.mapping
   if mapping.rounds and mapping.copies then site:refuse("'rounds' and 'coarsen' exclude each other") end
+  if mapping.lanes_jam and (mapping.jam or mapping.copies or mapping.inner_jam) then
+    site:refuse("'jam_lanes' excludes 'unroll_jam', 'coarsen' and 'jam_inner'")
+  end
   if mapping.longest and mapping.binned then site:refuse("'balance' and 'privatise' exclude each other") end
   if mapping.staged and (mapping.lanes or mapping.copies or mapping.binned or mapping.in_shared) then
     site:refuse("'stage' needs a thread for each iteration, and all the shared memory")

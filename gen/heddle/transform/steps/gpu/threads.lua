@@ -2,6 +2,7 @@
 local effects = require("heddle.ir.effects")
 local hoist_loads = require("heddle.transform.threads.hoist_loads")
 local jam_inner = require("heddle.transform.threads.jam_inner")
+local jam_lanes = require("heddle.transform.threads.jam_lanes")
 local legality = require("heddle.transform.legality")
 local nests = require("heddle.transform.threads.nest")
 local own_rows = require("heddle.transform.threads.own_rows")
@@ -86,6 +87,18 @@ return {
         site:refuse("no short loop holds one that shares a load between its steps, and does not depend on them")
       end
       return rules.mark(site, nest, { inner_jam = count })
+    end,
+  },
+  {
+    name = "jam_lanes", arguments = {},
+    summary = "lets the consecutive iterations of a thread run their inner loops as one",
+    apply = function(site, nest)
+      rules.within(site, nest, "threads")
+      if not (nest.mapping and nest.mapping.lanes) then site:refuse("it must follow 'vectorise'") end
+      if not jam_lanes.loop(nest) then
+        site:refuse("it reduces, or has no plain inner loop that neighbours start alike and end at most a step apart")
+      end
+      return rules.mark(site, nest, { lanes_jam = true })
     end,
   },
   {
