@@ -10,6 +10,21 @@ TEST(each_vector_keeps_its_own_local_array) {
   SAME(Vec, y, 70 * noise(i) + 34.5);
 }
 
+// No index is left over for the loop's end, whose own check would hide the loss of the others.
+TEST_EACH(interleaved_arrays_keep_their_checks, 3) {
+  NEW(Vec, x, 64);
+  NEW(Vec, y, 64);
+  NEW(Ints, at, 1);
+  SET(Vec, x, noise(i));
+  SET(Ints, at, LIST(69, 70, -1)[_i]);
+  if (_i > 0) {
+    REFUSED(finished(picked_from_pascal(Q, &y, &x, &at)), HD_ERR_BOUNDS);
+    return;
+  }
+  OK(picked_from_pascal(Q, &y, &x, &at));
+  SAME(Vec, y, noise(i) + 69);
+}
+
 static double last_crossing(double x, int64_t corners, double move) {
   double last = -1, level = x;
   for (int64_t k = 1; k < corners; k++)

@@ -16,6 +16,19 @@ kernel "pascal" {
   ]=],
 }
 
+kernel "picked_from_pascal" {
+  args = "Vec y, const Vec x, const Ints at",
+  body = [=[
+    forall (i in y) {
+      f64 row[70], picked = 0;
+      for (k in 0..70) row[k] = x[i] + k;
+      for (t in 1..70, k in 0..70 - t) row[k] = (row[k] + row[k + 1]) / 2 + x[i];
+      for (k in at) picked = picked / 2 + row[at[k]];
+      y[i] = picked;
+    }
+  ]=],
+}
+
 -- The order of the turns shows in the result. In the second, each turn moves the level for those after it.
 for name, after in pairs { crossings = "", moving_crossings = "level += 1;" } do
   kernel(name) {

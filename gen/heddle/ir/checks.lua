@@ -27,6 +27,17 @@ function checks.open(place)
   return found
 end
 
+---An access to a buffer that has one more dimension, the last, whose subscript needs no check.
+---@param place Expr
+---@param buffer Buffer
+---@param subscript Operand
+---@return Expr
+function checks.with_last(place, buffer, subscript)
+  -- The marks of open subscripts count from the last.
+  local origin = place.open and ir.with(place, { open = ir.append({}, place.open, ir.no) }) or place
+  return ir.load(buffer, ir.append({ table.unpack(place) }, ir.expr(subscript)), origin)
+end
+
 ---One access that stands for two to the same element, and is checked whenever either would be.
 ---@param a Expr
 ---@param b Expr

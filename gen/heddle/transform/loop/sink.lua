@@ -2,6 +2,7 @@
 -- and the variables that live from one piece of the body to another become arrays over it.
 local affine = require("heddle.analysis.affine")
 local blocked_sums = require("heddle.transform.scalar.blocked_sums")
+local checks = require("heddle.ir.checks")
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
 local privatise = require("heddle.transform.loop.privatise")
@@ -79,10 +80,7 @@ function Sink:in_columns(stmts)
   local column = affine.normal(ir.sub(self.range.var, self.range.lo))
   return not next(self.arrays) and stmts or walk.map_exprs(stmts, function(expr)
     local expanded = self.arrays[expr.buffer]
-    if not expanded then return nil end
-    -- The marks of open subscripts count from the last, and the column needs no check.
-    local origin = expr.open and ir.with(expr, { open = ir.append({}, expr.open, ir.no) }) or expr
-    return ir.load(expanded, ir.append(table.move(expr, 1, #expr, 1, {}), column), origin)
+    return expanded and checks.with_last(expr, expanded, column)
   end)
 end
 

@@ -1,6 +1,7 @@
 -- Interleaves the local arrays of vectors that run in step. Apart, their elements can lie a multiple of 4 KiB from each
 -- other, and a processor then holds up a load from one for a store to another.
 local affine = require("heddle.analysis.affine")
+local checks = require("heddle.ir.checks")
 local ir = require("heddle.ir")
 local walk = require("heddle.ir.walk")
 
@@ -61,7 +62,7 @@ local function interleaved(stmts, machine)
   if not next(places) then return result end
   return walk.map_exprs(result, function(expr)
     local place = places[expr.buffer]
-    return place and ir.load(place[1], ir.append({ table.unpack(expr) }, ir.expr(place[2])), expr)
+    return place and checks.with_last(expr, place[1], place[2])
   end)
 end
 
