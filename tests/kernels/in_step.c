@@ -108,3 +108,13 @@ TEST(shifts_and_masks_make_periods_only_where_they_match) {
         SAME(Vec, z, (i & mask) + 1);
       }
 }
+
+TEST(a_mask_is_no_remainder) {
+  NEW(Vec, x, 40);
+  NEW(Vec, y, 203);
+  SET(Vec, x, i);
+  for (int64_t mask = 0; mask < 40; mask++) {
+    OK(by_remainder_and_mask(Q, &y, &x, (uint64_t)mask));
+    SAME(Vec, y, i % (mask + 1) + 100 * (i & mask));
+  }
+}

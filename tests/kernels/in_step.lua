@@ -89,3 +89,8 @@ kernel "by_bits" {
     forall (k in z) z[k] = x[k & mask] + 1;
   ]=],
 }
+
+kernel "by_remainder_and_mask" {
+  args = "Vec y, const Vec x, u64 mask",
+  body = [=[ forall (k in y) y[k] = x[k % i64(mask + 1)] + 100 * x[k & i64(mask)]; ]=],
+}

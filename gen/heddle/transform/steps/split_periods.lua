@@ -34,6 +34,14 @@ local function part_of(expr, var)
   return part, expr[2]
 end
 
+---A mask is not the remainder that is written with its divisor, unless that is found to be a power of two.
+---@param expr Expr
+---@param divisor Expr
+---@return string
+local function key_of(expr, divisor)
+  return (expr.op == "&" and "mask " or "") .. ir.key(divisor)
+end
+
 ---The first divisor of an index that is the same in all iterations, and no constant. A shift and a mask are taken to
 ---have the same one.
 ---@param nest Stmt
@@ -49,7 +57,7 @@ local function divisor_of(nest, var, is_steady)
     if not part or expr[2].tag == "const" or not is_steady(divisor) then return end
     local is_bitwise = expr.op == ">>" or expr.op == "&"
     if found and not (is_bitwise and next(seen) and not seen[expr.op]) then return end
-    found, keys[ir.key(divisor)] = found or divisor, true
+    found, keys[key_of(expr, divisor)] = found or divisor, true
     if is_bitwise then seen[expr.op] = true end
     if found ~= divisor then
       condition = ir.eq(found, divisor)
@@ -102,7 +110,7 @@ return {
         end
       end
       local part, own = part_of(expr, var)
-      if not (part and keys[ir.key(own)]) then return nil end
+      if not (part and keys[key_of(expr, own)]) then return nil end
       return part == "quotient" and ir.expr(period) or remainder
     end)
     local within = ir.with(step.marked(nest, { periodic = true, outermost = false }), {
