@@ -13,9 +13,9 @@ local DECLARATIONS = [[
 ]]
 local ARGUMENTS = "Line a, Line b, Line c, Plane p, Plane r, i64 n"
 
-local function prepared(body)
-  local diagnostics = Diagnostics.new()
-  local kernel = checking.declarations(checking.spec(body, DECLARATIONS, ARGUMENTS)).k
+local function prepared(body, is_unchecked)
+  local diagnostics, spec = Diagnostics.new(), checking.spec(body, DECLARATIONS, ARGUMENTS)
+  local kernel = checking.declarations(is_unchecked and spec:gsub("args =", "checked = false, %0") or spec).k
   return kernels.prepare(kernel.ir, diagnostics, { verify = true }), diagnostics
 end
 
@@ -51,6 +51,8 @@ describe("loops", function()
       "^\n.*a%[i%] and a%[i %- 1%] may be one element in different iterations",
     ["forall (i in a) a[i] += 1; f64 s = sum(c[i] for i); c[0] = s + a[0]; forall (i in a) b[i] = a[i] * c[0];"] =
       "^\n.*must wait for a statement between them",
+    ["f64 t[a]; forall (i in 1..n) t[i] = a[i - 1]; forall (i in 1..n) { require(t[i] > 0); a[i] += t[i]; }"] =
+      "^\n.*a is updated in place, by a loop that may fail",
     ["forall (i in a) { a[i] += 1; print(i); } forall (i in a) b[i] = a[i];"] = "^\n$",
     ["forall (i in a) a[i] += 1; print(a[0]); f64 s = sum(c[i] for i); print(s); forall (i in a) b[i] = a[i] * s;"] =
       "^\n.*must wait for a statement between them",
@@ -100,13 +102,17 @@ describe("a time loop", function()
     assert.matches("inline .*time_tile", whole_kernel(("for (t in 0..n) { %s }"):format(step)))
   end)
 
-  it("has no loop run on the halo of a GPU's tile", function()
-    local step = "forall (i in 1..n) { f64 x = a[i - 1]; while (x > 1) x /= 2; b[i] = x; } swap(a, b);"
-    local kernel = prepared(("for (t in 0..n) { %s }"):format(step))
-    local known = driver.knowledge(kernel.entry, kernel.body)
-    local time = assert(recognise.time_loop(driver.find(kernel.body, "1").outer, known))
-    assert.matches("has a loop or an array inside", select(2, pipeline.of(time, {}, 2, 1)))
-  end)
+  for update, why in pairs {
+    ["f64 x = a[i - 1]; while (x > 1) x /= 2; b[i] = x;"] = "has a loop or an array inside",
+    ["b[i] = c[i64(a[i - 1])];"] = "loads c%[.* through data",
+  } do
+    it("does not run on the halo of a GPU's tile in " .. update, function()
+      local kernel = prepared(("for (t in 0..n) { forall (i in 1..n) { %s } swap(a, b); }"):format(update), true)
+      local known = driver.knowledge(kernel.entry, kernel.body)
+      local time = assert(recognise.time_loop(driver.find(kernel.body, "1").outer, known))
+      assert.matches(why, select(2, pipeline.of(time, {}, 2, 1)))
+    end)
+  end
 
   for step, why in pairs {
     [SWEEP .. "forall (j in p.axis(1)) print(r[1, j]); swap(p, r);"] = "has a check, an atomic, a print or a call",

@@ -140,6 +140,10 @@ return function(gathered, sweep, known, dropped, finish)
   for position, buffer in ipairs(buffers) do
     local places = plain_stores(consumer.loop, buffer, known)
     if not places then return nil, ("%s is updated in place, and not by plain stores"):format(buffer.name) end
+    -- A GPU goes on after a failed check, and would bring back elements that nothing has stored.
+    if dependences.summary(consumer.loop).fails then
+      return nil, ("%s is updated in place, by a loop that may fail"):format(buffer.name)
+    end
     local second, declarations = second_buffer.declare(buffer)
     seconds[buffer] = second
     if is_spare then

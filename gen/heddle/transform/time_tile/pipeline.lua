@@ -99,11 +99,12 @@ function pipeline.along(offsets)
   return #offsets > 1 and offsets[1] or 0, is_lateral
 end
 
----Members in the halo compute on rubbish, which must do no harm. A subscript that has no check is inside for any data.
+---Members in the halo compute on rubbish, which must do no harm.
 ---@param stencil Stencil
 ---@param time TimeLoop
 ---@return string? why_not
 local function obstacle(stencil, time)
+  local declared = effects.of(stencil.body).declared
   if walk.find(stencil.body, function(stmt) return stmt.tag == "while" or stmt.tag == "loop" or stmt.buffer end) then
     return "has a loop or an array inside"
   end
@@ -129,6 +130,10 @@ local function obstacle(stencil, time)
     end
     if access.write and not is_centred then
       return ("stores to %s, away from its point"):format(dependences.text(access))
+    end
+    -- With `checked = false`, only the true data are promised to give subscripts that are inside.
+    if not (pipeline.carries(access, time) or effects.known_ahead(access.place, declared)) then
+      return ("loads %s through data"):format(dependences.text(access))
     end
   end
 end
