@@ -31,6 +31,7 @@ local NEAR = 1 << 16
 ---@class Deferral
 ---@field changing table<Var|Buffer, boolean> in the loop
 ---@field data table<Var|Buffer, boolean> the variables that are no plain function of its indices
+---@field zero_unless table<Var, string> the keys of the conditions without which variables are 0
 ---@field watches Watch[] also by key
 ---@field statement integer the number of the one in hand
 ---@field sure table<string, integer> the first statement to make, in every turn, a check of what no turn changes
@@ -149,7 +150,9 @@ function Deferral:value(expr, ahead, taken, is_sure)
       local window, is_made = members[ir.key(load) .. at], false
       local watch = window and self:watch(window, is_sure or load.buffer.has_elements == true and window.width == 0)
       if watch then
-        window.clamped = window.clamped or clamped(window, watch, rewritten(window.base), ahead, taken)
+        local is_zero_else = self.zero_unless[window.base.var] == ir.key(taken) and watch.shift.value == 0
+        window.clamped = window.clamped
+          or clamped(window, watch, rewritten(window.base), ahead, is_zero_else and ir.yes or taken)
         result[at], done[at] = ir.add(window.clamped, affine.of(load[at]).constant - window.least), true
       elseif self:is_fixed(load[at]) then
         local key = ir.key(ir.typed("list", types.i64, load[at], open.condition, open.operands[1], open.operands[2]))
@@ -245,10 +248,16 @@ local function deferred(loop)
   local facts, range = effects.of { loop }, loop.ranges[1]
   local changing = setmetatable(ir.with(facts.written), { __index = facts.declared })
   local self = setmetatable({
-    changing = changing, data = ir.with(facts.written), watches = {}, sure = {}, statement = 0,
+    changing = changing, data = ir.with(facts.written), zero_unless = {}, watches = {}, sure = {}, statement = 0,
   }, Deferral)
   walk.stmts(loop.body, function(stmt)
-    if stmt.tag == "let" and stmt.value and self:is_data(stmt.value) then self.data[stmt.var] = true end
+    local value = stmt.tag == "let" and stmt.value
+    if not value then return end
+    if self:is_data(value) then self.data[stmt.var] = true end
+    local is_guarded = value.tag == "select" and ir.integer(value[3]) == 0 and not facts.written[stmt.var]
+    if is_guarded and effects.harmless(value[1]) and not effects.mentions(value[1], facts.written) then
+      self.zero_unless[stmt.var] = ir.key(value[1])
+    end
   end)
   local body = self:block(loop.body, true)
   if #self.watches == 0 then return nil end
