@@ -69,7 +69,7 @@ return {
   { "transform.checks.defer", "ir.sub(window.extent, window.width + 1)", "ir.sub(window.extent, window.width + 2)",
     "emulated" },
   { "transform.checks.join", "if needed[name] then return false end", "", "emulated" },
-  { "lower.cuda.bins", "ir.range(copy, 0, array.copies)", "ir.range(copy, 1, array.copies)", "emulated" },
+  { "lower.cuda.bins", "ir.range(copy, 1, array.copies)", "ir.range(copy, 2, array.copies)", "emulated" },
   { "lower.cuda.grid", "ir.lt(options.number, options.size)", "ir.le(options.number, options.size)", "emulated" },
   { "lower.cuda.product.kernels", "ir.add(stop, lag)", "ir.add(stop, lag - tile.depth.size)", "emulated" },
   { "lower.cuda.league", "ir.lt(stmt.member, members)", "ir.le(stmt.member, members)", "emulated" },
