@@ -17,8 +17,8 @@ for module, package_name in pairs { lpeg = "lua-lpeg", argparse = "lua-argparse"
 end
 
 -- Rewrites make much short-lived garbage, and collecting it less often halves the time that they take. The negative
--- step, in kilobytes, puts off the first collection, and most runs then end without one.
+-- step, in kilobytes, puts off the first collection, and small runs then end without one.
 collectgarbage("incremental", 500)
-collectgarbage("step", -256 * 1024)
+collectgarbage("step", -80 * 1024)
 
 os.exit(require("heddle.cli").main(arg))

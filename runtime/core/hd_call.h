@@ -174,10 +174,14 @@ hd_status hd_call_disjoint_general(const hd_call *call, const hd_twins *twins);
 hd_status hd_call_begin_general(hd_call *call);
 hd_status hd_call_end_general(hd_call *call, hd_status status);
 
+HD_HOST_INLINE bool hd_host_sides_apart(const hd_storage *a, const hd_storage *b) {
+  return a->host_end <= b->host_low || b->host_end <= a->host_low;
+}
+
 /* A quick test that two storages share nothing; `plain` says that only their host sides matter. */
 HD_HOST_INLINE bool hd_storages_apart(const hd_storage *a, const hd_storage *b, bool plain) {
   if (HD_LIKELY(a != b && !(a->may_alias | b->may_alias))) return true;
-  return plain && (a->host_end <= b->host_low || b->host_end <= a->host_low);
+  return plain && hd_host_sides_apart(a, b);
 }
 
 /* Up to this many operands, their pairs are tested inline, in loops that unroll to the pairs with a written one. */
@@ -194,7 +198,7 @@ HD_HOST_INLINE bool hd_operands_apart(const hd_array *const arrays[], const int 
     HD_EACH_OF_FEW
     for (int j = 0; j < i; j++) {
       if (modes[i] == HD_READ && modes[j] == HD_READ) continue;
-      if (HD_UNLIKELY(!hd_storages_apart(arrays[i]->storage, arrays[j]->storage, true))) return false;
+      if (HD_UNLIKELY(!hd_host_sides_apart(arrays[i]->storage, arrays[j]->storage))) return false;
     }
   }
   return true;
@@ -217,18 +221,22 @@ HD_HOST_INLINE hd_status hd_call_open(hd_call *call, hd_queue *q, const char *ke
   for (int i = 0; i < few; i++) arrays[i] = operands[i].array, modes[i] = (int)operands[i].mode;
 
   if (!q) q = __atomic_load_n(&hd_default_queue, __ATOMIC_ACQUIRE);
-  bool plain = q && q->kind == HD_DEVICE_CPU && !hd_has_duty(~0);
-  HD_EACH_OF_FEW
-  for (int i = 0; i < few; i++) plain = plain && hd_operand_ready(&operands[i], arrays[i], modes[i]);
-  for (int i = few; plain && i < count; i++)
-    plain = hd_operand_ready(&operands[i], operands[i].array, (int)operands[i].mode);
-  call->apart = plain && few == count && hd_operands_apart(arrays, modes, few);
   call->kernel = kernel;
   call->queue = q;
   call->operands = operands;
   call->count = count;
-  call->plain = plain;
-  return HD_LIKELY(plain) ? HD_OK : hd_call_open_general(call);
+  if (HD_UNLIKELY(!q || q->kind != HD_DEVICE_CPU || hd_has_duty(~0))) goto general;
+  HD_EACH_OF_FEW
+  for (int i = 0; i < few; i++)
+    if (!hd_operand_ready(&operands[i], arrays[i], modes[i])) goto general;
+  for (int i = few; i < count; i++)
+    if (!hd_operand_ready(&operands[i], operands[i].array, (int)operands[i].mode)) goto general;
+  call->apart = few == count && hd_operands_apart(arrays, modes, few);
+  call->plain = true;
+  return HD_OK;
+general:
+  call->apart = call->plain = false;
+  return hd_call_open_general(call);
 }
 
 /* HD_ERR_OVERLAP if a written operand shares an element with another, unless they are one view and `twins`, which may

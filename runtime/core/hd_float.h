@@ -7,6 +7,15 @@
 #error "Heddle's files need each operation rounded to its own type: add -mfpmath=sse"
 #endif
 
+/* Whether gcc's flags are known to be right already. Its pragmas slow the compiling of each function, so they are then
+ * left out. It shows contraction only in ISO C, and from version 14 not all of it. No macro shows how it would inline
+ * floor, ceil and trunc, so a file that calls those defines HD_ROUNDS; in a unity build, a later file might. */
+#if (__GNUC__ == 12 || __GNUC__ == 13) && defined(__STRICT_ANSI__) && !defined(__cplusplus) && __GCC_IEC_559 > 0 &&    \
+    !defined(__NO_TRAPPING_MATH__) && !defined(__ROUNDING_MATH__) && !defined(__SUPPORT_SNAN__) &&                     \
+    !defined(HD_ROUNDS) && __INCLUDE_LEVEL__ == 1
+#define HD_FLAGS_SUFFICE
+#endif
+
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
 /* Device code has no pragma: see hd_arithmetic.h and hd_gpu_float.cuh. */
 #elif defined(__clang__)
@@ -18,7 +27,7 @@
 #pragma clang fp exceptions(maytrap)
 #endif
 #pragma clang fp reassociate(off) contract(off)
-#else
+#elif !defined(HD_FLAGS_SUFFICE)
 /* gcc goes through these options again for each function that is declared after them, and this header has hundreds. */
 #if !defined(__FAST_MATH__) && !__FINITE_MATH_ONLY__
 #include <math.h>

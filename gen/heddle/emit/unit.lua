@@ -14,7 +14,7 @@ local unit = {}
 ---@param atomics string the header that has them
 ---@return string[] macros
 local function runtime_parts(definitions, first, atomics)
-  local headers, seen = {}, {}
+  local headers, seen, rounds = {}, {}, false
   local function need(header)
     if not seen[header] then table.insert(headers, header) end
     seen[header] = true
@@ -22,8 +22,10 @@ local function runtime_parts(definitions, first, atomics)
   end
   local function need_of(node)
     if node.tag == "atomic" then return need(atomics) end
-    local entry = (node.operation or node.tag == "call" and node.type.lanes) and ops.of(node)
-    if entry and entry.needs then need(entry.needs) end
+    local entry = (node.operation or node.tag == "call") and ops.of(node)
+    if not entry then return end
+    rounds = rounds or entry.rounds
+    if entry.needs and (node.operation or node.type.lanes) then need(entry.needs) end
   end
   for _, header in ipairs(first) do need(header) end
   for _, definition in ipairs(definitions) do
@@ -31,7 +33,9 @@ local function runtime_parts(definitions, first, atomics)
     walk.stmts(definition.body or {}, need_of)
     walk.exprs(definition.body or {}, need_of)
   end
-  return amalgamation.use_macros(headers)
+  local macros = amalgamation.use_macros(headers)
+  if rounds then table.insert(macros, "HD_ROUNDS") end
+  return macros
 end
 
 ---The headers of the extern funcs that are called.

@@ -13,6 +13,7 @@ local ops = {}
 ---@field extension? boolean x86 has an instruction for it only beyond its baseline
 ---@field approximate? boolean that form rounds otherwise than libm, so a CPU's scalar code must use it too
 ---@field needs? string the header of the runtime that has that form
+---@field rounds? boolean gcc may inline it with a sequence that raises exceptions, unless hd_float.h forbids that
 
 ---In a spelling, `%s` is the next operand, `%1` to `%9` that one, `%*` the rest with commas between, and `%T` the C
 ---type of the result.

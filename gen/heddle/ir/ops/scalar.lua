@@ -57,6 +57,7 @@ end
 functions.rsqrt.cost, functions.rsqrt.runtime = 12, true
 
 for name in ("madd fma floor ceil trunc rint popcount"):gmatch("%S+") do functions[name].extension = true end
+for name in ("floor ceil trunc"):gmatch("%S+") do functions[name].rounds = true end
 for name in ("floor ceil trunc rint round"):gmatch("%S+") do functions[name].needs = "hd_simd_rounding.h" end
 
 -- nvcc's --use_fast_math would replace these with rough ones.
