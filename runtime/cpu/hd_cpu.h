@@ -81,7 +81,7 @@ typedef struct hd_loop {
 #define hd_past_line(p) ((int64_t)((uintptr_t)(p) % HD_LINE_BYTES / sizeof *(p)))
 #define hd_store_or_stream(p, v, stream)                                                                               \
   do {                                                                                                                 \
-    __auto_type const hd_stored = (v);                                                                                 \
+    __extension__ __auto_type const hd_stored = (v);                                                                   \
     if (stream)                                                                                                        \
       hd_stream(p, hd_stored);                                                                                         \
     else                                                                                                               \
