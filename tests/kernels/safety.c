@@ -260,6 +260,17 @@ TEST(a_stray_store_to_a_local_array_that_nothing_reads) {
   REFUSED(finished(unread_local(Q, &y, &at, 10)), HD_ERR_BOUNDS);
 }
 
+// Only one of the subscript's values is inside, so nothing is left to choose.
+TEST(a_stray_load_from_a_local_array_in_registers) {
+  NEW(Vec, x, 64);
+  NEW(Vec, y, 64);
+  SET(Vec, x, -i);
+  OK(finished(one_past_local(Q, &y, &x)));
+  SAME(Vec, y, 3 - 2 * i);
+  WRITE(Vec, x)[36] = 5;
+  REFUSED(finished(one_past_local(Q, &y, &x)), HD_ERR_BOUNDS);
+}
+
 // On the CPU the local arrays of many columns become one, with a dimension more.
 TEST(a_stray_load_from_the_local_array_of_a_column) {
   NEW(Mat, y, 9, 37);

@@ -131,6 +131,18 @@ kernel "unread_local" {
     }
   ]=],
 }
+kernel "one_past_local" {
+  args = "Vec y, const Vec x",
+  body = [=[
+    forall (i in y) {
+      f64 m[3];
+      for (j in m) m[j] = x[i] + j;
+      i64 last = 2;
+      if (m[0] > 1) last = 3;
+      y[i] = m[last] + m[1];
+    }
+  ]=],
+}
 kernel "down_columns" {
   args = "Mat y, const Ints at",
   body = [=[

@@ -1,6 +1,7 @@
 -- Keeps small local arrays in registers although a subscript is data, as the pivot of a factorisation is. A load
 -- becomes a chain of selects among the few elements that it may name, and a store a select for each of them.
 local accesses = require("heddle.analysis.accesses")
+local effects = require("heddle.ir.effects")
 local index_checks = require("heddle.transform.checks.insert")
 local ir = require("heddle.ir")
 local remove_dead_code = require("heddle.transform.scalar.dead_code")
@@ -131,8 +132,12 @@ return function(stmts, longest)
     local ahead = {}
     local function selected(expr)
       if not is_chosen(expr) then return nil end
-      local value = ir.var("picked", expr.type)
-      for position, choice in ipairs(choices(expr, limits, ahead)) do
+      local value, list = ir.var("picked", expr.type), choices(expr, limits, ahead)
+      -- A check lasts only while its subscript is used.
+      if #list == 1 and effects.may_fail(ahead) then
+        return ir.select(list[1].is_named, list[1].element, ir.const(expr.type --[[@as Scalar]], 0))
+      end
+      for position, choice in ipairs(list) do
         ir.append(ahead, position == 1 and ir.let(value, choice.element)
           or ir.set(value, ir.select(choice.is_named, choice.element, value)))
       end
