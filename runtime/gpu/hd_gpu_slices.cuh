@@ -44,10 +44,13 @@ struct hd_slicing {
 enum hd_lengths { HD_KNOWN_LENGTHS, HD_UNKNOWN_JOINED, HD_UNKNOWN_APART };
 
 /* How many of a block's threads share an output, as a power of two. */
-static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous, bool blocks_share, int64_t full) {
+static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous, bool blocks_share, bool is_even,
+                                int64_t full) {
   int bits = 0;
   while (contiguous && bits < 5 && length > hd_tuning::warp_grain << (bits + 1)) bits++;
-  const int64_t enough = contiguous ? hd_tuning::slice_waves * full : full;
+  const int waves = is_even ? hd_tuning::even_slice_waves : hd_tuning::slice_waves;
+  const int64_t enough = contiguous ? waves * full : full;
+  const int64_t idle = is_even ? full / 2 : full; /* the registers of even slices leave room for half the threads */
   const bool is_broad = blocks_share && outputs >= hd_tuning::broad_from && length >= hd_tuning::broad_length &&
                         outputs <= hd_tuning::broad_outputs * HD_SHARED_GROUPS;
   const int64_t together = is_broad ? hd_tuning::broad_outputs : hd_tuning::coalesced_outputs;
@@ -55,7 +58,7 @@ static inline int hd_slice_bits(int64_t outputs, int64_t length, bool contiguous
   while (bits < 8 && outputs < enough >> bits && length >= hd_tuning::block_grain << (bits + 1) &&
          HD_SLICED_THREADS >> bits >= 2 * least_outputs)
     bits++;
-  while (contiguous && bits < 8 && outputs <= full >> (bits + 2) && length >= hd_tuning::idle_grain << (bits + 1))
+  while (contiguous && bits < 8 && outputs <= idle >> (bits + 1) && length >= hd_tuning::idle_grain << (bits + 1))
     bits++;
   return bits;
 }
@@ -76,7 +79,7 @@ HD_OUT_OF_LINE hd_status hd_prepare_slices(hd_call *call, int64_t outputs, int64
   /* Few outputs of unknown length may as well have the threads that would be idle. */
   if (lengths != HD_KNOWN_LENGTHS)
     length = hd_max_i64(length, hd_min_i64(full / hd_max_i64(outputs, 1), HD_SLICED_THREADS * hd_tuning::idle_grain));
-  const int bits = hd_slice_bits(outputs, length, contiguous, part_bytes > 0, full);
+  const int bits = hd_slice_bits(outputs, length, contiguous, part_bytes > 0, lengths == HD_KNOWN_LENGTHS, full);
   const int64_t groups = hd_pieces(outputs, HD_SLICED_THREADS >> bits);
   int block_bits = 0;
   while (part_bytes && groups > 0 && groups <= HD_SHARED_GROUPS &&
@@ -157,7 +160,7 @@ struct hd_backlog {
   const hd_fault *fault;
   bool pools; /* whether each lane has an output, and a warp pools the terms of the short ones */
 
-  /* By all threads: whether their outputs are left for later. One thread of each `leads`. */
+  /* Whether an output is left for later; with pools, all threads must ask. One of its threads `leads`. */
   __device__ bool defers(int64_t output, int64_t length, bool leads) const {
     int64_t most = longer_than[3];
     /* A pool has room for a few of the longest, and if it would overflow, each lane keeps only its share. */
@@ -170,6 +173,11 @@ struct hd_backlog {
     lists[tier * capacity + place] = (unsigned)output;
     if (meetings && tier < HD_SHARING_TIERS && place < HD_TIER_PARTS) meetings[tier].arrivals[place] = 0;
     return true;
+  }
+
+  /* By all threads: whether those of this warp do better to run their own loops. */
+  __device__ bool needs_no_pool(int64_t length) const {
+    return !pools || __ballot_sync(~0u, length > hd_tuning::unpooled_length) == 0;
   }
 
   /* By all threads of a block, once it will defer no more. */
@@ -236,8 +244,7 @@ HD_OUT_OF_LINE hd_status hd_prepare_backlog(hd_call *call, const hd_slicing &sli
   HD_TRY(hd_workspace(call, HD_SLOT_SCRATCH, words + HD_TIERS * slicing.outputs, &backlog.lists));
   if (blocks_share) backlog.meetings = reinterpret_cast<hd_meeting *>(backlog.lists);
   backlog.lists += words;
-  const int64_t full = hd_device_threads(call), threads = hd_max_i64(slicing.outputs, full / hd_tuning::backlog_spread);
-  backlog.blocks = hd_pieces(hd_min_i64(threads, full * hd_tuning::backlog_spread), HD_SLICED_THREADS);
+  backlog.blocks = hd_device_threads(call) / HD_SLICED_THREADS;
   return HD_OK;
 }
 
@@ -254,9 +261,12 @@ HD_OUT_OF_LINE void hd_waive_backlog(const hd_call *call, const hd_slicing &slic
 
 /* With `fewest` outputs or more, and most of them short, each gets one lane, and a warp pools those of up to `most`
  * terms. That takes a backlog for the rest. */
-static inline void hd_prepare_pools(hd_slicing &slicing, int64_t typical, int most, int64_t fewest,
+static inline void hd_prepare_pools(const hd_call *call, hd_slicing &slicing, int64_t typical, int most, int64_t fewest,
                                     hd_backlog &backlog) {
-  if (backlog.blocks == 0 || typical > hd_tuning::pooled_length || slicing.outputs < fewest) return;
+  if (backlog.blocks == 0) return;
+  const int64_t full = hd_device_threads(call), threads = hd_max_i64(slicing.outputs, full / hd_tuning::backlog_spread);
+  backlog.blocks = hd_pieces(hd_min_i64(threads, full * hd_tuning::backlog_spread), HD_SLICED_THREADS);
+  if (typical > hd_tuning::pooled_length || slicing.outputs < fewest) return;
   slicing = {slicing.outputs, hd_pieces(slicing.outputs, HD_SLICED_THREADS), 0, 0, 0, nullptr, nullptr};
   backlog.longer_than[3] = most;
   backlog.pools = true;

@@ -21,7 +21,7 @@ struct hd_tuning {
   /* The least iterations that a slice keeps, when slices are added for coalescing, for `slice_waves` of threads, to
    * fill an idle device, and across blocks. */
   static constexpr int warp_grain = 2, block_grain = 16, idle_grain = 4, grid_grain = 32;
-  static constexpr int slice_waves = 2;
+  static constexpr int slice_waves = 8, even_slice_waves = 2; /* the second, where the host knows the lengths */
   /* Where neighbours take neighbouring outputs, a block keeps so many. */
   static constexpr int coalesced_outputs = 16;
   /* It keeps more if there are so many outputs, so long that blocks can share them instead. */
@@ -36,7 +36,9 @@ struct hd_tuning {
   static constexpr int unusual = 4;
   /* A warp pools its terms up to this typical length. A pool has room for so many of its longest outputs. */
   static constexpr int pooled_length = 16, pool_room = 2;
-  /* A backlog gets a thread for each output, within this factor of those that fill the device. */
+  /* A warp whose outputs are all this short needs no pool. */
+  static constexpr int unpooled_length = 8;
+  /* A backlog beside pools gets a thread for each output, within this factor of those that fill the device. */
   static constexpr int backlog_spread = 4;
   /* There is no backlog for outputs that are known to be at most so many times too long. */
   static constexpr int tolerated = 2;

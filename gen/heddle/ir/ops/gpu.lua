@@ -73,6 +73,7 @@ return {
   scan_tile = { c = "hd_scan_tile<%s>(%s, %s)", stores = true },
   join_in_block = { c = "hd_join_in_block(%s, %s)", writes = { 1 } },
   join_blocks = { c = "%s = hd_join_blocks(%*)", writes = { 1, 2 } },
+  defer = { c = "%s.defers(%s, %s, true)", stores = true },
   announce_backlog = { c = "%s.announce(%s)", stores = true },
   await_backlog = { c = "if (!%s.is_complete(%s)) return", stores = true },
   pool = { c = "hd_pool(%s)", type = types.foreign("hd_pool") },
@@ -129,7 +130,7 @@ return {
   prepare_locals = { c = "HD_TRY(hd_prepare_locals(%*))", writes = { 2, 6 } },
   prepare_slices = { c = "HD_TRY(hd_prepare_slices(%*))", writes = { 7 } },
   prepare_backlog = { c = "HD_TRY(hd_prepare_backlog(%*))", writes = { 6 } },
-  prepare_pools = { c = "hd_prepare_pools(%*)", writes = { 1, 5 } },
+  prepare_pools = { c = "hd_prepare_pools(%*)", writes = { 2, 6 } },
   waive_backlog = { c = "hd_waive_backlog(%*)", writes = { 4 } },
   row_sizes = { c = "hd_call_row_sizes(call, %s)", type = types.foreign("hd_row_sizes") },
 }

@@ -183,9 +183,9 @@ end
 ---@param output_at fun(place: Expr): Expr the number of the output at a place among the slicing's
 ---@param leave Stmt
 ---@param backlog? Var takes the outputs that are too long
----@param is_awaited? boolean whether other blocks of the kernel wait for those
+---@param state? "sorted"|"awaited" whether it has them already, or other blocks of the kernel wait for them
 ---@return Stmt[]
-function Sliced:work(output_at, leave, backlog, is_awaited)
+function Sliced:work(output_at, leave, backlog, state)
   local positions, place, outputs = self.found.positions, ir.var("output"), structs.get(self.slicing, "outputs")
   local stmts = { ir.let(place, simt.ask(types.i64, self.slicing, "output", self.unit)) }
   local output = ir.named(stmts, "number", output_at(ir.call("min", place, ir.sub(outputs, 1))))
@@ -214,9 +214,10 @@ function Sliced:work(output_at, leave, backlog, is_awaited)
     end
     local inner, slice, length = body[position], self:slice_of(body[position])
     if backlog then
+      local leads = state == "sorted" and ir.no or ir.eq(self.slice, 0)
       local is_long = ir.named(stmts, "is_long",
-        simt.ask(types.bool, backlog, "defers", output, ir.select(exists, length, 0), ir.eq(self.slice, 0)))
-      if is_awaited then ir.append(stmts, ir.perform("announce_backlog", backlog, is_long)) end
+        simt.ask(types.bool, backlog, "defers", output, ir.select(exists, length, 0), leads))
+      if state == "awaited" then ir.append(stmts, ir.perform("announce_backlog", backlog, is_long)) end
       exists = ir.named(stmts, "is_short", ir.both(exists, ir.unary("!", is_long)))
     end
     -- What lies between two loops may need a real result, as a subscript does.
@@ -225,7 +226,8 @@ function Sliced:work(output_at, leave, backlog, is_awaited)
     if #carries > 0 then work = self:joined(carries, work, leave) end
     if backlog and self.grid.mapping.pooled then
       local pool = pooled(self.grid.entry, walk.clone({ inner })[1], exists, effects.of(stmts).declared)
-      work = { ir.when(ir.unary("!", structs.get(backlog, "pools", types.bool)), work, pool) }
+      local is_even = ir.named(stmts, "is_even", simt.ask(types.bool, backlog, "needs_no_pool", length))
+      work = { ir.when(is_even, work, pool) }
     end
     if pure then ir.append(stmts, work) else in_turn(work, position == #body) end
     done = position
@@ -251,6 +253,41 @@ function Sliced:work_off(backlog, first, blocks)
   return simt.rolled(ir.loop({ turns }, { ir.stmt("block", { label = label, body = work }) }))
 end
 
+---The kernel that fills a backlog and does nothing else, with a thread for each output.
+---@private
+---@param backlog Var
+---@return GridKernel
+function Sliced:sorting_kernel(backlog)
+  local output, position, size = ir.var("output"), self.found.positions[1], self.numbering.size
+  local indices, stmts = self.numbering:indices(self.ranges, output)
+  local body, renamed = walk.clone(self.found.body, indices)
+  local _, length = self:slice_of(body[position])
+  local defer, active = ir.perform("defer", backlog, output, length), renamed[self.found.active]
+  ir.append(stmts, { table.unpack(body, 1, position - 1) }, active and ir.when(ir.expr(active), { defer }) or defer)
+  return self.grid:sweep {
+    body = { ir.when(ir.lt(output, size), stmts) }, number = output, size = size, per_block = simt.block_size,
+    threads = THREADS, resizable = true, suffix = "sort", comment = "Finds the iterations whose loops are long.",
+  }
+end
+
+---Finds the long outputs first. The leading blocks of one kernel then take them while the others take the rest.
+---@package
+---@param backlog Var
+function Sliced:run_sorted(backlog)
+  local grid, block, leading = self.grid, ir.var("block"), structs.get(backlog, "blocks")
+  local rest = ir.append({ ir.let(self.unit, ir.sub(block, leading)) },
+    self:work(ir.expr, ir.perform("return"), backlog, "sorted"))
+  local sorting, blocks = self:sorting_kernel(backlog), ir.add(leading, structs.get(self.slicing, "units"))
+  local kernel = grid:sweep {
+    body = { ir.when(ir.lt(block, leading), { self:work_off(backlog, block, leading) }, rest) }, number = block,
+    size = blocks, threads = THREADS, talks = self.found.talks,
+  }
+  grid.entry:under(ir.lt(0, leading), function()
+    grid:start(sorting, grid:shape_for_threads(sorting, self.numbering.size))
+  end)
+  grid:start(kernel, grid:shape(kernel, blocks))
+end
+
 ---The last blocks of the kernel wait until the others have left the long outputs to them.
 ---@package
 ---@param backlog Var
@@ -259,7 +296,7 @@ function Sliced:run_together(backlog)
   local long = {
     ir.perform("await_backlog", backlog, units), self:work_off(backlog, ir.sub(self.unit, units), workers),
   }
-  local short, blocks = self:work(ir.expr, ir.perform("return"), backlog, true), ir.add(units, workers)
+  local short, blocks = self:work(ir.expr, ir.perform("return"), backlog, "awaited"), ir.add(units, workers)
   local kernel = grid:sweep {
     body = { ir.when(ir.lt(self.unit, units), short, long) }, number = self.unit, size = blocks, threads = THREADS,
     talks = self.found.talks,
@@ -344,12 +381,18 @@ return function(grid)
       backlog)
     if sizes then entry:perform("waive_backlog", self.slicing, sizes, backlog) end
     if mapping.pooled then
-      entry:add(ir.perform("prepare_pools", self.slicing, typical, mapping.pooled, mapping.pooled_from, backlog))
+      entry:perform("prepare_pools", self.slicing, typical, mapping.pooled, mapping.pooled_from, backlog)
     end
-    -- Blocks that loop over the work cannot wait for each other. Where neighbours take neighbouring outputs, only many
-    -- threads hide the latency of their loads, and the backlog's code would cost them registers.
-    local is_one = mapping.along and not frame.overflows(grid.nest, grid.machine)
-    if is_one then self:run_together(backlog) else self:run_in_turn(backlog) end
+    -- Blocks that loop over the work cannot wait for each other. A pool leaves so few outputs that they can come last.
+    -- Where neighbours take neighbouring outputs, those are many, and each costs little more than finding its length.
+    local has_blocks = not frame.overflows(grid.nest, grid.machine)
+    if has_blocks and mapping.pooled then
+      self:run_together(backlog)
+    elseif has_blocks and mapping.along and slices.has_steady_start(found) then
+      self:run_sorted(backlog)
+    else
+      self:run_in_turn(backlog)
+    end
     entry:perform("renew_counters")
     return grid:close()
   end

@@ -167,6 +167,17 @@ function slices.can_defer(slicing)
   return #slicing.positions == 1
 end
 
+---Whether the length of an iteration's loop can be found at any time: nothing that leads up to it changes.
+---@param slicing Slicing
+---@return boolean
+function slices.has_steady_start(slicing)
+  local written = {}
+  for name in pairs(effects.of(slicing.body).written) do
+    if name.space == "argument" then table.insert(written, name) end
+  end
+  return not start_meets(slicing, written)
+end
+
 ---Whether any lane can compute a term of another's loop: it only reduces, and needs just scalars of its iteration.
 ---@param slicing Slicing
 ---@return boolean
