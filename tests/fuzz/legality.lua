@@ -121,6 +121,7 @@ return {
     { "if <<access.write and not is_centred>> then", false, "emulated" },
     { "or <<box_key(field.overwritten) ~= box_key(stencil)>>\n", false, "emulated" },
     { "or <<ir.integer(stencil.ranges[axis].step) ~= 1>> then", false, "emulated" },
+    { "or <<effects.known_ahead(access.place, declared)>>) then", true, "emulated" },
     { "if <<time.records[buffer]>> then", false, "emulated" },
   },
   ["transform.launches.chains"] = {

@@ -168,8 +168,9 @@ function Case:finish(body)
     self.bundle = self:declare("Bundle", 'bundle "%s" "%s;"', table.concat(members, "; "))
     table.insert(arguments, self.bundle .. " g")
   end
-  self.spec = ('%s\nkernel "%s" { args = "%s", body = [=[\n%s\n]=] }\n')
-    :format(table.concat(self.declarations, "\n"), self.name, table.concat(arguments, ", "), indented(body))
+  self.spec = ('%s\nkernel "%s" { args = "%s",%s body = [=[\n%s\n]=] }\n')
+    :format(table.concat(self.declarations, "\n"), self.name, table.concat(arguments, ", "),
+      self.is_unchecked and " checked = false," or "", indented(body))
   return self
 end
 

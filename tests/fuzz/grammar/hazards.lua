@@ -165,7 +165,8 @@ local STEPS = {
     forall (I in 0..N, J in 0..H) Q[I, J] = P[I, J] + 3 * P[(J < 5 ? I + 1 : I + 2) % N, J]; swap(P, Q); }]],
   [[for (U in 0..9) { forall (I in 0..N, J in 0..H) Q[I, J] = P[I, J] + 3 * P[(I + 1) % N, J];
     forall (I in 0..N step 2, J in 0..H) Q[I, J] += 5; swap(P, Q); }]],
-  [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + X[i64(A[I + 1] % 8)]; swap(A, B); }]],
+  { [[T M[N] = 1000000, W[N] = 1000000; for (U in 0..9) {
+    forall (I in 1..N - 1) W[I] = 1000000 + X[i64(M[I - 1]) - 1000000]; swap(M, W); } S = M[5];]], unchecked = true },
   [[for (U in 0..9) { forall (I in 1..N - 1) B[I] = A[I - 1] + A[I + 1]; league (G, 1) forall (I in 0..N) B[I] += 3;
     swap(A, B); }]],
   [[for (U in 0..9) { forall (I in 1..N - 1) { B[I] = A[I - 1] + A[I + 1]; atomic_add(C[I], B[I]); } swap(A, B); }]],
@@ -342,7 +343,7 @@ return function(scope)
   if type(entry) == "string" then entry = { entry } end
   local template, failure = table.unpack(entry)
   if failure and (case.failure or case.prints) or not scope:spend() then return nil end
-  case.failure = case.failure or failure
+  case.failure, case.is_unchecked = case.failure or failure, entry.unchecked
 
   local word, bases = dice:pick(WORDS), { case:open_axis(true), case:open_axis(true) }
   local axes = { case:scaled(bases[1], 1, LEAST_EXTENT), case:scaled(bases[2], 1, LEAST_EXTENT) }

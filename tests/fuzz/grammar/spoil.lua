@@ -95,7 +95,8 @@ local WAYS = {
 
 return function(case, body, percent)
   -- The lines that a failed call prints are not defined.
-  if case.failure or case.prints or not case.dice:part(case.dice.chance, case.dice, percent) then return body end
+  if case.failure or case.prints or case.is_unchecked then return body end
+  if not case.dice:part(case.dice.chance, case.dice, percent) then return body end
   local spoilt, failure = table.unpack(case.dice:one_of(WAYS, case, body), 1, 2)
   case.failure = spoilt and failure
   return spoilt or body
