@@ -66,6 +66,13 @@ HD_DEVICE bool hd_block_is_whole(const hd_grid_meeting &meeting) {
   return true;
 }
 
+/* A barrier of the block, which tells whether one of its threads has given up. A plain one is faster. */
+HD_DEVICE bool hd_block_gives_up(const hd_grid_meeting &meeting, bool failed) {
+  if (meeting.fault) return __syncthreads_or(failed);
+  __syncthreads();
+  return false;
+}
+
 /* A release and an acquire, which cost much less than full fences. */
 HD_DEVICE void hd_arrive(uint64_t *arrivals) {
 #ifdef __CUDA_ARCH__
@@ -75,13 +82,10 @@ HD_DEVICE void hd_arrive(uint64_t *arrivals) {
 #endif
 }
 
-template <bool acquires> HD_DEVICE uint64_t hd_arrived(const uint64_t *arrivals) {
+HD_DEVICE uint64_t hd_arrived(const uint64_t *arrivals) {
 #ifdef __CUDA_ARCH__
   uint64_t count;
-  if (acquires)
-    asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
-  else
-    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
+  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(count) : "l"(arrivals) : "memory");
   return count;
 #else
   return __atomic_load_n(arrivals, __ATOMIC_ACQUIRE);
@@ -94,10 +98,8 @@ HD_DEVICE bool hd_await_blocks(const hd_grid_meeting &meeting) {
   uint64_t *arrivals = reinterpret_cast<uint64_t *>(meeting.counters);
   const uint64_t all = (meeting.passed + 1) * gridDim.x;
   hd_arrive(arrivals);
-  for (unsigned asked = 1; hd_arrived<false>(arrivals) < all; asked++)
+  for (unsigned asked = 1; hd_arrived(arrivals) < all; asked++)
     if (asked % 1024 == 0 && meeting.fault && hd_has_failed(meeting.fault)) return false;
-  /* An acquire is slow, so only the last look makes one. */
-  hd_arrived<true>(arrivals);
   return true;
 }
 
@@ -130,7 +132,7 @@ HD_DEVICE bool hd_grid_barrier(hd_grid_meeting &meeting) {
   if (!hd_block_is_whole(meeting)) return false;
   const bool failed = threadIdx.x == 0 && !hd_await_blocks(meeting);
   meeting.passed++;
-  return gridDim.x == 1 || !__syncthreads_or(failed);
+  return gridDim.x == 1 || !hd_block_gives_up(meeting, failed);
 }
 
 /* A barrier that also gives every thread the join of all their values, with the same bits. The first warp of each block
@@ -162,7 +164,7 @@ template <int N, class T> HD_DEVICE bool hd_grid_total(hd_grid_meeting &meeting,
     if (lanes.rank == 0) total = value;
   }
   meeting.passed++;
-  if (__syncthreads_or(failed)) return false;
+  if (hd_block_gives_up(meeting, failed)) return false;
   value = total;
   return true;
 }
