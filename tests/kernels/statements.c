@@ -53,6 +53,7 @@ TEST(each_line_is_printed_once_and_before_a_later_failure) {
                       "zone 4017 has volume -1.1\nthen\nnumber 1\n";
   EXPECT(!strncmp(text, first, strlen(first)), "%s", text);
   const char *rest = text + strlen(first);
-  EXPECT(!strcmp(rest, "team\nmember 2\ntotal 4999\n\n") || !strcmp(rest, "member 2\nteam\ntotal 4999\n\n"), "%s",
-         text);
+  EXPECT(!strcmp(rest, "team\nmember 2\nprefix 8\ntotal 4999\n\n") ||
+             !strcmp(rest, "member 2\nteam\nprefix 8\ntotal 4999\n\n"),
+         "%s", text);
 }

@@ -34,6 +34,10 @@ kernel "report" {
     i64 seen = 0;
     forall (z in v) scan(+: seen) if (v[z] < -1) { seen++; print("number", seen); }
     league (Crew, 1) { print("team"); if (team_rank() == 2) print("member", team_rank()); }
+    league (Crew, 1) {
+      i64 before = 0;
+      forall (k in 0..5) scan(+: before) { before += 2; if (k == 3) print("prefix", before); }
+    }
     forall (z in 0..1) print("total", sum(v[k] > 0 for k));
     print();
     require(v.size < 0);

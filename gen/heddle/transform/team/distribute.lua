@@ -114,7 +114,7 @@ local function contribution(stmts, parts)
     local target = stmt.tag == "assign" and stmt.var or stmt.tag == "store" and stmt.place.buffer
     if target and not parts[target] and not (declared[target] and target.space ~= "argument") then return {} end
     if stmt.tag == "atomic" then return { stmt.result and ir.let(stmt.result) } end
-    if stmt.tag == "check" or stmt.tag == "barrier" then return {} end
+    if stmt.tag == "check" or stmt.tag == "barrier" or effects.is_print(stmt) then return {} end
   end), parts)))
 end
 
