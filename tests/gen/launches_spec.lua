@@ -73,6 +73,15 @@ end)
 describe("a row of loops", function()
   local function each(template) return (("abcd"):gsub(".", function(name) return (template:gsub("@", name)) end)) end
 
+  it("is batched, and still has versions, if those arrays are strided", function()
+    local spec = checking.spec(each "forall (i in @) @[i] *= 2;",
+      [[array "Loose" { type = "f64", rank = 1, layout = "strided" }]], each("Loose @, ") .. "i64 n")
+    local prepared = kernels.prepare(checking.declarations(spec).k.ir, Diagnostics.new())
+    local schedule = kernels.schedule(prepared, { target = "cpu", back_ends = { generic = true } }, Diagnostics.new())
+    assert.matches("^batch alike", notation.steps(schedule.sections.cpu.by_name.all.steps))
+    assert.matches("version", notation.steps(schedule.sections.generic.by_name["1"].steps))
+  end)
+
   it("is batched if many arrays get the same ones", function()
     for _, target in ipairs { "cpu", "cuda" } do
       local found = whole_kernel(each "forall (i in @) @[i] *= 2;", target)

@@ -32,8 +32,9 @@ end
 local function dense(nest, buffers, side)
   local names, condition, views = {}, ir.yes, {}
   for _, buffer in ipairs(buffers) do
-    local stride = buffer.array.strides[side == "last" and #buffer.array.strides or 1].var --[[@as Var]]
-    if not names[stride] then names[stride], condition = 1, ir.both(condition, ir.eq(stride, 1)) end
+    -- The buffer's own stride, since a view in a batch stands for other arrays too.
+    local stride = effects.names(buffer.strides[side == "last" and #buffer.array.strides or 1])[1] --[[@as Var?]]
+    if stride and not names[stride] then names[stride], condition = 1, ir.both(condition, ir.eq(stride, 1)) end
   end
   for _, buffer in ipairs(buffers) do
     local fixed = walk.map(buffer.strides, function(stride) return walk.substitute(stride, names) end)
