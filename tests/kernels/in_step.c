@@ -67,7 +67,7 @@ TEST(neighbouring_updates_all_arrive) {
   NEW(Vec, x, rows * columns * each);
   NEW(Vec, y, rows * columns * each);
   NEW(Plane, grid, rows + 21, columns + 1);
-  SET(Vec, x, (double)(i / each / columns) + 10.25);
+  SET(Vec, x, floor((double)i / (double)(each * columns)) + 10.25);
   SET(Vec, y, (double)(i / each % columns) + 0.5);
   OK(corners(Q, &grid, &x, &y));
   SAME(Plane, grid,

@@ -72,6 +72,7 @@ end
 function ir.expr(operand, type)
   if number_type(operand) then return ir.const(type or I64, operand --[[@as integer]]) end
   if operand.tag ~= "var" then return operand --[[@as Expr]] end
+  ---@diagnostic disable-next-line: missing-fields
   if not operand.ref then operand.ref = { tag = "ref", type = operand.type, var = operand } end
   return operand.ref
 end

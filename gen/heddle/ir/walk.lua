@@ -56,6 +56,7 @@ function walk.map_operands(expr, transform, context)
   local b = count > 1 and transform(expr[2], context) or nil
   local changed, operands = a ~= expr[1] or b ~= expr[2], count > 2 and { a, b, nil }
   for position = 3, count do
+    ---@cast operands Expr[]
     operands[position] = transform(expr[position], context)
     changed = changed or operands[position] ~= expr[position]
   end

@@ -18,7 +18,7 @@ local INSTRUCTION_SETS = { "generic", "avx2", "avx512" }
 local function repeats(candidate, earlier)
   local differs = walk.any(candidate.body, function(expr)
     local operation = ops.of(expr)
-    local is_extension = expr.type.lanes or expr.tag == "call" and operation.extension
+    local is_extension = expr.type.lanes or expr.tag == "call" and operation and operation.extension
     local is_math = operation and operation.needs and operation.needs:find("^hd_math_")
     return is_math or is_extension and (earlier.isa == "generic" or expr.type.bytes > 32)
   end)

@@ -294,7 +294,8 @@ end
 
 function restructuring.stage_short(start, planner)
   local var, count = #start.nest.ranges == 1 and reread_along(start.nest), start.machine.vectors.staged_row
-  local version = var and select(2, short_inner(start.nest, var, count))
+  if not var then return nil end
+  local version = select(2, short_inner(start.nest, var, count))
   local first = version and planner:best(version[#version], restructuring.stage_short).steps[1]
   local offer = first and first.name == "stage" and start:try {
     name = "version_short", var, count, reason = "short rows can be copied into lanes, which then need no joining",

@@ -83,11 +83,12 @@ end
 ---@return boolean
 local function can_go_ahead(declarations, spot)
   local serial = driver.serial_loop(spot)
-  local summary = serial and dependences.summary(serial)
-  for _, name in ipairs(summary and effects.of(declarations).free or {}) do
+  if not serial then return false end
+  local summary = dependences.summary(serial)
+  for _, name in ipairs(effects.of(declarations).free) do
     if summary.declared[name] or summary.written[name] then return false end
   end
-  return serial ~= nil
+  return true
 end
 
 ---Whether two buffers have one size, but for a few layers.

@@ -29,7 +29,7 @@ local function locked(stmts, multiplied, diagnostics)
       diagnostics:raise(stmt.loc, "this atomic could be lost in a complex '*=' of the same element; move it to a loop "
         .. "of its own, or use unique() in the product's subscript")
     end
-    local part = form and ir.integer(stmt.place[#stmt.place])
+    local part = form and ir.integer(stmt.place[#stmt.place]) or nil
     if form and part then
       local subscripts, neutral = { table.unpack(stmt.place) }, ir.const(stmt.place.type, form.neutral)
       subscripts[#subscripts] = ir.expr(0)

@@ -140,7 +140,7 @@ function Resident:without_fixed_checks(stmts, guard)
       ir.append(self.conditions, { fit and ir.either(ir.unary("!", guard), fit) })
       ir.append(result, { not fit and serial_code.device_check(stmt) or nil })
     elseif stmt.tag == "check" and stmt.condition.tag ~= "const" and self:invariant(stmt.condition) then
-      table.insert(self.conditions, ir.either(ir.unary("!", guard), self:invariant(stmt.condition)))
+      table.insert(self.conditions, ir.either(ir.unary("!", guard), self:invariant(stmt.condition) --[[@as Expr]]))
     elseif stmt.tag == "if" then
       local condition = self:invariant(stmt.condition)
       local yes = self:without_fixed_checks(stmt.yes, ir.both(guard, condition or ir.yes))

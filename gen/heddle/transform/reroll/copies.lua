@@ -95,7 +95,7 @@ local function describe_statement(signature, stmt)
   note(signature, stmt.unroll_by_four and "by four" or stmt.tag, stmt.operation, stmt.loc and stmt.loc.line or "")
   if stmt.tag == "assign" then table.insert(signature.names, stmt.var) end
   for _, name in ipairs(walk.declared(stmt)) do
-    note(signature, (name.type or name.element).c, name.natural and "natural", name.alignment or "")
+    note(signature, (name.type or name.element).c, name.natural and "natural" or nil, name.alignment or "")
     table.insert(signature.names, name)
     signature.declares[name] = true
   end

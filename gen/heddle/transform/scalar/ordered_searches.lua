@@ -60,7 +60,7 @@ local function ordered(stmts, runs_in_order)
     local search = stmt.ranges and #stmt.ranges == 1 and #(stmt.carries or {}) == 1 and stmt.carries[1]
     local body = search and NO_BETTER[search.op] and runs_in_order(stmt)
       and starts_afresh(result, search, stmt.ranges[1]) and without_ties(stmt, search)
-    if body then
+    if search and body then
       -- The first candidate wins even if it is no better than none.
       local range, position = stmt.ranges[1], search.parts[2]
       result[#result] = ir.let(position, ir.call("min", range.lo, range.hi))

@@ -66,11 +66,11 @@ local function candidates(stmts, longest)
   return possible
 end
 
----@alias Limits table<Var, { least: number, most: number }>
+---@alias ChoiceLimits table<Var, { least: number, most: number }>
 
 ---The limits of the variables that are declared here, and only ever choose among constants.
 ---@param stmts Stmt[]
----@return Limits
+---@return ChoiceLimits
 local function limits_of(stmts)
   local limits = {}
   local function widen(var, value)
@@ -96,7 +96,7 @@ end
 
 ---The elements that a place may name, each with the condition that it does.
 ---@param place Expr
----@param limits Limits
+---@param limits ChoiceLimits
 ---@param ahead Stmt[] gets the subscript, with its check
 ---@return { element: Expr, is_named: Expr }[]
 local function choices(place, limits, ahead)

@@ -17,7 +17,9 @@ return {
   apply = function(site, nest, var, count)
     legality.unmarked(site, nest)
     local is_short, version = short_inner(nest, var, count)
-    if is_short then return { ir.when(is_short, site:schedule(version, "short"), site:continue(nest)) } end
+    if is_short and version then
+      return { ir.when(is_short, site:schedule(version, "short"), site:continue(nest)) }
+    end
     local range = nest.ranges[legality.own(site, nest, var)]
     if affine.trips(range) then site:refuse("the length of %s is fixed", var.name) end
     if nest.mapping and nest.mapping.short then site:refuse("it is the short version already") end

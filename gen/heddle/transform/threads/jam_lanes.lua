@@ -44,6 +44,7 @@ function jam_lanes.apply(launch, nest, instances)
     if not common or affine.difference(hi, common) < 0 then common = hi end
     return hi
   end)
+  ---@cast common Expr
   local index, heads, turns, tails = ir.with(range.var), {}, {}, {}
   for lane, instance in ipairs(instances) do
     local body = walk.clone(nest.body, instance.indices)
