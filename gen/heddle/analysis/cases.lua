@@ -9,6 +9,7 @@ local ir = require("heddle.ir")
 local overflow = require("heddle.analysis.overflow")
 local reach = require("heddle.analysis.reach")
 local types = require("heddle.ir.types")
+local walk = require("heddle.ir.walk")
 
 local cases = {}
 
@@ -30,7 +31,7 @@ local MOST_CASES, MOST_ROWS = 16, 20
 ---@return System[]?
 local function of_comparison(self, condition, holds)
   local function is_load(expr) return expr.tag == "load" end
-  if not types.is_integer(condition[1].type) or effects.contains(condition, is_load) then return nil end
+  if not types.is_integer(condition[1].type) or walk.contains(condition, is_load) then return nil end
   local left = overflow.lifted(self, condition[1])
   local right = left and overflow.lifted(self, condition[2])
   if not (left and right) then return nil end
@@ -224,7 +225,7 @@ end
 ---@return boolean
 local function is_long_product(expr)
   return expr.op == "*" and expr.type == types.i64 and bounds.magnitude(expr) > 2.0 ^ 64
-    and effects.contains(expr, function(node) return node.tag == "cast" end)
+    and walk.contains(expr, function(node) return node.tag == "cast" end)
 end
 
 ---The provisos of a value by itself: a subscript, or a bound that moves with the indices of loops or is such a product.
@@ -235,7 +236,7 @@ end
 ---@return Proviso[]
 function cases.provisos(value, region, facts, may_wrap)
   local self = ir.with(of_region(region, facts), { provisos = {} })
-  if may_wrap or effects.mentions(value, self.indices) or effects.contains(value, is_long_product) then
+  if may_wrap or effects.mentions(value, self.indices) or walk.contains(value, is_long_product) then
     overflow.lifted(self, value, may_wrap)
   end
   return self.provisos

@@ -123,7 +123,7 @@ end
 ---@param index Var
 ---@return boolean
 function Iterations:follows(expr, index)
-  return effects.contains(effects.written_out(expr, self.definitions), function(node)
+  return walk.contains(effects.written_out(expr, self.definitions), function(node)
     local bounds = self.bounds[node.var]
     return node.var == index or node.operation == "unique" or bounds and self:follows(bounds, index)
   end)
@@ -189,7 +189,7 @@ function Iterations:colliding(updates)
   for _, update in ipairs(updates) do
     local own = walk.map(update.subscripts, function(each) return effects.written_out(each, self.definitions) end)
     local is_own_suspect = self:is_suspect(update)
-    local is_promised = effects.contains(ir.typed("list", types.i64, table.unpack(own)), function(node)
+    local is_promised = walk.contains(ir.typed("list", types.i64, table.unpack(own)), function(node)
       return node.operation == "unique"
     end)
     if not (is_promised and (not is_own_suspect or self:determine(own, update.indices))) then

@@ -113,13 +113,13 @@ local function must_meet(a, b, loop, changing)
   ir.append(system, walk.map(rows, in_second))
   local function is_data(expr) return expr.tag == "load" or changing[expr.var] and not inner[expr.var] end
   for dimension, subscript in ipairs(a.subscripts) do
-    if effects.contains(subscript, is_data) then return false end
+    if walk.contains(subscript, is_data) then return false end
     local gap = inequalities.at_least(reach.form(subscript, footprint.known(a.region)),
       in_second(reach.form(b.subscripts[dimension], footprint.known(b.region))))
     ir.append(system, { gap, inequalities.scaled(gap, -1) })
   end
   for _, row in ipairs(system) do
-    if effects.contains(affine.expr(row), is_data) then return false end
+    if walk.contains(affine.expr(row), is_data) then return false end
   end
   local facts = assumptions(ir.append({}, indices, others), loop, inner)
   for _, index in ipairs(loop.indices) do

@@ -45,7 +45,7 @@ end
 ---@param expr Expr
 ---@return boolean
 function Definedness:is_steady(expr)
-  return not effects.contains(expr, function(node) return node.buffer or self.changing[node.var] end)
+  return not walk.contains(expr, function(node) return node.buffer or self.changing[node.var] end)
 end
 
 ---Appends the rows of `lo <= value < hi`, for the bounds that never change. True if those are both.

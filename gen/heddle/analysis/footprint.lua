@@ -103,7 +103,7 @@ end
 ---@param expr Expr
 ---@return boolean
 function Footprint:is_steady(expr)
-  return not effects.contains(expr, function(node)
+  return not walk.contains(expr, function(node)
     return node.tag == "load" or node.tag == "intrinsic" or self.changing[node.var]
   end)
 end
@@ -114,7 +114,7 @@ end
 ---@return boolean
 function Footprint:is_data(expr, launch)
   local data = self.data[launch] or {}
-  return effects.contains(expr, function(node)
+  return walk.contains(expr, function(node)
     return node.tag == "load" or node.tag == "intrinsic" or data[node.var]
   end)
 end

@@ -1,5 +1,6 @@
 -- What the host can work out before a launch starts.
 local effects = require("heddle.ir.effects")
+local walk = require("heddle.ir.walk")
 
 local host = {}
 
@@ -12,7 +13,7 @@ function host.knows(launch, expr, also)
   local inputs = setmetatable({}, { __index = also })
   for _, input in ipairs(launch.inputs) do inputs[input] = true end
   return effects.harmless(expr)
-    and not effects.contains(expr, function(node) return node.var and not inputs[node.var] end)
+    and not walk.contains(expr, function(node) return node.var and not inputs[node.var] end)
 end
 
 ---Whether the bounds and steps of a loop do.

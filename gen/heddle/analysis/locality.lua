@@ -59,7 +59,7 @@ function locality.rows_apart(body, var)
     local buffer = access.place.buffer
     local distance = accesses.distance(access.place, var)
     local is_apart = distance >= accesses.USUAL_EXTENT and distance < math.huge
-    for _, subscript in ipairs(access.place) do is_apart = is_apart and not effects.contains(subscript, is_load) end
+    for _, subscript in ipairs(access.place) do is_apart = is_apart and not walk.contains(subscript, is_load) end
     if is_apart and not seen[buffer] then
       count, seen[buffer] = count + 1, true
     end

@@ -115,7 +115,7 @@ local function is_known_at_entry(rows, kernel)
   local scalars = {}
   for _, var in pairs(kernel.scalars) do scalars[var] = true end
   for _, row in ipairs(rows) do
-    if effects.contains(affine.expr(row), function(expr)
+    if walk.contains(affine.expr(row), function(expr)
       return expr.tag == "load" or expr.var and not expr.var.shape and not scalars[expr.var]
     end) then
       return false

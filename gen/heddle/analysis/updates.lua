@@ -37,8 +37,8 @@ end
 local function addend(expr, is_own)
   if is_own(uncast(expr)) then return false end
   if expr.tag ~= "binary" or expr.op ~= "+" and expr.op ~= "-" then return nil end
-  local side = effects.contains(expr[1], is_own) and 1 or 2
-  if side == 2 and expr.op == "-" or effects.contains(expr[3 - side], is_own) then return nil end
+  local side = walk.contains(expr[1], is_own) and 1 or 2
+  if side == 2 and expr.op == "-" or walk.contains(expr[3 - side], is_own) then return nil end
   local rest, term = addend(expr[side], is_own), expr[3 - side]
   if rest == nil then return nil end
   if rest then return ir.binary(expr.op, rest, term) end
@@ -53,8 +53,8 @@ end
 local function co_operand(expr, op, is_own)
   if is_own(uncast(expr)) then return false end
   if (expr.op or expr.name) ~= op then return nil end
-  local side = effects.contains(expr[1], is_own) and 1 or 2
-  if effects.contains(expr[3 - side], is_own) then return nil end
+  local side = walk.contains(expr[1], is_own) and 1 or 2
+  if walk.contains(expr[3 - side], is_own) then return nil end
   local rest = co_operand(expr[side], op, is_own)
   if rest == nil then return nil end
   return rest and ir.rebuild(expr, { rest, expr[3 - side] }) or expr[3 - side]
@@ -76,7 +76,7 @@ local function linear_in_parts(expr, part_of, sign, factors)
   for side = 1, expr.op == "*" and 2 or 0 do
     if part_of(uncast(expr[side])) then part, factor = part_of(uncast(expr[side])), expr[3 - side] end
   end
-  if not part or factors[part] or effects.contains(factor, part_of) then return false end
+  if not part or factors[part] or walk.contains(factor, part_of) then return false end
   factors[part] = sign < 0 and ir.unary("-", factor) or factor
   return true
 end
@@ -121,7 +121,7 @@ function Recent:real_update(store, value)
   local function is_own(expr) return expr.buffer == store.place.buffer and self:key(expr) == key end
   local is_truth = value.op == "!=" and ir.integer(value[2]) == 0
   value = is_truth and value[1] or uncast(value)
-  if not effects.contains(value, is_own) then return nil end
+  if not walk.contains(value, is_own) then return nil end
   local op = value.op or value.name
   local operand = addend(value, is_own)
   if operand then return { store = store, op = "+", operand = operand } end

@@ -64,7 +64,7 @@ local function choose(ctx, test, yes, no, node)
   end
   local a, b = convert.value(ctx, yes.value, type, yes.node), convert.value(ctx, no.value, type, no.node)
   if a.expr then return values.scalar(ir.select(test, a.expr, b.expr)) end
-  if ctx.contains(test, function(part) return part.tag == "select" or part.name end) then
+  if walk.contains(test, function(part) return part.tag == "select" or part.name end) then
     test = ctx:let("condition", test, node)
   end
   return values.complex(values.scalar(ir.select(test, a.re.expr, b.re.expr)),

@@ -220,7 +220,7 @@ end
 function Context:initialise(var, value, node)
   local let = ir.let(var, value)
   self:emit(let, node)
-  if self.mutable[var] or Context.contains(let.value, function(part) return self.mutable[part.var] end) then return end
+  if self.mutable[var] or walk.contains(let.value, function(part) return self.mutable[part.var] end) then return end
   local known = Context.loads(let.value) and self.loaded or self.definitions
   known[var] = let.value
 end
@@ -245,19 +245,17 @@ function Context:set(place, value, node)
   self:emit(ir.set(place, value), node)
 end
 
-Context.contains = walk.contains
-
 ---@param expr Expr
 ---@return boolean
 function Context.loads(expr)
-  return Context.contains(expr, function(node) return node.buffer end)
+  return walk.contains(expr, function(node) return node.buffer end)
 end
 
 ---Whether an expression has one value wherever it is in scope.
 ---@param expr Expr
 ---@return boolean
 function Context:is_stable(expr)
-  return not Context.contains(expr, function(node) return node.buffer or self.mutable[node.var] end)
+  return not walk.contains(expr, function(node) return node.buffer or self.mutable[node.var] end)
 end
 
 ---An expression with the value that `expr` has now, whatever follows.
@@ -331,7 +329,7 @@ function Context:is_empty(stmts)
   local empty = ir.no
   for _, range in ipairs(stmts[1] and stmts[#stmts].ranges or {}) do
     local is_empty = ir.le(range.hi, range.lo)
-    local is_inner = Context.contains(is_empty, function(node) return node.buffer or self.inner[node.var] end)
+    local is_inner = walk.contains(is_empty, function(node) return node.buffer or self.inner[node.var] end)
     if not is_inner then empty = ir.either(empty, is_empty) end
   end
   return empty

@@ -1,9 +1,9 @@
 -- Writes numbers, records and fixed arrays to places, scalar by scalar, as if the whole value were read first.
-local Context = require("heddle.front.context")
 local convert = require("heddle.front.conversions")
 local ir = require("heddle.ir")
 local storage = require("heddle.front.storage")
 local values = require("heddle.front.values")
+local walk = require("heddle.ir.walk")
 
 local copying = {}
 
@@ -138,7 +138,7 @@ end
 local function is_read_later(moves, position)
   local function is_place(expr) return copying.may_alias(expr, moves[position].place) end
   for later = position + 1, #moves do
-    if Context.contains(moves[later].value, is_place) then return true end
+    if walk.contains(moves[later].value, is_place) then return true end
   end
   return false
 end

@@ -1,6 +1,5 @@
 -- Inlines calls of funcs. An argument is copied only where the body could tell the difference.
 local arrays = require("heddle.front.arrays")
-local Context = require("heddle.front.context")
 local convert = require("heddle.front.conversions")
 local copying = require("heddle.front.copying")
 local externs = require("heddle.front.externs")
@@ -193,7 +192,7 @@ local function needs_no_copy(ctx, parsed, parameter, value, has_effects)
       return size <= LARGEST_IN_PLACE
     end)
     if size > LARGEST_IN_PLACE then return false end
-    local may_change = has_effects and not ctx:is_stable(expr) or Context.contains(expr, function(node)
+    local may_change = has_effects and not ctx:is_stable(expr) or walk.contains(expr, function(node)
       return node.buffer and (not is_formula or node.buffer.space == "scratch")
     end)
     if may_change or not is_single and not values.is_cheap(expr) then return false end

@@ -30,7 +30,7 @@ local ranges = {}
 ---@param node Node
 ---@return Expr
 local function without_loads(ctx, name, expr, node)
-  local varies = ctx.contains(expr, function(part) return part.buffer or part.observes end)
+  local varies = walk.contains(expr, function(part) return part.buffer or part.observes end)
   return varies and ctx:let(name, expr, node) or expr
 end
 
@@ -238,7 +238,7 @@ end
 ---@return Stmt
 function ranges.loop(ctx, axes, body, since, fields)
   local function fixed(axis, expr, suffix)
-    local changes = ctx.contains(expr, function(part) return (ctx.assigned[part.var] or 0) > since end)
+    local changes = walk.contains(expr, function(part) return (ctx.assigned[part.var] or 0) > since end)
     return changes and ctx:let(axis.node.name .. suffix, expr, axis.node) or expr
   end
   fields.body = {}

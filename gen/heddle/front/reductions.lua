@@ -120,9 +120,9 @@ local function place_open_axes(ctx, levels, open, body)
     local usable, is_dependent = {}, false
     for _, dimension in ipairs(dimensions) do
       local bounds = ir.add(dimension.lo, dimension.extent)
-      if not ctx.contains(bounds, function(expr) return inside[expr.var] end) then
+      if not walk.contains(bounds, function(expr) return inside[expr.var] end) then
         table.insert(usable, dimension)
-        is_dependent = is_dependent or ctx.contains(bounds, function(expr) return outer[expr.var] end)
+        is_dependent = is_dependent or walk.contains(bounds, function(expr) return outer[expr.var] end)
       end
     end
     if not usable[1] then

@@ -207,8 +207,6 @@ function effects.mentions(expr, names)
   return false
 end
 
-effects.contains = walk.contains
-
 ---Whether a node may evaluate only its first operand.
 ---@param expr Expr
 ---@return boolean

@@ -2,10 +2,9 @@
 -- a term with the values of the lane that owns it.
 local affine = require("heddle.analysis.affine")
 local Batch = require("heddle.transform.threads.batch")
-local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
-local privatise = require("heddle.transform.loop.privatise")
 local simt = require("heddle.ir.simt")
+local slices = require("heddle.transform.threads.slices")
 local structs = require("heddle.ir.structs")
 local types = require("heddle.ir.types")
 
@@ -15,12 +14,7 @@ local types = require("heddle.ir.types")
 ---@param own table<Var|Buffer, boolean> what differs between the lanes
 ---@return Stmt[]
 return function(entry, inner, exists, own)
-  local range, state, borrowed = inner.ranges[1], entry:state(inner.carries), {}
-  local carried = { [range.var] = true }
-  for _, part in ipairs(privatise.parts(inner.carries)) do carried[part] = true end
-  for _, name in ipairs(effects.of(inner.body).free) do
-    if own[name] and not carried[name] then table.insert(borrowed, name) end
-  end
+  local range, state, borrowed = inner.ranges[1], entry:state(inner.carries), slices.borrowed(inner, own)
   local total, stmts = state:pack("total")
   local pool, start = ir.var("pool", types.foreign("hd_pool")), ir.var("dealt")
   local first = ir.var(range.var.name .. "_first")

@@ -126,7 +126,7 @@ local function turns(loop, prices)
   local counted, counters = nil, {}
   walk.stmts(loop.body, function(stmt)
     local function steps(expr) return expr.op == "+" and expr[1].var == stmt.var end
-    if stmt.tag == "assign" and effects.contains(stmt.value, steps) then
+    if stmt.tag == "assign" and walk.contains(stmt.value, steps) then
       counted, counters[stmt.var] = counted or stmt.var.leaves, true
     end
     return not stmt.body

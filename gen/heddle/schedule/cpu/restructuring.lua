@@ -81,7 +81,7 @@ local function worth_writing_out(nest, machine)
   local tabled, from_table = false, {}
   local function is_tabled(expr) return expr.buffer and expr.buffer.space == "constant" or from_table[expr.var] end
   walk.stmts(nest.body, function(stmt)
-    if stmt.tag == "let" and stmt.value then from_table[stmt.var] = effects.contains(stmt.value, is_tabled) end
+    if stmt.tag == "let" and stmt.value then from_table[stmt.var] = walk.contains(stmt.value, is_tabled) end
   end)
   for _, access in ipairs(accesses.of(nest.body)) do
     local buffer, fixed = access.place.buffer, #access.ranges > 0
@@ -91,7 +91,7 @@ local function worth_writing_out(nest, machine)
       triangular = triangular or moves and buffer.space == "local" and along:uniform(ir.add(range.lo, range.hi))
     end
     for _, subscript in ipairs(fixed and access.place or {}) do
-      tabled = tabled or effects.contains(subscript, is_tabled)
+      tabled = tabled or walk.contains(subscript, is_tabled)
     end
     local follows = accesses.distance(access.place, var, definitions) > 0
     indirect = indirect or fixed and buffer.space == "argument" and not follows

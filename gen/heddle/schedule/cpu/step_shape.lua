@@ -73,13 +73,6 @@ local function chained_shape(facts, copies)
   return { columns = 1, row = #ranges - 1, rows = math.max(copies, facts.machine.register_tile.rows), reason = reason }
 end
 
----Whether a statement has a root, a division of reals or a math function.
----@param stmt Stmt
----@return boolean
-local function computes_long(stmt)
-  return walk.any({ stmt }, effects.may_raise)
-end
-
 ---Whether a statement is a loop that calls a root or a math function.
 ---@param stmt Stmt
 ---@return boolean
@@ -87,13 +80,11 @@ local function repeats_math(stmt)
   return stmt.ranges ~= nil and effects.calls_math(stmt.body)
 end
 
----Whether a statement makes an integer of a real.
----@param stmt Stmt
+---Whether a node makes an integer of a real.
+---@param expr Expr
 ---@return boolean
-local function truncates(stmt)
-  return walk.any({ stmt }, function(expr)
-    return expr.tag == "cast" and expr.type.class == "int" and expr[1].type.class == "float"
-  end)
+local function truncates(expr)
+  return expr.tag == "cast" and expr.type.class == "int" and expr[1].type.class == "float"
 end
 
 ---Whether two vectors in step would share a minimum or a maximum, and its test for NaN.
@@ -148,11 +139,11 @@ function step_shape.of(facts)
     return { columns = columns, reason = "partial results overlap their chains" }
   end
   local updates = step_shape.private_updates(nest.body)
-  if small and not inner and updates > 0 and walk.find(nest.body, computes_long) then
+  if small and not inner and updates > 0 and walk.any(nest.body, effects.may_raise) then
     return { columns = math.min(tuning.before_updates, facts.vectors), reason = "their chains to the updates overlap" }
   end
   -- Several updates in a row overlap the next operands as they are.
-  local is_binning = updates == 1 and walk.find(nest.body, truncates)
+  local is_binning = updates == 1 and walk.any(nest.body, truncates)
   if not inner and is_binning and unroll.size(nest.body) <= tuning.tiled_body then
     return { columns = math.min(2, facts.vectors), reason = "one's updates overlap the other's operands" }
   end

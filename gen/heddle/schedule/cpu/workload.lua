@@ -23,7 +23,7 @@ function workload.of(loop, shared, machine)
   local definitions, indices, moving = effects.definitions(loop.body), {}, {}
   local function moves(expr) return effects.mentions(effects.written_out(expr, definitions), moving) end
   local function is_data(expr)
-    return effects.contains(effects.written_out(expr, definitions), function(node)
+    return walk.contains(effects.written_out(expr, definitions), function(node)
       return node.tag == "load" or facts.declared[node.var] and not indices[node.var]
     end)
   end

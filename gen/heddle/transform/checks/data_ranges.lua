@@ -81,10 +81,10 @@ end
 ---@return boolean
 function DataRanges:is_wild(bound, launch)
   local value = self.facts:expanded(bound)
-  local chooses = effects.contains(value, function(node)
+  local chooses = walk.contains(value, function(node)
     return (node.tag == "select" or node.tag == "call" or node.op and not RING[node.op]) and self:may_be_huge(node)
   end)
-  local moves = effects.contains(value, function(node) return node.var and self.facts.is_index[node.var] end)
+  local moves = walk.contains(value, function(node) return node.var and self.facts.is_index[node.var] end)
   return (self.facts:is_data(bound, launch) or chooses and moves) and self:may_be_huge(bound)
 end
 

@@ -48,7 +48,7 @@ end
 ---@param expr Expr
 ---@return boolean
 function Deferral:is_data(expr)
-  return effects.mentions(expr, self.data) or effects.contains(expr, function(node)
+  return effects.mentions(expr, self.data) or walk.contains(expr, function(node)
     local is_converted = node.type.class == "float" or effects.divides(node)
     return node.tag == "load" or is_converted and effects.mentions(node, self.changing)
   end)
@@ -234,7 +234,7 @@ local function is_plain(stmt)
     or stmt.tag == "atomic" and stmt.place.buffer.has_elements == true and not stmt.result
     or stmt.tag == "intrinsic" and ops.intrinsics[stmt.operation].follows_failure == true
   walk.values(stmt, function(value)
-    plain = plain and not effects.contains(value, function(node)
+    plain = plain and not walk.contains(value, function(node)
       return node.operation == "extern" or node.operation and ops.intrinsics[node.operation].fails
     end)
   end)

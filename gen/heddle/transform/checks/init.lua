@@ -7,7 +7,6 @@ local bounds = require("heddle.analysis.bounds")
 local cases = require("heddle.analysis.cases")
 local check_divisors = require("heddle.transform.checks.divisors")
 local DataRanges = require("heddle.transform.checks.data_ranges")
-local effects = require("heddle.ir.effects")
 local footprint = require("heddle.analysis.footprint")
 local Hoister = require("heddle.transform.checks.hoisting")
 local inequalities = require("heddle.analysis.inequalities")
@@ -355,7 +354,7 @@ end
 ---Moves a check of the driver ahead of the launches that it does not depend on.
 ---@param check DriverCheck
 function Checker:advance(check)
-  if effects.contains(check.stmt.condition, function(expr) return self.divisors[expr] end) then return end
+  if walk.contains(check.stmt.condition, function(expr) return self.divisors[expr] end) then return end
   local exprs = { check.expanded.condition, table.unpack(check.expanded.operands or {}) }
   local _, anchor = self.hoister:hoisted(check.site, function(site)
     local indices = reach.indices(check.region, site.region, exprs[1])

@@ -20,7 +20,7 @@ function merge_checks.definitions(body)
   local function is_narrow(expr) return expr.type ~= types.i64 and #expr > 0 end
   local definitions = effects.definitions(body)
   for var, value in pairs(definitions) do
-    if var.type ~= types.i64 or effects.contains(value, is_narrow) then definitions[var] = nil end
+    if var.type ~= types.i64 or walk.contains(value, is_narrow) then definitions[var] = nil end
   end
   return definitions
 end
@@ -204,7 +204,7 @@ local function gathered(stmts, assigned, outer)
   for _, stmt in ipairs(stmts) do
     local check, condition = checks.parts(stmt)
     local read = check and ir.typed("list", types.i64, condition, table.unpack(check.operands))
-    if check and read and not effects.contains(read, function(expr) return expr.tag == "load" end) then
+    if check and read and not walk.contains(read, function(expr) return expr.tag == "load" end) then
       local key, under = key_of(check), ir.key(condition)
       if not (made[key .. ir.key(ir.yes)] or made[key .. under]) then
         if not groups[under] or effects.mentions(read, groups[under].since) then

@@ -44,7 +44,7 @@ local function block(stmts, sums, written)
     end, function(inner) return block(inner, sums, written) end)
     local value = stmt.tag == "let" and written and not written[stmt.var] and own.value
     if value and not effects.mentions(value, written or {})
-      and not effects.contains(value, function(node) return node.tag == "load" or node.tag == "intrinsic" end) then
+      and not walk.contains(value, function(node) return node.tag == "load" or node.tag == "intrinsic" end) then
       local whole = effects.written_out(value, sums)
       if value.type == types.i64 then
         own.value = widened(value, sums)

@@ -14,7 +14,7 @@ local UNSIGNED = { [types.i32] = types.u32, [types.i64] = types.u64 }
 ---@param changing table<Var|Buffer, boolean>
 ---@return boolean
 local function is_data(expr, changing)
-  return effects.contains(expr, function(node)
+  return walk.contains(expr, function(node)
     return node.tag == "load" and node.buffer.space ~= "constant" or changing[node.var]
   end)
 end

@@ -55,7 +55,7 @@ end
 local function needs_the_call(stmt)
   if stmt.tag == "alloc" then return stmt.buffer.space == "argument" end
   return stmt.tag == "let" and stmt.value ~= nil
-    and effects.contains(stmt.value, function(expr) return expr.operation == "on_gpu" end)
+    and walk.contains(stmt.value, function(expr) return expr.operation == "on_gpu" end)
 end
 
 ---Gives a name to each of a statement's own expressions that reads an array, so that a launch can compute it.
@@ -63,7 +63,7 @@ end
 ---@return Stmt[] lets, Stmt stmt
 local function without_elements(stmt)
   local lets = {}
-  if stmt.tag == "while" and effects.contains(stmt.condition, is_element) then
+  if stmt.tag == "while" and walk.contains(stmt.condition, is_element) then
     local label = { name = "while" }
     local leave = ir.when(ir.unary("!", stmt.condition), { ir.stmt("exit", { label = label }) })
     local body = ir.append({ leave }, stmt.body)
@@ -71,7 +71,7 @@ local function without_elements(stmt)
   end
   local names = { condition = "holds", ranges = "bound", address = "address", count = "teams" }
   return lets, walk.map_stmt(stmt, function(expr, field)
-    if not effects.contains(expr, is_element) then return expr end
+    if not walk.contains(expr, is_element) then return expr end
     lets[#lets + 1] = ir.let(ir.var(names[field] or "value", expr.type), expr)
     return ir.expr(lets[#lets].var)
   end)

@@ -104,7 +104,7 @@ Resident.__index = Resident
 ---@return Expr?
 function Resident:invariant(expr)
   local written_out = effects.written_out(expr, self.definitions)
-  local is_unsafe = effects.contains(written_out, function(node) return node.tag == "load" or effects.divides(node) end)
+  local is_unsafe = walk.contains(written_out, function(node) return node.tag == "load" or effects.divides(node) end)
   return not is_unsafe and not effects.mentions(written_out, self.varying) and written_out or nil
 end
 
@@ -135,12 +135,13 @@ end
 function Resident:without_fixed_checks(stmts, guard)
   local result = {}
   for _, stmt in ipairs(stmts) do
+    local holds = stmt.tag == "check" and stmt.condition.tag ~= "const" and self:invariant(stmt.condition)
     if stmt.operation == "check_indices" then
       local fit = self:invariant(ir.intrinsic("indices_fit", table.unpack(stmt.operands, 1, 4)))
       ir.append(self.conditions, { fit and ir.either(ir.unary("!", guard), fit) })
       ir.append(result, { not fit and serial_code.device_check(stmt) or nil })
-    elseif stmt.tag == "check" and stmt.condition.tag ~= "const" and self:invariant(stmt.condition) then
-      table.insert(self.conditions, ir.either(ir.unary("!", guard), self:invariant(stmt.condition) --[[@as Expr]]))
+    elseif holds then
+      table.insert(self.conditions, ir.either(ir.unary("!", guard), holds))
     elseif stmt.tag == "if" then
       local condition = self:invariant(stmt.condition)
       local yes = self:without_fixed_checks(stmt.yes, ir.both(guard, condition or ir.yes))

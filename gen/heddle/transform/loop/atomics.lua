@@ -260,7 +260,7 @@ local function with_inputs_once(run)
   local function is_input(expr)
     if expr.tag ~= "load" or expr.buffer.space ~= "argument" or expr.unchecked then return false end
     for _, subscript in ipairs(expr) do
-      if effects.contains(subscript, function(node) return node.tag == "load" end) then return false end
+      if walk.contains(subscript, function(node) return node.tag == "load" end) then return false end
     end
     return true
   end

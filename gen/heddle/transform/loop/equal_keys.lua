@@ -15,7 +15,7 @@ local walk = require("heddle.ir.walk")
 local function operator_of(stmt, nest)
   if stmt.tag == "atomic" then return not (stmt.result or stmt.pending) and atomics.OPERATORS[stmt.op] or nil end
   local function is_own(expr) return expr.tag == "load" and ir.key(expr) == ir.key(stmt.place) end
-  for _, of in ipairs(stmt.tag == "store" and effects.contains(stmt.value, is_own) and nest.carries or {}) do
+  for _, of in ipairs(stmt.tag == "store" and walk.contains(stmt.value, is_own) and nest.carries or {}) do
     if of.parts[1] == stmt.place.buffer and carry.atomics[of.op] then return of.op end
   end
 end

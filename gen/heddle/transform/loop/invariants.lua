@@ -25,7 +25,7 @@ Invariants.__index = Invariants
 ---@param expr Expr
 ---@return boolean
 function Invariants:is_steady(expr)
-  return not effects.mentions(expr, self.changing) and not effects.contains(expr, function(node)
+  return not effects.mentions(expr, self.changing) and not walk.contains(expr, function(node)
     if node.tag == "intrinsic" then
       return not (ops.of(node).pure or ops.of(node).pattern or node.operation == "hold")
     end
@@ -51,7 +51,7 @@ end
 ---@param expr Expr
 ---@return Expr
 function Invariants:value(expr)
-  if not effects.contains(expr, self.is_costly) then return expr end
+  if not walk.contains(expr, self.is_costly) then return expr end
   if expr.tag ~= "load" and expr.tag ~= "address" and self:is_steady(expr) then
     local key = ir.key(expr)
     self.named[key], self.gains = self.named[key] or ir.named(self.ahead, "steady", expr), true
@@ -131,7 +131,7 @@ local function parted(loop, only_math)
     if is_reached and value and self:is_steady(value) then
       table.insert(self.ahead, stmt)
       facts.declared[stmt.var or stmt.buffer] = nil
-      self.gains = self.gains or stmt.tag == "view" or effects.contains(value, self.is_costly)
+      self.gains = self.gains or stmt.tag == "view" or walk.contains(value, self.is_costly)
     else
       is_reached = is_reached and not may_leave(stmt)
       self.past_bounds_check = self.past_bounds_check or self:may_be_guarded_by(stmt)
@@ -154,7 +154,7 @@ local function with_memory(loop)
     if branch.tag ~= "if" or not walk.find(branch.yes, repeats) then return branch end
     local first, rest = {}, { table.unpack(branch.yes) }
     while rest[1].tag == "let" and rest[1].value and rest[1].var.type.lanes
-      and effects.contains(rest[1].value, is_math_function) do
+      and walk.contains(rest[1].value, is_math_function) do
       if not self then self, facts = invariants_of(loop.body, indices) end
       if facts.written[rest[1].var] or not self:is_steady(rest[1].value) then break end
       local let = table.remove(rest, 1)

@@ -33,7 +33,7 @@ end
 local function values_first(stores)
   local values = {}
   for position, store in ipairs(stores) do
-    if effects.contains(store.value, function(expr) return expr.tag == "load" end) then
+    if walk.contains(store.value, function(expr) return expr.tag == "load" end) then
       local value = ir.var("value", store.value.type)
       values[#values + 1] = ir.let(value, store.value)
       stores[position] = ir.with(store, { value = ir.expr(value) })

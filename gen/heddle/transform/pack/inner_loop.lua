@@ -28,7 +28,7 @@ end
 ---@param found Contraction
 ---@return boolean
 function inner_loop.minds_zeros(found)
-  local function may_raise(stmt) return effects.contains(stmt.value, effects.may_raise) end
+  local function may_raise(stmt) return walk.contains(stmt.value, effects.may_raise) end
   return walk.find(inner_loop.arithmetic(found), may_raise) ~= nil
 end
 

@@ -195,7 +195,7 @@ local function loaded_variables(stmts)
   local loaded = {}
   walk.stmts(stmts, function(stmt)
     if stmt.tag ~= "let" or not stmt.value then return end
-    loaded[stmt.var] = effects.contains(stmt.value, function(expr) return expr.tag == "load" or loaded[expr.var] end)
+    loaded[stmt.var] = walk.contains(stmt.value, function(expr) return expr.tag == "load" or loaded[expr.var] end)
   end)
   return loaded
 end

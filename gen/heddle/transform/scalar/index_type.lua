@@ -54,7 +54,7 @@ end
 ---@param expr Expr
 ---@return boolean
 function Narrowing:is_irregular(expr)
-  return effects.contains(expr, function(node) return node.tag == "load" or self.irregular[node.var] end)
+  return walk.contains(expr, function(node) return node.tag == "load" or self.irregular[node.var] end)
 end
 
 ---@param expr Expr that fits

@@ -14,7 +14,7 @@ local walk = require("heddle.ir.walk")
 ---@param loaded table<string, boolean> what the condition has read
 ---@return boolean
 local function is_safe(expr, loaded)
-  return not effects.contains(expr, function(node)
+  return not walk.contains(expr, function(node)
     return node.tag == "load" and not loaded[ir.key(node)] or node.tag == "intrinsic" or node.tag == "call"
       or effects.divides(node) or effects.may_raise(node)
   end)

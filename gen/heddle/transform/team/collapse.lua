@@ -26,7 +26,7 @@ function collapse.inlined(league)
       and not stmt.opens_view then
       local value = walk.substitute(stmt.value, values)
       if effects.mentions(value, { [league.member] = true }) and effects.harmless(value)
-        and not effects.mentions(value, written) and not effects.contains(value, is_per_member)
+        and not effects.mentions(value, written) and not walk.contains(value, is_per_member)
         and #ir.key(value) <= LONGEST_INLINED then
         values[stmt.var] = value
       end

@@ -170,7 +170,7 @@ function Batch:lift(stmts, guard)
     return not (node.tag == "load" or node.tag == "intrinsic" or late[node.var])
   end
   local function all_early(expr)
-    return not effects.contains(expr, function(node) return not is_early(node) end)
+    return not walk.contains(expr, function(node) return not is_early(node) end)
   end
   local function may_lift(place)
     local buffer = place.buffer

@@ -178,15 +178,27 @@ function slices.has_steady_start(slicing)
   return not start_meets(slicing, written)
 end
 
+---What the terms of an inner loop take from the iteration that owns it.
+---@param inner Stmt
+---@param own table<Var|Buffer, boolean> what differs between iterations
+---@return (Var|Buffer)[]
+function slices.borrowed(inner, own)
+  local carried, names = { [inner.ranges[1].var] = true }, {}
+  for _, part in ipairs(privatise.parts(inner.carries)) do carried[part] = true end
+  for _, name in ipairs(effects.of(inner.body).free) do
+    if own[name] and not carried[name] then table.insert(names, name) end
+  end
+  return names
+end
+
 ---Whether any lane can compute a term of another's loop: it only reduces, and needs just scalars of its iteration.
 ---@param slicing Slicing
 ---@return boolean
 function slices.can_pool(slicing)
-  local inner, own, carried = slicing.body[slicing.positions[1]], effects.of(slicing.body).declared, {}
+  local inner, own = slicing.body[slicing.positions[1]], effects.of(slicing.body).declared
   if #inner.ranges > 1 or ir.integer(inner.ranges[1].step) ~= 1 or #(inner.carries or {}) == 0 then return false end
-  for _, part in ipairs(privatise.parts(inner.carries)) do carried[part] = true end
-  for _, name in ipairs(effects.of(inner.body).free) do
-    if own[name] and name.tag == "buffer" and not carried[name] then return false end
+  for _, name in ipairs(slices.borrowed(inner, own)) do
+    if name.tag == "buffer" then return false end
   end
   return slices.is_pure(inner, own) and nests.is_simple(inner.body, math.huge)
 end

@@ -33,7 +33,7 @@ local function definitions_in(loop, known)
   for _, stmt in ipairs(loop.body) do
     local value = stmt.tag == "let" and stmt.var.type == types.i64 and not written[stmt.var] and stmt.value
     if value and not effects.mentions(value, written) and walk.size(value, sizes) <= LARGEST_SUBSCRIPT
-      and not effects.contains(value, function(node) return node.tag == "load" or node.tag == "intrinsic" end) then
+      and not walk.contains(value, function(node) return node.tag == "load" or node.tag == "intrinsic" end) then
       definitions[stmt.var], sizes[stmt.var] = value, walk.size(value, sizes)
     end
   end

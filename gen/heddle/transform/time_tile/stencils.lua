@@ -25,7 +25,7 @@ function stencils.tabulated(time, first, count, most)
   local function is_real(expr) return expr.type.class == "float" end
   local timed = walk.map_stmts(time.timed, function(let)
     if time.carried[let.var] then return {} end
-    if not (effects.mentions(let.value, time.carried) or effects.contains(let.value, is_real)) then return nil end
+    if not (effects.mentions(let.value, time.carried) or walk.contains(let.value, is_real)) then return nil end
     local name = let.var.name .. "_by_step"
     local values = ir.buffer { name = name, element = let.var.type, space = "local", extents = { most } }
     local element = ir.load(values, { affine.normal(ir.sub(step, first)) })

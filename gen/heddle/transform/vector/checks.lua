@@ -103,7 +103,7 @@ end
 local function checked_subscript(self, subscript, open, mask)
   local stride = self.variation:stride(subscript)
   local step = ir.integer(stride or ir.yes)
-  if stride and not step and not mask.active and not effects.contains(subscript, is_unsteady) then
+  if stride and not step and not mask.active and not walk.contains(subscript, is_unsteady) then
     -- With the first two lanes inside, the stride is too small to overflow on the way to the last.
     for _, lane in ipairs { 0, 1, self.options.lanes > 2 and self.options.lanes - 1 or nil } do
       local index = ir.add(ir.cast(types.u64, subscript), ir.mul(ir.cast(types.u64, stride), lane))

@@ -2,6 +2,7 @@
 -- moves by a constant, is the same in all the lanes that are still running.
 local effects = require("heddle.ir.effects")
 local ir = require("heddle.ir")
+local walk = require("heddle.ir.walk")
 
 local counters = {}
 
@@ -49,7 +50,7 @@ end
 ---@param along Variation
 ---@return Expr for_all, Expr for_each
 function counters.parted(condition, along)
-  local is_safe = effects.harmless(condition) and not effects.contains(condition, effects.may_raise)
+  local is_safe = effects.harmless(condition) and not walk.contains(condition, effects.may_raise)
   for side = 1, condition.op == "&&" and is_safe and 2 or 0 do
     if along:uniform(condition[side]) then return condition[side], condition[3 - side] end
   end

@@ -362,7 +362,7 @@ end
 
 vectorisers["if"] = function(self, stmt, mask)
   if not self.variation.divergent[stmt] then return shared(self, stmt, mask) end
-  if stmt.condition.op == "&&" and #stmt.no == 0 and effects.contains(stmt.condition[2], effects.may_raise) then
+  if stmt.condition.op == "&&" and #stmt.no == 0 and walk.contains(stmt.condition[2], effects.may_raise) then
     return screened(self, stmt, mask)
   end
   local test = self:vector(stmt.condition, mask)

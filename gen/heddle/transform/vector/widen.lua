@@ -85,7 +85,7 @@ end
 function Widener:named(test, expr)
   local function uses_mask(node) return node.unchecked or self:first_guarded(node) end
   for position = 2, self.ahead and #expr or 0 do
-    if effects.contains(expr[position], uses_mask) then return ir.named(self.ahead, "chosen", test) end
+    if walk.contains(expr[position], uses_mask) then return ir.named(self.ahead, "chosen", test) end
   end
   return test
 end
